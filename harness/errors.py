@@ -1,0 +1,9 @@
+"""The errors that a person is meant to read."""
+
+
+class CockpitError(Exception):
+    """Something went wrong, and the message says what in one line."""
+
+
+class UsageError(CockpitError):
+    """The call itself was wrong; nothing was changed."""

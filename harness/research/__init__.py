@@ -1,0 +1,1 @@
+"""The research job: a step reads one source."""
