@@ -1,0 +1,139 @@
+"""Cutting a document into passages: sentences, list items, table rows, lines of code or logs."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from harness.research.evidence.terms import UNSPACED
+from harness.sources.document import Document
+
+LONGEST = 600  # columns, in which a Chinese character counts for about three
+
+
+class Passage(NamedTuple):
+    start: int
+    end: int
+    heading: bool = False
+
+
+_LINE = re.compile(r"\S(?:[^\n]*\S)?")
+_MARKS = re.compile(r"(?:(?:>|#{1,6}\s|[-*+]\s|[•◦▪●‣]|\[[ xX]\]\s|\d{1,3}[.)]\s)\s*)*")
+_ITEM = re.compile(
+    r"[-*+]\s|[•◦▪●‣]|#{1,6}\s|\d{1,3}(?:\.\d+)*[.)]\s|\d+(?:\.\d+)+\s+[A-Z]"
+    r"|\(?(?:[a-zA-Z]|[ivx]{2,4})\)\s|\(\d{1,2}\)\s+[A-Z]|[（(]?[一二三四五六七八九十\d]+[、）]"
+)
+_RECORD = re.compile(
+    r"\||\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d"
+    r"|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d|\[?(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL)\b"
+    r"|[\w.\[\]\"']+ ?[-+:]?= ?\S|[\w.]+\(\S|\"[^\"\n]+\": |//|\d+\.\d+\.\d+\.\d+ "
+    r"|(?:def|class|import) [\w.]+(?:[(:]|$)|from [\w.]+ import "
+)
+_RULE = re.compile(r"[-=_*|:+~ ]{3,}")
+_STOP = re.compile(r"[.?!][\"'”’)\]*_]*\s+(?=[^a-z\s])|[。！？][”’」』）]*\s*")
+_ABBREVIATION = re.compile(
+    r"(?<![\w'’/-])(?:[A-Z]|(?:[A-Za-z]\.)+[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|Co|Corp|Nos?"
+    r"|[Ff]igs?|Eq|[Rr]efs?|Sec|Art|[Vv]ol|pp?|al|vs|cf|ca|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"
+)
+_NUMBERING = re.compile(r"[\dIVX.]+|[a-z]")
+_PAUSES = [re.compile(pause) for pause in (r"[;:]\s+|[；：]", r",\s+|[，、]", r"\s+")]
+_UNSPACED = re.compile(f"[{UNSPACED}]")
+
+
+def passages(document: Document) -> Iterator[Passage]:
+    """The passages in order. They never overlap, and none is longer than `LONGEST`."""
+    text = document.text
+    for start, end, kind in _blocks(text, document.body):
+        if kind != "record" and (marks := _MARKS.match(text, start, end)):
+            start = marks.end()
+        for first, last in _sentences(text, start, end) if kind == "prose" else [(start, end)]:
+            for piece in _bounded(text, first, last):
+                yield Passage(*piece, kind == "heading")
+
+
+def _blocks(text: str, body: int) -> Iterator[tuple[int, int, str]]:
+    """Lines, joined where a hard wrap parted them, each as "prose", "heading" or "record"."""
+    start = None
+    fenced = False
+    before = ""
+    for this, following in pairwise(chain(_LINE.finditer(text, body), [None])):
+        assert this
+        line = this[0]
+        adjacent = following and text.count("\n", this.end(), following.start()) == 1
+        after = following[0] if following and adjacent else ""
+        if line.startswith(("```", "~~~")):
+            fenced = not fenced
+        elif _RULE.fullmatch(line):
+            pass
+        elif fenced or (start is None and _is_record(line)):
+            yield *this.span(), "record"
+        elif start is None and _is_heading(line, after):
+            yield *this.span(), "heading"
+        else:
+            start = this.start() if start is None else start
+            if after and _is_wrapped(before, line, after):
+                before = line
+                continue
+            yield start, this.end(), "prose"
+        start, before = None, ""
+
+
+def _is_record(line: str) -> bool:
+    return line.endswith(("{", "}")) or bool(_RECORD.match(line))
+
+
+def _is_heading(line: str, after: str) -> bool:
+    underlined = after.startswith(("===", "---")) and not after.strip("=-")
+    return underlined or line.lstrip("#").startswith(" ")
+
+
+def _is_wrapped(before: str, line: str, after: str) -> bool:
+    """Whether `line` ended only because it was full."""
+    if _ITEM.match(after) or _is_record(after) or _RULE.fullmatch(after):
+        return False
+    if after.startswith(("```", "~~~")):
+        return False
+    if line.endswith((",", "，", "-")):
+        return True
+    width = max(map(_columns, (before, line, after)))
+    if after[0].islower():
+        return width >= 20
+    return 40 <= width <= 200 and _columns(line) + len(after.split(None, 1)[0]) >= 0.7 * width
+
+
+def _columns(text: str) -> int:
+    return len(text) if text.isascii() else len(text) + 2 * len(_UNSPACED.findall(text))
+
+
+def _sentences(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for stop in _STOP.finditer(text, start, end):
+        at = stop.start()
+        if text[at] == "." and (
+            _ABBREVIATION.search(text, max(start, at - 8), at)
+            or _NUMBERING.fullmatch(text, start, at)
+        ):
+            continue
+        yield start, at + len(stop[0].rstrip())
+        start = stop.end()
+    if start < end:
+        yield start, end
+
+
+def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The span whole, or cut at its strongest pauses where it is too long."""
+    while end - start > LONGEST // 3:
+        window = text[start : min(end, start + LONGEST)]
+        room = LONGEST * len(window) // _columns(window)
+        if end - start <= room:
+            break
+        cut = start + room
+        for pause in _PAUSES:
+            if found := list(pause.finditer(text, start + room // 3, start + room)):
+                cut = found[-1].end()
+                break
+        yield start, start + len(text[start:cut].rstrip())
+        start = cut
+        while text[start].isspace():
+            start += 1
+    if start < end:
+        yield start, end
