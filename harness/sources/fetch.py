@@ -1,0 +1,138 @@
+"""Fetching one URL. Redirects are handed back, because the gate judges each hop."""
+
+import asyncio
+from collections import defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import TYPE_CHECKING
+
+from harness.sources.convert import check_size
+from harness.sources.document import Unreadable
+from harness.text import one_line
+
+if TYPE_CHECKING:
+    import httpx2
+
+_PASSING_STATUSES = {408, 425, 429, 500, 502, 503, 504}
+_LONGEST_WAIT = 60.0
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    data: bytes
+    media_type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    url: str
+
+
+class _Passing(Unreadable):
+    """A failure that another try may get past, after `wait` seconds if the server said so."""
+
+    def __init__(self, reason: str, wait: float | None = None) -> None:
+        super().__init__(reason)
+        self.wait = wait
+
+
+class Fetcher:
+    """`silence` limits each wait for the server and `total` a whole fetch, in seconds."""
+
+    def __init__(
+        self,
+        *,
+        silence: float = 30.0,
+        total: float = 300.0,
+        tries: int = 3,
+        backoff: float = 0.5,
+        per_host: int = 4,
+    ) -> None:
+        self._silence = silence
+        self._total = total
+        self._tries = tries
+        self._backoff = backoff
+        self._hosts = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(per_host))
+        self._client: httpx2.AsyncClient | None = None
+
+    async def fetch(self, url: str) -> Fetched | Redirect:
+        import httpx2
+
+        try:
+            # The slot is kept between tries, so that a host that asks for a rest gets one.
+            async with self._hosts[httpx2.URL(url).host], asyncio.timeout(self._total):
+                return await self._persist(url)
+        except TimeoutError:
+            raise Unreadable(f"fetching it took more than {self._total:g} s") from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, ValueError) as error:
+            raise Unreadable(_failure(error)) from None
+
+    async def aclose(self) -> None:
+        if self._client is not None:
+            await self._client.aclose()
+            self._client = None
+
+    async def _persist(self, url: str) -> Fetched | Redirect:
+        for attempt in range(self._tries - 1):
+            try:
+                return await self._get(url)
+            except _Passing as failure:
+                wait = self._backoff * 2**attempt if failure.wait is None else failure.wait
+                if wait > _LONGEST_WAIT:
+                    raise Unreadable(f"{failure} and asks for a wait of {wait:,.0f} s") from None
+                await asyncio.sleep(wait)
+        return await self._get(url)
+
+    async def _get(self, url: str) -> Fetched | Redirect:
+        import httpx2
+
+        if self._client is None:
+            self._client = httpx2.AsyncClient(
+                headers={"User-Agent": "longhaul-cockpit"},
+                timeout=httpx2.Timeout(self._silence, pool=None),
+                follow_redirects=False,
+            )
+        try:
+            async with self._client.stream("GET", url) as response:
+                return await _receive(response)
+        except httpx2.TimeoutException:
+            raise _Passing(f"the server was silent for {self._silence:g} s") from None
+        except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
+            raise _Passing(_failure(error)) from None
+
+
+async def _receive(response: "httpx2.Response") -> Fetched | Redirect:
+    if response.next_request is not None:
+        target = response.next_request.url
+        if target.scheme not in ("http", "https"):
+            raise Unreadable("it redirects to an address that is not http or https")
+        return Redirect(str(target))
+    if not response.is_success:
+        reason = one_line(
+            f"the server answered {response.status_code} {response.reason_phrase}", 99
+        )
+        if response.status_code in _PASSING_STATUSES:
+            raise _Passing(reason, _retry_after(response.headers.get("Retry-After", "")))
+        raise Unreadable(reason)
+    check_size(int(response.headers.get("Content-Length", 0)))
+    data = bytearray()
+    async for chunk in response.aiter_bytes():
+        data += chunk
+        check_size(len(data))
+    media_type = response.headers.get("Content-Type", "").partition(";")[0]
+    return Fetched(bytes(data), media_type.strip().lower())
+
+
+def _retry_after(value: str) -> float | None:
+    if value.isdecimal():
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+    except ValueError:
+        return None
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+
+
+def _failure(error: Exception) -> str:
+    return f"it could not be fetched: {one_line(str(error), 200) or type(error).__name__}"

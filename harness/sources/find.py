@@ -1,0 +1,139 @@
+"""Turning the names that a person gives into a list of sources."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from harness.errors import UsageError
+from harness.sources.walk import Walk
+from harness.text import NotText, decode
+
+_URL = re.compile(r"https?://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?[]")
+_CHOICE = re.compile(r"\{([^{}]*,[^{}]*)\}")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_QUOTES = ('""', "''", "“”", "‘’")
+
+
+@dataclass(frozen=True, slots=True)
+class Found:
+    """`left_out` counts entries by reason. A folder that is left out counts once."""
+
+    sources: tuple[str, ...]
+    left_out: dict[str, int]
+
+
+def is_url(name: str) -> bool:
+    return _URL.match(name) is not None
+
+
+def expand(arguments: Iterable[str], root: Path) -> list[str]:
+    """Replace each `@FILE` by its lines. A path that really starts with `@` stays as it is."""
+    expanded = []
+    for argument in arguments:
+        if argument.startswith("@") and not os.path.lexists(root / argument):
+            expanded += _listed(argument, root)
+        else:
+            expanded.append(argument)
+    return expanded
+
+
+def _listed(argument: str, root: Path) -> list[str]:
+    try:
+        text = decode((root / os.path.expanduser(argument[1:])).read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read the list {argument}: {error.strerror}") from None
+    except NotText as error:
+        raise UsageError(f"cannot read the list {argument}: {error}") from None
+    if not (lines := [line.strip() for line in text.split("\n") if line.strip()]):
+        raise UsageError(f"the list {argument} is empty")
+    return lines
+
+
+def find(names: Sequence[str], root: Path) -> Found:
+    """The sources in the order named. A file reached twice, even by a link, is taken once."""
+    base = os.path.abspath(root)
+    prefixes = (os.path.join(base, ""), os.path.join(os.path.realpath(base), ""))
+    sources: dict[str, str] = {}
+    left_out: dict[str, str] = {}
+    for name in names:
+        if is_url(url := _unquoted(name.strip())):
+            if _SURROGATE.search(url):
+                raise UsageError(f"{url!r} is not valid UTF-8")
+            sources.setdefault(url, url)
+            continue
+        walk = _search(name, base)
+        for real, path in walk.files.items():
+            sources.setdefault(real, _relative(path, prefixes))
+        left_out |= walk.left_out
+    reasons = Counter(reason for real, reason in left_out.items() if real not in sources)
+    return Found(tuple(sources.values()), dict(reasons))
+
+
+def _search(name: str, base: str) -> Walk:
+    if not name.strip():
+        raise UsageError("a source's name is empty")
+    walk = Walk()
+    for spelling in _spellings(name):
+        if os.path.lexists(path := os.path.join(base, spelling)):
+            walk.take(_normal(path))
+            problem = f"no sources in {name}" if os.path.isdir(path) else f"cannot read {name}"
+            break
+    else:
+        pattern = os.path.expanduser(_unquoted(name.strip()))
+        if not _WILDCARD.search(pattern) and not _CHOICE.search(pattern):
+            raise UsageError(f"no such file or folder: {name}")
+        for choice in _choices(pattern):
+            fixed, rest = _split(choice, base)
+            if os.path.isdir(fixed) or (not rest and os.path.lexists(fixed)):
+                walk.take(_normal(fixed), rest)
+        problem = f"no file matches {name}"
+    if not walk.files:
+        reasons = Counter(walk.left_out.values())
+        why = ", ".join(f"{number:,} {reason}" for reason, number in reasons.items())
+        raise UsageError(f"{problem} (left out: {why})" if why else problem)
+    return walk
+
+
+def _spellings(name: str) -> Iterator[str]:
+    """The name as it stands, then as a file manager, a terminal or Windows would have put it."""
+    yield name
+    yield (bare := os.path.expanduser(_unquoted(name.strip())))
+    yield re.sub(r"\\(.)", r"\1", bare)
+    yield bare.replace("\\", "/")
+
+
+def _unquoted(name: str) -> str:
+    return name[1:-1] if len(name) > 2 and name[0] + name[-1] in _QUOTES else name
+
+
+def _choices(pattern: str) -> list[str]:
+    if not (found := _CHOICE.search(pattern)):
+        return [pattern]
+    before, after = pattern[: found.start()], pattern[found.end() :]
+    return [one for choice in found[1].split(",") for one in _choices(before + choice + after)]
+
+
+def _split(pattern: str, base: str) -> tuple[str, list[str]]:
+    """A glob's fixed part, which takes in real names such as `data [2024]`, and its other parts."""
+    fixed = "/" if pattern.startswith("/") else base
+    parts = [part for part in pattern.split("/") if part not in ("", ".")]
+    while parts and (not _WILDCARD.search(parts[0]) or os.path.lexists(f"{fixed}/{parts[0]}")):
+        fixed = os.path.join(fixed, parts.pop(0))
+    return fixed, parts
+
+
+def _normal(path: str) -> str:
+    # `link/..` is the parent of the link's target, which only the file system knows.
+    before, up, after = f"{path}/".rpartition("/../")
+    return os.path.normpath(f"{os.path.realpath(before + up).rstrip('/')}/{after}" if up else path)
+
+
+def _relative(path: str, prefixes: tuple[str, ...]) -> str:
+    for prefix in prefixes:
+        if path.startswith(prefix):
+            return path[len(prefix) :]
+    return path

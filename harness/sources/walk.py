@@ -1,0 +1,107 @@
+"""Walking folders as a developer expects, and noting what was left out."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from operator import attrgetter
+
+from harness.sources.ignore import Ignore
+
+# What may still match below a folder: the unmatched ends of a glob, each split at its slashes.
+Globs = frozenset[tuple[str, ...]]
+
+_EVERYTHING: Globs = frozenset({("**",)})
+
+
+class Walk:
+    """Both results are keyed by real path: `files` gives the path taken, `left_out` the reason."""
+
+    def __init__(self) -> None:
+        self.files: dict[str, str] = {}
+        self.left_out: dict[str, str] = {}
+        self._entered: set[tuple[str, Globs]] = set()
+
+    def take(self, path: str, glob: Sequence[str] = ()) -> None:
+        """Take a file, or what matches `glob` in a folder: by default, all of it."""
+        real = os.path.realpath(path)
+        if os.path.isdir(path):
+            globs = frozenset({tuple(glob)}) if glob else _EVERYTHING
+            self._folder(path, (real,), globs, Ignore.above(path))
+        else:
+            self._file(path, real, os.path.isfile(path))
+
+    def _file(self, path: str, real: str, regular: bool) -> None:
+        if not regular:
+            self.left_out[real] = "not a regular file" if os.path.exists(path) else "broken link"
+        elif not _is_unicode(path):
+            self.left_out[real] = "name is not UTF-8"
+        else:
+            self.files.setdefault(real, path)
+
+    def _folder(self, path: str, trail: tuple[str, ...], globs: Globs, ignore: Ignore) -> None:
+        """`trail` holds the real paths of the folders that led here, this one last."""
+        here = trail[-1]
+        if (here, globs) in self._entered:
+            return
+        self._entered.add((here, globs))
+        try:
+            with os.scandir(path) as listing:
+                entries = sorted(listing, key=attrgetter("name"))
+        except OSError:
+            self.left_out[here] = "unlistable folder"
+            return
+        names = {entry.name for entry in entries}
+        if "cockpit.db" in names or "/.cockpit/" in f"{here}/":
+            self.left_out[here] = "run folder"
+            return
+        if ".git" in names:
+            ignore = Ignore()
+        if ".gitignore" in names:
+            ignore = ignore.within(path)
+
+        prefix = os.path.join(here, "")
+        for entry in entries:
+            link = entry.is_symlink()
+            real = os.path.realpath(entry.path) if link else prefix + entry.name
+            folder = os.path.isdir(real) if link else entry.is_dir()
+            rest = globs if globs is _EVERYTHING else _step(globs, entry.name)
+            matched = globs is _EVERYTHING or () in rest
+            if not matched and not (folder and rest):
+                continue
+            if entry.name.startswith(".") and not _asks_for_hidden(globs, entry.name):
+                self.left_out[prefix + entry.name] = "hidden"
+            elif entry.name.startswith("~$"):
+                self.left_out[prefix + entry.name] = "Office lock file"
+            elif ignore.matches(entry.path, folder):
+                self.left_out[prefix + entry.name] = "ignored by .gitignore"
+            elif not folder:
+                self._file(entry.path, real, os.path.isfile(real) if link else entry.is_file())
+            elif link and any(f"{seen}/".startswith(os.path.join(real, "")) for seen in trail):
+                self.left_out[prefix + entry.name] = "link loop"
+            else:
+                self._folder(entry.path, (*trail, real), _EVERYTHING if matched else rest, ignore)
+
+
+def _step(globs: Globs, name: str) -> Globs:
+    """What is left of the globs below the entry `name`. An empty one has matched."""
+    rest = set()
+    for glob in globs:
+        while glob and glob[0] == "**":
+            rest.add(glob)
+            glob = glob[1:]
+        if not glob or fnmatchcase(name, glob[0]):
+            rest.add(glob[1:])
+    return frozenset(rest)
+
+
+def _asks_for_hidden(globs: Globs, name: str) -> bool:
+    parts = (next((part for part in glob if part != "**"), "") for glob in globs)
+    return any(part.startswith(".") and fnmatchcase(name, part) for part in parts)
+
+
+def _is_unicode(path: str) -> bool:
+    try:
+        path.encode()
+    except UnicodeEncodeError:
+        return False
+    return True

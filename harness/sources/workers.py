@@ -1,0 +1,130 @@
+"""Worker processes with limits on time and memory, where a hang or a crash fails one call."""
+
+import os
+import pickle
+import resource
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import Any, ParamSpec, TypeVar
+
+from harness.sources.document import Unreadable
+
+TIME_LIMIT = 120.0
+MEMORY_LIMIT = 4 << 30
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Workers(Executor):
+    """Each thread of a pool minds one process. Processes start when there is work for them."""
+
+    def __init__(
+        self, size: int | None = None, seconds: float = TIME_LIMIT, memory: int = MEMORY_LIMIT
+    ) -> None:
+        self._threads = ThreadPoolExecutor(size or min(os.cpu_count() or 1, 8), "reader")
+        self._seconds = seconds
+        self._memory = memory
+        self._lock = threading.Lock()
+        self._workers: dict[int, _Worker] = {}
+        self._cancelled = False
+
+    def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
+        return self._threads.submit(self._call, partial(fn, *args, **kwargs))
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        """`cancel_futures` also ends the calls that are running."""
+        self._threads.shutdown(wait and not cancel_futures, cancel_futures=cancel_futures)
+        with self._lock:
+            self._cancelled = True
+            for worker in self._workers.values():
+                worker.kill()
+        self._threads.shutdown()
+        while self._workers:
+            self._workers.popitem()[1].close()
+
+    def _call(self, call: Callable[[], T]) -> T:
+        thread = threading.get_ident()
+        with self._lock:
+            if self._cancelled:
+                raise Unreadable("reading it was cancelled")
+            worker = self._workers.get(thread)
+            if worker is None or worker.process.poll() is not None:
+                if worker is not None:
+                    worker.close()
+                worker = self._workers[thread] = _Worker(self._seconds, self._memory)
+        try:
+            error, result = worker.ask(call)
+        except (OSError, EOFError, pickle.UnpicklingError) as failure:
+            with self._lock:
+                self._workers.pop(thread).close()
+            if isinstance(failure, TimeoutError):
+                raise Unreadable(f"reading it took more than {self._seconds:g} s") from None
+            raise Unreadable("it crashed its reader") from None
+        if error:
+            raise error
+        return result
+
+
+class _Worker:
+    def __init__(self, seconds: float, memory: int) -> None:
+        self._channel, theirs = socket.socketpair()
+        self._channel.settimeout(seconds)
+        with theirs:
+            # -P and the working folder keep the project that is being read off the import path.
+            self.process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, str(theirs.fileno()), str(memory)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                cwd="/",
+                start_new_session=True,
+            )
+
+    def ask(self, call: Callable[[], T]) -> tuple[Exception | None, T]:
+        self._channel.sendall(pickle.dumps(call))
+        with self._channel.makefile("rb") as answers:
+            answer: tuple[Exception | None, T] = pickle.load(answers)
+        return answer
+
+    def kill(self) -> None:
+        self.process.kill()
+
+    def close(self) -> None:
+        self.kill()
+        self.process.communicate()
+        self._channel.close()
+
+
+def _serve(channel: socket.socket, memory: int) -> None:
+    # Standard input closes when the parent ends, however it ends. A process watches it, because
+    # a thread would never run while a reader is stuck in C.
+    if os.fork() == 0:
+        channel.close()
+        os.read(0, 1)
+        os.killpg(0, signal.SIGKILL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with suppress(ValueError, OSError):  # macOS refuses, and so does a lower limit already set
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    calls = channel.makefile("rb")
+    while calls.peek(1):
+        channel.sendall(pickle.dumps(_outcome(pickle.load(calls))))
+
+
+def _outcome(call: Callable[[], Any]) -> tuple[Exception | None, Any]:
+    try:
+        return None, call()
+    except Exception as error:
+        return error, None
+
+
+if __name__ == "__main__":
+    _serve(socket.socket(fileno=int(sys.argv[1])), int(sys.argv[2]))
