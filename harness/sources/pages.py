@@ -1,0 +1,148 @@
+"""Turning the printed lines of pages back into paragraphs."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+from harness.sources.document import Document
+from harness.sources.draft import Draft, clean
+from harness.sources.plain import text_of
+
+_BREAK = "\n\n"
+_MARGIN_LINES = 3
+_NUMBER = re.compile(r"\d+")
+_PAGE_NUMBER = re.compile(r"\W*(?:\w+ )?0(?: ?(?:/|\w+) ?0)?\W*")
+_STOP = re.compile(r"[.!?:;。！？：；][\"'”’)）」]*$")
+_BULLET = re.compile(r"[•●○◦▪■□‣➢►✓\ue000-\uf8ff]")
+_ITEM = re.compile(r"(?:\(?\w{1,4}\)|\d+(?:\.\d+)*\.|\d+(?:\.\d+)+|[a-zA-Z]\.|[-–*])(?: |$)")
+_LEAD_IN = (",", "; and", "; or", ", and", ", or")
+_UNSPACED = re.compile("[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_PUNCTUATION = ".,;:!?()[]\"'“”‘’"
+
+
+class _Line(NamedTuple):
+    """`width` is the length of a full line on its page. `margin` marks headers and footers."""
+
+    text: str
+    page: int
+    width: int
+    margin: bool
+
+
+def read_output(data: bytes) -> Document:
+    """What a user's converter printed. Form feeds, as from pdftotext or tesseract, end pages."""
+    text = text_of(data)
+    return (
+        reflow(text.rstrip("\n").removesuffix("\f").split("\f")) if "\f" in text else Document(text)
+    )
+
+
+def reflow(pages: Sequence[str]) -> Document:
+    texts = [clean(page).strip() for page in pages]
+    lines = _in_reading_order(_lines([list(map(_tidy, text.splitlines())) for text in texts]))
+    words = _Words(texts)
+    draft = Draft()
+    joint = _BREAK
+    for line, following in pairwise([*lines, _Line("", 0, 0, False)]):
+        text, next_joint = line.text, _joint(line, following)
+        if not next_joint and words.is_split(text, following.text):
+            text = text[:-1]
+        draft.place = f"page {line.page}"
+        draft.append(text, joint)
+        joint = next_joint
+    empty = texts.count("")
+    verb = "has" if empty == 1 else "have"
+    return draft.finish(f"{empty:,} of {len(pages):,} pages {verb} no text" if empty else "")
+
+
+def _tidy(line: str) -> str:
+    return " ".join(line.split()) if "  " in line or not line.isprintable() else line.strip()
+
+
+def _lines(pages: Sequence[Sequence[str]]) -> Iterator[_Line]:
+    """A line in the margin is a page number, or one near a page's edge that other pages repeat."""
+    edges = [_edges(page) for page in pages]
+    seen = Counter(shape for edge in edges for shape in set(edge.values()))
+    often = min(3, max(2, len(pages) - 1))
+    runs_over = False
+    for number, (page, edge) in enumerate(zip(pages, edges, strict=True), 1):
+        lengths = sorted(map(len, filter(None, page)))
+        width = lengths[len(lengths) * 4 // 5] if lengths else 0
+        repeated = {i for i, s in edge.items() if seen[s] >= often or _PAGE_NUMBER.fullmatch(s)}
+        body = [i for i, text in enumerate(page) if text and i not in repeated]
+        first, last = (body[0], body[-1]) if body else (0, len(page))
+        # Forms and letters repeat their opening words too, but a header never starts a sentence.
+        if first and page[first][0].islower() and not runs_over:
+            first = 0
+        runs_over = bool(body) and not _STOP.search(page[last][-4:])
+        for index, text in enumerate(page):
+            yield _Line(text, number, width, not first <= index <= last)
+
+
+def _edges(page: Sequence[str]) -> dict[int, str]:
+    """The first and last lines by index, with their numbers levelled."""
+    filled = [index for index, text in enumerate(page) if text]
+    return {i: _NUMBER.sub("0", page[i]) for i in filled[:_MARGIN_LINES] + filled[-_MARGIN_LINES:]}
+
+
+def _in_reading_order(lines: Iterator[_Line]) -> list[_Line]:
+    """Headers and footers that interrupt a paragraph wait until it has ended."""
+    ordered: list[_Line] = []
+    waiting: list[_Line] = []
+    for line in lines:
+        if line.margin:
+            waiting.append(line)
+            continue
+        if waiting and (not ordered or _joint(ordered[-1], line) == _BREAK):
+            ordered += waiting
+            waiting = []
+        ordered.append(line)
+    return ordered + waiting
+
+
+def _joint(line: _Line, following: _Line) -> str:
+    """What belongs between two lines: nothing, a space, or the end of a paragraph."""
+    before, after = line.text, following.text
+    if not before or not after or following.page - line.page not in (0, 1):
+        return _BREAK
+    if line.margin or following.margin:
+        return _BREAK
+    if before[-1] in "-‐" and before[-2:-1].isalnum() and after[0].isalnum():
+        return " " if after.startswith(("and ", "or ")) else ""
+    stopped = not before[-1].isalnum() and _STOP.search(before[-4:]) is not None
+    if (stopped or before.endswith(_LEAD_IN)) and _ITEM.match(after):
+        return _BREAK
+    if after[0].islower():
+        return " "
+    if _BULLET.match(after) or (stopped and line.page != following.page):
+        return _BREAK
+    unspaced = _UNSPACED.match(before[-1]) or _UNSPACED.match(after)
+    # A line that left room for the next word was ended on purpose. Letters differ in width, so
+    # it takes more room to be sure of that where no sentence ends.
+    needed = len(before) + (1 if unspaced else 1 + len(after.partition(" ")[0]))
+    full = max(line.width, 15 if unspaced else 40) * (0.9 if stopped else 0.65)
+    if needed < full and before[-1] not in ",，、" and not _ITEM.fullmatch(before):
+        return _BREAK
+    return "" if unspaced else " "
+
+
+class _Words:
+    def __init__(self, texts: Sequence[str]) -> None:
+        self._texts = texts
+
+    def is_split(self, before: str, after: str) -> bool:
+        """Whether a final hyphen only splits a word. The document shows which ones need theirs."""
+        if before[-1] not in "-‐" or not before[-2:-1].isalpha() or not after[0].isalpha():
+            return False
+        if before[-2].islower() and after[0].isupper():
+            return False
+        word = before.rpartition(" ")[2] + after.partition(" ")[0]
+        return word.strip(_PUNCTUATION).lower() not in self._compounds
+
+    @cached_property
+    def _compounds(self) -> set[str]:
+        words = (word for text in self._texts for word in text.split() if "-" in word)
+        return {word.strip(_PUNCTUATION).lower() for word in words}
