@@ -12,6 +12,7 @@ from harness.text import one_line
 _SHAPES = "\ufb00-\ufb06\u2f00-\u2fd5"
 _UNSEEN = "\x00-\x08\x0e-\x1b\xad\u200b\ufeff\ufffe\uffff\ud800-\udfff"
 _ODD = re.compile(f"[{_SHAPES}{_UNSEEN}]")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _SHAPE = re.compile(f"[{_SHAPES}]")
 _WORD = re.compile(r"[^\W\d_]")
 # The bullet or the number of a list that is set as a table.
@@ -20,7 +21,7 @@ _LONGEST_NAME = 60
 
 
 def clean(text: str) -> str:
-    return _ODD.sub(_plain, text)
+    return _ODD.sub(_plain, _COLOUR.sub("", text))
 
 
 def _plain(odd: re.Match[str]) -> str:

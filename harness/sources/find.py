@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from harness.errors import UsageError
@@ -59,13 +60,15 @@ def find(names: Sequence[str], root: Path) -> Found:
     prefixes = (os.path.join(base, ""), os.path.join(os.path.realpath(base), ""))
     sources: dict[str, str] = {}
     left_out: dict[str, str] = {}
+    resolve = cache(os.path.realpath)
     for name in names:
         if is_url(url := _unquoted(name.strip())):
             if _SURROGATE.search(url):
                 raise UsageError(f"{url!r} is not valid UTF-8")
             sources.setdefault(url, url)
             continue
-        walk = _search(name, base)
+        walk = Walk(resolve)
+        _search(name, base, walk)
         for real, path in walk.files.items():
             sources.setdefault(real, _relative(path, prefixes))
         left_out |= walk.left_out
@@ -73,14 +76,13 @@ def find(names: Sequence[str], root: Path) -> Found:
     return Found(tuple(sources.values()), dict(reasons))
 
 
-def _search(name: str, base: str) -> Walk:
+def _search(name: str, base: str, walk: Walk) -> None:
     if not name.strip():
         raise UsageError("a source's name is empty")
-    walk = Walk()
     for spelling in _spellings(name):
         if os.path.lexists(path := os.path.join(base, spelling)):
             walk.take(_normal(path))
-            problem = f"no sources in {name}" if os.path.isdir(path) else f"cannot read {name}"
+            problem = f"no sources in {name}"
             break
     else:
         pattern = os.path.expanduser(_unquoted(name.strip()))
@@ -95,7 +97,6 @@ def _search(name: str, base: str) -> Walk:
         reasons = Counter(walk.left_out.values())
         why = ", ".join(f"{number:,} {reason}" for reason, number in reasons.items())
         raise UsageError(f"{problem} (left out: {why})" if why else problem)
-    return walk
 
 
 def _spellings(name: str) -> Iterator[str]:

@@ -1,8 +1,10 @@
 """The `.gitignore` rules in force in a folder."""
 
 import os
+import re
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,10 +15,19 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, slots=True)
-class Ignore:
-    """`files` are (folder with a final slash, its rules), innermost first."""
+class _File:
+    """`names` matches the last part of any rule, so that most entries cost one match, not many."""
 
-    files: tuple[tuple[str, "GitIgnoreSpec"], ...] = ()
+    prefix: str
+    rules: "GitIgnoreSpec"
+    names: re.Pattern[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Ignore:
+    """`files` are innermost first."""
+
+    files: tuple[_File, ...] = ()
 
     @staticmethod
     def above(folder: str) -> "Ignore":
@@ -27,8 +38,10 @@ class Ignore:
         parents = Path(folder).parents
         top = next((i for i, parent in enumerate(parents) if os.path.exists(parent / ".git")), -1)
         ignore = Ignore()
-        for parent in reversed(parents[: top + 1]):
+        for parent, child in pairwise(reversed((Path(folder), *parents[: top + 1]))):
             ignore = ignore.within(str(parent))
+            if ignore.matches(str(child), folder=True):
+                return Ignore()
         return Ignore() if ignore.matches(f"{folder}/any name", folder=False) else ignore
 
     def within(self, folder: str) -> "Ignore":
@@ -44,15 +57,22 @@ class Ignore:
         from pathspec import GitIgnoreSpec
         from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-        patterns = []
+        patterns, names = [], []
         for line in lines:
             with suppress(ValueError):  # git passes over a malformed line too
                 patterns.append(GitIgnoreSpecPattern(line))
-        return Ignore(((os.path.join(folder, ""), GitIgnoreSpec(patterns)), *self.files))
+                if patterns[-1].include is not None:
+                    last = line.removeprefix("!").rstrip().rstrip("/").rpartition("/")[2]
+                    names.append(GitIgnoreSpecPattern.pattern_to_regex(f"/{last}")[0] or "")
+        any_name = re.compile(re.sub(r"\(\?P<\w+>", "(?:", "|".join(names)))
+        rules = _File(os.path.join(folder, ""), GitIgnoreSpec(patterns), any_name)
+        return Ignore((rules, *self.files))
 
     def matches(self, path: str, folder: bool) -> bool:
-        for prefix, rules in self.files:
-            verdict = rules.check_file(path[len(prefix) :] + "/" * folder).include
-            if verdict is not None:
-                return verdict
+        """Whether a rule names this entry. Its parents are taken to have passed."""
+        for file in self.files:
+            if file.names.match(path.rpartition("/")[2]):
+                verdict = file.rules.check_file(path[len(file.prefix) :] + "/" * folder).include
+                if verdict is not None:
+                    return verdict
         return False

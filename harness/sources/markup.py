@@ -21,8 +21,8 @@ _BLOCKS = _HEADINGS | {
 }
 _LAYOUT_SIGNS = ("table", *_HEADINGS)
 _LONGEST_CELL = 1500
-# Browsers read on past these; the parser would stop.
-_EARLY_END = re.compile(r"</(?:body|html)\s*>", re.IGNORECASE)
+# Browsers read on past an early end, and past the thousands of unclosed fonts of an old page.
+_OBSTACLES = re.compile(r"</(?:body|html)\s*>|</?font\b[^<>]*>", re.IGNORECASE)
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _SPACE = re.compile(r"\s+")
 _WRAPPED_CJK = re.compile("(?<=[\u3000-\u9fff\uff00-\uffef])\n[ \t]*(?=[\u3000-\u9fff])")
@@ -38,11 +38,13 @@ def read_html(data: bytes) -> Document:
 
 
 def add_html(draft: Draft, data: bytes, within: str = "") -> None:
-    source = _WRAPPED_CJK.sub("", _EARLY_END.sub("", text_of(data)))
+    source = _WRAPPED_CJK.sub("", _OBSTACLES.sub("", text_of(data)))
     parser = etree.HTMLParser(
         encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
     )
     root = etree.fromstring(source.encode() or b" ", parser)
+    if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
+        raise Unreadable("its markup is nested too deeply")
     if root is None:
         return
     for element in root.iterfind(".//*[@role]"):
@@ -82,6 +84,9 @@ def _add_table(draft: Draft, table: Element) -> bool:
     texts = [text for row in grid for text in row]
     if max(map(len, grid), default=0) < 2 or max(map(len, texts)) > _LONGEST_CELL:
         return False
+    parts = [*table.iter("caption"), *(cell for row in rows for cell in row)]
+    if sum(map(_letters, parts)) != _letters(table):  # broken markup, with text between the cells
+        return False
     headed = any(len(row) > 1 and all(cell.tag == "th" for cell in row[1:]) for row in rows[:3])
     for caption in table.iter("caption"):
         draft.add(_text(caption))
@@ -106,6 +111,10 @@ def _grid(rows: list[list[Element]]) -> list[list[str]]:
             for covered in grid[index : index + _span(cell, "rowspan")]:
                 covered.update(spanned)
     return [[row.get(column, "") for column in range(max(row, default=-1) + 1)] for row in grid]
+
+
+def _letters(element: Element) -> int:
+    return sum(map(len, _text(element).split()))
 
 
 def _span(cell: Element, name: str) -> int:

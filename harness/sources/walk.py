@@ -1,7 +1,7 @@
 """Walking folders as a developer expects, and noting what was left out."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from operator import attrgetter
 
@@ -16,19 +16,27 @@ _EVERYTHING: Globs = frozenset({("**",)})
 class Walk:
     """Both results are keyed by real path: `files` gives the path taken, `left_out` the reason."""
 
-    def __init__(self) -> None:
+    def __init__(self, resolve: Callable[[str], str]) -> None:
+        self._resolve = resolve
         self.files: dict[str, str] = {}
         self.left_out: dict[str, str] = {}
         self._entered: set[tuple[str, Globs]] = set()
 
     def take(self, path: str, glob: Sequence[str] = ()) -> None:
         """Take a file, or what matches `glob` in a folder: by default, all of it."""
-        real = os.path.realpath(path)
-        if os.path.isdir(path):
+        parent, name = os.path.split(path)
+        real = (
+            self._resolve(path)
+            if os.path.islink(path)
+            else os.path.join(self._resolve(parent), name)
+        )
+        if os.path.isfile(path):
+            self._file(path, real, regular=True)
+        elif os.path.isdir(path):
             globs = frozenset({tuple(glob)}) if glob else _EVERYTHING
             self._folder(path, (real,), globs, Ignore.above(path))
         else:
-            self._file(path, real, os.path.isfile(path))
+            self._file(path, real, regular=False)
 
     def _file(self, path: str, real: str, regular: bool) -> None:
         if not regular:
