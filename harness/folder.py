@@ -1,0 +1,140 @@
+"""A run's folder: where its files lie, which loop holds it, and where it came from."""
+
+import fcntl
+import os
+import re
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from harness.errors import CockpitError, UsageError
+
+HOME = ".cockpit"
+DATABASE = "cockpit.db"
+HOST_FILES = ("plan.md", "notes", "findings.jsonl", "report.md")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def database(self) -> Path:
+        return self.path / DATABASE
+
+    @property
+    def workspace(self) -> Path:
+        return self.path / "workspace"
+
+    @property
+    def plan(self) -> Path:
+        return self.workspace / "plan.md"
+
+    @property
+    def notes(self) -> Path:
+        return self.workspace / "notes"
+
+    @property
+    def findings(self) -> Path:
+        return self.workspace / "findings.jsonl"
+
+    @property
+    def report(self) -> Path:
+        return self.workspace / "report.md"
+
+    @property
+    def scratch(self) -> Path:
+        return self.workspace / "scratch"
+
+    @classmethod
+    def new(cls, root: Path, goal: str, path: Path | None) -> Self:
+        """Make the folder for a new run: `path`, or one named for today and the goal."""
+        if path is not None:
+            folder = cls(path.resolve())
+            if folder.database.exists():
+                raise UsageError(f"{path} already holds a run; `cockpit resume` goes on with it")
+            if taken := [name for name in HOST_FILES if (folder.workspace / name).exists()]:
+                raise UsageError(f"the run would overwrite {folder.workspace / taken[0]}")
+            if folder.path == root or folder.path in root.parents:
+                raise UsageError(f"{path} holds the project itself; give the run its own folder")
+            folder.path.mkdir(parents=True, exist_ok=True)
+            return folder
+        (root / HOME).mkdir(exist_ok=True)
+        write_whole(root / HOME / ".gitignore", "*\n")
+        slug = "-".join(re.findall(r"\w+", goal.lower()))[:40].strip("-") or "run"
+        name, number = f"{datetime.now():%Y-%m-%d}-{slug}", 1
+        while True:
+            path = root / HOME / (name if number == 1 else f"{name}-{number}")
+            try:
+                path.mkdir()
+            except FileExistsError:
+                number += 1
+            else:
+                return cls(path.resolve())
+
+    def furnish(self) -> None:
+        self.notes.mkdir(parents=True, exist_ok=True)
+        self.scratch.mkdir(exist_ok=True)
+
+    def root(self, started_in: str, created_at: str) -> Path:
+        """The folder that the run's paths are relative to, allowing for a move of either."""
+        root, first = Path(started_in), Path(created_at)
+        if self.path != first and first.is_relative_to(root):
+            tail = first.relative_to(root).parts
+            if self.path.parts[-len(tail) :] == tail:
+                return self.path.parents[len(tail) - 1]
+        if root.is_dir():
+            return root
+        return self.path.parents[1] if self.path.parent.name == HOME else Path.cwd()
+
+    def seal(self) -> str:
+        """A mark of this very folder, which a move keeps and no copy, clone or archive can."""
+        mark = self.path / "origin"
+        if not mark.exists():
+            mark.touch()
+        stat = mark.stat()
+        return f"{stat.st_ino}:{stat.st_ctime_ns}"
+
+    def hold(self) -> BinaryIO:
+        """Take the run for one loop, until the returned file is closed or the process dies."""
+        lock = os.fdopen(os.open(self.path / "lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW), "r+b")
+        # `holder` takes the lock for an instant to test it, and a loop that has just ended may
+        # still be tidying up, so one refusal does not yet mean a second loop.
+        deadline = time.monotonic() + 1
+        while not _try_lock(lock, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                lock.close()
+                raise CockpitError("another loop is running this run; `cockpit attach` shows it")
+            time.sleep(0.01)
+        lock.write(b"%10d\n" % os.getpid())
+        lock.flush()
+        return lock
+
+    def holder(self) -> int | None:
+        """The process id of the loop that holds the run, if one does; 0 while it is starting."""
+        try:
+            with (self.path / "lock").open("rb") as lock:
+                return None if _try_lock(lock, fcntl.LOCK_SH) else int(lock.read() or 0)
+        except FileNotFoundError:
+            return None
+
+
+def _try_lock(file: BinaryIO, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Replace one of the host's files, so that no reader sees half of it."""
+    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as file:
+            file.write(text)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,89 @@
+"""Opening the database, its transactions, and what its failures mean to a person."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from harness.errors import CockpitError
+from harness.journal.schema import MIGRATIONS
+
+Db = sqlite3.Connection
+
+to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+
+
+class JournalError(CockpitError):
+    """The database cannot be read or written, so nothing may go on."""
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def connect(path: Path, *, create: bool = False) -> Db:
+    """Open a run's database at the current format."""
+    # WAL needs to make files beside the database, which a read-only folder does not allow.
+    frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    options = "mode=rwc" if create else "immutable=1" if frozen else "mode=rw"
+    with _explained():
+        db = sqlite3.connect(
+            f"{path.as_uri()}?{options}",
+            uri=True,
+            timeout=60,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        try:
+            db.executescript("PRAGMA synchronous=FULL; PRAGMA trusted_schema=OFF")
+            if create:
+                db.execute("PRAGMA journal_mode=WAL")
+            _migrate(db, create)
+        except BaseException:
+            db.close()
+            raise
+    return db
+
+
+def _migrate(db: Db, create: bool) -> None:
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if version > len(MIGRATIONS):
+        raise JournalError(
+            f"this run was made by a newer cockpit (format {version}; this one reads up to"
+            f" {len(MIGRATIONS)}): upgrade to open it"
+        )
+    if version == 0 and not create:
+        raise JournalError("the run's database is damaged: it holds no run")
+    for number, script in enumerate(MIGRATIONS[version:], version + 1):
+        db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version={number}; COMMIT")
+
+
+@contextmanager
+def transaction(db: Db, *, write: bool = True) -> Iterator[Db]:
+    """All or nothing when writing; one consistent view when reading."""
+    with _explained():
+        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with db:
+            yield db
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL:
+                cause = "the disk is full; free some space, and nothing committed is lost"
+            case sqlite3.SQLITE_IOERR:
+                cause = "the run's database cannot be written; is the disk full?"
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+                cause = "the run's folder is read-only, or its database cannot be opened"
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                cause = "the run's database is damaged"
+            case _:
+                cause = "the run's database refused the work"
+        raise JournalError(f"{cause} ({error})") from error

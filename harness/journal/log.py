@@ -1,0 +1,32 @@
+"""The event log."""
+
+import json
+
+from harness.events import EVENT_TYPES, Event
+from harness.journal.database import Db, now, to_json
+
+
+def append(db: Db, event: Event) -> None:
+    data = dict(vars(event))
+    del data["seq"], data["time"], data["step"]
+    db.execute(
+        "INSERT INTO events (time, event, step, data) VALUES (?, ?, ?, ?)",
+        (now(), event.event, event.step, to_json(data)),
+    )
+
+
+def read(db: Db, after: int = 0, limit: int = -1, step: str | None = None) -> list[Event]:
+    rows = db.execute(
+        "SELECT seq, time, event, step, data FROM events"
+        " WHERE seq > ?1 AND (?2 IS NULL OR step = ?2) ORDER BY seq LIMIT ?3",
+        (after, step, limit),
+    )
+    return [
+        EVENT_TYPES[event](seq=seq, time=time, step=step, **json.loads(data))
+        for seq, time, event, step, data in rows
+    ]
+
+
+def last_seq(db: Db) -> int:
+    """Events are numbered from 1 without gaps, so this is also their count."""
+    return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])

@@ -1,0 +1,122 @@
+"""The steering queue, and the plan revisions that its instructions become."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+from harness.events import SteeringApplied, SteeringQueued, SteeringWithdrawn
+from harness.journal import log
+from harness.journal.database import Db, now, to_json
+from harness.steering.operations import Operation
+from harness.steering.plan import Change, Plan, Revision, fold
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    """`at` is the N of `--at N`; `after` is how many steps had finished when it took effect.
+
+    `operations` are given where the host wrote the instruction; otherwise the text is parsed.
+    """
+
+    id: int
+    text: str
+    submitted_at: str
+    submitted_by: str
+    at: int | None
+    applied_at: str | None
+    withdrawn_at: str | None
+    merge_note: str | None
+    after: int | None
+    operations: tuple[Operation, ...] | None
+
+    @property
+    def queued(self) -> bool:
+        return self.applied_at is None and self.withdrawn_at is None
+
+
+def _select(db: Db, clause: str, *values: object) -> list[Instruction]:
+    rows = db.execute(
+        "SELECT id, text, submitted_at, submitted_by, at, applied_at, withdrawn_at, merge_note,"
+        f" after, operations FROM instructions {clause} ORDER BY id",
+        values,
+    )
+    return [Instruction(*row[:-1], operations=_operations(row[-1])) for row in rows]  # type: ignore[misc]
+
+
+def _operations(stored: str | None) -> tuple[Operation, ...] | None:
+    if stored is None:
+        return None
+    return tuple(
+        Operation(verb, tuple(targets), text, tuple(but))
+        for verb, targets, text, but in json.loads(stored)
+    )
+
+
+def everything(db: Db) -> list[Instruction]:
+    return _select(db, "")
+
+
+def queued(db: Db) -> list[Instruction]:
+    return _select(db, "WHERE applied_at IS NULL AND withdrawn_at IS NULL")
+
+
+def get(db: Db, id: int) -> Instruction | None:
+    return next(iter(_select(db, "WHERE id = ?", id)), None)
+
+
+def submit(
+    db: Db,
+    text: str,
+    by: str,
+    *,
+    at: int | None = None,
+    operations: Sequence[Operation] | None = None,
+    key: str | None = None,
+) -> int:
+    """Queue an instruction. A second one with the same `key` is the first one."""
+    if row := db.execute("SELECT id FROM instructions WHERE key = ?", (key,)).fetchone():
+        return int(row[0])
+    stored = None if operations is None else to_json([astuple(op) for op in operations])
+    [id] = db.execute(
+        "INSERT INTO instructions (text, submitted_at, submitted_by, at, operations, key)"
+        " VALUES (?, ?, ?, ?, ?, ?) RETURNING id",
+        (text, now(), by, at, stored, key),
+    ).fetchone()
+    log.append(db, SteeringQueued(id, text, by))
+    return int(id)
+
+
+def withdraw(db: Db, id: int, note: str) -> None:
+    db.execute(
+        "UPDATE instructions SET withdrawn_at = ?, merge_note = ? WHERE id = ?", (now(), note, id)
+    )
+    log.append(db, SteeringWithdrawn(id))
+
+
+def mark_applied(db: Db, instruction: Instruction, note: str, after: int) -> None:
+    db.execute(
+        "UPDATE instructions SET applied_at = ?, merge_note = ?, after = ? WHERE id = ?",
+        (now(), note, after, instruction.id),
+    )
+    log.append(db, SteeringApplied(instruction.id, instruction.text, note))
+
+
+def add_revision(db: Db, instruction: int | None, changes: Sequence[Change]) -> None:
+    stored = to_json([(c.kind, c.steps, c.text, c.names) for c in changes])
+    db.execute("INSERT INTO revisions (instruction, changes) VALUES (?, ?)", (instruction, stored))
+
+
+def revisions(db: Db) -> list[Revision]:
+    rows = db.execute("SELECT number, instruction, changes FROM revisions ORDER BY number")
+    return [Revision(number, by or 0, _changes(stored)) for number, by, stored in rows]
+
+
+def _changes(stored: str) -> tuple[Change, ...]:
+    return tuple(
+        Change(kind, tuple(steps), text, tuple(names))
+        for kind, steps, text, names in json.loads(stored)
+    )
+
+
+def plan(db: Db) -> Plan:
+    return fold(revisions(db))

@@ -1,0 +1,118 @@
+"""The tables, as numbered migrations. A released migration never changes: append a new one."""
+
+
+def _append_only(table: str) -> str:
+    return "".join(
+        f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table}"
+        f" BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END;"
+        for verb in ("update", "delete")
+    )
+
+
+_FORMAT_1 = f"""
+CREATE TABLE run (
+    job TEXT NOT NULL, goal TEXT NOT NULL, created_at TEXT NOT NULL,
+    root TEXT NOT NULL, folder TEXT NOT NULL, seal TEXT NOT NULL,
+    settings TEXT NOT NULL, status TEXT NOT NULL, reason TEXT NOT NULL DEFAULT ''
+);
+-- Small things that a job keeps, as JSON: its script, what was left out, the report's hash.
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY, time TEXT NOT NULL, event TEXT NOT NULL, step TEXT, data TEXT NOT NULL
+);
+{_append_only("events")}
+
+CREATE TABLE audit (
+    id INTEGER PRIMARY KEY, time TEXT NOT NULL, step TEXT, tool TEXT NOT NULL,
+    effects TEXT NOT NULL, verdict TEXT NOT NULL, rules TEXT NOT NULL, reason TEXT NOT NULL
+);
+{_append_only("audit")}
+
+-- What a person is asked: to approve an audited action, or to resolve an unknown outcome.
+CREATE TABLE approvals (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, step TEXT, tool TEXT NOT NULL,
+    summary TEXT NOT NULL, detail TEXT NOT NULL, syntax TEXT NOT NULL, rules TEXT NOT NULL,
+    grants TEXT NOT NULL, requested_at TEXT NOT NULL, key TEXT NOT NULL, digest TEXT NOT NULL,
+    audit INTEGER UNIQUE, answer TEXT, decided_by TEXT, decided_at TEXT, reason TEXT
+);
+CREATE INDEX approvals_by_key ON approvals (key);
+CREATE INDEX approvals_open ON approvals (id) WHERE answer IS NULL;
+CREATE TRIGGER approvals_answered_once BEFORE UPDATE ON approvals WHEN old.answer IS NOT NULL
+    BEGIN SELECT RAISE(ABORT, 'an approval is answered once'); END;
+CREATE TRIGGER approvals_no_delete BEFORE DELETE ON approvals
+    BEGIN SELECT RAISE(ABORT, 'approvals stay on record'); END;
+
+CREATE TABLE instructions (
+    id INTEGER PRIMARY KEY, text TEXT NOT NULL, submitted_at TEXT NOT NULL,
+    submitted_by TEXT NOT NULL, at INTEGER, operations TEXT, key TEXT UNIQUE,
+    applied_at TEXT, withdrawn_at TEXT, merge_note TEXT, after INTEGER
+);
+CREATE INDEX instructions_queued ON instructions (id)
+    WHERE applied_at IS NULL AND withdrawn_at IS NULL;
+
+CREATE TABLE revisions (number INTEGER PRIMARY KEY, instruction INTEGER, changes TEXT NOT NULL);
+{_append_only("revisions")}
+
+CREATE TABLE steps (
+    id TEXT PRIMARY KEY, source TEXT NOT NULL, title TEXT NOT NULL, tags TEXT NOT NULL,
+    position INTEGER NOT NULL, state TEXT NOT NULL DEFAULT 'pending',
+    reason TEXT NOT NULL DEFAULT '', findings INTEGER NOT NULL DEFAULT 0,
+    attempts INTEGER NOT NULL DEFAULT 0, begun INTEGER NOT NULL DEFAULT 0,
+    started INTEGER, skipped_by INTEGER, redo INTEGER, asked INTEGER NOT NULL DEFAULT 0,
+    surveyed TEXT
+) WITHOUT ROWID;
+
+CREATE TABLE attempts (
+    step TEXT NOT NULL, number INTEGER NOT NULL, revision INTEGER NOT NULL, model TEXT,
+    started_at TEXT NOT NULL, source_hash TEXT, document TEXT,
+    finished_at TEXT, state TEXT, reason TEXT, note TEXT,
+    PRIMARY KEY (step, number)
+) WITHOUT ROWID;
+
+CREATE TABLE documents (
+    hash TEXT PRIMARY KEY, marks TEXT NOT NULL, body INTEGER NOT NULL, gaps TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+
+-- A row says that an attempt read its source for a question. The latest attempt's row counts.
+CREATE TABLE answers (
+    step TEXT NOT NULL, question TEXT NOT NULL, attempt INTEGER NOT NULL, answer TEXT NOT NULL,
+    rejected INTEGER NOT NULL, findings TEXT NOT NULL,
+    PRIMARY KEY (step, question, attempt)
+) WITHOUT ROWID;
+
+-- The findings of the latest ending, best first.
+CREATE TABLE findings (
+    position INTEGER PRIMARY KEY, question TEXT NOT NULL, step TEXT NOT NULL, source TEXT NOT NULL,
+    quote TEXT NOT NULL, locator TEXT NOT NULL, score REAL NOT NULL, claim TEXT NOT NULL,
+    document TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL
+);
+
+-- `intent` counts the times that an outside effect was tried; `ok` is null until its receipt.
+CREATE TABLE turns (
+    step TEXT NOT NULL, attempt INTEGER NOT NULL, number INTEGER NOT NULL, tool TEXT NOT NULL,
+    args TEXT NOT NULL, operation TEXT NOT NULL, intent INTEGER NOT NULL DEFAULT 0,
+    ok INTEGER, output TEXT, denied INTEGER NOT NULL DEFAULT 0, lasting TEXT,
+    PRIMARY KEY (step, attempt, number)
+);
+
+-- What the file tools did, written as an intent before the file is touched.
+CREATE TABLE edits (
+    id INTEGER PRIMARY KEY, operation TEXT NOT NULL, step TEXT NOT NULL, path TEXT NOT NULL,
+    before TEXT, after TEXT, mode INTEGER, folders INTEGER NOT NULL, state TEXT NOT NULL
+);
+CREATE INDEX edits_by_step ON edits (step);
+CREATE INDEX edits_by_operation ON edits (operation);
+CREATE TABLE contents (hash TEXT PRIMARY KEY, data BLOB NOT NULL);
+
+-- A model call is reserved before it is made; its answer and usage are filled in on arrival.
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY, time TEXT NOT NULL, step TEXT, key TEXT NOT NULL, model TEXT NOT NULL,
+    input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cost TEXT,
+    estimated INTEGER NOT NULL, answer TEXT
+);
+CREATE INDEX calls_by_key ON calls (key);
+"""
+
+MIGRATIONS = (_FORMAT_1,)

@@ -1,0 +1,208 @@
+"""Steps and their attempts."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from harness.events import StepFinished, StepParked, StepResumed, StepStarted
+from harness.journal import log
+from harness.journal.database import Db, now, to_json
+from harness.states import Outcome, StepState
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One unit of the plan.
+
+    `begun` says that its latest attempt is unfinished. `redo` and `skipped_by` name instructions.
+    `asked` is the number of questions that it has been read for.
+    """
+
+    id: str
+    source: str
+    title: str
+    tags: tuple[str, ...] = ()
+    state: StepState = StepState.PENDING
+    reason: str = ""
+    findings: int = 0
+    attempts: int = 0
+    begun: bool = False
+    skipped_by: int | None = None
+    redo: int | None = None
+    asked: int = 0
+
+    def due(self, questions: int) -> bool:
+        """Whether it has work left: its first attempt, a redo, or a question asked since."""
+        if self.state == StepState.DONE and self.asked < questions:
+            return True
+        return self.state == StepState.PENDING or self.redo is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One go at a step. `step` is as it stood before, so it tells a first attempt from a redo."""
+
+    step: Step
+    number: int
+    revision: int
+    asked: int
+
+
+@dataclass(frozen=True, slots=True)
+class PastAttempt:
+    step: str
+    number: int
+    revision: int
+    model: str | None
+    source_hash: str | None
+    document: str | None
+    state: str | None
+    reason: str | None
+    note: str | None
+
+
+_SELECT = (
+    "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
+    " asked FROM steps"
+)
+
+
+def _select(db: Db, clause: str, *values: object) -> list[Step]:
+    return [
+        Step(id, source, title, _tags(tags), StepState(state), reason, found, n, bool(begun), *rest)
+        for id, source, title, tags, state, reason, found, n, begun, *rest in db.execute(
+            f"{_SELECT} {clause}", values
+        )
+    ]
+
+
+def _tags(stored: str) -> tuple[str, ...]:
+    return () if stored == "[]" else tuple(json.loads(stored))
+
+
+def in_plan_order(db: Db) -> list[Step]:
+    return _select(db, "ORDER BY position")
+
+
+def in_working_order(db: Db) -> list[Step]:
+    """As the run goes: those that have started, those that will, those that were skipped."""
+    return _select(db, "ORDER BY started IS NULL, started, skipped_by IS NOT NULL, position")
+
+
+def get(db: Db, id: str) -> Step | None:
+    return next(iter(_select(db, "WHERE id = ?", id)), None)
+
+
+def counts(db: Db) -> dict[StepState, int]:
+    found = dict(db.execute("SELECT state, count(*) FROM steps GROUP BY state"))
+    return {state: found.get(state, 0) for state in StepState}
+
+
+def insert(db: Db, steps: Iterable[Step]) -> None:
+    db.executemany(
+        "INSERT INTO steps (id, source, title, tags, position) VALUES (?, ?, ?, ?, 0)",
+        ((step.id, step.source, step.title, to_json(step.tags)) for step in steps),
+    )
+
+
+def arrange(db: Db, order: Sequence[str], skipped: Mapping[str, int]) -> None:
+    """Bring the steps into line with a plan."""
+    db.executemany(
+        "UPDATE steps SET position = ?1 WHERE id = ?2 AND position != ?1", enumerate(order)
+    )
+    db.execute(
+        "UPDATE steps SET state = 'pending', reason = '', skipped_by = NULL"
+        " WHERE skipped_by IS NOT NULL"
+    )
+    db.executemany(
+        "UPDATE steps SET state = ?, reason = ?, skipped_by = ?, redo = NULL"
+        " WHERE id = ? AND state = 'pending'",
+        ((StepState.SKIPPED, f"instruction #{by}", by, id) for id, by in skipped.items()),
+    )
+
+
+def mark_redo(db: Db, ids: Iterable[str], instruction: int) -> None:
+    db.executemany(
+        "UPDATE steps SET redo = ?, begun = 0 WHERE id = ?", ((instruction, id) for id in ids)
+    )
+
+
+def cancel_redo(db: Db, instruction: int) -> None:
+    db.execute("UPDATE steps SET redo = NULL WHERE redo = ? AND NOT begun", (instruction,))
+
+
+def begin(db: Db, attempt: Attempt, model: str | None) -> None:
+    """Start an attempt, or take up the one that was parked or cut off."""
+    step = attempt.step
+    kind = StepResumed if step.begun else StepStarted
+    log.append(db, kind(step.source, attempt.number, step=step.id))
+    db.execute(
+        "UPDATE steps SET state = 'running', attempts = ?, begun = 1,"
+        " started = coalesce(started, last_insert_rowid()) WHERE id = ?",
+        (attempt.number, step.id),
+    )
+    db.execute(
+        "INSERT INTO attempts (step, number, revision, model, started_at) VALUES (?, ?, ?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET revision = excluded.revision, model = excluded.model",
+        (step.id, attempt.number, attempt.revision, model, now()),
+    )
+
+
+# A step that is not being worked on shows its last success, which counts until a redo succeeds.
+_RESTING_STATE = (
+    "CASE WHEN EXISTS (SELECT 1 FROM attempts WHERE step = steps.id AND state = 'done')"
+    " THEN 'done' ELSE 'pending' END"
+)
+
+
+def park(db: Db, id: str, reason: str) -> None:
+    db.execute(f"UPDATE steps SET state = {_RESTING_STATE} WHERE id = ?", (id,))
+    log.append(db, StepParked(reason, step=id))
+
+
+def recover(db: Db) -> None:
+    """Put back the steps that a dead loop left running."""
+    db.execute(f"UPDATE steps SET state = {_RESTING_STATE} WHERE state = 'running'")
+
+
+def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
+    step = attempt.step
+    db.execute(
+        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, note = ?"
+        " WHERE step = ? AND number = ?",
+        (now(), outcome.state, outcome.reason, outcome.note, step.id, attempt.number),
+    )
+    state, reason, findings = outcome.state, outcome.reason, outcome.findings
+    if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
+        state, findings = StepState.DONE, step.findings
+        reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
+    db.execute(
+        "UPDATE steps SET state = ?, reason = ?, findings = ?, asked = ?, begun = 0, redo = NULL"
+        " WHERE id = ?",
+        (state, reason, findings, attempt.asked, step.id),
+    )
+    log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
+
+
+def _has_succeeded(db: Db, id: str) -> bool:
+    query = "SELECT 1 FROM attempts WHERE step = ? AND state = 'done'"
+    return db.execute(query, (id,)).fetchone() is not None
+
+
+def void_attempts(db: Db, id: str) -> None:
+    """The step's files have been put back, so its earlier successes no longer count."""
+    db.execute("UPDATE attempts SET state = 'undone' WHERE step = ? AND state = 'done'", (id,))
+
+
+def attempts(db: Db, step: str | None = None) -> list[PastAttempt]:
+    query = (
+        "SELECT step, number, revision, model, source_hash, document, state, reason, note"
+        " FROM attempts"
+    )
+    rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
+    return [PastAttempt(*row) for row in rows]
+
+
+def notes(db: Db) -> dict[str, str]:
+    """The note of each finished step's latest finished attempt."""
+    return dict(db.execute("SELECT step, note FROM attempts WHERE note != '' ORDER BY number"))

@@ -1,0 +1,73 @@
+"""The states of a step and of a run, and the ways in which work comes to an end."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class StepState(StrEnum):
+    PENDING = "pending"
+    RUNNING = "running"
+    DONE = "done"
+    SKIPPED = "skipped_by_instruction"
+    FAILED = "failed"
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    PAUSED = "paused"
+    WAITING = "waiting"
+    CANDIDATE_READY = "candidate_ready"
+    BLOCKED = "blocked"
+    STOPPED = "stopped"
+    BUDGET_EXHAUSTED = "budget_exhausted"
+    INTERRUPTED = "interrupted"
+    ACCEPTED = "accepted"
+    REJECTED = "rejected"
+
+    @property
+    def alive(self) -> bool:
+        return self in (Status.RUNNING, Status.PAUSED, Status.WAITING)
+
+    @property
+    def exit_code(self) -> int:
+        """What a command that ran the loop to this status exits with."""
+        codes = {"interrupted": 1, "blocked": 3, "stopped": 4, "budget_exhausted": 5}
+        return codes.get(self, 0)
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    status: Status
+    reason: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How an attempt at a step ended. `note` becomes the step's note in the workspace."""
+
+    state: StepState
+    reason: str = ""
+    note: str = ""
+    findings: int = 0
+
+
+class Parked(Exception):
+    """A step cannot go on now. It keeps its history, gives up its slot, and is taken up later.
+
+    With `request`, that is once a person has answered it; otherwise as soon as steps start again.
+    """
+
+    def __init__(self, reason: str, request: int | None = None) -> None:
+        super().__init__(reason)
+        self.request = request
+
+
+class Halt(Exception):
+    """No step can go on: the budget is spent, or the model is out of reach. The step is parked.
+
+    A `blocked` ending pauses the run instead while a person is at the screen.
+    """
+
+    def __init__(self, ending: Ending) -> None:
+        super().__init__(ending.reason)
+        self.ending = ending

@@ -1,0 +1,1 @@
+"""Instructions: the grammar, merging them into the plan, and plan.md."""

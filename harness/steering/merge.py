@@ -1,0 +1,258 @@
+"""Merges an instruction's operations into the plan, and words the receipt."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.journal.steps import Step
+from harness.states import StepState
+from harness.steering.operations import CONTROLS, Control, Operation
+from harness.steering.plan import Change, Kind, Revision, fold
+from harness.steering.selectors import Selector
+from harness.text import count, one_line
+
+_UNSTARTED = (StepState.PENDING, StepState.SKIPPED)
+_FINISHED = (StepState.DONE, StepState.FAILED)
+_PAST = {
+    "add": "added",
+    "ask": "asked",
+    "change": "changed",
+    "drop": "dropped",
+    "keep": "kept",
+    "move": "moved",
+    "order": "ordered",
+    "pause": "paused",
+    "redo": "will redo",
+    "resume": "resumed",
+    "reverse": "reversed",
+    "sample": "sampled",
+    "skip": "skipped",
+    "stop": "stopped",
+    "unskip": "unskipped",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """All that a merge depends on. `found` has the new steps for each name of an `add`."""
+
+    revisions: Sequence[Revision]
+    steps: Sequence[Step]
+    looked_up: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    found: Mapping[str, Sequence[Step]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    changes: tuple[Change, ...]
+    added: tuple[Step, ...]
+    control: Control | None
+    note: str
+
+
+def merge(
+    operations: Sequence[Operation], situation: Situation, instruction: int, *, dry: bool = False
+) -> Merged:
+    """With `dry`, the note says what would happen."""
+    merger = _Merger(situation, instruction, dry)
+    for operation in operations:
+        merger.apply(operation)
+    note = "; ".join(merger.notes) or "nothing to change"
+    return Merged(tuple(merger.changes), tuple(merger.added), merger.control, note)
+
+
+def listed(ids: Sequence[str]) -> str:
+    more = f" and {len(ids) - 8:,} more" if len(ids) > 8 else ""
+    return ", ".join(ids[:8]) + more
+
+
+class _Merger:
+    def __init__(self, situation: Situation, instruction: int, dry: bool) -> None:
+        self.situation, self.instruction, self.dry = situation, instruction, dry
+        self.steps = {step.id: step for step in situation.steps}
+        self.selector = Selector(situation.steps, situation.looked_up)
+        self.plan = fold(situation.revisions)
+        self.changes: list[Change] = []
+        self.added: list[Step] = []
+        self.front: list[str] = []
+        self.notes: list[str] = []
+        self.control: Control | None = None
+
+    def apply(self, op: Operation) -> None:
+        match op.verb:
+            case "stop" | "pause" | "resume":
+                self.control = CONTROLS[CONTROLS.index(op.verb)]
+                self.say(op.verb, "the run")
+            case "guide":
+                self.guide(op.text)
+            case "unguide":
+                self.change("unguide", text=op.text)
+                self.say("drop", f"the guidance “{one_line(op.text, 80)}”")
+            case "ask":
+                self.ask(op)
+            case "unask":
+                self.change("unask", text=op.text)
+                self.say("drop", op.text)
+            case "goal":
+                self.change("goal", text=op.text)
+                self.say("change", "the goal")
+            case "add" | "refresh":
+                self.add(op)
+            case "move":
+                self.change("move", op.targets, op.text)
+                self.say("move", f"{len(op.targets):,}: {listed(op.targets)}")
+            case "order":
+                self.change("prioritize", op.targets)
+                self.say("order", f"{count(len(op.targets), 'source')}, most promising first")
+            case "sample":
+                self.sample(int(op.text))
+            case "reverse":
+                self.reverse(int(op.text))
+            case _:
+                if chosen := self.select(op):
+                    self.arrange(op, chosen)
+
+    def select(self, op: Operation) -> list[str]:
+        """The steps meant, by selector and then in plan order. What matches none is guidance."""
+        matches = {target: self.selector.match(target) for target in op.targets}
+        spared = {target: self.selector.match(target) for target in op.but}
+        # An exception that names nothing makes the whole unsafe: "skip all except saftey".
+        unclear = [target for target, ids in spared.items() if not ids]
+        missed = [target for target, ids in matches.items() if not ids]
+        if unclear or len(missed) == len(matches):
+            if op.text:
+                self.notes.append(f"no step matches “{'”, “'.join(unclear or missed)}”")
+                self.guide(op.text)
+            return []
+        for target in missed:
+            self.notes.append(f"no step matches “{target}”")
+            self.guide(target if len(target.split()) > 2 else f"{op.verb} {target}")
+        place = {id: index for index, id in enumerate(self.plan.order)}
+        left_out = set().union(*spared.values())
+        chosen = (id for ids in matches.values() for id in sorted(ids, key=place.__getitem__))
+        return [id for id in dict.fromkeys(chosen) if id not in left_out]
+
+    def arrange(self, op: Operation, chosen: list[str]) -> None:
+        before = len(self.notes)
+        waiting = [id for id in chosen if self.is_waiting(id)]
+        late = [id for id in chosen if not self.is_waiting(id)]
+        match op.verb:
+            case "prioritize":
+                self.unskip(waiting)
+                self.front += [id for id in waiting if id not in self.front]
+                self.change("prioritize", self.front)
+                self.report("move", waiting, " up")
+            case "postpone":
+                self.change("postpone", waiting)
+                self.report("move", waiting, " to the end")
+            case "skip":
+                self.skip(chosen)
+                late = [id for id in chosen if self.steps[id].state not in _UNSTARTED]
+            case "unskip":
+                self.unskip(waiting)
+                late = []
+            case "only":
+                wanted = set(chosen)
+                self.unskip(waiting)
+                self.skip(id for id in self.plan.order if id not in wanted)
+            case "redo":
+                finished = [id for id in chosen if self.steps[id].state in _FINISHED]
+                late = []
+                self.change("redo", finished)
+                self.report("redo", finished)
+                if rest := [id for id in chosen if self.steps[id].state not in _FINISHED]:
+                    self.notes.append(f"{len(rest):,} not finished, so not redone: {listed(rest)}")
+        if late:
+            self.notes.append(f"{len(late):,} already started: {listed(late)}")
+        if len(self.notes) == before:
+            self.notes.append(f"nothing to change for {listed(chosen) or 'that'}")
+
+    def is_waiting(self, id: str) -> bool:
+        return self.steps[id].state in _UNSTARTED or self.steps[id].due(self.plan.asked)
+
+    def skip(self, ids: Iterable[str]) -> None:
+        unstarted = [id for id in ids if self.steps[id].state in _UNSTARTED]
+        fresh = [id for id in unstarted if id not in self.plan.skipped]
+        # Those already skipped are claimed too, so they stay skipped if the first is reversed.
+        self.change("skip", unstarted)
+        self.report("skip", fresh)
+
+    def unskip(self, ids: Iterable[str]) -> None:
+        skipped = [id for id in ids if id in self.plan.skipped]
+        self.change("unskip", skipped)
+        self.report("unskip", skipped)
+
+    def guide(self, text: str) -> None:
+        if text in self.plan.guidance:
+            self.notes.append(f"already guidance: “{one_line(text, 80)}”")
+            return
+        first = not any(change.kind == "guide" for change in self.changes)
+        self.change("guide", text=text)
+        self.say("keep", f"as guidance: “{one_line(text, 80)}”")
+        finished = sum(step.state in _FINISHED for step in self.steps.values())
+        if finished and first and not self.dry:
+            self.notes[-1] += (
+                f" ({count(finished, 'step')} finished before it;"
+                f" `redo before #{self.instruction}` repeats them under it)"
+            )
+
+    def ask(self, op: Operation) -> None:
+        if not self.plan.questions:
+            self.guide(f"ask {op.text}")  # A task has no questions.
+        elif same := [q.id for q in self.plan.questions if q.text == op.text]:
+            self.notes.append(f"already asked as {same[0]}")
+        else:
+            self.change("ask", text=op.text)
+            self.say("ask", f"{self.plan.questions[-1].id}: “{one_line(op.text, 80)}”")
+
+    def add(self, op: Operation) -> None:
+        names = [name for name in op.targets if name in self.situation.found]
+        if missing := [name for name in op.targets if name not in self.situation.found]:
+            self.notes.append(f"no source found at “{'”, “'.join(missing)}”")
+            if op.text:
+                self.guide(op.text)
+        fresh = [s for name in names for s in self.situation.found[name] if s.id not in self.steps]
+        steps = {step.id: step for step in fresh}
+        self.added += steps.values()
+        self.steps |= steps
+        self.selector = Selector(list(self.steps.values()), self.situation.looked_up)
+        self.change("add", steps, names=tuple(names) if op.verb == "add" else ())
+        self.report("add", list(steps))
+        if names and not steps and op.verb == "add":
+            self.notes.append("those sources are in the plan already")
+
+    def sample(self, size: int) -> None:
+        pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]
+        size = min(size, len(pool))
+        spread = [pool[(2 * index + 1) * len(pool) // (2 * size)] for index in range(size)]
+        self.change("prioritize", spread)
+        self.report("sample", spread)
+
+    def reverse(self, instruction: int) -> None:
+        was = self.plan
+        self.change("reverse", text=str(instruction))
+        self.say("reverse", f"#{instruction}")
+        self.report("unskip", [id for id in was.skipped if id not in self.plan.skipped])
+        anew = [id for id in self.plan.skipped if id not in was.skipped]
+        self.change("unskip", [id for id in anew if self.steps[id].state not in _UNSTARTED])
+        self.report("skip", [id for id in anew if self.steps[id].state in _UNSTARTED])
+        own = [
+            c for r in self.situation.revisions if r.instruction == instruction for c in r.changes
+        ]
+        self.skip(id for change in own if change.kind == "add" for id in change.steps)
+
+    def change(
+        self, kind: Kind, steps: Iterable[str] = (), text: str = "", names: tuple[str, ...] = ()
+    ) -> None:
+        change = Change(kind, tuple(steps), text, names)
+        if change.steps or change.text:
+            self.changes.append(change)
+            earlier = self.situation.revisions
+            this = Revision(earlier[-1].number + 1, self.instruction, tuple(self.changes))
+            self.plan = fold([*earlier, this])
+
+    def report(self, verb: str, ids: Sequence[str], where: str = "") -> None:
+        if ids:
+            self.say(verb, f"{len(ids):,}{where}: {listed(ids)}")
+
+    def say(self, verb: str, rest: str) -> None:
+        self.notes.append(f"would {verb} {rest}" if self.dry else f"{_PAST[verb]} {rest}")

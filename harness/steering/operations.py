@@ -1,0 +1,23 @@
+"""What an instruction asks for, before it has met the plan."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Control = Literal["stop", "pause", "resume"]
+Verb = (
+    Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
+    # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
+    | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
+    | Control
+)
+CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume")
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """`targets` are selectors (sources, for add), less those in `but`. `text` is what was said."""
+
+    verb: Verb
+    targets: tuple[str, ...] = ()
+    text: str = ""
+    but: tuple[str, ...] = ()

@@ -1,0 +1,142 @@
+"""The plan: what should happen, folded from the changes that each revision made."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal[
+    "goal",
+    "ask",
+    "unask",
+    "guide",
+    "unguide",
+    "add",
+    "prioritize",
+    "postpone",
+    "move",
+    "skip",
+    "unskip",
+    "redo",
+    "reverse",
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """An operation after merging: its selectors have become the ids of the steps it affected.
+
+    `names` are the files, folders, globs and URLs that the steps of an `add` came from.
+    """
+
+    kind: Kind
+    steps: tuple[str, ...] = ()
+    text: str = ""
+    names: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """`instruction` is 0 for the plan that the run started with."""
+
+    number: int
+    instruction: int
+    changes: tuple[Change, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    number: int
+    text: str
+
+    @property
+    def id(self) -> str:
+        return f"Q{self.number}"
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The allowed answers, where the question ends in a list of them: `… [yes|no]`."""
+        listed = _CHOICES.search(self.text)
+        return tuple(filter(None, map(str.strip, re.split("[|/]", listed[1])))) if listed else ()
+
+    @property
+    def wording(self) -> str:
+        return _CHOICES.sub("", self.text).strip() or self.text
+
+
+_CHOICES = re.compile(r"\[([^\[\]|/]+(?:[|/][^\[\]|/]+)+)\]\s*$")
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """`guidance` and `skipped` map to the instruction behind each entry."""
+
+    revision: int
+    goal: str
+    questions: tuple[Question, ...]
+    guidance: Mapping[str, int]
+    order: tuple[str, ...]
+    skipped: Mapping[str, int]
+    names: tuple[str, ...]
+
+    @property
+    def asked(self) -> int:
+        return self.questions[-1].number if self.questions else 0
+
+
+def reversed_instructions(revisions: Sequence[Revision]) -> set[int]:
+    return {int(c.text) for r in revisions for c in r.changes if c.kind == "reverse"}
+
+
+def fold(revisions: Sequence[Revision]) -> Plan:
+    """The plan after these revisions, as if the reversed instructions had not been given."""
+    undone = reversed_instructions(revisions)
+    goal, asked = "", 0
+    questions: dict[str, Question] = {}
+    guidance: dict[str, int] = {}
+    order: list[str] = []
+    skipped: dict[str, int] = {}
+    names: list[str] = []
+    for revision in revisions:
+        by = revision.instruction
+        for change in revision.changes:
+            asked += change.kind == "ask"  # A reversed question's number is never used again.
+            if by in undone and change.kind != "add":
+                continue
+            match change.kind:
+                case "goal":
+                    goal = change.text
+                case "ask":
+                    questions[f"Q{asked}"] = Question(asked, change.text)
+                case "unask":
+                    questions.pop(change.text, None)
+                case "guide":
+                    guidance.setdefault(change.text, by)
+                case "unguide":
+                    guidance.pop(change.text, None)
+                case "add":
+                    order += change.steps
+                    names += change.names
+                case "prioritize" | "postpone" | "move":
+                    order = _reordered(order, change)
+                case "skip":
+                    skipped |= dict.fromkeys(change.steps, by)
+                case "unskip":
+                    for step in change.steps:
+                        skipped.pop(step, None)
+    number = revisions[-1].number
+    asks = tuple(questions.values())
+    return Plan(number, goal, asks, guidance, tuple(order), skipped, tuple(names))
+
+
+def _reordered(order: list[str], change: Change) -> list[str]:
+    moved = set(change.steps)
+    rest = [step for step in order if step not in moved]
+    match change.kind:
+        case "postpone":
+            place = len(rest)
+        case "move" if change.text:
+            place = rest.index(change.text) + 1
+        case _:
+            place = 0
+    return [*rest[:place], *change.steps, *rest[place:]]

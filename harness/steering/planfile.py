@@ -1,0 +1,155 @@
+"""plan.md: writing the plan for a person, and reading their edits back as operations."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from harness.journal.queue import Instruction
+from harness.journal.steps import Step
+from harness.steering.operations import Operation
+from harness.steering.plan import Plan, Revision, fold
+from harness.text import count, one_line, visible
+
+_HELP = """\
+<!-- Edit and save this file to steer the run. Delete a step's line to skip it, move lines to
+reorder, move a skipped one back to restore it, or add a line with a path, a question or guidance.
+Leave the revision line and the headings as they are. -->"""
+_SECTIONS = ("goal", "questions", "guidance", "steps", "skipped", "steering record")
+_BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
+_STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
+_QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
+
+
+class BadEdit(Exception):
+    """The file cannot be understood. The message names the line."""
+
+
+def render(plan: Plan, steps: Sequence[Step], record: Sequence[Instruction]) -> str:
+    by_id = {step.id: step for step in steps}
+
+    def entry(id: str) -> str:
+        step = by_id[id]
+        source = f" `{step.source}`" if step.source else ""
+        tags = f" ({', '.join(step.tags)})" if step.tags else ""
+        return f"- {id} {_line(step.title + source + tags)}"
+
+    sections = {
+        "Goal": [f"> {_line(plan.goal)}"],
+        "Questions": [f"- {q.id} {_line(q.text)}" for q in plan.questions],
+        "Guidance": [f"- {_line(text)}" for text in plan.guidance],
+        "Steps": [entry(id) for id in plan.order if id not in plan.skipped],
+        "Skipped": [f"{entry(id)}, by #{by}" for id, by in plan.skipped.items()],
+        "Steering record": [
+            f"- #{i.id} {i.applied_at}, after {count(i.after or 0, 'step')}, from"
+            f" {_line(i.submitted_by)}: “{_line(i.text)}” → {_line(i.merge_note or '')}"
+            for i in record
+        ],
+    }
+    if not plan.questions:
+        del sections["Questions"]
+    parts = ["# Plan", f"Revision: {plan.revision}", _HELP]
+    for heading, lines in sections.items():
+        parts += [f"## {heading}", "\n".join(lines)]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _line(text: str) -> str:
+    """One line that cannot open or close a comment, so it reads back as it was written."""
+    return visible(one_line(text)).replace("<!--", "<!-\u200b-").replace("-->", "-\u200b->")
+
+
+@dataclass
+class _Edited:
+    revision: int | None = None
+    sections: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
+
+
+def edits(text: str, revisions: Sequence[Revision]) -> list[Operation]:
+    """What a person changed, against the revision that their copy was written from."""
+    edited = _parse(text)
+    if edited.revision is None:
+        raise BadEdit("line 1: the line `Revision: N` is missing")
+    if not 1 <= edited.revision <= len(revisions):
+        raise BadEdit(f"line 3: there is no revision {edited.revision}")
+    # The record comes last, so a file that was cut short is never read as a list of deletions.
+    for needed in ("steps", "steering record"):
+        if needed not in edited.sections:
+            last = text.count("\n") + 1
+            raise BadEdit(f"line {last}: the file ends without `## {needed.capitalize()}`")
+    base = fold(revisions[: edited.revision])
+    return [*_wording(edited, base), *_steps(edited, base)]
+
+
+def _parse(text: str) -> _Edited:
+    edited, lines = _Edited(), None
+    bare = re.sub(r"<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.DOTALL)
+    for number, raw in enumerate(bare.split("\n"), 1):
+        line = one_line(raw)
+        if heading := re.fullmatch(r"#+ ?([^\d#].*?)[ #:]*", line):
+            if (name := heading[1].lower()) in _SECTIONS:
+                lines = edited.sections.setdefault(name, [])
+            elif name != "plan":
+                raise BadEdit(f"line {number}: `{line}` is not one of the plan's headings")
+        elif lines is None and (found := re.fullmatch(r"(?i)revision:? ?(\d{1,9})", line)):
+            edited.revision = int(found[1])
+        elif line and lines is None:
+            raise BadEdit(f"line {number}: `{line}` stands outside the sections")
+        elif line.strip("-*+ ") and lines is not None:
+            bullet = _BULLET.match(line)
+            lines.append((number, line[bullet.end() :] if bullet else line))
+    for number, line in edited.sections.get("steering record", []):
+        if not re.match(r"#\d", line):
+            raise BadEdit(f"line {number}: the record is the host's; guidance goes under Guidance")
+    return edited
+
+
+def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
+    goal = " ".join(line.removeprefix(">").strip() for _, line in edited.sections.get("goal", []))
+    new_goal = bool(goal) and goal != _line(base.goal)
+    if new_goal:
+        yield Operation("goal", text=goal)
+
+    asked = {question.id: _line(question.text) for question in base.questions}
+    lines = edited.sections.get("questions", [(0, f"{id} {text}") for id, text in asked.items()])
+    kept = set()
+    for _, line in lines:
+        found = _QUESTION.fullmatch(line)
+        id, text = found.groups() if found else ("", line)
+        if new_goal and text == _line(base.goal):
+            text = goal  # A research run's goal is its first question.
+        if asked.get(id) == text:
+            kept.add(id)
+        else:
+            yield Operation("ask", text=text)
+    if asked and not lines:
+        raise BadEdit("line 1: a research run needs at least one question")
+    yield from (Operation("unask", text=id) for id in asked if id not in kept)
+
+    was = {_line(text): text for text in base.guidance}
+    now = dict.fromkeys(line for _, line in edited.sections.get("guidance", []))
+    yield from (Operation("unguide", text=text) for line, text in was.items() if line not in now)
+    yield from (Operation("guide", text=line) for line in now if line not in was)
+
+
+def _steps(edited: _Edited, base: Plan) -> Iterator[Operation]:
+    known = {int(id[1:]): id for id in base.order}
+    order: dict[str, int] = {}
+    for number, line in edited.sections["steps"]:
+        if not (found := _STEP.match(line)):
+            if " " in line and not re.search(r"[/`]|\.\w+$", line):
+                raise BadEdit(f"line {number}: `{one_line(line, 60)}` is not a step or a path")
+            yield Operation("add", (line,))
+        elif (id := known.get(int(found[1]))) is None:
+            raise BadEdit(f"line {number}: there is no step {found[0].strip()}")
+        else:
+            order.setdefault(id, number)
+
+    if gone := [id for id in base.order if id not in order and id not in base.skipped]:
+        yield Operation("skip", tuple(gone))
+    if back := [id for id in order if id in base.skipped]:
+        yield Operation("unskip", tuple(back))
+    before, after = [id for id in base.order if id in order], list(order)
+    for tag, _, _, start, end in SequenceMatcher(None, before, after, False).get_opcodes():
+        if tag in ("insert", "replace"):
+            yield Operation("move", tuple(after[start:end]), after[start - 1] if start else "")

@@ -1,0 +1,120 @@
+"""Which steps a selector means."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+
+from harness.journal.steps import Step
+from harness.states import StepState
+
+_ID = re.compile(r"s0*(\d{1,9})(?:\s*(?:-|–|\.\.|to|through|到|至)\s*s?0*(\d{1,9}))?")
+_LOOKED_UP = re.compile(r"text[:：].+|q\d+\s*=.+|before\s*#?\d+|#\d+\s*之?前的?", re.IGNORECASE)
+_EVERYTHING = {"all", "everything", "everything else", "rest", "所有", "全部", "其余", "剩下"}
+_STATES = {
+    **dict.fromkeys(["failed", "failures", "失败"], StepState.FAILED),
+    **dict.fromkeys(["done", "finished", "已完成"], StepState.DONE),
+    **dict.fromkeys(["skipped", "已跳过"], StepState.SKIPPED),
+    **dict.fromkeys(["pending", "remaining"], StepState.PENDING),
+}
+_FILLER = re.compile(
+    r"(?<!\S)(?:the|a|an|all|any|anything|everything|of|in|on|under|about|with|from|tagged|tag|"
+    r"related|to|it|them|this|that|these|those|ones?|stuff|things?|docs?|documents?|files?|"
+    r"sources?|steps?|items?|folder|directory)(?!\S)|"
+    r"所有|全部|那些|这些|有关|关于|相关|文件夹|文档|文件|资料|内容|部分|目录|标签|类?的"
+)
+_HAN = re.compile("[\u3400-\u9fff]")
+_QUOTES = "\"'`“”‘’「」《》"
+
+
+def needs_lookup(selector: str) -> bool:
+    """Whether the steps alone cannot answer it: `text:WORD`, `Q1=yes`, `before #2`."""
+    return bool(_LOOKED_UP.fullmatch(selector))
+
+
+def unquoted(text: str) -> str:
+    return text.strip().strip(_QUOTES)
+
+
+class Selector:
+    """Matches selectors against the steps. `looked_up` answers those that `needs_lookup`."""
+
+    def __init__(self, steps: Sequence[Step], looked_up: Mapping[str, frozenset[str]]) -> None:
+        self._steps, self._looked_up = steps, looked_up
+        self._by_number = {int(step.id[1:]): step.id for step in steps}
+
+    def match(self, selector: str) -> set[str]:
+        if selector in self._looked_up:
+            return set(self._looked_up[selector])
+        phrase = unquoted(selector).casefold()
+        bare = " ".join(_FILLER.sub(" ", phrase).split())
+        if bare != phrase and (whole := self._keyword(phrase) or self._named(phrase)):
+            return whole
+        if not bare:
+            everything = phrase.startswith(("all ", "所有", "全部"))
+            return set(self._by_number.values()) if everything else set()
+        if found := self._keyword(bare) or self._named(bare) | self._titled(bare):
+            return found
+        words = [unquoted(word) for word in bare.split()]
+        named = [self._keyword(word) or self._named(word) for word in words]
+        together = set.intersection(
+            *(n | self._titled(w) for n, w in zip(named, words, strict=True))
+        )
+        return together or (set.union(*named) if all(named) else set())
+
+    def _keyword(self, phrase: str) -> set[str]:
+        if found := _ID.fullmatch(phrase):
+            first, last = int(found[1]), min(int(found[2] or found[1]), len(self._steps))
+            return {self._by_number[n] for n in range(first, last + 1) if n in self._by_number}
+        if phrase in _EVERYTHING:
+            return set(self._by_number.values())
+        return {step.id for step in self._steps if step.state == _STATES.get(phrase)}
+
+    def _named(self, phrase: str) -> set[str]:
+        """By tag, folder, file name or glob."""
+        name = phrase.removeprefix("./").strip("/")
+        if not name:
+            return set()
+        found = self._names.get(_singular(name.removeprefix("#")), set())
+        if "/" in phrase.rstrip("/"):
+            found = found | {id for id, path in self._paths.items() if f"/{name}/" in f"/{path}/"}
+        if re.search(r"[*?\[]", name):
+            glob = "*/" + name.replace("**/", "*")
+            found = found | {id for id, p in self._paths.items() if fnmatchcase(f"/{p}", glob)}
+        return found
+
+    def _titled(self, phrase: str) -> set[str]:
+        words = _words(phrase)
+        if not words.strip() or re.search(r"[*?/]", phrase):
+            return set()
+        wanted = words.strip() if _HAN.search(phrase) else words
+        return {id for id, title in self._titles.items() if wanted in title}
+
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        return {step.id: step.source.casefold() for step in self._steps}
+
+    @cached_property
+    def _names(self) -> dict[str, set[str]]:
+        # The folders above all the sources (/home/ada/work/…) are not what a person means.
+        shared = os.path.dirname(os.path.dirname(os.path.commonprefix(list(self._paths.values()))))
+        names: dict[str, set[str]] = {}
+        for step in self._steps:
+            parts = self._paths[step.id].removeprefix(shared).split("/")
+            for name in (*parts, os.path.splitext(parts[-1])[0], *map(str.casefold, step.tags)):
+                names.setdefault(_singular(name), set()).add(step.id)
+        return names
+
+    @cached_property
+    def _titles(self) -> dict[str, str]:
+        return {step.id: _words(step.title.casefold()) for step in self._steps}
+
+
+def _words(text: str) -> str:
+    words = re.findall(r"[\u3400-\u9fff]+|[^\W_\u3400-\u9fff]+", text)
+    return f" {' '.join(map(_singular, words))} "
+
+
+def _singular(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 else word
