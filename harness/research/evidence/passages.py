@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from itertools import chain, pairwise
 from typing import NamedTuple
 
@@ -11,10 +12,16 @@ from harness.sources.document import Document
 LONGEST = 600  # columns, in which a Chinese character counts for about three
 
 
+class Kind(Enum):
+    SENTENCE = auto()
+    HEADING = auto()
+    RECORD = auto()  # a table row, or a line of code or of a log: its neighbours do not explain it
+
+
 class Passage(NamedTuple):
     start: int
     end: int
-    heading: bool = False
+    kind: Kind
 
 
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
@@ -29,6 +36,8 @@ _RECORD = re.compile(
     r"|[\w.\[\]\"']+ ?[-+:]?= ?\S|[\w.]+\(\S|\"[^\"\n]+\": |//|\d+\.\d+\.\d+\.\d+ "
     r"|(?:def|class|import) [\w.]+(?:[(:]|$)|from [\w.]+ import "
 )
+_NO_TITLE = re.compile(r"^[-*+•]\s|[.,;:!。，；：！]$|[:：=]")
+_LOWER_WORD = re.compile(r"\s[a-z]{5}")
 _RULE = re.compile(r"[-=_*|:+~ ]{3,}")
 _STOP = re.compile(r"[.?!][\"'”’)\]*_]*\s+(?=[^a-z\s])|[。！？][”’」』）]*\s*")
 _ABBREVIATION = re.compile(
@@ -44,15 +53,15 @@ def passages(document: Document) -> Iterator[Passage]:
     """The passages in order. They never overlap, and none is longer than `LONGEST`."""
     text = document.text
     for start, end, kind in _blocks(text, document.body):
-        if kind != "record" and (marks := _MARKS.match(text, start, end)):
+        if kind is not Kind.RECORD and (marks := _MARKS.match(text, start, end)):
             start = marks.end()
-        for first, last in _sentences(text, start, end) if kind == "prose" else [(start, end)]:
+        for first, last in _sentences(text, start, end) if kind is Kind.SENTENCE else [(start, end)]:
             for piece in _bounded(text, first, last):
-                yield Passage(*piece, kind == "heading")
+                yield Passage(*piece, kind)
 
 
-def _blocks(text: str, body: int) -> Iterator[tuple[int, int, str]]:
-    """Lines, joined where a hard wrap parted them, each as "prose", "heading" or "record"."""
+def _blocks(text: str, body: int) -> Iterator[tuple[int, int, Kind]]:
+    """Lines, joined where a hard wrap parted them."""
     start = None
     fenced = False
     before = ""
@@ -66,15 +75,16 @@ def _blocks(text: str, body: int) -> Iterator[tuple[int, int, str]]:
         elif _RULE.fullmatch(line):
             pass
         elif fenced or (start is None and _is_record(line)):
-            yield *this.span(), "record"
+            yield *this.span(), Kind.RECORD
         elif start is None and _is_heading(line, after):
-            yield *this.span(), "heading"
+            yield *this.span(), Kind.HEADING
         else:
             start = this.start() if start is None else start
             if after and _is_wrapped(before, line, after):
                 before = line
                 continue
-            yield start, this.end(), "prose"
+            is_title = following and not before and _is_title(line, following[0], start == body)
+            yield start, this.end(), Kind.HEADING if is_title else Kind.SENTENCE
         start, before = None, ""
 
 
@@ -85,6 +95,16 @@ def _is_record(line: str) -> bool:
 def _is_heading(line: str, after: str) -> bool:
     underlined = after.startswith(("===", "---")) and not after.strip("=-")
     return underlined or line.lstrip("#").startswith(" ")
+
+
+def _is_title(line: str, following: str, is_first: bool) -> bool:
+    """Whether a line with no mark looks like a heading: in capitals, and with prose under it."""
+    if len(line) > (200 if is_first else 80) or _NO_TITLE.search(line):
+        return False
+    if is_first and len(line) <= 60 and following.endswith((".", "。")):
+        return True
+    has_prose = is_first or len(following) > 60 or following.endswith(".")
+    return has_prose and line != line.lower() and not _LOWER_WORD.search(line)
 
 
 def _is_wrapped(before: str, line: str, after: str) -> bool:

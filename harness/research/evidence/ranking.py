@@ -1,13 +1,36 @@
-"""Ranking passages by how much of a question they speak to."""
+"""Choosing the findings: which sources speak to a question, and with which passages."""
 
+import heapq
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
-from harness.research.evidence.passages import passages
+from harness.research.evidence.feedback import shared_terms
+from harness.research.evidence.query import asked, topics
+from harness.research.evidence.scoring import Coverage, Scorer, keys
+from harness.research.evidence.survey import Survey
 from harness.research.evidence.terms import terms
 from harness.sources.document import Document
+
+# The share of a question that some passage must cover, in the poorest and in a rich corpus.
+COVERED = 0.3
+COVERED_IF_RICH = 0.42
+SOURCE_FLOOR = 0.25  # of the best source's score
+PASSAGE_FLOOR = 0.3  # of the best score in its own source
+
+SKIMMED = 3  # hits of one source read alone
+KEPT = 10  # hits of one source among many
+CANDIDATES = 40  # passages weighed in each source, and the hits of a source that stands alone
+
+# Feedback is used when at least `WIDESPREAD` sources score `RIVAL` of the best one's score.
+WIDESPREAD = 5
+RIVAL = 0.6
+TEACHERS = 20  # the sources that it learns from
+FEEDBACK = 2.0  # the worth of all learned terms together, in best scores of the source
+
+LIFT = 0.5  # what a passage gains by covering a topic of guidance, in best scores of the corpus
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,32 +43,133 @@ class Hit:
     score: float
 
 
-def skim(question: str, guidance: Sequence[str], document: Document) -> list[Hit]:
-    return rank(question, [document], [guidance])[:3]
-
-
 def rank(
     question: str, documents: Sequence[Document], guidance: Sequence[Sequence[str]]
 ) -> list[Hit]:
-    matches = []
-    frequency: Counter[str] = Counter()
-    total = 0
-    for source, document in enumerate(documents):
-        wanted = set(terms(" ".join([question, *guidance[source]])))
-        for start, end, heading in passages(document):
-            total += 1
-            if not heading and (found := wanted.intersection(terms(document.text[start:end]))):
-                frequency.update(found)
-                matches.append((source, start, end, found))
-    hits = [
-        Hit(source, start, end, math.fsum(math.log(1 + total / frequency[t]) for t in found))
-        for source, start, end, found in matches
-    ]
+    """The findings in all the sources, best first. `guidance[i]` is what source i was read under.
+
+    The list is empty when the sources speak neither to the question nor to their guidance.
+    """
+    search = _Search(question, documents, guidance)
+    limit = max(KEPT, CANDIDATES // max(len(search.answering), 1))
+    hits = chain.from_iterable(search.hits(source, limit) for source in range(len(documents)))
     return sorted(hits, key=lambda hit: -hit.score)
 
 
+def skim(question: str, guidance: Sequence[str], document: Document) -> list[Hit]:
+    """The best few passages of one source. Their scores say nothing about other sources."""
+    return _Search(question, [document], [guidance]).hits(0, SKIMMED)
+
+
 def promise(question: str, documents: Sequence[Document]) -> list[float]:
-    best = [0.0] * len(documents)
-    for hit in rank(question, documents, [()] * len(documents)):
-        best[hit.source] = max(best[hit.source], hit.score)
-    return best
+    """For each source the score of its best passage, however low."""
+    return _Search(question, documents, [()] * len(documents)).best
+
+
+class _Candidate(NamedTuple):
+    score: float
+    start: int
+    end: int
+    length: int
+
+
+class _Search:
+    """One question put to a corpus."""
+
+    def __init__(
+        self, question: str, documents: Sequence[Document], guidance: Sequence[Sequence[str]]
+    ) -> None:
+        parts = asked(question)
+        self.documents = documents
+        self.topics = [topics(tuple(given)) for given in guidance]
+        guided = dict.fromkeys(chain.from_iterable(self.topics))
+        self.survey = survey = Survey(chain(keys(parts), *guided), documents)
+        self.scorer = Scorer(parts, survey)
+        self.parts = [Coverage(part, survey) for part in parts]
+        self.guided = {topic: Coverage(topic, survey) for topic in guided}
+        judged = [self._judge(source) for source in range(len(documents))]
+        self.best = [score for score, _ in judged]
+        self.top = max(self.best, default=0)
+        self.answering = self._answering([share for _, share in judged])
+        self.learned = self._learn()
+
+    def hits(self, source: int, limit: int) -> list[Hit]:
+        """The source's findings, best first. Up to half the places are held for guidance."""
+        scores = {}
+        if source in self.answering:
+            floor = PASSAGE_FLOOR * self.best[source]
+            scores = {(c.start, c.end): c.score for c in self._reordered(source) if c.score >= floor}
+        lifted = {
+            span: scores.get(span, score) + LIFT * share * (self.top or 1)
+            for span, score, share in self._guided(source)
+        }
+        scores |= lifted
+        held = heapq.nlargest(limit // 2, lifted, key=scores.__getitem__) if lifted else []
+        ordered = sorted(scores, key=scores.__getitem__, reverse=True)
+        chosen = set(list(dict.fromkeys(held + ordered))[:limit])
+        return [Hit(source, *span, scores[span]) for span in ordered if span in chosen]
+
+    def _judge(self, source: int) -> tuple[float, float]:
+        """The source's best score, and the most that one passage covers of a part of the question."""
+        best = covered = 0.0
+        for _, _, length, own, beside, above in self.survey.matches(source):
+            best = max(best, self.scorer.score(length, own, beside, above))
+            for part in self.parts:
+                covered = max(covered, part.share(own, beside, above))
+        return best, covered
+
+    def _answering(self, shares: Sequence[float]) -> set[int]:
+        """The sources that cover the question, and, if there are any, those that come near."""
+        needed = COVERED + (COVERED_IF_RICH - COVERED) * self.survey.richness
+        if max(shares, default=0) < needed:
+            return set()
+        return {
+            source
+            for source, share in enumerate(shares)
+            if share >= needed or (share and self.best[source] >= SOURCE_FLOOR * self.top)
+        }
+
+    def _candidates(self, source: int) -> list[_Candidate]:
+        scored = (
+            _Candidate(self.scorer.score(length, own, beside, above), start, end, length)
+            for start, end, length, own, beside, above in self.survey.matches(source)
+        )
+        return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
+
+    def _learn(self) -> dict[str, float]:
+        rivals = [source for source in self.answering if self.best[source] >= RIVAL * self.top]
+        if len(rivals) < WIDESPREAD:
+            return {}
+        teachers = heapq.nlargest(
+            TEACHERS, rivals, key=lambda s: (self.best[s], self.survey.fingerprints[s])
+        )
+        return shared_terms([self._terms(s, self._candidates(s)) for s in teachers])
+
+    def _reordered(self, source: int) -> list[_Candidate]:
+        """The candidates after feedback, which orders a source's passages but never the sources.
+
+        So when the question has one answer after all, its rivals cannot outvote it.
+        """
+        candidates = self._candidates(source)
+        if not self.learned or len(candidates) == 1:
+            return candidates
+        best = self.best[source]
+        scores = []
+        for candidate, found in zip(candidates, self._terms(source, candidates), strict=True):
+            echo = math.fsum(self.learned[term] for term in found.intersection(self.learned))
+            gain = FEEDBACK * best * echo * self.scorer.brevity(candidate.length)
+            scores.append(candidate.score + gain)
+        scale = best / max(scores)
+        return [c._replace(score=s * scale) for c, s in zip(candidates, scores, strict=True)]
+
+    def _terms(self, source: int, candidates: Iterable[_Candidate]) -> list[set[str]]:
+        text = self.documents[source].text
+        return [set(terms(text[candidate.start : candidate.end])) for candidate in candidates]
+
+    def _guided(self, source: int) -> Iterable[tuple[tuple[int, int], float, float]]:
+        """The passages that bear on the source's guidance: span, score and share covered."""
+        if wanted := [self.guided[topic] for topic in self.topics[source]]:
+            for start, end, length, own, beside, above in self.survey.matches(source):
+                share = max(topic.share(own, beside, above) for topic in wanted)
+                if share >= COVERED:
+                    yield (start, end), self.scorer.score(length, own, beside, above), share

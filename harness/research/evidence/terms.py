@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 from operator import add
 
-from Stemmer import Stemmer
+from Stemmer import Stemmer  # type: ignore[import-not-found]
 
 # Scripts written without spaces between words: Thai, kana and Han.
 UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -41,6 +41,11 @@ def terms(text: str) -> list[str]:
         found += run
         found += map(add, run, run[1:])
     return found
+
+
+def is_character(term: str) -> bool:
+    """Whether the term is one character of an unspaced script: often only a piece of a word."""
+    return len(term) == 1 and bool(_RUN.match(term))
 
 
 def _plain(text: str) -> str:

@@ -1,0 +1,96 @@
+"""What a passage is worth to a question: a score to rank it by, and how much of it is covered."""
+
+import math
+from collections.abc import Iterable
+from itertools import pairwise
+
+from harness.research.evidence.query import Topic, is_everyday
+from harness.research.evidence.survey import Key, Mask, Survey
+from harness.research.evidence.terms import is_character
+
+# Each of these is a share of what a term is worth in the passage itself.
+ABOVE = 0.6  # in the title or the heading
+BESIDE = 0.4  # in the sentence before or after
+PHRASE = 0.3  # extra, for two terms side by side as in the question
+EVERYDAY = 0.4  # towards covering a question, for a word such as "time" or "use"
+
+LENGTH = 0.2  # how far a passage's score is divided by its length, from 0 to 1
+
+
+def keys(parts: Iterable[Topic]) -> list[Key]:
+    """What to look for: the terms, and neighbouring words as phrases."""
+    found: list[Key] = []
+    for part in parts:
+        found += part
+        found += (pair for pair in pairwise(part) if not any(map(is_character, "".join(pair))))
+    return found
+
+
+class _Weights(dict[Mask, float]):
+    """The weight of any set of keys, given that of each one."""
+
+    def __init__(self, weights: dict[Mask, float]) -> None:
+        self._each = weights
+
+    def __missing__(self, mask: Mask) -> float:
+        self[mask] = math.fsum(weight for bit, weight in self._each.items() if bit & mask)
+        return self[mask]
+
+    def around(self, own: Mask, beside: Mask, above: Mask) -> float:
+        """What the context adds: only the keys that the passage itself lacks."""
+        return ABOVE * self[above & ~own] + BESIDE * self[beside & ~own & ~above]
+
+
+class Scorer:
+    """Scores passages by the rarity of the question's terms that they hold, each counted once."""
+
+    def __init__(self, parts: Iterable[Topic], survey: Survey) -> None:
+        self._mean_length = survey.terms / survey.passages if survey.terms else 1
+        self._weights = _Weights(
+            {
+                survey.bits[key]: _rarity(key, survey) * (1 if isinstance(key, str) else PHRASE)
+                for key in keys(parts)
+            }
+        )
+
+    def score(self, length: int, own: Mask, beside: Mask, above: Mask) -> float:
+        return self._weights[own] * self.brevity(length) + self._weights.around(own, beside, above)
+
+    def brevity(self, length: int) -> float:
+        # A scrap of a few words gains nothing more by being short.
+        return 1 / (1 - LENGTH + LENGTH * max(length / self._mean_length, 0.5))
+
+
+class Coverage:
+    """The share of a topic that a passage speaks to, from 0 to 1.
+
+    The richer the corpus, the more its statistics are believed: a rare term counts for more than a
+    common one, and a word that it never uses shows that the topic lies elsewhere. In one short
+    source, or in many copies of one, neither shows anything, and all terms count alike.
+    """
+
+    def __init__(self, topic: Topic, survey: Survey) -> None:
+        weights = {survey.bits[term]: _need(term, survey) for term in topic}
+        total = math.fsum(weights.values())
+        self._weights = _Weights({bit: weight / total for bit, weight in weights.items()})
+        telling = {term for term in topic if not is_character(term) and not is_everyday(term)}
+        self._telling = sum(survey.bits[term] for term in telling or set(topic))
+
+    def share(self, own: Mask, beside: Mask, above: Mask) -> float:
+        if not (own | above) & self._telling:
+            return 0
+        return self._weights[own] + self._weights.around(own, beside, above)
+
+
+def _rarity(key: Key, survey: Survey) -> float:
+    return math.log(1 + (survey.passages + 1) / (survey.holders(survey.bits[key]) + 1))
+
+
+def _need(term: str, survey: Survey) -> float:
+    rarity = _rarity(term, survey) / math.log(survey.passages + 2)
+    # A pair of Chinese characters is often unknown only because it spans two words.
+    if not survey.holders(survey.bits[term]) and not is_character(term[0]):
+        rarity *= UNKNOWN
+    need = 1 + survey.richness * (rarity - 1)
+    return need * EVERYDAY if is_everyday(term) else need
+UNKNOWN = 2

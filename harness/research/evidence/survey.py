@@ -1,0 +1,92 @@
+"""One pass over the sources that notes where wanted terms stand, and keeps none of the text."""
+
+import zlib
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from harness.research.evidence.passages import Kind, passages
+from harness.research.evidence.terms import terms
+from harness.sources.document import Document
+
+Key = str | tuple[str, str]  # a term, or two that stand side by side
+Mask = int  # a set of keys, one bit each
+
+RICH = 3000  # with this many different words, a corpus holds most everyday ones by chance
+
+
+class Survey:
+    """The passages that hold a wanted key or open a section that does, and how common keys are."""
+
+    def __init__(self, keys: Iterable[Key], documents: Iterable[Document]) -> None:
+        self.bits = {key: 1 << i for i, key in enumerate(dict.fromkeys(keys))}
+        self.passages = 0
+        self.terms = 0
+        self.fingerprints: list[int] = []  # break ties between sources, whatever their order
+        self._wanted = frozenset(self.bits)
+        self._patterns: Counter[Mask] = Counter()
+        self._vocabulary: set[str] = set()
+        self._firsts = [0]
+        self._places = array("I")
+        self._masks: list[Mask] = []
+        self._shared: dict[Mask, Mask] = {}
+        for document in documents:
+            self._read(document)
+            self._firsts.append(len(self._masks))
+            self.fingerprints.append(zlib.crc32(document.text[-4096:].encode(errors="replace")))
+
+    def matches(self, source: int) -> Iterator[tuple[int, int, int, Mask, Mask, Mask]]:
+        """Start, end, length in terms, and the keys in, beside and above each noted passage."""
+        span = slice(self._firsts[source], self._firsts[source + 1])
+        place, mask = iter(self._places[span]), iter(self._masks[span])
+        return zip(place, place, place, mask, mask, mask, strict=True)
+
+    def holders(self, bit: Mask) -> int:
+        """How many passages hold the key."""
+        return sum(count for pattern, count in self._patterns.items() if pattern & bit)
+
+    @property
+    def richness(self) -> float:
+        """From 0 for a corpus that says one thing, to 1 for one with a full vocabulary."""
+        return min(len(self._vocabulary) / RICH, 1)
+
+    def _read(self, document: Document) -> None:
+        title = heading = before = 0
+        previous = None
+        is_noted = False
+        for start, end, kind in passages(document):
+            own, length = self._match(document.text[start:end])
+            opens = previous is Kind.HEADING
+            if kind is Kind.HEADING:
+                title = own if previous is None else title
+                heading = own | heading if opens else own
+            else:
+                runs_on = kind is previous is Kind.SENTENCE
+                if is_noted and runs_on:
+                    self._masks[-2] = self._share(self._masks[-2] | own)
+                is_noted = bool(own or (opens and heading))
+                if is_noted:
+                    self._places.extend((start, end, length))
+                    self._masks += own, before if runs_on else 0, self._share(title | heading)
+            previous, before = kind, own
+        if previous is Kind.HEADING and before:  # with nothing under it, it must speak for itself
+            self._places.extend((start, end, length))
+            self._masks += before, 0, title
+
+    def _match(self, text: str) -> tuple[Mask, int]:
+        found = terms(text)
+        self.passages += 1
+        self.terms += len(found)
+        if len(self._vocabulary) < RICH:
+            self._vocabulary.update(filter(str.isalpha, found))
+        keys = self._wanted.intersection(found)
+        if len(keys) > 1:
+            keys |= self._wanted.intersection(pairwise(found))
+        own = self._share(sum(map(self.bits.__getitem__, keys)))
+        self._patterns[own] += 1
+        return own, len(found)
+
+    def _share(self, mask: Mask) -> Mask:
+        """Equal masks as one object, which halves the memory of a large survey."""
+        return self._shared.setdefault(mask, mask)
