@@ -1,0 +1,1 @@
+"""The gate: nothing acts except through it, and it records what it allows and what it stops."""

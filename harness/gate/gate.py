@@ -1,0 +1,222 @@
+"""Judging an action, recording the verdict, and asking a person where a rule says so."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.events import ApprovalRequested, Notice, Verdict
+from harness.gate import paths
+from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
+from harness.gate.grants import Grant, narrowest
+from harness.gate.rules import Rule, Scope, matched
+from harness.gate.scope import real_effects, scope_for
+from harness.gate.secrets import redact
+from harness.journal import audit, log
+from harness.journal.database import Db
+from harness.journal.steps import Step
+from harness.settings import Policy
+from harness.states import Parked
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+_POLICY = "--approvals deny"
+_CHANGED = "what it would do has changed since it was shown"
+_PROTECTED = "protected_path: the host's own files cannot be written, whatever is granted"
+
+
+@dataclass(frozen=True, slots=True)
+class Action:
+    """`summary` and `detail` show a person exactly what will happen.
+
+    `digest` stands for anything else that an approval depends on, such as a file's present bytes.
+    """
+
+    tool: str
+    effects: Sequence[Effect]
+    summary: str
+    detail: str = ""
+    syntax: str = "text"
+    digest: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    allowed: bool
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Case:
+    """An action as judged. `granted_by` is set if grants answer every rule that it matched."""
+
+    action: Action
+    step: str | None
+    effects: list[dict[str, Any]]
+    rules: list[str]
+    offers: list[str]
+    granted_by: str
+
+    @property
+    def digest(self) -> str:
+        action = self.action
+        shown = [action.tool, self.effects, action.summary, action.detail, action.digest]
+        return hashlib.sha256(json.dumps(shown).encode()).hexdigest()
+
+
+class Gate:
+    """Each `admit` returns only once its verdict is committed, with all that was queued before."""
+
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self._root = paths.resolve(".", host.root)
+        self._workspace = paths.resolve(host.folder.path, host.root) / host.folder.workspace.name
+
+    def resolve(self, path: str | Path) -> Path:
+        """The real path to judge, and then to use through `harness.gate.paths`."""
+        return paths.resolve(path, self._root)
+
+    async def admit(self, action: Action, step: Step | None, key: str) -> Decision:
+        """Decide, or raise `Parked` until a person has. `key` names the action across processes."""
+        case = self._judge(action, step)
+        outcome = await self._host.journal.write(_admit, case, key, self._host.policy)
+        if isinstance(outcome, Decision):
+            return outcome
+        raise Parked(f"request {outcome} waits for an answer: {redact(action.summary)}", outcome)
+
+    async def admit_unasked(self, action: Action, step: Step | None) -> Decision:
+        """Decide without a person: what would need one is denied."""
+        return await self._host.journal.write(_decide, self._judge(action, step), "")
+
+    async def admit_own(self, action: Action, step: Step | None, by: str) -> Decision:
+        """Admit what the user has asked for in so many words. A protected path is still denied."""
+        case = replace(self._judge(action, step), granted_by=by)
+        return await self._host.journal.write(_decide, case, "")
+
+    def _judge(self, action: Action, step: Step | None) -> _Case:
+        host, root, source = self._host, self._root, step.source if step else ""
+        known = Scope(root, self._workspace, host.settings.cost_threshold)
+        effects = [real for effect in action.effects for real in real_effects(effect, root)]
+        rules: list[str] = []
+        used: list[str] = []
+        unanswered: list[Effect] = []
+        for effect in effects:
+            if found := matched(effect, scope_for(effect, known, host.plan, source)):
+                rules += (rule.value for rule in found)
+                if grant := self._grant_for(effect, source):
+                    used.append(grant.text)
+                else:
+                    unanswered.append(effect)
+        offers = [narrowest(effect, root) for effect in unanswered]
+        return _Case(
+            action,
+            step.id if step else None,
+            [_recorded(effect, root) for effect in effects],
+            list(dict.fromkeys(rules)),
+            # A grant is stored as it is, so none is offered that would hold a secret.
+            list(dict.fromkeys(offer for offer in offers if offer and redact(offer) == offer)),
+            "" if unanswered else ", ".join(dict.fromkeys(used)),
+        )
+
+    def _grant_for(self, effect: Effect, source: str) -> Grant | None:
+        grants = (Grant.parse(text).bound(self._root, source) for text in self._host.settings.allow)
+        return next((grant for grant in grants if grant and grant.covers(effect)), None)
+
+
+def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
+    """The decision, or the id of the request to wait for. One transaction, so no answer is lost."""
+    asks = bool(case.rules) and Rule.PROTECTED_PATH not in case.rules
+    earlier = audit.standing(db, key)
+    if earlier is not None:
+        same = earlier.digest == case.digest
+        match earlier.answer:
+            case "denied" if same:
+                return _denial(earlier.decided_by, earlier.reason, case)
+            case "granted" if same and asks:
+                return Decision(True, f"granted by {earlier.decided_by}")
+            case None if same and asks and case.granted_by:
+                return _grant(db, earlier.id, case)
+            case None if same and asks:
+                return earlier.id
+            case None:
+                reason = _CHANGED if asks else "it no longer needs an answer"
+                audit.answer(db, earlier.id, "withdrawn", "the host", reason)
+            case "granted" if asks:
+                lapse = f"approval {earlier.id} no longer holds: {_CHANGED}"
+                log.append(db, Notice(lapse, step=case.step))
+    if not asks or case.granted_by:
+        return _decide(db, case, key)
+    id = _ask(db, case, key)
+    summary = redact(case.action.summary)
+    log.append(db, ApprovalRequested(id, case.action.tool, summary, case.rules, step=case.step))
+    # What was once left for a person is never denied unseen.
+    if policy != "deny" or (earlier is not None and earlier.decided_by != _POLICY):
+        return id
+    reason = "nobody is there to ask"
+    if case.offers:
+        reason += "; it needs " + " ".join(f"--allow {offer!r}" for offer in case.offers)
+    audit.answer(db, id, "denied", _POLICY, reason)
+    return _denial(_POLICY, reason, case)
+
+
+def _decide(db: Db, case: _Case, key: str) -> Decision:
+    """Record a verdict that takes no person."""
+    if Rule.PROTECTED_PATH in case.rules:
+        verdict, reason = "deny", _PROTECTED
+    elif not case.rules:
+        verdict, reason = "allow", _why_allowed(case.action.effects)
+    elif case.granted_by:
+        return _grant(db, _ask(db, case, key), case)
+    else:
+        verdict, reason = "deny", f"{', '.join(case.rules)}: left until a person can be asked"
+    audit.record(db, case.step, case.action.tool, case.effects, verdict, case.rules, reason)
+    log.append(db, Verdict(case.action.tool, verdict, reason, step=case.step))
+    return Decision(verdict == "allow", reason)
+
+
+def _ask(db: Db, case: _Case, key: str) -> int:
+    action = case.action
+    row = audit.record(db, case.step, action.tool, case.effects, "needs_approval", case.rules, "")
+    request = audit.Request(
+        *("approval", case.step, action.tool, redact(action.summary), redact(action.detail)),
+        *(action.syntax, case.rules, case.offers),
+    )
+    return audit.ask(db, request, key, case.digest, row)
+
+
+def _grant(db: Db, id: int, case: _Case) -> Decision:
+    audit.answer(db, id, "granted", case.granted_by)
+    return Decision(True, f"granted by {case.granted_by}")
+
+
+def _denial(by: str, reason: str, case: _Case) -> Decision:
+    return Decision(False, f"{reason or 'no reason given'} ({', '.join(case.rules)}; by {by})")
+
+
+def _why_allowed(effects: Sequence[Effect]) -> str:
+    reasons = {
+        Read: "a read within scope",
+        Write: "a write inside the workspace",
+        Call: "a read from a named host",
+        Spend: "within the cost threshold",
+        Command: "confined to the sandbox",
+    }
+    return ", ".join(dict.fromkeys(reasons[type(effect)] for effect in effects)) or "no effects"
+
+
+def _recorded(effect: Effect, root: Path) -> dict[str, Any]:
+    match effect:
+        case Read(path):
+            return {"kind": "read", "path": paths.shown(path, root)}
+        case Write(path):
+            return {"kind": "write", "path": paths.shown(path, root)}
+        case Call(method, url):
+            return {"kind": "call", "method": method.upper(), "url": redact(url)}
+        case Spend(tokens):
+            return {"kind": "spend", "tokens": tokens}
+        case Command(text, confined):
+            return {"kind": "command", "text": redact(text), "confined": confined}
+    return {"kind": "unknown", "tool": effect.tool}

@@ -1,0 +1,120 @@
+"""Grants: a person's answer, given ahead of time, to every request within a scope."""
+
+import os
+import re
+import shlex
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from harness.errors import UsageError
+from harness.gate import globs, hosts
+from harness.gate.effects import Call, Command, Effect, Read, Spend, Unknown, Write
+from harness.gate.paths import shown
+
+_KINDS = {
+    "write": "GLOB",
+    "read": "GLOB",
+    "net": "HOST",
+    "net-write": "HOST",
+    "spend": "TOKENS",
+    "shell": "GLOB",
+    "tool": "NAME",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """`text` is the grant as it was given, which is how the audit log names it."""
+
+    kind: str
+    scope: str
+    text: str
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        kind, _, scope = (part.strip() for part in text.partition(":"))
+        if kind not in _KINDS:
+            forms = ", ".join(f"{kind}:{scope}" for kind, scope in _KINDS.items())
+            raise UsageError(f"{text!r} is not a grant; the forms are {forms}")
+        try:
+            if not scope or "\0" in scope:
+                raise ValueError
+            if kind == "spend":
+                _tokens(scope)
+            elif _KINDS[kind] == "HOST":
+                _host_and_port(scope)
+        except ValueError:
+            raise UsageError(f"{text!r} is not a grant; write {kind}:{_KINDS[kind]}") from None
+        return cls(kind, scope, text)
+
+    def bound(self, root: Path, source: str) -> "Grant | None":
+        """This grant for one step: `{file}` filled in, and a path's glob made absolute."""
+        if "{file}" in self.scope and not source:
+            return None
+        file = globs.escape(shlex.quote(source) if self.kind == "shell" else source)
+        if self.kind not in ("read", "write"):
+            return replace(self, scope=self.scope.replace("{file}", file))
+        scope = os.path.expanduser(self.scope).replace("{file}", file)
+        return replace(self, scope=_anchored(scope + "**" if scope.endswith("/") else scope, root))
+
+    def covers(self, effect: Effect) -> bool:
+        match self.kind, effect:
+            case ("read", Read(path)) | ("write", Write(path)):
+                return globs.matches_path(Path(self.scope).parts, path.parts)
+            case "net" | "net-write", Call() as call if self.kind != "net" or not call.writes:
+                host, port = _host_and_port(self.scope)
+                to = hosts.address(call.url)
+                return to is not None and fnmatchcase(to.host, host) and port in (None, to.port)
+            case "spend", Spend(tokens):
+                return tokens <= _tokens(self.scope)
+            case "shell", Command(text):
+                return globs.matches_command(self.scope, text)
+            case "tool", Unknown(tool):
+                return fnmatchcase(tool, self.scope)
+        return False
+
+
+def narrowest(effect: Effect, root: Path) -> str | None:
+    """The grant to offer a person who wants no more requests like this one."""
+    match effect:
+        case Read(path) | Write(path):
+            glob = globs.escape(shown(path, root))
+            glob = re.sub(r"^[~\s]|\s$", r"[\g<0>]", glob)
+            return f"{'read' if isinstance(effect, Read) else 'write'}:{glob}"
+        case Call() if to := hosts.address(effect.url):
+            return None if "*" in to.host else f"{'net-write' if effect.writes else 'net'}:{to}"
+        case Spend(tokens):
+            # Half as much again, or the next call, a little longer, would ask anew.
+            return f"spend:{-(-tokens * 3 // 2000)}k"
+        case Command(text):
+            return f"shell:{globs.escape(text.strip())}"
+        case Unknown(tool):
+            return f"tool:{globs.escape(tool)}"
+    return None
+
+
+def _anchored(glob: str, root: Path) -> str:
+    """Links in a glob's fixed folders are followed, but not those that the project itself holds."""
+    fixed, parts = root, list(Path(glob).parts)
+    while len(parts) > 1 and not globs.WILDCARD.search(parts[0]):
+        fixed = Path(os.path.normpath(fixed / parts.pop(0)))
+        if not fixed.parent.is_relative_to(root):
+            fixed = Path(os.path.realpath(fixed))
+    return os.path.join(globs.escape(str(fixed)), *parts)
+
+
+def _tokens(scope: str) -> int:
+    if not (found := re.fullmatch(r"(\d[\d,_]*(?:\.\d+)?)([km]?)", scope[:30].lower())):
+        raise ValueError
+    return int(float(re.sub("[,_]", "", found[1])) * {"": 1, "k": 1e3, "m": 1e6}[found[2]])
+
+
+def _host_and_port(scope: str) -> tuple[str, int | None]:
+    parts = urlsplit(scope if "://" in scope else f"//{scope}")
+    # A path would promise a narrower scope than a grant can keep.
+    if not parts.hostname or parts.path.strip("/") or re.search(r"[\s@?#,]", scope):
+        raise ValueError
+    return hosts.canonical(parts.hostname), parts.port

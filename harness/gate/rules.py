@@ -1,0 +1,108 @@
+"""The rules: which of them an effect matches. Nothing here looks at the world."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from harness.folder import DATABASE, HOME, HOST_FILES
+from harness.gate import hosts
+from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
+from harness.gate.secrets import looks_secret
+
+_DATABASE_FILES = frozenset(DATABASE + ending for ending in ("", "-wal", "-shm", "-journal"))
+_BESIDE_THE_DATABASE = frozenset({"lock", "origin", "loop.log"})
+
+
+class Rule(StrEnum):
+    WRITE_OUTSIDE_WORKSPACE = "write_outside_workspace"
+    NETWORK_WRITE = "network_write"
+    COST_OVER_THRESHOLD = "cost_over_threshold"
+    READ_OUTSIDE_SCOPE = "read_outside_scope"
+    UNNAMED_HOST = "unnamed_host"
+    UNCONFINED_COMMAND = "unconfined_command"
+    UNKNOWN_EFFECT = "unknown_effect"
+    PROTECTED_PATH = "protected_path"
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """What the rules know. Every path is real, and a folder stands for all that is in it.
+
+    `runs` are the run folders that the effect lies in; `settings` are the cockpit's own folders.
+    """
+
+    root: Path
+    workspace: Path
+    cost_threshold: int
+    sources: tuple[Path, ...] = ()
+    hosts: Set[str] = frozenset()
+    runs: tuple[Path, ...] = ()
+    settings: tuple[Path, ...] = ()
+
+
+def matched(effect: Effect, scope: Scope) -> list[Rule]:
+    """Every rule that the effect matches. With none, it is allowed."""
+    match effect:
+        case Read(path):
+            tests = {Rule.READ_OUTSIDE_SCOPE: not _readable(path, scope)}
+        case Write(path):
+            tests = {
+                Rule.WRITE_OUTSIDE_WORKSPACE: not within(path, scope.workspace),
+                Rule.PROTECTED_PATH: _protected(path, scope),
+            }
+        case Call():
+            to = hosts.address(effect.url)
+            tests = {
+                Rule.NETWORK_WRITE: effect.writes,
+                Rule.UNNAMED_HOST: to is None or str(to) not in scope.hosts,
+            }
+        case Spend(tokens):
+            tests = {Rule.COST_OVER_THRESHOLD: tokens > scope.cost_threshold}
+        case Command():
+            tests = {Rule.UNCONFINED_COMMAND: not effect.confined}
+        case _:
+            tests = {Rule.UNKNOWN_EFFECT: True}
+    return [rule for rule, holds in tests.items() if holds]
+
+
+def within(path: Path, folder: Path) -> bool:
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
+def _readable(path: Path, scope: Scope) -> bool:
+    if path.name.casefold() in _DATABASE_FILES:
+        return False
+    if within(path, scope.root):
+        # A project may itself lie in a folder such as `.docker`.
+        return not looks_secret(path.parts[len(scope.root.parts) :])
+    inside = any(within(path, folder) for folder in (scope.workspace, *scope.sources))
+    return inside and not looks_secret(path.parts)
+
+
+def _protected(path: Path, scope: Scope) -> bool:
+    # On macOS, PLAN.MD is plan.md.
+    path = _folded(path)
+    if not _DATABASE_FILES.isdisjoint(path.parts) or HOME in path.parts[-2:]:
+        return True
+    if any(within(path, _folded(folder)) for folder in scope.settings):
+        return True
+    runs = [_folded(run) for run in (scope.workspace.parent, *scope.runs)]
+    return any(_hosts_own(path.parts[len(run.parts) :]) for run in runs if within(path, run))
+
+
+def _hosts_own(parts: tuple[str, ...]) -> bool:
+    """Whether a path in a run's folder is the host's, counting its drafts and kept copies."""
+    match parts:
+        case () | ("workspace",) | ("workspace", "scratch"):
+            return True
+        case ("workspace", name, *_):
+            return name in HOST_FILES or name.lstrip(".").startswith(_DRAFTS)
+    return parts[0] in _BESIDE_THE_DATABASE
+
+
+_DRAFTS = tuple(f"{name}." for name in HOST_FILES if "." in name)
+
+
+def _folded(path: Path) -> Path:
+    return Path(str(path).casefold())

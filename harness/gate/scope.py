@@ -1,0 +1,87 @@
+"""Looking up what the rules need to know about one effect, and no more than that."""
+
+import os
+from dataclasses import replace
+from functools import lru_cache
+from itertools import takewhile
+from pathlib import Path
+
+from harness.folder import DATABASE, HOME
+from harness.gate import globs, hosts, paths
+from harness.gate.effects import Call, Effect, Read, Write
+from harness.gate.rules import Scope, within
+from harness.sources.cache import cache_folder
+from harness.sources.find import is_url
+from harness.steering.plan import Plan
+
+
+def real_effects(effect: Effect, root: Path) -> list[Effect]:
+    """The effect on real paths. To write at a link may change the link or its target: both count."""
+    match effect:
+        case Read(path):
+            return [Read(paths.resolve(path, root))]
+        case Write(path):
+            path = root / path
+            link = [paths.resolve(path.parent, root) / path.name] if os.path.islink(path) else []
+            return [Write(real) for real in (*link, paths.resolve(path, root))]
+    return [effect]
+
+
+def scope_for(effect: Effect, known: Scope, plan: Plan, source: str) -> Scope:
+    match effect:
+        case Read(path) if not within(path, known.root):
+            # The step's own source is taken as it is spelled: if it is a link that was found in a
+            # folder, the user has not named what it points at.
+            own = os.path.normpath(known.root / source) == str(path)
+            named = own or _named(plan.names, known.root).holds(path)
+            return replace(known, sources=(path,) if named else ())
+        case Write(path):
+            runs = tuple(folder for folder in (path, *path.parents) if is_run_folder(folder))
+            return replace(known, runs=runs, settings=own_folders())
+        case Call():
+            said = (plan.goal, *plan.guidance, *(question.text for question in plan.questions))
+            named_hosts = hosts.named_in("\n".join(said)) | _named(plan.names, known.root).hosts
+            if own_host := hosts.address(source):
+                named_hosts.add(str(own_host))
+            return replace(known, hosts=named_hosts)
+    return known
+
+
+def is_run_folder(folder: Path) -> bool:
+    return folder.parent.name == HOME or os.path.lexists(folder / DATABASE)
+
+
+def own_folders() -> tuple[Path, ...]:
+    """The cockpit's settings and its cache, with wherever a settings file is linked to."""
+    home = os.environ.get("XDG_CONFIG_HOME", "")
+    settings = Path(home if os.path.isabs(home) else os.path.expanduser("~/.config"), "cockpit")
+    return tuple(
+        Path(os.path.realpath(path)) for path in (settings, *settings.glob("*"), cache_folder())
+    )
+
+
+class _Named:
+    """The files, folders, globs and hosts that the user gave as sources."""
+
+    def __init__(self, names: tuple[str, ...], root: Path) -> None:
+        self.hosts = {str(to) for name in names if (to := hosts.address(name.strip()))}
+        self._paths: set[Path] = set()
+        self._globs: list[tuple[str, ...]] = []
+        for name in names:
+            if not name.strip() or is_url(name):
+                continue
+            path = root / os.path.expanduser(name)
+            fixed = list(takewhile(lambda part: not globs.WILDCARD.search(part), path.parts))
+            if len(fixed) == len(path.parts) or os.path.lexists(path):
+                self._paths.add(paths.resolve(path, root))
+            else:
+                folder = Path(globs.escape(os.path.realpath(Path(*fixed))))
+                self._globs.append((*folder.parts, *path.parts[len(fixed) :], "**"))
+
+    def holds(self, path: Path) -> bool:
+        return not self._paths.isdisjoint((path, *path.parents)) or any(
+            globs.matches_path(glob, path.parts) for glob in self._globs
+        )
+
+
+_named = lru_cache(maxsize=1)(_Named)

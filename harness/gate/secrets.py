@@ -1,0 +1,60 @@
+"""Telling secrets by their looks: in a file's path, in the environment, and in text."""
+
+import os
+import re
+from collections.abc import Sequence
+
+REDACTED = "[redacted]"
+
+_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store"})
+_FILE = re.compile(
+    r"""\.env(rc|[.-](?!(example|sample|template|dist)$).*)?
+    | .*\.(env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfvars)
+    | id_(rsa|dsa|ecdsa|ed25519)(?!.*\.pub$).*
+    | \.(netrc|npmrc|pypirc|pgpass|htpasswd|git-credentials)
+    | \.?(credentials|secrets?)(\.(json|ya?ml|toml|ini))?
+    | (client_secret|service[-_]account).*\.json""",
+    re.VERBOSE | re.DOTALL,
+)
+_VARIABLE = re.compile(
+    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_(?!FILE|PATH|DIR|NAME))",
+    re.IGNORECASE,
+)
+
+# Only a token's own characters are ever hidden, so that no command can hide behind a secret.
+_TOKEN = r"[\w.~+/=%:-]"
+_IN_TEXT = re.compile(
+    rf"""(?P<header>(?i:\b(authorization|(x-[a-z]+-|x-)?api-key|x-auth-token)
+            \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+)?+)){_TOKEN}{{6,}}
+    | (?P<password>://[^\s/:@]{{0,200}}:){_TOKEN}{{1,500}}(?=@)
+    | (?P<query>(?i:[?&](api[_-]?key|key|(access_)?token|(client_)?secret|password)=)){_TOKEN}{{8,}}
+    | \b(sk-(?=[a-zA-Z_-]{{0,99}}\d)[\w-]{{20,}} | gh[pousr]_\w{{30,}} | github_pat_\w{{30,}}
+        | xox[abprs]-[\w-]{{20,}} | AKIA[A-Z0-9]{{16}} | AIza[\w-]{{35}})""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+def looks_secret(parts: Sequence[str]) -> bool:
+    """Whether a path, given as its parts, is where keys and passwords are usually kept."""
+    names = [part.casefold() for part in parts]
+    return (
+        not _FOLDERS.isdisjoint(names)
+        or names[-2:] == [".git", "config"]
+        or (bool(names) and _FILE.fullmatch(names[-1]) is not None)
+    )
+
+
+def is_secret_variable(name: str) -> bool:
+    return _VARIABLE.search(name) is not None
+
+
+def redact(text: str) -> str:
+    """Hide the keys that this process holds, and whatever has the form of a credential."""
+    held = (os.environ[name].strip() for name in os.environ if is_secret_variable(name))
+    for value in sorted(held, key=len, reverse=True):
+        if len(value) >= 8:
+            text = text.replace(value, REDACTED)
+    return _IN_TEXT.sub(
+        lambda found: (found["header"] or found["password"] or found["query"] or "") + REDACTED,
+        text,
+    )
