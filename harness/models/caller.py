@@ -1,0 +1,282 @@
+"""The one way to call the run's model: gated, budgeted, journalled, and tried again."""
+
+import asyncio
+import random
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from harness.events import Notice
+from harness.gate.effects import Spend
+from harness.gate.gate import Action
+from harness.journal import spending
+from harness.journal.steps import Step
+from harness.models.config import SMALLEST_WINDOW, Endpoint
+from harness.models.faults import Fault, Kind
+from harness.models.ledger import Ledger, Opening, Reservation
+from harness.models.messages import ModelError, NoTools, Reply, Request, TooLong
+from harness.models.throttle import Throttle
+from harness.models.tokens import fewest_tokens, tokens
+from harness.settings import Settings
+from harness.states import Ending, Halt, Parked, Status
+from harness.text import count
+
+if TYPE_CHECKING:
+    from harness.host import Host
+    from harness.models.provider import Answered, Provider
+
+HOSTED_JOBS = 8
+FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0
+LONGEST_RATE_LIMIT = 600
+PING = Request("Reply with one word.", ("Say OK.",), max_tokens=16)
+
+
+class Purpose(Enum):
+    """Only `WORK` ever parks or asks a person; the others fail instead."""
+
+    WORK = auto()
+    REPORT = auto()  # may use what the budget held back, and goes on after a stop
+    ASIDE = auto()  # made while everything else waits, so it is tried once
+
+
+_TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.ASIDE: 1}
+_TRIES_AT_A_CLOSED_DOOR = 3
+_ASIDE_TIMEOUT = 60
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    request: Request
+    key: str
+    step: Step | None
+    summary: str
+    purpose: Purpose
+    native: bool
+
+
+def call_limit(window: int, settings: Settings) -> int:
+    """The size to keep a request within, so that it fits the window and nobody has to be asked.
+
+    No useful call fits under a very low threshold: whoever set one wants to be asked.
+    """
+    threshold = settings.cost_threshold
+    return min(window, threshold if threshold >= SMALLEST_WINDOW else Settings().cost_threshold)
+
+
+class Caller:
+    """`window` shrinks when a server turns out to have less than was thought."""
+
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self._endpoint = Endpoint.of(host.settings)
+        self.name = f"{self._endpoint.provider}:{self._endpoint.name}"
+        self.local = self._endpoint.local
+        self.jobs = 1 if self.local else HOSTED_JOBS
+        self.window = self._endpoint.window(host.settings)
+        self._throttle = Throttle()
+        self._opening = asyncio.Lock()
+        self._provider: Provider | None = None
+        self._ledger: Ledger | None = None
+        self._answered: set[str] = set()
+        self._native = True
+        self._has_answered = False
+
+    @property
+    def limit(self) -> int:
+        """The largest `Request.size` to build."""
+        return call_limit(self.window, self._host.settings)
+
+    async def call(
+        self,
+        request: Request,
+        key: str,
+        step: Step | None = None,
+        summary: str = "call the model",
+        purpose: Purpose = Purpose.WORK,
+    ) -> Reply:
+        """The model's reply, committed. `key` names the call across processes: it is paid once.
+
+        Raises `ModelError` if this call fails, `Halt` if all would, and `Parked` if it must wait.
+        """
+        await self.ledger()
+        if key in self._answered:
+            return (await self.recall(key))[key]
+        call = _Call(request, key, step, summary, purpose, self._native)
+        try:
+            return await self._persist(call)
+        except Fault as fault:
+            return await self._last_resort(call, fault)
+
+    async def recall(self, prefix: str) -> dict[str, Reply]:
+        """The replies already paid for whose keys start with `prefix`, oldest first."""
+        stored = await self._host.journal.read(spending.answers, prefix)
+        return {key: Reply.from_json(answer) for key, answer in stored.items()}
+
+    async def ledger(self) -> Ledger:
+        async with self._opening:
+            if self._ledger is None:
+                opening = await self._host.journal.read(Opening.read)
+                self._answered = await self._host.journal.read(spending.answered_keys)
+                self._ledger = Ledger(self._host, self.name, self._endpoint.listing, opening)
+            return self._ledger
+
+    async def aclose(self) -> None:
+        if self._provider:
+            await self._provider.aclose()
+
+    async def _persist(self, call: _Call) -> Reply:
+        """Try until it is answered, or raise the fault that trying again will not cure."""
+        tried = 0
+        while True:
+            try:
+                return await self._try(call)
+            except Fault as fault:
+                tried += 1
+                if not self._worth_retrying(call, fault, tried):
+                    raise
+                wait = fault.retry_after
+                if wait is None:
+                    wait = min(FIRST_WAIT * 2 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
+                until = time.monotonic() + wait
+                if fault.kind is Kind.RATE_LIMIT:
+                    self._throttle.quiet_until = max(self._throttle.quiet_until, until)
+                width = count(int(self._throttle.width), "call")
+                await self._tell(
+                    call, f"{fault.cause}; trying again in {wait:.1f} s, {width} at once"
+                )
+                await self._wait(call, until)
+
+    def _worth_retrying(self, call: _Call, fault: Fault, tried: int) -> bool:
+        if fault.kind in (Kind.OVERFLOW, Kind.REJECTED, Kind.LASTING):
+            return False
+        if fault.kind is Kind.UNREACHABLE and not self._has_answered:
+            return tried < min(_TRIES[call.purpose], _TRIES_AT_A_CLOSED_DOOR)
+        patience = LONGEST_RATE_LIMIT if call.purpose is Purpose.WORK else LONGEST_WAIT
+        return tried < _TRIES[call.purpose] and (fault.retry_after or 0) <= patience
+
+    async def _last_resort(self, call: _Call, fault: Fault) -> Reply:
+        """Tell a fault of this one request from one that every request would meet."""
+        if fault.kind is Kind.OVERFLOW:
+            raise await self._shrink(call, call.request.size * 2 // 3, fault.cause)
+        if fault.kind is Kind.REJECTED and call.native and call.request.schema is not None:
+            with suppress(Fault):
+                reply = await self._persist(replace(call, native=False))
+                self._native = False
+                return reply
+        if call.purpose is not Purpose.WORK:
+            raise ModelError(fault.cause)
+        if fault.kind not in (Kind.REJECTED, Kind.PASSING) or not await self._is_up(call):
+            wait = f"; it asks for a wait of {fault.retry_after:g} s" if fault.retry_after else ""
+            raise Halt(Ending(Status.BLOCKED, f"{self.name}: {fault.cause}{wait}"))
+        if fault.kind is Kind.PASSING:
+            with suppress(Fault):  # The server may have come back just now.
+                return await self._try(call)
+        raise (NoTools if call.request.tools else ModelError)(fault.cause)
+
+    async def _is_up(self, call: _Call) -> bool:
+        ping = replace(call, request=PING, key=f"ping/{call.key}", summary="see if the model is up")
+        try:
+            await self._try(ping)
+        except Fault:
+            return False
+        return True
+
+    async def _try(self, call: _Call) -> Reply:
+        provider, ledger = await self._connected(), await self.ledger()
+        async with self._throttle.slot():
+            if call.purpose is Purpose.WORK:
+                await self._wait(call, self._throttle.quiet_until)
+            reservation = await self._admit(call, ledger)
+            started, timeout = time.monotonic(), self._host.settings.timeout
+            if call.purpose is Purpose.ASIDE:
+                timeout = min(timeout, _ASIDE_TIMEOUT)
+            try:
+                answered = await provider.send(call.request, timeout, native=call.native)
+            except BaseException as error:
+                if isinstance(error, Fault) and not error.billable:
+                    ledger.release(reservation)
+                else:
+                    ledger.settle(reservation, reservation.usage)
+                self._throttle.failed(started)
+                raise
+            self._throttle.succeeded()
+        self._has_answered = True
+        return await self._record(call, ledger, reservation, answered)
+
+    async def _admit(self, call: _Call, ledger: Ledger) -> Reservation:
+        """The gate's commit takes the reservation with it."""
+        step_id, gate = call.step.id if call.step else None, self._host.gate
+        for_report = call.purpose is Purpose.REPORT
+        reservation = await ledger.reserve(call.request, step_id, call.key, for_report=for_report)
+        size = reservation.usage.tokens
+        if size > self._host.settings.cost_threshold:
+            size += -size % 100  # An approval must outlast a small change in the progress recited.
+        summary = f"{call.summary} ({self.name}, up to {size:,} tokens)"
+        action = Action("model", (Spend(size),), summary)
+        try:
+            if call.purpose is Purpose.WORK:
+                decision = await gate.admit(action, call.step, call.key)
+            else:
+                decision = await gate.admit_unasked(action, call.step)
+            if not decision.allowed:
+                raise ModelError(f"the call to the model was denied: {decision.reason}")
+        except BaseException:
+            ledger.release(reservation)
+            raise
+        return reservation
+
+    async def _record(
+        self, call: _Call, ledger: Ledger, reservation: Reservation, answered: "Answered"
+    ) -> Reply:
+        stored, seen = answered.reply.to_json(), answered.input_tokens
+        usage = ledger.usage(
+            seen or reservation.usage.input_tokens,
+            answered.output_tokens if seen else tokens(stored),
+            estimated=not seen,
+        )
+        if _was_cut(call.request, seen, reservation.usage.input_tokens):
+            ledger.settle(reservation, usage)
+            cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
+            raise await self._shrink(call, max(seen, SMALLEST_WINDOW), cause)
+        ledger.settle(reservation, usage, stored)
+        await self._host.journal.commit()
+        self._answered.add(call.key)
+        return Reply.from_json(stored)
+
+    async def _shrink(self, call: _Call, window: int, cause: str) -> Exception:
+        if call.request.size <= SMALLEST_WINDOW:
+            reason = f"{self.name}: its window is too small to work in ({cause})"
+            return Halt(Ending(Status.BLOCKED, reason))
+        self.window = max(min(self.window, window), SMALLEST_WINDOW)
+        await self._tell(call, f"{cause}; taking the window to be {self.window:,} tokens")
+        return TooLong(f"the prompt is too long for the model ({cause})")
+
+    async def _wait(self, call: _Call, until: float) -> None:
+        while (left := until - time.monotonic()) > 0:
+            if call.purpose is Purpose.WORK and self._host.halted:
+                raise Parked("it was waiting for the model")
+            await asyncio.sleep(min(left, 0.05))
+
+    async def _tell(self, call: _Call, detail: str) -> None:
+        self._host.journal.emit(Notice(detail, step=call.step.id if call.step else None))
+        await self._host.journal.commit()
+
+    async def _connected(self) -> "Provider":
+        async with self._opening:
+            if self._provider is None:
+                self._provider = await asyncio.to_thread(connect, self._endpoint)
+            return self._provider
+
+
+def connect(endpoint: Endpoint) -> "Provider":
+    """Slow, for its imports: call it in a thread."""
+    from harness.models.provider import Provider
+
+    return Provider(endpoint)
+
+
+def _was_cut(request: Request, seen: int, estimate: int) -> bool:
+    """Whether the server counted far fewer tokens than any tokenizer would make of the prompt."""
+    return 0 < seen < estimate - 500 and seen < fewest_tokens(request.text)

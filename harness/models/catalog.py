@@ -1,0 +1,34 @@
+"""What is published about a model: its price and its window. The list ships with the package."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
+
+_SELLERS = ("openai", "anthropic", "openrouter")
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    provider: str
+    name: str
+    window: int | None
+
+    def cost(self, input_tokens: int, output_tokens: int) -> Decimal:
+        """In US dollars, with no discount for cached input."""
+        from genai_prices import Usage, calc_price
+
+        usage = Usage(input_tokens=input_tokens, output_tokens=output_tokens)
+        return calc_price(usage, self.name, provider_id=self.provider).total_price
+
+
+@cache
+def look_up(provider: str, name: str) -> Listing | None:
+    if provider not in _SELLERS:
+        return None
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(input_tokens=1), name, provider_id=provider)
+    except LookupError:
+        return None
+    return Listing(provider, name, found.model.context_window)

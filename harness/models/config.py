@@ -1,0 +1,160 @@
+"""Which model a run uses and where it is served, and the user's own defaults."""
+
+import ipaddress
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+from urllib.parse import urlsplit
+
+from harness.errors import UsageError
+from harness.gate.budget import Limit
+from harness.models.catalog import Listing, look_up
+from harness.settings import Settings
+from harness.text import NotText, decode
+
+SMALLEST_WINDOW = 1024
+LOCAL_WINDOW = 4096  # What Ollama serves unless told otherwise, whatever the model could take.
+HOSTED_WINDOW = 32_000
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    protocol: Literal["openai", "anthropic"]
+    url: str
+    key_variable: str
+
+
+SERVICES = {
+    "openai": Service("openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "anthropic": Service("anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    "openrouter": Service("openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY"),
+    "ollama": Service("openai", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
+    "llamacpp": Service("openai", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
+    "vllm": Service("openai", "http://127.0.0.1:8000/v1", "VLLM_API_KEY"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    provider: str
+    name: str
+    url: str
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Endpoint":
+        provider, _, name = (part.strip() for part in (settings.model or "").partition(":"))
+        provider = provider.lower()
+        if provider not in SERVICES or not name:
+            raise UsageError(
+                f"--model takes PROVIDER:NAME, not {settings.model!r};"
+                f" the providers are {', '.join(SERVICES)}"
+            )
+        service = SERVICES[provider]
+        given = settings.base_url or os.environ.get(f"{provider.upper()}_BASE_URL")
+        return cls(provider, name, _api_root(given or service.url, service))
+
+    @property
+    def service(self) -> Service:
+        return SERVICES[self.provider]
+
+    @property
+    def local(self) -> bool:
+        host = urlsplit(self.url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_private
+        except ValueError:
+            return "." not in host or host.endswith((".local", ".localhost", ".internal"))
+
+    @property
+    def own(self) -> bool:
+        """Whether it is the provider's own hosted service."""
+        return self.url == self.service.url and not self.local
+
+    @property
+    def key(self) -> str:
+        return os.environ.get(self.service.key_variable, "").strip()
+
+    @property
+    def listing(self) -> Listing | None:
+        return look_up(self.provider, self.name)
+
+    def window(self, settings: Settings) -> int:
+        listed = self.listing.window if self.listing else None
+        return settings.context or listed or (LOCAL_WINDOW if self.local else HOSTED_WINDOW)
+
+
+def _api_root(url: str, service: Service) -> str:
+    """The address as each protocol's client wants it, whether or not `/v1` was typed."""
+    url = url.strip().rstrip("/")
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        sound = False
+    if not sound or not url.isprintable() or " " in url:
+        raise UsageError(f"--base-url takes an http or https address, not {url!r}")
+    if parts.username or parts.query:
+        raise UsageError(
+            "--base-url is stored with the run, so it takes no password or query:"
+            f" put the key in {service.key_variable}"
+        )
+    if service.protocol == "anthropic":
+        return url.removesuffix("/messages").removesuffix("/v1")
+    return url.removesuffix("/chat/completions") if parts.path else f"{url}/v1"
+
+
+def check(settings: Settings) -> None:
+    """Refuse settings that no call could succeed with. It makes no call and loads no client."""
+    limit = Limit.parse(settings.budget) if settings.budget is not None else None
+    if settings.model is None:
+        return
+    endpoint = Endpoint.of(settings)
+    variable = endpoint.service.key_variable
+    if endpoint.own and not endpoint.key:
+        raise UsageError(f"{settings.model} needs a key: set {variable}")
+    if not (endpoint.key.isascii() and endpoint.key.isprintable()):
+        raise UsageError(f"{variable} holds characters that no key has")
+    if settings.context is not None and settings.context < SMALLEST_WINDOW:
+        raise UsageError(f"--context must be at least {SMALLEST_WINDOW} tokens")
+    if limit and limit.in_money and endpoint.listing is None:
+        raise UsageError(
+            f"the price of {settings.model} is unknown, so give --budget in tokens, such as 200k"
+        )
+
+
+# Grants and checks are left out: each run is given its own.
+_DEFAULTS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("model", "base_url", "approvals", "order"), (str,)),
+    **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), (int,)),
+    **dict.fromkeys(("pace", "timeout"), (int, float)),
+    "budget": (str, int),
+    "strict": (bool,),
+    "convert": (list,),
+}
+
+
+def config_file() -> Path:
+    home = os.environ.get("XDG_CONFIG_HOME", "")
+    return (Path(home) if os.path.isabs(home) else Path.home() / ".config") / "cockpit/config.toml"
+
+
+def user_defaults() -> dict[str, Any]:
+    """The user's config file, by the names of `Settings`' fields."""
+    path = config_file()
+    try:
+        entries = tomllib.loads(decode(path.read_bytes()))
+    except FileNotFoundError:
+        return {}
+    except (OSError, NotText, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{path} cannot be read: {error}") from error
+    defaults = {}
+    for written, value in entries.items():
+        name = written.replace("-", "_")
+        if name not in _DEFAULTS:
+            raise UsageError(f"{path} sets {written!r}; it may set {', '.join(_DEFAULTS)}")
+        if type(value) not in _DEFAULTS[name]:
+            raise UsageError(f"{path}: {written} cannot be {value!r}")
+        defaults[name] = tuple(map(str, value)) if isinstance(value, list) else value
+    return defaults | ({"budget": str(defaults["budget"])} if "budget" in defaults else {})

@@ -1,0 +1,23 @@
+"""Why a request got no answer, in the few kinds that call for different things to be done."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+class Kind(Enum):
+    RATE_LIMIT = auto()
+    PASSING = auto()  # a server error, a time-out, a cut connection
+    UNREACHABLE = auto()
+    OVERFLOW = auto()
+    REJECTED = auto()  # this request, as it stands
+    LASTING = auto()  # a wrong key, an unknown model, a spent quota
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """`billable` says that the server may have done the work, though no answer came."""
+
+    kind: Kind
+    cause: str
+    retry_after: float | None = None
+    billable: bool = False

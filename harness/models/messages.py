@@ -1,0 +1,139 @@
+"""What is sent to a model and what comes back, as plain data, and the ways a call can fail."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+from harness.errors import CockpitError
+from harness.models.tokens import tokens
+
+Schema = Mapping[str, Any]
+
+_FRAMING = 12  # tokens that a chat template puts around a message
+_THINKING = re.compile(r"\A(?:[^{]*?<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>)", re.S)
+_OBJECT = re.compile(r'\{\s*"')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class ModelError(CockpitError):
+    """This call failed, though others may not. The message is the reason."""
+
+
+class TooLong(ModelError):
+    """The server refused the prompt as too long, or cut it. The caller's window has shrunk."""
+
+
+class NoTools(ModelError):
+    """The server refuses requests that offer tools."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Schema
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """`args` is None where the model's arguments were no JSON object."""
+
+    tool: str
+    args: dict[str, Any] | None
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    """An earlier tool call, and what it gave."""
+
+    call: ToolCall
+    result: str
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A `str` among the messages is the user's. Give `schema` or `tools`, not both."""
+
+    instructions: str
+    messages: tuple[str | Exchange, ...]
+    max_tokens: int
+    schema: Schema | None = None
+    tools: tuple[ToolSpec, ...] = ()
+
+    @property
+    def text(self) -> str:
+        said = (
+            m if isinstance(m, str) else f"{m.call.tool} {_dumps(m.call.args)} {m.result}"
+            for m in self.messages
+        )
+        return "\n".join((self.instructions, *said))
+
+    @property
+    def input_tokens(self) -> int:
+        """An estimate."""
+        offered = _dumps([self.schema, *map(asdict, self.tools)])
+        return tokens(self.text) + tokens(offered) + _FRAMING * (len(self.messages) + 1)
+
+    @property
+    def size(self) -> int:
+        """The most that the call is expected to take, of the window and of the budget."""
+        return self.input_tokens + self.max_tokens
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """`cut_off` says that the model ran into `max_tokens`."""
+
+    text: str = ""
+    calls: tuple[ToolCall, ...] = ()
+    cut_off: bool = False
+
+    def object(self, having: str) -> dict[str, Any] | None:
+        """The first JSON object with the key `having`, past any thinking, fences and chatter."""
+        text = self.text if _OBJECT.match(self.text) else _THINKING.sub("", self.text)
+        for opening in _OBJECT.finditer(text):
+            try:
+                found, _ = json.JSONDecoder(strict=False).raw_decode(text, opening.start())
+            except (ValueError, RecursionError):
+                continue
+            if having in found:
+                return dict(json.loads(storable(_dumps(found))))
+        return None
+
+    def to_json(self) -> str:
+        return storable(_dumps(asdict(self)))
+
+    @classmethod
+    def from_json(cls, stored: str) -> Self:
+        fields = json.loads(stored)
+        return cls(fields["text"], tuple(ToolCall(**c) for c in fields["calls"]), fields["cut_off"])
+
+
+def storable(text: str) -> str:
+    """JSON can spell half a character, which no file or database can hold."""
+    return _SURROGATE.sub("\ufffd", text)
+
+
+def record(**properties: Schema) -> Schema:
+    """The schema of an object with exactly these properties, in the form that strict modes take."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def listing(items: Schema) -> Schema:
+    return {"type": "array", "items": items}
+
+
+def one_of(*values: str) -> Schema:
+    return {"type": "string", "enum": list(values)}
+
+
+TEXT: Schema = {"type": "string"}
+
+_dumps = json.JSONEncoder(ensure_ascii=False).encode

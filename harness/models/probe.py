@@ -1,0 +1,26 @@
+"""Finding out, with one tiny call outside any run, whether the chosen model answers."""
+
+import asyncio
+
+from harness.errors import CockpitError
+from harness.models.caller import PING, connect
+from harness.models.config import Endpoint, check
+from harness.models.faults import Fault
+from harness.settings import Settings
+
+
+async def probe(settings: Settings) -> str:
+    """One line on the model that answered. Raises `CockpitError` with the cause if none did."""
+    await asyncio.to_thread(check, settings)
+    endpoint = Endpoint.of(settings)
+    provider = await asyncio.to_thread(connect, endpoint)
+    try:
+        await provider.send(PING, min(settings.timeout, 30))
+    except Fault as fault:
+        raise CockpitError(f"{settings.model}: {fault.cause}") from None
+    finally:
+        await provider.aclose()
+    known = settings.context or (endpoint.listing and endpoint.listing.window)
+    window = f"{endpoint.window(settings):,} tokens{'' if known else ' (assumed: see --context)'}"
+    price = "known" if endpoint.listing else "unknown"
+    return f"{settings.model} answers at {endpoint.url}; window {window}, price {price}"

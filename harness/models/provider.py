@@ -1,0 +1,175 @@
+"""One request to one server, through pydantic-ai. Importing this takes seconds."""
+
+import asyncio
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import httpx2
+from pydantic_ai import exceptions as errors
+from pydantic_ai import messages as parts
+from pydantic_ai.direct import model_request
+from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.tools import ToolDefinition
+
+from harness.gate.secrets import redact
+from harness.models.config import Endpoint
+from harness.models.faults import Fault, Kind
+from harness.models.messages import Reply, Request, ToolCall, storable
+from harness.text import one_line
+
+_OVERFLOW = re.compile(
+    r"context[ _](?:size|length|window)|prompt is too long|too many (?:input )?tokens", re.I
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """A count of 0 means that the server reported none."""
+
+    reply: Reply
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
+class Provider:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
+        # A proxy named in the environment is for the outside, and could not reach a local server.
+        self._http = httpx2.AsyncClient(limits=limits, timeout=None, trust_env=not endpoint.local)
+        self._model = _model(endpoint, self._http)
+
+    async def send(self, request: Request, timeout: float, *, native: bool = True) -> Answered:
+        """Raises `Fault`. Unless `native`, a schema is put in the prompt and not enforced."""
+        settings = ModelSettings(
+            max_tokens=request.max_tokens, timeout=timeout * 2, framing_announcement="never"
+        )
+        native = native and self._model.profile.get("supports_json_schema_output", False)
+        try:
+            async with asyncio.timeout(timeout):
+                response = await model_request(
+                    self._model,
+                    list(_messages(request)),
+                    model_settings=settings,
+                    model_request_parameters=_parameters(request, native),
+                    instrument=False,
+                )
+        except TimeoutError:
+            raise Fault(Kind.PASSING, f"no answer in {timeout:g} s", billable=True) from None
+        except errors.ModelEmptyResponseError:
+            return Answered(Reply())
+        except errors.AgentRunError as error:
+            raise self._fault(error) from None
+        calls = tuple(ToolCall(call.tool_name, _arguments(call)) for call in response.tool_calls)
+        reply = Reply(response.text or "", calls, response.finish_reason == "length")
+        return Answered(reply, response.usage.input_tokens, response.usage.output_tokens)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+
+    def _fault(self, error: errors.AgentRunError) -> Fault:
+        endpoint = self._endpoint
+        status = getattr(error, "status_code", None)
+        said = _message(getattr(error, "body", None)) or error.message
+        said = said.replace(endpoint.key, "[key]") if len(endpoint.key) > 7 else said
+        said = one_line(storable(redact(f"HTTP {status}: {said}" if status else said)), 200)
+        wait = getattr(error, "retry_after", None)
+        match error:
+            case errors.ModelAuthenticationError():
+                variable = endpoint.service.key_variable
+                return Fault(Kind.LASTING, f"the key in {variable} was refused ({said})")
+            case errors.ModelNotFoundError():
+                return Fault(Kind.LASTING, f"{endpoint.url} has no model {endpoint.name} ({said})")
+            case errors.ModelQuotaExceededError():
+                return Fault(Kind.LASTING, f"the account's quota is spent ({said})")
+            case errors.ModelRateLimitError():
+                return Fault(Kind.RATE_LIMIT, f"rate limited ({said})", wait)
+            case errors.ModelConnectionError(phase="connect"):
+                return Fault(Kind.UNREACHABLE, f"nothing answers at {endpoint.url}")
+            case errors.ModelConnectionError():
+                return Fault(Kind.PASSING, f"the connection was cut ({said})", billable=True)
+            case errors.ModelContextWindowExceededError():
+                return Fault(Kind.OVERFLOW, said)
+            case _ if status == 413 or _OVERFLOW.search(said):
+                return Fault(Kind.OVERFLOW, said)
+            case errors.ModelRequestRejectedError() | errors.ContentFilterError():
+                return Fault(Kind.REJECTED, f"the request was refused ({said})")
+        # A gateway that gave up, or an answer that cannot be read, may still have been paid for.
+        return Fault(Kind.PASSING, f"the server failed ({said})", wait, status in (None, 502, 504))
+
+
+def _model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
+    """The clients do not retry, so that every wait is ours, and seen."""
+    key = endpoint.key or "none"
+    if endpoint.service.protocol == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        claude = AsyncAnthropic(api_key=key, base_url=endpoint.url, max_retries=0, http_client=http)
+        claude.beta.messages  # noqa: B018 - imported on first use, which would stall the loop
+        return AnthropicModel(endpoint.name, provider=AnthropicProvider(anthropic_client=claude))
+
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.profiles.openai import OpenAIModelProfile
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    client = AsyncOpenAI(api_key=key, base_url=endpoint.url, max_retries=0, http_client=http)
+    client.chat.completions  # noqa: B018 - imported on first use, which would stall the loop
+    # OpenAI's newer models take only the newer name for `max_tokens`; other servers ignore it.
+    newer = endpoint.provider == "openai" and (endpoint.own or endpoint.listing is not None)
+    return OpenAIChatModel(
+        endpoint.name,
+        provider=OpenAIProvider(openai_client=client),
+        profile=OpenAIModelProfile(openai_chat_supports_max_completion_tokens=newer),
+    )
+
+
+def _messages(request: Request) -> Iterator[parts.ModelMessage]:
+    pending: list[parts.ModelRequestPart] = [parts.SystemPromptPart(request.instructions)]
+    for number, message in enumerate(request.messages):
+        if isinstance(message, str):
+            pending.append(parts.UserPromptPart(message))
+            continue
+        call, id = message.call, f"call{number:05}"
+        yield parts.ModelRequest(pending)
+        yield parts.ModelResponse([parts.ToolCallPart(call.tool, call.args or {}, id)])
+        pending = [parts.ToolReturnPart(call.tool, message.result, id)]
+    yield parts.ModelRequest(pending)
+
+
+def _parameters(request: Request, native: bool) -> ModelRequestParameters:
+    if request.schema is not None:
+        return ModelRequestParameters(
+            output_mode="native" if native else "prompted",
+            output_object=OutputObjectDefinition(dict(request.schema), name="reply"),
+        )
+    return ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=tool.name,
+                description=tool.description,
+                parameters_json_schema=dict(tool.parameters),
+                strict=False,
+            )
+            for tool in request.tools
+        ]
+    )
+
+
+def _arguments(call: parts.ToolCallPart) -> dict[str, object] | None:
+    try:
+        return call.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return None
+
+
+def _message(body: object) -> str:
+    """The sentence in an error's body, which servers nest in various ways."""
+    if isinstance(body, dict):
+        return _message(body.get("message") or body.get("error") or body.get("detail"))
+    return str(body or "")
