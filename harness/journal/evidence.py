@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -45,6 +46,7 @@ class Reading:
 
     step: str
     source: str
+    attempt: int
     revision: int
     model: str | None
     source_hash: str
@@ -71,12 +73,18 @@ def document(db: Db, hash: str) -> Document:
     return Document(text, () if marks == "[]" else tuple(map(tuple, json.loads(marks))), body, gaps)
 
 
+def excerpt(db: Db, hash: str, start: int, end: int) -> str:
+    """Part of a stored text, without loading the rest."""
+    query = "SELECT substr(text, ?, ?) FROM documents WHERE hash = ?"
+    return str(db.execute(query, (start + 1, end - start, hash)).fetchone()[0])
+
+
 def gaps(db: Db) -> dict[str, str]:
     return dict(db.execute("SELECT hash, gaps FROM documents WHERE gaps != ''"))
 
 
 class Documents(Sequence[Document]):
-    """Stored documents, each loaded when it is asked for, so that a corpus need not fit in memory."""
+    """Stored documents, each loaded when asked for, so that a corpus need not fit in memory."""
 
     def __init__(self, db: Db, hashes: Sequence[str]) -> None:
         self._db, self._hashes = db, hashes
@@ -118,22 +126,42 @@ def readings(db: Db, step: str | None = None) -> list[Reading]:
         (step,) if step else (),
     )
     result = []
-    for id, source, revision, model, source_hash, text, question, answer, rejected, kept, _ in rows:
+    for id, source, revision, model, source_hash, text, question, answer, rejected, kept, n in rows:
         found = tuple(
             Finding(question, id, source, quote, locator, score, claim, text, start, end)
             for quote, locator, score, claim, start, end in json.loads(kept)
         )
         said = Answer(question, found, answer, rejected)
-        result.append(Reading(id, source, revision, model, source_hash, text, said))
+        result.append(Reading(id, source, n, revision, model, source_hash, text, said))
     return result
 
 
-def store_findings(db: Db, findings: Iterable[Finding]) -> None:
+def latest_text(db: Db, step: str) -> tuple[str, str]:
+    """The source's hash and the document's, at the step's latest success."""
+    source_hash, document = db.execute(
+        "SELECT source_hash, document FROM attempts WHERE step = ? AND state = 'done'"
+        " ORDER BY number DESC",
+        (step,),
+    ).fetchone()
+    return source_hash, document
+
+
+def source_hashes(db: Db) -> dict[str, str]:
+    """For each step whose work counts, the hash of the bytes that it read."""
+    query = "SELECT step, source_hash FROM attempts WHERE state = 'done' ORDER BY number"
+    return dict(db.execute(query))
+
+
+def store_findings(db: Db, findings: Sequence[Finding]) -> None:
+    """Replace the ranked findings, and with them each step's provisional count."""
     db.execute("DELETE FROM findings")
     db.executemany(
         "INSERT INTO findings VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         ([getattr(finding, name) for name in Finding.__slots__] for finding in findings),
     )
+    counts = Counter(finding.step for finding in findings)
+    db.execute("UPDATE steps SET findings = 0")
+    db.executemany("UPDATE steps SET findings = ?2 WHERE id = ?1", counts.items())
 
 
 def findings(db: Db) -> list[Finding]:

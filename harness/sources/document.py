@@ -10,6 +10,10 @@ class Unreadable(CockpitError):
     """The source cannot be read. The message is the reason: "it needs a password"."""
 
 
+class Gone(Unreadable):
+    """There is nothing at the source's path or address."""
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """Quotes are cut from `text`. A blank line in it always ends a passage.

@@ -8,7 +8,7 @@ from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
 from harness.sources.convert import check_size
-from harness.sources.document import Unreadable
+from harness.sources.document import Gone, Unreadable
 from harness.text import one_line
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ async def _receive(response: "httpx2.Response") -> Fetched | Redirect:
         )
         if response.status_code in _PASSING_STATUSES:
             raise _Passing(reason, _retry_after(response.headers.get("Retry-After", "")))
-        raise Unreadable(reason)
+        raise (Gone if response.status_code in (404, 410) else Unreadable)(reason)
     check_size(int(response.headers.get("Content-Length", 0)))
     data = bytearray()
     async for chunk in response.aiter_bytes():

@@ -1,0 +1,80 @@
+"""How a report says how much of the work it covers."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from harness.journal.steps import Step
+from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong
+from harness.states import Ending, Status, StepState
+from harness.text import count
+
+_LISTED = 10
+_CUT_SHORT = {
+    Status.STOPPED: "stopped at your request",
+    Status.BUDGET_EXHAUSTED: "the budget ran out",
+    Status.BLOCKED: "blocked",
+    Status.INTERRUPTED: "interrupted",
+    Status.RUNNING: "still running,",
+    Status.PAUSED: "paused",
+    Status.WAITING: "waiting for an approval",
+}
+
+
+def opening(ending: Ending, steps: Sequence[Step], noun: str, questions: int = 0) -> list[Block]:
+    """The first lines of a report. `questions` is the plan's `asked`; `noun` names a step."""
+    states = Counter(step.state for step in steps)
+    done, failed = states[StepState.DONE], states[StepState.FAILED]
+    share = f"{done:,} of {count(len(steps), noun)}"
+    is_left = any(step.state == StepState.RUNNING or step.due(questions) for step in steps)
+    if is_left:
+        headline = f"Partial: {_CUT_SHORT.get(ending.status, 'ended')} after {share}"
+    elif failed:
+        headline = f"Partial: {share} done, {failed:,} failed"
+    else:
+        headline = f"Complete{' as instructed' * (done < len(steps))}: {share} done"
+    blocks: list[Block] = [Banner(headline, good=not is_left and not failed)]
+    if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
+        blocks.append(Banner(f"{ending.status.replace('_', ' ').capitalize()}: {ending.reason}"))
+    return [*blocks, Paragraph(tally(states))]
+
+
+def tally(states: Mapping[StepState, int]) -> str:
+    done, skipped, failed = (
+        states.get(state, 0) for state in (StepState.DONE, StepState.SKIPPED, StepState.FAILED)
+    )
+    rest = sum(states.values()) - done - skipped - failed
+    return f"{done:,} done · {skipped:,} skipped · {failed:,} failed · {rest:,} not reached"
+
+
+def standing(step: Step) -> str:
+    """What became of a step, and why."""
+    match step.state:
+        case StepState.DONE:
+            return f"done: {step.reason}" if step.reason else "done"
+        case StepState.SKIPPED:
+            return f"skipped by instruction #{step.skipped_by}"
+        case StepState.FAILED:
+            return f"failed: {step.reason}"
+        case StepState.RUNNING:
+            return "not finished"
+        case StepState.PENDING:
+            return "not finished" if step.begun else "not reached"
+
+
+def exceptions(steps: Sequence[Step], names: Mapping[str, str]) -> list[Block]:
+    """The steps that were not simply done, grouped by what became of them. `names` is by id."""
+    groups: dict[str, list[str]] = {}
+    for step in sorted(steps, key=lambda step: step.state != StepState.FAILED):
+        groups.setdefault(standing(step), []).append(names[step.id])
+    groups.pop("done", None)
+    items: list[Line] = [
+        (Strong(f"{len(group):,} {what}"), " — ", some(group)) for what, group in groups.items()
+    ]
+    if len(items) > 2 * _LISTED:
+        items[2 * _LISTED :] = [f"and {len(items) - 2 * _LISTED:,} more, in the table below"]
+    return [Heading("Not covered"), Bullets(items)] if items else []
+
+
+def some(names: Sequence[str], limit: int = _LISTED) -> str:
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

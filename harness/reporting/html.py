@@ -1,0 +1,154 @@
+"""A report as one self-contained page, which loads nothing and runs only its own script."""
+
+import base64
+import hashlib
+import html
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+
+from harness.reporting.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Cite,
+    Code,
+    Faint,
+    Heading,
+    Line,
+    Listing,
+    Paragraph,
+    Quote,
+    Span,
+    Strong,
+    Table,
+    spans,
+)
+from harness.text import visible
+
+_DIFF_LINES = {"+": "ins", "-": "del"}
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a citation opens: the quote in the text around it."""
+
+    place: str
+    before: str
+    quote: str
+    after: str
+
+
+def escape(text: str) -> str:
+    return html.escape(visible(text), quote=False)
+
+
+def render(title: str, blocks: Iterable[Block], contexts: Mapping[str, Context] = {}) -> str:
+    style, script = (
+        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
+    )
+    policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
+    body = "\n".join(map(_block, blocks))
+    opened = "\n".join(_context(id, context) for id, context in contexts.items())
+    return f"""<!doctype html>
+<html>
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>{escape(title)}</title>
+<style>{style}</style>
+</head>
+<body>
+<main>
+{body}
+</main>
+{opened}
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def cited(blocks: Iterable[Block]) -> Iterator[str]:
+    """The ids of the findings that need a context."""
+    for block in blocks:
+        lines: Sequence[Line] = ()
+        match block:
+            case Paragraph(line):
+                lines = [line]
+            case Bullets(items):
+                lines = items
+            case Table(_, rows):
+                lines = [cell for row in rows for cell in row]
+            case Quote(id, remarks=remarks):
+                lines = [Cite(id), *remarks]
+        yield from (span.id for line in lines for span in spans(line) if isinstance(span, Cite))
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def _block(block: Block) -> str:
+    match block:
+        case Heading(text, level):
+            return f'<h{level} dir="auto">{escape(text)}</h{level}>'
+        case Paragraph(line):
+            return f'<p dir="auto">{_line(line)}</p>'
+        case Banner(text, good):
+            return f'<p class="banner{" good" * good}">{escape(text)}</p>'
+        case Bullets(items):
+            return f"<ul>{''.join(f'<li>{_line(item)}</li>' for item in items)}</ul>"
+        case Table(head, rows):
+            top = "".join(f"<th><button>{escape(name)}</button></th>" for name in head)
+            cells = ("".join(f"<td>{_line(cell)}</td>" for cell in row) for row in rows)
+            body = "".join(f"<tr>{row}</tr>\n" for row in cells)
+            return (
+                f'<div class="table"><table><thead><tr>{top}</tr></thead>\n'
+                f"<tbody>\n{body}</tbody></table></div>"
+            )
+        case Listing(text, syntax):
+            shown = map(_diff_line if syntax == "diff" else escape, text.rstrip().split("\n"))
+            return "<pre>\n" + "\n".join(shown) + "</pre>"
+        case Quote(id, text, place, remarks):
+            after = "".join(f"<p>{_line(remark)}</p>" for remark in remarks)
+            return (
+                f'<figure><blockquote dir="auto">{escape(text)}</blockquote><figcaption>'
+                f"{_opener(id, f'{id} · {place}')}{after}</figcaption></figure>"
+            )
+
+
+def _diff_line(line: str) -> str:
+    tag = _DIFF_LINES.get(line[:1])
+    return f"<{tag}>{escape(line)}</{tag}>" if tag else escape(line)
+
+
+def _line(line: Line) -> str:
+    return "".join(map(_span, spans(line)))
+
+
+def _span(span: Span) -> str:
+    match span:
+        case str():
+            return escape(span)
+        case Strong(text):
+            return f"<strong>{escape(text)}</strong>"
+        case Faint(text):
+            return f"<small>{escape(text)}</small>"
+        case Code(text):
+            return f"<code>{escape(text)}</code>"
+        case Cite(id):
+            return _opener(id, id)
+
+
+def _opener(id: str, label: str) -> str:
+    return f'<button class="cite" popovertarget="{html.escape(id)}">{escape(label)}</button>'
+
+
+def _context(id: str, context: Context) -> str:
+    before, quote, after = map(escape, (context.before, context.quote, context.after))
+    return (
+        f'<aside popover id="{html.escape(id)}"><header>{escape(context.place)}</header>'
+        f'<p dir="auto">{before}<mark>{quote}</mark>{after}</p></aside>'
+    )

@@ -1,0 +1,62 @@
+"""The sections that say how a run was steered: its instructions, and its guidance by step."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from itertools import groupby
+
+from harness.journal import queue, steps
+from harness.journal.database import Db
+from harness.journal.queue import Instruction
+from harness.journal.steps import PastAttempt
+from harness.reporting.blocks import Block, Bullets, Heading, Line, Strong, Table
+from harness.states import StepState
+from harness.steering.plan import Revision, fold
+from harness.text import count
+
+
+def sections(db: Db) -> list[Block]:
+    return [
+        *instructions(queue.everything(db)),
+        *guidance(queue.revisions(db), steps.attempts(db)),
+    ]
+
+
+def instructions(given: Sequence[Instruction]) -> list[Block]:
+    rows = [(f"#{i.id}", i.text, i.submitted_by, _when(i), i.merge_note or "") for i in given]
+    head = ("No.", "Instruction", "From", "Took effect", "What it changed")
+    return [Heading("Instructions"), Table(head, rows)] if rows else []
+
+
+def guidance(revisions: Sequence[Revision], attempts: Iterable[PastAttempt]) -> list[Block]:
+    """A step that was redone is listed under the guidance of its latest success."""
+
+    @cache
+    def under(revision: int) -> str:
+        given = fold([r for r in revisions if r.number <= revision]).guidance
+        return "; ".join(f"“{text}” (#{by})" if by else f"“{text}”" for text, by in given.items())
+
+    successes = sorted((a for a in attempts if a.state == StepState.DONE), key=lambda a: a.number)
+    latest = {attempt.step: attempt.revision for attempt in successes}
+    groups: dict[str, list[str]] = {}
+    for id in sorted(latest, key=latest.__getitem__):
+        groups.setdefault(under(latest[id]), []).append(id)
+    items: list[Line] = [
+        (Strong(count(len(ids), "step")), f" under {given or 'no guidance'}: {ranges(ids)}")
+        for given, ids in groups.items()
+    ]
+    return [Heading("Guidance"), Bullets(items)] if any(groups) else []
+
+
+def ranges(ids: Iterable[str]) -> str:
+    """Step ids with their runs drawn together: S01–S04, S09."""
+    ordered = sorted(ids, key=lambda id: int(id[1:]))
+    runs = groupby(enumerate(ordered), key=lambda pair: int(pair[1][1:]) - pair[0])
+    spans = ([id for _, id in run] for _, run in runs)
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else run[0] for run in spans)
+
+
+def _when(instruction: Instruction) -> str:
+    if instruction.applied_at is None:
+        return "withdrawn" if instruction.withdrawn_at else "not yet"
+    moment = instruction.applied_at[:19].replace("T", " ")
+    return f"after {count(instruction.after or 0, 'step')}, {moment} UTC"

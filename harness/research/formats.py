@@ -1,0 +1,94 @@
+"""A research report in each of its formats."""
+
+import re
+from collections.abc import Iterator
+
+from harness.journal import evidence
+from harness.journal.database import Db, to_json
+from harness.journal.evidence import Finding
+from harness.reporting import coverage, html, markdown, sheet
+from harness.research import layout
+from harness.research.grid import Cell
+from harness.research.report import Report
+
+AROUND = 500  # characters of context on each side of a quote
+
+# Raw in JSON, but `str.splitlines` would end a line at them.
+_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
+
+
+def as_markdown(report: Report) -> str:
+    return markdown.render(layout.blocks(report))
+
+
+def as_html(db: Db, report: Report) -> str:
+    blocks = layout.blocks(report)
+    cited = set(html.cited(blocks))
+    contexts = {
+        id: html.Context(report.place(finding), *in_context(db, finding))
+        for finding, id in report.ids.items()
+        if id in cited
+    }
+    return html.render(report.evidence.plan.goal, blocks, contexts)
+
+
+def as_json_lines(report: Report) -> str:
+    lines = "".join(f"{to_json(row)}\n" for row in _findings(report))
+    return _LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", lines)
+
+
+def findings_sheet(report: Report) -> str:
+    columns = ("id", "question", "source", "locator", "quote", "claim", "score", "step")
+    return sheet.render([columns, *([row[c] for c in columns] for row in _findings(report))])
+
+
+def table_sheet(report: Report) -> str:
+    """The answers stand side by side, for filters and pivots; their evidence comes after."""
+    questions = report.grid.questions
+    head = ["step", "source", "state", *(f"{q.id}: {q.text}" for q in questions)]
+    head += [f"evidence for {question.id}" for question in questions]
+    rows = (
+        [
+            *(row.step.id, row.step.source, coverage.standing(row.step)),
+            *(cell.text for cell in row.cells),
+            *map(_support, row.cells),
+        ]
+        for row in sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+    )
+    return sheet.render([head, *rows])
+
+
+def in_context(db: Db, finding: Finding) -> tuple[str, str, str]:
+    """The text before a quote, the quote as its source has it, and the text after it."""
+    first = max(finding.start - AROUND, 0)
+    text = evidence.excerpt(db, finding.document, first, finding.end + AROUND + 1)
+    start, end = finding.start - first, finding.end - first
+    before, after = text[:start], text[end:]
+    if first:
+        before = "…" + re.sub(r"^\S{0,30}\s+", "", before)
+    if len(after) > AROUND:
+        after = re.sub(r"\s+\S{0,30}\Z", "", after) + "…"
+    return before.lstrip(), text[start:end], after.rstrip()
+
+
+def _support(cell: Cell) -> str:
+    if not cell.findings:
+        return ""
+    best = cell.findings[0]
+    return f"{best.locator}: “{best.quote}”" if cell.answer else best.locator
+
+
+def _findings(report: Report) -> Iterator[dict[str, str | float]]:
+    for line, finding in enumerate(report.evidence.findings, 1):
+        yield {
+            "id": f"F{line}",
+            "question": finding.question,
+            "source": finding.source,
+            "quote": finding.quote,
+            "locator": finding.locator,
+            "score": finding.score,
+            "claim": finding.claim,
+            "step": finding.step,
+            "start": finding.start,
+            "end": finding.end,
+        }

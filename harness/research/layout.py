@@ -1,0 +1,157 @@
+"""A research report in reading order: coverage, the evidence for each question, then the record."""
+
+from collections.abc import Iterator, Sequence
+
+from harness.journal.evidence import Finding
+from harness.reporting import coverage
+from harness.reporting.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Cite,
+    Faint,
+    Heading,
+    Line,
+    Paragraph,
+    Quote,
+    Strong,
+    Table,
+)
+from harness.research.evidence import fold
+from harness.research.grid import Cell, CellState, Row
+from harness.research.report import Report
+from harness.states import StepState
+from harness.steering.plan import Question
+from harness.text import count, one_line
+
+QUOTES = 30  # shown in full, shared among the questions
+FEWEST_QUOTES = 8  # for each of many questions
+EXCERPT = 160  # characters of a quote in the table
+_STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
+
+
+def blocks(report: Report) -> list[Block]:
+    plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
+    return [
+        Heading(plan.goal, 1),
+        *coverage.opening(report.ending, steps, "source", plan.asked),
+        Paragraph(Faint(_method(report))),
+        *(block for question in plan.questions for block in _section(report, question)),
+        *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
+        *_caveats(report),
+        *report.steering,
+        *_sources(report),
+    ]
+
+
+def _method(report: Report) -> str:
+    readers = {reading.model for reading in report.evidence.readings}
+    if not (models := sorted(filter(None, readers))):
+        return "Extracted without a language model: quotes were chosen by the words they hold."
+    others = ", and in part without a language model" if None in readers else ""
+    return (
+        f"Read by {' and '.join(models)}{others}. Each quote was checked against its source;"
+        " answers and readings are the model's own."
+    )
+
+
+def _section(report: Report, question: Question) -> Iterator[Block]:
+    plan = report.evidence.plan
+    is_alone = len(plan.questions) == 1 and question.text == plan.goal
+    yield Heading("Findings" if is_alone else f"{question.id}. {question.text}")
+    yield Paragraph(f"Sources: {report.grid.tally(question)}.")
+    if question.id in report.foreign:
+        yield Banner(
+            "The question is in another language than the sources. That needs a model (--model);"
+            " without one, ask in the sources' language."
+        )
+    findings = [f for f in report.evidence.findings if f.question == question.id]
+    if not findings:
+        yield Paragraph((Strong("No evidence found"), " in the sources that were read."))
+        return
+    groups = _folded(findings)
+    shown = groups[: max(QUOTES // len(plan.questions), FEWEST_QUOTES)]
+    yield from (_quote(report, group) for group in shown)
+    if rest := len(findings) - sum(map(len, shown)):
+        yield Paragraph(Faint(f"findings.jsonl has {rest:,} more, which ranked lower."))
+
+
+def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
+    """Near-duplicates together, each group led by its best."""
+    groups: dict[int, list[Finding]] = {}
+    for finding, leader in zip(findings, fold([f.quote for f in findings]), strict=True):
+        groups.setdefault(leader, []).append(finding)
+    return list(groups.values())
+
+
+def _quote(report: Report, group: Sequence[Finding]) -> Quote:
+    best = group[0]
+    remarks: list[Line] = [(Faint("The model's reading:"), f" {best.claim}")] if best.claim else []
+    if others := list(dict.fromkeys(f.source for f in group if f.source != best.source)):
+        names = coverage.some([report.name(source) for source in others], 3)
+        remarks.append(f"Also in {count(len(others), 'other source')}: {names}")
+    return Quote(report.ids[best], best.quote, report.place(best), remarks)
+
+
+def _caveats(report: Report) -> list[Block]:
+    items: list[Line] = []
+    gaps = [
+        f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
+        for row in report.grid.rows
+        if row.step.id in report.gaps
+    ]
+    if gaps:
+        items.append(f"{count(len(gaps), 'source')} read only in part: {coverage.some(gaps)}")
+    if report.left_out:
+        reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())
+        items.append(f"Left out when the folders were listed: {reasons}")
+    if rejected := sum(reading.answer.rejected for reading in report.evidence.readings):
+        items.append(
+            f"{count(rejected, 'quote')} from the model rejected, as not in the source or too short"
+        )
+    return [Heading("Also worth knowing"), Bullets(items)] if items else []
+
+
+def _sources(report: Report) -> Iterator[Block]:
+    questions = report.grid.questions
+    yield Heading("Sources")
+    if report.folder:
+        yield Paragraph(Faint(f"Files are named from {report.folder}"))
+    if len(questions) == 1:
+        rows = sorted(report.grid.rows, key=_best_first)
+        has_answers = any(row.cells[0].answer for row in rows)
+        head = ["Answer"] * has_answers + ["Best finding"]
+        cells = [
+            [_cell(report, row.cells[0])] * has_answers + [_best(report, row.cells[0])]
+            for row in rows
+        ]
+    else:
+        rows = sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        head = [f"{question.id}. {one_line(question.wording, 60)}" for question in questions]
+        cells = [[_cell(report, cell) for cell in row.cells] for row in rows]
+    lines = [
+        (row.step.id, report.name(row.step.source), coverage.standing(row.step), *own)
+        for row, own in zip(rows, cells, strict=True)
+    ]
+    yield Table(("Step", "Source", "State", *head), lines)
+
+
+def _best_first(row: Row) -> tuple[int, float]:
+    state, findings = row.step.state, row.cells[0].findings
+    place = _STATE_ORDER.index(state) if state in _STATE_ORDER else len(_STATE_ORDER)
+    return place, -findings[0].score if findings else float("inf")
+
+
+def _cell(report: Report, cell: Cell) -> Line:
+    if cell.state != CellState.FOUND:
+        return Faint(cell.text)
+    if cell.answer:
+        return Strong(cell.answer), " ", Cite(report.ids[cell.findings[0]])
+    return _best(report, cell)
+
+
+def _best(report: Report, cell: Cell) -> Line:
+    if not cell.findings:
+        return Faint("not read" if cell.state == CellState.NOT_READ else "nothing found")
+    best = cell.findings[0]
+    return f"“{one_line(best.quote, EXCERPT)}” ", Faint(best.locator), " ", Cite(report.ids[best])

@@ -1,0 +1,70 @@
+"""Everything that a research report says, gathered from the run's record."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from harness.journal import evidence, runs, steps
+from harness.journal.database import Db
+from harness.journal.evidence import Finding
+from harness.reporting import steering
+from harness.reporting.blocks import Block
+from harness.research import grid
+from harness.research.evidence import foreign
+from harness.research.findings import Evidence
+from harness.research.grid import Grid
+from harness.sources.find import is_url
+from harness.states import Ending
+
+
+@dataclass(frozen=True)
+class Report:
+    """`foreign` has the questions searched offline in sources of another language.
+
+    `gaps` has, by step, what could not be read of its source.
+    """
+
+    ending: Ending
+    evidence: Evidence
+    grid: Grid
+    foreign: frozenset[str]
+    gaps: Mapping[str, str]
+    left_out: Mapping[str, int]
+    steering: Sequence[Block]
+
+    @cached_property
+    def ids(self) -> dict[Finding, str]:
+        """A finding's id is its line in findings.jsonl."""
+        return {finding: f"F{line}" for line, finding in enumerate(self.evidence.findings, 1)}
+
+    @cached_property
+    def folder(self) -> str:
+        """The folder that holds all the files, which is said once and left off their names."""
+        files = [row.step.source for row in self.grid.rows if not is_url(row.step.source)]
+        if len({os.path.isabs(file) for file in files}) != 1:
+            return ""
+        shared = os.path.commonpath([os.path.dirname(file) for file in files])
+        return f"{shared}/" if shared.strip("/") else ""
+
+    def name(self, source: str) -> str:
+        return source if is_url(source) else source.removeprefix(self.folder)
+
+    def place(self, finding: Finding) -> str:
+        return f"{self.name(finding.source)}, {finding.locator}"
+
+
+def build(db: Db, ending: Ending, gathered: Evidence) -> Report:
+    questions, readings = gathered.plan.questions, gathered.readings
+    offline = list(dict.fromkeys(reading.document for reading in readings if not reading.model))
+    documents = evidence.Documents(db, offline)
+    gaps = evidence.gaps(db)
+    return Report(
+        ending=ending,
+        evidence=gathered,
+        grid=grid.build(questions, steps.in_working_order(db), readings, gathered.findings),
+        foreign=frozenset(q.id for q in questions if foreign(q.wording, documents)),
+        gaps={r.step: gaps[r.document] for r in readings if r.document in gaps},
+        left_out=runs.fact(db, "left_out", {}),
+        steering=steering.sections(db),
+    )

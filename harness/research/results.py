@@ -1,0 +1,46 @@
+"""What a client asks of a research run, whether it is alive, interrupted or ended."""
+
+from harness.errors import UsageError
+from harness.job import Record
+from harness.journal import steps
+from harness.journal.evidence import Finding
+from harness.research import findings, formats, grid
+from harness.research import verify as checks
+from harness.research.grid import Cell, CellState, Grid, Row
+from harness.research.report import build
+
+__all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "table", "verify"]
+
+
+def report(record: Record, format: str = "md", table: bool = False) -> str:
+    """`jsonl` gives what findings.jsonl would hold now; `table` turns the CSV into the table."""
+    if format not in ("md", "html", "csv", "jsonl"):
+        raise UsageError(f"a research run has no {format} report; it has md, html and csv")
+    if table and format != "csv":
+        raise UsageError("--table goes with --format csv; the other formats hold the table already")
+    built = build(record.db, record.ending, findings.gather(record.db))
+    match format:
+        case "md":
+            return formats.as_markdown(built)
+        case "html":
+            return formats.as_html(record.db, built)
+        case "csv":
+            return formats.table_sheet(built) if table else formats.findings_sheet(built)
+        case _:
+            return formats.as_json_lines(built)
+
+
+def verify(record: Record) -> list[str]:
+    return [*checks.written(record.db, record.folder), *checks.originals(record.db, record.root)]
+
+
+def table(record: Record) -> Grid:
+    """Sources by questions, in working order. It ranks nothing, so a live run's is provisional."""
+    found = findings.gather(record.db, provisional=True)
+    order = steps.in_working_order(record.db)
+    return grid.build(found.plan.questions, order, found.readings, found.findings)
+
+
+def context(record: Record, finding: Finding) -> tuple[str, str, str]:
+    """The text before a finding's quote, the quote as its source has it, and the text after it."""
+    return formats.in_context(record.db, finding)

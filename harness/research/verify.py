@@ -1,0 +1,162 @@
+"""Checking the written report and findings against the sources' texts and the run's record."""
+
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from harness.folder import RunFolder
+from harness.journal import evidence, queue, runs, steps
+from harness.journal.database import Db
+from harness.journal.evidence import Finding, Reading
+from harness.reporting import coverage
+from harness.reporting.markdown import escape, opening
+from harness.research import grid
+from harness.research.evidence import quote
+from harness.sources.find import is_url
+from harness.states import StepState
+from harness.text import one_line
+
+_FIELDS = {
+    **dict.fromkeys(("question", "step", "source", "quote", "locator", "claim"), str),
+    "score": int | float,
+    "start": int,
+    "end": int,
+}
+_QUOTE_BLOCK = re.compile(r"^>.*(?:\n>.*)*", re.MULTILINE)
+_QUOTE = re.compile(r"> (?P<text>.*)\n>\n> — (?P<place>.*) \[(?P<id>F\d+)\]$", re.MULTILINE)
+_EXCERPT = re.compile(r"“(?P<text>.*?)…?” \*.*\* \[(?P<id>F\d+)\]")
+_CITATION = re.compile(r"(?<!\\)\[(F\d+)\]")
+_SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
+_ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def written(db: Db, folder: RunFolder) -> list[str]:
+    """What is untrue in report.md and findings.jsonl, which are read as a stranger would."""
+    if (fingerprints := runs.fact(db, "written")) is None:
+        return ["there is no report yet: the run has not reached an ending"]
+    texts = {}
+    for path in (folder.findings, folder.report):
+        try:
+            texts[path.name] = path.read_bytes().decode(errors="replace")
+        except OSError as error:
+            return [f"{path.name} cannot be read: {error.strerror}"]
+    lines, report = texts.values()
+    readings = evidence.readings(db)
+    findings, problems = _parsed(lines)
+    problems += _unfounded(db, findings, readings)
+    problems += _misquoted(report, findings)
+    problems += _miscounted(db, report, findings, readings)
+    changed = [name for name, text in texts.items() if fingerprint(text) != fingerprints[name]]
+    return problems + [f"{name} has been changed since the host wrote it" for name in changed]
+
+
+def originals(db: Db, root: Path) -> Iterator[str]:
+    """The files that are no longer what was read. URLs are not fetched again."""
+    hashes = evidence.source_hashes(db)
+    for step in steps.in_plan_order(db):
+        if step.id not in hashes or is_url(step.source):
+            continue
+        if not (path := root / step.source).is_file():
+            yield f"{step.source} is gone since it was read"
+            continue
+        try:
+            with path.open("rb") as file:
+                if hashlib.file_digest(file, "sha256").hexdigest() != hashes[step.id]:
+                    yield f"{step.source} has changed since it was read"
+        except OSError as error:
+            yield f"{step.source} can no longer be read: {error.strerror}"
+
+
+def _parsed(lines: str) -> tuple[dict[str, Finding], list[str]]:
+    findings, problems = {}, []
+    for number, line in enumerate(lines.splitlines(), 1):
+        try:
+            row = json.loads(line)
+        except (ValueError, RecursionError):
+            row = None
+        if isinstance(row, dict) and all(isinstance(row.get(f), t) for f, t in _FIELDS.items()):
+            findings[f"F{number}"] = Finding(document="", **{name: row[name] for name in _FIELDS})
+        else:
+            problems.append(f"findings.jsonl, line {number}: it is not a finding")
+    return findings, problems
+
+
+def _unfounded(
+    db: Db, findings: Mapping[str, Finding], readings: Sequence[Reading]
+) -> Iterator[str]:
+    read = {(r.step, r.source, r.answer.question): r.document for r in readings}
+    by_document = defaultdict(list)
+    for id, finding in findings.items():
+        if hash := read.get((finding.step, finding.source, finding.question)):
+            by_document[hash].append((id, finding))
+        else:
+            yield f"findings.jsonl, {id}: {finding.source} was not read for {finding.question}"
+    for hash, own in by_document.items():
+        document = evidence.document(db, hash)
+        if evidence.hash_of(document) != hash:
+            yield f"the stored text of {own[0][1].source} has been changed"
+        for id, finding in own:
+            if (
+                not finding.quote
+                or quote(document.text, finding.start, finding.end) != finding.quote
+            ):
+                words = one_line(finding.quote, 60)
+                yield f"findings.jsonl, {id}: “{words}” is not in {finding.source} where it says"
+            elif (locator := document.locate(finding.start)) != finding.locator:
+                yield f"findings.jsonl, {id}: the quote is at {locator}, not {finding.locator}"
+
+
+def _misquoted(report: str, findings: Mapping[str, Finding]) -> Iterator[str]:
+    for id in dict.fromkeys(_CITATION.findall(report)):
+        if id not in findings:
+            yield f"report.md cites {id}, which is not in findings.jsonl"
+    for block in _QUOTE_BLOCK.findall(report):
+        if (shown := _QUOTE.match(block)) is None:
+            yield f"report.md quotes “{one_line(block[1:], 60)}” without a citation"
+        elif finding := findings.get(shown["id"]):
+            place = escape(f"/{finding.source}, {finding.locator}")
+            if shown["text"] != opening(escape(finding.quote)):
+                yield f"report.md, {shown['id']}: “{one_line(shown['text'], 60)}” is not the quote"
+            elif not place.endswith(f"/{shown['place']}"):
+                yield f"report.md, {shown['id']}: the quote is not from {shown['place']}"
+    for step, row in _ROW.findall(report):
+        for shown in filter(None, map(_EXCERPT.fullmatch, row.split(" | "))):
+            finding = findings.get(shown["id"])
+            # An excerpt's last character may be escaped differently once its neighbour is cut off.
+            excerpt = _plain(shown["text"])
+            if finding and (
+                finding.step != step or not _plain(escape(finding.quote)).startswith(excerpt)
+            ):
+                yield f"report.md, {step}: “{one_line(shown['text'], 60)}” is not its quote"
+
+
+def _plain(escaped: str) -> str:
+    return escaped.replace("\\", "").replace("&lt;", "<").replace("&amp;", "&")
+
+
+def _miscounted(
+    db: Db, report: str, findings: Mapping[str, Finding], readings: Sequence[Reading]
+) -> Iterator[str]:
+    everything = steps.in_working_order(db)
+    states = Counter(step.state for step in everything)
+    lines = set(report.split("\n"))
+    share = f"{states[StepState.DONE]:,}", f"{len(everything):,}"
+    if not (said := _SHARE.search(report)) or said.groups() != share:
+        yield f"report.md does not say that it covers {' of '.join(share)} sources"
+    if (tally := coverage.tally(states)) not in lines:
+        yield f"report.md does not give the true counts: {tally}"
+    table = grid.build(queue.plan(db).questions, everything, readings, findings.values())
+    for question in table.questions:
+        if escape(f"Sources: {(tally := table.tally(question))}.") not in lines:
+            yield f"report.md does not give the true counts for {question.id}: {tally}"
+    rows = {id: row.split(" | ") for id, row in _ROW.findall(report)}
+    for step in everything:
+        if rows.get(step.id, [])[1:2] != [escape(standing := coverage.standing(step))]:
+            yield f"report.md does not list {step.id} as {standing}"
