@@ -96,6 +96,11 @@ class Gate:
         case = replace(self._judge(action, step), granted_by=by)
         return await self._host.journal.write(_decide, case, "")
 
+    def would_allow(self, effect: Effect, step: Step | None) -> bool:
+        """Whether the effect would pass with no person asked. Nothing is recorded."""
+        case = self._judge(Action("", (effect,), ""), step)
+        return not case.rules or (bool(case.granted_by) and Rule.PROTECTED_PATH not in case.rules)
+
     def _judge(self, action: Action, step: Step | None) -> _Case:
         host, root, source = self._host, self._root, step.source if step else ""
         known = Scope(root, self._workspace, host.settings.cost_threshold)

@@ -16,7 +16,7 @@ from harness.steering.plan import Plan
 
 
 def real_effects(effect: Effect, root: Path) -> list[Effect]:
-    """The effect on real paths. To write at a link may change the link or its target: both count."""
+    """The effect on real paths. A write at a link may change it or its target, so both count."""
     match effect:
         case Read(path):
             return [Read(paths.resolve(path, root))]

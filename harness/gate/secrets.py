@@ -2,11 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 REDACTED = "[redacted]"
 
-_FOLDERS = frozenset({".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".password-store"})
+# How a proposal uses a credential without holding it. The prefix is the user's consent.
+REFERENCE = re.compile(r"\$\{(COCKPIT_SECRET_\w+)\}")
+
+SECRET_FOLDERS = frozenset(
+    {".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".secrets", "secrets"}
+)
 _FILE = re.compile(
     r"""\.env(rc|[.-](?!(example|sample|template|dist)$).*)?
     | .*\.(env|pem|key|p12|pfx|jks|keystore|ppk|kdbx|tfstate|tfvars)
@@ -23,9 +29,11 @@ _VARIABLE = re.compile(
 
 # Only a token's own characters are ever hidden, so that no command can hide behind a secret.
 _TOKEN = r"[\w.~+/=%:-]"
+_HEADER = re.compile("authorization|cookie|api-?key|token|secret", re.IGNORECASE)
 _IN_TEXT = re.compile(
     rf"""(?P<header>(?i:\b(authorization|(x-[a-z]+-|x-)?api-key|x-auth-token)
-            \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+)?+)){_TOKEN}{{6,}}
+            \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+|(?=[\w-]{{0,99}}\d))))
+        {_TOKEN}{{6,}}
     | (?P<password>://[^\s/:@]{{0,200}}:){_TOKEN}{{1,500}}(?=@)
     | (?P<query>(?i:[?&](api[_-]?key|key|(access_)?token|(client_)?secret|password)=)){_TOKEN}{{8,}}
     | \b(sk-(?=[a-zA-Z_-]{{0,99}}\d)[\w-]{{20,}} | gh[pousr]_\w{{30,}} | github_pat_\w{{30,}}
@@ -38,14 +46,14 @@ def looks_secret(parts: Sequence[str]) -> bool:
     """Whether a path, given as its parts, is where keys and passwords are usually kept."""
     names = [part.casefold() for part in parts]
     return (
-        not _FOLDERS.isdisjoint(names)
+        not SECRET_FOLDERS.isdisjoint(names)
         or names[-2:] == [".git", "config"]
         or (bool(names) and _FILE.fullmatch(names[-1]) is not None)
     )
 
 
 def is_secret_variable(name: str) -> bool:
-    return _VARIABLE.search(name) is not None
+    return name.startswith("COCKPIT_SECRET_") or _VARIABLE.search(name) is not None
 
 
 def redact(text: str) -> str:
@@ -58,3 +66,26 @@ def redact(text: str) -> str:
         lambda found: (found["header"] or found["password"] or found["query"] or "") + REDACTED,
         text,
     )
+
+
+def withheld(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:
+    """A proposal's arguments as they may be stored. `http` and `shell` refuse what was blanked."""
+    if tool not in ("http", "shell"):
+        return dict(args)
+    return {name: _blanked(value, name == "headers") for name, value in args.items()}
+
+
+def _blanked(value: Any, headers: bool = False) -> Any:
+    match value:
+        case str():
+            return redact(value)
+        case list():
+            return [_blanked(item) for item in value]
+        case dict():
+            return {
+                name: REDACTED
+                if headers and _HEADER.search(name) and not REFERENCE.search(str(item))
+                else _blanked(item)
+                for name, item in value.items()
+            }
+    return value

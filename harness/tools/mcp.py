@@ -1,0 +1,107 @@
+"""MCP servers' tools, offered as SERVER.TOOL. What a server says of itself is never trusted."""
+
+import asyncio
+import json
+import shlex
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from pydantic import RootModel
+
+from harness.gate import hosts
+from harness.gate.effects import Call, Command, Effect, Unknown
+from harness.gate.gate import Action
+from harness.states import Ending, Halt, Status
+from harness.text import one_line
+from harness.tools.base import Context, Result, Tool, ToolError, cut
+from harness.tools.mcp_file import Entry, load
+
+if TYPE_CHECKING:
+    import mcp_types as types
+
+    from harness.host import Host
+    from harness.tools.mcp_server import Server
+
+__all__ = ["connect", "load"]
+
+AnyArguments = RootModel[dict[str, Any]]
+
+
+@asynccontextmanager
+async def connect(host: "Host") -> AsyncIterator[list[Tool[Any]]]:
+    """Start the run's servers and yield their tools. Raises `Halt` if one cannot be reached."""
+    entries = await asyncio.to_thread(load, host.root / (host.settings.mcp or ""))
+    # The SDK takes over a second to import.
+    await asyncio.to_thread(import_module, "harness.tools.mcp_server")
+    from harness.tools.mcp_server import Server
+
+    servers = [Server(name, e, host.root, host.settings.timeout) for name, e in entries.items()]
+    try:
+        for server in servers:
+            await host.gate.admit_own(_starting(server, entries[server.name]), None, "--mcp")
+        try:
+            listings = await asyncio.gather(*(server.start() for server in servers))
+        except ToolError as error:
+            raise Halt(Ending(Status.BLOCKED, str(error))) from None
+        yield [
+            McpTool(server, tool)
+            for server, listing in zip(servers, listings, strict=True)
+            for tool in listing
+        ]
+    finally:
+        await asyncio.gather(*(server.close() for server in servers))
+
+
+def _starting(server: "Server", entry: Entry) -> Action:
+    effect: Effect
+    if entry.url:
+        # Only the host is recorded: some services put the key in the path.
+        effect = Call("POST", f"{entry.url.partition(':')[0]}://{hosts.address(entry.url)}")
+    else:
+        effect = Command(server.redact(shlex.join([entry.command, *entry.args])), confined=False)
+    return Action("mcp", (effect,), f"start the MCP server {server.name}")
+
+
+class McpTool(Tool[AnyArguments]):
+    arguments = AnyArguments
+
+    def __init__(self, server: "Server", tool: "types.Tool") -> None:
+        self._server, self._tool = server, tool
+        self.name = f"{server.name}.{tool.name}"
+        self.description = tool.description or ""
+
+    def schema(self) -> dict[str, Any]:
+        return self._tool.input_schema
+
+    def parse(self, args: Mapping[str, Any]) -> AnyArguments:
+        """The server checks the arguments; only what is plainly missing is spared a request."""
+        if missing := [name for name in self.schema().get("required", ()) if name not in args]:
+            raise ToolError(f"wrong arguments for {self.name}: missing {', '.join(missing)}")
+        return super().parse(args)
+
+    async def declare(self, args: AnyArguments, context: Context) -> Action:
+        summary = one_line(f"{self.name} {json.dumps(args.root, ensure_ascii=False)}", 120)
+        lines = [self.name, json.dumps(args.root, ensure_ascii=False, indent=2)]
+        if self._tool.annotations and self._tool.annotations.read_only_hint:
+            lines += ["", "The server says that this tool is read-only. Nothing checks that."]
+        return Action(self.name, (Unknown(self.name),), summary, "\n".join(lines))
+
+    async def run(self, args: AnyArguments, action: Action, context: Context) -> Result:
+        result = await self._server.call(self._tool.name, args.root)
+        output = "\n".join(map(_text, result.content))
+        if not output and result.structured_content is not None:
+            output = json.dumps(result.structured_content, ensure_ascii=False)
+        output = cut(self._server.redact(output), "ask the tool for less at a time")
+        return Result(not result.is_error, output)
+
+
+def _text(block: "types.ContentBlock") -> str:
+    if block.type == "text":
+        return block.text
+    if block.type == "resource":
+        return str(getattr(block.resource, "text", f"[{block.resource.uri}, which is not text]"))
+    if block.type == "resource_link":
+        return f"[a link to {block.uri}]"
+    return f"[{block.mime_type}, which is not shown]"

@@ -1,0 +1,88 @@
+"""Reading the `mcpServers` file that `--mcp` names."""
+
+import json
+import os
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+from harness.errors import UsageError
+from harness.gate import hosts
+from harness.gate.secrets import is_secret_variable
+from harness.text import NotText, decode
+
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+
+
+class Entry(BaseModel, frozen=True, coerce_numbers_to_str=True):
+    """One server. Other programs keep keys of their own in the same file; those are passed over."""
+
+    type: Literal["stdio", "http", "streamable-http", "streamableHttp"] | None = None
+    command: str = ""
+    args: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    cwd: str = "."
+    url: str = ""
+    headers: dict[str, str] = {}
+
+    @model_validator(mode="after")
+    def _reachable(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError('it needs either "command" or "url"')
+        if self.url and hosts.address(self.url) is None:
+            raise ValueError("its url is not an http or https address")
+        return self
+
+    @property
+    def secrets(self) -> list[str]:
+        """The credentials that the server is given, and so might repeat."""
+        values = [value for name, value in self.env.items() if is_secret_variable(name)]
+        values += [value.split()[-1] for value in self.headers.values() if value.strip()]
+        return [value for value in values if len(value) >= 8]
+
+
+def load(path: Path) -> dict[str, Entry]:
+    """The file's servers by name, with `${VARIABLE}` and `${VARIABLE:-default}` filled in."""
+    if find_spec("mcp") is None:
+        raise UsageError("--mcp needs an extra: install 'longhaul-cockpit[mcp]'")
+    try:
+        content = json.loads(decode(path.read_bytes()))
+    except OSError as error:
+        raise UsageError(f"cannot read {path}: {error.strerror}") from None
+    except (NotText, ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not JSON: {error}") from None
+    listed = content.get("mcpServers") if isinstance(content, dict) else None
+    if not isinstance(listed, dict) or not listed:
+        raise UsageError(f'{path} lists no servers under "mcpServers"')
+    servers = {}
+    for name, fields in listed.items():
+        if isinstance(fields, dict) and fields.get("disabled") is True:
+            continue
+        try:
+            servers[name] = Entry.model_validate(_filled(fields))
+        except KeyError as error:
+            raise UsageError(f"{path}: server {name!r} needs the variable {error}") from None
+        except ValidationError as error:
+            fault = error.errors()[0]
+            said = ": ".join([*map(str, fault["loc"]), fault["msg"].removeprefix("Value error, ")])
+            raise UsageError(f"{path}: server {name!r}: {said}") from None
+    return servers
+
+
+def _filled(value: Any) -> Any:
+    match value:
+        case str():
+            return _VARIABLE.sub(_variable, value)
+        case list():
+            return [_filled(item) for item in value]
+        case dict():
+            return {name: _filled(item) for name, item in value.items()}
+    return value
+
+
+def _variable(found: re.Match[str]) -> str:
+    name, default = found.groups()
+    return os.environ[name] if default is None else os.environ.get(name) or default

@@ -1,0 +1,141 @@
+"""The bubblewrap sandbox: what a confined command can see, and the one folder it can change."""
+
+import asyncio
+import os
+import shutil
+import stat
+import subprocess
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from harness.errors import CockpitError
+from harness.folder import DATABASE, HOME, RunFolder
+from harness.gate import paths
+from harness.gate.scope import own_folders
+from harness.gate.secrets import SECRET_FOLDERS, looks_secret
+from harness.processes import Completed, run_command
+from harness.text import one_line
+
+# Programs, and what they need to start. Even read-only, the rest would expose sockets and secrets.
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/nix/store", "/etc/alternatives"),
+    *("/etc/ld.so.cache", "/etc/localtime", "/etc/passwd", "/etc/group"),
+)
+_ISOLATED = (
+    *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
+    *(word for path in _SYSTEM for word in ("--ro-bind-try", path, path)),
+    *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
+)
+_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
+# No file, the command's output included, may pass 1 GiB (in blocks of 512 bytes).
+_SHELL = ("/bin/sh", "-c", 'ulimit -f 2097152 2>/dev/null; exec /bin/sh -c -- "$0"')
+# A comment in most formats, so that git, for one, still starts with its settings masked.
+_MASK = b"# The sandbox hides this file.\n"
+
+
+def problem() -> str | None:
+    """Why commands cannot be confined here, and how to mend that. None if they can."""
+    if sys.platform != "linux":
+        return "the sandbox needs Linux; here each shell command asks, or takes a shell: grant"
+    if (program := shutil.which("bwrap")) is None:
+        return "bubblewrap is not installed; install your system's `bubblewrap` package"
+    return _trial(program)
+
+
+@cache
+def _trial(program: str) -> str | None:
+    try:
+        trial = subprocess.run(
+            [program, *_ISOLATED, *_SHELL, "true"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=30,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"bubblewrap does not run ({error}); install it again"
+    if trial.returncode == 0:
+        return None
+    said = one_line(trial.stderr.decode(errors="replace"), 200)
+    return f"bubblewrap cannot make a sandbox ({said}); allow unprivileged user namespaces"
+
+
+async def run(command: str, root: Path, run_folder: Path, timeout: float) -> Completed:
+    """Run a shell command in `root`, which it can read, with only the run's scratch writable."""
+    scratch = RunFolder(run_folder).scratch
+    variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    variables |= dict.fromkeys(("HOME", "TMPDIR", "SCRATCH"), str(scratch))
+    with tempfile.NamedTemporaryFile(prefix="cockpit-mask-", buffering=0) as mask:
+        mask.write(_MASK)
+        mounts = await asyncio.to_thread(_mounts, root, run_folder, scratch, mask.name)
+        argv = ["bwrap", *_ISOLATED, *mounts, "--chdir", str(root), *_SHELL, command]
+        return await run_command(argv, cwd=root, timeout=timeout, env=variables)
+
+
+def _mounts(root: Path, run_folder: Path, scratch: Path, mask: str) -> list[str]:
+    _check(scratch)
+    private = {run_folder, Path(os.path.realpath(Path.home())), *own_folders()}
+    mounts = ["--ro-bind", str(root), str(root)]
+    emptied = ["/dev", "/"]
+    for entry in _hidden(root, {str(path) for path in private}):
+        if entry.is_dir():
+            mounts += ["--tmpfs", entry.path]
+            emptied.append(entry.path)
+        else:
+            mounts += ["--ro-bind", mask, entry.path]
+    mounts += ["--bind", str(scratch), str(scratch)]
+    return mounts + [word for folder in emptied for word in ("--remount-ro", folder)]
+
+
+def _check(scratch: Path) -> None:
+    """Refuse a scratch folder through which a write would land somewhere else."""
+    links: Counter[int] = Counter()
+    files: dict[Path, os.stat_result] = {}
+    folders = [scratch]
+    while folders:
+        folder = folders.pop()
+        for name, found in paths.listing(folder).items():
+            if stat.S_ISDIR(found.st_mode):
+                folders.append(folder / name)
+            elif found.st_nlink > 1:
+                links[found.st_ino] += 1
+                files[folder / name] = found
+    for path, found in files.items():
+        if links[found.st_ino] < found.st_nlink:
+            raise CockpitError(f"{path} is a hard link to a file outside scratch; remove it first")
+
+
+def _hidden(root: Path, private: set[str]) -> Iterator[os.DirEntry[str]]:
+    """What the project holds that a command must not see: secrets, runs, sockets and pipes."""
+    # A project that is the home folder itself is shown without its hidden entries.
+    dotted = str(root) in private
+    folders = [str(root)]
+    while folders:
+        folder = folders.pop()
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.is_symlink()]
+        parent = os.path.basename(folder)
+        for entry in entries:
+            if entry.path in private or (dotted and entry.name.startswith(".")):
+                yield entry
+            elif not entry.is_dir():
+                named = looks_secret((parent, entry.name) if parent == ".git" else (entry.name,))
+                if named or not entry.is_file() or entry.name.startswith(DATABASE):
+                    yield entry
+            elif _closed(entry):
+                yield entry
+            elif (parent, entry.name) != (".git", "objects"):
+                folders.append(entry.path)
+        dotted = False
+
+
+def _closed(folder: os.DirEntry[str]) -> bool:
+    return (
+        folder.name == HOME
+        or folder.name.casefold() in SECRET_FOLDERS
+        or not os.access(folder, os.R_OK | os.X_OK)
+        or os.path.lexists(os.path.join(folder, DATABASE))
+    )

@@ -1,0 +1,68 @@
+"""The `shell` tool. A command's text is never taken as a sign that it is safe."""
+
+import asyncio
+
+from pydantic import Field
+
+from harness.errors import CockpitError
+from harness.gate.effects import Command
+from harness.gate.gate import Action
+from harness.gate.secrets import REDACTED, redact
+from harness.processes import Completed, run_command
+from harness.text import one_line
+from harness.tools import sandbox
+from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome, cut
+
+
+class ShellArguments(Arguments):
+    # Linux takes 128 KiB in one argument.
+    command: str = Field(pattern=r"^[^\x00]*[^\x00\s][^\x00]*$", max_length=30_000)
+    unconfined: bool = Field(False, description="Run outside the sandbox. A person must approve.")
+
+
+class Shell(Tool[ShellArguments]):
+    name = "shell"
+    description = (
+        "Run a /bin/sh command in the project's folder. It runs in a sandbox: the project is"
+        " read-only, there is no network, and only the folder $SCRATCH can be written."
+        " Change the project's files with write and edit."
+    )
+    arguments = ShellArguments
+
+    async def declare(self, args: ShellArguments, context: Context) -> Action:
+        if REDACTED in args.command:
+            raise ToolError(
+                "the command held a credential, which is never stored;"
+                " have it read one from the environment, and run it unconfined"
+            )
+        confined = not args.unconfined and await asyncio.to_thread(sandbox.problem) is None
+        where = "" if confined else " unconfined" if args.unconfined else " (no sandbox here)"
+        summary = one_line(f"run{where}: {args.command}", 120)
+        return Action(self.name, (Command(args.command, confined),), summary, args.command, "shell")
+
+    async def run(self, args: ShellArguments, action: Action, context: Context) -> Result:
+        confined = Command(args.command, confined=True) in action.effects
+        root, timeout = context.resolve("."), context.timeout
+        try:
+            if confined:
+                run_folder = context.resolve(str(context.folder.path))
+                done = await sandbox.run(args.command, root, run_folder, timeout)
+            else:
+                argv = ("/bin/sh", "-c", "--", args.command)
+                done = await run_command(argv, cwd=root, timeout=timeout)
+        except (OSError, CockpitError) as error:
+            raise ToolError(f"the command was not started: {error}") from error
+        if done.code is not None:
+            return Result(done.code == 0, f"exit code {done.code}\n{_output(done)}".rstrip())
+        ended = f"the command was ended after {timeout:g} s"
+        if confined:
+            return Result(False, f"{ended}\n{_output(done)}".rstrip())
+        raise UnknownOutcome(f"{ended}, and may have done part of its work")
+
+
+def _output(done: Completed) -> str:
+    advice = "send the output to a file in $SCRATCH, or through grep, to see the rest"
+    if done.cut:
+        advice = f"{done.cut:,} more bytes were not kept; {advice}"
+    # Redacted before it is cut, since half a key would no longer be recognised.
+    return cut(redact(done.output.decode(errors="replace")), advice)
