@@ -13,13 +13,12 @@ from harness.gate.effects import Spend
 from harness.gate.gate import Action
 from harness.journal import spending
 from harness.journal.steps import Step
-from harness.models.config import SMALLEST_WINDOW, Endpoint
+from harness.models.config import SMALLEST_WINDOW, Endpoint, call_limit
 from harness.models.faults import Fault, Kind
 from harness.models.ledger import Ledger, Opening, Reservation
 from harness.models.messages import ModelError, NoTools, Reply, Request, TooLong
 from harness.models.throttle import Throttle
 from harness.models.tokens import fewest_tokens, tokens
-from harness.settings import Settings
 from harness.states import Ending, Halt, Parked, Status
 from harness.text import count
 
@@ -54,15 +53,6 @@ class _Call:
     summary: str
     purpose: Purpose
     native: bool
-
-
-def call_limit(window: int, settings: Settings) -> int:
-    """The size to keep a request within, so that it fits the window and nobody has to be asked.
-
-    No useful call fits under a very low threshold: whoever set one wants to be asked.
-    """
-    threshold = settings.cost_threshold
-    return min(window, threshold if threshold >= SMALLEST_WINDOW else Settings().cost_threshold)
 
 
 class Caller:

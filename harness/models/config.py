@@ -105,6 +105,15 @@ def _api_root(url: str, service: Service) -> str:
     return url.removesuffix("/chat/completions") if parts.path else f"{url}/v1"
 
 
+def call_limit(window: int, settings: Settings) -> int:
+    """The size to keep a request within, so that it fits the window and nobody has to be asked.
+
+    No useful call fits under a very low threshold: whoever set one wants to be asked.
+    """
+    threshold = settings.cost_threshold
+    return min(window, threshold if threshold >= SMALLEST_WINDOW else Settings().cost_threshold)
+
+
 def check(settings: Settings) -> None:
     """Refuse settings that no call could succeed with. It makes no call and loads no client."""
     limit = Limit.parse(settings.budget) if settings.budget is not None else None

@@ -52,11 +52,13 @@ class Ledger:
         cost = self._listing.cost(input_tokens, output_tokens) if self._listing else None
         return Usage(input_tokens, output_tokens, cost, estimated)
 
-    def affords(self, input_tokens: int, output_tokens: int) -> bool:
-        """Whether that much is left, with what is held back for the report."""
-        limit = self._limit
-        need = self._spent + self._reserved + _charge(self.usage(input_tokens, output_tokens))
-        return limit is None or limit.measure(need) <= limit.amount
+    def left(self) -> int | None:
+        """The tokens that the report can still buy, a third of them as output; None if any."""
+        if (limit := self._limit) is None:
+            return None
+        thousand = limit.measure(_charge(self.usage(660, 340)))
+        rest = max(limit.amount - limit.measure(self._spent + self._reserved), Decimal())
+        return int(rest * 1000 / thousand) if thousand else None
 
     async def reserve(
         self, request: Request, step: str | None, key: str, *, for_report: bool

@@ -63,6 +63,8 @@ class Provider:
             return Answered(Reply())
         except errors.AgentRunError as error:
             raise self._fault(error) from None
+        except (TypeError, AttributeError):  # Anthropic's client does not validate a reply.
+            raise Fault(Kind.PASSING, "the server's reply is no message", billable=True) from None
         calls = tuple(ToolCall(call.tool_name, _arguments(call)) for call in response.tool_calls)
         reply = Reply(response.text or "", calls, response.finish_reason == "length")
         return Answered(reply, response.usage.input_tokens, response.usage.output_tokens)

@@ -1,0 +1,58 @@
+"""What reading with a model is expected to cost, before a run and partway through one."""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+
+from harness.journal import spending, steps
+from harness.journal.database import Db
+from harness.journal.spending import Spent
+from harness.models.config import Endpoint, call_limit
+from harness.models.recitation import recite
+from harness.models.tokens import tokens
+from harness.research.model import pieces
+from harness.settings import Settings
+from harness.sources.document import Document
+from harness.states import StepState
+from harness.steering.plan import Question
+
+# Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
+_REPLY, _NOTES, _ANSWER = 100, 60, 500
+
+
+def estimate(
+    settings: Settings, questions: Sequence[Question], documents: Iterable[Document]
+) -> Spent:
+    """For reading these documents and writing the answers. It makes no call."""
+    if settings.model is None:
+        return Spent(0, Decimal(), estimated=False)
+    endpoint = Endpoint.of(settings)
+    limit = call_limit(endpoint.window(settings), settings)
+    recitation = recite(questions[0].text, (), "", limit)
+    frames = [
+        (
+            len(batch),
+            pieces.request(recitation, batch, "", "", pieces.reply_size(len(batch), limit)),
+        )
+        for batch in pieces.batches(questions, limit)
+    ]
+    calls = [(_ANSWER, _ANSWER)] * len(questions)
+    for document in documents:
+        size = tokens(document.text[document.body :])
+        for asked, frame in frames:
+            needed = -(-size // max(limit - frame.size, pieces.SMALLEST_PIECE))
+            sent = size // needed + frame.input_tokens + asked * _NOTES
+            calls += [(sent, asked * _REPLY)] * needed
+    listing = endpoint.listing
+    # Priced call by call, since some models charge more for a long prompt.
+    cost = sum((listing.cost(*call) for call in calls), Decimal()) if listing else None
+    return Spent(sum(map(sum, calls)), cost, estimated=True)
+
+
+def projected(db: Db) -> Spent | None:
+    """The steps still to do, at the mean of those done; None before any has been paid for."""
+    counts, spent = steps.counts(db), spending.on_done_steps(db)
+    done, left = counts[StepState.DONE], counts[StepState.PENDING] + counts[StepState.RUNNING]
+    if not spent.tokens:
+        return None
+    cost = None if spent.cost is None else spent.cost * left / done
+    return Spent(spent.tokens * left // done, cost, estimated=True)

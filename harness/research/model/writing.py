@@ -1,0 +1,164 @@
+"""Having the model write each question's answer from its findings, condensing them first."""
+
+import asyncio
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from harness.events import Notice, Progress
+from harness.journal.evidence import Finding
+from harness.models.caller import Caller, Purpose
+from harness.models.messages import ModelError, TooLong
+from harness.models.recitation import Recitation
+from harness.research.model import notes, written
+from harness.research.model.written import Round, Statement, Written
+from harness.states import Halt
+from harness.steering.plan import Question
+from harness.text import count, one_line
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+_TRIES = 2
+_SMALLEST_ROOM = 60  # tokens of notes
+
+Notes = Sequence[Statement]
+
+
+async def write(
+    host: "Host", sections: Sequence[tuple[Question, Sequence[Finding], str]]
+) -> dict[str, Written]:
+    """Write and store an answer for each (question, findings best first, the host's count).
+
+    It never parks or halts: an answer that cannot be written says why.
+    """
+    assert host.model
+    ledger, recitation = await host.model.ledger(), Recitation(host)
+    earlier = await host.journal.read(written.stored)
+    wanted = [section for section in sections if section[1]]
+    answers: dict[str, Written] = {}
+    for done, (question, findings, counted) in enumerate(wanted):
+        given = notes.from_findings(findings)
+        subject = _hash(question.text, list(host.plan.guidance), counted, host.model.name)
+        basis = _hash(subject, given, host.settings.budget)
+        answer = earlier.get(question.id)
+        if answer is None or answer.basis != basis or answer.failure:
+            host.journal.emit(Progress("writing the answer", done, len(wanted)))
+            heading = f"{await recitation.text(host.model.limit)}\n\n{_asked(question, counted)}"
+            left = ledger.left()
+            share = None if left is None else left // (len(wanted) - done)
+            answer = await _Writer(host, host.model, question, heading, subject).write(given, share)
+            host.journal.emit(Progress("writing the answer", done + 1, len(wanted)))
+        answers[question.id] = replace(answer, basis=basis)
+    await host.journal.write(written.store, answers)
+    return answers
+
+
+@dataclass(frozen=True, slots=True)
+class _Writer:
+    host: "Host"
+    model: Caller
+    question: Question
+    heading: str
+    subject: str
+
+    async def write(self, given: Notes, share: int | None) -> Written:
+        """`share` is the number of tokens that this answer may cost."""
+        try:
+            while True:
+                try:
+                    return await self._write(given, share)
+                except TooLong:
+                    continue  # The window has shrunk, and the caller halts once it cannot.
+        except (ModelError, Halt) as error:
+            self.host.journal.emit(Notice(f"{self.question.id} has no written answer: {error}"))
+            return Written(failure=str(error))
+
+    async def _write(self, given: Notes, share: int | None) -> Written:
+        limit = min(self.model.limit, self.model.limit if share is None else share)
+        max_tokens = limit // 3
+        room = limit - notes.request(notes.CONDENSE, self.heading, (), max_tokens).size - 20
+        if room < _SMALLEST_ROOM:
+            short = "what is left of the budget" if limit < self.model.limit else "the window"
+            raise ModelError(f"{short} is too small to write it in")
+        groups = list(notes.groups(given, room))
+        if share is not None:
+            # Every round at least halves the notes, so all of them take under twice the first's.
+            groups = groups[: max(1, share // max(limit, 1) // 2)]
+        left_out = len(given) - sum(map(len, groups))
+        rounds: list[Round] = []
+        while len(groups) > 1:
+            before = [note for group in groups for note in group]
+            after = await self._condense(groups, max_tokens, room)
+            lost = tuple(sorted(notes.cited(before) - notes.cited(after)))
+            rounds.append(
+                Round(len(before), notes.size(before), len(after), notes.size(after), lost)
+            )
+            self._tell(rounds[-1])
+            groups = list(notes.groups(after, room))
+        statements, disagreements = await self._ask(notes.ANSWER, groups[0], max_tokens)
+        return Written(statements, disagreements, tuple(rounds), left_out)
+
+    async def _condense(self, groups: Sequence[Notes], max_tokens: int, room: int) -> Notes:
+        """Each group keeps at most a third of the room, so the rounds come to an end."""
+        slots = asyncio.Semaphore(self.host.settings.jobs or self.model.jobs)
+        failures: list[Exception] = []
+
+        async def condensed(group: Notes) -> Notes:
+            async with slots:
+                if failures:
+                    return ()
+                try:
+                    statements, disputes = await self._ask(notes.CONDENSE, group, max_tokens)
+                except _Unusable:
+                    statements, disputes = (), ()
+                except (ModelError, Halt) as error:
+                    failures.append(error)
+                    return ()
+            disputed = (Statement(f"Sources disagree: {d.text}", d.cites) for d in disputes)
+            kept = [note for note in (*disputed, *statements) if note.cites]
+            return next(notes.groups(kept or group, room // 3))
+
+        results = await asyncio.gather(*map(condensed, groups))
+        if failures:
+            raise failures[0]
+        return [note for result in results for note in result]
+
+    async def _ask(
+        self, task: str, shown: Notes, max_tokens: int
+    ) -> tuple[tuple[Statement, ...], tuple[Statement, ...]]:
+        heading = self.heading
+        for tried in range(_TRIES):
+            reply = await self.model.call(
+                notes.request(task, heading, shown, max_tokens),
+                f"write/{self.question.id}/{_hash(self.subject, task, shown)}/{tried}",
+                summary=f"write the answer to {self.question.id}",
+                purpose=Purpose.REPORT,
+            )
+            if statements := notes.statements(reply, "statements", shown):
+                return statements, notes.statements(reply, "disagreements", shown)
+            heading = f"{self.heading}\nGive at most three short statements, as JSON."
+        raise _Unusable(f"the model's replies were {'cut off' if reply.cut_off else 'unusable'}")
+
+    def _tell(self, round: Round) -> None:
+        self.host.journal.emit(
+            Notice(
+                f"{self.question.id}: condensed {count(round.notes_in, 'note')}"
+                f" ({round.tokens_in:,} tokens) to {round.notes_out:,} ({round.tokens_out:,}),"
+                f" leaving out {count(len(round.left_out), 'finding')}"
+            )
+        )
+
+
+class _Unusable(ModelError):
+    """The model replied, but with no statement."""
+
+
+def _asked(question: Question, counted: str) -> str:
+    count = f"\nThe host's count of the sources' answers: {one_line(counted, 300)}"
+    return f"Question: {one_line(question.wording)}{count if counted else ''}"
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
