@@ -2,17 +2,17 @@
 
 import os
 import re
-import shlex
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from harness.errors import UsageError
+from harness.errors import CockpitError, UsageError
 from harness.gate import globs, hosts
 from harness.gate.effects import Call, Command, Effect, Read, Spend, Unknown, Write
 from harness.gate.paths import shown
+from harness.task.template import for_shell
 
 _KINDS = {
     "write": "GLOB",
@@ -54,7 +54,12 @@ class Grant:
         """This grant for one step: `{file}` filled in, and a path's glob made absolute."""
         if "{file}" in self.scope and not source:
             return None
-        file = globs.escape(shlex.quote(source) if self.kind == "shell" else source)
+        file = globs.escape(source)
+        if self.kind == "shell":
+            try:
+                return replace(self, scope=for_shell(self.scope, file))
+            except CockpitError:
+                return None
         if self.kind not in ("read", "write"):
             return replace(self, scope=self.scope.replace("{file}", file))
         scope = os.path.expanduser(self.scope).replace("{file}", file)

@@ -4,10 +4,10 @@ import asyncio
 import logging
 import os
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import httpx2
 import mcp_types as types
@@ -121,22 +121,26 @@ class Server:
                     entry.url, http_client=web, keep_open_on_network_error=True
                 )
             else:
-                errors = stack.enter_context(tempfile.TemporaryFile("w+"))
-                stack.callback(self._keep_last_words, errors.fileno())
                 parameters = StdioServerParameters(
                     command="/bin/sh",
                     args=["-c", _LIFELINE, "sh", os.path.expanduser(entry.command), *entry.args],
                     env=entry.env,
                     cwd=self._root / os.path.expanduser(entry.cwd),
                 )
-                transport = stdio_client(parameters, errors)
+                transport = stdio_client(parameters, stack.enter_context(self._error_log()))
             client = Client(transport, cache=None, validate_tool_results=False)
             yield await stack.enter_async_context(client)
 
-    def _keep_last_words(self, errors: int) -> None:
-        tail = os.pread(errors, 4096, max(0, os.fstat(errors).st_size - 4096))
-        last = tail.decode(errors="replace").strip().rpartition("\n")[2]
-        self._last_words = one_line(self.redact(last), 200)
+    @contextmanager
+    def _error_log(self) -> Iterator[TextIO]:
+        """The server's standard error, whose last line usually says why it would not start."""
+        with tempfile.TemporaryFile("w+") as log:
+            try:
+                yield log
+            finally:
+                tail = os.pread(log.fileno(), 4096, max(0, os.fstat(log.fileno()).st_size - 4096))
+                last = tail.decode(errors="replace").strip().rpartition("\n")[2]
+                self._last_words = one_line(self.redact(last), 200)
 
     def _why(self, error: BaseException) -> str:
         while isinstance(error, BaseExceptionGroup):
