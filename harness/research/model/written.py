@@ -7,7 +7,7 @@ from typing import Any
 from harness.journal import runs
 from harness.journal.database import Db
 
-_FACT = "written"
+_FACT = "written_answers"
 
 
 @dataclass(frozen=True, slots=True)
