@@ -1,17 +1,19 @@
 """From what each source said to the run's findings, ranked over the whole corpus."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from harness.journal import evidence, queue, runs
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding, Reading
-from harness.research.evidence import Hit, quote, rank
+from harness.research import offline
+from harness.research.evidence import promise
 from harness.sources.document import Document
 from harness.steering.plan import Plan, Question, fold
+
+_FACT = "ranked"
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,9 @@ class Evidence:
     findings: Sequence[Finding]
     marks: Mapping[str, str]
 
+    def on(self, question: Question) -> list[Finding]:
+        return [finding for finding in self.findings if finding.question == question.id]
+
 
 def gather(db: Db, *, provisional: bool = False) -> Evidence:
     """The evidence as it stands. A question is ranked only if its readings have changed.
@@ -31,61 +36,55 @@ def gather(db: Db, *, provisional: bool = False) -> Evidence:
     """
     revisions = queue.revisions(db)
     plan = fold(revisions)
-    asked = {question.id for question in plan.questions}
-    readings = [r for r in evidence.readings(db) if r.answer.question in asked]
-    ranked_at = runs.fact(db, "ranked", {})
-    stored = cache(lambda: evidence.findings(db))
+    readings: dict[str, list[Reading]] = {question.id: [] for question in plan.questions}
+    for reading in evidence.readings(db):
+        readings.get(reading.answer.question, []).append(reading)
+    marks = {question: _mark(own) for question, own in readings.items()}
+    unchanged = settled(db, marks)
+    findings = [f for f in evidence.findings(db) if f.question in unchanged] if unchanged else []
 
     @cache
     def guidance(revision: int) -> tuple[str, ...]:
         return tuple(fold([r for r in revisions if r.number <= revision]).guidance)
 
-    findings: list[Finding] = []
-    marks = {}
-    for question in plan.questions:
-        own = [reading for reading in readings if reading.answer.question == question.id]
-        marks[question.id] = _mark(question, own)
-        if ranked_at.get(question.id) == marks[question.id]:
-            findings += (finding for finding in stored() if finding.question == question.id)
+    for question in (question for question in plan.questions if question.id not in unchanged):
+        own = readings[question.id]
+        claimed = [f for r in own if r.model or provisional for f in r.answer.findings]
+        if provisional:
+            findings += claimed
             continue
-        findings += (f for r in own if provisional or r.model for f in r.answer.findings)
-        if not provisional and (offline := [reading for reading in own if not reading.model]):
-            findings += _ranked(db, question, offline, [guidance(r.revision) for r in offline])
-    findings.sort(key=lambda finding: -finding.score)
-    return Evidence(plan, readings, findings, marks)
+        skimmed = [reading for reading in own if not reading.model]
+        picked = offline.ranked(db, question, skimmed, [guidance(r.revision) for r in skimmed])
+        findings += _weighed(question, claimed, picked) if claimed else picked
+    findings.sort(key=lambda finding: (-finding.score, int(finding.question[1:])))
+    return Evidence(plan, [r for own in readings.values() for r in own], findings, marks)
+
+
+def settled(db: Db, marks: Mapping[str, str]) -> set[str]:
+    """The questions for which nothing has changed since the latest ending."""
+    return {question for question, _ in marks.items() & runs.fact(db, _FACT, {}).items()}
 
 
 def store(db: Db, gathered: Evidence) -> None:
     evidence.store_findings(db, gathered.findings)
-    runs.set_fact(db, "ranked", gathered.marks)
+    runs.set_fact(db, _FACT, gathered.marks)
 
 
-def finding_at(
-    hit: Hit, question: str, step: str, source: str, hash: str, document: Document
-) -> Finding:
-    words, locator = quote(document.text, hit.start, hit.end), document.locate(hit.start)
-    score = round(hit.score, 4)
-    return Finding(question, step, source, words, locator, score, "", hash, hit.start, hit.end)
-
-
-def _mark(question: Question, readings: Sequence[Reading]) -> str:
-    basis = [question.text, *((reading.step, reading.attempt) for reading in readings)]
+def _mark(readings: Sequence[Reading]) -> str:
+    basis = [(reading.step, reading.attempt) for reading in readings]
     return hashlib.sha256(to_json(basis).encode()).hexdigest()
 
 
-def _ranked(
-    db: Db, question: Question, readings: Sequence[Reading], guidance: Sequence[Sequence[str]]
+def _weighed(
+    question: Question, claimed: Sequence[Finding], picked: Sequence[Finding]
 ) -> list[Finding]:
-    documents = evidence.Documents(db, [reading.document for reading in readings])
-    hits = rank(question.wording, documents, guidance)
-    by_source = defaultdict(list)
-    for hit in hits:
-        by_source[hit.source].append(hit)
-    found = {}
-    for source, own in by_source.items():
-        read, document = readings[source], documents[source]
-        for hit in own:
-            found[hit] = finding_at(
-                hit, question.id, read.step, read.source, read.document, document
-            )
-    return [found[hit] for hit in hits]
+    """A model's weights are whole numbers, so the question's words break their ties.
+
+    What was picked offline, before the run was given a model, comes after.
+    """
+    matches = promise(question.wording, [Document(f"{f.quote}\n\n{f.claim}") for f in claimed])
+    best = max(matches) or 1
+    scores = [f.score + match / best / 2 for f, match in zip(claimed, matches, strict=True)]
+    scores += [finding.score / (picked[0].score or 1) / 2 for finding in picked]
+    both = zip([*claimed, *picked], scores, strict=True)
+    return [replace(finding, score=round(score, 4)) for finding, score in both]

@@ -33,7 +33,7 @@ class Cell:
         match self.state:
             case CellState.FOUND:
                 return self.answer or self.findings[0].quote
-            case CellState.UNSUPPORTED:
+            case CellState.UNSUPPORTED if self.answer:
                 return f"{self.answer} (unsupported)"
             case _:
                 return self.state.value
@@ -91,7 +91,9 @@ def build(
         said = spellings.setdefault((answer.question, answer.answer.casefold()), answer.answer)
         if findings:
             return Cell(CellState.FOUND, said, tuple(findings))
-        return Cell(CellState.UNSUPPORTED if said else CellState.NOT_MENTIONED, said)
+        return Cell(
+            CellState.UNSUPPORTED if said or answer.rejected else CellState.NOT_MENTIONED, said
+        )
 
     def row(step: Step) -> Row:
         keys = [(step.id, question.id) for question in questions]

@@ -2,20 +2,21 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from harness.events import Verification
 from harness.folder import RunFolder, write_whole
-from harness.journal import evidence, queue, runs, steps
+from harness.journal import evidence, queue, steps
 from harness.journal.database import Db, connect, transaction
-from harness.journal.evidence import Answer
+from harness.journal.evidence import Answer, Finding
 from harness.journal.steps import Attempt, Step
+from harness.models.messages import ModelError
 from harness.reader import Text
 from harness.reporting.coverage import some
-from harness.research import findings, formats, notes, order, report, verify
-from harness.research.evidence import skim
+from harness.research import findings, formats, grid, notes, offline, order, report, verify
 from harness.research.findings import Evidence
 from harness.sources.document import Gone, Unreadable
 from harness.states import Ending, Outcome, Status, StepState
@@ -24,6 +25,7 @@ from harness.text import count
 
 if TYPE_CHECKING:
     from harness.host import Host
+    from harness.research.model.reading import ModelReader
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -41,50 +43,44 @@ class ResearchJob:
 
     async def prepare(self) -> None:
         host = self._host
-        wanted = host.settings.order or ("relevance" if host.settings.model else "given")
+        wanted = host.settings.order or ("relevance" if host.model else "given")
         if wanted == "given" or await host.journal.read(order.is_settled):
             return
         await host.checkpoint()
         await host.reader.survey()
         await host.checkpoint()
-        questions = [question.wording for question in host.plan.questions]
-        promising = await self._aside(order.promises, questions)
+        questions, terms = host.plan.questions, {}
+        if host.model:
+            from harness.research.model.terms import search_terms
+
+            terms = await search_terms(host, questions, await host.journal.read(order.samples))
+        queries = [f"{question.wording} {terms.get(question.id, '')}" for question in questions]
+        promising = await self._aside(order.promises, queries)
         while not await host.journal.write(order.submit, promising):
             await host.checkpoint()
 
     async def work(self, attempt: Attempt) -> Outcome:
-        host, step = self._host, attempt.step
-        asked = [question for question in host.plan.questions if question.number <= attempt.asked]
-        guidance = tuple(host.plan.guidance)
-        earlier: list[Answer] = []
         try:
-            if step.state == StepState.DONE and step.redo is None:
-                text, earlier = await host.journal.read(_as_last_read, step.id)
-            else:
-                text = await host.reader.read(attempt)
-        except Unreadable as reason:
-            if isinstance(reason, Gone) and await host.journal.read(_is_refresh, step):
-                host.journal.add(steps.void_attempts, step.id)
-            return Outcome(StepState.FAILED, str(reason), notes.of_failure(step, str(reason)))
-        answered = {answer.question for answer in earlier}
-        questions = [question for question in asked if question.id not in answered]
-        if len(text.document.text) * len(questions) < _BRIEF:
-            answers = _skimmed(step, text, questions, guidance)
-        else:
-            answers = await asyncio.to_thread(_skimmed, step, text, questions, guidance)
-        host.journal.add(evidence.store_answers, attempt, text.source_hash, text.hash, answers)
-        answers = earlier + answers
-        note = notes.of_reading(step, asked, answers, host.settings.model)
-        return Outcome(StepState.DONE, "", note, sum(len(answer.findings) for answer in answers))
+            return await self._answer(attempt)
+        except (Unreadable, ModelError) as error:
+            journal, step = self._host.journal, attempt.step
+            if isinstance(error, Gone) and await journal.read(_is_refresh, step):
+                journal.add(steps.void_attempts, step.id)
+            elif step.state == StepState.DONE:
+                return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
+            return Outcome(StepState.FAILED, str(error), notes.of_failure(step, str(error)))
 
     async def conclude(self, early: Ending | None) -> Ending:
         host, journal = self._host, self._host.journal
         await journal.commit()
         gathered = await self._aside(findings.gather)
+        if host.model:
+            from harness.research.model.writing import write
+
+            await write(host, await self._aside(_to_write, gathered))
         await journal.write(findings.store, gathered)
         ending = early or _ending(await journal.read(steps.counts), host.settings.strict)
-        fingerprints = await self._aside(_write, host.folder, ending, gathered)
-        await journal.write(runs.set_fact, "written", fingerprints)
+        await self._publish(ending, gathered)
         problems = await self._aside(verify.written, host.folder)
         sound = (
             f"{count(len(gathered.findings), 'quote')} found in the sources; the counts are true"
@@ -92,12 +88,47 @@ class ResearchJob:
         journal.emit(Verification(not problems, "; ".join(problems[:3]) or sound))
         if problems and ending.status == Status.CANDIDATE_READY:
             ending = Ending(Status.BLOCKED, f"the report failed its check: {some(problems, 1)}")
-            fingerprints = await self._aside(_write, host.folder, ending, gathered)
-            journal.add(runs.set_fact, "written", fingerprints)
+            await self._publish(ending, gathered)
         return ending
 
     async def close(self) -> None:
         """The reader and the model are the host's to close."""
+
+    @cached_property
+    def _model_reader(self) -> "ModelReader":
+        from harness.research.model.reading import ModelReader
+
+        return ModelReader(self._host)
+
+    async def _answer(self, attempt: Attempt) -> Outcome:
+        """A step that is due only for new questions keeps its text and its other answers."""
+        host, step = self._host, attempt.step
+        asked = [question for question in host.plan.questions if question.number <= attempt.asked]
+        guidance = tuple(host.plan.guidance)
+        if step.state == StepState.DONE and step.redo is None:
+            text, earlier = await host.journal.read(_as_last_read, step.id)
+        else:
+            text, earlier = await host.reader.read(attempt), []
+        answered = {answer.question for answer in earlier}
+        questions = [question for question in asked if question.id not in answered]
+        skim = partial(offline.skimmed, step, text.document, text.hash, questions, guidance)
+        gaps = ""
+        if host.model:
+            read = await self._model_reader.read(attempt, text.document, text.hash, questions)
+            answers, gaps = read.answers, read.gaps
+        elif len(text.document.text) * len(questions) < _BRIEF:
+            answers = skim()
+        else:
+            answers = await asyncio.to_thread(skim)
+        host.journal.add(evidence.store_answers, attempt, text.source_hash, text.hash, answers)
+        everything = [*earlier, *answers]
+        note = notes.of_reading(step, asked, everything, host.settings.model)
+        reason = gaps or (step.reason if earlier else "")
+        return Outcome(StepState.DONE, reason, note, sum(len(a.findings) for a in everything))
+
+    async def _publish(self, ending: Ending, gathered: Evidence) -> None:
+        texts = await self._aside(_write, self._host.folder, ending, gathered)
+        await self._host.journal.write(verify.remember, texts)
 
     async def _aside(
         self, read: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs
@@ -122,17 +153,11 @@ def _is_refresh(db: Db, step: Step) -> bool:
     return bool(instruction and any(op.verb == "refresh" for op in instruction.operations or ()))
 
 
-def _skimmed(
-    step: Step, text: Text, questions: Sequence[Question], guidance: Sequence[str]
-) -> list[Answer]:
-    def answer(question: Question) -> Answer:
-        found = (
-            findings.finding_at(hit, question.id, step.id, step.source, text.hash, text.document)
-            for hit in skim(question.wording, guidance, text.document)
-        )
-        return Answer(question.id, tuple(found))
-
-    return [answer(question) for question in questions]
+def _to_write(db: Db, gathered: Evidence) -> list[tuple[Question, list[Finding], str]]:
+    table = grid.build(
+        gathered.plan.questions, steps.in_working_order(db), gathered.readings, gathered.findings
+    )
+    return [(q, gathered.on(q), table.tally(q)) for q in table.questions]
 
 
 def _ending(counts: dict[StepState, int], strict: bool) -> Ending:
@@ -146,7 +171,7 @@ def _ending(counts: dict[StepState, int], strict: bool) -> Ending:
 
 
 def _write(db: Db, folder: RunFolder, ending: Ending, gathered: Evidence) -> dict[str, str]:
-    """Write the workspace's files, and return the fingerprints of those that `verify` checks."""
+    """Write the workspace's files, and return the texts of those that are checked, by name."""
     notes.restore(db, folder)
     built = report.build(db, ending, gathered)
     texts = {
@@ -155,4 +180,4 @@ def _write(db: Db, folder: RunFolder, ending: Ending, gathered: Evidence) -> dic
     }
     for path, text in texts.items():
         write_whole(path, text)
-    return {path.name: verify.fingerprint(text) for path, text in texts.items()}
+    return {path.name: text for path, text in texts.items()}

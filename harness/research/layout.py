@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from harness.journal.evidence import Finding
-from harness.reporting import coverage
+from harness.reporting import coverage, spend
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -14,11 +14,13 @@ from harness.reporting.blocks import (
     Line,
     Paragraph,
     Quote,
+    Span,
     Strong,
     Table,
 )
 from harness.research.evidence import fold
 from harness.research.grid import Cell, CellState, Row
+from harness.research.model.written import Statement, Written
 from harness.research.report import Report
 from harness.states import StepState
 from harness.steering.plan import Question
@@ -35,6 +37,7 @@ def blocks(report: Report) -> list[Block]:
     return [
         Heading(plan.goal, 1),
         *coverage.opening(report.ending, steps, "source", plan.asked),
+        *spend.section(report.spent, report.projected),
         Paragraph(Faint(_method(report))),
         *(block for question in plan.questions for block in _section(report, question)),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
@@ -56,24 +59,45 @@ def _method(report: Report) -> str:
 
 
 def _section(report: Report, question: Question) -> Iterator[Block]:
-    plan = report.evidence.plan
+    plan, findings = report.evidence.plan, report.evidence.on(question)
+    written = report.written.get(question.id, Written())
     is_alone = len(plan.questions) == 1 and question.text == plan.goal
-    yield Heading("Findings" if is_alone else f"{question.id}. {question.text}")
+    name = "Answer" if written.statements else "Findings"
+    yield Heading(name if is_alone else f"{question.id}. {question.text}")
+    yield from _answer(written, [report.ids[finding] for finding in findings])
     yield Paragraph(f"Sources: {report.grid.tally(question)}.")
     if question.id in report.foreign:
         yield Banner(
             "The question is in another language than the sources. That needs a model (--model);"
             " without one, ask in the sources' language."
         )
-    findings = [f for f in report.evidence.findings if f.question == question.id]
     if not findings:
         yield Paragraph((Strong("No evidence found"), " in the sources that were read."))
         return
-    groups = _folded(findings)
-    shown = groups[: max(QUOTES // len(plan.questions), FEWEST_QUOTES)]
-    yield from (_quote(report, group) for group in shown)
-    if rest := len(findings) - sum(map(len, shown)):
+    if written.statements:
+        yield Heading("Findings", 2 if is_alone else 3)
+    cited = {findings[n] for s in (*written.statements, *written.disagreements) for n in s.cites}
+    best = _folded(findings)[: max(QUOTES // len(plan.questions), FEWEST_QUOTES)]
+    leaders = {group[0] for group in best}
+    yield from (_quote(report, group) for group in best)
+    references = [f for f in findings if f in cited and f not in leaders]
+    yield from (_quote(report, [finding]) for finding in references)
+    if rest := len(findings) - len(cited.union(*best)):
         yield Paragraph(Faint(f"findings.jsonl has {rest:,} more, which ranked lower."))
+
+
+def _answer(written: Written, ids: Sequence[str]) -> Iterator[Block]:
+    def line(statement: Statement) -> Line:
+        cites: list[Span] = [Cite(ids[place]) for place in statement.cites]
+        support = cites or [Faint("(no valid citation)")]
+        return statement.text, *(span for cite in support for span in (" ", cite))
+
+    if written.failure:
+        yield Banner(f"There is no written answer: {written.failure}")
+    yield from (Paragraph(line(statement)) for statement in written.statements)
+    if written.disagreements:
+        yield Paragraph(Strong("Where the sources disagree"))
+        yield Bullets([line(statement) for statement in written.disagreements])
 
 
 def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
@@ -109,7 +133,20 @@ def _caveats(report: Report) -> list[Block]:
         items.append(
             f"{count(rejected, 'quote')} from the model rejected, as not in the source or too short"
         )
+    for question, written in report.written.items():
+        items += (f"{question}: {remark}" for remark in _condensing(written))
     return [Heading("Also worth knowing"), Bullets(items)] if items else []
+
+
+def _condensing(written: Written) -> Iterator[str]:
+    if written.left_out:
+        yield f"the budget kept {count(written.left_out, 'finding')} out of the written answer"
+    for number, round in enumerate(written.rounds, 1):
+        yield (
+            f"round {number} condensed {count(round.notes_in, 'note')} ({round.tokens_in:,} tokens)"
+            f" to {round.notes_out:,} ({round.tokens_out:,}), leaving"
+            f" {count(len(round.left_out), 'finding')} out of the written answer"
+        )
 
 
 def _sources(report: Report) -> Iterator[Block]:

@@ -45,8 +45,8 @@ def _said(answer: Answer) -> list[Block]:
     items: list[Line] = [
         f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
     ]
-    if not answer.answer:
-        return [Bullets(items) if items else Paragraph("Nothing found.")]
-    if not items:
-        return [Paragraph(f"{answer.answer} (unsupported)")]
-    return [Paragraph(Strong(answer.answer)), Bullets(items)]
+    if items:
+        return [Paragraph(Strong(answer.answer))] * bool(answer.answer) + [Bullets(items)]
+    if answer.answer or answer.rejected:
+        return [Paragraph(f"Unsupported by any quote: {answer.answer or 'no answer'}")]
+    return [Paragraph("Nothing found.")]

@@ -9,11 +9,20 @@ from harness.states import StepState
 from harness.steering.operations import Operation
 from harness.steering.plan import Revision, fold, reversed_instructions
 
+_SAMPLES, _SAMPLE_LENGTH = 6, 1000
+
 
 def is_settled(db: Db) -> bool:
     """Whether the order has been set already, or too few steps are left for it to matter."""
     given = (op for instruction in queue.everything(db) for op in instruction.operations or ())
     return any(op.verb == "order" for op in given) or steps.counts(db)[StepState.PENDING] < 2
+
+
+def samples(db: Db) -> list[str]:
+    """The openings of a few sources from all over the plan, which show their language."""
+    hashes = list(filter(None, evidence.known_texts(db).values()))
+    spread = hashes[:: max(len(hashes) // _SAMPLES, 1)][:_SAMPLES]
+    return [evidence.excerpt(db, hash, 0, _SAMPLE_LENGTH) for hash in spread]
 
 
 def promises(db: Db, questions: Sequence[str]) -> dict[str, float]:

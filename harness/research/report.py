@@ -5,15 +5,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.journal import evidence, runs, steps
+from harness.journal import evidence, runs, spending, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
+from harness.journal.spending import Spent
 from harness.reporting import steering
 from harness.reporting.blocks import Block
 from harness.research import grid
 from harness.research.evidence import foreign
-from harness.research.findings import Evidence
+from harness.research.findings import Evidence, settled
 from harness.research.grid import Grid
+from harness.research.model import written
+from harness.research.model.written import Written
 from harness.sources.find import is_url
 from harness.states import Ending
 
@@ -22,7 +25,8 @@ from harness.states import Ending
 class Report:
     """`foreign` has the questions searched offline in sources of another language.
 
-    `gaps` has, by step, what could not be read of its source.
+    `gaps` has, by step, what could not be read of its source. `written` has a model's answers,
+    by question, and `projected` what the steps that are left would cost.
     """
 
     ending: Ending
@@ -32,6 +36,9 @@ class Report:
     gaps: Mapping[str, str]
     left_out: Mapping[str, int]
     steering: Sequence[Block]
+    written: Mapping[str, Written]
+    spent: Spent
+    projected: Spent | None
 
     @cached_property
     def ids(self) -> dict[Finding, str]:
@@ -58,7 +65,9 @@ def build(db: Db, ending: Ending, gathered: Evidence) -> Report:
     questions, readings = gathered.plan.questions, gathered.readings
     offline = list(dict.fromkeys(reading.document for reading in readings if not reading.model))
     documents = evidence.Documents(db, offline)
-    gaps = evidence.gaps(db)
+    gaps, spent = evidence.gaps(db), spending.total(db)
+    # An answer cites findings by their places, which hold only until another source is read.
+    current = settled(db, gathered.marks)
     return Report(
         ending=ending,
         evidence=gathered,
@@ -67,4 +76,13 @@ def build(db: Db, ending: Ending, gathered: Evidence) -> Report:
         gaps={r.step: gaps[r.document] for r in readings if r.document in gaps},
         left_out=runs.fact(db, "left_out", {}),
         steering=steering.sections(db),
+        written={id: answer for id, answer in written.stored(db).items() if id in current},
+        spent=spent,
+        projected=_projected(db) if spent.tokens else None,
     )
+
+
+def _projected(db: Db) -> Spent | None:
+    from harness.research.model.estimate import projected
+
+    return projected(db)

@@ -19,6 +19,7 @@ from harness.sources.find import is_url
 from harness.states import StepState
 from harness.text import one_line
 
+_FACT = "fingerprints"
 _FIELDS = {
     **dict.fromkeys(("question", "step", "source", "quote", "locator", "claim"), str),
     "score": int | float,
@@ -33,13 +34,14 @@ _SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
 _ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
 
 
-def fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def remember(db: Db, texts: Mapping[str, str]) -> None:
+    """Note what the host wrote, by file name, so that even a plausible change can be told."""
+    runs.set_fact(db, _FACT, {name: _fingerprint(text) for name, text in texts.items()})
 
 
 def written(db: Db, folder: RunFolder) -> list[str]:
     """What is untrue in report.md and findings.jsonl, which are read as a stranger would."""
-    if (fingerprints := runs.fact(db, "written")) is None:
+    if (fingerprints := runs.fact(db, _FACT)) is None:
         return ["there is no report yet: the run has not reached an ending"]
     texts = {}
     for path in (folder.findings, folder.report):
@@ -53,7 +55,7 @@ def written(db: Db, folder: RunFolder) -> list[str]:
     problems += _unfounded(db, findings, readings)
     problems += _misquoted(report, findings)
     problems += _miscounted(db, report, findings, readings)
-    changed = [name for name, text in texts.items() if fingerprint(text) != fingerprints[name]]
+    changed = [name for name, text in texts.items() if _fingerprint(text) != fingerprints[name]]
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
 
@@ -72,6 +74,10 @@ def originals(db: Db, root: Path) -> Iterator[str]:
                     yield f"{step.source} has changed since it was read"
         except OSError as error:
             yield f"{step.source} can no longer be read: {error.strerror}"
+
+
+def _fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def _parsed(lines: str) -> tuple[dict[str, Finding], list[str]]:

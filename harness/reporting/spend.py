@@ -1,0 +1,21 @@
+"""How a report says what the model has cost."""
+
+from harness.journal.spending import Spent
+from harness.reporting.blocks import Block, Paragraph
+from harness.text import count
+
+
+def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
+    """`projected` is what the steps that are left would cost."""
+    if not spent.tokens:
+        return []
+    rest = f" The rest would take {_amount(projected)}." if projected and projected.tokens else ""
+    return [Paragraph(f"Spent {_amount(spent)}.{rest}")]
+
+
+def _amount(spent: Spent) -> str:
+    if spent.cost is None:
+        price = "price unknown"
+    else:
+        price = f"${spent.cost:,.4f}" if 0 < spent.cost < 0.1 else f"${spent.cost:,.2f}"
+    return f"{'about ' * spent.estimated}{count(spent.tokens, 'token')} ({price})"
