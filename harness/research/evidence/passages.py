@@ -55,7 +55,9 @@ def passages(document: Document) -> Iterator[Passage]:
     for start, end, kind in _blocks(text, document.body):
         if kind is not Kind.RECORD and (marks := _MARKS.match(text, start, end)):
             start = marks.end()
-        for first, last in _sentences(text, start, end) if kind is Kind.SENTENCE else [(start, end)]:
+        for first, last in (
+            _sentences(text, start, end) if kind is Kind.SENTENCE else [(start, end)]
+        ):
             for piece in _bounded(text, first, last):
                 yield Passage(*piece, kind)
 

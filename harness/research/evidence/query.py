@@ -10,12 +10,13 @@ Topic = tuple[str, ...]  # terms, in the order they were written
 
 # Words that turn up whatever the subject, so that sharing one with a question shows little.
 _EVERYDAY_WORDS = """
-another anyone around back bad become begin best big call case cause change come common day
-different effect else end even ever example find first get give go good great happen help high
-important just keep kind large last least less let like likely little long look low make mean more
-most need new next now number often old one only out over own part people place point possible
-problem put really reason result right role same see set show small someone start still take thing
-think time two type under up use usually want way well went work wrong year
+another anyone around back bad become begin best better big bigger biggest call case cause change
+come common current day different effect else end enough even ever example find first get give go
+good great greatest happen help high important just keep key kind large largest last latest least
+less let like likely little long look low major make mean more most need new next now number often
+old one only out over own part people place point possible problem put really reason result right
+role same see set show small someone start still take thing think time two type under up use usually
+want way well went work worse worst wrong year
 """
 _EVERYDAY = frozenset(terms(_EVERYDAY_WORDS))
 
@@ -29,6 +30,12 @@ _ASKING = re.compile(
     re.IGNORECASE,
 )
 _PART = re.compile(r"[?？;；]|\b(?:and|or) (?=wh|how\b)", re.IGNORECASE)
+
+_WHAT_IS = re.compile(r"\s*wh(?:at|o) (?:is|are|was|were) (?:.*\W)?(\w+?)s?\W*", re.IGNORECASE)
+_HOW_MANY = re.compile(
+    r"\bhow (?:many|much|long|old|often|far)\b|^when\b|多少|哪一?年|什么时候|何时", re.IGNORECASE
+)
+_FIGURE = re.compile(r"(?<![A-Za-z\d\[(,-])\d")
 
 _SENTENCE = re.compile(r"[;!?\n。；！？]|\.(?:\s|$)|\bbut\b(?<!thing but)|但是?|而是")
 _CLAUSE = re.compile(
@@ -60,6 +67,17 @@ def asked(question: str) -> tuple[Topic, ...]:
     """The terms of each part of a question: "Why did it fail, and who knew?" has two."""
     parts = (terms(_ASKING.sub(" ", part)) for part in _PART.split(question))
     return tuple(tuple(part) for part in parts if part)
+
+
+@lru_cache(maxsize=256)
+def answer_form(question: str) -> re.Pattern[str] | None:
+    """What an answer is likely to hold: a figure for "How many …", "X is" for "What is X"."""
+    if _HOW_MANY.search(question):
+        return _FIGURE
+    if found := _WHAT_IS.fullmatch(question):
+        defined = r"s?(?:\)|(?: \([^()]*\))?,? (?:is|are|was|were|an?)\b)"
+        return re.compile(rf"\b{found[1]}{defined}", re.IGNORECASE)
+    return None
 
 
 @lru_cache(maxsize=256)

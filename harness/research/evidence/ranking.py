@@ -8,9 +8,10 @@ from itertools import chain
 from typing import NamedTuple
 
 from harness.research.evidence.feedback import shared_terms
-from harness.research.evidence.query import asked, topics
+from harness.research.evidence.query import answer_form, asked, topics
 from harness.research.evidence.scoring import Coverage, Scorer, keys
-from harness.research.evidence.survey import Survey
+from harness.research.evidence.spelling import respelled
+from harness.research.evidence.survey import Match, Survey
 from harness.research.evidence.terms import terms
 from harness.sources.document import Document
 
@@ -30,6 +31,7 @@ RIVAL = 0.6
 TEACHERS = 20  # the sources that it learns from
 FEEDBACK = 2.0  # the worth of all learned terms together, in best scores of the source
 
+FORM = 0.25  # what a passage gains by having the form of an answer, in its own scores
 LIFT = 0.5  # what a passage gains by covering a topic of guidance, in best scores of the corpus
 
 
@@ -83,7 +85,14 @@ class _Search:
         self.documents = documents
         self.topics = [topics(tuple(given)) for given in guidance]
         guided = dict.fromkeys(chain.from_iterable(self.topics))
-        self.survey = survey = Survey(chain(keys(parts), *guided), documents)
+        survey = Survey(chain(keys(parts), *guided), documents)
+        # In a poor corpus an unknown word is no sign of a typing error.
+        if survey.richness == 1:
+            meant = tuple(tuple(respelled(t, survey.vocabulary) for t in part) for part in parts)
+            if meant != parts:
+                parts, survey = meant, Survey(chain(keys(meant), *guided), documents)
+        self.survey = survey
+        self.form = answer_form(question)
         self.scorer = Scorer(parts, survey)
         self.parts = [Coverage(part, survey) for part in parts]
         self.guided = {topic: Coverage(topic, survey) for topic in guided}
@@ -98,7 +107,9 @@ class _Search:
         scores = {}
         if source in self.answering:
             floor = PASSAGE_FLOOR * self.best[source]
-            scores = {(c.start, c.end): c.score for c in self._reordered(source) if c.score >= floor}
+            scores = {
+                (c.start, c.end): c.score for c in self._reordered(source) if c.score >= floor
+            }
         lifted = {
             span: scores.get(span, score) + LIFT * share * (self.top or 1)
             for span, score, share in self._guided(source)
@@ -109,13 +120,17 @@ class _Search:
         chosen = set(list(dict.fromkeys(held + ordered))[:limit])
         return [Hit(source, *span, scores[span]) for span in ordered if span in chosen]
 
+    def _score(self, source: int, match: Match) -> float:
+        fits = self.form and self.form.search(self.documents[source].text, match.start, match.end)
+        return self.scorer.score(match) * (1 + FORM if fits else 1)
+
     def _judge(self, source: int) -> tuple[float, float]:
-        """The source's best score, and the most that one passage covers of a part of the question."""
+        """The source's best score, and the most that a passage covers of a part of the question."""
         best = covered = 0.0
-        for _, _, length, own, beside, above in self.survey.matches(source):
-            best = max(best, self.scorer.score(length, own, beside, above))
+        for match in self.survey.matches(source):
+            best = max(best, self._score(source, match))
             for part in self.parts:
-                covered = max(covered, part.share(own, beside, above))
+                covered = max(covered, part.share(match))
         return best, covered
 
     def _answering(self, shares: Sequence[float]) -> set[int]:
@@ -131,8 +146,8 @@ class _Search:
 
     def _candidates(self, source: int) -> list[_Candidate]:
         scored = (
-            _Candidate(self.scorer.score(length, own, beside, above), start, end, length)
-            for start, end, length, own, beside, above in self.survey.matches(source)
+            _Candidate(self._score(source, match), match.start, match.end, match.length)
+            for match in self.survey.matches(source)
         )
         return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
 
@@ -169,7 +184,7 @@ class _Search:
     def _guided(self, source: int) -> Iterable[tuple[tuple[int, int], float, float]]:
         """The passages that bear on the source's guidance: span, score and share covered."""
         if wanted := [self.guided[topic] for topic in self.topics[source]]:
-            for start, end, length, own, beside, above in self.survey.matches(source):
-                share = max(topic.share(own, beside, above) for topic in wanted)
+            for match in self.survey.matches(source):
+                share = max(topic.share(match) for topic in wanted)
                 if share >= COVERED:
-                    yield (start, end), self.scorer.score(length, own, beside, above), share
+                    yield (match.start, match.end), self._score(source, match), share

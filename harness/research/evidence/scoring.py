@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from harness.research.evidence.query import Topic, is_everyday
-from harness.research.evidence.survey import Key, Mask, Survey
+from harness.research.evidence.survey import Key, Mask, Match, Survey
 from harness.research.evidence.terms import is_character
 
 # Each of these is a share of what a term is worth in the passage itself.
@@ -15,6 +15,9 @@ PHRASE = 0.3  # extra, for two terms side by side as in the question
 EVERYDAY = 0.4  # towards covering a question, for a word such as "time" or "use"
 
 LENGTH = 0.2  # how far a passage's score is divided by its length, from 0 to 1
+LEAD = 0.2  # what a passage gains by opening its source, where writers put what matters most
+LEAD_CHARACTERS = 3000  # this far in, it gains half as much
+UNKNOWN = 3  # how much more a term is missed when no source has it
 
 
 def keys(parts: Iterable[Topic]) -> list[Key]:
@@ -36,9 +39,10 @@ class _Weights(dict[Mask, float]):
         self[mask] = math.fsum(weight for bit, weight in self._each.items() if bit & mask)
         return self[mask]
 
-    def around(self, own: Mask, beside: Mask, above: Mask) -> float:
+    def around(self, match: Match) -> float:
         """What the context adds: only the keys that the passage itself lacks."""
-        return ABOVE * self[above & ~own] + BESIDE * self[beside & ~own & ~above]
+        above = match.above & ~match.own
+        return ABOVE * self[above] + BESIDE * self[match.beside & ~match.own & ~above]
 
 
 class Scorer:
@@ -53,8 +57,9 @@ class Scorer:
             }
         )
 
-    def score(self, length: int, own: Mask, beside: Mask, above: Mask) -> float:
-        return self._weights[own] * self.brevity(length) + self._weights.around(own, beside, above)
+    def score(self, match: Match) -> float:
+        worth = self._weights[match.own] * self.brevity(match.length) + self._weights.around(match)
+        return worth * (1 + LEAD / (1 + match.start / LEAD_CHARACTERS))
 
     def brevity(self, length: int) -> float:
         # A scrap of a few words gains nothing more by being short.
@@ -76,10 +81,10 @@ class Coverage:
         telling = {term for term in topic if not is_character(term) and not is_everyday(term)}
         self._telling = sum(survey.bits[term] for term in telling or set(topic))
 
-    def share(self, own: Mask, beside: Mask, above: Mask) -> float:
-        if not (own | above) & self._telling:
+    def share(self, match: Match) -> float:
+        if not (match.own | match.above) & self._telling:
             return 0
-        return self._weights[own] + self._weights.around(own, beside, above)
+        return self._weights[match.own] + self._weights.around(match)
 
 
 def _rarity(key: Key, survey: Survey) -> float:
@@ -93,4 +98,3 @@ def _need(term: str, survey: Survey) -> float:
         rarity *= UNKNOWN
     need = 1 + survey.richness * (rarity - 1)
     return need * EVERYDAY if is_everyday(term) else need
-UNKNOWN = 2

@@ -5,6 +5,7 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from harness.research.evidence.passages import Kind, passages
 from harness.research.evidence.terms import terms
@@ -16,6 +17,17 @@ Mask = int  # a set of keys, one bit each
 RICH = 3000  # with this many different words, a corpus holds most everyday ones by chance
 
 
+class Match(NamedTuple):
+    """A noted passage: its length in terms, and the keys in, beside and above it."""
+
+    start: int
+    end: int
+    length: int
+    own: Mask
+    beside: Mask
+    above: Mask
+
+
 class Survey:
     """The passages that hold a wanted key or open a section that does, and how common keys are."""
 
@@ -23,10 +35,10 @@ class Survey:
         self.bits = {key: 1 << i for i, key in enumerate(dict.fromkeys(keys))}
         self.passages = 0
         self.terms = 0
+        self.vocabulary: Counter[str] = Counter()
         self.fingerprints: list[int] = []  # break ties between sources, whatever their order
         self._wanted = frozenset(self.bits)
         self._patterns: Counter[Mask] = Counter()
-        self._vocabulary: set[str] = set()
         self._firsts = [0]
         self._places = array("I")
         self._masks: list[Mask] = []
@@ -36,11 +48,10 @@ class Survey:
             self._firsts.append(len(self._masks))
             self.fingerprints.append(zlib.crc32(document.text[-4096:].encode(errors="replace")))
 
-    def matches(self, source: int) -> Iterator[tuple[int, int, int, Mask, Mask, Mask]]:
-        """Start, end, length in terms, and the keys in, beside and above each noted passage."""
+    def matches(self, source: int) -> Iterator[Match]:
         span = slice(self._firsts[source], self._firsts[source + 1])
         place, mask = iter(self._places[span]), iter(self._masks[span])
-        return zip(place, place, place, mask, mask, mask, strict=True)
+        return map(Match, place, place, place, mask, mask, mask)
 
     def holders(self, bit: Mask) -> int:
         """How many passages hold the key."""
@@ -49,7 +60,7 @@ class Survey:
     @property
     def richness(self) -> float:
         """From 0 for a corpus that says one thing, to 1 for one with a full vocabulary."""
-        return min(len(self._vocabulary) / RICH, 1)
+        return min(len(self.vocabulary) / RICH, 1)
 
     def _read(self, document: Document) -> None:
         title = heading = before = 0
@@ -58,8 +69,9 @@ class Survey:
         for start, end, kind in passages(document):
             own, length = self._match(document.text[start:end])
             opens = previous is Kind.HEADING
+            if previous is None and (kind is Kind.HEADING or _is_bare(document.text, end)):
+                title = own
             if kind is Kind.HEADING:
-                title = own if previous is None else title
                 heading = own | heading if opens else own
             else:
                 runs_on = kind is previous is Kind.SENTENCE
@@ -78,8 +90,9 @@ class Survey:
         found = terms(text)
         self.passages += 1
         self.terms += len(found)
-        if len(self._vocabulary) < RICH:
-            self._vocabulary.update(filter(str.isalpha, found))
+        # Pairs of Chinese characters are too many to keep once they have shown the corpus rich.
+        kept = found if len(self.vocabulary) < RICH else filter(str.islower, found)
+        self.vocabulary.update(filter(str.isalpha, kept))
         keys = self._wanted.intersection(found)
         if len(keys) > 1:
             keys |= self._wanted.intersection(pairwise(found))
@@ -90,3 +103,8 @@ class Survey:
     def _share(self, mask: Mask) -> Mask:
         """Equal masks as one object, which halves the memory of a large survey."""
         return self._shared.setdefault(mask, mask)
+
+
+def _is_bare(text: str, end: int) -> bool:
+    """Whether a passage stands alone with no closing punctuation, as a title does."""
+    return text[end - 1] not in ".。" and text.startswith("\n\n", end)

@@ -19,11 +19,12 @@ we were what when where whether which while who whom whose why will with would y
 """
 FUNCTION_WORDS = frozenset(_ENGLISH_FUNCTION_WORDS.split())
 
-_WORD = re.compile(f"[^\\W_{UNSPACED}]+")
+# A word is parted from the number after it, since "ISO9001" is also written "ISO 9001".
+_WORD = re.compile(f"[a-z]{{3,}}(?=[0-9])|[^\\W_{UNSPACED}]+")
 _RUN = re.compile(f"[{UNSPACED}]+")
 _TOKEN = re.compile(f"[{UNSPACED}]|{_WORD.pattern}")
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d])(?:[-\u2010][ \t]*\n\s*|[\u00ad\ufffe]\s*)(?=[^\W\d])")
-_ASCII_WORD = re.compile("[a-z0-9]+")
+_ASCII_WORD = re.compile("[a-z]{3,}|[a-z0-9]+")
 
 
 def words(text: str) -> list[str]:
