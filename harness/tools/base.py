@@ -46,7 +46,8 @@ class Context:
     `operation` is its id, which stays the same when a person has it retried. `timeout` is in
     seconds. `admit` has a further action judged, such as a redirect, and raises `ToolError` if it
     is denied. It may ask a person, after which the call runs again from its start; so in a call
-    that changes something it never asks, and denies what no grant covers.
+    that changes something it never asks, and denies what no grant covers. `may_read` tells
+    whether a path can be read without asking anyone.
     """
 
     root: Path
@@ -56,6 +57,7 @@ class Context:
     timeout: float
     resolve: Callable[[str], Path]
     admit: Callable[[Action], Awaitable[None]]
+    may_read: Callable[[Path], bool] = lambda _: False
 
 
 A = TypeVar("A", bound=BaseModel)

@@ -1,0 +1,115 @@
+"""The turns of a task's steps: each a proposal, its intent and its receipt."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.journal import audit
+from harness.journal.database import Db, to_json
+from harness.text import one_line
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """One proposal and what came of it. `ok` is None until it has a result.
+
+    `intent` counts the times that its effect was tried. `lasting` describes an effect of it that
+    cannot be undone. `said` is what the proposer said along with it.
+    """
+
+    step: str
+    attempt: int
+    number: int
+    tool: str
+    args: dict[str, Any]
+    operation: str
+    said: str = ""
+    intent: int = 0
+    ok: bool | None = None
+    output: str = ""
+    denied: bool = False
+    lasting: str | None = None
+
+    @property
+    def key(self) -> str:
+        return f"{self.step}/{self.attempt}/{self.number}"
+
+    @property
+    def summary(self) -> str:
+        """The tool and what the call is about: its file, command or address."""
+        names = ("method", "url", "command", "pattern", "path", "to", "reason")
+        about = (str(self.args[name]) for name in names if name in self.args)
+        return one_line(" ".join((self.tool, *about)), 200)
+
+
+def _select(db: Db, clause: str, *values: object) -> list[Turn]:
+    rows = db.execute(
+        "SELECT step, attempt, number, tool, args, operation, said, intent, ok,"
+        f" coalesce(output, ''), denied, lasting FROM turns {clause}"
+        " ORDER BY step, attempt, number",
+        values,
+    )
+    return [_turn(*row) for row in rows]
+
+
+def _turn(*row: Any) -> Turn:
+    turn = Turn(*row)
+    ok = None if turn.ok is None else bool(turn.ok)
+    return replace(turn, args=json.loads(row[4]), ok=ok, denied=bool(turn.denied))
+
+
+def history(db: Db, step: str) -> list[Turn]:
+    """The step's turns since it last started afresh. An attempt that carries on numbers on."""
+    afresh = "SELECT max(attempt) FROM turns WHERE step = ?1 AND number = 1"
+    return _select(db, f"WHERE step = ?1 AND attempt >= ({afresh})", step)
+
+
+def denied(db: Db) -> list[Turn]:
+    """The denials that each step met in its latest attempt."""
+    latest = "SELECT attempts FROM steps WHERE id = turns.step"
+    return _select(db, f"WHERE denied AND attempt = ({latest})")
+
+
+def lasting(db: Db) -> list[Turn]:
+    return _select(db, "WHERE lasting IS NOT NULL")
+
+
+def propose(db: Db, turn: Turn) -> None:
+    db.execute(
+        "INSERT INTO turns (step, attempt, number, tool, args, operation, said)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?)",
+        (
+            *(turn.step, turn.attempt, turn.number, turn.tool),
+            *(to_json(turn.args), turn.operation, turn.said),
+        ),
+    )
+
+
+def update(db: Db, turn: Turn) -> None:
+    """Record a turn's intent or its receipt."""
+    db.execute(
+        "UPDATE turns SET intent = ?, ok = ?, output = ?, denied = ?, lasting = ?"
+        " WHERE step = ? AND attempt = ? AND number = ?",
+        (
+            *(turn.intent, turn.ok, turn.output, turn.denied, turn.lasting),
+            *(turn.step, turn.attempt, turn.number),
+        ),
+    )
+
+
+def withdraw_requests(db: Db, step: str) -> None:
+    """Close the step's open approvals, which nothing will act on now that it has moved on."""
+    found = db.execute(
+        "SELECT id FROM approvals WHERE answer IS NULL AND kind = 'approval' AND step = ?", (step,)
+    ).fetchall()
+    for [id] in found:
+        audit.answer(db, id, "withdrawn", "the host", "the action can no longer be taken")
+
+
+def reopen(db: Db, step: str, reason: str) -> None:
+    """Make a finished step pending again. Its next attempt is a new one."""
+    db.execute(
+        "UPDATE steps SET state = 'pending', reason = ?, begun = 0, redo = NULL"
+        " WHERE id = ? AND skipped_by IS NULL",
+        (reason, step),
+    )

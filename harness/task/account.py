@@ -1,0 +1,119 @@
+"""What a task has done so far, gathered from its record: the facts behind every report."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path, PurePath
+
+from harness.gate.secrets import looks_secret, redact
+from harness.job import Record
+from harness.journal import edits, steps, turns
+from harness.journal.edits import Edit
+from harness.journal.steps import Step
+from harness.journal.turns import Turn
+from harness.states import StepState
+from harness.task import ledger
+from harness.task.ledger import Net
+from harness.tools.changes import Change, diff
+
+_CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".bats", ".jq", ".awk")
+# What a test runner runs without its being named in the command.
+_IMPLIED = {
+    "make": ("Makefile", "*.mk"),
+    "just": ("justfile",),
+    "npm": ("package.json", "*.test.*", "*.spec.*"),
+    "pytest": ("conftest.py", "test_*.py", "*_test.py"),
+    "tox": ("tox.ini", "conftest.py", "test_*.py"),
+    "go": ("*_test.go",),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One step: the files that it changed, and the denials that it met."""
+
+    step: Step
+    files: Sequence[Net]
+    denials: Sequence[Turn]
+    set_aside: bool
+
+    @property
+    def result(self) -> str:
+        match self.step.state:
+            case StepState.DONE:
+                return "changed" if self.files else "unchanged"
+            case StepState.FAILED:
+                return "denied" if self.denials else "failed"
+            case StepState.SKIPPED:
+                return "skipped"
+            case _ if self.step.begun:
+                return "changed" if self.set_aside else "not finished"
+            case _:
+                return "undone" if self.step.reason else "not reached"
+
+    @property
+    def remark(self) -> str:
+        if self.set_aside:
+            return (
+                "a redo is unfinished; this is the earlier result, which is off the disk meanwhile"
+            )
+        left = self.files and self.step.state != StepState.DONE
+        return "; ".join(
+            filter(None, [self.step.reason, "its edits are on the disk" if left else ""])
+        )
+
+
+def counting(record: Record) -> list[Edit]:
+    return ledger.counting(edits.everything(record.db), record.root)
+
+
+def entries(record: Record, counted: Sequence[Edit]) -> list[Entry]:
+    by_step, denials = ledger.by_step(counted), dict[str, list[Turn]]()
+    for turn in turns.denied(record.db):
+        denials.setdefault(turn.step, []).append(turn)
+    return [
+        Entry(
+            step,
+            effective(by_step.get(step.id, ())),
+            denials.get(step.id, ()),
+            any(edit.state == "set_aside" for edit in by_step.get(step.id, ())),
+        )
+        for step in steps.in_plan_order(record.db)
+    ]
+
+
+def effective(chosen: Sequence[Edit]) -> list[Net]:
+    """The files that these edits leave different."""
+    return [net for net in ledger.nets(chosen) if net.before != net.after]
+
+
+def change(record: Record, net: Net) -> Change:
+    before, after = (edits.content(record.db, record.folder, h) for h in (net.before, net.after))
+    return Change(Path(net.path), before, after, net.edits[-1 if net.after else 0].mode)
+
+
+def shown_diff(record: Record, net: Net) -> str:
+    if looks_secret(PurePath(net.path).parts):
+        return f"{net.path} holds secrets, so its change is not shown.\n"
+    try:
+        stored = change(record, net)
+    except OSError as error:
+        return f"{net.path}: {error.strerror}\n"
+    return redact(diff(net.path, stored.before, stored.after))
+
+
+def check_scripts(commands: Sequence[str], files: Sequence[Net]) -> list[str]:
+    """The changed files that a check runs, as far as its command shows."""
+    words = {word.removeprefix("./") for c in commands for word in re.findall(r"[\w./@+-]+", c)}
+    implied = [glob for word in words for glob in _IMPLIED.get(PurePath(word).name, ())]
+
+    def is_run(net: Net) -> bool:
+        path = PurePath(net.path)
+        is_code = path.suffix in _CODE or bool((net.edits[-1].mode or 0) & 0o100)
+        is_named = (
+            any(net.path in c for c in commands) or ".".join(path.with_suffix("").parts) in words
+        )
+        return (is_code and is_named) or any(fnmatchcase(path.name, glob) for glob in implied)
+
+    return [net.path for net in files if is_run(net)]

@@ -1,0 +1,208 @@
+"""One proposed call, from its verdict to its receipt, however often the process dies between."""
+
+import asyncio
+import hashlib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from harness.errors import CockpitError
+from harness.events import OutcomeUnknown, ToolResult
+from harness.gate import paths
+from harness.gate.effects import Call, Command, Read, Spend
+from harness.gate.gate import Action, Decision
+from harness.journal import audit, edits, log, turns
+from harness.journal.database import Db, JournalError
+from harness.journal.edits import Edit
+from harness.journal.steps import Step
+from harness.journal.turns import Turn
+from harness.states import Halt, Parked
+from harness.task import ledger, storing
+from harness.task.restore import Restorer
+from harness.text import one_line
+from harness.tools.base import OUTPUT_LIMIT, Context, Result, Tool, ToolError, cut
+from harness.tools.files import FileAction
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+_UNSURE = " (it may or may not have happened)"
+
+
+class _Denied(ToolError):
+    pass
+
+
+def is_repeatable(action: Action) -> bool:
+    """Whether doing it twice would do no more than doing it once."""
+    return all(
+        isinstance(effect, Read | Spend)
+        or (isinstance(effect, Call) and not effect.writes)
+        or (isinstance(effect, Command) and effect.confined)
+        for effect in action.effects
+    )
+
+
+class ToolCall:
+    """`turn` is the call as it stands. `carry_out` returns it with its receipt committed."""
+
+    def __init__(self, host: "Host", step: Step, turn: Turn) -> None:
+        self._host, self._step, self.turn = host, step, turn
+        self._root = host.gate.resolve(".")
+        self._tried = False
+
+    async def carry_out(self, tool: Tool[Any], args: Mapping[str, Any]) -> Turn:
+        if self.turn.intent and (result := await self._settle()):
+            return await self.receipt(result)
+        try:
+            result = await self._try(tool, args)
+        except (Parked, Halt, JournalError):
+            raise
+        except Exception as error:  # Whatever a tool raises, the run goes on.
+            result = await self._failure(error)
+        return await self.receipt(result)
+
+    async def receipt(self, result: Result) -> Turn:
+        output = cut(storing.text(result.output), "ask for less at a time", 2 * OUTPUT_LIMIT)
+        turn = replace(self.turn, ok=result.ok, output=output)
+        journal = self._host.journal
+        journal.add(turns.update, turn)
+        journal.add(turns.withdraw_requests, turn.step)
+        journal.emit(ToolResult(turn.tool, result.ok, one_line(output, 500), step=turn.step))
+        await journal.commit()
+        return turn
+
+    async def _try(self, tool: Tool[Any], raw: Mapping[str, Any]) -> Result:
+        host = self._host
+        context = Context(
+            *(host.root, host.folder, self._step.source, self.turn.operation),
+            *(host.settings.timeout, host.gate.resolve, self._admit_further, self._may_read),
+        )
+        args = tool.parse(raw)
+        action = await tool.declare(args, context)
+        _require(await host.gate.admit(action, self._step, self.turn.key))
+        if not is_repeatable(action):
+            await self._intend(action)
+        result = await tool.run(args, action, context)
+        if not isinstance(result, Result):
+            raise TypeError(f"{tool.name} returned {type(result).__name__}, not a Result")
+        if isinstance(action, FileAction):
+            host.journal.add(edits.settle, self.turn.operation)
+        self._make_sure()
+        return result
+
+    async def _intend(self, action: Action) -> None:
+        host, lasting = self._host, None
+        if isinstance(action, FileAction):
+            host.journal.add(edits.intend, host.folder, self._root, self.turn, action.changes)
+        else:
+            lasting = storing.text(action.summary) + _UNSURE
+        self.turn = replace(self.turn, intent=self.turn.intent + 1, lasting=lasting)
+        await host.journal.write(turns.update, self.turn)
+        self._tried = True
+
+    async def _admit_further(self, action: Action) -> None:
+        gate = self._host.gate
+        if self._tried:
+            _require(await gate.admit_unasked(action, self._step))
+        else:
+            name = hashlib.sha256(repr(action.effects).encode()).hexdigest()[:16]
+            _require(await gate.admit(action, self._step, f"{self.turn.key}/{name}"))
+
+    def _may_read(self, path: Path) -> bool:
+        return self._host.gate.would_allow(Read(path), self._step)
+
+    async def _failure(self, error: Exception) -> Result:
+        message = _explained(error, self._root)
+        self.turn = replace(self.turn, denied=isinstance(error, _Denied))
+        if self._tried and self.turn.lasting is None:
+            pending = await self._unreceipted()
+            made = await asyncio.to_thread(ledger.made, pending, self._root)
+            self._host.journal.add(edits.mark, pending, "dropped")
+            self._host.journal.add(edits.mark, made, "done")
+        elif self._tried and self.turn.denied:
+            self._make_sure()
+        elif self._tried and not isinstance(error, ToolError):
+            raise await self._ask(message)
+        elif self._tried and self.turn.intent == 1:
+            self.turn = replace(self.turn, lasting=None)
+        return Result(False, message)
+
+    async def _settle(self) -> Result | None:
+        """Find out what came of an intent with no receipt. None means that it is to be tried."""
+        journal, pending = self._host.journal, await self._unreceipted()
+        asked = await journal.read(audit.standing, self._question)
+        if self.turn.lasting is None and asked is None:
+            return await self._look(pending)
+        if asked is None:
+            raise await self._ask("the process ended before a result was recorded")
+        match asked.answer:
+            case None:
+                raise Parked(f"request {asked.id} waits to be resolved", asked.id)
+            case "happened":
+                journal.add(edits.mark, pending, "done")
+                self._make_sure()
+                return Result(True, f"it happened, says {asked.decided_by}; its answer was lost")
+            case "retry":
+                journal.add(edits.mark, pending, "dropped")
+                return None
+            case _:
+                journal.add(edits.mark, pending, "dropped")
+                return Result(False, f"its outcome is unknown, and {asked.decided_by} abandoned it")
+
+    async def _look(self, pending: list[Edit]) -> Result | None:
+        """For files, their hashes tell."""
+        host = self._host
+        lacking, changed = await asyncio.to_thread(ledger.astray, pending, self._root)
+        if changed:
+            raise await self._ask(f"{changed[0].path} is neither as it was nor as it was to be")
+        if len(lacking) == len(pending):
+            host.journal.add(edits.mark, pending, "dropped")
+            return None
+        # Half of a move was made. Its verdict stands, and covers the other half.
+        moved = await Restorer(host, "reapply", self._step).each(pending, "its earlier verdict")
+        host.journal.add(edits.mark, pending, "dropped")
+        host.journal.add(edits.mark, moved.edits, "done")
+        return Result(not moved.refused, moved.refusal or "done, as the files' hashes show")
+
+    async def _ask(self, cause: str) -> Parked:
+        turn = self.turn
+        summary = turn.lasting.removesuffix(_UNSURE) if turn.lasting else turn.summary
+        detail = f"{storing.text(cause)}\nOperation id: {turn.operation}"
+        request = audit.Request("outcome", turn.step, turn.tool, summary, detail)
+        id = await self._host.journal.write(_ask_outcome, request, self._question)
+        return Parked(f"request {id}: the outcome of {summary} is unknown", id)
+
+    async def _unreceipted(self) -> list[Edit]:
+        found = await self._host.journal.read(edits.of_step, self.turn.step)
+        return [e for e in found if e.operation == self.turn.operation and e.state == "intended"]
+
+    def _make_sure(self) -> None:
+        if self.turn.lasting:
+            self.turn = replace(self.turn, lasting=self.turn.lasting.removesuffix(_UNSURE))
+
+    @property
+    def _question(self) -> str:
+        return f"{self.turn.key}/outcome/{self.turn.intent}"
+
+
+def _require(decision: Decision) -> None:
+    if not decision.allowed:
+        raise _Denied(f"denied before execution: {decision.reason}")
+
+
+def _explained(error: Exception, root: Path) -> str:
+    match error:
+        case CockpitError():
+            return str(error)
+        case OSError(strerror=str(cause), filename=str(name)):
+            return f"{paths.shown(Path(name), root)}: {cause}"
+        case _:
+            return f"{type(error).__name__}: {error}"
+
+
+def _ask_outcome(db: Db, request: audit.Request, key: str) -> int:
+    id = audit.ask(db, request, key)
+    log.append(db, OutcomeUnknown(id, request.tool, request.summary, step=request.step))
+    return id

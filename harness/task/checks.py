@@ -1,0 +1,128 @@
+"""The user's own tests of the work, which the host runs on the real files."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from harness.errors import CockpitError
+from harness.gate.effects import Command, Effect, Unknown
+from harness.gate.gate import Action
+from harness.journal.steps import Step
+from harness.processes import run_command
+from harness.task import storing, template
+from harness.text import count, one_line
+from harness.tools.base import Arguments, Context, Result, Tool, cut
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+UNVERIFIED = "unverified: no check was given"
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    passed: bool
+    output: str = ""
+
+
+class Check(Protocol):
+    """A program's own check. `file` is the step's, or empty in a one-step task."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def run(self, root: Path, file: str) -> CheckResult: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Checked:
+    name: str
+    passed: bool
+    output: str
+
+    @property
+    def line(self) -> str:
+        if self.passed:
+            return f"check passed: {self.name}"
+        # A test's last words are nearly always the ones that say what is wrong.
+        last = self.output.strip().rpartition("\n")[2]
+        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)})"
+
+
+@dataclass(frozen=True, slots=True)
+class _CommandCheck:
+    name: str
+    timeout: float
+
+    async def run(self, root: Path, file: str) -> CheckResult:
+        done = await run_command(["/bin/sh", "-c", self.name], cwd=root, timeout=self.timeout)
+        output = done.output.decode(errors="replace").rstrip()
+        if done.code is None:
+            output += f"\nno result within {self.timeout:g} s (--timeout)"
+        return CheckResult(done.code == 0, output or f"exit code {done.code}")
+
+
+async def check_step(host: "Host", step: Step) -> list[Checked]:
+    results = [await _command(host, text, step, "--check") for text in host.settings.checks]
+    for check in host.extensions.checks:
+        results.append(await _run(host, check, Unknown(check.name), step, "the program"))
+    return results
+
+
+async def check_whole(host: "Host") -> list[Checked]:
+    return [await _command(host, c, None, "--final-check") for c in host.settings.final_checks]
+
+
+def verdict(results: Sequence[Checked]) -> str:
+    failed = [result.line for result in results if not result.passed]
+    return "; ".join(failed) or (
+        f"{count(len(results), 'check')} passed" if results else UNVERIFIED
+    )
+
+
+def transcript(results: Sequence[Checked]) -> str:
+    parts = (
+        r.line if r.passed or "\n" not in r.output else f"{r.line}\n{r.output}" for r in results
+    )
+    return "\n".join(parts) or UNVERIFIED
+
+
+async def _command(host: "Host", text: str, step: Step | None, by: str) -> Checked:
+    try:
+        text = template.for_shell(text, step.source) if step and step.source else text
+    except CockpitError as error:
+        return Checked(storing.text(text), False, str(error))
+    check = _CommandCheck(text, host.settings.timeout)
+    return await _run(host, check, Command(text, confined=False), step, by)
+
+
+async def _run(host: "Host", check: Check, effect: Effect, step: Step | None, by: str) -> Checked:
+    name = storing.text(check.name)
+    decision = await host.gate.admit_own(Action("check", (effect,), name, name, "shell"), step, by)
+    if not decision.allowed:
+        return Checked(name, False, decision.reason)
+    try:
+        result = await check.run(host.root, step.source if step else "")
+        passed, output = result.passed, result.output or "it gave no reason"
+    except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
+        passed, output = False, f"{type(error).__name__}: {error}"
+    return Checked(name, passed, cut(storing.text(output), "run the check to see it all", 4000))
+
+
+class CheckTool(Tool[Arguments]):
+    """The proposer's way to ask for advice. What decides is the host's own run at `finish`."""
+
+    name = "check"
+    description = "Run the user's checks on the work so far."
+    arguments = Arguments
+
+    def __init__(self, host: "Host", step: Step) -> None:
+        self._host, self._step = host, step
+
+    async def declare(self, args: Arguments, context: Context) -> Action:
+        """Each check is put to the gate as it runs."""
+        return Action(self.name, (), "run the checks")
+
+    async def run(self, args: Arguments, action: Action, context: Context) -> Result:
+        return Result(True, transcript(await check_step(self._host, self._step)))

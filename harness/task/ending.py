@@ -1,0 +1,73 @@
+"""A task's ending: the host looks at the real files, decides the status, and writes the report."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from typing import TYPE_CHECKING
+
+from harness.events import Verification
+from harness.job import Record
+from harness.journal import edits, runs, steps
+from harness.journal.steps import Step
+from harness.reporting.coverage import some
+from harness.states import Ending, Status, StepState
+from harness.task import checks, ledger, results
+from harness.task.checks import Checked
+from harness.text import count
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+
+async def conclude(host: "Host", early: Ending | None) -> Ending:
+    journal = host.journal
+    await journal.commit()
+    ending = early
+    late: list[Checked] = []
+    if ending is None:
+        everyone = await journal.read(steps.in_plan_order)
+        lacking, late = await _look_again(host, everyone)
+        late += await checks.check_whole(host)
+        problems = [*_failures(everyone), *lacking, *(c.line for c in late if not c.passed)]
+        ending = Ending(Status.BLOCKED, problems[0]) if problems else _candidate(host, late)
+        detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
+        journal.emit(Verification(not problems, detail))
+    journal.add(runs.set_fact, "late_checks", [asdict(checked) for checked in late])
+    if host.extensions.checks:
+        journal.add(runs.set_fact, "own_checks", [check.name for check in host.extensions.checks])
+    await journal.write(lambda db: results.write(Record(db, host.folder, host.root, ending)))
+    return ending
+
+
+def _candidate(host: "Host", late: Sequence[Checked]) -> Ending:
+    checked = late or host.settings.checks or host.extensions.checks
+    return Ending(Status.CANDIDATE_READY, "" if checked else checks.UNVERIFIED)
+
+
+def _failures(everyone: Sequence[Step]) -> list[str]:
+    failed = [step for step in everyone if step.state == StepState.FAILED]
+    if not failed:
+        return []
+    first = failed[0]
+    if not first.source:
+        return [first.reason]
+    return [f"{count(len(failed), 'step')} failed; {first.source}: {first.reason}"]
+
+
+async def _look_again(host: "Host", everyone: Sequence[Step]) -> tuple[list[str], list[Checked]]:
+    """A check vouches for the files that it saw, so it is run again where they have changed."""
+    done = [edit for edit in await host.journal.read(edits.everything) if edit.state == "done"]
+    done = ledger.outside_workspace(done, host.root, host.folder)
+    lacking, _ = await asyncio.to_thread(ledger.astray, done, host.root)
+    if lacking:
+        return [f"the finished edits are missing from {some([net.path for net in lacking], 3)}"], []
+    by_step = ledger.by_step(done)
+    stale = await asyncio.to_thread(
+        lambda: {id for id, own in by_step.items() if any(ledger.astray(own, host.root))}
+    )
+    return [], [
+        replace(checked, name=f"{checked.name}, again after {step.id}'s files had changed")
+        for step in everyone
+        if step.id in stale and step.state == StepState.DONE
+        for checked in await checks.check_step(host, step)
+    ]

@@ -1,0 +1,91 @@
+"""A language model as the proposer."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from harness.events import Notice
+from harness.journal import steps
+from harness.models.caller import Caller
+from harness.models.messages import ModelError, NoTools, Reply, TooLong
+from harness.task import prompt
+from harness.task.proposer import STOP, Observation, Propose
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+_TRIES = 3
+_REPEATS = 3
+_NO_CALL = "Your last answer held no usable tool call."
+_CUT_OFF = "Your last answer was too long and was cut off. Make a smaller change, with edit."
+
+
+class ModelProposer:
+    """It uses native tool calls until the server shows that it has none, and then a JSON schema."""
+
+    def __init__(self, host: "Host", model: Caller) -> None:
+        self._host, self._model = host, model
+        self._native: bool | None = None
+
+    async def propose(self, observation: Observation) -> Propose:
+        own = [turn for turn in observation.turns if turn.attempt == observation.attempt]
+        latest = range(len(own))[-_REPEATS:]
+        if len(latest) == _REPEATS and all(prompt.is_repeat(own, index) for index in latest):
+            reason = f"the model repeats itself: its last {_REPEATS} calls brought nothing new"
+            return Propose(STOP, {"reason": reason})
+        try:
+            return await self._ask(observation)
+        except ModelError as error:
+            return Propose(STOP, {"reason": str(error)})
+
+    async def _ask(self, seen: Observation) -> Propose:
+        remarks: list[str] = []
+        while len(remarks) < _TRIES:
+            native = self._native is not False
+            try:
+                reply = await self._call(seen, remarks, native)
+            except NoTools:
+                self._use_schema(seen, "refuses")
+                continue
+            if native and reply.calls:
+                self._native = True
+            if proposal := _proposal(reply, seen):
+                return proposal
+            if native and not self._native:
+                self._use_schema(seen, "made no use of")
+            else:
+                remarks.append(_CUT_OFF if reply.cut_off else _NO_CALL)
+        raise ModelError(f"the model made no usable call in {_TRIES} answers")
+
+    async def _call(self, seen: Observation, remarks: Sequence[str], native: bool) -> Reply:
+        journal, turn = self._host.journal, len(seen.turns) + 1
+        step = await journal.read(steps.get, seen.step)
+        key = (
+            f"task/{seen.step}/{seen.attempt}/{turn}/{'tools' if native else 'json'}{len(remarks)}"
+        )
+        while True:
+            built = prompt.build(seen, self._model.limit, remarks[-1:], native=native)
+            if built.compaction:
+                journal.emit(Notice(built.compaction, step=seen.step))
+            with suppress(TooLong):  # The limit has shrunk, and cannot do so for ever.
+                return await self._model.call(built.request, key, step, f"propose turn {turn}")
+
+    def _use_schema(self, seen: Observation, why: str) -> None:
+        if self._native is not False:
+            detail = f"{self._model.name} {why} native tool calls; asking for JSON instead"
+            self._host.journal.emit(Notice(detail, step=seen.step))
+        self._native = False
+
+
+def _proposal(reply: Reply, seen: Observation) -> Propose | None:
+    """The reply's first call. Any later one was made without its result, and is dropped."""
+    names = {prompt.wire_name(offer.name): offer.name for offer in seen.tools}
+    if reply.calls:
+        call = reply.calls[0]
+        if call.args is None or (reply.cut_off and len(reply.calls) == 1):
+            return None
+        return Propose(names.get(call.tool, call.tool), call.args, reply.text)
+    match reply.object("tool"):
+        case {"tool": str(tool), **rest} if isinstance(args := rest.get("args", {}), dict):
+            return Propose(names.get(tool, tool), args)
+    return None

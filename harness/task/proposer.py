@@ -1,0 +1,57 @@
+"""What a proposer is: it is shown where a step stands, and says what to do next."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from harness.journal.turns import Turn
+
+FINISH, STOP = "finish", "stop"
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A tool as a proposer is told of it. `schema` is the JSON schema of its arguments."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """`file` is empty in a one-step task. `turns` are the step's so far, each with its result."""
+
+    goal: str
+    guidance: Sequence[str]
+    step: str
+    file: str
+    attempt: int
+    turns: Sequence[Turn]
+    turns_left: int
+    tools: Sequence[Offer]
+
+
+@dataclass(frozen=True, slots=True)
+class Propose:
+    """A tool to call; or `finish`, to have the work checked; or `stop`, with a `reason`."""
+
+    tool: str
+    args: Mapping[str, Any] = field(default_factory=dict)
+    said: str = ""
+
+
+class Proposer(Protocol):
+    """It touches nothing, and keeps nothing between turns: a step may go on in another process."""
+
+    async def propose(self, observation: Observation) -> Propose: ...
+
+
+def _one_text(name: str) -> dict[str, Any]:
+    return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
+
+
+ENDINGS = (
+    Offer(FINISH, "Say that the work is done. The host then checks it.", _one_text("summary")),
+    Offer(STOP, "Give up, because the work cannot be done.", _one_text("reason")),
+)

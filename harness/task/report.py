@@ -1,0 +1,127 @@
+"""A task's report, as blocks for any renderer."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from harness.job import Record
+from harness.journal import audit, runs, spending, turns
+from harness.reporting import coverage, spend, steering
+from harness.reporting.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Code,
+    Heading,
+    Line,
+    Listing,
+    Paragraph,
+    Strong,
+    Table,
+)
+from harness.states import Status
+from harness.task import account, ledger, storing
+from harness.task.account import Entry
+from harness.task.ledger import Net
+from harness.text import count, one_line
+
+_DIFF_LINES = 400
+HEAD = ("Step", "File", "Result", "Files changed", "Remark")
+
+
+def build(record: Record, goal: str) -> list[Block]:
+    counted = account.counting(record)
+    entries, files = account.entries(record, counted), account.effective(counted)
+    everyone = [entry.step for entry in entries]
+    tally = Counter(entry.result for entry in entries)
+    return [
+        Heading(one_line(goal), 1),
+        *coverage.opening(record.ending, everyone, "file" if everyone[0].source else "step"),
+        Paragraph(" · ".join(f"{number:,} {result}" for result, number in tally.items())),
+        *_checks(record, files),
+        *_section("Waiting for a person", _requests(record)),
+        *_section("Denied", _denials(entries)),
+        *_section("Cannot be undone", _lasting(record)),
+        *_section("Not as the run left them", differences(record)),
+        Heading("Steps"),
+        Table(HEAD, rows(entries)),
+        *steering.sections(record.db),
+        *spend.section(spending.total(record.db)),
+        *_changes(record, files),
+    ]
+
+
+def rows(entries: Sequence[Entry]) -> list[tuple[str, ...]]:
+    return [
+        (e.step.id, e.step.source, e.result, ", ".join(net.path for net in e.files), e.remark)
+        for e in entries
+    ]
+
+
+def differences(record: Record) -> list[str]:
+    """Where the real files are not what the record says."""
+    made = [edit for edit in account.counting(record) if edit.state != "set_aside"]
+    outside = ledger.outside_workspace(made, record.root, record.folder)
+    lacking, changed = ledger.astray(outside, record.root)
+    return [
+        *(f"{net.path} lacks the run's edit" for net in lacking),
+        *(f"{net.path} has been changed since the run wrote it" for net in changed),
+    ]
+
+
+def _section(title: str, items: Sequence[Line]) -> list[Block]:
+    return [Heading(title), Bullets(items)] if items else []
+
+
+def _checks(record: Record, files: Sequence[Net]) -> Iterator[Block]:
+    db, settings = record.db, runs.header(record.db).settings
+    each = [*settings.checks, *runs.fact(db, "own_checks", ())]
+    if not each and not settings.final_checks:
+        yield Banner("Unverified: no check was given, so nothing shows that the work is right")
+        return
+    if scripts := account.check_scripts([*settings.checks, *settings.final_checks], files):
+        yield Banner(f"The run changed what a check runs: {coverage.some(scripts)}")
+    yield Heading("Checks")
+    has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED
+    late = runs.fact(db, "late_checks", ()) if has_ended else ()
+    items: list[Line] = [(Code(storing.text(c)), " decides whether a step is done") for c in each]
+    items += ((Code(c["name"]), " passed" if c["passed"] else Strong(" failed")) for c in late)
+    if not late:
+        items += ((Code(storing.text(c)), " has not been run") for c in settings.final_checks)
+    yield Bullets(items)
+    yield from (Listing(checked["output"]) for checked in late if not checked["passed"])
+
+
+def _requests(record: Record) -> list[Line]:
+    asks = {"approval": "needs approval", "outcome": "has an unknown outcome"}
+    return [
+        (f"Request {r.id}, {r.step or 'the run'}: ", Code(r.summary), f" {asks[r.kind]}")
+        for r in audit.open_requests(record.db)
+    ]
+
+
+def _denials(entries: Sequence[Entry]) -> list[Line]:
+    return [
+        (f"{turn.step}: ", Code(turn.summary), f" was {one_line(turn.output)}")
+        for entry in entries
+        for turn in entry.denials
+    ]
+
+
+def _lasting(record: Record) -> list[Line]:
+    return [(f"{turn.step}: ", Code(turn.lasting or "")) for turn in turns.lasting(record.db)]
+
+
+def _changes(record: Record, files: Sequence[Net]) -> Iterator[Block]:
+    yield Heading("Changes")
+    if not files:
+        yield Paragraph("The file tools changed nothing.")
+    for net in files:
+        what = "made" if net.before is None else "deleted" if net.after is None else "changed"
+        by = ", ".join(dict.fromkeys(edit.step for edit in net.edits))
+        yield Heading(f"{net.path}, {what} by {by}", 3)
+        if not net.unbroken:
+            yield Paragraph("This includes what something else changed between two of the edits.")
+        lines = account.shown_diff(record, net).removesuffix("\n").split("\n")
+        yield Listing("\n".join(line[:1000] for line in lines[:_DIFF_LINES]), "diff")
+        if len(lines) > _DIFF_LINES or any(len(line) > 1000 for line in lines):
+            yield Paragraph(f"Cut short from {count(len(lines), 'line')}; the patch has it all.")

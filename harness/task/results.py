@@ -1,0 +1,73 @@
+"""What a client asks of a task, whether it is alive, interrupted or ended."""
+
+import os
+from pathlib import Path
+
+from harness.errors import CockpitError, UsageError
+from harness.folder import write_whole
+from harness.job import Record
+from harness.journal import queue, runs, steps
+from harness.reporting import html, markdown, sheet
+from harness.task import account, ledger
+from harness.task import report as content
+from harness.tools.changes import fingerprint, patch
+
+
+def report(record: Record, format: str = "md", table: bool = False) -> str:
+    """A task's CSV always is the table of its steps, so `table` changes nothing."""
+    goal = queue.plan(record.db).goal
+    match format:
+        case "md":
+            return markdown.render(content.build(record, goal))
+        case "html":
+            return html.render(goal, content.build(record, goal))
+        case "csv":
+            head = [name.lower().replace(" ", "_") for name in content.HEAD]
+            return sheet.render(
+                [head, *content.rows(account.entries(record, account.counting(record)))]
+            )
+        case "patch":
+            return _patch(record)
+    raise UsageError(f"a task has no {format} report; it has md, html, csv and patch")
+
+
+def verify(record: Record) -> list[str]:
+    """It compares hashes and runs nothing, so it is safe on a run from anywhere."""
+    problems = content.differences(record)
+    if (written := runs.fact(record.db, "written")) is None:
+        return [*problems, "there is no report yet: the run has not reached an ending"]
+    try:
+        if fingerprint(record.folder.report.read_bytes()) != written:
+            problems.append("report.md has been changed since the host wrote it")
+    except OSError as error:
+        problems.append(f"report.md cannot be read: {error.strerror}")
+    return problems
+
+
+def write(record: Record) -> None:
+    """Write report.md, and any note that is missing. It needs a write transaction."""
+    text, folder = report(record), record.folder
+    folder.furnish()
+    write_whole(folder.report, text)
+    runs.set_fact(record.db, "written", fingerprint(text.encode()))
+    for step, note in steps.notes(record.db).items():
+        if not (path := folder.notes / f"{Path(step).name}.md").exists():
+            write_whole(path, note)
+
+
+def _patch(record: Record) -> str:
+    """Paths are from the top of the repository, or git would pass over them without a word."""
+    root = record.root.resolve()
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    parts, beyond = [], []
+    for net in account.effective(
+        ledger.outside_workspace(account.counting(record), root, record.folder)
+    ):
+        if not (path := ledger.place(net.path, root)).is_relative_to(top):
+            beyond.append(f"Left out, since it lies outside the project: {net.path!r}\n")
+            continue
+        try:
+            parts.append(patch(os.path.relpath(path, top), account.change(record, net)))
+        except OSError as error:
+            raise CockpitError(f"cannot make the patch: {net.path}: {error.strerror}") from None
+    return "".join(beyond + parts)

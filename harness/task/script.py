@@ -1,0 +1,97 @@
+"""A script: JSON Lines of proposals, made in order."""
+
+import asyncio
+import json
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from harness.errors import CockpitError, UsageError
+from harness.gate.secrets import withheld
+from harness.task import storing, template
+from harness.task.proposer import FINISH, STOP, Observation, Propose
+from harness.text import NotText, one_line
+from harness.tools.disk import SIZE_LIMIT
+from harness.tools.textfile import TextFile
+
+_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
+
+
+def load(path: str | Path) -> list[dict[str, Any]]:
+    """The proposals, fit to be stored. One with a secret in it names the file to read it from."""
+    stored = []
+    for proposal in _read(path):
+        args = storing.arguments(proposal.args)
+        origin = {"from": os.path.abspath(path)} if args != proposal.args else {}
+        stored.append({"tool": storing.text(proposal.tool), "args": args} | origin)
+    return stored
+
+
+class ScriptProposer:
+    """It stops after a denial or an error, and if the step is taken up again, retries that line."""
+
+    def __init__(self, lines: Sequence[dict[str, Any]]) -> None:
+        self._lines = lines
+
+    async def propose(self, observation: Observation) -> Propose:
+        turns = observation.turns
+        if turns and not turns[-1].ok and turns[-1].attempt == observation.attempt:
+            return Propose(STOP, {"reason": f"{turns[-1].tool}: {turns[-1].output}"})
+        index = sum(bool(turn.ok) for turn in turns)
+        if index >= len(self._lines):
+            return Propose(FINISH)
+        line = self._lines[index]
+        args = await asyncio.to_thread(_reread, line, index) if "from" in line else line["args"]
+        if observation.file:
+            args = template.for_arguments(line["tool"], args, observation.file)
+        return Propose(line["tool"], args)
+
+
+def _reread(line: dict[str, Any], index: int) -> dict[str, Any]:
+    for proposal in _read(line["from"])[index : index + 1]:
+        if storing.arguments(proposal.args) == line["args"]:
+            return dict(proposal.args)
+    raise CockpitError(f"{line['from']} has changed, and the secret in it is not kept with the run")
+
+
+def _read(path: str | Path) -> list[Propose]:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+        if len(data) > SIZE_LIMIT:
+            raise UsageError(f"the script {path} is larger than {SIZE_LIMIT >> 20} MB")
+        proposals = list(_proposals(TextFile.parse(data).plain))
+    except (OSError, NotText) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"cannot read the script {path}: {cause}") from None
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from None
+    except RecursionError:
+        raise UsageError(f"the script {path} is nested too deeply") from None
+    if not proposals:
+        raise UsageError(f"the script {path} is empty")
+    return proposals
+
+
+def _proposals(text: str) -> Iterator[Propose]:
+    """A proposal may be spread over several lines, and all of them may be in one JSON array."""
+    decoder, end = json.JSONDecoder(), 0
+    while (start := _next_value(text, end)) < len(text):
+        value, end = decoder.raw_decode(text, start)
+        for item in value if isinstance(value, list) else [value]:
+            match item:
+                case {"tool": str(tool), **rest} if rest.keys() <= {"args"} and isinstance(
+                    rest.get("args") or {}, dict
+                ):
+                    yield Propose(tool, withheld(tool, item.get("args") or {}))
+                case _:
+                    seen = one_line(storing.text(json.dumps(item, ensure_ascii=False)), 60)
+                    problem = f"a proposal looks like {_EXAMPLE}, not {seen}"
+                    raise json.JSONDecodeError(problem, text, start)
+
+
+def _next_value(text: str, position: int) -> int:
+    while position < len(text) and (text[position].isspace() or text[position] in ",\ufeff\x1a"):
+        position += 1
+    return position

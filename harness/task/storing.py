@@ -1,0 +1,32 @@
+"""A proposal and its result as the journal keeps them: valid text, with no secret in it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from harness.gate.secrets import REDACTED, redact
+from harness.journal.database import to_json
+
+
+def text(value: str) -> str:
+    return redact(value.encode(errors="backslashreplace").decode())
+
+
+def arguments(args: Mapping[str, Any]) -> dict[str, Any]:
+    return {text(str(name)): _value(str(name), value) for name, value in args.items()}
+
+
+def is_redacted(args: Mapping[str, Any]) -> bool:
+    return REDACTED in to_json(args)
+
+
+def _value(name: str, value: object) -> Any:
+    match value:
+        case None | bool() | int() | float():
+            return value
+        case Mapping():
+            return arguments(value)
+        case list() | tuple():
+            return [_value(name, item) for item in value]
+        case _:
+            # A header's value is known for a secret only by the name in front of it.
+            return text(f"{name}: {value}").removeprefix(text(f"{name}: "))

@@ -1,0 +1,99 @@
+"""A change to one file, and its two written forms: a diff to read, and a patch for git."""
+
+import hashlib
+import zlib
+from base64 import b85encode
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import unified_diff
+from pathlib import Path
+from string import ascii_letters, ascii_lowercase, ascii_uppercase
+
+from harness.text import NotText
+from harness.tools.textfile import TextFile
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """None stands for no file. `mode` is the file's permissions, or None for a new one's usual.
+
+    `folders` counts the folders above it that are made for it.
+    """
+
+    path: Path
+    before: bytes | None
+    after: bytes | None
+    mode: int | None = None
+    folders: int = 0
+
+
+def fingerprint(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def diff(name: str, before: bytes | None, after: bytes | None) -> str:
+    """What changes in the text, whatever its encoding."""
+    head = _head(name, before, after)
+    try:
+        old, new = (TextFile.parse(data or b"").plain for data in (before, after))
+    except NotText:
+        return f"{head}not text: {len(before or b''):,} bytes become {len(after or b''):,}\n"
+    return head + (_hunks(old, new) or "no line changes\n")
+
+
+def patch(name: str, change: Change) -> str:
+    """The change for `git apply`, exact to the byte."""
+    before, after = change.before, change.after
+    head = f"diff --git {_quoted('a/' + name)} {_quoted('b/' + name)}\n"
+    mode = "100755" if (change.mode or 0) & 0o100 else "100644"
+    if before is None or after is None:
+        head += f"{'new' if before is None else 'deleted'} file mode {mode}\n"
+    head += f"index {_blob(before)}..{_blob(after)}\n"
+    try:
+        old, new = ((data or b"").decode() for data in (before, after))
+    except UnicodeDecodeError:
+        old = new = "\0"
+    if "\0" in old or "\0" in new:
+        return f"{head}GIT binary patch\n{''.join(_literal(after))}{''.join(_literal(before))}"
+    return head + _head(name, before, after, quote=True) + _hunks(old, new) if old or new else head
+
+
+def _head(name: str, before: bytes | None, after: bytes | None, *, quote: bool = False) -> str:
+    old, new = (_quoted(side + name) if quote else name for side in ("a/", "b/"))
+    old, new = "/dev/null" if before is None else old, "/dev/null" if after is None else new
+    return f"--- {old}\n+++ {new}\n"
+
+
+def _hunks(old: str, new: str) -> str:
+    lines = list(unified_diff(_lines(old), _lines(new)))[2:]
+    unended = "\n\\ No newline at end of file\n"
+    return "".join(line if line.endswith("\n") else line + unended for line in lines)
+
+
+def _lines(text: str) -> list[str]:
+    # Not `splitlines`, which also breaks at form feeds and other marks that git does not.
+    *lines, last = text.split("\n")
+    return [f"{line}\n" for line in lines] + [last] * bool(last)
+
+
+def _quoted(name: str) -> str:
+    safe = f"{ascii_letters}0123456789/._-+@,=".encode()
+    raw = name.encode()
+    if all(byte in safe for byte in raw):
+        return name
+    return '"' + "".join(chr(b) if b in safe + b" " else f"\\{b:03o}" for b in raw) + '"'
+
+
+def _blob(data: bytes | None) -> str:
+    if data is None:
+        return "0" * 40
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def _literal(data: bytes | None) -> Iterator[str]:
+    yield f"literal {len(data or b'')}\n"
+    packed, lengths = zlib.compress(data or b""), ascii_uppercase + ascii_lowercase
+    for start in range(0, len(packed), len(lengths)):
+        piece = packed[start : start + len(lengths)]
+        yield f"{lengths[len(piece) - 1]}{b85encode(piece, pad=True).decode()}\n"
+    yield "\n"

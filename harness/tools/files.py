@@ -1,0 +1,204 @@
+"""The tools that change files: write, edit, move and delete."""
+
+import asyncio
+import os
+from abc import abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.errors import CockpitError
+from harness.gate import paths
+from harness.gate.effects import Effect, Read, Write
+from harness.gate.gate import Action
+from harness.gate.secrets import REDACTED, redact
+from harness.text import NotText
+from harness.tools import disk
+from harness.tools.base import A, Arguments, Context, Result, Tool, ToolError
+from harness.tools.changes import Change, diff, fingerprint
+from harness.tools.reading import reading
+from harness.tools.textfile import TextFile
+
+
+@dataclass(frozen=True, slots=True)
+class FileAction(Action):
+    """Its `changes` are journalled before it runs, which is what makes it one to undo.
+
+    A `fault` is why it cannot be done. That may tell something about the file, so it is raised
+    only once the action has been admitted.
+    """
+
+    changes: Sequence[Change] = ()
+    fault: str = ""
+
+
+class PathArguments(Arguments):
+    path: str = Field(min_length=1)
+
+
+class WriteArguments(PathArguments):
+    content: str
+
+
+class EditArguments(PathArguments):
+    old: str = Field(min_length=1)
+    new: str
+
+
+class MoveArguments(PathArguments):
+    to: str = Field(min_length=1)
+
+
+class _FileTool(Tool[A]):
+    async def declare(self, args: A, context: Context) -> Action:
+        return await asyncio.to_thread(self._declare, args, context)
+
+    async def run(self, args: A, action: Action, context: Context) -> Result:
+        assert isinstance(action, FileAction)
+        if action.fault:
+            raise ToolError(action.fault)
+        for change in action.changes:
+            await asyncio.to_thread(disk.apply, change)
+        return Result(True, f"done: {action.summary}" if action.changes else "nothing to change")
+
+    @abstractmethod
+    def _effects(self, args: A, context: Context) -> Sequence[Read | Write]: ...
+
+    @abstractmethod
+    def _changes(self, args: A, context: Context, *places: Path) -> Sequence[Change]:
+        """What would become of the files that `_effects` said would be written."""
+
+    def _declare(self, args: A, context: Context) -> FileAction:
+        root, effects = context.resolve("."), self._effects(args, context)
+        places = [effect.path for effect in effects if isinstance(effect, Write)]
+        names = " to ".join(paths.shown(place, root) for place in places)
+        summary, fault = f"{self.name} {names}", ""
+        try:
+            changes = [c for c in self._changes(args, context, *places) if c.before != c.after]
+        except (OSError, CockpitError) as error:
+            changes, fault = [], f"{names}: {getattr(error, 'strerror', error)}"
+        detail = f"This will fail: {fault}" if fault else self._detail(changes, context)
+        digest = " ".join(f"{fingerprint(c.before)}:{fingerprint(c.after)}" for c in changes)
+        judged: Sequence[Effect] = effects
+        return FileAction(self.name, judged, summary, detail, "diff", digest, changes, fault)
+
+    def _detail(self, changes: Sequence[Change], context: Context) -> str:
+        diffs = []
+        for change in changes:
+            name = paths.shown(change.path, context.resolve("."))
+            # A request is stored even if it is denied, so it must not be a way to copy a secret.
+            if change.before is None or context.may_read(change.path):
+                diffs.append(diff(name, change.before, change.after))
+            else:
+                diffs.append(f"All {len(change.before):,} bytes of {name} go; they are not shown.")
+                diffs.append("\n" + diff(name, None, change.after) if change.after else "")
+        return "".join(diffs) or "The file already is like that."
+
+
+class WriteFile(_FileTool[WriteArguments]):
+    name = "write"
+    description = "Make a file, or replace all of its text."
+    arguments = WriteArguments
+
+    def _effects(self, args: WriteArguments, context: Context) -> Sequence[Read | Write]:
+        return [Write(context.resolve(args.path))]
+
+    def _changes(self, args: WriteArguments, context: Context, *places: Path) -> Sequence[Change]:
+        [path] = places
+        if args.path.endswith("/"):
+            raise ToolError("that names a folder; folders are made for the files put in them")
+        before, after = disk.contents(path), args.content.encode()
+        with suppress(NotText):
+            file = TextFile.parse(before or b"")
+            _refuse_blanks(file, args.content)
+            after = file.rewritten(args.content) if before else after
+        return [Change(path, before, after, disk.mode(path), disk.missing_folders(path))]
+
+
+class EditFile(_FileTool[EditArguments]):
+    name = "edit"
+    description = "Replace `old`, which must occur exactly once in the file, with `new`."
+    arguments = EditArguments
+
+    async def declare(self, args: EditArguments, context: Context) -> Action:
+        # Whether `old` is there tells something about the file, so an edit is a read first.
+        await context.admit(reading(self.name, args.path, context))
+        action = await super().declare(args, context)
+        if isinstance(action, FileAction) and action.fault:
+            raise ToolError(action.fault)
+        return action
+
+    def _effects(self, args: EditArguments, context: Context) -> Sequence[Read | Write]:
+        return [Write(context.resolve(args.path))]
+
+    def _changes(self, args: EditArguments, context: Context, *places: Path) -> Sequence[Change]:
+        [path] = places
+        before = _existing(path)
+        file = TextFile.parse(before)
+        _refuse_blanks(file, args.old + args.new)
+        return [Change(path, before, file.edited(args.old, args.new), disk.mode(path))]
+
+    def _detail(self, changes: Sequence[Change], context: Context) -> str:
+        root = context.resolve(".")
+        diffs = (diff(paths.shown(c.path, root), c.before, c.after) for c in changes)
+        return "".join(diffs) or "The file already is like that."
+
+
+class MoveFile(_FileTool[MoveArguments]):
+    name = "move"
+    description = "Move or rename a file. `to` is its whole new path, which must be free."
+    arguments = MoveArguments
+
+    def _effects(self, args: MoveArguments, context: Context) -> Sequence[Read | Write]:
+        # Also a read, or a secret could be moved to where it is free to read.
+        path = context.resolve(args.path)
+        return [Read(path), Write(path), Write(context.resolve(args.to))]
+
+    def _changes(self, args: MoveArguments, context: Context, *places: Path) -> Sequence[Change]:
+        path, to = places
+        _refuse_link(args.path, context)
+        data, mode = _existing(path), disk.mode(path)
+        if paths.status(to) is not None or args.to.endswith("/"):
+            raise ToolError(f"{args.to} is a folder or already exists; give a free path in full")
+        return [
+            Change(to, None, data, mode, disk.missing_folders(to)),
+            Change(path, data, None, mode),
+        ]
+
+    def _detail(self, changes: Sequence[Change], context: Context) -> str:
+        to, path = (paths.shown(change.path, context.resolve(".")) for change in changes)
+        return f"rename from {path}\nrename to {to}\n"
+
+
+class DeleteFile(_FileTool[PathArguments]):
+    name = "delete"
+    description = "Delete a file."
+    arguments = PathArguments
+
+    def _effects(self, args: PathArguments, context: Context) -> Sequence[Read | Write]:
+        return [Write(context.resolve(args.path))]
+
+    def _changes(self, args: PathArguments, context: Context, *places: Path) -> Sequence[Change]:
+        [path] = places
+        _refuse_link(args.path, context)
+        return [Change(path, _existing(path), None, disk.mode(path))]
+
+
+def _existing(path: Path) -> bytes:
+    if (data := disk.contents(path)) is None:
+        raise ToolError("no such file")
+    return data
+
+
+def _refuse_blanks(file: TextFile, text: str) -> None:
+    """A proposer has read the file with its secrets blanked, and must not save it that way."""
+    if REDACTED in text and redact(file.text) != file.text:
+        raise ToolError(f"{REDACTED} stands for a secret; `edit` the text around it")
+
+
+def _refuse_link(name: str, context: Context) -> None:
+    if os.path.islink(context.root / name.rstrip("/")):
+        raise ToolError(f"{name} is a link, and it is the file behind it that would go")

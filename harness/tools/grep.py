@@ -1,0 +1,41 @@
+"""The search itself. It runs as a child process, since a pattern can take for ever to match."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness.gate import paths
+from harness.gate.secrets import looks_secret, redact
+from harness.sources.walk import Walk
+from harness.text import NotText, count, one_line
+from harness.tools import disk
+from harness.tools.textfile import TextFile
+
+
+def matches(pattern: str, place: Path, root: Path) -> Iterator[str]:
+    """Only `place` was judged, so a link that leads out of it and a secret below it are passed."""
+    walk = Walk(os.path.realpath)
+    walk.take(str(place))
+    search, passed = re.compile(pattern).search, len(walk.left_out)
+    for path in map(Path, walk.files):
+        if not path.is_relative_to(place) or (path != place and looks_secret(path.parts)):
+            passed += 1
+            continue
+        try:
+            text = TextFile.parse(disk.contents(path) or b"").plain
+        except (OSError, NotText):
+            passed += 1
+            continue
+        # Redacted first, or a pattern could spell out a key by whether it matches.
+        for number, line in enumerate(redact(text).split("\n"), 1):
+            if search(line):
+                yield f"{paths.shown(path, root)}:{number}: {one_line(line, 300)}"
+    if passed:
+        yield f"[{count(passed, 'path')} not searched: hidden, ignored, secret or not text]"
+
+
+if __name__ == "__main__":
+    for found in matches(sys.argv[1], Path(sys.argv[2]), Path(sys.argv[3])):
+        sys.stdout.buffer.write(f"{found}\n".encode(errors="replace"))

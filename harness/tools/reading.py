@@ -1,0 +1,113 @@
+"""The tools that look at files: read, list and search."""
+
+import asyncio
+import re
+import stat
+import sys
+from pathlib import Path
+
+from pydantic import Field
+
+from harness.gate import paths
+from harness.gate.effects import Read
+from harness.gate.gate import Action
+from harness.gate.secrets import redact
+from harness.processes import run_command
+from harness.text import NotText
+from harness.tools import disk
+from harness.tools.base import OUTPUT_LIMIT, Arguments, Context, Result, Tool, ToolError, cut
+from harness.tools.textfile import TextFile
+
+
+class ReadArguments(Arguments):
+    path: str = Field(min_length=1)
+    offset: int = Field(0, ge=0)
+
+
+class ListArguments(Arguments):
+    path: str = "."
+
+
+class SearchArguments(Arguments):
+    pattern: str = Field(min_length=1)
+    path: str = "."
+
+
+class ReadFile(Tool[ReadArguments]):
+    name = "read"
+    description = "Read a text file. A long one comes in parts: `offset` is a count of characters."
+    arguments = ReadArguments
+
+    async def declare(self, args: ReadArguments, context: Context) -> Action:
+        return reading(self.name, args.path, context)
+
+    async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
+        text = await asyncio.to_thread(_text, _judged(action), args.path)
+        end = args.offset + OUTPUT_LIMIT
+        rest = f"\n[{len(text) - end:,} more characters; read on with offset {end}]"
+        return Result(True, text[args.offset : end] + rest * (end < len(text)))
+
+
+class ListFolder(Tool[ListArguments]):
+    name = "list"
+    description = "List a folder."
+    arguments = ListArguments
+
+    async def declare(self, args: ListArguments, context: Context) -> Action:
+        return reading(self.name, args.path, context)
+
+    async def run(self, args: ListArguments, action: Action, context: Context) -> Result:
+        entries = await asyncio.to_thread(paths.listing, _judged(action))
+        marks = {stat.S_IFDIR: "/", stat.S_IFLNK: " (a link)"}
+        lines = (
+            name + marks.get(stat.S_IFMT(found.st_mode), f" ({found.st_size:,} bytes)")
+            for name, found in entries.items()
+        )
+        return Result(True, cut("\n".join(lines), "`search` finds files") or "the folder is empty")
+
+
+class Search(Tool[SearchArguments]):
+    name = "search"
+    description = "Find the lines that match a regular expression, in a file or below a folder."
+    arguments = SearchArguments
+
+    async def declare(self, args: SearchArguments, context: Context) -> Action:
+        try:
+            re.compile(args.pattern)
+        except re.error as error:
+            raise ToolError(f"the pattern is not a regular expression: {error}") from None
+        return reading(self.name, args.path, context)
+
+    async def run(self, args: SearchArguments, action: Action, context: Context) -> Result:
+        place, root = _judged(action), context.resolve(".")
+        if paths.status(place) is None:
+            raise ToolError(f"{args.path}: no such file or folder")
+        # -P keeps the project's own modules from being imported in place of Python's.
+        grep = [sys.executable, "-P", "-m", "harness.tools.grep"]
+        done = await run_command(
+            [*grep, args.pattern, str(place), str(root)], cwd=Path("/"), timeout=context.timeout
+        )
+        found = done.output.decode(errors="replace").rstrip()
+        if done.code is None:
+            raise ToolError(f"the search took over {context.timeout:g} s; narrow it")
+        advice = f"{done.cut:,} bytes more; " * bool(done.cut) + "narrow the pattern or the path"
+        return Result(done.code == 0, cut(found, advice) or "no line matches")
+
+
+def reading(tool: str, name: str, context: Context) -> Action:
+    path = context.resolve(name)
+    return Action(tool, (Read(path),), f"read {paths.shown(path, context.resolve('.'))}")
+
+
+def _judged(action: Action) -> Path:
+    return next(effect.path for effect in action.effects if isinstance(effect, Read))
+
+
+def _text(path: Path, name: str) -> str:
+    if (data := disk.contents(path)) is None:
+        raise ToolError(f"{name}: no such file")
+    try:
+        # Redacted as a whole, since a key that is cut in two is no longer recognised.
+        return redact(TextFile.parse(data).plain)
+    except NotText as error:
+        raise ToolError(f"{name}: {error}") from None
