@@ -37,6 +37,14 @@ def foreign(question: str, documents: Sequence[Document]) -> bool:
     return bool(asked and written and asked.isdisjoint(written))
 
 
+def common_words(text: str) -> frozenset[str]:
+    """The commonest words of the text's language, where that is clearly not English."""
+    languages = _languages(text)
+    if "English" in languages:
+        return frozenset()
+    return frozenset[str]().union(*(_VOCABULARIES.get(name, ()) for name in languages))
+
+
 def _middle(document: Document) -> str:
     start = max(document.body, (len(document.text) - _SAMPLED_CHARACTERS) // 2)
     return document.text[start : start + _SAMPLED_CHARACTERS]

@@ -103,8 +103,6 @@ def _is_title(line: str, following: str, is_first: bool) -> bool:
     """Whether a line with no mark looks like a heading: in capitals, and with prose under it."""
     if len(line) > (200 if is_first else 80) or _NO_TITLE.search(line):
         return False
-    if is_first and len(line) <= 60 and following.endswith((".", "。")):
-        return True
     has_prose = is_first or len(following) > 60 or following.endswith(".")
     return has_prose and line != line.lower() and not _LOWER_WORD.search(line)
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
+from harness.research.evidence.language import common_words
 from harness.research.evidence.terms import terms
 
 Topic = tuple[str, ...]  # terms, in the order they were written
@@ -65,8 +66,10 @@ def is_everyday(term: str) -> bool:
 @lru_cache(maxsize=256)
 def asked(question: str) -> tuple[Topic, ...]:
     """The terms of each part of a question: "Why did it fail, and who knew?" has two."""
+    common = set(terms(" ".join(common_words(question))))
     parts = (terms(_ASKING.sub(" ", part)) for part in _PART.split(question))
-    return tuple(tuple(part) for part in parts if part)
+    telling = (tuple(term for term in part if term not in common) for part in parts)
+    return tuple(filter(None, telling))
 
 
 @lru_cache(maxsize=256)

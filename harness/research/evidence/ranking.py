@@ -92,6 +92,7 @@ class _Search:
             if meant != parts:
                 parts, survey = meant, Survey(chain(keys(meant), *guided), documents)
         self.survey = survey
+        self.asked = survey.mask(keys(parts))
         self.form = answer_form(question)
         self.scorer = Scorer(parts, survey)
         self.parts = [Coverage(part, survey) for part in parts]
@@ -127,7 +128,7 @@ class _Search:
     def _judge(self, source: int) -> tuple[float, float]:
         """The source's best score, and the most that a passage covers of a part of the question."""
         best = covered = 0.0
-        for match in self.survey.matches(source):
+        for match in self.survey.matches(source, self.asked):
             best = max(best, self._score(source, match))
             for part in self.parts:
                 covered = max(covered, part.share(match))
@@ -147,7 +148,7 @@ class _Search:
     def _candidates(self, source: int) -> list[_Candidate]:
         scored = (
             _Candidate(self._score(source, match), match.start, match.end, match.length)
-            for match in self.survey.matches(source)
+            for match in self.survey.matches(source, self.asked)
         )
         return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
 
@@ -184,7 +185,8 @@ class _Search:
     def _guided(self, source: int) -> Iterable[tuple[tuple[int, int], float, float]]:
         """The passages that bear on the source's guidance: span, score and share covered."""
         if wanted := [self.guided[topic] for topic in self.topics[source]]:
-            for match in self.survey.matches(source):
+            named = self.survey.mask(chain.from_iterable(self.topics[source]))
+            for match in self.survey.matches(source, named):
                 share = max(topic.share(match) for topic in wanted)
                 if share >= COVERED:
                     yield (match.start, match.end), self._score(source, match), share

@@ -79,12 +79,14 @@ class Coverage:
         total = math.fsum(weights.values())
         self._weights = _Weights({bit: weight / total for bit, weight in weights.items()})
         telling = {term for term in topic if not is_character(term) and not is_everyday(term)}
-        self._telling = sum(survey.bits[term] for term in telling or set(topic))
+        self._telling = survey.mask(telling or topic)
 
     def share(self, match: Match) -> float:
         if not (match.own | match.above) & self._telling:
             return 0
-        return self._weights[match.own] + self._weights.around(match)
+        # A term that the heading has too is the passage's subject, and no chance remark.
+        subject = self._weights[match.own & match.above & self._telling]
+        return min(self._weights[match.own] + self._weights.around(match) + subject, 1)
 
 
 def _rarity(key: Key, survey: Survey) -> float:

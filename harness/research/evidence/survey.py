@@ -4,7 +4,7 @@ import zlib
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import NamedTuple
 
 from harness.research.evidence.passages import Kind, passages
@@ -40,18 +40,26 @@ class Survey:
         self._wanted = frozenset(self.bits)
         self._patterns: Counter[Mask] = Counter()
         self._firsts = [0]
+        # Flat columns, since a source of 50 MB can hold a million matches.
+        self._reasons: list[Mask] = []
         self._places = array("I")
         self._masks: list[Mask] = []
         self._shared: dict[Mask, Mask] = {}
         for document in documents:
             self._read(document)
-            self._firsts.append(len(self._masks))
+            self._firsts.append(len(self._reasons))
             self.fingerprints.append(zlib.crc32(document.text[-4096:].encode(errors="replace")))
 
-    def matches(self, source: int) -> Iterator[Match]:
-        span = slice(self._firsts[source], self._firsts[source + 1])
-        place, mask = iter(self._places[span]), iter(self._masks[span])
-        return map(Match, place, place, place, mask, mask, mask)
+    def matches(self, source: int, wanted: Mask) -> Iterator[Match]:
+        """The source's passages that were noted for one of the wanted keys."""
+        first, last = self._firsts[source : source + 2]
+        place = iter(self._places[3 * first : 3 * last])
+        mask = iter(self._masks[3 * first : 3 * last])
+        noted = map(Match, place, place, place, mask, mask, mask)
+        return compress(noted, map(wanted.__and__, self._reasons[first:last]))
+
+    def mask(self, keys: Iterable[Key]) -> Mask:
+        return sum(self.bits[key] for key in set(keys))
 
     def holders(self, bit: Mask) -> int:
         """How many passages hold the key."""
@@ -63,28 +71,33 @@ class Survey:
         return min(len(self.vocabulary) / RICH, 1)
 
     def _read(self, document: Document) -> None:
-        title = heading = before = 0
+        title = heading = before = reason = 0
         previous = None
-        is_noted = False
         for start, end, kind in passages(document):
             own, length = self._match(document.text[start:end])
             opens = previous is Kind.HEADING
-            if previous is None and (kind is Kind.HEADING or _is_bare(document.text, end)):
-                title = own
+            runs_on = kind is previous is Kind.SENTENCE
+            if reason and runs_on:
+                self._masks[-2] = self._share(self._masks[-2] | own)
             if kind is Kind.HEADING:
                 heading = own | heading if opens else own
+                reason = own if _is_statement(document.text[start:end]) else 0
+                above = title
             else:
-                runs_on = kind is previous is Kind.SENTENCE
-                if is_noted and runs_on:
-                    self._masks[-2] = self._share(self._masks[-2] | own)
-                is_noted = bool(own or (opens and heading))
-                if is_noted:
-                    self._places.extend((start, end, length))
-                    self._masks += own, before if runs_on else 0, self._share(title | heading)
+                reason = own | heading if opens else own
+                above = title | heading
+            if reason:
+                self._note(reason, Match(start, end, length, own, before if runs_on else 0, above))
+            if previous is None and (kind is Kind.HEADING or _is_bare(document.text, end)):
+                title = own
             previous, before = kind, own
-        if previous is Kind.HEADING and before:  # with nothing under it, it must speak for itself
-            self._places.extend((start, end, length))
-            self._masks += before, 0, title
+        if previous is Kind.HEADING and before and not reason:  # nothing under it speaks for it
+            self._note(before, Match(start, end, length, before, 0, title))
+
+    def _note(self, reason: Mask, match: Match) -> None:
+        self._reasons.append(self._share(reason))
+        self._places.extend(match[:3])
+        self._masks += match.own, match.beside, self._share(match.above)
 
     def _match(self, text: str) -> tuple[Mask, int]:
         found = terms(text)
@@ -103,6 +116,11 @@ class Survey:
     def _share(self, mask: Mask) -> Mask:
         """Equal masks as one object, which halves the memory of a large survey."""
         return self._shared.setdefault(mask, mask)
+
+
+def _is_statement(heading: str) -> bool:
+    """Whether a heading is long enough to say something itself, as the title of a slide may."""
+    return len(heading.encode()) >= 36
 
 
 def _is_bare(text: str, end: int) -> bool:
