@@ -66,7 +66,9 @@ def _read(path: str | Path) -> list[Propose]:
         cause = getattr(error, "strerror", error)
         raise UsageError(f"cannot read the script {path}: {cause}") from None
     except json.JSONDecodeError as error:
-        raise UsageError(f"{path}, line {error.lineno}: {error.msg}") from None
+        line = one_line(storing.text(error.doc.split("\n")[error.lineno - 1]), 100)
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{where}: {error.msg}, in: {line}") from None
     except RecursionError:
         raise UsageError(f"the script {path} is nested too deeply") from None
     if not proposals:
@@ -86,9 +88,7 @@ def _proposals(text: str) -> Iterator[Propose]:
                 ):
                     yield Propose(tool, withheld(tool, item.get("args") or {}))
                 case _:
-                    seen = one_line(storing.text(json.dumps(item, ensure_ascii=False)), 60)
-                    problem = f"a proposal looks like {_EXAMPLE}, not {seen}"
-                    raise json.JSONDecodeError(problem, text, start)
+                    raise json.JSONDecodeError(f"a proposal looks like {_EXAMPLE}", text, start)
 
 
 def _next_value(text: str, position: int) -> int:
