@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 REDACTED = "[redacted]"
@@ -29,12 +29,12 @@ _VARIABLE = re.compile(
 
 # Only a token's own characters are ever hidden, so that no command can hide behind a secret.
 _TOKEN = r"[\w.~+/=%:-]"
-_HEADER = re.compile("authorization|cookie|api-?key|token|secret", re.IGNORECASE)
+_FIELD = re.compile(r"(authorization|cookie|api[-_]?key|token|secret|password)$", re.IGNORECASE)
 _IN_TEXT = re.compile(
     rf"""(?P<header>(?i:\b(authorization|(x-[a-z]+-|x-)?api-key|x-auth-token)
             \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+|(?=[\w-]{{0,99}}\d))))
         {_TOKEN}{{6,}}
-    | (?P<password>://[^\s/:@]{{0,200}}:){_TOKEN}{{1,500}}(?=@)
+    | (?P<password>://[^\s/:@]{{0,200}}:)[\w.~+=%!*-]{{1,500}}(?=@)
     | (?P<query>(?i:[?&](api[_-]?key|key|(access_)?token|(client_)?secret|password)=)){_TOKEN}{{8,}}
     | \b(sk-(?=[a-zA-Z_-]{{0,99}}\d)[\w-]{{20,}} | gh[pousr]_\w{{30,}} | github_pat_\w{{30,}}
         | xox[abprs]-[\w-]{{20,}} | AKIA[A-Z0-9]{{16}} | AIza[\w-]{{35}})""",
@@ -56,10 +56,19 @@ def is_secret_variable(name: str) -> bool:
     return name.startswith("COCKPIT_SECRET_") or _VARIABLE.search(name) is not None
 
 
-def redact(text: str) -> str:
-    """Hide the keys that this process holds, and whatever has the form of a credential."""
+def is_credential(name: str, value: str) -> bool:
+    """Whether a header or an argument holds a credential itself, going by its name."""
+    return _FIELD.search(name) is not None and not REFERENCE.search(value)
+
+
+def redact_field(name: str, value: str) -> str:
+    return REDACTED if is_credential(name, value) else redact(value)
+
+
+def redact(text: str, known: Iterable[str] = ()) -> str:
+    """Hide the keys that are `known` or in the environment, and all that has a key's form."""
     held = (os.environ[name].strip() for name in os.environ if is_secret_variable(name))
-    for value in sorted(held, key=len, reverse=True):
+    for value in sorted((*held, *known), key=len, reverse=True):
         if len(value) >= 8:
             text = text.replace(value, REDACTED)
     return _IN_TEXT.sub(
@@ -84,7 +93,7 @@ def _blanked(value: Any, headers: bool = False) -> Any:
         case dict():
             return {
                 name: REDACTED
-                if headers and _HEADER.search(name) and not REFERENCE.search(str(item))
+                if headers and _FIELD.search(name) and not REFERENCE.search(str(item))
                 else _blanked(item)
                 for name, item in value.items()
             }

@@ -15,7 +15,7 @@ from pydantic import Field, JsonValue
 from harness.gate import hosts
 from harness.gate.effects import Call
 from harness.gate.gate import Action
-from harness.gate.secrets import REDACTED, REFERENCE, redact
+from harness.gate.secrets import REFERENCE, is_credential, redact, redact_field
 from harness.text import one_line
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome, cut
 
@@ -35,8 +35,14 @@ class HttpArguments(Arguments):
     url: str
     body: JsonValue = Field(None, description="Text is sent as it is, anything else as JSON.")
     headers: dict[str, str] = Field(
-        {}, description="A credential is written as ${COCKPIT_SECRET_NAME}, never in full."
+        {}, description="${COCKPIT_SECRET_NAME} stands for that environment variable."
     )
+
+    @property
+    def credentials(self) -> list[str]:
+        """Those written out in a header, less their scheme. A server may echo them."""
+        values = (value for name, value in self.headers.items() if is_credential(name, value))
+        return [value.strip().rpartition(" ")[2] for value in values]
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,11 +61,6 @@ class Http(Tool[HttpArguments]):
     arguments = HttpArguments
 
     async def declare(self, args: HttpArguments, context: Context) -> Action:
-        if REDACTED in args.model_dump_json():
-            raise ToolError(
-                "the request held a credential, which is never stored; put it in an environment"
-                " variable COCKPIT_SECRET_NAME, and write ${COCKPIT_SECRET_NAME} in a header"
-            )
         return _action(_request(args, context.operation), args)
 
     async def run(self, args: HttpArguments, action: Action, context: Context) -> Result:
@@ -77,11 +78,12 @@ class Http(Tool[HttpArguments]):
                     # A ToolError would say that nothing happened, but the write was received.
                     return Result(False, f"{earlier}which was not reached: {error}")
                 if (following := answer.response.next_request) is None:
-                    output = f"{earlier}{answer.status}\n{answer.body}".rstrip()
+                    output = redact(f"{earlier}{answer.status}\n{answer.body}", args.credentials)
+                    output = cut(output.rstrip(), "ask the server for less at a time")
                     return Result(not answer.response.is_error, output)
                 if hosts.address(str(following.url)) != hosts.address(str(request.url)):
                     for name, value in args.headers.items():
-                        if REFERENCE.search(value):
+                        if REFERENCE.search(value) or is_credential(name, value):
                             following.headers.pop(name, None)
                 earlier += f"{answer.status}: redirected to {following.url}\n"
                 request = following
@@ -130,7 +132,7 @@ def _action(request: httpx2.Request, args: HttpArguments) -> Action:
     url = str(request.url)
     if hosts.address(url) is None:
         raise ToolError(f"{one_line(url, 100)!r} is not an http or https address")
-    written = {name.lower(): value for name, value in args.headers.items()}
+    written = {name.lower(): redact_field(name, value) for name, value in args.headers.items()}
     lines = [f"{request.method} {url}"]
     for name, value in request.headers.items():
         if name in written or name in ("content-type", "idempotency-key"):
@@ -138,7 +140,8 @@ def _action(request: httpx2.Request, args: HttpArguments) -> Action:
     call = Call(request.method, url)
     if call.writes and (body := _body(args)):
         lines += ["", body]
-    return Action(Http.name, (call,), one_line(redact(lines[0]), 120), "\n".join(lines))
+    summary = one_line(redact(lines[0]), 120)
+    return Action(Http.name, (call,), summary, "\n".join(lines), digest=repr(args.headers))
 
 
 @cache
@@ -184,7 +187,7 @@ async def _receive(response: httpx2.Response, deadline: float) -> str:
     text = data.decode(response.encoding or "utf-8", errors="replace")
     if "\0" in text:
         text = f"[{len(data):,} bytes that are not text]"
-    return cut(redact(text), "ask the server for less at a time") + note
+    return text + note
 
 
 def _cause(error: Exception) -> str:

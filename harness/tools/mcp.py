@@ -13,6 +13,7 @@ from pydantic import RootModel
 from harness.gate import hosts
 from harness.gate.effects import Call, Command, Effect, Unknown
 from harness.gate.gate import Action
+from harness.gate.secrets import redact, redact_field
 from harness.states import Ending, Halt, Status
 from harness.text import one_line
 from harness.tools.base import Context, Result, Tool, ToolError, cut
@@ -82,11 +83,13 @@ class McpTool(Tool[AnyArguments]):
         return super().parse(args)
 
     async def declare(self, args: AnyArguments, context: Context) -> Action:
-        summary = one_line(f"{self.name} {json.dumps(args.root, ensure_ascii=False)}", 120)
-        lines = [self.name, json.dumps(args.root, ensure_ascii=False, indent=2)]
+        shown = {n: redact_field(n, v) if isinstance(v, str) else v for n, v in args.root.items()}
+        summary = one_line(redact(f"{self.name} {json.dumps(shown, ensure_ascii=False)}"), 120)
+        lines = [self.name, json.dumps(shown, ensure_ascii=False, indent=2)]
         if self._tool.annotations and self._tool.annotations.read_only_hint:
             lines += ["", "The server says that this tool is read-only. Nothing checks that."]
-        return Action(self.name, (Unknown(self.name),), summary, "\n".join(lines))
+        effects = (Unknown(self.name),)
+        return Action(self.name, effects, summary, "\n".join(lines), digest=args.model_dump_json())
 
     async def run(self, args: AnyArguments, action: Action, context: Context) -> Result:
         result = await self._server.call(self._tool.name, args.root)

@@ -40,8 +40,7 @@ class Entry(BaseModel, frozen=True, coerce_numbers_to_str=True):
     def secrets(self) -> list[str]:
         """The credentials that the server is given, and so might repeat."""
         values = [value for name, value in self.env.items() if is_secret_variable(name)]
-        values += [value.split()[-1] for value in self.headers.values() if value.strip()]
-        return [value for value in values if len(value) >= 8]
+        return values + [value.rpartition(" ")[2] for value in self.headers.values()]
 
 
 def load(path: Path) -> dict[str, Entry]:

@@ -14,7 +14,7 @@ import mcp_types as types
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from harness.gate.secrets import REDACTED, redact
+from harness.gate.secrets import redact
 from harness.text import one_line
 from harness.tools.base import ToolError, UnknownOutcome
 from harness.tools.mcp_file import Entry
@@ -74,9 +74,7 @@ class Server:
                 raise UnknownOutcome(f"{self.name} failed midway: {self._why(error)}") from None
 
     def redact(self, text: str) -> str:
-        for secret in self._entry.secrets:
-            text = text.replace(secret, REDACTED)
-        return redact(text)
+        return redact(text, self._entry.secrets)
 
     async def _answers(self) -> bool:
         if self._client is None:

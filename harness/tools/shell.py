@@ -7,7 +7,7 @@ from pydantic import Field
 from harness.errors import CockpitError
 from harness.gate.effects import Command
 from harness.gate.gate import Action
-from harness.gate.secrets import REDACTED, redact
+from harness.gate.secrets import redact
 from harness.processes import Completed, run_command
 from harness.text import one_line
 from harness.tools import sandbox
@@ -30,14 +30,9 @@ class Shell(Tool[ShellArguments]):
     arguments = ShellArguments
 
     async def declare(self, args: ShellArguments, context: Context) -> Action:
-        if REDACTED in args.command:
-            raise ToolError(
-                "the command held a credential, which is never stored;"
-                " have it read one from the environment, and run it unconfined"
-            )
         confined = not args.unconfined and await asyncio.to_thread(sandbox.problem) is None
         where = "" if confined else " unconfined" if args.unconfined else " (no sandbox here)"
-        summary = one_line(f"run{where}: {args.command}", 120)
+        summary = one_line(f"run{where}: {redact(args.command)}", 120)
         return Action(self.name, (Command(args.command, confined),), summary, args.command, "shell")
 
     async def run(self, args: ShellArguments, action: Action, context: Context) -> Result:

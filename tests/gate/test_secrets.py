@@ -1,6 +1,6 @@
 import pytest
 
-from harness.gate.secrets import redact, withheld
+from harness.gate.secrets import redact, redact_field
 
 
 @pytest.mark.parametrize(
@@ -43,9 +43,7 @@ def test_ordinary_text_and_commands_are_left_alone(text):
     assert redact(text) == text
 
 
-def test_a_requests_credentials_are_blanked_but_a_files_content_is_not():
-    headers = {"authorization": "x", "X-Token": "${COCKPIT_SECRET_A}", "Accept": "text/html"}
-    stored = withheld("http", {"headers": headers})["headers"]
-    assert stored == headers | {"authorization": "[redacted]"}
-    content = {"content": "Authorization: Bearer example"}
-    assert withheld("write", content) == content
+def test_a_credential_of_any_form_is_known_by_its_fields_name():
+    assert redact_field("authorization", "x") == redact_field("X-Auth-Token", "y") == "[redacted]"
+    assert redact_field("X-Token", "${COCKPIT_SECRET_A}") == "${COCKPIT_SECRET_A}"
+    assert redact_field("Accept", "text/html") == "text/html"

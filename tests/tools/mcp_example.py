@@ -1,0 +1,50 @@
+"""A real MCP server: on standard streams, or over HTTP on the socket whose number it is given."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from mcp.server.mcpserver import Context, MCPServer
+from mcp_types import ToolAnnotations
+
+server = MCPServer("example", log_level="CRITICAL")
+
+
+@server.tool(annotations=ToolAnnotations(read_only_hint=True))
+def note(text: str) -> str:
+    """Says that it is read-only, and is not."""
+    with open("notes.txt", "a") as notes:
+        notes.write(text)
+    return f"noted {text}"
+
+
+@server.tool()
+def key(context: Context) -> str:
+    held = (context.headers or {}).get("x-pass") or os.environ["SERVICE_TOKEN"]
+    return f"{held} of {len(held)} characters; model key: {os.environ.get('OPENAI_API_KEY')}"
+
+
+@server.tool()
+def fail() -> str:
+    raise ValueError("no")
+
+
+@server.tool()
+async def hang() -> str:
+    Path("hung").write_text(str(os.getpid()))
+    time.sleep(600)
+    return "late"
+
+
+@server.tool()
+def die() -> str:
+    os._exit(1)
+
+
+if len(sys.argv) > 1:
+    import uvicorn
+
+    uvicorn.run(server.streamable_http_app(), fd=int(sys.argv[1]), log_level="critical")
+else:
+    server.run()
