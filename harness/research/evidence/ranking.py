@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -11,7 +11,7 @@ from harness.research.evidence.feedback import shared_terms
 from harness.research.evidence.query import answer_form, asked, topics
 from harness.research.evidence.scoring import Coverage, Scorer, keys
 from harness.research.evidence.spelling import respelled
-from harness.research.evidence.survey import Match, Survey
+from harness.research.evidence.survey import Mask, Match, Survey
 from harness.research.evidence.terms import terms
 from harness.sources.document import Document
 
@@ -121,15 +121,20 @@ class _Search:
         chosen = set(list(dict.fromkeys(held + ordered))[:limit])
         return [Hit(source, *span, scores[span]) for span in ordered if span in chosen]
 
-    def _score(self, source: int, match: Match) -> float:
-        fits = self.form and self.form.search(self.documents[source].text, match.start, match.end)
-        return self.scorer.score(match) * (1 + FORM if fits else 1)
+    def _scored(self, source: int, wanted: Mask) -> Iterator[tuple[Match, float]]:
+        text = ""
+        for match in self.survey.matches(source, wanted):
+            score = self.scorer.score(match)
+            if self.form:
+                text = text or self.documents[source].text  # this may load it from the journal
+                score *= 1 + FORM if self.form.search(text, match.start, match.end) else 1
+            yield match, score
 
     def _judge(self, source: int) -> tuple[float, float]:
         """The source's best score, and the most that a passage covers of a part of the question."""
         best = covered = 0.0
-        for match in self.survey.matches(source, self.asked):
-            best = max(best, self._score(source, match))
+        for match, score in self._scored(source, self.asked):
+            best = max(best, score)
             for part in self.parts:
                 covered = max(covered, part.share(match))
         return best, covered
@@ -147,8 +152,8 @@ class _Search:
 
     def _candidates(self, source: int) -> list[_Candidate]:
         scored = (
-            _Candidate(self._score(source, match), match.start, match.end, match.length)
-            for match in self.survey.matches(source, self.asked)
+            _Candidate(score, match.start, match.end, match.length)
+            for match, score in self._scored(source, self.asked)
         )
         return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
 
@@ -186,7 +191,7 @@ class _Search:
         """The passages that bear on the source's guidance: span, score and share covered."""
         if wanted := [self.guided[topic] for topic in self.topics[source]]:
             named = self.survey.mask(chain.from_iterable(self.topics[source]))
-            for match in self.survey.matches(source, named):
+            for match, score in self._scored(source, named):
                 share = max(topic.share(match) for topic in wanted)
                 if share >= COVERED:
-                    yield (match.start, match.end), self._score(source, match), share
+                    yield (match.start, match.end), score, share

@@ -1,7 +1,7 @@
 """What a passage is worth to a question: a score to rank it by, and how much of it is covered."""
 
 import math
-from collections.abc import Iterable
+from functools import lru_cache
 from itertools import pairwise
 
 from harness.research.evidence.query import Topic, is_everyday
@@ -20,13 +20,14 @@ LEAD_CHARACTERS = 3000  # this far in, it gains half as much
 UNKNOWN = 3  # how much more a term is missed when no source has it
 
 
-def keys(parts: Iterable[Topic]) -> list[Key]:
+@lru_cache(maxsize=256)
+def keys(parts: tuple[Topic, ...]) -> tuple[Key, ...]:
     """What to look for: the terms, and neighbouring words as phrases."""
     found: list[Key] = []
     for part in parts:
         found += part
         found += (pair for pair in pairwise(part) if not any(map(is_character, "".join(pair))))
-    return found
+    return tuple(found)
 
 
 class _Weights(dict[Mask, float]):
@@ -48,7 +49,7 @@ class _Weights(dict[Mask, float]):
 class Scorer:
     """Scores passages by the rarity of the question's terms that they hold, each counted once."""
 
-    def __init__(self, parts: Iterable[Topic], survey: Survey) -> None:
+    def __init__(self, parts: tuple[Topic, ...], survey: Survey) -> None:
         self._mean_length = survey.terms / survey.passages if survey.terms else 1
         self._weights = _Weights(
             {
