@@ -43,12 +43,17 @@ def escape(text: str) -> str:
     return html.escape(visible(text), quote=False)
 
 
-def render(title: str, blocks: Iterable[Block], contexts: Mapping[str, Context] = {}) -> str:
+def render(title: str, blocks: Sequence[Block], contexts: Mapping[str, Context] = {}) -> str:
     style, script = (
         files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
     )
     policy = f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}"
-    body = "\n".join(map(_block, blocks))
+    body = "\n".join(_block(block, f"part-{place}") for place, block in enumerate(blocks))
+    contents = "".join(
+        f'<a href="#part-{place}">{escape(block.text)}</a>'
+        for place, block in enumerate(blocks)
+        if isinstance(block, Heading) and block.level == 2
+    )
     opened = "\n".join(_context(id, context) for id, context in contexts.items())
     return f"""<!doctype html>
 <html>
@@ -60,6 +65,7 @@ def render(title: str, blocks: Iterable[Block], contexts: Mapping[str, Context] 
 <style>{style}</style>
 </head>
 <body>
+<nav>{contents}</nav>
 <main>
 {body}
 </main>
@@ -90,10 +96,10 @@ def _digest(source: str) -> str:
     return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, anchor: str) -> str:
     match block:
         case Heading(text, level):
-            return f'<h{level} dir="auto">{escape(text)}</h{level}>'
+            return f'<h{level} id="{anchor}" dir="auto">{escape(text)}</h{level}>'
         case Paragraph(line):
             return f'<p dir="auto">{_line(line)}</p>'
         case Banner(text, good):

@@ -62,7 +62,7 @@ class Grid:
         named = answers.most_common(_COUNTED)
         optional = {
             "other answers": answers.total() - sum(number for _, number in named),
-            "evidence": passages,
+            "passages found": passages,
             "unsupported": states[CellState.UNSUPPORTED],
         }
         parts = [(one_line(answer, 60), number) for answer, number in named]

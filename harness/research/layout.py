@@ -1,5 +1,6 @@
 """A research report in reading order: coverage, the evidence for each question, then the record."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from harness.journal.evidence import Finding
@@ -28,7 +29,7 @@ from harness.text import count, one_line
 
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
-EXCERPT = 160  # characters of a quote in the table
+EXCERPT = 240  # characters of a quote in the table
 _STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
 
 
@@ -39,6 +40,7 @@ def blocks(report: Report) -> list[Block]:
         *coverage.opening(report.ending, steps, "source", plan.asked),
         *spend.section(report.spent, report.projected),
         Paragraph(Faint(_method(report))),
+        *_overview(report),
         *(block for question in plan.questions for block in _section(report, question)),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
         *_caveats(report),
@@ -56,6 +58,11 @@ def _method(report: Report) -> str:
         f"Read by {' and '.join(models)}{others}. Each quote was checked against its source;"
         " answers and readings are the model's own."
     )
+
+
+def _overview(report: Report) -> list[Block]:
+    rows = [(q.id, q.wording, report.grid.tally(q)) for q in report.grid.questions]
+    return [Table(("No.", "Question", "Sources"), rows)] if len(rows) > 1 else []
 
 
 def _section(report: Report, question: Question) -> Iterator[Block]:
@@ -191,4 +198,10 @@ def _best(report: Report, cell: Cell) -> Line:
     if not cell.findings:
         return Faint("not read" if cell.state == CellState.NOT_READ else "nothing found")
     best = cell.findings[0]
-    return f"“{one_line(best.quote, EXCERPT)}” ", Faint(best.locator), " ", Cite(report.ids[best])
+    return f"“{_excerpt(best.quote)}” ", Faint(best.locator), " ", Cite(report.ids[best])
+
+
+def _excerpt(quote: str) -> str:
+    if len(quote) <= EXCERPT:
+        return quote
+    return re.sub(r" \S{0,30}$", "", quote[:EXCERPT]) + "…"
