@@ -74,6 +74,31 @@ class RunFolder:
             else:
                 return cls(path.resolve())
 
+    @classmethod
+    def under(cls, root: Path) -> list[Self]:
+        """The runs that were started in `root`, the latest first."""
+        found = [cls(path.parent.resolve()) for path in root.glob(f"{HOME}/*/{DATABASE}")]
+        return sorted(found, key=cls._made, reverse=True)
+
+    def _made(self) -> tuple[int, str]:
+        mark = self.path / "origin"
+        return (mark if mark.exists() else self.path).stat().st_mtime_ns, self.path.name
+
+    @classmethod
+    def find(cls, path: Path | None) -> Self:
+        """The run at `path` or of that name, or the latest one in the current folder."""
+        if path is None:
+            if found := cls.under(Path()):
+                return found[0]
+            raise UsageError("no run was started in this folder; name one with --run DIR")
+        for place in (path, HOME / path):
+            if (place / DATABASE).is_file():
+                return cls(place.resolve())
+        raise UsageError(f"{path} holds no run")
+
+    def note(self, step: str) -> Path:
+        return self.notes / f"{step}.md"
+
     def furnish(self) -> None:
         self.notes.mkdir(parents=True, exist_ok=True)
         self.scratch.mkdir(exist_ok=True)
@@ -108,9 +133,13 @@ class RunFolder:
                 lock.close()
                 raise CockpitError("another loop is running this run; `cockpit attach` shows it")
             time.sleep(0.01)
-        lock.write(b"%10d\n" % os.getpid())
-        lock.flush()
+        lock.truncate(0)
         return lock
+
+    @staticmethod
+    def sign(lock: BinaryIO, pid: int) -> None:
+        """Name the process that `kill` is to end."""
+        os.pwrite(lock.fileno(), b"%d" % pid, 0)
 
     def holder(self) -> int | None:
         """The process id of the loop that holds the run, if one does; 0 while it is starting."""

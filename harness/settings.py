@@ -37,6 +37,10 @@ class Settings:
 
         for grant in self.allow:
             Grant.parse(grant)
+        if self.model or self.base_url or self.budget:
+            from harness.models.config import check
+
+            check(self)
         for entry in self.convert:
             extension, _, command = entry.partition("=")
             if not extension.strip(". ") or not command.strip():

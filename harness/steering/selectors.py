@@ -98,10 +98,15 @@ class Selector:
     @cached_property
     def _names(self) -> dict[str, set[str]]:
         # The folders above all the sources (/home/ada/work/…) are not what a person means.
-        shared = os.path.dirname(os.path.dirname(os.path.commonprefix(list(self._paths.values()))))
+        folders = [os.path.dirname(f"/{path}") for path in self._paths.values()]
+        shared = os.path.dirname(os.path.commonpath(folders))
         names: dict[str, set[str]] = {}
         for step in self._steps:
-            parts = self._paths[step.id].removeprefix(shared).split("/")
+            parts = (
+                os.path.normpath(f"/{self._paths[step.id].lstrip('/')}")
+                .removeprefix(shared)
+                .split("/")
+            )
             for name in (*parts, os.path.splitext(parts[-1])[0], *map(str.casefold, step.tags)):
                 names.setdefault(_singular(name), set()).add(step.id)
         return names

@@ -1,0 +1,171 @@
+"""Which step starts next, which are in flight or parked, and whether any work is left."""
+
+import asyncio
+import time
+from collections import deque
+from contextlib import suppress
+from functools import partial
+
+from harness.errors import CockpitError
+from harness.folder import write_whole
+from harness.host import Host
+from harness.job import Job
+from harness.journal import steps
+from harness.journal.database import JournalError
+from harness.journal.steps import Attempt, Step
+from harness.states import Ending, Halt, Outcome, Parked, Status, StepState
+from harness.text import count, one_line
+
+POLL_SECONDS = 0.025
+
+
+class Schedule:
+    def __init__(self, host: Host, job: Job) -> None:
+        self._host, self._job = host, job
+        self._due: deque[Step] = deque()
+        self._flying: dict[asyncio.Task[Parked | None], str] = {}
+        self._parked: dict[str, int | None] = {}  # Each with the request that it waits for.
+        self._started = 0
+        self._rest_until = 0.0
+        self._prepared = False
+        self._preparing_awaits: int | None = None
+        self._merges = -1
+        self._settings = host.settings
+
+    async def prepare(self) -> None:
+        """Have the job prepare, if it has not, and if nothing stands in its way."""
+        host = self._host
+        if self._prepared or host.halted or self._preparing_awaits in host.steering.open_requests:
+            return
+        try:
+            await self._job.prepare()
+        except Parked as parked:
+            self._preparing_awaits = parked.request
+        except Halt as halt:
+            host.halt(halt.ending)
+        else:
+            self._prepared, self._preparing_awaits, self._merges = True, None, -1
+        await host.journal.commit()
+
+    async def start_due(self) -> None:
+        """Fill the free places, in plan order. Only to be called at a safe point."""
+        host = self._host
+        if self._wake() or self._merges != host.steering.merges or not (self._due or self._flying):
+            await self._reload()
+        while self._may_start() and time.monotonic() >= self._rest_until:
+            step = self._due.popleft()
+            self._started += not step.attempts
+            number = step.attempts + (not step.begun)
+            attempt = Attempt(step, number, host.plan.revision, host.plan.asked)
+            host.journal.add(steps.begin, attempt, host.settings.model)
+            self._flying[asyncio.create_task(self._carry_out(attempt))] = step.id
+
+    @property
+    def busy(self) -> bool:
+        """Whether there is something to wait for, before the run may end."""
+        host = self._host
+        if self._flying or host.ending:
+            return bool(self._flying)
+        unprepared = not self._prepared and not self._requests
+        return host.paused or unprepared or self._may_start() or self._waiting or self._at_barrier
+
+    async def wait(self) -> None:
+        """Return when a step has ended, or it is time to look for instructions again."""
+        if self._flying:
+            done, _ = await asyncio.wait(
+                self._flying, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+            for task in done:
+                step, parked = self._flying.pop(task), task.result()
+                if parked:
+                    self._parked[step] = parked.request
+                self._rest_until = time.monotonic() + self._host.settings.pace
+            if done and self._may_start() and not self._host.settings.pace:
+                return  # The commit that authorizes the next step ends this one.
+        elif self._at_barrier and not self._waiting and not self._host.paused:
+            self._host.steering.reached = self._started
+        else:
+            await self._host.journal.commit()
+            await asyncio.sleep(POLL_SECONDS)
+        await self._host.journal.commit()
+
+    @property
+    def early_ending(self) -> Ending | None:
+        """Why the run ends with work left, if it does."""
+        if not (self._due or self._parked or not self._prepared):
+            return None
+        ids = ", ".join(map(str, self._requests[:20])) + (", …" if self._requests[20:] else "")
+        left_open = f"{count(len(self._requests), 'request')} left open for a person: {ids}"
+        return self._host.ending or Ending(Status.BLOCKED, left_open)
+
+    async def abandon(self) -> None:
+        for task in self._flying:
+            task.cancel()
+        await asyncio.gather(*self._flying, return_exceptions=True)
+
+    @property
+    def _requests(self) -> list[int]:
+        return sorted(filter(None, [*self._parked.values(), self._preparing_awaits]))
+
+    @property
+    def _waiting(self) -> bool:
+        return self._host.policy == "wait" and bool(self._requests)
+
+    @property
+    def _at_barrier(self) -> bool:
+        barrier = self._host.steering.barrier
+        return barrier is not None and self._started >= barrier
+
+    def _may_start(self) -> bool:
+        if not self._prepared or self._host.halted or not self._due:
+            return False
+        room = len(self._flying) < (self._host.settings.jobs or self._job.jobs)
+        return room and (self._due[0].begun or not self._at_barrier)
+
+    def _wake(self) -> bool:
+        """Release the parked steps that may be able to go on, and say whether there were any."""
+        host = self._host
+        granted_more, self._settings = host.settings != self._settings, host.settings
+        if granted_more:
+            self._preparing_awaits = None
+        waiting = () if granted_more else host.steering.open_requests
+        woken = [step for step, request in self._parked.items() if request not in waiting]
+        for step in woken:
+            del self._parked[step]
+        return bool(woken)
+
+    async def _reload(self) -> None:
+        self._merges = self._host.steering.merges
+        known = await self._host.journal.write(steps.in_plan_order)
+        asked = self._host.plan.asked
+        due = {step.id: step for step in known if step.due(asked)}
+        self._parked = {step: request for step, request in self._parked.items() if step in due}
+        for step in (*self._flying.values(), *self._parked):
+            due.pop(step, None)
+        self._due = deque(sorted(due.values(), key=lambda step: not step.begun))
+        self._started = sum(step.attempts > 0 for step in known)
+
+    async def _carry_out(self, attempt: Attempt) -> Parked | None:
+        host, step = self._host, attempt.step
+        try:
+            outcome = await self._job.work(attempt)
+        except Parked as parked:
+            host.journal.add(steps.park, step.id, str(parked))
+            return parked
+        except Halt as halt:
+            host.journal.add(steps.park, step.id, str(halt))
+            host.halt(halt.ending)
+            return Parked(str(halt))
+        except JournalError:
+            raise
+        except Exception as error:  # One step's fault must not cost the hours of the others.
+            kind = "" if isinstance(error, CockpitError) else f"{type(error).__name__}: "
+            outcome = Outcome(StepState.FAILED, one_line(f"{kind}{error}", 300))
+        host.journal.add(steps.finish, attempt, outcome)
+        if outcome.note:
+            host.journal.then(partial(self._note, step.id, outcome.note))
+        return None
+
+    def _note(self, step: str, note: str) -> None:
+        with suppress(OSError):  # The note is in the database, and the ending writes it again.
+            write_whole(self._host.folder.note(step), note)

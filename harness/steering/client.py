@@ -1,0 +1,65 @@
+"""Steering from the client's side: instructions that the host words, and taking one back."""
+
+from harness.errors import CockpitError, UsageError
+from harness.events import RunReviewed
+from harness.journal import log, queue, runs, steps
+from harness.journal.database import Db
+from harness.states import Status
+from harness.steering.grammar import parse
+from harness.steering.operations import CONTROLS, Operation
+from harness.steering.plan import reversed_instructions
+
+
+def schedule(db: Db, at: int, text: str, by: str) -> int:
+    if at < 0:
+        raise UsageError("--at takes a number of steps, 0 or more")
+    return queue.submit(db, text, by, at=at, key=f"at {at} {text}")
+
+
+def sample(db: Db, size: int, then: str, by: str) -> None:
+    if size < 1:
+        raise UsageError("--sample takes a number of steps, 1 or more")
+    known = steps.in_plan_order(db)
+    started = sum(step.attempts > 0 for step in known)
+    unstarted = sum(not step.attempts and step.skipped_by is None for step in known)
+    queue.submit(db, f"sample {size}", by, operations=[Operation("sample", text=str(size))])
+    if size < unstarted:
+        queue.submit(db, then, by, at=started + size)
+
+
+def take_back(db: Db, id: int, by: str) -> int:
+    """Withdraw a queued instruction or queue its reversal; return the id that gets the receipt."""
+    instruction, revisions = queue.get(db, id), queue.revisions(db)
+    if instruction is None:
+        raise UsageError(f"there is no instruction #{id}; `cockpit status` lists them")
+    if instruction.queued:
+        queue.withdraw(db, id, f"withdrawn by {by} before it took effect")
+        return id
+    if instruction.withdrawn_at or id in reversed_instructions(revisions):
+        raise CockpitError(f"instruction #{id} has already been taken back")
+    kinds = {c.kind for r in revisions if r.instruction == id for c in r.changes}
+    if not kinds or "reverse" in kinds:
+        raise CockpitError(f"instruction #{id} left nothing in the plan that can be taken back")
+    reverse = [Operation("reverse", text=str(id))]
+    return queue.submit(db, f"unsteer #{id}", by, operations=reverse, key=f"unsteer {id}")
+
+
+def drop_stale_controls(db: Db) -> None:
+    """A stop or pause that the last loop never saw is overruled by starting a new one."""
+    for instruction in queue.queued(db):
+        operations = instruction.operations or parse(instruction.text)
+        if instruction.at is None and all(op.verb in CONTROLS for op in operations):
+            queue.withdraw(db, instruction.id, "overruled by resume")
+
+
+def review(db: Db, verdict: Status, reason: str, by: str) -> None:
+    """Accept or reject a candidate. A rejection's reason is guidance for the next `resume`."""
+    status = runs.header(db).status
+    if status != Status.CANDIDATE_READY and (verdict, status) != (Status.REJECTED, Status.BLOCKED):
+        raise CockpitError(f"only a candidate can be {verdict}, and this run is {status}")
+    runs.set_status(db, verdict, reason)
+    log.append(db, RunReviewed(verdict, reason, by))
+    if verdict == Status.REJECTED:
+        whole = tuple(step.id for step in steps.in_plan_order(db) if not step.source)
+        operations = [Operation("guide", text=reason), Operation("redo", whole)]
+        queue.submit(db, f"rejected: {reason}", by, operations=operations)

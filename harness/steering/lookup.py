@@ -1,0 +1,122 @@
+"""What an instruction needs from outside the plan: texts, answers, past attempts and new sources."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from harness.errors import UsageError
+from harness.journal import audit, evidence, queue, steps
+from harness.journal.database import Db
+from harness.journal.steps import Step
+from harness.sources.find import expand, find
+from harness.sources.labels import HEAD_BYTES, has_label, label
+from harness.states import StepState
+from harness.steering.grammar import parse
+from harness.steering.merge import Situation
+from harness.steering.operations import CONTROLS, Operation
+from harness.steering.selectors import Selector, needs_lookup, unquoted
+from harness.text import one_line
+
+
+def understand(db: Db, text: str) -> list[Operation]:
+    """The grammar's reading. A task of one step has nothing to arrange, so it takes guidance."""
+    operations = parse(text)
+    first = steps.get(db, step_id(1))
+    if first and not first.source and any(op.verb not in (*CONTROLS, "redo") for op in operations):
+        return [Operation("guide", text=one_line(text))]
+    return operations
+
+
+def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
+    """Whether a `text:` selector needs sources that nobody has read yet."""
+    wanted = any(selector.lower().startswith("text") for selector in _selectors(operations))
+    return wanted and len(evidence.known_texts(db)) < sum(steps.counts(db).values())
+
+
+def situation(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
+    known = steps.in_plan_order(db)
+    names = [name for op in operations if op.verb in ("add", "refresh") for name in op.targets]
+    looked_up = {selector: _look_up(db, selector) for selector in _selectors(operations)}
+    return Situation(queue.revisions(db), known, looked_up, _new_steps(names, root, known))
+
+
+def matching(db: Db, selector: str, root: Path) -> list[str]:
+    """The steps that a selector, or several with commas between them, stands for."""
+    targets = tuple(filter(None, map(str.strip, re.split("[,，、]", selector))))
+    known = situation(db, [Operation("only", targets)], root)
+    matches = {target: Selector(known.steps, known.looked_up).match(target) for target in targets}
+    if missed := [target for target in targets or [selector] if not matches.get(target)]:
+        raise UsageError(f"no step matches “{missed[0]}”")
+    chosen = set().union(*matches.values())
+    return [step.id for step in known.steps if step.id in chosen]
+
+
+def _selectors(operations: Sequence[Operation]) -> set[str]:
+    return {s for op in operations for s in (*op.targets, *op.but) if needs_lookup(s)}
+
+
+def _look_up(db: Db, selector: str) -> frozenset[str]:
+    if selector.lower().startswith("text"):
+        return frozenset(_containing(db, unquoted(selector[len("text:") :])))
+    if "=" in selector:
+        question, _, answer = selector.partition("=")
+        return frozenset(_answering(db, question.strip().upper(), unquoted(answer).casefold()))
+    return frozenset(_finished_before(db, int(re.findall(r"\d+", selector)[0][:9])))
+
+
+def _containing(db: Db, phrase: str) -> Iterable[str]:
+    # A Latin word matches from its start: `text:nda` is not in "standard".
+    start = r"(?<![a-z0-9])" if phrase[:1].isascii() and phrase[:1].isalnum() else ""
+    pattern = re.compile(start + r"\s+".join(map(re.escape, phrase.split())), re.IGNORECASE)
+    for step, hash in evidence.known_texts(db).items():
+        if hash and phrase.strip() and pattern.search(evidence.document(db, hash).text):
+            yield step
+
+
+def _answering(db: Db, question: str, wanted: str) -> Iterable[str]:
+    for reading in evidence.readings(db):
+        said = reading.answer
+        answer = said.answer.casefold() or ("mentioned" if said.findings else "not mentioned")
+        if said.question == question and answer.rstrip(".") == wanted:
+            yield reading.step
+
+
+def _finished_before(db: Db, instruction: int) -> Iterable[str]:
+    """The steps whose result that counts was made under a plan without this instruction."""
+    revision = next((r.number for r in queue.revisions(db) if r.instruction == instruction), 0)
+    ended = [attempt for attempt in steps.attempts(db) if attempt.state]
+    ended.sort(key=lambda attempt: (attempt.state == StepState.DONE, attempt.number))
+    counting = {attempt.step: attempt.revision for attempt in ended}
+    return (step for step, under in counting.items() if under < revision)
+
+
+def _new_steps(names: Sequence[str], root: Path, known: Sequence[Step]) -> dict[str, list[Step]]:
+    by_source = {step.source: step for step in known}
+    found = {}
+    for name in names:
+        with suppress(UsageError):  # The receipt names what was not found.
+            sources = find(expand([name], root), root).sources
+            for source in sources:
+                by_source.setdefault(source, Step(step_id(len(by_source) + 1), source, ""))
+            found[name] = [by_source[source] for source in sources]
+    return found
+
+
+def step_id(number: int) -> str:
+    return f"S{number:02d}"
+
+
+def labelled(step: Step, root: Path) -> Step:
+    """The step with its source's title and tags. Only `record_listing` may come before this."""
+    head = b""
+    path = root / step.source
+    if has_label(step.source) and path.is_file():
+        with suppress(OSError), path.open("rb") as file:  # Its step will fail with the reason.
+            head = file.read(HEAD_BYTES)
+    return Step(step.id, step.source, *label(step.source, head))
+
+
+def record_listing(db: Db, names: Sequence[str]) -> None:
+    effects = [{"kind": "read", "path": name} for name in names]
+    audit.record(db, None, "list", effects, "allow", [], "named by a person; titles and tags only")

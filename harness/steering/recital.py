@@ -1,0 +1,90 @@
+"""Keeping plan.md and the plan in step: edits by hand come in, and each revision goes out."""
+
+import asyncio
+import hashlib
+from datetime import datetime
+
+from harness.events import Notice
+from harness.folder import RunFolder, write_whole
+from harness.journal import queue, steps
+from harness.journal.database import Db
+from harness.journal.writer import Journal
+from harness.steering import planfile
+from harness.text import NotText, decode
+
+_SAVE_SECONDS = 0.2
+_MAX_BYTES = 100_000_000
+
+
+def rendered(db: Db) -> str:
+    merged = {revision.instruction for revision in queue.revisions(db)}
+    record = [instruction for instruction in queue.everything(db) if instruction.id in merged]
+    return planfile.render(queue.plan(db), steps.in_plan_order(db), record)
+
+
+class Recital:
+    def __init__(self, folder: RunFolder, journal: Journal) -> None:
+        self._path, self._journal = folder.plan, journal
+        self._seen: object = object()
+        self.stale = True
+
+    def _stamp(self) -> tuple[int, ...] | None:
+        try:
+            stat = self._path.stat()
+        except FileNotFoundError:
+            return None
+        return stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns
+
+    async def read(self) -> None:
+        """Queue whatever a person has changed in the file since it was last looked at."""
+        stamp, patient = self._stamp(), True
+        while stamp != self._seen:
+            try:
+                await self._take_edits()
+            except (planfile.BadEdit, NotText, OSError) as problem:
+                if patient:  # An editor may be halfway through saving.
+                    await asyncio.sleep(_SAVE_SECONDS)
+                    stamp, patient = self._stamp(), self._stamp() != stamp
+                    continue
+                self._set_aside(problem)
+                stamp = None
+            self._seen, self.stale = stamp, True
+
+    async def _take_edits(self) -> None:
+        if self._path.stat().st_size > _MAX_BYTES:
+            raise planfile.BadEdit("line 1: the file is larger than 100 MB")
+        data = self._path.read_bytes()
+        if data == (await self._journal.read(rendered)).encode():
+            return
+        revisions = await self._journal.read(queue.revisions)
+        if operations := await asyncio.to_thread(lambda: planfile.edits(decode(data), revisions)):
+            key = "plan.md " + hashlib.sha256(data).hexdigest()
+            await self._journal.write(
+                queue.submit, "edited plan.md", "plan.md", operations=operations, key=key
+            )
+
+    def _set_aside(self, problem: Exception) -> None:
+        if self._stamp() is None:
+            self._journal.emit(Notice("plan.md was missing, and has been written again"))
+            return
+        aside = self._path.with_name(f"plan.rejected-{datetime.now():%Y%m%d-%H%M%S-%f}.md")
+        self._path.replace(aside)
+        self._journal.emit(
+            Notice(
+                f"plan.md was not understood ({problem}); the edit is kept as {aside.name},"
+                " and the last good plan stays in force"
+            )
+        )
+
+    async def write(self) -> None:
+        """Write the current plan, unless that would overwrite an edit that has not been read."""
+        text = await self._journal.write(rendered)
+        if self._stamp() != self._seen:
+            return
+        self._path.parent.mkdir(exist_ok=True)
+        if self._seen is None or self._path.read_bytes() != text.encode():
+            write_whole(self._path, text)
+        stamp = self._stamp()
+        if stamp and self._path.read_bytes() == text.encode():
+            self._seen = stamp
+        self.stale = False

@@ -1,0 +1,139 @@
+"""The safe point: queued instructions and edits become plan revisions, each exactly once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from harness.journal import audit, queue, runs, steps
+from harness.journal.database import Db
+from harness.journal.queue import Instruction
+from harness.settings import Settings
+from harness.states import Ending, Status, StepState
+from harness.steering import lookup
+from harness.steering.grammar import parse
+from harness.steering.merge import Merged, Situation, merge
+from harness.steering.operations import CONTROLS, Operation
+from harness.steering.recital import Recital
+
+if TYPE_CHECKING:
+    from harness.host import Host
+
+
+class Steering:
+    """What the last safe point saw is kept for the schedule.
+
+    `merges` counts changes to the steps, `barrier` is the lowest `--at N` still waiting, and the
+    schedule sets `reached` once that many steps have started and finished.
+    """
+
+    def __init__(self, host: "Host") -> None:
+        self._host = host
+        self._recital = Recital(host.folder, host.journal)
+        self._settings = ""
+        self.open_requests: frozenset[int] = frozenset()
+        self.merges = 0
+        self.barrier: int | None = None
+        self.reached = -1
+
+    async def take_in(self) -> None:
+        host = self._host
+        await self._recital.read()
+        queued, self.open_requests, settings = await host.journal.read(_glance)
+        if settings != self._settings:
+            self._settings, host.settings = settings, Settings.from_json(settings)
+        for instruction in queued:
+            if self.is_due(instruction):
+                await self._apply(instruction)
+        self.barrier = min((i.at for i in queued if i.at and not self.is_due(i)), default=None)
+        if self._recital.stale:
+            await self._recital.write()
+
+    def is_due(self, instruction: Instruction) -> bool:
+        return not instruction.at or instruction.at <= self.reached
+
+    async def halt_requested(self) -> bool:
+        """Whether a stop or pause has come, for long work that cannot reach a safe point."""
+        queued = filter(self.is_due, await self._host.journal.read(queue.queued))
+        operations = (op for i in queued for op in i.operations or parse(i.text))
+        return self._host.halted or any(op.verb in ("stop", "pause") for op in operations)
+
+    async def _apply(self, instruction: Instruction) -> None:
+        host = self._host
+        await host.journal.commit()
+        operations = await self._operations(instruction)
+        situation = await self._situation(operations)
+        if instruction.operations is None and host.settings.model:
+            changes = merge(operations, situation, instruction.id).changes
+            if any(change.kind == "guide" for change in changes):
+                from harness.models.interpret import interpret
+
+                operations = await interpret(host, instruction.text, operations)
+                situation = await self._situation(operations)
+        merged = await host.journal.write(_merge, instruction, operations, situation)
+        if merged is None:
+            return
+        host.plan = await host.journal.read(queue.plan)
+        self.merges += 1
+        self._recital.stale = True
+        match merged.control:
+            case "stop":
+                host.halt(Ending(Status.STOPPED, "stopped at your request"))
+            case "pause":
+                host.pause("paused at your request")
+            case "resume":
+                host.unpause()
+
+    async def _operations(self, instruction: Instruction) -> list[Operation]:
+        match instruction.operations:
+            case None:
+                return await self._host.journal.read(lookup.understand, instruction.text)
+            case [Operation(verb="refresh")]:
+                changed = tuple(await self._host.reader.changed())
+                return [Operation("refresh", self._host.plan.names), Operation("redo", changed)]
+            case given:
+                return list(given)
+
+    async def _situation(self, operations: Sequence[Operation]) -> Situation:
+        host = self._host
+        if await host.journal.read(lookup.lacks_texts, operations):
+            await host.reader.survey()
+            await host.journal.commit()
+        situation = await host.journal.read(lookup.situation, operations, host.root)
+        if not situation.found:
+            return situation
+        await host.journal.write(lookup.record_listing, list(situation.found))
+        found = {
+            name: [step if step.title else lookup.labelled(step, host.root) for step in new]
+            for name, new in situation.found.items()
+        }
+        return replace(situation, found=found)
+
+
+def _glance(db: Db) -> tuple[list[Instruction], frozenset[int], str]:
+    return queue.queued(db), audit.open_ids(db), runs.stored_settings(db)
+
+
+def _merge(
+    db: Db, instruction: Instruction, operations: Sequence[Operation], situation: Situation
+) -> Merged | None:
+    """The new revision, the steps' states and the instruction's mark, in one transaction."""
+    if instruction not in queue.queued(db):
+        return None  # It was withdrawn a moment ago.
+    merged = merge(operations, replace(situation, steps=steps.in_plan_order(db)), instruction.id)
+    if any(operation.verb not in CONTROLS for operation in operations):
+        steps.insert(db, merged.added)
+        queue.add_revision(db, instruction.id, merged.changes)
+        plan = queue.plan(db)
+        steps.arrange(db, plan.order, plan.skipped)
+        runs.set_goal(db, plan.goal)
+        audit.withdraw_for_skipped(db)
+    for change in merged.changes:
+        if change.kind == "redo":
+            steps.mark_redo(db, change.steps, instruction.id)
+        elif change.kind == "reverse":
+            steps.cancel_redo(db, int(change.text))
+    counts = steps.counts(db)
+    queue.mark_applied(
+        db, instruction, merged.note, counts[StepState.DONE] + counts[StepState.FAILED]
+    )
+    return merged

@@ -1,0 +1,81 @@
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+REPO = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def _apart_from_the_user(tmp_path_factory, monkeypatch):
+    """No test sees the user's settings, keys or cache."""
+    home = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+    for name in list(os.environ):
+        if name.startswith(("COCKPIT_", "OPENAI_", "ANTHROPIC_", "OPENROUTER_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty folder, which is the current one."""
+    folder = tmp_path / "project"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.fixture
+def sample():
+    return REPO / "sample_corpus"
+
+
+@pytest.fixture
+def sample_key():
+    return json.loads((REPO / "tests" / "sample_key.json").read_text())
+
+
+@pytest.fixture
+def until():
+    """Wait for a condition, and return its value."""
+
+    def wait(condition, timeout=60):
+        deadline = time.monotonic() + timeout
+        while not (value := condition()):
+            assert time.monotonic() < deadline, "the condition never held"
+            time.sleep(0.01)
+        return value
+
+    return wait
+
+
+class Command:
+    """The real command, in the project folder: `cockpit("status")`, or `cockpit.spawn(...)`."""
+
+    argv = (sys.executable, "-m", "cockpit")
+
+    def __init__(self):
+        self.spawned = []
+
+    def __call__(self, *args, **options):
+        options = {"capture_output": True, "text": True, "timeout": 120} | options
+        return subprocess.run([*self.argv, *map(str, args)], **options)
+
+    def spawn(self, *args, **options):
+        options = {"stdout": subprocess.DEVNULL, "stdin": subprocess.DEVNULL} | options
+        self.spawned.append(subprocess.Popen([*self.argv, *map(str, args)], **options))
+        return self.spawned[-1]
+
+
+@pytest.fixture
+def cockpit(project):
+    command = Command()
+    yield command
+    for process in command.spawned:
+        process.kill()
+        process.wait()
