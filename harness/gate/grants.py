@@ -12,7 +12,7 @@ from harness.errors import CockpitError, UsageError
 from harness.gate import globs, hosts
 from harness.gate.effects import Call, Command, Effect, Read, Spend, Unknown, Write
 from harness.gate.paths import shown
-from harness.task.template import for_shell
+from harness.template import for_shell
 
 _KINDS = {
     "write": "GLOB",

@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from harness.events import Proposal, Verification
-from harness.gate.secrets import withheld
 from harness.journal import edits, steps, turns
 from harness.journal.database import JournalError
 from harness.journal.edits import Edit
@@ -84,8 +83,7 @@ class TaskAttempt:
         )
         try:
             proposal = await self._proposer.propose(observation)
-            args = withheld(proposal.tool, proposal.args)
-            return Propose(str(proposal.tool), args, str(proposal.said))
+            return Propose(str(proposal.tool), dict(proposal.args), str(proposal.said))
         except (Parked, Halt, JournalError):
             raise
         except Exception as error:  # A proposer that breaks fails its step, not the run.

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from harness import template
 from harness.errors import CockpitError
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action
 from harness.journal.steps import Step
 from harness.processes import run_command
-from harness.task import storing, template
+from harness.task import storing
 from harness.text import count, one_line
 from harness.tools.base import Arguments, Context, Result, Tool, cut
 

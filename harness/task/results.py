@@ -1,7 +1,6 @@
 """What a client asks of a task, whether it is alive, interrupted or ended."""
 
 import os
-from pathlib import Path
 
 from harness.errors import CockpitError, UsageError
 from harness.folder import write_whole
@@ -51,7 +50,7 @@ def write(record: Record) -> None:
     write_whole(folder.report, text)
     runs.set_fact(record.db, "written", fingerprint(text.encode()))
     for step, note in steps.notes(record.db).items():
-        if not (path := folder.notes / f"{Path(step).name}.md").exists():
+        if not (path := folder.note(step)).exists():
             write_whole(path, note)
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from harness import template
 from harness.errors import CockpitError, UsageError
-from harness.gate.secrets import withheld
-from harness.task import storing, template
+from harness.task import storing
 from harness.task.proposer import FINISH, STOP, Observation, Propose
 from harness.text import NotText, one_line
 from harness.tools.disk import SIZE_LIMIT
@@ -86,7 +86,7 @@ def _proposals(text: str) -> Iterator[Propose]:
                 case {"tool": str(tool), **rest} if rest.keys() <= {"args"} and isinstance(
                     rest.get("args") or {}, dict
                 ):
-                    yield Propose(tool, withheld(tool, item.get("args") or {}))
+                    yield Propose(tool, item.get("args") or {})
                 case _:
                     raise json.JSONDecodeError(f"a proposal looks like {_EXAMPLE}", text, start)
 

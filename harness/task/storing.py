@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from harness.gate.secrets import REDACTED, redact
+from harness.gate.secrets import REDACTED, redact, redact_field
 from harness.journal.database import to_json
 
 
@@ -28,5 +28,4 @@ def _value(name: str, value: object) -> Any:
         case list() | tuple():
             return [_value(name, item) for item in value]
         case _:
-            # A header's value is known for a secret only by the name in front of it.
-            return text(f"{name}: {value}").removeprefix(text(f"{name}: "))
+            return redact_field(name, text(str(value)))

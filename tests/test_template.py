@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from harness.errors import CockpitError
-from harness.task.template import for_arguments, for_shell
+from harness.template import for_arguments, for_shell
 
 NAMES = ["plain.json", "a b.json", "it's.json", 'q"uo\\te', "$(touch x);`touch x`", "配置 *.json"]
 
