@@ -1,5 +1,8 @@
 """The engine of Long-haul cockpit, and its public Python API."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from harness.errors import CockpitError, UsageError
 from harness.job import Extensions
 from harness.journal.audit import AuditRow, Request
@@ -12,19 +15,61 @@ from harness.snapshot import Snapshot
 from harness.states import Status, StepState
 from harness.trust import Untrusted
 
+if TYPE_CHECKING:
+    from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
+    from harness.gate.gate import Action
+    from harness.task.checks import Check, CheckResult
+    from harness.task.proposer import Observation, Propose, Proposer
+    from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
+
+# What a program needs to extend a task is loaded on first use: `cockpit steer` must start quickly.
+_LAZY = {
+    "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
+    "gate.gate": ("Action",),
+    "task.checks": ("Check", "CheckResult"),
+    "task.proposer": ("Observation", "Propose", "Proposer"),
+    "tools.base": ("Arguments", "Context", "Result", "Tool", "ToolError", "UnknownOutcome"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(f"harness.{module}"), name)
+    raise AttributeError(f"module 'harness' has no attribute {name!r}")
+
+
 __all__ = [
+    "Action",
+    "Arguments",
     "AuditRow",
+    "Call",
+    "Check",
+    "CheckResult",
     "CockpitError",
+    "Command",
+    "Context",
     "Extensions",
     "Finding",
     "Instruction",
+    "Observation",
+    "Propose",
+    "Proposer",
+    "Read",
     "Request",
+    "Result",
     "Run",
     "Settings",
     "Snapshot",
+    "Spend",
     "Status",
     "Step",
     "StepState",
+    "Tool",
+    "ToolError",
+    "Unknown",
+    "UnknownOutcome",
     "Untrusted",
     "UsageError",
+    "Write",
 ]

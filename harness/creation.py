@@ -56,10 +56,14 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
 
 def create(brief: Brief, settings: Settings, root: Path, path: Path | None) -> RunFolder:
     settings.validate()
+    if settings.mcp:
+        from harness.tools.mcp import load
+
+        load(root / settings.mcp)
     folder = RunFolder.new(root, brief.goal, path)
     folder.furnish()
     # A kill while the database is being filled must not leave something that looks like a run.
-    draft = folder.database.with_suffix(".draft")
+    draft = folder.database.with_suffix(".db.draft")
     with folder.hold():
         for leftover in folder.path.glob(f"{draft.name}*"):
             leftover.unlink()

@@ -43,7 +43,7 @@ class Job(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class Record:
-    """A run as it stands, inside one read transaction: all that reports and checks are made from."""
+    """A run as it stands, inside one read transaction. Reports and checks are made from it."""
 
     db: Db
     folder: RunFolder

@@ -17,9 +17,10 @@ from harness.states import Ending, Status, StepState
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """`steps` are in working order: started, still to start, skipped. `approvals` are the open ones.
+    """`steps` are in working order: started, still to start, skipped.
 
-    `cost` is in US dollars, or None where a price is unknown. `seq` is that of the latest event.
+    `approvals` are the open ones. `cost` is in US dollars, or None where a price is unknown.
+    `seq` is that of the latest event.
     """
 
     status: Status

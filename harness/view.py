@@ -23,10 +23,10 @@ from harness.snapshot import Snapshot
 from harness.steering.plan import Plan
 
 if TYPE_CHECKING:
-    from harness.research.results import Table
+    from harness.research.results import Grid
 
 POLL_SECONDS = 0.02
-Format = Literal["md", "html", "csv", "patch"]
+Format = Literal["md", "html", "csv", "jsonl", "patch"]
 
 
 class RunView:
@@ -126,7 +126,7 @@ class RunView:
         with self._record() as record:
             return list(self._results().verify(record))
 
-    def table(self) -> "Table":
+    def table(self) -> "Grid":
         """A research run's answers, by source and question."""
         from harness.research.results import table
 

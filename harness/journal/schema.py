@@ -94,12 +94,14 @@ CREATE TABLE turns (
     step TEXT NOT NULL, attempt INTEGER NOT NULL, number INTEGER NOT NULL, tool TEXT NOT NULL,
     args TEXT NOT NULL, operation TEXT NOT NULL, intent INTEGER NOT NULL DEFAULT 0,
     ok INTEGER, output TEXT, denied INTEGER NOT NULL DEFAULT 0, lasting TEXT,
+    said TEXT NOT NULL DEFAULT '',
     PRIMARY KEY (step, attempt, number)
 );
 
 -- What the file tools did, written as an intent before the file is touched.
 CREATE TABLE edits (
-    id INTEGER PRIMARY KEY, operation TEXT NOT NULL, step TEXT NOT NULL, path TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, operation TEXT NOT NULL, step TEXT NOT NULL,
+    attempt INTEGER NOT NULL, path TEXT NOT NULL,
     before TEXT, after TEXT, mode INTEGER, folders INTEGER NOT NULL, state TEXT NOT NULL
 );
 CREATE INDEX edits_by_step ON edits (step);

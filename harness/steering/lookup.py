@@ -1,4 +1,4 @@
-"""What an instruction needs from outside the plan: texts, answers, past attempts and new sources."""
+"""What an instruction needs from outside the plan: texts, answers, attempts, new sources."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -67,7 +67,7 @@ class Recital:
         if self._stamp() is None:
             self._journal.emit(Notice("plan.md was missing, and has been written again"))
             return
-        aside = self._path.with_name(f"plan.rejected-{datetime.now():%Y%m%d-%H%M%S-%f}.md")
+        aside = self._path.with_name(f"plan.md.rejected-{datetime.now():%Y%m%d-%H%M%S-%f}")
         self._path.replace(aside)
         self._journal.emit(
             Notice(

@@ -61,14 +61,11 @@ class Steering:
         host = self._host
         await host.journal.commit()
         operations = await self._operations(instruction)
-        situation = await self._situation(operations)
         if instruction.operations is None and host.settings.model:
-            changes = merge(operations, situation, instruction.id).changes
-            if any(change.kind == "guide" for change in changes):
-                from harness.models.interpret import interpret
+            from harness.models.interpret import interpret
 
-                operations = await interpret(host, instruction.text, operations)
-                situation = await self._situation(operations)
+            operations = await interpret(host, instruction.text, operations)
+        situation = await self._situation(operations)
         merged = await host.journal.write(_merge, instruction, operations, situation)
         if merged is None:
             return
