@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from harness.folder import RunFolder
 from harness.journal.database import Db
@@ -55,6 +55,6 @@ class Record:
 class Extensions:
     """A program's own parts of a task. They are not stored, so each start passes them again."""
 
-    tools: Sequence["Tool"] = ()
+    tools: Sequence["Tool[Any]"] = ()
     proposer: "Proposer | None" = None
     checks: Sequence["Check"] = ()

@@ -34,6 +34,8 @@ class Steering:
         self.merges = 0
         self.barrier: int | None = None
         self.reached = -1
+        self._merging: Instruction | None = None
+        self._stop_first = False
 
     async def take_in(self) -> None:
         host = self._host
@@ -43,19 +45,27 @@ class Steering:
             self._settings, host.settings = settings, Settings.from_json(settings)
         for instruction in queued:
             if self.is_due(instruction):
+                self._merging = instruction
                 await self._apply(instruction)
-        self.barrier = min((i.at for i in queued if i.at and not self.is_due(i)), default=None)
+                self._merging = None
+        self.barrier = min((i.at for i in queued if i.at and i.at > self.reached), default=None)
         if self._recital.stale:
             await self._recital.write()
 
     def is_due(self, instruction: Instruction) -> bool:
+        if self._stop_first and "stop" not in _verbs(instruction):
+            return False
         return not instruction.at or instruction.at <= self.reached
 
     async def halt_requested(self) -> bool:
-        """Whether a stop or pause has come, for long work that cannot reach a safe point."""
+        """Whether long work that cannot reach a safe point should give way.
+
+        A merge gives way only to a later stop: a paused run is steered like any other.
+        """
         queued = filter(self.is_due, await self._host.journal.read(queue.queued))
-        operations = (op for i in queued for op in i.operations or parse(i.text))
-        return self._host.halted or any(op.verb in ("stop", "pause") for op in operations)
+        if self._merging:
+            return any("stop" in _verbs(i) for i in queued if i.id > self._merging.id)
+        return any(_verbs(instruction) & {"stop", "pause"} for instruction in queued)
 
     async def _apply(self, instruction: Instruction) -> None:
         host = self._host
@@ -65,6 +75,11 @@ class Steering:
             from harness.models.interpret import interpret
 
             operations = await interpret(host, instruction.text, operations)
+        if await host.journal.read(lookup.lacks_texts, operations):
+            if not await host.reader.survey():
+                self._stop_first = True  # Half a search would mislead, so it waits for `resume`.
+                return
+            await host.journal.commit()
         situation = await self._situation(operations)
         merged = await host.journal.write(_merge, instruction, operations, situation)
         if merged is None:
@@ -92,9 +107,6 @@ class Steering:
 
     async def _situation(self, operations: Sequence[Operation]) -> Situation:
         host = self._host
-        if await host.journal.read(lookup.lacks_texts, operations):
-            await host.reader.survey()
-            await host.journal.commit()
         situation = await host.journal.read(lookup.situation, operations, host.root)
         if not situation.found:
             return situation
@@ -104,6 +116,10 @@ class Steering:
             for name, new in situation.found.items()
         }
         return replace(situation, found=found)
+
+
+def _verbs(instruction: Instruction) -> set[str]:
+    return {op.verb for op in instruction.operations or parse(instruction.text)}
 
 
 def _glance(db: Db) -> tuple[list[Instruction], frozenset[int], str]:

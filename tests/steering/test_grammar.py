@@ -1,0 +1,83 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.steering.grammar import parse
+
+
+def read(text):
+    return [(op.verb, *op.targets) if op.targets else (op.verb, op.text) for op in parse(text)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "prioritize safety, skip marketing",
+        "Prioritise safety and skip marketing.",
+        "do safety first; ignore marketing",
+        "prioritize safety\nskip marketing",
+        "  prioritize\tsafety ,  skip marketing  ",
+        "优先 safety、跳过 marketing",
+        "请先看safety，然后跳过marketing吧。",
+        "safety 优先，marketing 不用看",
+    ],
+)
+def test_the_same_instruction_in_many_wordings(text):
+    assert read(text) == [("prioritize", "safety"), ("skip", "marketing")]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("skip S03, S04 and legal", [("skip", "S03", "S04", "legal")]),
+        ("only safety", [("only", "safety")]),
+        ("只看 safety", [("only", "safety")]),
+        ("redo failed", [("redo", "failed")]),
+        ("redo before #2", [("redo", "before #2")]),
+        ("skip Q1=yes", [("skip", "Q1=yes")]),
+        ('only text:"force majeure"', [("only", 'text:"force majeure"')]),
+        ("add more/notes.md", [("add", "more/notes.md")]),
+        ("add https://example.org/a,b?c=d", [("add", "https://example.org/a,b?c=d")]),
+        ("ask Who paid, and when?", [("ask", "Who paid, and when?")]),
+        ("leave legal for last", [("postpone", "legal")]),
+        ("stop", [("stop", "stop")]),
+        ("暂停", [("pause", "暂停")]),
+        ("stop using jargon", [("guide", "stop using jargon")]),
+        ("Dates matter. So do names.", [("guide", "Dates matter. So do names.")]),
+    ],
+)
+def test_each_operation_is_read(text, expected):
+    assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "don't skip marketing",
+        "Don’t skip marketing, please",
+        "never drop marketing",
+        "do not skip or drop marketing",
+        "不要跳过 marketing",
+        "别把 marketing 去掉",
+        "if it is long, skip marketing",
+        "don't stop",
+    ],
+)
+def test_a_negated_or_conditional_instruction_skips_and_stops_nothing(text):
+    assert not {op.verb for op in parse(text)} & {"skip", "only", "stop"}
+
+
+def test_an_exception_is_kept_apart_from_what_is_skipped():
+    [operation] = parse("skip everything except safety")
+    assert (operation.targets, operation.but) == (("everything",), ("safety",))
+
+
+WORDS = "skip only first don't and , . ; 优先 跳过 不要 、 safety S01 ask except \" text: #1 \n"
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text() | st.lists(st.sampled_from(WORDS.split(" ")), max_size=12).map(" ".join))
+def test_whatever_is_typed_becomes_at_least_one_operation(text):
+    operations = parse(text)
+    assert operations
+    assert all(op.targets or op.text or not text.strip() for op in operations)

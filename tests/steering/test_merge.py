@@ -1,0 +1,121 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness import Step, StepState
+from harness.steering import planfile
+from harness.steering.grammar import parse
+from harness.steering.merge import Situation, merge
+from harness.steering.operations import Operation
+from harness.steering.plan import Change, Revision, fold
+
+seeded = settings(derandomize=True, deadline=None, max_examples=150)
+STEPS = [
+    Step("S01", "docs/ops/pump.md", "Pump log", ("ops",), StepState.DONE, asked=1),
+    Step("S02", "docs/ops/valve.pdf", "Valve check", ("safety",)),
+    Step("S03", "docs/ads/spring.md", "Spring campaign", ("marketing",)),
+    Step("S04", "docs/ads/a [1].md", "安全演练", ("safety",)),
+    Step("S05", "docs/law.txt", "Terms"),
+]
+IDS = tuple(step.id for step in STEPS)
+FIRST = Revision(
+    1, 0, (Change("goal", text="Why?"), Change("ask", text="Why?"), Change("add", IDS))
+)
+
+
+def steer(*instructions, revisions=(FIRST,)):
+    revisions, note = list(revisions), ""
+    for said in instructions:
+        skipped, number = fold(revisions).skipped, len(revisions)
+        steps = [replace(s, state=StepState.SKIPPED) if s.id in skipped else s for s in STEPS]
+        operations = parse(said) if isinstance(said, str) else said
+        merged = merge(operations, Situation(revisions, steps), number)
+        revisions.append(Revision(number + 1, number, merged.changes))
+        note = merged.note
+    return revisions, fold(revisions), note
+
+
+@pytest.mark.parametrize(
+    ("selector", "ids"),
+    [
+        ("s3", ["S03"]),
+        ("S02-S04", ["S02", "S03", "S04"]),
+        ("the safety ones", ["S02", "S04"]),
+        ("ads", ["S03", "S04"]),
+        ("docs/ads/", ["S03", "S04"]),
+        ("*.pdf", ["S02"]),
+        ("law.txt", ["S05"]),
+        ('"a [1].md"', ["S04"]),
+        ("campaigns", ["S03"]),
+        ("演练", ["S04"]),
+    ],
+)
+def test_a_selector_matches_ids_tags_folders_names_and_titles(selector, ids):
+    assert list(steer(f"skip {selector}")[1].skipped) == ids
+
+
+def test_a_selector_that_matches_nothing_becomes_guidance_and_the_receipt_says_so():
+    _, plan, note = steer("only saftey")
+    assert not plan.skipped
+    assert list(plan.guidance) == ["only saftey"]
+    assert "no step matches “saftey”" in note
+
+
+def test_a_finished_step_is_not_skipped():
+    _, plan, note = steer("skip ops")
+    assert list(plan.skipped) == ["S02"]
+    assert "already started: S01" in note
+
+
+def test_the_later_instruction_wins():
+    _, plan, _ = steer("skip safety", "prioritize S04")
+    assert list(plan.skipped) == ["S02"]
+    assert plan.order[0] == "S04"
+
+
+instructions = st.lists(
+    st.builds(
+        "{} {}".format,
+        st.sampled_from(["skip", "unskip", "only", "prioritize", "postpone", "ask", "mind the"]),
+        st.sampled_from([*IDS, "safety", "ads", "everything", "nothing"])
+        | st.text(min_size=1, max_size=12),
+    ),
+    max_size=6,
+)
+
+
+@seeded
+@given(instructions)
+def test_merging_loses_no_step_and_no_finished_work(said):
+    _, plan, _ = steer(*said)
+    assert sorted(plan.order) == list(IDS)
+    assert "S01" not in plan.skipped
+    assert plan.questions[0].text == "Why?"
+
+
+@seeded
+@given(instructions.filter(len))
+def test_reversing_the_last_instruction_gives_the_plan_before_it(said):
+    before = steer(*said[:-1])[1]
+    after = steer(*said, [Operation("reverse", text=str(len(said)))])[1]
+    assert replace(after, revision=before.revision) == before
+
+
+@seeded
+@given(instructions, st.sampled_from(["\n", "  \n", "\n\n"]))
+def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
+    revisions, plan, _ = steer(*said)
+    text = planfile.render(plan, STEPS, []).replace("\n", line_end)
+    assert planfile.edits(text, revisions) == []
+
+
+@seeded
+@given(instructions, st.permutations(IDS[1:]), st.integers(0, 4))
+def test_the_steps_in_an_edited_file_become_the_plan(said, shuffled, kept):
+    revisions, plan, _ = steer(*said)
+    wanted = ("S01", *shuffled[:kept])
+    text = planfile.render(replace(plan, order=wanted, skipped={}), STEPS, [])
+    _, plan, _ = steer(planfile.edits(text, revisions), revisions=revisions)
+    assert tuple(id for id in plan.order if id not in plan.skipped) == wanted
