@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from harness.events import Progress, Proposal, ToolResult
+from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision
@@ -69,8 +69,8 @@ class Reader:
         journal.emit(ToolResult("read", True, detail, step=step.id))
         return text
 
-    async def survey(self) -> None:
-        """Store the text of every step that has none. It asks nobody, and gives way to a halt."""
+    async def survey(self) -> bool:
+        """Store the text of every step that has none, asking nobody. False if it was halted."""
         journal = self._host.journal
 
         async def look(step: Step) -> None:
@@ -83,7 +83,8 @@ class Reader:
         await journal.commit()
         known = await journal.read(evidence.known_texts)
         everything = await journal.read(steps.in_plan_order)
-        await self._each("survey", [s for s in everything if s.source and s.id not in known], look)
+        unknown = [step for step in everything if step.source and step.id not in known]
+        return await self._each("survey", unknown, look)
 
     async def changed(self) -> list[str]:
         """The finished steps whose source now differs, is gone, or failed and can now be read."""
@@ -118,9 +119,9 @@ class Reader:
 
     async def _each(
         self, what: str, todo: Sequence[Step], look: Callable[[Step], Awaitable[None]]
-    ) -> None:
+    ) -> bool:
         if not todo:
-            return
+            return True
         host, waiting = self._host, iter(todo)
         done, told = 0, time.monotonic()
 
@@ -143,7 +144,10 @@ class Reader:
             for worker in workers:
                 worker.cancel()
         host.journal.emit(Progress(what, done, len(todo)))
+        if done < len(todo):
+            host.journal.emit(Notice(f"the {what} ended early, at {done:,} of {len(todo):,}"))
         await host.journal.commit()
+        return done == len(todo)
 
     async def _text(self, step: Step, admit: _Admit) -> Text:
         fetched = await self._fetch(step, admit)

@@ -47,8 +47,8 @@ class ResearchJob:
         if wanted == "given" or await host.journal.read(order.is_settled):
             return
         await host.checkpoint()
-        await host.reader.survey()
-        await host.checkpoint()
+        while not await host.reader.survey():
+            await host.checkpoint()
         questions, terms = host.plan.questions, {}
         if host.model:
             from harness.research.model.terms import search_terms

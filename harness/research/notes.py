@@ -31,10 +31,9 @@ def of_failure(step: Step, reason: str) -> str:
 def restore(db: Db, folder: RunFolder) -> None:
     """Write again the notes that a kill or a person has removed."""
     folder.furnish()
-    present = {path.stem for path in folder.notes.iterdir()}
     for id, note in steps.notes(db).items():
-        if id not in present:
-            write_whole(folder.notes / f"{id}.md", note)
+        if not (path := folder.note(id)).exists():
+            write_whole(path, note)
 
 
 def _head(step: Step) -> list[Block]:

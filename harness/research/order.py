@@ -40,7 +40,7 @@ def promises(db: Db, questions: Sequence[str]) -> dict[str, float]:
 
 def submit(db: Db, promising: Mapping[str, float]) -> bool:
     """Queue the order, unless an instruction that it could overrule has yet to be merged."""
-    if any(instruction.at is None for instruction in queue.queued(db)):
+    if any(not instruction.at for instruction in queue.queued(db)):
         return False
     waiting = {step.id for step in steps.in_plan_order(db) if not step.attempts}
     ids = tuple(id for id in arranged(queue.revisions(db), promising) if id in waiting)

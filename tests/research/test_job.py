@@ -1,0 +1,186 @@
+"""The research job from start to report, offline."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from harness.research import formats
+
+QUESTION = "Why did the pump fail?"
+DOCS = {
+    "a.md": "Lunch is at noon.\n\nThe pump failed because its seal had worn through.\n",
+    "b.md": "The garden party is in June.\n",
+    "c.md": "A blocked valve made the second pump fail on Monday.\n",
+}
+
+
+@pytest.mark.parametrize(
+    "words", ["优先 safety、跳过 marketing", "prioritize safety, skip marketing"]
+)
+def test_steering_midway_loses_no_key_fact(words, research, sample, sample_key, events):
+    run = research(sample_key["question"], [sample])
+    run.steer(words, at=10)
+    ended = run.start().wait()
+
+    assert ended.status == "candidate_ready"
+    started = [event.step for event in events(run, "step_started")]
+    assert started[10:14] == ["S13", "S16", "S22", "S27"]
+    assert +Counter(ended.counts) == {"done": 26, "skipped_by_instruction": 4}
+    reads = [row.step for row in run.audit() if row.tool == "read"]
+    assert sorted(reads) == sorted(set(started))
+    report = run.folder.report.read_text()
+    assert [fact for fact in sample_key["facts"] if fact["text"] not in report] == []
+    quoted = sum(len(line) for line in report.splitlines() if line.startswith(">") or "“" in line)
+    assert quoted <= sum(len(path.read_text()) for path in sample.iterdir()) / 5
+    assert "**Complete as instructed: 26 of 30 sources done**" in report
+    assert report.count("| skipped by instruction #1 |") == 4
+    assert f"| {words} |" in report and "after 10 steps" in report
+    assert "without a language model" in report
+    assert run.verify() == []
+
+
+def test_a_stopped_run_reports_its_part_and_a_resume_rewrites_it(research, sample, sample_key):
+    run = research(sample_key["question"], [sample])
+    run.steer("stop", at=12)
+    assert run.start().wait().status.exit_code == 4
+
+    report = run.folder.report.read_text()
+    assert report.split("\n\n")[1] == "**Partial: stopped at your request after 12 of 30 sources**"
+    assert report.count("| not reached |") == 18
+    quoted = {fact["source"] for fact in sample_key["facts"] if fact["text"] in report}
+    assert quoted == {fact["source"] for fact in sample_key["facts"] if fact["source"] < "S13"}
+    assert run.verify() == []
+
+    assert run.start().wait().status == "candidate_ready"
+    assert "**Complete: 30 of 30 sources done**" in run.folder.report.read_text()
+
+
+def test_an_unreadable_or_vanished_source_fails_alone(research, project, findings):
+    run = research(QUESTION, DOCS | {"d.pdf": b"not a pdf"})
+    (project / "docs/c.md").unlink()
+    ended = run.start().wait()
+
+    assert ended.status == "candidate_ready"
+    reasons = {step.id: step.reason for step in ended.steps if step.state == "failed"}
+    assert reasons == {"S03": "it no longer exists", "S04": "it is not a valid PDF file"}
+    report = run.folder.report.read_text()
+    assert "**Partial: 2 of 4 sources done, 2 failed**" in report
+    assert "| c.md | failed: it no longer exists | *not read* |" in report
+    assert "| b.md | done | *nothing found* |" in report
+    [found] = findings(run)
+    assert (found["source"], found["locator"], found["question"]) == ("docs/a.md", "line 3", "Q1")
+
+
+@pytest.mark.parametrize(
+    ("sources", "strict", "reason"),
+    [(DOCS, True, "1 source failed, and --strict is set"), ({}, False, "no source was read")],
+)
+def test_failures_block_only_when_strict_or_total(sources, strict, reason, research):
+    run = research(QUESTION, sources | {"d.pdf": b"not a pdf"}, strict=strict)
+    ended = run.start().wait()
+    assert ended.status == "blocked" and ended.reason.startswith(reason)
+    assert f"**Blocked: {reason}" in run.folder.report.read_text()
+
+
+def test_with_no_evidence_it_says_so(research, findings):
+    run = research("Which volcano erupted?", DOCS)
+    assert run.start().wait().status == "candidate_ready"
+    assert "**No evidence found**" in run.folder.report.read_text()
+    assert findings(run) == []
+
+
+def test_a_question_in_another_language_gets_a_warning(research):
+    run = research("水泵为什么坏了？", DOCS)
+    run.start().wait()
+    assert "another language than the sources" in run.folder.report.read_text()
+
+
+def test_copies_are_folded_into_one_quote(research, findings):
+    run = research(QUESTION, {f"{n}.md": DOCS["a.md"] for n in range(15)})
+    run.start().wait()
+    report = run.folder.report.read_text()
+    assert report.count("> The pump failed") == 1 and "Also in 14 other sources" in report
+    assert len(findings(run)) == 15
+
+
+def test_guidance_reaches_only_the_steps_after_it_until_they_are_redone(research, findings):
+    text = "The pump failed in {0}.\n\nThe warranty on unit {0} runs for two years.\n"
+    run = research(QUESTION, {f"{n}.md": text.format(n) for n in range(1, 5)})
+    run.steer("pay attention to the warranty", at=2)
+    run.start().wait()
+
+    def guided():
+        return sorted(row["step"] for row in findings(run) if "warranty" in row["quote"])
+
+    assert guided() == ["S03", "S04"]
+    assert "**2 steps** under no guidance: S01–S02" in run.report()
+    assert "**2 steps** under “pay attention to the warranty” (#1): S03–S04" in run.report()
+    run.steer("redo before #1")
+    run.start().wait()
+    assert guided() == ["S01", "S02", "S03", "S04"]
+    assert "no guidance" not in run.report()
+
+
+def test_a_later_question_is_answered_from_the_stored_text(research, project, findings):
+    run = research(QUESTION, DOCS)
+    run.start().wait()
+    before, audited = [(row["quote"], row["score"]) for row in findings(run)], len(run.audit())
+    shutil.rmtree(project / "docs")
+    run.steer("ask When is the garden party?")
+    assert run.start().wait().status == "candidate_ready"
+
+    rows = findings(run)
+    assert [(row["quote"], row["score"]) for row in rows if row["question"] == "Q1"] == before
+    assert [row["source"] for row in rows if row["question"] == "Q2"] == ["docs/b.md"]
+    assert len(run.audit()) == audited
+    assert "worn through" in run.folder.note("S01").read_text()
+
+
+def test_an_ending_restores_the_files_that_were_removed(research):
+    run = research(QUESTION, DOCS)
+    run.start().wait()
+    paths = [run.folder.report, run.folder.findings, run.folder.note("S01")]
+    written = [path.read_text() for path in paths]
+    assert written[0] == run.report()
+    shutil.rmtree(run.folder.workspace)
+    run.start().wait()
+    assert [path.read_text() for path in paths] == written
+
+
+def test_a_report_that_fails_its_check_is_no_candidate(research, monkeypatch, events):
+    honest = formats.as_markdown
+    monkeypatch.setattr(formats, "as_markdown", lambda r: honest(r).replace("worn", "melted"))
+    run = research(QUESTION, DOCS)
+    ended = run.start().wait()
+    assert ended.status == "blocked" and "is not the quote" in ended.reason
+    assert [event.ok for event in events(run, "verification")] == [False]
+
+
+def test_a_live_run_has_a_report_and_a_table(research, until):
+    run = research(QUESTION, DOCS)
+    run.steer("pause", at=1)
+    run.start()
+    until(lambda: run.status().status == "paused")
+
+    assert "**Partial: paused after 1 of 3 sources**" in run.report()
+    first, *rest = (row.cells[0] for row in run.table().rows)
+    assert first.text == "The pump failed because its seal had worn through."
+    assert [cell.text for cell in rest] == ["not read", "not read"]
+    assert run.context(first.findings[0]) == ("Lunch is at noon.\n\n", first.text, "")
+    run.stop()
+    run.wait()
+
+
+def test_relevance_orders_once_and_leaves_a_persons_choice_in_place(research, events):
+    run = research(QUESTION, {"0.md": "Tea is served.\n", "1.md": "So is cake.\n"} | DOCS)
+    run.configure(order="relevance", jobs=1)
+    run.steer("prioritize b.md")
+    run.steer("stop", at=3)
+    run.start().wait()
+    ended = run.start().wait()
+
+    started = [event.source.removeprefix("docs/") for event in events(run, "step_started")]
+    assert started[0] == "b.md" and set(started[1:3]) == {"a.md", "c.md"}
+    assert [i.submitted_by for i in ended.instructions].count("the host") == 1
+    assert [(e.done, e.total) for e in events(run, "progress")][-1] == (5, 5)

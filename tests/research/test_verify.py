@@ -1,0 +1,68 @@
+"""What `verify` notices."""
+
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+DOCS = {
+    "a.md": "Lunch is at noon.\n\nThe pump failed because its seal had worn through.\n",
+    "b.md": "The garden party is in June.\n",
+}
+
+
+@pytest.fixture
+def run(research):
+    run = research("Why did the pump fail?", DOCS)
+    assert run.verify() == ["there is no report yet: the run has not reached an ending"]
+    run.start().wait()
+    assert run.verify() == []
+    return run
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "problem"),
+    [
+        ("report", "> The pump failed", "> The pump never failed", "is not the quote"),
+        ("report", "“The pump failed", "“The pump never failed", "is not its quote"),
+        ("report", "— a.md", "— b.md", "the quote is not from b.md"),
+        ("report", "## Sources", "> It was sabotage.\n\n## Sources", "without a citation"),
+        ("report", "[F1]", "[F9]", "cites F9"),
+        ("report", "2 of 2 sources", "20 of 20 sources", "covers 2 of 2"),
+        ("report", "0 failed", "1 failed", "true counts: 2 done"),
+        ("report", "not mentioned in 1", "not mentioned in 0", "true counts for Q1"),
+        ("report", "| b.md | done |", "| b.md | not reached |", "does not list S02 as done"),
+        ("report", "without a language model", "by hand", "report.md has been changed"),
+        ("findings", "worn through", "melted", "is not in docs/a.md"),
+        ("findings", "line 3", "line 1", "at line 3, not line 1"),
+        ("findings", "docs/a.md", "docs/b.md", "docs/b.md was not read for Q1"),
+        ("findings", '"start":', '"start":null,"was":', "line 1: it is not a finding"),
+        ("findings", '"end":', f'"end":{10**30},"was":', "findings.jsonl has been changed"),
+        ("findings", "{", "", "line 1: it is not a finding"),
+    ],
+)
+def test_tampering_is_named(run, name, old, new, problem):
+    path = getattr(run.folder, name)
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+    assert any(problem in found for found in run.verify()), run.verify()
+
+
+def test_a_missing_report_is_a_problem(run):
+    run.folder.report.unlink()
+    assert run.verify() == ["report.md cannot be read: No such file or directory"]
+
+
+def test_a_stored_text_that_was_changed_is_named(run):
+    with closing(sqlite3.connect(run.folder.database)) as db, db:
+        db.execute("UPDATE documents SET text = replace(text, 'noon', 'dawn')")
+    assert run.verify() == ["the stored text of docs/a.md has been changed"]
+
+
+def test_originals_that_changed_or_went_are_named(run, project):
+    (project / "docs/a.md").write_text("All is well.\n")
+    (project / "docs/b.md").unlink()
+    assert run.verify() == [
+        "docs/a.md has changed since it was read",
+        "docs/b.md is gone since it was read",
+    ]
