@@ -6,11 +6,12 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
-from harness.research.evidence.terms import words
+from harness.research.evidence.terms import FUNCTION_WORDS, words
 
 ALIKE = 0.7  # the share of their word pairs that two duplicates have in common
 _COMPARED = 16  # earlier quotes kept for each word pair, which bounds the work for one quote
 
+_LETTERS = re.compile(r"[^\W\d_]+")
 _DECISIVE = re.compile(
     r"(?:(?<!\w)[-−])?\d+(?:[.,:]\d+)*|n['’]t\b|[不没沒无無未非否勿零一二两三四五六七八九十百千万亿]"
     r"|\b(?:not?|never|none|nor|neither|nothing|nobody|cannot|without|zero|one|two|three|four|five"
@@ -22,7 +23,7 @@ _DECISIVE = re.compile(
 def fold(quotes: Sequence[str]) -> list[int]:
     """For each quote, the index of the first one that it nearly duplicates, or its own.
 
-    Quotes that differ in a number or a negation are never duplicates.
+    Quotes that differ in a number, a name or a negation are never duplicates.
     """
     first: dict[str, int] = {}
     for index, text in enumerate(quotes):
@@ -46,9 +47,16 @@ def fold(quotes: Sequence[str]) -> list[int]:
 
 
 def _shingles(text: str) -> list[int]:
-    """The quote's word pairs, each tied to all its numbers and negations."""
-    decisive = " ".join(_DECISIVE.findall(text.casefold()))
+    """The quote's word pairs, each tied to all its numbers, names and negations."""
+    decisive = " ".join(_DECISIVE.findall(text.casefold()) + _names(text))
     return sorted({hash((decisive, pair)) for pair in pairwise(["", *words(text), ""])})
+
+
+def _names(text: str) -> list[str]:
+    if text.isupper():
+        return []
+    capitalised = (word.casefold() for word in _LETTERS.findall(text) if word[0].isupper())
+    return sorted(set(capitalised) - FUNCTION_WORDS)
 
 
 def _are_alike(these: set[int], those: list[int]) -> bool:

@@ -39,7 +39,8 @@ _RECORD = re.compile(
 _NO_TITLE = re.compile(r"^[-*+•]\s|[.,;:!。，；：！]$|[:：=]")
 _LOWER_WORD = re.compile(r"\s[a-z]{5}")
 _RULE = re.compile(r"[-=_*|:+~ ]{3,}")
-_STOP = re.compile(r"[.?!][\"'”’)\]*_]*\s+(?=[^a-z\s])|[。！？][”’」』）]*\s*")
+_NOTES = r"(?:\[\w[\w ,–-]{0,20}\])*"
+_STOP = re.compile(rf"[.?!][\"'”’)\]*_]*{_NOTES}\s+(?=[^a-z\s])|[。！？][”’」』）]*{_NOTES}\s*")
 _ABBREVIATION = re.compile(
     r"(?<![\w'’/-])(?:[A-Z]|(?:[A-Za-z]\.)+[A-Za-z]|Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|Co|Corp|Nos?"
     r"|[Ff]igs?|Eq|[Rr]efs?|Sec|Art|[Vv]ol|pp?|al|vs|cf|ca|approx|Jan|Feb|Aug|Sept?|Oct|Nov|Dec)$"

@@ -15,6 +15,7 @@ PHRASE = 0.3  # extra, for two terms side by side as in the question
 EVERYDAY = 0.4  # towards covering a question, for a word such as "time" or "use"
 
 LENGTH = 0.2  # how far a passage's score is divided by its length, from 0 to 1
+SCRAP = 4  # a passage of fewer terms, such as a date on a letter, says too little
 LEAD = 0.2  # what a passage gains by opening its source, where writers put what matters most
 LEAD_CHARACTERS = 3000  # this far in, it gains half as much
 UNKNOWN = 3  # how much more a term is missed when no source has it
@@ -63,8 +64,8 @@ class Scorer:
         return worth * (1 + LEAD / (1 + match.start / LEAD_CHARACTERS))
 
     def brevity(self, length: int) -> float:
-        # A scrap of a few words gains nothing more by being short.
-        return 1 / (1 - LENGTH + LENGTH * max(length / self._mean_length, 0.5))
+        relative = max(length / self._mean_length, 0.5)
+        return min(length / SCRAP, 1) / (1 - LENGTH + LENGTH * relative)
 
 
 class Coverage:

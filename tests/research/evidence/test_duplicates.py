@@ -18,16 +18,18 @@ def test_near_duplicates_fold_into_the_first(other):
         (CLAUSE, CLAUSE.replace("30", "60")),
         (CLAUSE.replace("30", "ten"), CLAUSE.replace("30", "twelve")),
         (CLAUSE, CLAUSE.replace("shall", "shall not")),
+        (CLAUSE.replace("landlord", "Texas office"), CLAUSE.replace("landlord", "Ohio office")),
+        (CLAUSE.replace("The tenant", "Émile"), CLAUSE.replace("The tenant", "Ann")),
         (
             "承租人在租赁期满之后应当把所有的钥匙交还给房东。",
             "承租人在租赁期满之后不应当把所有的钥匙交还给房东。",
         ),
     ],
 )
-def test_quotes_that_differ_in_a_number_or_a_negation_stay_apart(one, other):
+def test_quotes_that_differ_in_a_number_a_name_or_a_negation_stay_apart(one, other):
     assert fold([one, other]) == [0, 1]
 
 
 def test_thousands_of_variants_fold_into_one():
     names = ["".join(chr(97 + int(digit)) for digit in str(n)) + "son" for n in range(3000)]
-    assert set(fold([f"{CLAUSE} Signed {name}" for name in names])) == {0}
+    assert set(fold([f"{CLAUSE} It says {name}" for name in names])) == {0}

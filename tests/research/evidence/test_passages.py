@@ -15,6 +15,7 @@ def cut(text):
     [
         ("It broke. Why? Nobody knows!", ["It broke.", "Why?", "Nobody knows!"]),
         ("Dr. Lee paid 3.5 to Acme Inc. In May.", ["Dr. Lee paid 3.5 to Acme Inc. In May."]),
+        ("It broke.[2][note 3] We left.", ["It broke.[2][note 3]", "We left."]),
         ('She said "stop." He did.', ['She said "stop."', "He did."]),
         ("水泵坏了。他说：“换掉。”好。", ["水泵坏了。", "他说：“换掉。”", "好。"]),
         ("The pump in the hall\nfailed twice.", ["The pump in the hall\nfailed twice."]),

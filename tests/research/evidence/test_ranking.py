@@ -180,6 +180,11 @@ def test_guidance_applies_only_to_sources_read_under_it():
     assert [hit.source for hit in hits if "Safety" in PLANT[hit.start : hit.end]] == [1]
 
 
+def test_a_scrap_is_no_finding_beside_a_real_answer():
+    answer = "The pump failed in March after a long frost."
+    assert found("Which pump failed in March?", f"Dear Ann,\n\n18 March\n\n- {answer}") == [answer]
+
+
 def test_front_matter_is_not_searched():
     assert rank("pump", [Document("---\ntags: pump\n---\n" + LUNCH, body=19)], [()]) == []
 
