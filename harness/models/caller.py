@@ -13,18 +13,18 @@ from harness.gate.effects import Spend
 from harness.gate.gate import Action
 from harness.journal import spending
 from harness.journal.steps import Step
-from harness.models.config import SMALLEST_WINDOW, Endpoint, call_limit
+from harness.models.config import SMALLEST_WINDOW, call_limit
 from harness.models.faults import Fault, Kind
 from harness.models.ledger import Ledger, Opening, Reservation
 from harness.models.messages import ModelError, NoTools, Reply, Request, TooLong
-from harness.models.throttle import Throttle
+from harness.models.server import Server
 from harness.models.tokens import fewest_tokens, tokens
 from harness.states import Ending, Halt, Parked, Status
 from harness.text import count
 
 if TYPE_CHECKING:
     from harness.host import Host
-    from harness.models.provider import Answered, Provider
+    from harness.models.provider import Answered
 
 HOSTED_JOBS = 8
 FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0
@@ -52,26 +52,43 @@ class _Call:
     step: Step | None
     summary: str
     purpose: Purpose
+    server: Server
     native: bool
 
 
 class Caller:
-    """`window` shrinks when a server turns out to have less than was thought."""
-
     def __init__(self, host: "Host") -> None:
         self._host = host
-        self._endpoint = Endpoint.of(host.settings)
-        self.name = f"{self._endpoint.provider}:{self._endpoint.name}"
-        self.local = self._endpoint.local
-        self.jobs = 1 if self.local else HOSTED_JOBS
-        self.window = self._endpoint.window(host.settings)
-        self._throttle = Throttle()
+        self._servers: dict[object, Server] = {}
         self._opening = asyncio.Lock()
-        self._provider: Provider | None = None
         self._ledger: Ledger | None = None
         self._answered: set[str] = set()
-        self._native = True
-        self._has_answered = False
+
+    @property
+    def _server(self) -> Server:
+        """`resume` can give a live run another model, as when it paused on a mistyped one."""
+        settings = self._host.settings
+        chosen = settings.model, settings.base_url, settings.context
+        if chosen not in self._servers:
+            self._servers[chosen] = Server(settings)
+        return self._servers[chosen]
+
+    @property
+    def name(self) -> str:
+        return self._server.endpoint.label
+
+    @property
+    def local(self) -> bool:
+        return self._server.endpoint.local
+
+    @property
+    def jobs(self) -> int:
+        return 1 if self.local else HOSTED_JOBS
+
+    @property
+    def window(self) -> int:
+        """It shrinks when the server turns out to have less than was thought."""
+        return self._server.window
 
     @property
     def limit(self) -> int:
@@ -93,7 +110,7 @@ class Caller:
         await self.ledger()
         if key in self._answered:
             return (await self.recall(key))[key]
-        call = _Call(request, key, step, summary, purpose, self._native)
+        call = _Call(request, key, step, summary, purpose, self._server, self._server.takes_schemas)
         try:
             return await self._persist(call)
         except Fault as fault:
@@ -109,12 +126,12 @@ class Caller:
             if self._ledger is None:
                 opening = await self._host.journal.read(Opening.read)
                 self._answered = await self._host.journal.read(spending.answered_keys)
-                self._ledger = Ledger(self._host, self.name, self._endpoint.listing, opening)
+                self._ledger = Ledger(self._host, lambda: self._server.endpoint, opening)
             return self._ledger
 
     async def aclose(self) -> None:
-        if self._provider:
-            await self._provider.aclose()
+        for server in self._servers.values():
+            await server.aclose()
 
     async def _persist(self, call: _Call) -> Reply:
         """Try until it is answered, or raise the fault that trying again will not cure."""
@@ -131,8 +148,8 @@ class Caller:
                     wait = min(FIRST_WAIT * 2 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
                 until = time.monotonic() + wait
                 if fault.kind is Kind.RATE_LIMIT:
-                    self._throttle.quiet_until = max(self._throttle.quiet_until, until)
-                width = count(int(self._throttle.width), "call")
+                    call.server.throttle.quiet_until = max(call.server.throttle.quiet_until, until)
+                width = count(int(call.server.throttle.width), "call")
                 await self._tell(
                     call, f"{fault.cause}; trying again in {wait:.1f} s, {width} at once"
                 )
@@ -141,7 +158,7 @@ class Caller:
     def _worth_retrying(self, call: _Call, fault: Fault, tried: int) -> bool:
         if fault.kind in (Kind.OVERFLOW, Kind.REJECTED, Kind.LASTING):
             return False
-        if fault.kind is Kind.UNREACHABLE and not self._has_answered:
+        if fault.kind is Kind.UNREACHABLE and not call.server.has_answered:
             return tried < min(_TRIES[call.purpose], _TRIES_AT_A_CLOSED_DOOR)
         patience = LONGEST_RATE_LIMIT if call.purpose is Purpose.WORK else LONGEST_WAIT
         return tried < _TRIES[call.purpose] and (fault.retry_after or 0) <= patience
@@ -153,7 +170,7 @@ class Caller:
         if fault.kind is Kind.REJECTED and call.native and call.request.schema is not None:
             with suppress(Fault):
                 reply = await self._persist(replace(call, native=False))
-                self._native = False
+                call.server.takes_schemas = False
                 return reply
         if call.purpose is not Purpose.WORK:
             raise ModelError(fault.cause)
@@ -174,10 +191,10 @@ class Caller:
         return True
 
     async def _try(self, call: _Call) -> Reply:
-        provider, ledger = await self._connected(), await self.ledger()
-        async with self._throttle.slot():
+        provider, ledger = await call.server.provider(), await self.ledger()
+        async with call.server.throttle.slot():
             if call.purpose is Purpose.WORK:
-                await self._wait(call, self._throttle.quiet_until)
+                await self._wait(call, call.server.throttle.quiet_until)
             reservation = await self._admit(call, ledger)
             started, timeout = time.monotonic(), self._host.settings.timeout
             if call.purpose is Purpose.ASIDE:
@@ -189,10 +206,10 @@ class Caller:
                     ledger.release(reservation)
                 else:
                     ledger.settle(reservation, reservation.usage)
-                self._throttle.failed(started)
+                call.server.throttle.failed(started)
                 raise
-            self._throttle.succeeded()
-        self._has_answered = True
+            call.server.throttle.succeeded()
+        call.server.has_answered = True
         return await self._record(call, ledger, reservation, answered)
 
     async def _admit(self, call: _Call, ledger: Ledger) -> Reservation:
@@ -239,7 +256,7 @@ class Caller:
         if call.request.size <= SMALLEST_WINDOW:
             reason = f"{self.name}: its window is too small to work in ({cause})"
             return Halt(Ending(Status.BLOCKED, reason))
-        self.window = max(min(self.window, window), SMALLEST_WINDOW)
+        call.server.window = max(min(self.window, window), SMALLEST_WINDOW)
         await self._tell(call, f"{cause}; taking the window to be {self.window:,} tokens")
         return TooLong(f"the prompt is too long for the model ({cause})")
 
@@ -252,19 +269,6 @@ class Caller:
     async def _tell(self, call: _Call, detail: str) -> None:
         self._host.journal.emit(Notice(detail, step=call.step.id if call.step else None))
         await self._host.journal.commit()
-
-    async def _connected(self) -> "Provider":
-        async with self._opening:
-            if self._provider is None:
-                self._provider = await asyncio.to_thread(connect, self._endpoint)
-            return self._provider
-
-
-def connect(endpoint: Endpoint) -> "Provider":
-    """Slow, for its imports: call it in a thread."""
-    from harness.models.provider import Provider
-
-    return Provider(endpoint)
 
 
 def _was_cut(request: Request, seen: int, estimate: int) -> bool:

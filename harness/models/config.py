@@ -56,6 +56,10 @@ class Endpoint:
         return cls(provider, name, _api_root(given or service.url, service))
 
     @property
+    def label(self) -> str:
+        return f"{self.provider}:{self.name}"
+
+    @property
     def service(self) -> Service:
         return SERVICES[self.provider]
 

@@ -1,6 +1,7 @@
 """Reserving each call against the budget before it starts, and settling it when it ends."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import TYPE_CHECKING
@@ -9,7 +10,7 @@ from harness.gate.budget import Charge, Limit
 from harness.journal import spending
 from harness.journal.database import Db
 from harness.journal.spending import Usage
-from harness.models.catalog import Listing
+from harness.models.config import Endpoint
 from harness.models.messages import Request
 from harness.states import Ending, Halt, Status
 
@@ -42,14 +43,15 @@ class Opening:
 class Ledger:
     """Its writes are queued; whoever acts on them commits first."""
 
-    def __init__(self, host: "Host", model: str, listing: Listing | None, opening: Opening) -> None:
-        self._host, self._model, self._listing = host, model, listing
+    def __init__(self, host: "Host", endpoint: Callable[[], Endpoint], opening: Opening) -> None:
+        self._host, self._endpoint = host, endpoint
         self._spent, self._last_id = opening.spent, opening.last_id
         self._reserved = Charge()
         self._settled = asyncio.Event()
 
     def usage(self, input_tokens: int, output_tokens: int, *, estimated: bool = True) -> Usage:
-        cost = self._listing.cost(input_tokens, output_tokens) if self._listing else None
+        listing = self._endpoint().listing
+        cost = listing.cost(input_tokens, output_tokens) if listing else None
         return Usage(input_tokens, output_tokens, cost, estimated)
 
     def left(self) -> int | None:
@@ -77,7 +79,8 @@ class Ledger:
             await self._settled.wait()
         self._last_id += 1
         self._reserved += _charge(usage)
-        self._host.journal.add(spending.reserve, self._last_id, step, key, self._model, usage)
+        model = self._endpoint().label
+        self._host.journal.add(spending.reserve, self._last_id, step, key, model, usage)
         return Reservation(self._last_id, usage)
 
     def settle(self, reservation: Reservation, usage: Usage, answer: str | None = None) -> None:
@@ -99,9 +102,8 @@ class Ledger:
         return None if budget is None else Limit.parse(budget)
 
     def _held_back(self, limit: Limit) -> Decimal:
-        questions = len(
-            self._host.plan.questions
-        )  # A task has none, and no model writes its report.
+        """Nothing in a task, which has no questions: no model writes its report."""
+        questions = len(self._host.plan.questions)
         least, most = (
             _charge(self.usage(sent * questions, written * questions))
             for sent, written in (_SHORT_ANSWER, _FULL_ANSWER)

@@ -92,6 +92,8 @@ class Reply:
 
     def object(self, having: str) -> dict[str, Any] | None:
         """The first JSON object with the key `having`, past any thinking, fences and chatter."""
+        if self.cut_off:
+            return None  # Whatever is whole in it may be only a draft, made while thinking.
         text = self.text if _OBJECT.match(self.text) else _THINKING.sub("", self.text)
         for opening in _OBJECT.finditer(text):
             try:

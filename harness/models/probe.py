@@ -3,17 +3,18 @@
 import asyncio
 
 from harness.errors import CockpitError
-from harness.models.caller import PING, connect
-from harness.models.config import Endpoint, check
+from harness.models.caller import PING
+from harness.models.config import check
 from harness.models.faults import Fault
+from harness.models.server import Server
 from harness.settings import Settings
 
 
 async def probe(settings: Settings) -> str:
     """One line on the model that answered. Raises `CockpitError` with the cause if none did."""
     await asyncio.to_thread(check, settings)
-    endpoint = Endpoint.of(settings)
-    provider = await asyncio.to_thread(connect, endpoint)
+    server = Server(settings)
+    endpoint, provider = server.endpoint, await server.provider()
     try:
         await provider.send(PING, min(settings.timeout, 30))
     except Fault as fault:
@@ -21,6 +22,6 @@ async def probe(settings: Settings) -> str:
     finally:
         await provider.aclose()
     known = settings.context or (endpoint.listing and endpoint.listing.window)
-    window = f"{endpoint.window(settings):,} tokens{'' if known else ' (assumed: see --context)'}"
+    window = f"{server.window:,} tokens{'' if known else ' (assumed: see --context)'}"
     price = "known" if endpoint.listing else "unknown"
     return f"{settings.model} answers at {endpoint.url}; window {window}, price {price}"

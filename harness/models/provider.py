@@ -20,6 +20,7 @@ from harness.models.faults import Fault, Kind
 from harness.models.messages import Reply, Request, ToolCall, storable
 from harness.text import one_line
 
+_CALLS_A_CLIENT = 16
 _OVERFLOW = re.compile(
     r"context[ _](?:size|length|window)|prompt is too long|too many (?:input )?tokens", re.I
 )
@@ -37,21 +38,22 @@ class Answered:
 class Provider:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        limits = httpx2.Limits(max_connections=None, max_keepalive_connections=None)
-        # A proxy named in the environment is for the outside, and could not reach a local server.
-        self._http = httpx2.AsyncClient(limits=limits, timeout=None, trust_env=not endpoint.local)
-        self._model = _model(endpoint, self._http)
+        self._tls = httpx2.create_ssl_context()
+        self._clients: list[httpx2.AsyncClient] = []
+        self._seats: list[Model] = self._new_seats()
 
     async def send(self, request: Request, timeout: float, *, native: bool = True) -> Answered:
         """Raises `Fault`. Unless `native`, a schema is put in the prompt and not enforced."""
         settings = ModelSettings(
             max_tokens=request.max_tokens, timeout=timeout * 2, framing_announcement="never"
         )
-        native = native and self._model.profile.get("supports_json_schema_output", False)
+        self._seats = self._seats or self._new_seats()
+        model = self._seats.pop()
+        native = native and model.profile.get("supports_json_schema_output", False)
         try:
             async with asyncio.timeout(timeout):
                 response = await model_request(
-                    self._model,
+                    model,
                     list(_messages(request)),
                     model_settings=settings,
                     model_request_parameters=_parameters(request, native),
@@ -65,12 +67,22 @@ class Provider:
             raise self._fault(error) from None
         except (TypeError, AttributeError):  # Anthropic's client does not validate a reply.
             raise Fault(Kind.PASSING, "the server's reply is no message", billable=True) from None
+        finally:
+            self._seats.append(model)
         calls = tuple(ToolCall(call.tool_name, _arguments(call)) for call in response.tool_calls)
         reply = Reply(response.text or "", calls, response.finish_reason == "length")
         return Answered(reply, response.usage.input_tokens, response.usage.output_tokens)
 
     async def aclose(self) -> None:
-        await self._http.aclose()
+        for client in self._clients:
+            await client.aclose()
+
+    def _new_seats(self) -> list[Model]:
+        """A client looks over all its connections at each request, so each gets only a few."""
+        # A proxy named in the environment is for the outside, and could not reach a local server.
+        client = httpx2.AsyncClient(verify=self._tls, trust_env=not self._endpoint.local)
+        self._clients.append(client)
+        return [_model(self._endpoint, client)] * _CALLS_A_CLIENT
 
     def _fault(self, error: errors.AgentRunError) -> Fault:
         endpoint = self._endpoint
@@ -127,7 +139,9 @@ def _model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     return OpenAIChatModel(
         endpoint.name,
         provider=OpenAIProvider(openai_client=client),
-        profile=OpenAIModelProfile(openai_chat_supports_max_completion_tokens=newer),
+        profile=OpenAIModelProfile(
+            openai_chat_supports_max_completion_tokens=newer, supports_json_object_output=False
+        ),
     )
 
 

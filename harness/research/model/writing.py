@@ -128,11 +128,13 @@ class _Writer:
     async def _ask(
         self, task: str, shown: Notes, max_tokens: int
     ) -> tuple[tuple[Statement, ...], tuple[Statement, ...]]:
-        heading = self.heading
-        for tried in range(_TRIES):
+        heading, key = self.heading, f"write/{self.question.id}/{_hash(self.subject, task, shown)}/"
+        # Only the last stored reply can be usable. If it is not, this ending tries anew.
+        first = max(len(await self.model.recall(key)) - 1, 0)
+        for tried in range(first, first + _TRIES):
             reply = await self.model.call(
                 notes.request(task, heading, shown, max_tokens),
-                f"write/{self.question.id}/{_hash(self.subject, task, shown)}/{tried}",
+                f"{key}{tried}",
                 summary=f"write the answer to {self.question.id}",
                 purpose=Purpose.REPORT,
             )

@@ -1,0 +1,119 @@
+"""The budget, the gate, and paying for nothing twice."""
+
+from decimal import Decimal
+
+import pytest
+
+from harness import Settings, Status
+from harness.research.model.estimate import estimate
+from harness.sources.document import Document
+from harness.steering.plan import Question
+from tests.models.server import HANG, Say, researcher
+
+PRICED = "openai:gpt-4o-mini"
+
+
+@pytest.mark.parametrize("jobs", [1, 16])
+def test_a_run_stays_inside_its_budget_and_still_writes_its_answer(research, server, jobs):
+    server.latency = 0.005
+    run = research(40, budget="8k", jobs=jobs)
+    end = run.finish()
+    assert end.status == Status.BUDGET_EXHAUSTED
+    assert 4000 < end.tokens <= 8000
+    assert end.counts["failed"] == 0 < end.counts["pending"]
+    assert server.peak <= 5
+    assert "The sources agree." in run.report()
+
+    run.configure(budget="100k")
+    assert run.finish().counts["done"] == len(server.readings) == 40
+
+
+def test_a_budget_in_money_holds(research):
+    end = research(60, model=PRICED, budget="0.003usd", jobs=4).finish()
+    assert end.status == Status.BUDGET_EXHAUSTED
+    assert Decimal("0.001") < end.cost <= Decimal("0.003")
+
+
+def test_a_budget_too_small_for_one_call_makes_none(research, server):
+    end = research(2, budget="100").finish()
+    assert (end.status, end.tokens, server.requests) == (Status.BUDGET_EXHAUSTED, 0, [])
+
+
+def test_an_answer_that_the_budget_cuts_short_says_so(research, server, long_text):
+    def verbose(seen):
+        reply = researcher(seen)
+        for answer in reply.get("answers", ()):
+            answer["findings"][0]["claim"] = long_text(6)
+        return reply
+
+    server.respond = verbose
+    run = research(40, budget="15k")
+    assert run.finish().tokens <= 15_000
+    assert "the budget kept" in run.report()
+
+
+def test_usage_is_the_providers_and_each_call_is_an_audited_spend(research, server, model):
+    server.respond = lambda seen: Say(
+        '{"answers": [{"question": "Q1", "findings": []}]}', (), False, 321
+    )
+    run = research(3, model=model)
+    end = run.finish()
+    assert (end.tokens, end.cost, end.estimated) == (3 * (321 + 13), None, False)
+    assert [row.effects[0]["kind"] for row in run.audit() if row.tool == "model"] == ["spend"] * 3
+
+
+def test_usage_that_the_server_leaves_out_is_estimated_and_marked(research, server):
+    server.script.append(Say('{"answers": [{"question": "Q1", "findings": []}]}', input_tokens=0))
+    end = research().finish()
+    assert end.estimated
+    assert end.tokens >= server.requests[0].tokens
+
+
+def test_a_call_over_the_threshold_is_not_made_without_a_persons_word(research, server):
+    [step] = research(cost_threshold=100).finish().steps
+    assert (step.state, server.requests) == ("failed", [])
+    assert "cost_over_threshold" in step.reason
+
+    run = research(cost_threshold=100, approvals="defer")
+    end = run.finish()
+    assert (end.status, end.tokens, server.requests) == (Status.BLOCKED, 0, [])
+    run.approve(end.approvals[0].id)
+    assert run.finish().counts["done"] == len(server.readings) == 1
+
+
+def test_a_kill_inside_a_source_loses_only_the_call_in_flight(research, server, long_text, until):
+    server.respond = lambda seen: HANG if len(server.requests) == 3 else researcher(seen)
+    run = research([long_text(700)]).detach(attended=False)
+    until(lambda: len(server.requests) == 3)
+    run.kill()
+    assert run.status().estimated
+    run.configure(context=8000)
+    assert run.finish().counts["done"] == 1
+    answered = [*server.readings[:2], *server.readings[3:]]
+    assert "".join(seen.source for seen in answered).split() == long_text(700).split()
+    assert len(run.findings()) == len(answered)
+
+
+def test_a_stop_does_not_wait_for_a_very_long_source(research, server, long_text):
+    run = research([long_text(2500)])
+
+    def respond(seen):
+        if len(server.requests) == 1:
+            run.stop()
+        return researcher(seen)
+
+    server.respond = respond
+    assert (run.finish().status, len(server.requests)) == (Status.STOPPED, 1)
+    assert run.finish().counts["done"] == 1
+    assert "".join(seen.source for seen in server.readings).split() == long_text(2500).split()
+
+
+def test_the_estimate_is_near_what_a_run_then_costs(research, server, long_text):
+    texts = [long_text(size) for size in (10, 100, 1000)]
+    settings = Settings(model=PRICED, base_url=server.url)
+    documents = [*map(Document, texts), Document("")]
+    expected = estimate(settings, [Question(1, "Why did the pump fail?")], documents)
+    assert (expected.estimated, server.requests) == (True, [])
+    end = research(texts, model=PRICED).finish()
+    assert end.tokens <= expected.tokens <= 1.5 * end.tokens
+    assert end.cost <= expected.cost <= 2 * end.cost

@@ -1,0 +1,177 @@
+"""Reading sources with a model: quotes, short answers, pieces and recitation."""
+
+import csv
+import io
+
+import pytest
+
+from harness import Status
+from tests.models.server import researcher
+
+SENTENCE = "The pump’s seal cracked on 3 May,\nafter the “cold snap”."
+QUOTE = "The pump's seal cracked on 3 May"
+
+
+def entry(question="Q1", answer="", *quotes):
+    findings = [{"quote": quote, "claim": "A claim."} for quote in quotes]
+    return {"question": question, "findings": findings, "answer": answer}
+
+
+def cells(run):
+    return [[cell.text for cell in row.cells] for row in run.table().rows]
+
+
+def test_no_invented_quote_reaches_the_report(research, server, model):
+    invented = "Gremlins chewed through the main cable."
+    server.respond = lambda seen: {"answers": [entry("Q1", "gremlins", invented)]}
+    run = research(3, model=model)
+    end = run.finish()
+    assert (end.status, end.counts["failed"]) == (Status.BLOCKED, 3)
+    assert "1 quote, all rejected" in end.steps[0].reason
+    written = [path.read_text() for path in run.folder.workspace.rglob("*") if path.is_file()]
+    assert "gremlins" not in "".join(written).lower()
+
+
+def test_a_quote_is_kept_in_the_sources_wording_and_the_rest_are_counted(research, server):
+    retyped = 'the pump\'s seal cracked on 3 May, after the "cold snap".'
+    server.script.append({"answers": [entry("Q1", "a seal", retyped, "seal", "It was never so.")]})
+    run = research([f"Log\n\n{SENTENCE}"])
+    run.finish()
+    [finding] = run.findings()
+    assert (finding.quote, finding.locator) == (SENTENCE.replace("\n", " "), "line 3")
+    assert "2 quotes from the model rejected" in run.report()
+    assert run.verify() == []
+
+
+@pytest.mark.parametrize(
+    ("said", "cell"),
+    [
+        (entry("Q1", "Yes.", QUOTE), "yes"),
+        (entry("q1", False, QUOTE), "no"),
+        (entry("Q1", "No, it did not", QUOTE), "no"),
+        (entry("Q1", "perhaps", QUOTE), "The pump’s seal cracked on 3 May"),
+        (entry("Q1", "yes"), "yes (unsupported)"),
+        (entry("Q1", "Not mentioned."), "not mentioned"),
+        (entry("Q1", None), "not mentioned"),
+    ],
+)
+def test_a_short_answer_is_one_of_the_choices_and_rests_on_a_quote(research, server, said, cell):
+    server.script.append({"answers": [said]})
+    run = research([SENTENCE], question="Did the seal crack? [yes|no]")
+    run.finish()
+    assert cells(run) == [[cell]]
+
+
+def test_a_question_that_the_model_passes_over_is_not_read_rather_than_silent(research, server):
+    server.respond = lambda seen: {"answers": [entry("Q1")]}
+    run = research(ask=["Who mended it?"])
+    assert "passed over a question" in run.finish().steps[0].reason
+    assert cells(run) == [["not mentioned", "not read"]]
+    assert [seen.questions for seen in server.readings] == [["Q1", "Q2"], ["Q2"], ["Q2"]]
+
+
+def test_a_piece_that_went_unread_is_reported(research, server, long_text):
+    server.respond = lambda seen: "" if "entry 1 " in (seen.source or "") else researcher(seen)
+    run = research([long_text(300)])
+    [step] = run.finish().steps
+    assert (step.state, bool(step.findings)) == ("done", True)
+    assert "empty for 1 of its pieces, the first at line 1" in run.report()
+
+
+def test_a_hopeless_source_is_given_up_early(research, server, long_text):
+    server.respond = lambda seen: "no"
+    [step] = research([long_text(3000)]).finish().steps
+    assert (step.state, len(server.readings)) == ("failed", 9)
+
+
+def test_pieces_that_disagree_both_show_in_the_answer(research, server, long_text):
+    def respond(seen):
+        reply = researcher(seen)
+        if "entry 1 " in (seen.source or ""):
+            reply["answers"][0]["answer"] = "no"
+        return reply
+
+    server.respond = respond
+    run = research([long_text(300)])
+    run.finish()
+    assert cells(run) == [["no; yes"]]
+
+
+@pytest.mark.parametrize(
+    "text", ["泵在三月坏了，因为密封圈裂了。" * 1500, "x" * 40_000], ids=["zh", "unbroken"]
+)
+def test_a_long_source_is_read_whole_under_the_cost_threshold(research, server, text):
+    run = research([text], context=100_000, cost_threshold=3000)
+    assert run.finish().counts["done"] == 1
+    assert "".join(seen.source for seen in server.readings).strip() == text
+    assert {row.verdict for row in run.audit()} == {"allow"}
+    assert not any(seen.tools for seen in server.readings)
+
+
+def test_ten_questions_cost_little_more_than_one_and_an_eleventh_changes_nothing(
+    research, server, long_text
+):
+    agreements = [f"Agreement {n}\n\n{long_text(80 + 5 * n)}" for n in range(50)]
+    more = [f"Does clause {n} let the receiving party keep a copy? [yes|no]" for n in range(9)]
+
+    def sent(run):
+        server.requests.clear()
+        assert run.finish().counts["done"] == 50
+        return sum(seen.tokens for seen in server.requests)
+
+    one = sent(research(agreements, jobs=8))
+    run = research(agreements, ask=more, jobs=8)
+    assert sent(run) <= 1.5 * one
+
+    before = run.table().rows
+    run.steer("ask Who signed it?")
+    sent(run)
+    assert {tuple(seen.questions) for seen in server.readings} == {("Q11",)}
+    assert [row.cells[:10] for row in run.table().rows] == [row.cells for row in before]
+    assert len(list(csv.reader(io.StringIO(run.report("csv", table=True))))) == 51
+
+
+def test_more_questions_than_fit_one_call_are_all_answered(research, server):
+    run = research(ask=[f"What of part {n}?" for n in range(59)])
+    run.finish()
+    assert cells(run) == [["yes"] * 60]
+
+
+def test_the_request_after_an_instruction_carries_it(research, server, model):
+    run = research(3, model=model)
+    run.steer("Mind the dates above all.", at=1)
+    run.finish()
+    assert ["Mind the dates" in seen.text for seen in server.readings] == [False, True, True]
+    assert all("Goal: Why did the pump fail?" in seen.text for seen in server.requests)
+
+
+def test_guidance_reaches_the_next_piece_of_the_source_being_read(research, server, long_text):
+    run = research([long_text(300)])
+
+    def respond(seen):
+        if len(server.requests) == 1:
+            run.steer("Mind the dates above all.")
+        return researcher(seen)
+
+    server.respond = respond
+    run.finish()
+    assert "Mind the dates" in server.readings[1].text
+
+
+def test_the_recitation_stays_small_and_says_when_guidance_is_left_out(research, server):
+    run = research()
+    for number in range(40):
+        run.steer(f"Remember rule {number}: {'the valves matter a great deal ' * 10}")
+    run.finish()
+    [seen] = server.readings
+    assert "rule 39:" in seen.text
+    assert seen.tokens < 1300
+    assert "the guidance is too long" in run.notices
+
+
+def test_search_terms_let_a_chinese_question_order_english_sources(research, server):
+    server.script.append({"terms": [{"question": "Q1", "words": ["gasket", "cracked"]}]})
+    texts = ["Lunch is served at noon in the hall."] * 4 + ["The gasket cracked in the frost."]
+    end = research(texts, question="密封圈为什么坏了？", order="relevance").finish()
+    assert end.steps[0].source.endswith("004.txt")
+    assert "Lunch is served" in server.requests[0].text

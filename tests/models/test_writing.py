@@ -1,0 +1,69 @@
+"""The written answer: its citations, its condensing, and its failing."""
+
+import re
+
+import pytest
+
+from harness import Status
+from tests.models.server import Fail, researcher
+
+
+def writing(reply):
+    return lambda seen: reply if '"statements"' in seen.text else researcher(seen)
+
+
+def test_the_host_writes_the_references_and_marks_what_has_none(research, server):
+    statements = [
+        {"text": "A seal cracked [F2].", "cites": []},
+        {"text": "It was sabotage.", "cites": ["F99", "F0"]},
+    ]
+    disagreements = [{"text": "They differ on the station.", "cites": ["F1", "F2"]}]
+    server.respond = writing({"statements": statements, "disagreements": disagreements})
+    run = research(2)
+    assert run.finish().status == Status.CANDIDATE_READY
+    lines = run.report().splitlines()
+    cracked, sabotage, differ = (
+        next(line for line in lines if words in line) for words in ("cracked", "sabotage", "differ")
+    )
+    assert re.findall(r"F\d+", cracked) == ["F2"]
+    assert re.findall(r"F\d+", differ) == ["F1", "F2"]
+    assert "no valid citation" in sabotage
+    assert "F99" not in sabotage
+
+
+@pytest.mark.parametrize("reply", [Fail(500), Fail(401), "", {"statements": [3]}])
+def test_the_findings_are_reported_though_the_writing_fails(research, server, reply):
+    server.respond = writing(reply)
+    run = research(2)
+    assert run.finish().status == Status.CANDIDATE_READY
+    assert "There is no written answer" in run.report()
+    assert "station number 1." in run.report()
+
+
+def test_an_answer_that_could_not_be_written_is_written_on_resume(research, server):
+    server.respond = writing("")
+    run = research(2)
+    run.finish()
+    server.respond = researcher
+    run.finish()
+    assert "The sources agree." in run.report()
+
+
+def test_notes_that_outgrow_the_window_are_condensed_in_recorded_rounds(research, server):
+    run = research(80, context=1500, jobs=8)
+    run.finish()
+    writes = [seen for seen in server.requests if not seen.source]
+    assert all(seen.tokens + seen.body["max_tokens"] <= 1500 for seen in writes)
+    assert all(any(f"number {n}." in seen.text for seen in writes) for n in range(80))
+    assert re.search(r"round 1 condensed 80 notes .* leaving \d+ findings out", run.report())
+    assert "The sources agree." in run.report()
+    assert len(run.folder.findings.read_text().splitlines()) == 80
+
+
+def test_a_stopped_run_has_its_answer_and_no_answer_is_paid_for_twice(research, server):
+    run = research(4)
+    run.steer("stop", at=2)
+    assert run.finish().status == Status.STOPPED
+    assert "The sources agree." in run.report()
+    spent = run.finish().tokens
+    assert (run.finish().tokens, len(server.requests)) == (spent, 6)
