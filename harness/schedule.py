@@ -26,6 +26,7 @@ class Schedule:
         self._flying: dict[asyncio.Task[Parked | None], str] = {}
         self._parked: dict[str, int | None] = {}  # Each with the request that it waits for.
         self._started = 0
+        self._landed = False
         self._rest_until = 0.0
         self._prepared = False
         self._preparing_awaits: int | None = None
@@ -50,7 +51,9 @@ class Schedule:
     async def start_due(self) -> None:
         """Fill the free places, in plan order. Only to be called at a safe point."""
         host = self._host
-        if self._wake() or self._merges != host.steering.merges or not (self._due or self._flying):
+        # A step that was in flight when a question was added is due again once it has landed.
+        drained = self._landed and not (self._due or self._flying)
+        if self._wake() or self._merges != host.steering.merges or drained:
             await self._reload()
         while self._may_start() and time.monotonic() >= self._rest_until:
             step = self._due.popleft()
@@ -79,6 +82,7 @@ class Schedule:
                 step, parked = self._flying.pop(task), task.result()
                 if parked:
                     self._parked[step] = parked.request
+                self._landed = True
                 self._rest_until = time.monotonic() + self._host.settings.pace
             if done and self._may_start() and not self._host.settings.pace:
                 return  # The commit that authorizes the next step ends this one.
@@ -135,7 +139,7 @@ class Schedule:
         return bool(woken)
 
     async def _reload(self) -> None:
-        self._merges = self._host.steering.merges
+        self._merges, self._landed = self._host.steering.merges, False
         known = await self._host.journal.write(steps.in_plan_order)
         asked = self._host.plan.asked
         due = {step.id: step for step in known if step.due(asked)}
