@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
@@ -31,12 +31,15 @@ _IMPLIED = {
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """One step: the files that it changed, and the denials that it met."""
+    """One step: the files that it changed, and the denials that it met.
+
+    While it is `being_redone`, it stands as its earlier success left it.
+    """
 
     step: Step
     files: Sequence[Net]
     denials: Sequence[Turn]
-    set_aside: bool
+    being_redone: bool
 
     @property
     def result(self) -> str:
@@ -48,20 +51,18 @@ class Entry:
             case StepState.SKIPPED:
                 return "skipped"
             case _ if self.step.begun:
-                return "changed" if self.set_aside else "not finished"
+                return "not finished"
             case _:
                 return "undone" if self.step.reason else "not reached"
 
     @property
     def remark(self) -> str:
-        if self.set_aside:
-            return (
-                "a redo is unfinished; this is the earlier result, which is off the disk meanwhile"
-            )
-        left = self.files and self.step.state != StepState.DONE
-        return "; ".join(
-            filter(None, [self.step.reason, "its edits are on the disk" if left else ""])
+        if self.being_redone:
+            return "a redo is unfinished: this is the earlier result, and the disk may differ"
+        left = ["its edits are on the disk"] * bool(
+            self.files and self.step.state != StepState.DONE
         )
+        return "; ".join(filter(None, [self.step.reason, *left]))
 
 
 def counting(record: Record) -> list[Edit]:
@@ -72,15 +73,15 @@ def entries(record: Record, counted: Sequence[Edit]) -> list[Entry]:
     by_step, denials = ledger.by_step(counted), dict[str, list[Turn]]()
     for turn in turns.denied(record.db):
         denials.setdefault(turn.step, []).append(turn)
-    return [
-        Entry(
-            step,
-            effective(by_step.get(step.id, ())),
-            denials.get(step.id, ()),
-            any(edit.state == "set_aside" for edit in by_step.get(step.id, ())),
-        )
-        for step in steps.in_plan_order(record.db)
-    ]
+    succeeded = {past.step for past in steps.attempts(record.db) if past.state == StepState.DONE}
+
+    def entry(step: Step) -> Entry:
+        being_redone = step.begun and step.id in succeeded
+        step = replace(step, state=StepState.DONE) if being_redone else step
+        files = effective(by_step.get(step.id, ()))
+        return Entry(step, files, denials.get(step.id, ()), being_redone)
+
+    return [entry(step) for step in steps.in_plan_order(record.db)]
 
 
 def effective(chosen: Sequence[Edit]) -> list[Net]:

@@ -28,12 +28,12 @@ _NO_PROPOSER = (
 
 class TaskJob:
     jobs = 1
+    _toolbox: Toolbox
 
     def __init__(self, host: "Host") -> None:
         self._host = host
         self._exit = AsyncExitStack()
         self._script: list[dict[str, Any]] | None = None
-        self._served: list[Tool[Any]] | None = None
         self._exact: dict[str, Propose] = {}
 
     async def prepare(self) -> None:
@@ -41,10 +41,12 @@ class TaskJob:
         self._script = await host.journal.read(runs.fact, "script")
         await host.checkpoint()
         await host.journal.write(_retry_denied, self._terms())
-        if host.settings.mcp and self._served is None:
+        served: list[Tool[Any]] = []
+        if host.settings.mcp:
             from harness.tools import mcp
 
-            self._served = await self._exit.enter_async_context(mcp.connect(host))
+            served = await self._exit.enter_async_context(mcp.connect(host))
+        self._toolbox = Toolbox(host, [*served, *host.extensions.tools])
 
     async def work(self, attempt: Attempt) -> Outcome:
         if self._proposer is None:
@@ -57,10 +59,6 @@ class TaskJob:
 
     async def close(self) -> None:
         await self._exit.aclose()
-
-    @cached_property
-    def _toolbox(self) -> Toolbox:
-        return Toolbox(self._host, [*(self._served or ()), *self._host.extensions.tools])
 
     @cached_property
     def _proposer(self) -> Proposer | None:

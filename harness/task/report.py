@@ -1,7 +1,7 @@
 """A task's report, as blocks for any renderer."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from harness.job import Record
 from harness.journal import audit, runs, spending, turns
@@ -37,6 +37,7 @@ def build(record: Record, goal: str) -> list[Block]:
         Heading(one_line(goal), 1),
         *coverage.opening(record.ending, everyone, "file" if everyone[0].source else "step"),
         Paragraph(" · ".join(f"{number:,} {result}" for result, number in tally.items())),
+        *_left_out(runs.fact(record.db, "left_out", {})),
         *_checks(record, files),
         *_section("Waiting for a person", _requests(record)),
         *_section("Denied", _denials(entries)),
@@ -70,6 +71,11 @@ def differences(record: Record) -> list[str]:
 
 def _section(title: str, items: Sequence[Line]) -> list[Block]:
     return [Heading(title), Bullets(items)] if items else []
+
+
+def _left_out(reasons: Mapping[str, int]) -> list[Block]:
+    listed = ", ".join(f"{number:,} {reason}" for reason, number in reasons.items())
+    return [Paragraph(f"Left out of --each: {listed}.")] if reasons else []
 
 
 def _checks(record: Record, files: Sequence[Net]) -> Iterator[Block]:

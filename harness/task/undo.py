@@ -12,7 +12,7 @@ from harness.job import Record
 from harness.journal import edits, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
-from harness.states import Ending
+from harness.states import Ending, Status
 from harness.task import ledger, results
 from harness.task.restore import Moved, Restorer
 from harness.text import count
@@ -44,6 +44,7 @@ async def undo(host: "Host", step_ids: Collection[str], by: str) -> Undone:
         journal.add(turns.withdraw_requests, id)
     if gone:
         journal.add(runs.set_fact, "late_checks", [])
+        journal.add(runs.set_status, Status.STOPPED, f"edits were undone by {by}")
     await _record(host, moved, f"undo by {by} restored")
     lasting = [
         f"{t.step}: {t.lasting}" for t in await journal.read(turns.lasting) if t.step in chosen

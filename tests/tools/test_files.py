@@ -1,0 +1,157 @@
+"""The file tools, as a task uses them."""
+
+import os
+
+import pytest
+
+from harness.task.proposer import Propose
+from tests.task import kit
+from tests.task.kit import ANYWHERE, call, finish, task, tree
+
+KEY = "sk-" + "a1b2c3d4" * 4
+
+
+@pytest.fixture
+def use(project):
+    """Make one call, and return its turn. `use.run` is the run that made it."""
+
+    def use(tool, allow=ANYWHERE, timeout=60, **args):
+        made = []
+
+        class Once:
+            async def propose(self, seen):
+                made.extend(seen.turns)
+                return Propose("finish") if made else Propose(tool, args)
+
+        use.run = task(allow=allow, timeout=timeout)
+        finish(use.run, proposer=Once())
+        return made[0]
+
+    yield use
+    kit.close_all()
+
+
+def test_a_long_file_is_read_in_parts_that_say_how_to_go_on(use, project):
+    (project / "long").write_bytes(("é" * 11_999 + "\r\nrest").encode("utf-16"))
+    assert use("read", path="long").output.endswith("4 more characters; read on with offset 12000]")
+    assert use("read", path="long", offset=12_000).output == "rest"
+
+
+@pytest.mark.parametrize(
+    ("proposal", "cause"),
+    [
+        (call("read", path="gone"), "no such file"),
+        (call("read", path="folder"), "it is a folder"),
+        (call("read", path="pipe"), "not a regular file"),
+        (call("read", path="binary"), "not text"),
+        (call("read", path="huge"), "larger than"),
+        (call("list", path="file"), "Not a directory"),
+        (call("search", pattern="a", path="gone"), "no such file"),
+        (call("write", path="folder", content=""), "it is a folder"),
+        (call("write", path="new/", content=""), "names a folder"),
+        (call("write", path="file/below", content=""), "Not a directory"),
+        (call("edit", path="gone", old="a", new="b"), "no such file"),
+        (call("edit", path="file", old="b", new="c"), "`old` is not in it"),
+        (call("move", path="file", to="binary"), "already exists"),
+        (call("move", path="link", to="new"), "is a link"),
+        (call("delete", path="link"), "is a link"),
+        (call("delete", path="folder"), "it is a folder"),
+    ],
+    ids=str,
+)
+def test_what_cannot_be_done_names_its_cause_and_changes_nothing(proposal, cause, use, project):
+    (project / "folder").mkdir()
+    (project / "file").write_text("a")
+    (project / "binary").write_bytes(bytes(range(256)))
+    (project / "link").symlink_to("file")
+    os.mkfifo(project / "pipe")
+    with (project / "huge").open("wb") as huge:
+        huge.truncate((10 << 20) + 1 if proposal["args"]["path"] == "huge" else 0)
+    before = tree(project)
+    turn = use(proposal["tool"], **proposal["args"])
+    assert not turn.ok
+    assert cause in turn.output
+    assert tree(project) == before
+    assert use.run.audit()
+
+
+def test_a_listing_tells_files_folders_and_links_apart(use, project):
+    (project / "in/folder").mkdir(parents=True)
+    (project / "in/file").write_text("abc")
+    (project / "in/link").symlink_to("file")
+    assert use("list", path="in").output == "file (3 bytes)\nfolder/\nlink (a link)"
+
+
+def test_a_search_passes_over_secrets_and_links_out_and_says_so(use, project, tmp_path):
+    (project / "src").mkdir()
+    (project / "src/a.txt").write_bytes("one\r\nneedle 1\r\n".encode("utf-16"))
+    (project / "src/server.pem").write_text("needle 2")
+    (tmp_path / "outside").write_text("needle 3")
+    (project / "src/link").symlink_to(tmp_path / "outside")
+    assert use("search", pattern=r"needle \d", path="src").output.split("\n") == [
+        "src/a.txt:2: needle 1",
+        "[2 paths not searched: hidden, ignored, secret or not text]",
+    ]
+
+
+def test_a_search_that_would_never_end_is_cut_off(use, project):
+    (project / "a").write_text("a" * 60)
+    assert "took over 0.5 s" in use("search", pattern="(a+)+b", timeout=0.5).output
+
+
+def test_a_write_and_a_move_keep_the_files_mode_and_form(use, project):
+    (project / "run.bat").write_bytes(b"\xef\xbb\xbfone\r\n")
+    (project / "run.bat").chmod(0o751)
+    use("write", path="run.bat", content="one\ntwo\n")
+    use("move", path="run.bat", to="bin/run.bat")
+    assert tree(project)["bin/run.bat"] == (b"\xef\xbb\xbfone\r\ntwo\r\n", 0o100751)
+
+
+def test_undo_brings_a_deleted_file_back_with_its_mode(use, project):
+    (project / "tool").write_bytes(bytes(range(256)))
+    (project / "tool").chmod(0o710)
+    before = tree(project)
+    use("delete", path="tool")
+    assert tree(project) == {}
+    use.run.undo()
+    assert tree(project) == before
+
+
+@pytest.mark.parametrize(
+    "proposal",
+    [
+        call("edit", path=".env", old="hunter", new="x"),
+        call("edit", path=".env", old="wrong guess", new="x"),
+        call("write", path=".env", content="x"),
+        call("delete", path=".env"),
+        call("move", path=".env", to="plain"),
+    ],
+    ids=str,
+)
+def test_a_denied_change_tells_nothing_of_a_file_that_may_not_be_read(proposal, use, project):
+    (project / ".env").write_text("PLAIN=hunter22\n")
+    assert use(proposal["tool"], allow=(), **proposal["args"]).denied
+    for path in use.run.folder.path.glob("cockpit.db*"):
+        assert b"hunter22" not in path.read_bytes()
+
+
+def test_a_blanked_secret_is_never_saved_over_the_real_one(use, project):
+    (project / "app.ini").write_text(f"key = {KEY}\nwait = 1\n")
+    read = use("read", path="app.ini").output
+    assert KEY not in read
+    assert not use("write", path="app.ini", content=read.replace("= 1", "= 2")).ok
+    assert use("edit", path="app.ini", old="wait = 1", new="wait = 2").ok
+    assert (project / "app.ini").read_text() == f"key = {KEY}\nwait = 2\n"
+
+
+def test_the_workspace_is_free_to_write_and_no_part_of_the_patch(project):
+    run = task()
+
+    class Noting:
+        async def propose(self, seen):
+            note = {"path": str(run.folder.scratch / "note"), "content": "mine"}
+            return Propose("finish") if seen.turns else Propose("write", note)
+
+    assert finish(run, proposer=Noting()).status == "candidate_ready"
+    assert ((run.folder.scratch / "note").read_text(), run.report("patch")) == ("mine", "")
+    kit.close_all()
