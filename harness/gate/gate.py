@@ -18,6 +18,7 @@ from harness.journal import audit, log
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.settings import Policy
+from harness.sources.plain import storable
 from harness.states import Parked
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class Gate:
         outcome = await self._host.journal.write(_admit, case, key, self._host.policy)
         if isinstance(outcome, Decision):
             return outcome
-        raise Parked(f"request {outcome} waits for an answer: {redact(action.summary)}", outcome)
+        raise Parked(f"request {outcome} waits for an answer: {_safe(action.summary)}", outcome)
 
     async def admit_unasked(self, action: Action, step: Step | None) -> Decision:
         """Decide without a person: what would need one is denied."""
@@ -103,7 +104,9 @@ class Gate:
 
     def _judge(self, action: Action, step: Step | None) -> _Case:
         host, root, source = self._host, self._root, step.source if step else ""
-        known = Scope(root, self._workspace, host.settings.cost_threshold)
+        # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
+        mcp = (self.resolve(host.settings.mcp),) if host.settings.mcp else ()
+        known = Scope(root, self._workspace, host.settings.cost_threshold, settings=mcp)
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []
@@ -122,7 +125,7 @@ class Gate:
             [_recorded(effect, root) for effect in effects],
             list(dict.fromkeys(rules)),
             # A grant is stored as it is, so none is offered that would hold a secret.
-            list(dict.fromkeys(offer for offer in offers if offer and redact(offer) == offer)),
+            list(dict.fromkeys(offer for offer in offers if offer and _safe(offer) == offer)),
             "" if unanswered else ", ".join(dict.fromkeys(used)),
         )
 
@@ -135,6 +138,9 @@ def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
     """The decision, or the id of the request to wait for. One transaction, so no answer is lost."""
     asks = bool(case.rules) and Rule.PROTECTED_PATH not in case.rules
     earlier = audit.standing(db, key)
+    # Only a person's denial stands: the policy's says no more than that nobody was there then.
+    if earlier is not None and earlier.decided_by == _POLICY:
+        earlier = None
     if earlier is not None:
         same = earlier.digest == case.digest
         match earlier.answer:
@@ -155,10 +161,10 @@ def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
     if not asks or case.granted_by:
         return _decide(db, case, key)
     id = _ask(db, case, key)
-    summary = redact(case.action.summary)
+    summary = _safe(case.action.summary)
     log.append(db, ApprovalRequested(id, case.action.tool, summary, case.rules, step=case.step))
     # What was once left for a person is never denied unseen.
-    if policy != "deny" or (earlier is not None and earlier.decided_by != _POLICY):
+    if policy != "deny" or earlier is not None:
         return id
     reason = "nobody is there to ask"
     if case.offers:
@@ -186,7 +192,7 @@ def _ask(db: Db, case: _Case, key: str) -> int:
     action = case.action
     row = audit.record(db, case.step, action.tool, case.effects, "needs_approval", case.rules, "")
     request = audit.Request(
-        *("approval", case.step, action.tool, redact(action.summary), redact(action.detail)),
+        *("approval", case.step, action.tool, _safe(action.summary), _safe(action.detail)),
         *(action.syntax, case.rules, case.offers),
     )
     return audit.ask(db, request, key, case.digest, row)
@@ -215,13 +221,17 @@ def _why_allowed(effects: Sequence[Effect]) -> str:
 def _recorded(effect: Effect, root: Path) -> dict[str, Any]:
     match effect:
         case Read(path):
-            return {"kind": "read", "path": paths.shown(path, root)}
+            return {"kind": "read", "path": storable(paths.shown(path, root))}
         case Write(path):
-            return {"kind": "write", "path": paths.shown(path, root)}
+            return {"kind": "write", "path": storable(paths.shown(path, root))}
         case Call(method, url):
-            return {"kind": "call", "method": method.upper(), "url": redact(url)}
+            return {"kind": "call", "method": method.upper(), "url": _safe(url)}
         case Spend(tokens):
             return {"kind": "spend", "tokens": tokens}
         case Command(text, confined):
-            return {"kind": "command", "text": redact(text), "confined": confined}
+            return {"kind": "command", "text": _safe(text), "confined": confined}
     return {"kind": "unknown", "tool": effect.tool}
+
+
+def _safe(text: str) -> str:
+    return redact(storable(text))

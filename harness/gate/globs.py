@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 WILDCARD = re.compile(r"[*?[]")
 
 # What could start another command, redirect this one, or expand to either.
-_PLAIN = r"[^;&|<>()`$\n\r]"
+_OPERATOR = re.compile(r"([;&|<>()`$\n\r])")
 
 
 def escape(text: str) -> str:
@@ -41,11 +41,7 @@ def _past_stars(glob: Sequence[str], reached: set[int]) -> set[int]:
 
 def matches_command(glob: str, command: str) -> bool:
     """`*` and `?` match anything but a shell operator; `[*]` is a plain star."""
-
-    def translate(token: re.Match[str]) -> str:
-        if token[0][0] == "*":
-            return f"{_PLAIN}*"
-        return _PLAIN if token[0] == "?" else re.escape(token[1] or token[0])
-
-    pattern = re.sub(r"\[([*?[{])\]|\*+|.", translate, glob, flags=re.DOTALL)
-    return re.fullmatch(pattern, command.strip()) is not None
+    # A command's own brackets are not a choice of characters.
+    glob = re.sub(r"\[[*?[{]\]|(\[)", lambda found: "[[]" if found[1] else found[0], glob)
+    wanted, given = _OPERATOR.split(glob), _OPERATOR.split(command.strip())
+    return wanted[1::2] == given[1::2] and all(map(fnmatchcase, given[::2], wanted[::2]))

@@ -23,7 +23,8 @@ def address(url: str) -> Address | None:
     """Where an http or https URL goes; None for anything else."""
     try:
         parts = urlsplit(url)
-        port = parts.port or _DEFAULT_PORTS[parts.scheme]
+        default = _DEFAULT_PORTS[parts.scheme]
+        port = default if parts.port is None else parts.port
         host = canonical(parts.hostname or "")
     except (ValueError, KeyError):
         return None

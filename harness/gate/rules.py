@@ -10,7 +10,8 @@ from harness.gate import hosts
 from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
 from harness.gate.secrets import looks_secret
 
-_DATABASE_FILES = frozenset(DATABASE + ending for ending in ("", "-wal", "-shm", "-journal"))
+_HOSTS_DRAFTS = tuple(f"{name}." for name in HOST_FILES if "." in name)
+_DATABASE_KIN = (f"{DATABASE}-", f"{DATABASE}.draft")
 _BESIDE_THE_DATABASE = frozenset({"lock", "origin", "loop.log"})
 
 
@@ -29,7 +30,7 @@ class Rule(StrEnum):
 class Scope:
     """What the rules know. Every path is real, and a folder stands for all that is in it.
 
-    `runs` are the run folders that the effect lies in; `settings` are the cockpit's own folders.
+    `runs` are the run folders that the effect lies in; `settings` are the cockpit's own.
     """
 
     root: Path
@@ -70,8 +71,13 @@ def within(path: Path, folder: Path) -> bool:
     return path.parts[: len(folder.parts)] == folder.parts
 
 
+def is_database(name: str) -> bool:
+    """Whether a file is a run's database, a draft of one, or what sqlite keeps beside either."""
+    return name.casefold() == DATABASE or name.casefold().startswith(_DATABASE_KIN)
+
+
 def _readable(path: Path, scope: Scope) -> bool:
-    if path.name.casefold() in _DATABASE_FILES:
+    if is_database(path.name):
         return False
     if within(path, scope.root):
         # A project may itself lie in a folder such as `.docker`.
@@ -83,7 +89,7 @@ def _readable(path: Path, scope: Scope) -> bool:
 def _protected(path: Path, scope: Scope) -> bool:
     # On macOS, PLAN.MD is plan.md.
     path = _folded(path)
-    if not _DATABASE_FILES.isdisjoint(path.parts) or HOME in path.parts[-2:]:
+    if any(map(is_database, path.parts)) or HOME in path.parts[-2:]:
         return True
     if any(within(path, _folded(folder)) for folder in scope.settings):
         return True
@@ -97,11 +103,8 @@ def _hosts_own(parts: tuple[str, ...]) -> bool:
         case () | ("workspace",) | ("workspace", "scratch"):
             return True
         case ("workspace", name, *_):
-            return name in HOST_FILES or name.lstrip(".").startswith(_DRAFTS)
+            return name in HOST_FILES or name.lstrip(".").startswith(_HOSTS_DRAFTS)
     return parts[0] in _BESIDE_THE_DATABASE
-
-
-_DRAFTS = tuple(f"{name}." for name in HOST_FILES if "." in name)
 
 
 def _folded(path: Path) -> Path:

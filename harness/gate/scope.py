@@ -37,7 +37,7 @@ def scope_for(effect: Effect, known: Scope, plan: Plan, source: str) -> Scope:
             return replace(known, sources=(path,) if named else ())
         case Write(path):
             runs = tuple(folder for folder in (path, *path.parents) if is_run_folder(folder))
-            return replace(known, runs=runs, settings=own_folders())
+            return replace(known, runs=runs, settings=(*known.settings, *own_folders()))
         case Call():
             said = (plan.goal, *plan.guidance, *(question.text for question in plan.questions))
             named_hosts = hosts.named_in("\n".join(said)) | _named(plan.names, known.root).hosts

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 REDACTED = "[redacted]"
 
@@ -75,26 +74,3 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
         lambda found: (found["header"] or found["password"] or found["query"] or "") + REDACTED,
         text,
     )
-
-
-def withheld(tool: str, args: Mapping[str, Any]) -> dict[str, Any]:
-    """A proposal's arguments as they may be stored. `http` and `shell` refuse what was blanked."""
-    if tool not in ("http", "shell"):
-        return dict(args)
-    return {name: _blanked(value, name == "headers") for name, value in args.items()}
-
-
-def _blanked(value: Any, headers: bool = False) -> Any:
-    match value:
-        case str():
-            return redact(value)
-        case list():
-            return [_blanked(item) for item in value]
-        case dict():
-            return {
-                name: REDACTED
-                if headers and _FIELD.search(name) and not REFERENCE.search(str(item))
-                else _blanked(item)
-                for name, item in value.items()
-            }
-    return value

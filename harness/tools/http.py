@@ -20,7 +20,7 @@ from harness.text import one_line
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome, cut
 
 _REDIRECTS = 10
-_KEPT = 1 << 20
+_KEPT = 1 << 17
 # These would send the request elsewhere, or make it another request, than the one judged.
 _RESERVED = re.compile(
     r"host|content-length|transfer-encoding|idempotency-key|x-(http-)?method(-override)?", re.I

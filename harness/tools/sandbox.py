@@ -15,10 +15,14 @@ from pathlib import Path
 from harness.errors import CockpitError
 from harness.folder import DATABASE, HOME, RunFolder
 from harness.gate import paths
+from harness.gate.rules import is_database
 from harness.gate.scope import own_folders
 from harness.gate.secrets import SECRET_FOLDERS, looks_secret
 from harness.processes import Completed, run_command
 from harness.text import one_line
+
+# The bytes of output to keep: more than is shown, and few enough to redact at once.
+KEPT = 1 << 16
 
 # Programs, and what they need to start. Even read-only, the rest would expose sockets and secrets.
 _SYSTEM = (
@@ -31,7 +35,7 @@ _ISOLATED = (
     *("--proc", "/proc", "--remount-ro", "/proc", "--dev", "/dev"),
 )
 _VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
-# No file, the command's output included, may pass 1 GiB (in blocks of 512 bytes).
+# No file may pass 1 GiB (in blocks of 512 bytes).
 _SHELL = ("/bin/sh", "-c", 'ulimit -f 2097152 2>/dev/null; exec /bin/sh -c -- "$0"')
 # A comment in most formats, so that git, for one, still starts with its settings masked.
 _MASK = b"# The sandbox hides this file.\n"
@@ -72,7 +76,7 @@ async def run(command: str, root: Path, run_folder: Path, timeout: float) -> Com
         mask.write(_MASK)
         mounts = await asyncio.to_thread(_mounts, root, run_folder, scratch, mask.name)
         argv = ["bwrap", *_ISOLATED, *mounts, "--chdir", str(root), *_SHELL, command]
-        return await run_command(argv, cwd=root, timeout=timeout, env=variables)
+        return await run_command(argv, cwd=root, timeout=timeout, env=variables, keep=KEPT)
 
 
 def _mounts(root: Path, run_folder: Path, scratch: Path, mask: str) -> list[str]:
@@ -123,7 +127,7 @@ def _hidden(root: Path, private: set[str]) -> Iterator[os.DirEntry[str]]:
                 yield entry
             elif not entry.is_dir():
                 named = looks_secret((parent, entry.name) if parent == ".git" else (entry.name,))
-                if named or not entry.is_file() or entry.name.startswith(DATABASE):
+                if named or not entry.is_file() or is_database(entry.name):
                     yield entry
             elif _closed(entry):
                 yield entry

@@ -44,7 +44,7 @@ class Shell(Tool[ShellArguments]):
                 done = await sandbox.run(args.command, root, run_folder, timeout)
             else:
                 argv = ("/bin/sh", "-c", "--", args.command)
-                done = await run_command(argv, cwd=root, timeout=timeout)
+                done = await run_command(argv, cwd=root, timeout=timeout, keep=sandbox.KEPT)
         except (OSError, CockpitError) as error:
             raise ToolError(f"the command was not started: {error}") from error
         if done.code is not None:

@@ -52,7 +52,7 @@ def test_what_is_within_scope_matches_no_rule(effect):
         (Call("GET", "https://example.test.other.test"), ["unnamed_host"]),
         (Call("GET", "https://example.test@other.test"), ["unnamed_host"]),
         (Call("GET", "http://127.0.0.1:9000"), ["unnamed_host"]),
-        (Call("GET", "ftp://example.test"), ["unnamed_host"]),
+        (Call("GET", "ftp://example.test:80"), ["unnamed_host"]),
         (Call("GET", "http://[broken"), ["unnamed_host"]),
         (Spend(10_001), ["cost_over_threshold"]),
         (Command("true", confined=False), ["unconfined_command"]),
