@@ -1,0 +1,97 @@
+"""What the commands share: help with examples, the common options, and the types of values."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import click
+
+from harness import Run
+
+_ALIASES = {"cancel": "stop"}
+_LARGEST = 10**12
+
+
+class Command(click.Command):
+    """A command whose help ends with examples. What its function returns is the exit code."""
+
+    def __init__(self, *, examples: Sequence[str], **attributes: Any) -> None:
+        super().__init__(**attributes)
+        self.examples = examples
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for example in self.examples:
+                formatter.write(f"  cockpit {self.name} {example}".rstrip() + "\n")
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., int | None]], Command]:
+    return click.command(name, cls=Command, examples=examples)
+
+
+class Sections(click.Group):
+    """A group that lists its commands under headings."""
+
+    def __init__(self, *, sections: Mapping[str, Sequence[Command]], **attributes: Any) -> None:
+        super().__init__(commands=[c for listed in sections.values() for c in listed], **attributes)
+        self.sections = sections
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return super().get_command(ctx, _ALIASES.get(cmd_name, cmd_name))
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, self.commands))
+        for title, listed in self.sections.items():
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(f"{c.name:{width}}", c.get_short_help_str(80)) for c in listed]
+                )
+
+
+class _Number(click.ParamType[int]):
+    """A whole number as people write it: `3`, `#3`, `10,000` or `32k`."""
+
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        typed = re.sub(r"[,_](?=\d{3})", "", str(value).strip().lower())
+        if not (found := re.fullmatch(r"#?(\d+|\d+\.\d+(?=[km]))([km]?)", typed, re.ASCII)):
+            self.fail(f"{value!r} is not a whole number, 0 or more.", param, ctx)
+        number = Decimal(found[1]) * {"": 1, "k": 10**3, "m": 10**6}[found[2]]
+        if number > _LARGEST:
+            self.fail(f"{value!r} is too large.", param, ctx)
+        return int(number)
+
+
+NUMBER = _Number()
+
+
+def folder_option(help: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--run",
+        "folder",
+        metavar="DIR",
+        envvar="COCKPIT_RUN",
+        type=click.Path(file_okay=False, path_type=Path),
+        help=help,
+    )
+
+
+def _open(context: click.Context, _: click.Parameter, folder: Path | None) -> Run | None:
+    return None if context.resilient_parsing else context.with_resource(Run.open(folder))
+
+
+run_option = click.option(
+    "--run",
+    metavar="DIR",
+    envvar="COCKPIT_RUN",
+    type=click.Path(file_okay=False, path_type=Path),
+    callback=_open,
+    help="The run's folder, or its name in `cockpit list`. Default: the latest run here.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+trust_option = click.option(
+    "--trust", is_flag=True, help="Agree to what a run that came from elsewhere would use."
+)

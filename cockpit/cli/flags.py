@@ -1,0 +1,167 @@
+"""The flags of the commands that start the loop, and the settings that they come to."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from functools import wraps
+from typing import Any
+
+import click
+
+from cockpit.cli import output
+from cockpit.cli.command import NUMBER, Command
+from harness import Settings, UsageError
+from harness.limits import said
+
+OFFLINE = "offline"
+
+
+@dataclass(frozen=True, slots=True)
+class Flags:
+    """`given` holds the settings that were typed, by the names of `Settings`' fields."""
+
+    given: Mapping[str, Any]
+    no_ui: bool
+    as_json: bool
+    at: Sequence[tuple[int, str]]
+    sample: int | None
+
+    @property
+    def screen(self) -> bool:
+        return not self.no_ui and not self.as_json and output.has_terminal()
+
+    def settings(self) -> Settings:
+        """For a new run: the flags, then the COCKPIT_* variables, then the user's config file."""
+        from harness.models.config import user_defaults
+
+        chosen: dict[str, Any] = {}
+        for layer in (user_defaults(), environment(), self.given):
+            if "model" in layer and chosen.get("model") not in (None, layer["model"]):
+                # These describe the model that is overruled; another's key must not go there.
+                chosen |= {"base_url": None, "context": None}
+            chosen |= layer
+        return Settings(**spelled_out(chosen))
+
+
+def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(settings) | ({"model": None} if settings.get("model") == OFFLINE else {})
+
+
+def _flag(name: str, metavar: str | None, help: str, **attributes: Any) -> click.Option:
+    return click.Option([name], metavar=metavar, help=help, **attributes)
+
+
+def _switch(name: str, help: str) -> click.Option:
+    return click.Option([name], is_flag=True, default=None, help=help)
+
+
+MODEL = [
+    _flag("--model", "PROVIDER:NAME", f"Such as anthropic:NAME or ollama:NAME; or `{OFFLINE}`."),
+    _flag("--base-url", "URL", "Where the model is served, if not by its provider."),
+    _flag("--context", "TOKENS", "The model's window, where it is not known.", type=NUMBER),
+]
+LOOP = [
+    click.Option(["--no-ui"], is_flag=True, help="Run headless, as without a terminal."),
+    click.Option(["--json", "as_json"], is_flag=True, help="Headless; print the events as JSON."),
+    _flag(
+        "--approvals",
+        None,
+        "What becomes of a request. Default: headless denies, the screen waits.",
+        type=click.Choice(["deny", "wait", "defer"]),
+    ),
+    _flag(
+        "--allow",
+        "GRANT",
+        "Answer ahead: write:GLOB, read:GLOB, net:HOST, net-write:HOST, spend:TOKENS, shell:GLOB"
+        " or tool:NAME. Repeatable.",
+        multiple=True,
+    ),
+    _flag(
+        "--at",
+        "N TEXT",
+        "Let exactly N steps finish, then merge this instruction. Repeatable.",
+        type=(NUMBER, str),
+        multiple=True,
+    ),
+    _flag("--sample", "N", "Do N steps from all over the plan, then pause or stop.", type=NUMBER),
+    _flag("--pace", "SECONDS", "Rest between steps.", type=float),
+    _flag("--jobs", "N", "Steps in flight at once.", type=NUMBER),
+    _flag(
+        "--order",
+        None,
+        "As named, or most promising first (the default with a model).",
+        type=click.Choice(["given", "relevance"]),
+    ),
+    *MODEL,
+    _flag("--budget", "AMOUNT", "For the whole run: 200000, 200k or 2usd."),
+    _flag("--cost-threshold", "TOKENS", "Ask before a larger call. Default: 10000.", type=NUMBER),
+    _flag("--max-turns", "N", "Proposals in one step. Default: 30.", type=NUMBER),
+    _flag("--timeout", "SECONDS", "For one command, check or call. Default: 120.", type=float),
+]
+RESEARCH = [
+    _switch("--strict/--no-strict", "Let any failed source block a research run."),
+    _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
+]
+TASK = [
+    click.Option(
+        ["--check", "checks"],
+        metavar="COMMAND",
+        multiple=True,
+        help="Your own test of each step, which alone decides. Repeatable.",
+    ),
+    click.Option(
+        ["--final-check", "final_checks"],
+        metavar="COMMAND",
+        multiple=True,
+        help="A test that runs once, when all steps have ended. Repeatable.",
+    ),
+    _switch("--restore-failed/--keep-failed", "Put a failed step's files back at once."),
+    _flag("--mcp", "FILE", "Offer the tools of the servers in this mcpServers file."),
+]
+
+# Grants and checks have no variable: each run is given its own.
+_VARIABLES = {
+    *("model", "base_url", "context", "budget", "cost_threshold", "max_turns"),
+    *("approvals", "order", "jobs", "pace", "timeout", "strict"),
+}
+
+
+def environment() -> dict[str, Any]:
+    found = {}
+    for option in (*LOOP, *RESEARCH):
+        variable = f"COCKPIT_{option.name}".upper()
+        if option.name in _VARIABLES and os.environ.get(variable):
+            try:
+                found[option.name] = option.type(os.environ[variable].strip())
+            except click.BadParameter as error:
+                raise UsageError(f"{variable}: {error.message}") from None
+    return found
+
+
+def with_flags(*groups: Sequence[click.Option]) -> Callable[[Command], Command]:
+    """Give a command these options, and its function one argument for them all: `flags`."""
+    options = [option for group in groups for option in group]
+
+    def decorate(command: Any) -> Any:
+        function = command.callback
+
+        @wraps(function)
+        def gathered(**values: Any) -> Any:
+            taken = {option.name: values.pop(option.name) for option in options}
+            return function(flags=_gather(taken), **values)
+
+        command.params += options
+        command.callback = gathered
+        return command
+
+    return decorate
+
+
+def _gather(values: Mapping[str, Any]) -> Flags:
+    """What would be refused once the run is made is refused here, so that none is left behind."""
+    names = [field.name for field in fields(Settings)]
+    given = {name: values[name] for name in names if values.get(name) not in (None, ())}
+    at = [(n, said(text, "instruction", lines=True)) for n, text in values.get("at", ())]
+    if (sample := values.get("sample")) == 0:
+        raise UsageError("--sample takes a number of steps, 1 or more")
+    return Flags(given, values.get("no_ui", False), values.get("as_json", False), at, sample)

@@ -1,0 +1,112 @@
+"""The loop in the foreground: its events as lines, JSON or a progress bar, and its signals."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+
+from cockpit.cli import output, summary
+from cockpit.cli.flags import Flags
+from harness import CockpitError, Run, StepState
+from harness import events as e
+
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_SHOW_CURSOR = b"\x1b[?25h\n"
+
+
+class Headless:
+    """With `--json`, standard output is the events, and all that is meant for people is stderr."""
+
+    def __init__(self, run: Run, flags: Flags, attendant: Callable[[e.Event], None] | None) -> None:
+        self._run, self._flags, self._attendant = run, flags, attendant
+        self._has_bar = output.is_terminal() and not flags.as_json
+        self._signalled = threading.Event()
+        self._print: Callable[[str], None] = self._say
+
+    def fly(self, after: int) -> int:
+        """Run the loop to its end, showing the events after number `after`."""
+        run = self._run
+        for number in _SIGNALS:
+            signal.signal(number, self._on_signal)
+        run.start(attended=self._attendant is not None)
+        # A handler may interrupt this thread inside a transaction, so another one asks to stop.
+        threading.Thread(target=self._stop_when_signalled, daemon=True).start()
+        with self._bar() if self._has_bar else nullcontext():
+            self._follow(after)
+        run.wait()
+        snapshot = run.status()
+        sampled = summary.sample(run, snapshot) if self._flags.sample else []
+        for text in ["", *sampled, *summary.outcome(run, snapshot)]:
+            self._say(text)
+        return snapshot.status.exit_code
+
+    def _follow(self, after: int) -> None:
+        start = self._run.status(steps=False)
+        every_turn = start.job == "task" and sum(start.counts.values()) == 1
+        for event in self._run.follow(after):
+            if self._flags.as_json:
+                with _surviving(err=False):
+                    output.say_json(event.to_json())
+            elif every_turn or self._is_news(event):
+                self._print(output.event_line(event))
+            if self._attendant:
+                self._attendant(event)
+            elif start.settings.approvals == "wait":
+                self._prompt(event)
+
+    def _is_news(self, event: e.Event) -> bool:
+        """Among many steps, what goes as expected is left to `cockpit log`."""
+        match event:
+            case e.StepStarted() | e.StepResumed() | e.StepParked() | e.Proposal():
+                return False
+            case e.Verdict(verdict="allow") | e.ToolResult(ok=True):
+                return False
+            case e.Verification(ok=True, step=str()):
+                return False
+            case e.StepFinished(state=StepState.DONE) | e.Progress():
+                return not self._has_bar
+        return True
+
+    def _prompt(self, event: e.Event) -> None:
+        """Show the requests that the loop has begun to wait for."""
+        if isinstance(event, e.RunStarted | e.ApprovalRequested | e.OutcomeUnknown):
+            opened = self._run.status(steps=False).approvals
+            new = [r for r in opened if isinstance(event, e.RunStarted) or r.id == event.id]
+            for text in summary.requests(self._run, new):
+                self._print(text)
+
+    def _say(self, text: str) -> None:
+        with _surviving(err=self._flags.as_json):
+            output.say(text, err=self._flags.as_json)
+
+    @contextmanager
+    def _bar(self) -> Iterator[None]:
+        from cockpit.cli.bar import bar
+
+        with bar(self._run) as self._print:
+            yield
+        self._print = self._say
+
+    def _on_signal(self, number: int, _: object) -> None:
+        if not self._signalled.is_set():
+            self._signalled.set()
+            return
+        with suppress(OSError):
+            os.write(2, _SHOW_CURSOR * self._has_bar + b"killed; `cockpit resume` goes on\n")
+        os._exit(128 + number)
+
+    def _stop_when_signalled(self) -> None:
+        self._signalled.wait()
+        with suppress(CockpitError), _surviving(err=True):  # The run may have ended by itself.
+            self._run.stop()
+            output.say("stopping once the steps in flight finish; a second signal kills", err=True)
+
+
+@contextmanager
+def _surviving(*, err: bool) -> Iterator[None]:
+    """A reader that has gone away is no reason to end hours of work."""
+    try:
+        yield
+    except OSError:
+        output.discard(err=err)

@@ -1,0 +1,37 @@
+"""Setting a run going, under the screen or headless, and saying how it came out."""
+
+from collections.abc import Callable
+
+from cockpit.cli import output, summary
+from cockpit.cli.flags import Flags
+from harness import Run
+from harness.events import Event
+
+
+def schedule(run: Run, flags: Flags) -> None:
+    for steps, text in flags.at:
+        run.steer(text, at=steps)
+    if flags.sample:
+        run.sample(flags.sample, "pause" if flags.screen else "stop")
+
+
+def launch(run: Run, flags: Flags, attendant: Callable[[Event], None] | None = None) -> int:
+    """Return the exit code. Headless, an `attendant` sees each event and may answer requests."""
+    after = run.status(steps=False).seq
+    schedule(run, flags)
+    if flags.screen:
+        return on_screen(run.detach())
+    from cockpit.cli.headless import Headless
+
+    return Headless(run, flags, attendant).fly(after)
+
+
+def on_screen(run: Run | None) -> int:
+    from cockpit.tui import fly
+
+    if (shown := fly(run)) is None:
+        return 0
+    snapshot = shown.status()
+    for text in summary.outcome(shown, snapshot):
+        output.say(text)
+    return snapshot.status.exit_code

@@ -1,0 +1,184 @@
+"""The commands that only look. They are safe on a live run, and on one from anywhere."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cockpit import words
+from cockpit.cli import output, summary
+from cockpit.cli.command import command, folder_option, json_option, run_option
+from harness import CockpitError, Run, Status, StepState, UsageError
+from harness.folder import HOST_FILES
+from harness.text import visible
+from harness.view import Format
+
+_PAGE = 1000
+_SUFFIXES: dict[str, Format] = {".html": "html", ".csv": "csv", ".patch": "patch", ".diff": "patch"}
+
+
+@command("status", "", "--json | jq .counts")
+@click.option("--steps", is_flag=True, help="List every step too.")
+@json_option
+@run_option
+def status(run: Run, steps: bool, as_json: bool) -> None:
+    """Say how a run stands, with its instructions and open requests."""
+    snapshot = run.status()
+    if as_json:
+        output.say_json(snapshot.to_json())
+        return
+    lines = [words.line(snapshot.goal, 200), *summary.outcome(run, snapshot)]
+    if snapshot.instructions:
+        lines += ["", "Instructions:"]
+    for row in snapshot.instructions:
+        lines += [f"  {words.line(row.text, 200)}", f"    {summary.receipt(row)}"]
+    if steps:
+        lines += ["", "Steps:"]
+        for step in snapshot.steps:
+            state = "skipped" if step.state == StepState.SKIPPED else step.state
+            what = words.line(": ".join(filter(None, [step.source or step.title, step.reason])))
+            lines.append(output.marked(f"  {step.id} ", f"{state:7}", f" {what}"))
+    for text in lines:
+        output.say(text)
+
+
+@command("log", "--follow", "--json | jq 'select(.event == \"approval\")'")
+@click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
+@click.option("--step", metavar="ID", help="Only this step's events.")
+@json_option
+@run_option
+def log(run: Run, follow: bool, step: str | None, as_json: bool) -> None:
+    """Print a run's events, one a line."""
+    if step and run.step(step := step.upper()) is None:
+        raise UsageError(f"there is no step {step}; `cockpit status --steps` lists them")
+    last = None if follow else run.status(steps=False).seq
+    for event in run.follow() if last != 0 else ():
+        if step in (None, event.step):
+            if as_json:
+                output.say_json(event.to_json())
+            else:
+                output.say(output.event_line(event))
+        if event.seq == last:
+            break
+
+
+@command("audit", "", "--json | jq 'select(.verdict != \"allow\")'")
+@json_option
+@run_option
+def audit(run: Run, as_json: bool) -> None:
+    """Print every verdict of the gate, the allowed ones included."""
+    after = 0
+    while rows := run.audit(after, _PAGE):
+        for row in rows:
+            if as_json:
+                output.say_json(asdict(row))
+            else:
+                output.say(output.entry(row.time, row.step, *words.describe_audit(row)))
+        after = rows[-1].id
+
+
+@command("report", "", "--output report.html", "--format csv --table", "--format patch | git apply")
+@click.option(
+    "--format",
+    type=click.Choice(["md", "html", "csv", "patch"]),
+    help="Default: by the name of --output, or md. A patch is a task's whole change.",
+)
+@click.option("--table", is_flag=True, help="As CSV, the table of sources by questions.")
+@click.option(
+    "--output",
+    "-o",
+    "file",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write it to this file.",
+)
+@json_option
+@run_option
+def report(run: Run, format: Format | None, table: bool, file: Path | None, as_json: bool) -> None:
+    """Print the report, as the run stands now."""
+    format = format or _SUFFIXES.get(file.suffix.lower() if file else "", "csv" if table else "md")
+    text = run.report(format, table=table)
+    if file:
+        _refuse_own_files(run, file)
+        file.write_bytes(_exact(text))
+    if as_json:
+        snapshot = run.status(steps=False)
+        standing = {"status": snapshot.status, "reason": snapshot.reason, "format": format}
+        output.say_json(standing | {"path": str(file or run.folder.report), "report": text})
+    elif file:
+        output.say(f"wrote {file}", err=True)
+    elif not output.is_terminal():
+        click.echo(_exact(text), nl=False)
+    elif format == "md":
+        from rich.console import Console
+        from rich.markdown import Markdown
+
+        Console().print(Markdown(visible(text), hyperlinks=False))
+    else:
+        output.say(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n"))
+
+
+def _exact(text: str) -> bytes:
+    """A patch and a sheet hold carriage returns that no newline translation may touch."""
+    return text.encode(errors="surrogateescape")
+
+
+def _refuse_own_files(run: Run, file: Path) -> None:
+    folder, target = run.folder, file.resolve()
+    if target in (folder.database, *(folder.workspace / name for name in HOST_FILES)):
+        raise UsageError(f"{file} is one of the run's own files; name another")
+
+
+@command("verify", "")
+@json_option
+@run_option
+def verify(run: Run, as_json: bool) -> int:
+    """Check the written report against the record and the real files.
+
+    The exit code is 3 on a mismatch.
+    """
+    problems = run.verify()
+    if as_json:
+        output.say_json({"ok": not problems, "problems": problems})
+    else:
+        sound = "verified: the report agrees with the record and the files"
+        output.say("\n".join(map(words.line, problems)) or sound)
+    return Status.BLOCKED.exit_code if problems else 0
+
+
+@command("list", "")
+@json_option
+@folder_option("List this run alone.")
+def list_runs(folder: Path | None, as_json: bool) -> None:
+    """List the runs that were started in this folder, the latest first."""
+    if folder:
+        with Run.open(folder) as run:
+            folder = run.folder.path
+    rows = [_listed(path) for path in ([folder] if folder else Run.folders())]
+    if as_json:
+        output.say_json(rows)
+        return
+    if not rows:
+        output.say("no run was started in this folder; `cockpit demo` starts one")
+    width = max((len(row["status"]) for row in rows), default=0)
+    for row in rows:
+        counts = row.get("counts", {})
+        progress = f"{counts[StepState.DONE]:,}/{sum(counts.values()):,}" if counts else ""
+        about = f"{row['name']}  {words.line(row.get('goal') or row['reason'], 70)}"
+        output.say(output.marked("", f"{row['status']:{width}}", f" {progress:>9}  {about}"))
+
+
+def _listed(path: Path) -> dict[str, Any]:
+    """One damaged run must not hide the others."""
+    place = {"name": path.name, "run": str(path)}
+    try:
+        with Run.open(path) as run:
+            standing = run.status(steps=False).to_json()
+    except (CockpitError, OSError) as error:
+        return place | {"status": "unreadable", "reason": str(error)}
+    lists = ("steps", "instructions", "approvals")
+    return place | {key: value for key, value in standing.items() if key not in lists}
+
+
+COMMANDS = [status, log, audit, report, verify, list_runs]

@@ -1,0 +1,109 @@
+"""The commands that help to set the cockpit up."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import click
+
+from cockpit import words
+from cockpit.cli import output
+from cockpit.cli.command import command, folder_option, json_option
+from cockpit.cli.flags import MODEL, Flags, spelled_out, with_flags
+from harness import CockpitError, Run, Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Health:
+    """`state` is ok, absent (the cockpit works without it) or fault."""
+
+    part: str
+    state: str
+    detail: str
+    remedy: str = ""
+
+
+@with_flags(MODEL)
+@command("doctor", "", "--model ollama:qwen3")
+@json_option
+@folder_option("Try this run's model, not the configured one.")
+def doctor(folder: Path | None, as_json: bool, flags: Flags) -> int:
+    """Say whether the sandbox, the model and the extras work.
+
+    A model is tried with one tiny call. The exit code is 1 if something that you set up is broken.
+    """
+    found = [*_configured(flags, folder), _sandbox(), _mcp()]
+    sound = all(health.state != "fault" for health in found)
+    if as_json:
+        output.say_json({"ok": sound, "checks": [asdict(health) for health in found]})
+    for health in () if as_json else found:
+        detail = words.line(health.detail)
+        output.say(output.marked(f"{health.part:9}", f"{health.state:7}", detail))
+        if health.remedy:
+            output.say(f"{'':16}{health.remedy}")
+    return 0 if sound else 1
+
+
+def _configured(flags: Flags, folder: Path | None) -> Iterator[Health]:
+    from harness.models.config import config_file
+
+    try:
+        settings = flags.settings()
+    except CockpitError as error:
+        yield Health("settings", "fault", str(error), "correct or remove that entry")
+        return
+    file = config_file()
+    yield Health("settings", "ok", str(file) if file.exists() else f"the defaults; no {file}")
+    if folder:
+        with Run.open(folder) as run:
+            if run.concerns():
+                raise CockpitError("this run came from elsewhere; name its model with --model")
+            settings = replace(run.status(steps=False).settings, **spelled_out(flags.given))
+    yield _model(settings)
+
+
+def _model(settings: Settings) -> Health:
+    if settings.model is None:
+        remedy = "give --model PROVIDER:NAME, set COCKPIT_MODEL, or set `model` in the config file"
+        return Health("model", "absent", "research runs offline, and a task needs --script", remedy)
+    import asyncio
+
+    from harness.models.probe import probe
+
+    try:
+        return Health("model", "ok", asyncio.run(probe(settings)))
+    except CockpitError as error:
+        remedy = "check the model's name, its key, and that the server at --base-url is up"
+        return Health("model", "fault", str(error), remedy)
+
+
+def _sandbox() -> Health:
+    from harness.tools.sandbox import problem
+
+    if cause := problem():
+        remedy = "on Linux, install bubblewrap and allow unprivileged user namespaces"
+        return Health("sandbox", "absent", f"{cause}; each shell command will ask", remedy)
+    return Health("sandbox", "ok", "shell commands run under bubblewrap")
+
+
+def _mcp() -> Health:
+    remedy = "install longhaul-cockpit[mcp] the way you installed the cockpit"
+    try:
+        import mcp  # noqa: F401
+    except ImportError as error:
+        return Health("mcp", "absent", f"--mcp needs the extra ({error})", remedy)
+    return Health("mcp", "ok", "the extra is installed")
+
+
+@command("completion", "bash >> ~/.bashrc", "fish > ~/.config/fish/completions/cockpit.fish")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+@click.pass_context
+def completion(context: click.Context, shell: str) -> int:
+    """Print the script that completes commands and flags in a shell."""
+    from click.shell_completion import shell_complete
+
+    root = context.find_root().command
+    return shell_complete(root, {}, "cockpit", "_COCKPIT_COMPLETE", f"{shell}_source")
+
+
+COMMANDS = [doctor, completion]

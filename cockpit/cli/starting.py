@@ -1,0 +1,182 @@
+"""The commands that start the loop, or open the screen on it."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import click
+
+from cockpit import words
+from cockpit.cli import consent, output
+from cockpit.cli.command import command, folder_option, run_option, trust_option
+from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, spelled_out, with_flags
+from cockpit.cli.launch import launch, on_screen, schedule
+from harness import CockpitError, Run, Settings, Status, UsageError
+from harness.text import count
+
+new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")
+
+
+@with_flags(LOOP)
+@command("demo", "", "--no-ui --at 10 'prioritize safety, skip marketing'", "edit --mode denied")
+@click.argument("which", type=click.Choice(["research", "edit"]), default="research")
+@click.option(
+    "--mode",
+    type=click.Choice(["normal", "denied", "regression"]),
+    help="How the edit goes. Headless, it also answers the request. Default: normal.",
+)
+@new_folder_option
+def demo(which: str, mode: str | None, folder: Path | None, flags: Flags) -> int:
+    """Try the cockpit, with no key and no files of your own.
+
+    `research` puts a question to 30 invented documents. `edit` changes a config file in a
+    temporary folder, behind an approval and a check. Neither uses your configured defaults.
+    """
+    from cockpit import demo
+
+    given = spelled_out(flags.given)
+    if which == "research":
+        if mode:
+            raise UsageError("--mode belongs to `cockpit demo edit`")
+        settings = Settings(**{"pace": demo.PACE if flags.screen else 0} | given)
+        return launch(demo.research(settings, folder), flags)
+    mode, settings = mode or "normal", Settings(**{"max_turns": 5} | given)
+    run = demo.edit(mode, settings, folder)
+    output.say(f"The demo's project is in {run.root}", err=flags.as_json)
+    # What a model proposes is not known beforehand, so nothing answers for the user.
+    answers = settings.approvals is None and settings.model is None
+    return launch(run, flags, partial(demo.answer, run, mode) if answers else None)
+
+
+@with_flags(LOOP, RESEARCH)
+@command(
+    "run",
+    "'Why did checkout fail in March?' docs/ 'reports/*.pdf'",
+    "@questions.txt contracts/ --model ollama:qwen3 --budget 200k --sample 5",
+)
+@click.argument("question")
+@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.option("--ask", metavar="QUESTION", multiple=True, help="A further question. Repeatable.")
+@click.option("--dry-run", is_flag=True, help="List the sources and the expected cost; no call.")
+@new_folder_option
+def research(
+    question: str,
+    sources: tuple[str, ...],
+    ask: tuple[str, ...],
+    dry_run: bool,
+    folder: Path | None,
+    flags: Flags,
+) -> int:
+    """Put a question to files, folders, globs and URLs.
+
+    @FILE stands for the lines of a file, as sources or as questions. Without a model, the report
+    quotes the passages that bear on the question.
+    """
+    plan = partial(Run.research, question, sources, ask=ask, settings=flags.settings())
+    if not dry_run:
+        return launch(plan(folder=folder), flags)
+    from tempfile import TemporaryDirectory
+
+    with TemporaryDirectory() as scratch, plan(folder=scratch) as run:
+        _forecast(run, flags.as_json)
+    return 0
+
+
+def _forecast(run: Run, as_json: bool) -> None:
+    expected, snapshot = run.estimate(), run.status()
+    sources, questions = [step.source for step in snapshot.steps], len(run.plan().questions)
+    if as_json:
+        cost = None if expected.cost is None else float(expected.cost)
+        figures = {"tokens": expected.tokens, "cost": cost, "estimated": expected.estimated}
+        output.say_json({"sources": sources, "model": snapshot.settings.model} | figures)
+        return
+    for step in snapshot.steps:
+        output.say(f"{step.id} {words.line(step.source)}")
+    cost_words = "offline, at no cost"
+    if model := snapshot.settings.model:
+        cost_words = f"{words.spend(expected.tokens, expected.cost, True)} with {model}"
+    output.say(f"{count(len(sources), 'source')}, {count(questions, 'question')}: {cost_words}")
+
+
+@with_flags(TASK, LOOP)
+@command(
+    "do",
+    "'Set timeout to 5 in config.json' --model ollama:qwen3 --check 'make test'",
+    "'Migrate' --each 'conf/*.json' --script steps.jsonl --allow 'write:{file}'",
+)
+@click.argument("task")
+@click.option("--each", metavar="GLOB", multiple=True, help="One step a file; quote the glob.")
+@click.option(
+    "--script",
+    metavar="FILE",
+    type=click.Path(path_type=Path),
+    help="JSON Lines of proposals, in place of a model.",
+)
+@new_folder_option
+def do(
+    task: str, each: tuple[str, ...], script: Path | None, folder: Path | None, flags: Flags
+) -> int:
+    """Have a model or a script change files, behind the gate.
+
+    With --each, {file} in a script, a check or a grant stands for the step's file.
+    """
+    settings = flags.settings()
+    if script is None and settings.model is None:
+        raise UsageError("a task needs something to propose: give --model or --script")
+    _check_servers(settings.mcp, Path.cwd())
+    return launch(Run.task(task, each=each, script=script, settings=settings, folder=folder), flags)
+
+
+def _check_servers(file: str | None, root: Path) -> None:
+    if file:
+        from harness.tools.mcp import load
+
+        load(root / file)
+
+
+@with_flags(LOOP, RESEARCH, TASK)
+@command("resume", "", "--budget 500k", "--run restored/run --no-ui --trust --reapply")
+@click.option("--refresh", is_flag=True, help="Work on the sources that are new, changed or gone.")
+@click.option("--reapply", is_flag=True, help="Apply finished edits that this checkout lacks.")
+@trust_option
+@run_option
+def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) -> int:
+    """Go on with a paused, stopped, blocked or interrupted run.
+
+    The run keeps its settings where no flag replaces them. A repeatable flag replaces the whole
+    list: name again the grants that you want to keep.
+    """
+    before = run.status(steps=False)
+    if before.status.alive and before.status != Status.PAUSED:
+        raise CockpitError("another loop is running this run; `cockpit attach` shows it")
+    changes = spelled_out(flags.given)
+    replace(before.settings, **changes).validate()
+    _check_servers(changes.get("mcp"), run.root)
+    if not before.status.alive:
+        consent.ensure_trusted(run, trust, may_ask=flags.screen)
+        consent.ensure_edits(run, reapply, may_ask=flags.screen)
+    allowed = run.configure(**changes).allow
+    if dropped := [grant for grant in before.settings.allow if grant not in allowed]:
+        output.say(f"no longer allowed: {words.line(', '.join(dropped))}", err=True)
+    if refresh:
+        run.refresh()
+    if not before.status.alive:
+        return launch(run, flags)
+    schedule(run, flags)
+    run.receipt(run.unpause())
+    if flags.screen:
+        return on_screen(run)
+    output.say("unpaused; the run goes on in its own process", err=flags.as_json)
+    return 0
+
+
+@command("attach", "", "--run .cockpit/2027-03-14-why-did-checkout-fail")
+@run_option
+def attach(run: Run) -> int:
+    """Open the screen on a live or ended run."""
+    if not output.has_terminal():
+        raise UsageError("the screen needs a terminal; `cockpit log --follow` does not")
+    return on_screen(run)
+
+
+COMMANDS = [demo, research, do, resume, attach]

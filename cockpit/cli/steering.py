@@ -1,0 +1,98 @@
+"""The commands that change a run's course."""
+
+import click
+
+from cockpit import words
+from cockpit.cli import output, summary
+from cockpit.cli.command import NUMBER, command, json_option, run_option
+from harness import Run
+
+_RECEIPT = (
+    "id",
+    "text",
+    "submitted_at",
+    "submitted_by",
+    "applied_at",
+    "withdrawn_at",
+    "merge_note",
+)
+
+
+@command(
+    "steer",
+    "'prioritize safety, skip marketing'",
+    "--dry-run 'only text:indemnity'",
+    "'ask Who signed it?'",
+)
+@click.argument("text", metavar="TEXT", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Say what it would do, and change nothing.")
+@json_option
+@run_option
+def steer(run: Run, text: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+    """Send an instruction, and print what it changed.
+
+    It may prioritize, skip, unskip, only, redo, add or ask, in English or Chinese; anything else
+    is guidance for later steps. It is stored first, and an ended run takes it up at `resume`.
+    """
+    said = " ".join(text)
+    if not dry_run:
+        _receipt(run, run.steer(said), as_json)
+    elif as_json:
+        output.say_json({"text": said, "dry_run": True, "merge_note": run.preview(said)})
+    else:
+        output.say(words.line(run.preview(said)))
+
+
+@command("unsteer", "2")
+@click.argument("id", type=NUMBER)
+@json_option
+@run_option
+def unsteer(run: Run, id: int, as_json: bool) -> None:
+    """Take an instruction back, for the steps that have not started."""
+    _receipt(run, run.unsteer(id), as_json)
+
+
+@command("pause", "")
+@json_option
+@run_option
+def pause(run: Run, as_json: bool) -> None:
+    """Start no further step until `resume`."""
+    _receipt(run, run.pause(), as_json)
+
+
+@command("stop", "", "--wait && cockpit report")
+@click.option("--wait", is_flag=True, help="Return once the run has ended.")
+@json_option
+@run_option
+def stop(run: Run, wait: bool, as_json: bool) -> None:
+    """Finish the steps in flight, then end with a partial report.
+
+    It is also spelled `cancel`.
+    """
+    _receipt(run, run.stop(), as_json)
+    if wait:
+        run.wait()
+
+
+@command("kill", "")
+@json_option
+@run_option
+def kill(run: Run, as_json: bool) -> None:
+    """End the run's process now. Only the work in flight is lost."""
+    run.kill()
+    if as_json:
+        output.say_json({"status": run.status(steps=False).status})
+    else:
+        output.say(f"killed; `cockpit resume{output.naming(run)}` goes on")
+
+
+def _receipt(run: Run, id: int, as_json: bool) -> None:
+    instruction = run.receipt(id)
+    if as_json:
+        output.say_json({name: getattr(instruction, name) for name in _RECEIPT})
+        return
+    when = "the next safe point" if run.alive else f"`cockpit resume{output.naming(run)}`"
+    output.say(summary.receipt(instruction, f"at {when}"))
+
+
+COMMANDS = [steer, unsteer, pause, stop, kill]

@@ -1,0 +1,113 @@
+"""How a run stands, as lines for a person: its outcome, its open requests, and what to do next."""
+
+from collections.abc import Iterator, Sequence
+
+from cockpit import words
+from cockpit.cli import output
+from harness import Instruction, Request, Run, Snapshot, Status, StepState
+from harness.text import count
+
+_MOST = 10
+_DETAIL_LINES = 20
+_NEXT = {
+    Status.BLOCKED: "resume{} once the cause is dealt with",
+    Status.STOPPED: "resume{}",
+    Status.INTERRUPTED: "resume{}",
+    Status.REJECTED: "resume{}",
+    Status.BUDGET_EXHAUSTED: "resume{} with a larger --budget or --max-turns",
+    Status.PAUSED: "resume{}",
+    Status.RUNNING: "attach{}",
+    Status.WAITING: "attach{}",
+}
+
+
+def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
+    status = snapshot.status
+    yield output.marked("", status, words.ending(snapshot).removeprefix(status))
+    yield f"steps   {words.tally(snapshot)}"
+    if snapshot.tokens:
+        yield f"spent   {words.spend(snapshot.tokens, snapshot.cost, snapshot.estimated)}"
+    if run.folder.report.exists() and not status.alive and status != Status.INTERRUPTED:
+        yield f"report  {output.path(run.folder.report)}"
+    else:
+        yield f"run     {output.path(run.folder.path)}"
+    if advice := _next(run, snapshot):
+        yield f"next    {advice}"
+    failed = [step for step in snapshot.steps if step.state == StepState.FAILED and step.source]
+    if failed:
+        yield from ["", "Failed:"]
+        for step in failed[:_MOST]:
+            yield f"  {step.id} {words.line(step.source)}: {words.line(step.reason, 200)}"
+        yield from _more(len(failed), "the report")
+    yield from requests(run, snapshot.approvals)
+
+
+def _next(run: Run, snapshot: Snapshot) -> str:
+    name = output.naming(run)
+    if snapshot.status == Status.CANDIDATE_READY:
+        if any(row.queued and row.at is None for row in snapshot.instructions):
+            return f"cockpit resume{name}"
+        look = "report --format patch" if run.job == "task" else "report"
+        return f"cockpit {look}{name}, then accept or reject"
+    if snapshot.approvals:
+        return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{name}")
+    return f"cockpit {advice.format(name)}" if (advice := _NEXT.get(snapshot.status)) else ""
+
+
+def requests(run: Run, opened: Sequence[Request]) -> Iterator[str]:
+    """Each with what exactly it would do, and the commands that answer it."""
+    name = output.naming(run) if opened else ""
+    for request in opened[:_MOST]:
+        yield from shown(request, name, _DETAIL_LINES)
+    if rest := opened[_MOST:]:
+        yield from ["", f"Also open: {', '.join(str(request.id) for request in rest)}"]
+
+
+def shown(request: Request, name: str, limit: int | None = None) -> Iterator[str]:
+    id, detail = request.id, request.detail.rstrip("\n").split("\n") if request.detail else []
+    why = ", ".join(request.rules) if request.kind == "approval" else "its outcome is unknown"
+    step = f" ({request.step})" if request.step else ""
+    yield from ["", f"Request {id}{step}: {words.line(request.summary)} [{why}]"]
+    yield from (f"  | {text}" for text in detail[:limit])
+    if limit and (left := len(detail[limit:])):
+        yield f"  {count(left, 'more line')}: cockpit requests {id}{name}"
+    if request.kind == "outcome":
+        yield f"  cockpit resolve {id} happened|retry|abandon{name}"
+        return
+    yield f"  cockpit approve {id}{name}  or  cockpit deny {id}{name}"
+    if request.grants:
+        yield f"  approve --grant also allows {words.line(', '.join(request.grants))}"
+
+
+def receipt(instruction: Instruction, waits_for: str = "") -> str:
+    if instruction.queued:
+        when = f"after {count(instruction.at, 'step')}" if instruction.at else waits_for
+        return f"#{instruction.id} queued" + (f": it takes effect {when}" if when else "")
+    state = "applied" if instruction.applied_at else "withdrawn"
+    return f"#{instruction.id} {state}: {words.line(instruction.merge_note or '')}"
+
+
+def sample(run: Run, snapshot: Snapshot) -> Iterator[str]:
+    """What the steps done so far gave, and what the rest would cost at that rate."""
+    done = [step for step in snapshot.steps if step.state == StepState.DONE]
+    yield "The sample:"
+    grid = run.table() if run.job == "research" else None
+    cells = {row.step.id: row.cells for row in grid.rows} if grid else {}
+    for step in done:
+        yield f"  {step.id} {words.line(step.source)}" + f": {words.line(step.reason)}" * bool(
+            step.reason
+        )
+        for question, cell in zip(
+            grid.questions if grid else (), cells.get(step.id, ()), strict=True
+        ):
+            yield f"      {question.id} {words.line(cell.text, 160)}"
+    left = count(snapshot.counts[StepState.PENDING], "step")
+    if rest := run.projected():
+        yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."
+    else:
+        yield f"Projected cost of the other {left}: none, since nothing was spent on these."
+    yield ""
+
+
+def _more(total: int, where: str) -> list[str]:
+    return [f"  and {total - _MOST:,} more, in {where}"] if total > _MOST else []

@@ -1,0 +1,134 @@
+"""A run in plain words, for the screen and the command line alike. All of it is safe to show."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, assert_never
+
+from harness import AuditRow, Snapshot, Status, StepState
+from harness import events as e
+from harness.text import count, one_line, visible
+
+_LONGEST = 400
+_STATES = {
+    StepState.DONE: "done",
+    StepState.RUNNING: "running",
+    StepState.FAILED: "failed",
+    StepState.SKIPPED: "skipped",
+}
+
+
+def line(text: str, limit: int | None = None) -> str:
+    """Foreign text, on one line and unable to steer a terminal."""
+    return visible(one_line(text, limit))
+
+
+def describe(event: e.Event) -> tuple[str, str]:
+    """One word for the kind of thing that happened, and one line on what."""
+    kind, text = _describe(event)
+    return kind, line(text, _LONGEST)
+
+
+def _describe(event: e.Event) -> tuple[str, str]:
+    match event:
+        case e.RunStarted(goal, steps, resumed):
+            return "resumed" if resumed else "started", f"{count(steps, 'step')}: {goal}"
+        case e.RunPaused(reason):
+            return "paused", reason
+        case e.RunUnpaused():
+            return "resumed", "the run goes on"
+        case e.RunFinished(status, reason):
+            return "ended", _because(status, reason)
+        case e.RunReviewed(status, reason, by):
+            return status, _because(f"by {by}", reason)
+        case e.StepStarted(source, attempt) | e.StepResumed(source, attempt):
+            again = f" (attempt {attempt})" if attempt > 1 else ""
+            kind = "started" if isinstance(event, e.StepStarted) else "resumed"
+            return kind, (source or "the task") + again
+        case e.StepParked(reason):
+            return "waiting", reason
+        case e.StepFinished(source, state, reason, findings):
+            found = [count(findings, "finding")] * bool(findings)
+            result = "; ".join(filter(None, [*found, reason]))
+            return _STATES.get(StepState(state), state), _because(source, result)
+        case e.Proposal(tool, summary):
+            return "proposal", summary or tool
+        case e.Verdict(tool, verdict, reason):
+            return "allowed" if verdict == "allow" else "denied", reason or tool
+        case e.ApprovalRequested(id, _, summary, rules):
+            return "asks", f"request {id}: {summary} ({', '.join(rules)})"
+        case e.Approval(id, granted, by, reason):
+            return "approved" if granted else "denied", _because(f"request {id}, by {by}", reason)
+        case e.ApprovalWithdrawn(id, reason):
+            return "withdrawn", _because(f"request {id}", reason)
+        case e.OutcomeUnknown(id, _, summary):
+            return "unknown", f"request {id}: did this happen? {summary}"
+        case e.OutcomeResolved(id, answer, by):
+            return "resolved", f"request {id}, by {by}: {answer}"
+        case e.ToolResult(tool, ok, detail):
+            return "result" if ok else "error", _because(tool, detail)
+        case e.SteeringQueued(id, text):
+            return "queued", f"#{id} {text}"
+        case e.SteeringWithdrawn(id):
+            return "withdrawn", f"#{id}"
+        case e.SteeringApplied(id, _, note):
+            return "steered", f"#{id} {note}"
+        case e.Verification(ok, detail):
+            return "verified" if ok else "refuted", detail
+        case e.Progress(what, done, total):
+            return "progress", f"{what} {done:,}/{total:,}"
+        case e.Notice(detail):
+            return "notice", detail
+    assert_never(event)
+
+
+def describe_audit(row: AuditRow) -> tuple[str, str]:
+    """The verdict in one word, and the action with the grounds for it."""
+    if row.verdict == "needs_approval":
+        kind = {True: "approved", False: "denied", None: "asks"}[row.granted]
+    else:
+        kind = "allowed" if row.verdict == "allow" else "denied"
+    action = ", ".join(map(_effect, row.effects)) or row.tool
+    by = f"by {row.decided_by}" if row.decided_by else ""
+    grounds = "; ".join(filter(None, [", ".join(row.rules), by, row.reason]))
+    return kind, line(action, _LONGEST) + (f" ({line(grounds, _LONGEST)})" if grounds else "")
+
+
+def _effect(effect: Mapping[str, Any]) -> str:
+    return " ".join(str(value) for value in effect.values() if not isinstance(value, bool))
+
+
+def _because(what: str, why: str) -> str:
+    return ": ".join(filter(None, [what, why]))
+
+
+def clock(time: str) -> str:
+    """A stored time as the local time of day."""
+    return f"{datetime.fromisoformat(time).astimezone():%H:%M:%S}"
+
+
+def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:
+    """Such as `41k tokens, $0.06`."""
+    if tokens < 10_000:
+        amount = count(tokens, "token")
+    else:
+        amount = f"{tokens / 1e3:.0f}k tokens" if tokens < 1e6 else f"{tokens / 1e6:.2f}M tokens"
+    if cost is None:
+        price = "price unknown"
+    else:
+        price = f"${cost:.4f}" if 0 < cost < Decimal("0.01") else f"${cost:,.2f}"
+    return f"{'about ' * estimated}{amount}, {price}"
+
+
+def tally(snapshot: Snapshot) -> str:
+    """Such as `12 done, 4 skipped, 14 not reached`."""
+    names = _STATES | {StepState.PENDING: "to do" if snapshot.status.alive else "not reached"}
+    counts = snapshot.counts
+    parts = [f"{counts[state]:,} {name}" for state, name in names.items() if counts[state]]
+    return ", ".join(parts) or "no steps"
+
+
+def ending(snapshot: Snapshot) -> str:
+    """The status, with its reason or what it means."""
+    ready = "ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
+    return _because(snapshot.status, line(snapshot.reason) or ready)
