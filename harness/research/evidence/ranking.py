@@ -20,6 +20,7 @@ COVERED = 0.3
 COVERED_IF_RICH = 0.42
 SOURCE_FLOOR = 0.25  # of the best source's score
 PASSAGE_FLOOR = 0.3  # of the best score in its own source
+SUFFICIENT = 0.5  # covering this much of one part of the question, a passage needs no such score
 
 SKIMMED = 3  # hits of one source read alone
 KEPT = 10  # hits of one source among many
@@ -69,10 +70,8 @@ def promise(question: str, documents: Sequence[Document]) -> list[float]:
 
 
 class _Candidate(NamedTuple):
+    match: Match
     score: float
-    start: int
-    end: int
-    length: int
 
 
 class _Search:
@@ -109,7 +108,9 @@ class _Search:
         if source in self.answering:
             floor = PASSAGE_FLOOR * self.best[source]
             scores = {
-                (c.start, c.end): c.score for c in self._reordered(source) if c.score >= floor
+                (match.start, match.end): score
+                for match, score in self._reordered(source)
+                if score >= floor or self._covered(match) >= SUFFICIENT
             }
         lifted = {
             span: scores.get(span, score) + LIFT * share * (self.top or 1)
@@ -121,23 +122,25 @@ class _Search:
         chosen = set(list(dict.fromkeys(held + ordered))[:limit])
         return [Hit(source, *span, scores[span]) for span in ordered if span in chosen]
 
-    def _scored(self, source: int, wanted: Mask) -> Iterator[tuple[Match, float]]:
+    def _scored(self, source: int, wanted: Mask) -> Iterator[_Candidate]:
         text = ""
         for match in self.survey.matches(source, wanted):
             score = self.scorer.score(match)
             if self.form:
                 text = text or self.documents[source].text  # this may load it from the journal
                 score *= 1 + FORM if self.form.search(text, match.start, match.end) else 1
-            yield match, score
+            yield _Candidate(match, score)
 
     def _judge(self, source: int) -> tuple[float, float]:
         """The source's best score, and the most that a passage covers of a part of the question."""
         best = covered = 0.0
         for match, score in self._scored(source, self.asked):
             best = max(best, score)
-            for part in self.parts:
-                covered = max(covered, part.share(match))
+            covered = max(covered, self._covered(match))
         return best, covered
+
+    def _covered(self, match: Match) -> float:
+        return max(part.share(match) for part in self.parts)
 
     def _answering(self, shares: Sequence[float]) -> set[int]:
         """The sources that cover the question, and, if there are any, those that come near."""
@@ -151,10 +154,7 @@ class _Search:
         }
 
     def _candidates(self, source: int) -> list[_Candidate]:
-        scored = (
-            _Candidate(score, match.start, match.end, match.length)
-            for match, score in self._scored(source, self.asked)
-        )
+        scored = self._scored(source, self.asked)
         return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
 
     def _learn(self) -> dict[str, float]:
@@ -178,14 +178,14 @@ class _Search:
         scores = []
         for candidate, found in zip(candidates, self._terms(source, candidates), strict=True):
             echo = math.fsum(self.learned[term] for term in found.intersection(self.learned))
-            gain = FEEDBACK * best * echo * self.scorer.brevity(candidate.length)
+            gain = FEEDBACK * best * echo * self.scorer.brevity(candidate.match.length)
             scores.append(candidate.score + gain)
         scale = best / max(scores)
         return [c._replace(score=s * scale) for c, s in zip(candidates, scores, strict=True)]
 
     def _terms(self, source: int, candidates: Iterable[_Candidate]) -> list[set[str]]:
         text = self.documents[source].text
-        return [set(terms(text[candidate.start : candidate.end])) for candidate in candidates]
+        return [set(terms(text[match.start : match.end])) for match, _ in candidates]
 
     def _guided(self, source: int) -> Iterable[tuple[tuple[int, int], float, float]]:
         """The passages that bear on the source's guidance: span, score and share covered."""

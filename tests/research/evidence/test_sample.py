@@ -29,6 +29,14 @@ def test_every_key_fact_is_near_the_top_and_little_else_is_quoted(guidance):
     assert quoted < sum(len(document.text) for document in documents) / 5
 
 
+@pytest.mark.parametrize("read", [3, 6, 12, 20])
+def test_a_run_stopped_early_has_the_facts_for_both_parts_of_the_question(read):
+    names, documents = list(CORPUS)[:read], list(CORPUS.values())[:read]
+    hits = rank(KEY["question"], documents, [()] * read)
+    quotes = {quote(documents[hit.source].text, hit.start, hit.end) for hit in hits}
+    assert {fact["text"] for fact in KEY["facts"] if fact["source"] in names} <= quotes
+
+
 @pytest.mark.parametrize(
     "question",
     ["How do volcanoes form?", "What are the rules of chess?", "What do penguins eat in winter?"],
