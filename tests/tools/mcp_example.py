@@ -1,5 +1,6 @@
 """A real MCP server: on standard streams, or over HTTP on the socket whose number it is given."""
 
+import fcntl
 import os
 import sys
 import time
@@ -32,8 +33,10 @@ def fail() -> str:
 
 @server.tool()
 async def hang() -> str:
-    Path("hung").write_text(str(os.getpid()))
-    time.sleep(600)
+    with open("lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        Path("hung").touch()
+        time.sleep(600)
     return "late"
 
 

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import socket
 import subprocess
@@ -82,14 +83,19 @@ def test_a_hung_server_leaves_one_outcome_unknown_and_is_replaced_for_the_next_s
 
 def test_a_hung_server_does_not_outlive_a_killed_loop(task):
     with task.killed(call("ex.hang"), allow=("tool:*",), **configure(task, STDIO)):
-        task.until(lambda: (task.root / "hung").exists() and (task.root / "hung").read_text())
+        task.until((task.root / "hung").exists)
         assert alive(task)
     task.until(lambda: not alive(task))
 
 
 def alive(task):
-    ps = ["ps", "-o", "stat=", "-p", (task.root / "hung").read_text()]
-    return subprocess.run(ps, capture_output=True).stdout.strip()[:1] not in (b"", b"Z")
+    """The hung server holds this lock for as long as it lives."""
+    with (task.root / "lock").open() as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
 
 
 def test_a_server_that_will_not_start_blocks_the_run_and_says_why(task):

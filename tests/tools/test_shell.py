@@ -1,7 +1,7 @@
 import fcntl
 import os
-import shutil
 import socket
+import sys
 
 import pytest
 
@@ -84,7 +84,7 @@ def test_without_a_sandbox_even_a_harmless_command_asks(task, monkeypatch):
     assert [row.granted for row in task.audit] == [False, True, False]
 
 
-@pytest.mark.skipif(shutil.which("bwrap") is None, reason="no bubblewrap")
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
 def test_a_sandbox_that_does_not_work_says_why(task, monkeypatch):
     (task.outside / "bwrap").write_text("#!/bin/sh\necho no permission >&2; exit 1")
     (task.outside / "bwrap").chmod(0o755)
