@@ -20,19 +20,29 @@ _CUT_SHORT = {
 }
 
 
-def opening(ending: Ending, steps: Sequence[Step], noun: str, questions: int = 0) -> list[Block]:
-    """The first lines of a report. `questions` is the plan's `asked`; `noun` names a step."""
+def opening(
+    ending: Ending, steps: Sequence[Step], noun: str, questions: int = 0, with_gaps: int = 0
+) -> list[Block]:
+    """The first lines of a report, in which `noun` names a step.
+
+    `questions` is the plan's `asked`, and `with_gaps` counts the steps that are done only in part.
+    """
     states = Counter(step.state for step in steps)
     done, failed = states[StepState.DONE], states[StepState.FAILED]
     share = f"{done:,} of {count(len(steps), noun)}"
-    is_left = any(step.state == StepState.RUNNING or step.due(questions) for step in steps)
-    if is_left:
+    left = [step for step in steps if step.state == StepState.RUNNING or step.due(questions)]
+    flaws = [f"{n:,} {what}" for what, n in (("failed", failed), ("with gaps", with_gaps)) if n]
+    if left:
         headline = f"Partial: {_CUT_SHORT.get(ending.status, 'ended')} after {share}"
-    elif failed:
-        headline = f"Partial: {share} done, {failed:,} failed"
+        if again := sum(step.state == StepState.DONE for step in left):
+            headline += (
+                f", {again:,} of them due for a redo{' or a new question' * bool(questions)}"
+            )
+    elif flaws:
+        headline = f"Partial: {share} done, {', '.join(flaws)}"
     else:
         headline = f"Complete{' as instructed' * (done < len(steps))}: {share} done"
-    blocks: list[Block] = [Banner(headline, good=not is_left and not failed)]
+    blocks: list[Block] = [Banner(headline, good=not left and not flaws)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
         blocks.append(Banner(f"{ending.status.replace('_', ' ').capitalize()}: {ending.reason}"))
     return [*blocks, Paragraph(tally(states))]

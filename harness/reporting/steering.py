@@ -22,7 +22,8 @@ def sections(db: Db) -> list[Block]:
 
 
 def instructions(given: Sequence[Instruction]) -> list[Block]:
-    rows = [(f"#{i.id}", i.text, i.submitted_by, _when(i), i.merge_note or "") for i in given]
+    in_order = sorted(given, key=lambda i: (i.applied_at is None, i.applied_at or ""))
+    rows = [(f"#{i.id}", i.text, i.submitted_by, _when(i), i.merge_note or "") for i in in_order]
     head = ("No.", "Instruction", "From", "Took effect", "What it changed")
     return [Heading("Instructions"), Table(head, rows)] if rows else []
 

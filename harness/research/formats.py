@@ -11,7 +11,7 @@ from harness.research import layout
 from harness.research.grid import Cell
 from harness.research.report import Report
 
-AROUND = 500  # characters of context on each side of a quote
+AROUND, LINES_AROUND = 500, 8  # the most characters and lines on each side of a quote
 
 # Raw in JSON, but `str.splitlines` would end a line at them.
 _LINE_ENDS = re.compile("[\x85\u2028\u2029]")
@@ -64,9 +64,13 @@ def in_context(db: Db, finding: Finding) -> tuple[str, str, str]:
     text = evidence.excerpt(db, finding.document, first, finding.end + AROUND + 1)
     start, end = finding.start - first, finding.end - first
     before, after = text[:start], text[end:]
-    if first:
+    if before.count("\n") > LINES_AROUND:
+        before = "…\n" + "\n".join(before.split("\n")[-LINES_AROUND:])
+    elif first:
         before = "…" + re.sub(r"^\S{0,30}\s+", "", before)
-    if len(after) > AROUND:
+    if after.rstrip().count("\n") > LINES_AROUND:
+        after = "\n".join(after.split("\n")[:LINES_AROUND]) + "\n…"
+    elif len(after) > AROUND:
         after = re.sub(r"\s+\S{0,30}\Z", "", after) + "…"
     return before.lstrip(), text[start:end], after.rstrip()
 

@@ -36,10 +36,12 @@ _STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
 def blocks(report: Report) -> list[Block]:
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
     return [
-        Heading(plan.goal, 1),
-        *coverage.opening(report.ending, steps, "source", plan.asked),
+        Heading(Question(0, plan.goal).wording, 1),
+        *coverage.opening(
+            report.ending, steps, "source", plan.asked, sum(map(_has_gaps, report.grid.rows))
+        ),
         *spend.section(report.spent, report.projected),
-        Paragraph(Faint(_method(report))),
+        *([Paragraph(Faint(_method(report)))] if report.evidence.readings else []),
         *_overview(report),
         *(block for question in plan.questions for block in _section(report, question)),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
@@ -47,6 +49,11 @@ def blocks(report: Report) -> list[Block]:
         *report.steering,
         *_sources(report),
     ]
+
+
+def _has_gaps(row: Row) -> bool:
+    """Whether a step is done, and yet a later attempt or part of its reading failed."""
+    return row.step.state == StepState.DONE and bool(row.step.reason)
 
 
 def _method(report: Report) -> str:
@@ -198,10 +205,11 @@ def _best(report: Report, cell: Cell) -> Line:
     if not cell.findings:
         return Faint("not read" if cell.state == CellState.NOT_READ else "nothing found")
     best = cell.findings[0]
-    return f"“{_excerpt(best.quote)}” ", Faint(best.locator), " ", Cite(report.ids[best])
+    return excerpt(best.quote), " ", Faint(best.locator), " ", Cite(report.ids[best])
 
 
-def _excerpt(quote: str) -> str:
-    if len(quote) <= EXCERPT:
-        return quote
-    return re.sub(r" \S{0,30}$", "", quote[:EXCERPT]) + "…"
+def excerpt(quote: str) -> str:
+    """A quote as a cell of the table shows it."""
+    if len(quote) > EXCERPT:
+        quote = re.sub(r" \S{0,30}$", "", quote[:EXCERPT]) + "…"
+    return f"“{quote}”"

@@ -8,6 +8,7 @@ from harness.research import findings, formats, grid
 from harness.research import verify as checks
 from harness.research.grid import Cell, CellState, Grid, Row
 from harness.research.report import build
+from harness.states import Status
 
 __all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "table", "verify"]
 
@@ -31,7 +32,14 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
 
 
 def verify(record: Record) -> list[str]:
-    return [*checks.written(record.db, record.folder), *checks.originals(record.db, record.root)]
+    problems, status = checks.written(record.db, record.folder), record.ending.status
+    if (
+        problems
+        and record.folder.report.exists()
+        and (status.alive or status == Status.INTERRUPTED)
+    ):
+        problems.insert(0, f"the run is {status}, so report.md is from an earlier ending")
+    return [*problems, *checks.originals(record.db, record.root)]
 
 
 def table(record: Record) -> Grid:

@@ -15,6 +15,7 @@ from harness.reporting import coverage
 from harness.reporting.markdown import escape, opening
 from harness.research import grid
 from harness.research.evidence import quote
+from harness.research.layout import excerpt
 from harness.sources.find import is_url
 from harness.states import StepState
 from harness.text import one_line
@@ -28,7 +29,7 @@ _FIELDS = {
 }
 _QUOTE_BLOCK = re.compile(r"^>.*(?:\n>.*)*", re.MULTILINE)
 _QUOTE = re.compile(r"> (?P<text>.*)\n>\n> — (?P<place>.*) \[(?P<id>F\d+)\]$", re.MULTILINE)
-_EXCERPT = re.compile(r"“(?P<text>.*?)…?” \*.*\* \[(?P<id>F\d+)\]")
+_EXCERPT = re.compile(r"(?P<text>“.*”) \*.*\* \[(?P<id>F\d+)\]")
 _CITATION = re.compile(r"(?<!\\)\[(F\d+)\]")
 _SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
 _ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
@@ -134,17 +135,10 @@ def _misquoted(report: str, findings: Mapping[str, Finding]) -> Iterator[str]:
                 yield f"report.md, {shown['id']}: the quote is not from {shown['place']}"
     for step, row in _ROW.findall(report):
         for shown in filter(None, map(_EXCERPT.fullmatch, row.split(" | "))):
-            finding = findings.get(shown["id"])
-            # An excerpt's last character may be escaped differently once its neighbour is cut off.
-            excerpt = _plain(shown["text"])
-            if finding and (
-                finding.step != step or not _plain(escape(finding.quote)).startswith(excerpt)
-            ):
-                yield f"report.md, {step}: “{one_line(shown['text'], 60)}” is not its quote"
-
-
-def _plain(escaped: str) -> str:
-    return escaped.replace("\\", "").replace("&lt;", "<").replace("&amp;", "&")
+            if (finding := findings.get(shown["id"])) is None:
+                continue
+            if (step, shown["text"]) != (finding.step, escape(excerpt(finding.quote))):
+                yield f"report.md, {step}: {one_line(shown['text'], 60)} is not its quote"
 
 
 def _miscounted(

@@ -102,6 +102,7 @@ def test_an_answer_is_not_shown_beside_findings_that_it_was_not_written_from(wit
     run.start()
     until(lambda: run.status().status == "paused")
     assert "The sources agree." not in run.report()
+    assert run.verify()[0] == "the run is paused, so report.md is from an earlier ending"
     run.stop()
     run.wait()
     assert "The sources agree." in run.report()

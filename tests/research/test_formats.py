@@ -72,3 +72,12 @@ def test_the_sheet_of_findings_matches_the_file(research, findings):
 def test_a_format_that_research_lacks_is_refused(research):
     with pytest.raises(UsageError, match="has no patch report"):
         research("Why?", {"a.md": "Because."}).report("patch")
+
+
+def test_a_context_of_short_lines_stays_short(research):
+    lines = "- item\n" * 60
+    run = research("When did the pump fail?", {"a.md": f"{lines}\nThe pump failed.\n\n{lines}"})
+    run.start().wait()
+    before, quote, after = run.context(run.findings()[0])
+    assert quote == "The pump failed."
+    assert (before, after) == ("…\n" + "- item\n" * 6 + "\n", "\n\n" + "- item\n" * 6 + "…")

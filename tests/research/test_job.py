@@ -184,3 +184,14 @@ def test_relevance_orders_once_and_leaves_a_persons_choice_in_place(research, ev
     assert started[0] == "b.md" and set(started[1:3]) == {"a.md", "c.md"}
     assert [i.submitted_by for i in ended.instructions].count("the host") == 1
     assert [(e.done, e.total) for e in events(run, "progress")][-1] == (5, 5)
+
+
+def test_a_stop_before_a_new_question_is_answered_is_partial(research):
+    run = research(QUESTION, DOCS)
+    run.start().wait()
+    run.steer("ask When is the garden party?")
+    run.steer("stop", at=0)
+    assert run.start().wait().status == "stopped"
+    report = run.folder.report.read_text()
+    assert "after 3 of 3 sources, 3 of them due for a redo or a new question" in report
+    assert "Sources: not mentioned in 0, not read 3." in report

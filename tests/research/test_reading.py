@@ -115,4 +115,6 @@ def test_a_failed_redo_keeps_the_earlier_findings_and_says_so(research, project,
     run.steer("redo S01")
     run.start().wait()
     assert len(findings(run)) == 1
-    assert "(it no longer exists); the earlier one still counts" in run.folder.report.read_text()
+    report = run.folder.report.read_text()
+    assert "**Partial: 1 of 1 source done, 1 with gaps**" in report
+    assert "(it no longer exists); the earlier one still counts" in report
