@@ -67,6 +67,11 @@ def settle(db: Db, operation: str) -> None:
     )
 
 
+def drop_intents(db: Db, step: str) -> None:
+    """What the step still intended did not happen, and now never will."""
+    db.execute("UPDATE edits SET state = 'dropped' WHERE step = ? AND state = 'intended'", (step,))
+
+
 def mark(db: Db, edits: Iterable[Edit], state: State) -> None:
     db.executemany("UPDATE edits SET state = ? WHERE id = ?", ((state, e.id) for e in edits))
 

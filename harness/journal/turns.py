@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.journal import audit
 from harness.journal.database import Db, to_json
+from harness.states import StepState
 from harness.text import one_line
 
 
@@ -106,10 +107,10 @@ def withdraw_requests(db: Db, step: str) -> None:
         audit.answer(db, id, "withdrawn", "the host", "the action can no longer be taken")
 
 
-def reopen(db: Db, step: str, reason: str) -> None:
-    """Make a finished step pending again. Its next attempt is a new one."""
+def reset(db: Db, step: str, state: StepState, reason: str = "") -> None:
+    """Set a step's state from outside an attempt. Its next attempt is a new one."""
     db.execute(
-        "UPDATE steps SET state = 'pending', reason = ?, begun = 0, redo = NULL"
+        "UPDATE steps SET state = ?, reason = ?, begun = 0, redo = NULL"
         " WHERE id = ? AND skipped_by IS NULL",
-        (reason, step),
+        (state, reason, step),
     )

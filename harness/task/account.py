@@ -17,6 +17,8 @@ from harness.task import ledger
 from harness.task.ledger import Net
 from harness.tools.changes import Change, diff
 
+UNDONE = "undone by"
+
 _CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".bats", ".jq", ".awk")
 # What a test runner runs without its being named in the command.
 _IMPLIED = {
@@ -44,16 +46,16 @@ class Entry:
     @property
     def result(self) -> str:
         match self.step.state:
+            case _ if self.step.reason.startswith(UNDONE) and not self.step.begun:
+                return "undone"
             case StepState.DONE:
                 return "changed" if self.files else "unchanged"
             case StepState.FAILED:
                 return "denied" if self.denials else "failed"
             case StepState.SKIPPED:
                 return "skipped"
-            case _ if self.step.begun:
-                return "not finished"
             case _:
-                return "undone" if self.step.reason else "not reached"
+                return "not finished" if self.step.begun else "not reached"
 
     @property
     def remark(self) -> str:

@@ -157,8 +157,10 @@ class TaskAttempt:
         moved = await restorer.together(made, f"{id}/{self._number}/restore")
         past = await host.journal.read(steps.attempts, id)
         good = max((a.number for a in past if a.state == StepState.DONE), default=0)
+        host.journal.add(edits.mark, made, "done")
         host.journal.add(edits.mark, moved.edits, "undone")
         host.journal.add(edits.mark, [e for e in moved.edits if e.attempt <= good], "set_aside")
+        host.journal.add(edits.drop_intents, id)
         await host.journal.write(turns.withdraw_requests, id)
         return f"the redo was refused: {moved.refusal}" if moved.refused else ""
 

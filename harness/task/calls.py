@@ -118,7 +118,8 @@ class ToolCall:
         self.turn = replace(self.turn, denied=isinstance(error, _Denied))
         if self._tried and self.turn.lasting is None:
             pending = await self._unreceipted()
-            made = await asyncio.to_thread(ledger.made, pending, self._root)
+            # It failed at its last change at the latest, but half of a move may have been made.
+            made = await asyncio.to_thread(ledger.made, pending[:-1], self._root)
             self._host.journal.add(edits.mark, pending, "dropped")
             self._host.journal.add(edits.mark, made, "done")
         elif self._tried and self.turn.denied:

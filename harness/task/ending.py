@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from harness.events import Verification
-from harness.job import Record
 from harness.journal import edits, runs, steps
 from harness.journal.steps import Step
 from harness.reporting.coverage import some
@@ -35,7 +34,7 @@ async def conclude(host: "Host", early: Ending | None) -> Ending:
     journal.add(runs.set_fact, "late_checks", [asdict(checked) for checked in late])
     if host.extensions.checks:
         journal.add(runs.set_fact, "own_checks", [check.name for check in host.extensions.checks])
-    await journal.write(lambda db: results.write(Record(db, host.folder, host.root, ending)))
+    await results.write(host, ending)
     return ending
 
 
@@ -65,6 +64,8 @@ async def _look_again(host: "Host", everyone: Sequence[Step]) -> tuple[list[str]
     stale = await asyncio.to_thread(
         lambda: {id for id, own in by_step.items() if any(ledger.astray(own, host.root))}
     )
+    sources = {step.source: step.id for step in everyone}
+    stale |= {sources[edit.path] for edit in done if sources.get(edit.path, edit.step) != edit.step}
     return [], [
         replace(checked, name=f"{checked.name}, again after {step.id}'s files had changed")
         for step in everyone

@@ -95,7 +95,7 @@ def _retry_denied(db: Db, terms: str) -> None:
         if step.id in denied and step.state == StepState.FAILED and step.redo is None
     ]
     for id in again:
-        turns.reopen(db, id, "")
+        turns.reset(db, id, StepState.PENDING)
     if again:
         detail = "the grants, guidance or way of approving have changed"
         log.append(db, Notice(f"{count(len(again), 'denied step')} will be tried again: {detail}"))

@@ -1,15 +1,20 @@
 """What a client asks of a task, whether it is alive, interrupted or ended."""
 
 import os
+from typing import TYPE_CHECKING
 
 from harness.errors import CockpitError, UsageError
 from harness.folder import write_whole
 from harness.job import Record
 from harness.journal import queue, runs, steps
 from harness.reporting import html, markdown, sheet
+from harness.states import Ending
 from harness.task import account, ledger
 from harness.task import report as content
 from harness.tools.changes import fingerprint, patch
+
+if TYPE_CHECKING:
+    from harness.host import Host
 
 
 def report(record: Record, format: str = "md", table: bool = False) -> str:
@@ -43,15 +48,21 @@ def verify(record: Record) -> list[str]:
     return problems
 
 
-def write(record: Record) -> None:
-    """Write report.md, and any note that is missing. It needs a write transaction."""
+async def write(host: "Host", ending: Ending) -> None:
+    """Write report.md, and any note that is missing, from all that has been queued."""
+    await host.journal.commit()
+    text = await host.journal.read(lambda db: _write(Record(db, host.folder, host.root, ending)))
+    await host.journal.write(runs.set_fact, "written", fingerprint(text.encode()))
+
+
+def _write(record: Record) -> str:
     text, folder = report(record), record.folder
     folder.furnish()
     write_whole(folder.report, text)
-    runs.set_fact(record.db, "written", fingerprint(text.encode()))
     for step, note in steps.notes(record.db).items():
         if not (path := folder.note(step)).exists():
             write_whole(path, note)
+    return text
 
 
 def _patch(record: Record) -> str:

@@ -12,8 +12,9 @@ from harness.job import Record
 from harness.journal import edits, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
-from harness.states import Ending, Status
+from harness.states import Ending, Status, StepState
 from harness.task import ledger, results
+from harness.task.account import UNDONE
 from harness.task.restore import Moved, Restorer
 from harness.text import count
 
@@ -31,25 +32,34 @@ class Undone:
 
 
 async def undo(host: "Host", step_ids: Collection[str], by: str) -> Undone:
-    """Restore the files of these steps. Each step that loses an edit is pending again."""
+    """Restore the files of these steps. A step that loses an edit no longer counts as done."""
     journal, chosen = host.journal, set(step_ids)
     known = [edit for edit in await journal.read(edits.everything) if edit.step in chosen]
+    lasting = [turn for turn in await journal.read(turns.lasting) if turn.step in chosen]
     made = await asyncio.to_thread(ledger.made, known, host.root)
     moved = await Restorer(host, "restore").each(made, f"undo by {by}")
     gone = [*moved.edits, *(edit for edit in known if edit.state == "set_aside")]
-    journal.add(edits.mark, gone, "undone")
-    for id in dict.fromkeys(edit.step for edit in gone):
-        journal.add(steps.void_attempts, id)
-        journal.add(turns.reopen, id, f"undone by {by}")
-        journal.add(turns.withdraw_requests, id)
     if gone:
-        journal.add(runs.set_fact, "late_checks", [])
-        journal.add(runs.set_status, Status.STOPPED, f"edits were undone by {by}")
+        journal.add(_take_back, gone, {turn.step for turn in lasting}, by)
     await _record(host, moved, f"undo by {by} restored")
-    lasting = [
-        f"{t.step}: {t.lasting}" for t in await journal.read(turns.lasting) if t.step in chosen
-    ]
-    return Undone(sorted(net.path for net in moved.files), moved.refused, lasting)
+    left = [f"{turn.step}: {turn.lasting}" for turn in lasting]
+    return Undone(sorted(net.path for net in moved.files), moved.refused, left)
+
+
+def _take_back(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], by: str) -> None:
+    edits.mark(db, gone, "undone")
+    for step in dict.fromkeys(edit.step for edit in gone):
+        edits.drop_intents(db, step)
+        steps.void_attempts(db, step)
+        turns.withdraw_requests(db, step)
+        # `resume` would start a pending step afresh, and repeat what could not be undone.
+        if step in with_lasting:
+            reason = f"{UNDONE} {by}, but for its lasting effects; a redo would repeat those"
+            turns.reset(db, step, StepState.FAILED, reason)
+        else:
+            turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
+    runs.set_fact(db, "late_checks", [])
+    runs.set_status(db, Status.STOPPED, f"edits were {UNDONE} {by}")
 
 
 def missing(record: Record) -> list[str]:
@@ -75,11 +85,7 @@ def _lacking(db: Db, root: Path, folder: RunFolder) -> list[ledger.Net]:
 
 
 async def _record(host: "Host", moved: Moved, what: str) -> None:
-    def rewrite(db: Db) -> None:
-        header = runs.header(db)
-        results.write(Record(db, host.folder, host.root, Ending(header.status, header.reason)))
-
     refused = f"; refused {moved.refusal}" if moved.refused else ""
     host.journal.emit(Notice(f"{what} {count(len(moved.files), 'file')}{refused}"))
-    await host.journal.commit()
-    await host.journal.write(rewrite)
+    header = await host.journal.write(runs.header)
+    await results.write(host, Ending(header.status, header.reason))

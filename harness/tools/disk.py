@@ -2,6 +2,7 @@
 
 import errno
 import stat
+import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from harness.gate import paths
 from harness.tools.changes import Change
 
 SIZE_LIMIT = 10 << 20
+
+# Two steps in flight may change one file, and neither change must be lost unnoticed.
+_CHANGING = threading.Lock()
 
 
 def contents(path: Path) -> bytes | None:
@@ -34,12 +38,13 @@ def missing_folders(path: Path) -> int:
 
 def apply(change: Change) -> None:
     """Make the change, unless the file is no longer what the change was worked out from."""
-    if contents(change.path) != change.before:
-        raise OSError(errno.ESTALE, "it has changed meanwhile", str(change.path))
-    if change.after is None:
-        paths.remove(change.path)
-    else:
-        paths.replace(change.path, change.after, change.mode)
+    with _CHANGING:
+        if contents(change.path) != change.before:
+            raise OSError(errno.ESTALE, "it has changed meanwhile", str(change.path))
+        if change.after is None:
+            paths.remove(change.path)
+        else:
+            paths.replace(change.path, change.after, change.mode)
 
 
 def prune(path: Path, folders: int) -> None:

@@ -125,8 +125,11 @@ class EditFile(_FileTool[EditArguments]):
 
     async def declare(self, args: EditArguments, context: Context) -> Action:
         # Whether `old` is there tells something about the file, so an edit is a read first.
-        await context.admit(reading(self.name, args.path, context))
+        path = context.resolve(args.path)
+        await context.admit(reading(self.name, path, context))
         action = await super().declare(args, context)
+        if Write(path) not in action.effects:
+            raise paths.Swapped(path)
         if isinstance(action, FileAction) and action.fault:
             raise ToolError(action.fault)
         return action

@@ -20,7 +20,7 @@ def matches(pattern: str, place: Path, root: Path) -> Iterator[str]:
     walk.take(str(place))
     search, passed = re.compile(pattern).search, len(walk.left_out)
     for path in map(Path, walk.files):
-        if not path.is_relative_to(place) or (path != place and looks_secret(path.parts)):
+        if not path.is_relative_to(place) or looks_secret(path.relative_to(place).parts):
             passed += 1
             continue
         try:

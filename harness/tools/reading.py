@@ -39,7 +39,7 @@ class ReadFile(Tool[ReadArguments]):
     arguments = ReadArguments
 
     async def declare(self, args: ReadArguments, context: Context) -> Action:
-        return reading(self.name, args.path, context)
+        return reading(self.name, context.resolve(args.path), context)
 
     async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
         text = await asyncio.to_thread(_text, _judged(action), args.path)
@@ -54,7 +54,7 @@ class ListFolder(Tool[ListArguments]):
     arguments = ListArguments
 
     async def declare(self, args: ListArguments, context: Context) -> Action:
-        return reading(self.name, args.path, context)
+        return reading(self.name, context.resolve(args.path), context)
 
     async def run(self, args: ListArguments, action: Action, context: Context) -> Result:
         entries = await asyncio.to_thread(paths.listing, _judged(action))
@@ -76,7 +76,7 @@ class Search(Tool[SearchArguments]):
             re.compile(args.pattern)
         except re.error as error:
             raise ToolError(f"the pattern is not a regular expression: {error}") from None
-        return reading(self.name, args.path, context)
+        return reading(self.name, context.resolve(args.path), context)
 
     async def run(self, args: SearchArguments, action: Action, context: Context) -> Result:
         place, root = _judged(action), context.resolve(".")
@@ -94,8 +94,7 @@ class Search(Tool[SearchArguments]):
         return Result(done.code == 0, cut(found, advice) or "no line matches")
 
 
-def reading(tool: str, name: str, context: Context) -> Action:
-    path = context.resolve(name)
+def reading(tool: str, path: Path, context: Context) -> Action:
     return Action(tool, (Read(path),), f"read {paths.shown(path, context.resolve('.'))}")
 
 

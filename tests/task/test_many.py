@@ -149,6 +149,23 @@ def test_undo_takes_some_steps_refuses_a_changed_file_and_names_what_lasts(proje
     assert (project / "a/001.json").read_text() == "mine"
     assert b": 5" in (project / "a/002.json").read_bytes()
 
+    (project / "a/000.json.seen").unlink()
+    finish(run)
+    assert results(run)["a/000.json"] == "undone"
+    assert not (project / "a/000.json.seen").exists()
+
+
+def test_steps_in_flight_together_lose_no_edit_of_a_file_that_they_share(project, configs):
+    configs(a=16)
+    (project / "log").write_text("end\n")
+    entry = call("edit", path="log", old="end", new="{file}\nend")
+    run = task(entry, each=["a"], allow=ANYWHERE, jobs=8)
+    done = {step.source for step in finish(run).steps if step.state == "done"}
+    assert done
+    assert set((project / "log").read_text().split()) == {*done, "end"}
+    run.undo()
+    assert (project / "log").read_text() == "end\n"
+
 
 def test_undo_keeps_what_a_person_changed_between_two_edits(project, configs):
     class Interrupted(Guided):

@@ -1,12 +1,15 @@
 """A model as the proposer: the real client against a stand-in, and on request a real model."""
 
 import re
+import subprocess
 
 import pytest
 
+from harness import Arguments, Result, Run, Settings, Tool
 from tests.models.server import Fail, Say, Server
 from tests.task.kit import ANYWHERE, CHECK_CONFIG, CONFIG, FIXED, events, finish, task
 
+MODEL, URL = os.environ.get("COCKPIT_TEST_MODEL"), os.environ.get("COCKPIT_TEST_URL")
 READ = ("read", {"path": "config.json"})
 EDIT = ("edit", {"path": "config.json", "old": "30", "new": "5"})
 FINISH = ("finish", {"summary": "done"})
@@ -107,3 +110,42 @@ def test_a_spent_budget_leaves_the_step_to_be_resumed(config):
         assert finish(run).status == "budget_exhausted"
         run.configure(budget="200k")
         assert finish(run).status == "candidate_ready"
+
+
+def test_a_tool_with_a_dot_in_its_name_is_offered_under_one_that_providers_take():
+    class Greet(Tool):
+        name, description, arguments = "mail.greet", "Say hello.", Arguments
+
+        async def run(self, args, action, context):
+            return Result(True, "hello")
+
+    with Server(natively(("mail__greet", {}), FINISH)) as server:
+        run = with_model(server, allow=("tool:mail.greet",))
+        finish(run, tools=[Greet()])
+    assert "mail__greet" in server.requests[0].tools
+    assert [(e.tool, e.detail) for e in events(run, "tool_result")] == [("mail.greet", "hello")]
+
+
+@pytest.mark.skipif(not (MODEL and URL), reason="no real server is named")
+@pytest.mark.timeout(1800)
+def test_with_a_real_model_the_status_is_true_of_the_file(config):
+    """A weak model may fail the task. The run must then say so."""
+    settings = Settings(
+        model=MODEL,
+        base_url=URL,
+        allow=("write:config.json",),
+        checks=(CHECK_CONFIG,),
+        max_turns=6,
+        timeout=600,
+    )
+    goal = "In config.json, change timeout from 30 to 5. Keep retries at 3."
+    with Run.task(goal, settings=settings) as run:
+        ended = finish(run)
+        assert events(run, "proposal")
+        if ended.status == "candidate_ready":
+            subprocess.run(CHECK_CONFIG, shell=True, check=True)
+        else:
+            assert ended.reason in run.report().replace("\\", "")
+        assert run.verify() == []
+        run.undo()
+    assert config.read_text() == CONFIG
