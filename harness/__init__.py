@@ -8,6 +8,7 @@ from harness.job import Extensions
 from harness.journal.audit import AuditRow, Request
 from harness.journal.evidence import Finding
 from harness.journal.queue import Instruction
+from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.run import Run
 from harness.settings import Settings
@@ -62,6 +63,7 @@ __all__ = [
     "Settings",
     "Snapshot",
     "Spend",
+    "Spent",
     "Status",
     "Step",
     "StepState",

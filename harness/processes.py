@@ -3,9 +3,8 @@
 import asyncio
 import os
 import signal
-import tempfile
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,12 +33,13 @@ async def run_command(
     merge_errors: bool = True,
 ) -> Completed:
     """Run a command to its end, keeping `keep` bytes of its output, and leave no process behind."""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+    output, errors = _Ends(keep), _Ends(keep)
+    with output.pipe() as out, errors.pipe() as err:
         process = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _LIFELINE, "sh", *argv),
             stdin=asyncio.subprocess.PIPE,
-            stdout=output,
-            stderr=output if merge_errors else errors,
+            stdout=out,
+            stderr=out if merge_errors else err,
             cwd=cwd,
             env=env,
             start_new_session=True,
@@ -52,13 +52,33 @@ async def run_command(
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
-        kept, cut = _ends(output.fileno(), keep)
-        return Completed(code, kept, _ends(errors.fileno(), keep)[0], cut)
+    return Completed(code, bytes(output.kept), bytes(errors.kept), output.cut)
 
 
-def _ends(file: int, keep: int) -> tuple[bytes, int]:
-    size = os.fstat(file).st_size
-    if size <= keep:
-        return os.pread(file, size, 0), 0
-    half = keep // 2
-    return os.pread(file, half, 0) + os.pread(file, half, size - half), size - 2 * half
+class _Ends:
+    """Both ends of a stream. No file would do: `> /dev/stderr` empties it, and `yes` fills it."""
+
+    def __init__(self, keep: int) -> None:
+        self._keep, self.kept, self.cut = keep, bytearray(), 0
+
+    @contextmanager
+    def pipe(self) -> Iterator[int]:
+        loop = asyncio.get_running_loop()
+        source, sink = os.pipe()
+        os.set_blocking(source, False)
+        loop.add_reader(source, self._take, source)
+        try:
+            yield sink
+        finally:
+            # One read empties a pipe. Its end is not waited for: a daemon may hold it open.
+            self._take(source)
+            loop.remove_reader(source)
+            os.close(source)
+            os.close(sink)
+
+    def _take(self, source: int) -> None:
+        with suppress(BlockingIOError):
+            self.kept += os.read(source, 1 << 20)
+        if (excess := len(self.kept) - self._keep) > 0:
+            del self.kept[self._keep // 2 : self._keep // 2 + excess]
+            self.cut += excess

@@ -14,9 +14,10 @@ from harness import trust
 from harness.errors import CockpitError, UsageError
 from harness.folder import RunFolder
 from harness.job import Extensions
-from harness.journal import audit, queue, runs
+from harness.journal import audit, evidence, queue, runs
 from harness.journal.database import Db, transaction
 from harness.journal.queue import Instruction
+from harness.journal.spending import Spent
 from harness.limits import said
 from harness.settings import Settings
 from harness.snapshot import Snapshot
@@ -151,7 +152,7 @@ class Run(RunView):
         return settings
 
     def trust(self) -> None:
-        """Agree to what a run from elsewhere would use, as `Untrusted.concerns` listed it."""
+        """Agree to what a run from elsewhere would use, as `concerns` lists it."""
         with self._writing() as db:
             runs.set_seal(db, self.folder.seal())
 
@@ -182,6 +183,18 @@ class Run(RunView):
                 os.kill(pid, signal.SIGKILL)
             while self.folder.holder() == pid:
                 time.sleep(POLL_SECONDS)
+
+    def estimate(self) -> Spent:
+        """What research with a model should cost. It reads the sources, and calls no model."""
+        from harness.research.model.estimate import estimate
+
+        self._with_host(lambda host: host.reader.survey())
+        with self._reading() as db:
+            plan, known = queue.plan(db), evidence.known_texts(db)
+            hashes = [hash for step, hash in known.items() if hash and step not in plan.skipped]
+            return estimate(
+                runs.header(db).settings, plan.questions, evidence.Documents(db, hashes)
+            )
 
     # Steering
 

@@ -77,13 +77,11 @@ def standing(db: Db, held: bool) -> Ending:
 def take(db: Db, ending: Ending, with_steps: bool) -> Snapshot:
     header, spent, counts = runs.header(db), spending.total(db), steps.counts(db)
     listed = steps.in_working_order(db) if with_steps else []
-    if not ending.status.alive and counts[StepState.RUNNING]:
-        counts[StepState.PENDING] += counts[StepState.RUNNING]
+    if not ending.status.alive and (resting := steps.left_running(db)):
         counts[StepState.RUNNING] = 0
-        listed = [
-            replace(step, state=StepState.PENDING) if step.state == StepState.RUNNING else step
-            for step in listed
-        ]
+        for state in resting.values():
+            counts[state] += 1
+        listed = [replace(s, state=resting[s.id]) if s.id in resting else s for s in listed]
     return Snapshot(
         *(ending.status, ending.reason, header.job, header.goal, header.created_at),
         *(header.settings, counts, listed, queue.everything(db), audit.open_requests(db)),

@@ -18,12 +18,14 @@ class Untrusted(CockpitError):
 
 
 def require(db: Db, folder: RunFolder) -> None:
-    if runs.header(db).seal != folder.seal() and (found := _concerns(db)):
+    if found := concerns(db, folder):
         raise Untrusted(found)
 
 
-def _concerns(db: Db) -> list[str]:
+def concerns(db: Db, folder: RunFolder) -> list[str]:
     header = runs.header(db)
+    if header.seal == folder.seal():
+        return []
     settings = header.settings
     sources = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
     outside = sorted(s for s in sources if s.startswith(("/", "~")) or ".." in s or "://" in s)

@@ -9,7 +9,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Literal, Self
 
-from harness import snapshot
+from harness import snapshot, trust
 from harness.events import Event
 from harness.folder import RunFolder
 from harness.job import Record
@@ -18,6 +18,7 @@ from harness.journal.audit import AuditRow
 from harness.journal.database import Db, connect, transaction
 from harness.journal.evidence import Finding
 from harness.journal.queue import Instruction
+from harness.journal.spending import Spent
 from harness.journal.steps import PastAttempt, Step
 from harness.snapshot import Snapshot
 from harness.steering.plan import Plan
@@ -72,6 +73,18 @@ class RunView:
         """Leaving out the `steps` makes it quick on a large run."""
         with self._record() as record:
             return snapshot.take(record.db, record.ending, steps)
+
+    def concerns(self) -> list[str]:
+        """What a run from elsewhere would use, until a person has agreed with `trust`."""
+        with self._reading() as db:
+            return trust.concerns(db, self.folder)
+
+    def projected(self) -> Spent | None:
+        """What the remaining steps should cost, going by the finished ones."""
+        from harness.research.model.estimate import projected
+
+        with self._reading() as db:
+            return projected(db)
 
     def plan(self) -> Plan:
         with self._reading() as db:

@@ -160,6 +160,12 @@ def park(db: Db, id: str, reason: str) -> None:
     log.append(db, StepParked(reason, step=id))
 
 
+def left_running(db: Db) -> dict[str, StepState]:
+    """The states that `recover` would give."""
+    rows = db.execute(f"SELECT id, {_RESTING_STATE} FROM steps WHERE state = 'running'")
+    return {id: StepState(state) for id, state in rows}
+
+
 def recover(db: Db) -> None:
     """Put back the steps that a dead loop left running."""
     db.execute(f"UPDATE steps SET state = {_RESTING_STATE} WHERE state = 'running'")

@@ -189,7 +189,7 @@ class _Merger:
         self.change("guide", text=text)
         self.say("keep", f"as guidance: “{one_line(text, 80)}”")
         finished = sum(step.state in _FINISHED for step in self.steps.values())
-        if finished and first and not self.dry:
+        if finished and first and not self.dry and len(self.steps) > 1:
             self.notes[-1] += (
                 f" ({count(finished, 'step')} finished before it;"
                 f" `redo before #{self.instruction}` repeats them under it)"
