@@ -1,5 +1,6 @@
 """A model as the proposer: the real client against a stand-in, and on request a real model."""
 
+import os
 import re
 import subprocess
 
