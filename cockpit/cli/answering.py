@@ -17,7 +17,7 @@ from harness.text import count
 @json_option
 @run_option
 def requests(run: Run, id: int | None, as_json: bool) -> None:
-    """Show the open requests in full: the diff, the call or the command."""
+    """Show the open requests, each with its whole diff or call."""
     opened = [r for r in run.status(steps=False).approvals if id in (None, r.id)]
     if id is not None and not opened:
         raise UsageError(f"there is no open request {id}")

@@ -1,6 +1,7 @@
 """What the commands share: help with examples, the common options, and the types of values."""
 
 import re
+import signal
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import click
 
+from cockpit.cli import output
 from harness import Run
 
 _ALIASES = {"cancel": "stop"}
@@ -40,6 +42,13 @@ class Sections(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return super().get_command(ctx, _ALIASES.get(cmd_name, cmd_name))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:  # As in `cockpit log | head`: end as any filter does.
+            output.discard(err=False)
+            return 128 + signal.SIGPIPE
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, self.commands))

@@ -11,7 +11,7 @@ from harness.text import count
 def ensure_trusted(run: Run, agreed: bool, *, may_ask: bool) -> None:
     if not (concerns := run.concerns()):
         return
-    output.say("This run came from elsewhere. It would use:", err=True)
+    output.say(f"This run came from elsewhere. It would work in {run.root}, and use:", err=True)
     for concern in concerns:
         output.say(f"  {words.line(concern)}", err=True)
     if not agreed and not (may_ask and click.confirm("Trust it?", err=True)):
@@ -27,7 +27,7 @@ def ensure_edits(run: Run, agreed: bool, *, may_ask: bool) -> None:
     lack = f"the finished steps' edits are missing from {count(len(missing), 'file')} ({names})"
     if not agreed and not (may_ask and click.confirm(f"Here, {lack}. Apply them again?", err=True)):
         raise CockpitError(f"{lack}; `cockpit resume --reapply` applies them again")
-    done = run.reapply()
-    output.say(f"applied the edits again to {count(len(done.restored), 'file')}", err=True)
-    for path, reason in done.refused.items():
-        output.say(f"left {words.line(path)} alone: {words.line(reason)}", err=True)
+    run.reapply()
+    if left := len(run.missing_edits()):
+        raise CockpitError(f"{count(left, 'file')} could not be edited; `cockpit log` says why")
+    output.remark(f"applied the edits again to {count(len(missing), 'file')}", err=True)

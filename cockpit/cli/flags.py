@@ -30,17 +30,18 @@ class Flags:
     def screen(self) -> bool:
         return not self.no_ui and not self.as_json and output.has_terminal()
 
-    def settings(self) -> Settings:
-        """For a new run: the flags, then the COCKPIT_* variables, then the user's config file."""
-        from harness.models.config import user_defaults
 
-        chosen: dict[str, Any] = {}
-        for layer in (user_defaults(), environment(), self.given):
-            if "model" in layer and chosen.get("model") not in (None, layer["model"]):
-                # These describe the model that is overruled; another's key must not go there.
-                chosen |= {"base_url": None, "context": None}
-            chosen |= layer
-        return Settings(**spelled_out(chosen))
+def defaults(given: Mapping[str, Any] | None = None) -> Settings:
+    """For a new run: what was typed, then the COCKPIT_* variables, then the user's config file."""
+    from harness.models.config import user_defaults
+
+    chosen: dict[str, Any] = {}
+    for layer in (user_defaults(), _environment(), given or {}):
+        if "model" in layer and chosen.get("model") not in (None, layer["model"]):
+            # These describe the model that is overruled; another's key must not go there.
+            chosen |= {"base_url": None, "context": None}
+        chosen |= layer
+    return Settings(**spelled_out(chosen))
 
 
 def spelled_out(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,7 +127,7 @@ _VARIABLES = {
 }
 
 
-def environment() -> dict[str, Any]:
+def _environment() -> dict[str, Any]:
     found = {}
     for option in (*LOOP, *RESEARCH):
         variable = f"COCKPIT_{option.name}".upper()

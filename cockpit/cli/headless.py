@@ -46,24 +46,24 @@ class Headless:
         every_turn = start.job == "task" and sum(start.counts.values()) == 1
         for event in self._run.follow(after):
             if self._flags.as_json:
-                with _surviving(err=False):
+                with output.surviving(err=False):
                     output.say_json(event.to_json())
-            elif every_turn or self._is_news(event):
+            elif self._is_news(event, every_turn):
                 self._print(output.event_line(event))
             if self._attendant:
                 self._attendant(event)
             elif start.settings.approvals == "wait":
                 self._prompt(event)
 
-    def _is_news(self, event: e.Event) -> bool:
+    def _is_news(self, event: e.Event, every_turn: bool) -> bool:
         """Among many steps, what goes as expected is left to `cockpit log`."""
         match event:
-            case e.StepStarted() | e.StepResumed() | e.StepParked() | e.Proposal():
+            case e.StepStarted() | e.StepResumed() | e.StepParked():
                 return False
-            case e.Verdict(verdict="allow") | e.ToolResult(ok=True):
-                return False
-            case e.Verification(ok=True, step=str()):
-                return False
+            case e.Proposal() | e.Verdict(verdict="allow") | e.ToolResult():
+                return every_turn
+            case e.Approval(granted=True) | e.Verification(step=str()):
+                return every_turn
             case e.StepFinished(state=StepState.DONE) | e.Progress():
                 return not self._has_bar
         return True
@@ -77,8 +77,7 @@ class Headless:
                 self._print(text)
 
     def _say(self, text: str) -> None:
-        with _surviving(err=self._flags.as_json):
-            output.say(text, err=self._flags.as_json)
+        output.remark(text, err=self._flags.as_json)
 
     @contextmanager
     def _bar(self) -> Iterator[None]:
@@ -98,15 +97,6 @@ class Headless:
 
     def _stop_when_signalled(self) -> None:
         self._signalled.wait()
-        with suppress(CockpitError), _surviving(err=True):  # The run may have ended by itself.
+        with suppress(CockpitError):  # The run may have ended by itself.
             self._run.stop()
-            output.say("stopping once the steps in flight finish; a second signal kills", err=True)
-
-
-@contextmanager
-def _surviving(*, err: bool) -> Iterator[None]:
-    """A reader that has gone away is no reason to end hours of work."""
-    try:
-        yield
-    except OSError:
-        output.discard(err=err)
+            output.remark("stopping after the steps in flight; a second signal kills", err=True)

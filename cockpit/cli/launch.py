@@ -33,5 +33,5 @@ def on_screen(run: Run | None) -> int:
         return 0
     snapshot = shown.status()
     for text in summary.outcome(shown, snapshot):
-        output.say(text)
+        output.remark(text, err=False)
     return snapshot.status.exit_code

@@ -34,11 +34,7 @@ def status(run: Run, steps: bool, as_json: bool) -> None:
     for row in snapshot.instructions:
         lines += [f"  {words.line(row.text, 200)}", f"    {summary.receipt(row)}"]
     if steps:
-        lines += ["", "Steps:"]
-        for step in snapshot.steps:
-            state = "skipped" if step.state == StepState.SKIPPED else step.state
-            what = words.line(": ".join(filter(None, [step.source or step.title, step.reason])))
-            lines.append(output.marked(f"  {step.id} ", f"{state:7}", f" {what}"))
+        lines += ["", "Steps:", *map(summary.step_line, snapshot.steps)]
     for text in lines:
         output.say(text)
 
@@ -151,7 +147,7 @@ def verify(run: Run, as_json: bool) -> int:
 @json_option
 @folder_option("List this run alone.")
 def list_runs(folder: Path | None, as_json: bool) -> None:
-    """List the runs that were started in this folder, the latest first."""
+    """List the runs of this folder, the latest first."""
     if folder:
         with Run.open(folder) as run:
             folder = run.folder.path

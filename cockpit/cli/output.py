@@ -4,7 +4,8 @@ import json
 import os
 import re
 import shlex
-import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -39,6 +40,21 @@ def is_terminal() -> bool:
 def say(text: str = "", *, err: bool = False) -> None:
     safe = text if isinstance(text, Styled) else visible(text)
     click.echo(safe, err=err, color=False if os.environ.get("NO_COLOR") else None)
+
+
+def remark(text: str, *, err: bool) -> None:
+    """Say something beside the work, which goes on if it cannot be said."""
+    with surviving(err=err):
+        say(text, err=err)
+
+
+@contextmanager
+def surviving(*, err: bool) -> Iterator[None]:
+    """A reader that has gone away is no reason to end hours of work."""
+    try:
+        yield
+    except OSError:
+        discard(err=err)
 
 
 def to_json(value: object) -> str:
@@ -82,4 +98,4 @@ def naming(run: Run) -> str:
 
 def discard(*, err: bool) -> None:
     """Give up on a stream that takes no more, along with what is buffered for it."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), (sys.stderr if err else sys.stdout).fileno())
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2 if err else 1)

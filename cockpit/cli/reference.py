@@ -2,7 +2,7 @@
 
 import click
 
-from cockpit.cli import SECTIONS, cockpit
+from cockpit.cli.root import SECTIONS, cockpit
 
 _OPENING = """\
 # Commands

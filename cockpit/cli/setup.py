@@ -9,7 +9,7 @@ import click
 from cockpit import words
 from cockpit.cli import output
 from cockpit.cli.command import command, folder_option, json_option
-from cockpit.cli.flags import MODEL, Flags, spelled_out, with_flags
+from cockpit.cli.flags import MODEL, Flags, defaults, spelled_out, with_flags
 from harness import CockpitError, Run, Settings
 
 
@@ -48,7 +48,7 @@ def _configured(flags: Flags, folder: Path | None) -> Iterator[Health]:
     from harness.models.config import config_file
 
     try:
-        settings = flags.settings()
+        settings = defaults(flags.given)
     except CockpitError as error:
         yield Health("settings", "fault", str(error), "correct or remove that entry")
         return

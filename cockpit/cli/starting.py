@@ -9,7 +9,7 @@ import click
 from cockpit import words
 from cockpit.cli import consent, output
 from cockpit.cli.command import command, folder_option, run_option, trust_option
-from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, spelled_out, with_flags
+from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, defaults, spelled_out, with_flags
 from cockpit.cli.launch import launch, on_screen, schedule
 from harness import CockpitError, Run, Settings, Status, UsageError
 from harness.text import count
@@ -38,11 +38,11 @@ def demo(which: str, mode: str | None, folder: Path | None, flags: Flags) -> int
     if which == "research":
         if mode:
             raise UsageError("--mode belongs to `cockpit demo edit`")
-        settings = Settings(**{"pace": demo.PACE if flags.screen else 0} | given)
+        settings = replace(Settings(pace=demo.PACE if flags.screen else 0), **given)
         return launch(demo.research(settings, folder), flags)
-    mode, settings = mode or "normal", Settings(**{"max_turns": 5} | given)
+    mode, settings = mode or "normal", replace(Settings(max_turns=5), **given)
     run = demo.edit(mode, settings, folder)
-    output.say(f"The demo's project is in {run.root}", err=flags.as_json)
+    output.remark(f"The demo's project is in {run.root}", err=flags.as_json)
     # What a model proposes is not known beforehand, so nothing answers for the user.
     answers = settings.approvals is None and settings.model is None
     return launch(run, flags, partial(demo.answer, run, mode) if answers else None)
@@ -72,7 +72,7 @@ def research(
     @FILE stands for the lines of a file, as sources or as questions. Without a model, the report
     quotes the passages that bear on the question.
     """
-    plan = partial(Run.research, question, sources, ask=ask, settings=flags.settings())
+    plan = partial(Run.research, question, sources, ask=ask, settings=defaults(flags.given))
     if not dry_run:
         return launch(plan(folder=folder), flags)
     from tempfile import TemporaryDirectory
@@ -120,7 +120,7 @@ def do(
 
     With --each, {file} in a script, a check or a grant stands for the step's file.
     """
-    settings = flags.settings()
+    settings = defaults(flags.given)
     if script is None and settings.model is None:
         raise UsageError("a task needs something to propose: give --model or --script")
     _check_servers(settings.mcp, Path.cwd())
@@ -157,7 +157,7 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
         consent.ensure_edits(run, reapply, may_ask=flags.screen)
     allowed = run.configure(**changes).allow
     if dropped := [grant for grant in before.settings.allow if grant not in allowed]:
-        output.say(f"no longer allowed: {words.line(', '.join(dropped))}", err=True)
+        output.remark(f"no longer allowed: {words.line(', '.join(dropped))}", err=True)
     if refresh:
         run.refresh()
     if not before.status.alive:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cockpit import words
 from cockpit.cli import output
-from harness import Instruction, Request, Run, Snapshot, Status, StepState
+from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.text import count
 
 _MOST = 10
@@ -35,10 +35,9 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"next    {advice}"
     failed = [step for step in snapshot.steps if step.state == StepState.FAILED and step.source]
     if failed:
-        yield from ["", "Failed:"]
-        for step in failed[:_MOST]:
-            yield f"  {step.id} {words.line(step.source)}: {words.line(step.reason, 200)}"
-        yield from _more(len(failed), "the report")
+        yield from ["", *map(step_line, failed[:_MOST])]
+    if rest := failed[_MOST:]:
+        yield f"  and {len(rest):,} more, which the report lists"
     yield from requests(run, snapshot.approvals)
 
 
@@ -52,6 +51,13 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{name}")
     return f"cockpit {advice.format(name)}" if (advice := _NEXT.get(snapshot.status)) else ""
+
+
+def step_line(step: Step) -> str:
+    state = "skipped" if step.state == StepState.SKIPPED else step.state
+    why = f": {words.line(step.reason, 200)}" if step.reason else ""
+    what = words.line(step.source or step.title)
+    return output.marked(f"  {step.id} ", f"{state:7}", f" {what}{why}")
 
 
 def requests(run: Run, opened: Sequence[Request]) -> Iterator[str]:
@@ -88,26 +94,19 @@ def receipt(instruction: Instruction, waits_for: str = "") -> str:
 
 
 def sample(run: Run, snapshot: Snapshot) -> Iterator[str]:
-    """What the steps done so far gave, and what the rest would cost at that rate."""
-    done = [step for step in snapshot.steps if step.state == StepState.DONE]
+    """What the steps that have ended gave, and what the rest would cost at that rate."""
+    rows = run.table().rows if run.job == "research" else ()
+    cells = {row.step.id: row.cells for row in rows}
+    questions = run.plan().questions
     yield "The sample:"
-    grid = run.table() if run.job == "research" else None
-    cells = {row.step.id: row.cells for row in grid.rows} if grid else {}
-    for step in done:
-        yield f"  {step.id} {words.line(step.source)}" + f": {words.line(step.reason)}" * bool(
-            step.reason
-        )
-        for question, cell in zip(
-            grid.questions if grid else (), cells.get(step.id, ()), strict=True
-        ):
-            yield f"      {question.id} {words.line(cell.text, 160)}"
+    for step in snapshot.steps:
+        if step.state in (StepState.DONE, StepState.FAILED):
+            yield step_line(step)
+            for question, cell in zip(questions, cells.get(step.id, ()), strict=True):
+                yield f"      {question.id} {words.line(cell.text, 160)}"
     left = count(snapshot.counts[StepState.PENDING], "step")
     if rest := run.projected():
         yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."
     else:
         yield f"Projected cost of the other {left}: none, since nothing was spent on these."
     yield ""
-
-
-def _more(total: int, where: str) -> list[str]:
-    return [f"  and {total - _MOST:,} more, in {where}"] if total > _MOST else []
