@@ -67,6 +67,8 @@ async def interpret(host: "Host", text: str, operations: Sequence[Operation]) ->
     proposed = list(_proposed(reply, selector))
     if not proposed or _skips_all(proposed, steps, selector):
         return list(operations)
+    meant = "; ".join(f"{op.verb} {', '.join(op.targets)}" for op in proposed)
+    host.journal.emit(Notice(f"the model read the instruction as: {one_line(meant, 300)}"))
     # The later operation wins a conflict, and what the person spelled out should.
     return [*proposed, *(part for op in operations for part in _as_understood(op, selector))]
 

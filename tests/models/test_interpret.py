@@ -28,6 +28,7 @@ def test_free_words_become_operations_and_stay_as_guidance(research, server):
     assert [int(id[1:]) for id in done] == [4, 3]
     assert list(run.plan().guidance) == [SAID]
     assert "skipped 2" in run.instruction(1).merge_note
+    assert "as: skip ads; prioritize outages" in run.notices
     assert "ads (2)" in server.requests[0].text
 
 
