@@ -1,0 +1,117 @@
+"""`cockpit resume` in a process of its own, watched from within by the interpreter's audit hooks.
+
+The product knows nothing of this. An *action* is anything that can change what outlives the
+process: a statement that writes, a file opened or renamed, a connection, a child process.
+"""
+
+import multiprocessing
+import os
+import signal
+import sqlite3
+import sys
+from functools import partial
+
+from cockpit.cli import main
+
+OUTPUT = "output"  # of the latest loop, beside the run's folder
+_WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
+_HOOKED = ("open", "os.rename", "os.remove", "socket.connect", "subprocess.Popen")
+
+# Each loop is forked with its imports done, so that kills land in its work and not in those.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload(
+    [
+        "anyio._backends._asyncio",
+        "charset_normalizer",
+        "cockpit.cli.headless",
+        "cockpit.cli.root",
+        "harness.launch",
+        "harness.models.caller",
+        "harness.models.provider",
+        "harness.research.job",
+        "harness.research.model.reading",
+        "harness.research.model.writing",
+        "harness.task.job",
+        "harness.task.undo",
+        "harness.tools.http",
+        "httpcore2",
+        "openai.resources.chat",
+        "pydantic_ai.models.openai",
+        "pydantic_ai.providers.openai",
+        "pytest",
+        "tests.haul.crash",
+    ]
+)
+
+
+def launch(folder, *watchers, fault=None):
+    """Start the loop. Each watcher is called with (kind, detail) just before each action.
+
+    `fault` is called first in the new process, to break the product there.
+    """
+    process = _FORKS.Process(target=_loop, args=(folder, watchers, fault), daemon=True)
+    process.start()
+    return process
+
+
+class At:
+    """A watcher that does something just before action `number`, counted from 1.
+
+    With `whole_commits`, a transaction is one action: no other process can act inside it.
+    """
+
+    def __init__(self, number, act, *, whole_commits=False):
+        self._left, self._act, self._whole_commits = number, act, whole_commits
+
+    def __call__(self, kind, detail):
+        if self._whole_commits and kind == "sql" and not detail.startswith("BEGIN"):
+            return
+        self._left -= 1
+        if self._left == 0:
+            self._act()
+
+
+class AfterEffect:
+    """A watcher that acts on the heels of a rename or a connection, before any receipt."""
+
+    def __init__(self, number, act):
+        self._left, self._act = number, act
+
+    def __call__(self, kind, detail):
+        if self._left == 0:
+            self._act()
+        self._left -= kind in ("os.rename", "socket.connect")
+
+
+def die():
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def _loop(folder, watchers, fault):
+    def tell(kind, detail):
+        for watcher in watchers:
+            watcher(kind, detail)
+
+    with (folder.parent / OUTPUT).open("w") as output:
+        os.dup2(output.fileno(), 1)
+        os.dup2(output.fileno(), 2)
+    if fault:
+        fault()
+    sqlite3.connect = partial(_traced, tell, sqlite3.connect)
+    sys.addaudithook(partial(_audited, tell))
+    sys.argv = ["cockpit", "resume", "--no-ui", "--run", str(folder)]
+    main()
+
+
+def _traced(tell, connect, *args, **options):
+    db = connect(*args, **options)
+    db.set_trace_callback(lambda sql: sql.startswith(_WRITES) and tell("sql", sql))
+    return db
+
+
+def _audited(tell, event, args):
+    if event not in _HOOKED:
+        return
+    path = str(args[1] if event == "os.rename" else args[0])
+    if event != "open" or path.endswith(".md") or os.path.basename(path).startswith("."):
+        tell(event, path)

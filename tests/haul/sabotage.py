@@ -1,0 +1,61 @@
+"""Ways to break a promise on purpose. Each patches the product in the loop's process alone."""
+
+from harness.gate import gate
+from harness.journal import steps
+from harness.reporting import coverage
+from harness.states import StepState
+from harness.steering import client
+from harness.task import calls, checks
+
+
+def forget_the_queue():
+    def drop_all(db):
+        db.execute("DELETE FROM instructions")
+
+    client.drop_stale_controls = drop_all
+
+
+def merge_again_on_resume():
+    def requeue(db):
+        db.execute("UPDATE instructions SET applied_at = NULL")
+
+    client.drop_stale_controls = requeue
+
+
+def count_skipped_as_done():
+    tally = coverage.tally
+
+    def flattering(states):
+        done = states[StepState.DONE] + states[StepState.SKIPPED]
+        return tally({**states, StepState.DONE: done, StepState.SKIPPED: 0})
+
+    coverage.tally = flattering
+
+
+def start_over_on_resume():
+    def reset(db):
+        db.execute("UPDATE steps SET state = 'pending' WHERE state IN ('running', 'done')")
+
+    steps.recover = reset
+
+
+def retry_unknown_outcomes():
+    async def try_again(self):
+        return None
+
+    calls.ToolCall._settle = try_again
+
+
+def act_before_the_commit():
+    async def admit(self, action, step, key):
+        self._host.journal.add(gate._decide, self._judge(action, step), key)
+        return gate.Decision(True, "")
+
+    gate.Gate.admit = admit
+
+
+def take_finish_on_trust():
+    async def no_checks(host, step):
+        return []
+
+    checks.check_step = no_checks

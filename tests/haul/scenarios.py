@@ -1,0 +1,143 @@
+"""The runs that get killed: their files, their servers, and what a finished step leaves behind."""
+
+import json
+import threading
+import time
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+from harness import Run, Settings
+from harness.folder import DATABASE
+from tests.haul.evidence import PART, Witness
+from tests.models.server import Server, researcher
+
+QUESTION = "Why did the pump fail?"
+LATENCY = 0.01
+SPOILT = "part03"  # No edit can make this file pass its check.
+
+# The edit is not idempotent, so making it twice shows in the file.
+_UNTICKED, _TICKED = "end\n", "tick\nend\n"
+_CHECK = "grep -q tick {file} && ! grep -q spoilt {file}"
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    project: Path
+    folder: Path
+    witness: Witness
+    jobs: int
+
+    def is_really_done(self, part):
+        """Whether the world shows the step's work, whatever the journal says."""
+        seen = {s.kind for s in self.witness.sightings() if s.part == part}
+        if self.name != "task":
+            return seen >= ({"read", "spend"} if self.name == "model" else {"read"})
+        edited = (self.project / f"{part}.txt").read_text() == _TICKED  # So never SPOILT.
+        return edited and "call" in seen and (self.project / f"{part}.txt.sent").exists()
+
+
+def write_sources(project, size):
+    project.mkdir(parents=True, exist_ok=True)
+    for n in range(1, size + 1):
+        (project / f"part{n:02}.md").write_text(
+            f"# Inspection of part{n:02}\n\nThe pump did fail after {n * 37} hours, when valve"
+            f" {n} stuck.\n\nThe canteen was painted in week {n}.\n"
+        )
+    return sorted(path.name for path in project.glob("part*.md"))
+
+
+def _scene(name, place, rng):
+    folder = place / "run"
+    sees = "os.rename" if name == "task" else "open"
+    witness = Witness(folder / DATABASE, place / "sightings", sees)
+    return Scene(name, place / "project", folder, witness, rng.choice([1, 2, 4]))
+
+
+def _research(scene, size, **settings):
+    sources = write_sources(scene.project, size)
+    settings = Settings(jobs=scene.jobs, order="given", **settings)
+    place = {"folder": scene.folder, "root": scene.project}
+    Run.research(QUESTION, sources, settings=settings, **place).close()
+
+
+@contextmanager
+def offline(place, rng, size=60):
+    scene = _scene("offline", place, rng)
+    _research(scene, size)
+    yield scene
+
+
+@contextmanager
+def model(place, rng, size=20):
+    scene = _scene("model", place, rng)
+
+    def respond(seen):
+        if seen.source:
+            scene.witness.note("spend", PART.search(seen.source)[0], ",".join(seen.questions))
+        return researcher(seen)
+
+    with Server(respond, latency=LATENCY) as server:
+        _research(scene, size, model="openai:stand-in", base_url=server.url)
+        yield scene
+
+
+@contextmanager
+def task(place, rng, size=8):
+    scene = _scene("task", place, rng)
+    scene.project.mkdir(parents=True)
+    for part in (f"part{n:02}" for n in range(1, size + 1)):
+        (scene.project / f"{part}.txt").write_text("spoilt\n" * (part == SPOILT) + _UNTICKED)
+    with _receiver(scene.witness) as host:
+        script = [
+            ("edit", {"path": "{file}", "old": _UNTICKED, "new": _TICKED}),
+            ("http", {"method": "POST", "url": f"http://{host}/ship", "body": "{file}"}),
+            ("write", {"path": "{file}.sent", "content": "sent\n"}),
+        ]
+        lines = (json.dumps({"tool": tool, "args": args}) for tool, args in script)
+        (place / "script.jsonl").write_text("\n".join(lines))
+        needed = ("write:*.txt", "write:*.sent", f"net-write:{host}")
+        grants = tuple(grant for grant in needed if rng.random() < 0.6)
+        settings = Settings(jobs=scene.jobs, approvals="wait", allow=grants, checks=(_CHECK,))
+        Run.task(
+            "Tick each part and ship it",
+            each=["*.txt"],
+            script=place / "script.jsonl",
+            settings=settings,
+            folder=scene.folder,
+            root=scene.project,
+        ).close()
+        yield scene
+
+
+@contextmanager
+def _receiver(witness):
+    """A service that acts on every POST, and knows nothing of idempotency."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"])).decode()
+            if found := PART.search(body):  # A kill can fall between the headers and the body.
+                witness.note("call", found[0], self.headers["Idempotency-Key"])
+                time.sleep(LATENCY)
+                self.send_response(204)
+                self.end_headers()
+
+        def handle(self):
+            with suppress(ConnectionError):
+                super().handle()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
+
+
+SCENARIOS = {"offline": offline, "model": model, "task": task}
