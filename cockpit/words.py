@@ -38,7 +38,7 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.RunUnpaused():
             return "resumed", "the run goes on"
         case e.RunFinished(status, reason):
-            return "ended", _because(status, reason)
+            return "ended", _standing(status, reason)
         case e.RunReviewed(status, reason, by):
             return status, _because(f"by {by}", reason)
         case e.StepStarted(source, attempt) | e.StepResumed(source, attempt):
@@ -50,7 +50,7 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.StepFinished(source, state, reason, findings):
             found = [count(findings, "finding")] * bool(findings)
             result = "; ".join(filter(None, [*found, reason]))
-            return _STATES.get(StepState(state), state), _because(source, result)
+            return _STATES.get(StepState(state), state), _because(source, result) or "the task"
         case e.Proposal(tool, summary):
             return "proposal", summary or tool
         case e.Verdict(tool, verdict, reason):
@@ -102,6 +102,10 @@ def _because(what: str, why: str) -> str:
     return ": ".join(filter(None, [what, why]))
 
 
+def _standing(status: str, reason: str) -> str:
+    return reason if reason.startswith(f"{status} ") else _because(status, reason)
+
+
 def clock(time: str) -> str:
     """A stored time as the local time of day."""
     return f"{datetime.fromisoformat(time).astimezone():%H:%M:%S}"
@@ -131,4 +135,4 @@ def tally(snapshot: Snapshot) -> str:
 def ending(snapshot: Snapshot) -> str:
     """The status, with its reason or what it means."""
     ready = "ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
-    return _because(snapshot.status, line(snapshot.reason) or ready)
+    return _standing(snapshot.status, line(snapshot.reason) or ready)

@@ -23,6 +23,12 @@ class Command(click.Command):
         super().__init__(**attributes)
         self.examples = examples
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.allow_extra_args = True  # click would list all that an unquoted glob has matched.
+        if (extra := super().parse_args(ctx, args)) and not ctx.resilient_parsing:
+            ctx.fail(f"Unexpected argument {extra[0]!r}; a glob or a sentence needs quotes.")
+        return extra
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Examples"):
             for example in self.examples:

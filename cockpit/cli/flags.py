@@ -41,6 +41,8 @@ def defaults(given: Mapping[str, Any] | None = None) -> Settings:
             # These describe the model that is overruled; another's key must not go there.
             chosen |= {"base_url": None, "context": None}
         chosen |= layer
+    if given and "base_url" in given and "model" not in chosen:
+        raise UsageError("--base-url needs --model too, such as openai:NAME")
     return Settings(**spelled_out(chosen))
 
 

@@ -12,6 +12,7 @@ from harness import CockpitError, Run, StepState
 from harness import events as e
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_STOPPING = "stopping after the steps in flight; a second signal kills"
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
 
@@ -36,7 +37,7 @@ class Headless:
             self._follow(after)
         run.wait()
         snapshot = run.status()
-        sampled = summary.sample(run, snapshot) if self._flags.sample else []
+        sampled = summary.sample(run, snapshot, after) if self._flags.sample else []
         for text in ["", *sampled, *summary.outcome(run, snapshot)]:
             self._say(text)
         return snapshot.status.exit_code
@@ -99,4 +100,7 @@ class Headless:
         self._signalled.wait()
         with suppress(CockpitError):  # The run may have ended by itself.
             self._run.stop()
-            output.remark("stopping after the steps in flight; a second signal kills", err=True)
+            if self._has_bar:
+                self._print(_STOPPING)
+            else:
+                output.remark(_STOPPING, err=True)

@@ -17,12 +17,14 @@ def schedule(run: Run, flags: Flags) -> None:
 
 def launch(run: Run, flags: Flags, attendant: Callable[[Event], None] | None = None) -> int:
     """Return the exit code. Headless, an `attendant` sees each event and may answer requests."""
-    after = run.status(steps=False).seq
+    before = run.status(steps=False).seq
     schedule(run, flags)
     if flags.screen:
         return on_screen(run.detach())
     from cockpit.cli.headless import Headless
 
+    # A program gets every new event; a person need not be told the flags that they just typed.
+    after = before if flags.as_json else run.status(steps=False).seq
     return Headless(run, flags, attendant).fly(after)
 
 

@@ -1,5 +1,6 @@
 """The commands that only look. They are safe on a live run, and on one from anywhere."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -107,12 +108,20 @@ def report(run: Run, format: Format | None, table: bool, file: Path | None, as_j
     elif not output.is_terminal():
         click.echo(_exact(text), nl=False)
     elif format == "md":
-        from rich.console import Console
-        from rich.markdown import Markdown
-
-        Console().print(Markdown(visible(text), hyperlinks=False))
+        _page(text)
     else:
         output.say(text.removeprefix("\ufeff").replace("\r\n", "\n").rstrip("\n"))
+
+
+def _page(markdown: str) -> None:
+    """The answer is on the first screen, which would otherwise scroll away."""
+    from rich.console import Console
+    from rich.markdown import Markdown
+
+    with (console := Console()).capture() as drawn:
+        console.print(Markdown(visible(markdown), hyperlinks=False))
+    os.environ.setdefault("LESS", "FRX")  # As git does: keep colours, and skip a short text.
+    click.echo_via_pager(drawn.get(), color=True)
 
 
 def _exact(text: str) -> bytes:

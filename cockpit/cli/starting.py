@@ -1,5 +1,6 @@
 """The commands that start the loop, or open the screen on it."""
 
+import os
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -72,6 +73,8 @@ def research(
     @FILE stands for the lines of a file, as sources or as questions. Without a model, the report
     quotes the passages that bear on the question.
     """
+    if os.path.isfile(question) or (question.endswith("/") and os.path.isdir(question)):
+        raise UsageError(f"the question comes first, and {question} is a path; @FILE reads a list")
     plan = partial(Run.research, question, sources, ask=ask, settings=defaults(flags.given))
     if not dry_run:
         return launch(plan(folder=folder), flags)

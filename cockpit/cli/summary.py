@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
+from harness.events import StepFinished
 from harness.text import count
 
 _MOST = 10
@@ -31,6 +32,10 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"report  {output.path(run.folder.report)}"
     else:
         yield f"run     {output.path(run.folder.path)}"
+    if queued := [
+        f"#{row.id} {words.line(row.text, 40)}" for row in snapshot.instructions if row.queued
+    ]:
+        yield f"queued  {words.line(', '.join(queued), 200)}"
     if advice := _next(run, snapshot):
         yield f"next    {advice}"
     failed = [step for step in snapshot.steps if step.state == StepState.FAILED and step.source]
@@ -93,14 +98,15 @@ def receipt(instruction: Instruction, waits_for: str = "") -> str:
     return f"#{instruction.id} {state}: {words.line(instruction.merge_note or '')}"
 
 
-def sample(run: Run, snapshot: Snapshot) -> Iterator[str]:
-    """What the steps that have ended gave, and what the rest would cost at that rate."""
+def sample(run: Run, snapshot: Snapshot, after: int) -> Iterator[str]:
+    """What the steps that ended after that event gave, and what the rest would cost."""
+    ended = {event.step for event in run.events(after) if isinstance(event, StepFinished)}
     rows = run.table().rows if run.job == "research" else ()
     cells = {row.step.id: row.cells for row in rows}
     questions = run.plan().questions
     yield "The sample:"
     for step in snapshot.steps:
-        if step.state in (StepState.DONE, StepState.FAILED):
+        if step.id in ended:
             yield step_line(step)
             for question, cell in zip(questions, cells.get(step.id, ()), strict=True):
                 yield f"      {question.id} {words.line(cell.text, 160)}"

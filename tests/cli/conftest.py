@@ -76,7 +76,7 @@ def on_terminal(cockpit):
 
     def run(*args, keys=""):
         ours, theirs = pty.openpty()
-        env = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+        env = os.environ | {"TERM": "xterm", "COLUMNS": "100", "PAGER": "cat"}
         process = cockpit.spawn(*args, stdin=theirs, stdout=theirs, stderr=theirs, env=env)
         os.close(theirs)
         os.write(ours, keys.encode())

@@ -45,6 +45,10 @@ def test_the_report_comes_in_each_format_and_is_verified(cockpit, data, notes, p
     assert cockpit("verify").returncode == 3
 
 
+def test_an_instruction_whose_step_never_came_is_named(cockpit, notes):
+    assert "queued  #1 skip n6" in cockpit("run", QUESTION, notes, "--at", 50, "skip n6").stdout
+
+
 def test_a_dry_run_makes_no_run_and_no_call(data, notes, project):
     with Server() as server:
         model = ("--model", "openai:stand-in", "--base-url", server.url)
@@ -86,6 +90,17 @@ def test_foreign_text_cannot_steer_the_terminal(cockpit, project, form):
         assert "\nforged" not in done.stdout, call
         if form and call[0] == "status":
             assert json.loads(done.stdout)["steps"][0]["source"] == name
+
+
+def test_foreign_text_stays_text_above_the_bar_and_in_the_drawn_report(on_terminal, project):
+    live = f"{HOSTILE} &#x202e; [link](http://x.invalid)"
+    (project / "pump.txt").write_text(f"The pump failed {live} because of its seal.\n")
+
+    for call in (("run", f"{QUESTION} {live}", ".", "--no-ui"), ("report",)):
+        code, drawn = on_terminal(*call)
+        assert code == 0
+        assert "[/tmp/x]" in drawn
+        assert not any(control in drawn for control in ("\x1b]", "\x07", "\x9b", "\u202e")), call
 
 
 def test_a_terminal_that_cannot_show_chinese_gets_no_traceback(cockpit, planned):
