@@ -64,7 +64,7 @@ class Witness:
 class Journal:
     """The tables as they stand, each a list of rows with attributes."""
 
-    _TABLES = "run events audit approvals instructions revisions steps turns calls"
+    _TABLES = "run events audit approvals instructions revisions steps attempts turns calls"
 
     def __init__(self, database):
         with _reading(database) as db:

@@ -39,7 +39,7 @@ _FORKS.set_forkserver_preload(
         "pydantic_ai.models.openai",
         "pydantic_ai.providers.openai",
         "pytest",
-        "tests.haul.crash",
+        "tests.haul.promises",
     ]
 )
 

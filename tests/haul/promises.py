@@ -97,7 +97,12 @@ def the_report_is_honest(life):
         yield f"the loop exited with {life.code}, and the run is {status}: {last_words}"
     if life.new("run_started") and not life.ended and status != "interrupted":
         yield f"the loop is dead, and the run is said to be {status}"
-    states = Counter(step.state for step in life.after.steps)
+    # While a step is redone, its earlier success still counts.
+    succeeded = {attempt.step for attempt in life.after.attempts if attempt.state == "done"}
+    states = Counter(
+        "done" if step.state == "running" and step.id in succeeded else step.state
+        for step in life.after.steps
+    )
     true = [states["done"], states["skipped_by_instruction"], states["failed"]]
     true.append(len(life.after.steps) - sum(true))
     if (claimed := list(map(int, _TALLY.search(report).groups()))) != true:

@@ -1,0 +1,72 @@
+"""Converting 500 PDFs on two cores, beside bare text extraction with pypdfium2."""
+
+import asyncio
+import itertools
+import multiprocessing
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import pypdfium2
+
+from benchmarks.measure import Figure, research
+from harness.sources.convert import Converter, cache_folder
+from harness.sources.workers import Workers
+from tests.sources.files import pdf
+
+COUNT, CORES, ROUNDS = 500, 2, 2
+
+
+def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
+    """Both sides pay for starting their workers, and every round begins with an empty cache."""
+    kind, originals = _originals(shared)
+    paths = [place / f"{n:03}.pdf" for n in range(COUNT)]
+    for path, data in zip(paths, itertools.cycle(originals)):
+        path.write_bytes(
+            data + f"\n% {path.name}\n".encode()
+        )  # So that no two share a cache entry.
+    bare, ours = [], []
+    for _ in range(ROUNDS):
+        bare.append(_bare(paths))
+        ours.append(asyncio.run(_converted(paths)))
+        shutil.rmtree(cache_folder())
+    yield Figure(f"bare pypdfium2, {kind}", min(bare), "s")
+    yield Figure("the conversion", min(ours), "s")
+    yield Figure("the conversion against bare pypdfium2", min(ours) / min(bare), "times", 1.5)
+    yield Figure("a whole run, with its reading and its report", research(place).wall, "s")
+
+
+def _originals(shared: Path | None) -> tuple[str, list[bytes]]:
+    if shared:
+        contracts = sorted((shared / "data" / "contractnli-raw" / "corpus").glob("*.pdf"))
+        return f"copies of {len(contracts)} contracts", [path.read_bytes() for path in contracts]
+    line = "On day {} the crew looked over pump {} and wrote down what they had found there."
+    pages = ([line.format(page, n) for n in range(55)] for page in range(5))
+    return "made-up files of five pages", [pdf(*pages)]
+
+
+def _bare(paths: Sequence[Path]) -> float:
+    began = time.perf_counter()
+    with ProcessPoolExecutor(CORES, multiprocessing.get_context("fork")) as pool:
+        list(pool.map(_extract, paths))
+    return time.perf_counter() - began
+
+
+def _extract(path: Path) -> str:
+    with pypdfium2.PdfDocument(path) as document:
+        return "\n".join(page.get_textpage().get_text_range() for page in document)
+
+
+async def _converted(paths: Sequence[Path]) -> float:
+    began, waiting = time.perf_counter(), iter(paths)
+    with Workers(CORES) as workers:
+        converter = Converter({}, paths[0].parent, workers)
+
+        async def job() -> None:
+            for path in waiting:
+                await converter.convert(path.name, path.read_bytes())
+
+        await asyncio.gather(*(job() for _ in range(CORES)))
+    return time.perf_counter() - began
