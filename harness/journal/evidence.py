@@ -114,8 +114,8 @@ def store_answers(
         )
 
 
-def readings(db: Db, step: str | None = None) -> list[Reading]:
-    """The answers that count, by step. Their findings are the provisional ones."""
+def readings(db: Db, step: str | None = None, *, with_findings: bool = True) -> list[Reading]:
+    """The answers that count, by step. Offline, their findings are the provisional ones."""
     rows = db.execute(
         "SELECT answers.step, source, revision, model, source_hash, document, question, answer,"
         " rejected, answers.findings, max(attempt) FROM answers"
@@ -129,7 +129,9 @@ def readings(db: Db, step: str | None = None) -> list[Reading]:
     for id, source, revision, model, source_hash, text, question, answer, rejected, kept, n in rows:
         found = tuple(
             Finding(question, id, source, quote, locator, score, claim, text, start, end)
-            for quote, locator, score, claim, start, end in json.loads(kept)
+            for quote, locator, score, claim, start, end in (
+                json.loads(kept) if with_findings else ()
+            )
         )
         said = Answer(question, found, answer, rejected)
         result.append(Reading(id, source, n, revision, model, source_hash, text, said))

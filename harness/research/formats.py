@@ -32,9 +32,9 @@ def as_html(db: Db, report: Report) -> str:
     return html.render(report.evidence.plan.goal, blocks, contexts)
 
 
-def as_json_lines(report: Report) -> str:
-    lines = "".join(f"{to_json(row)}\n" for row in _findings(report))
-    return _LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", lines)
+def json_lines(report: Report) -> Iterator[str]:
+    for row in _findings(report):
+        yield _LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", to_json(row)) + "\n"
 
 
 def findings_sheet(report: Report) -> str:

@@ -127,8 +127,8 @@ class ResearchJob:
         return Outcome(StepState.DONE, reason, note, sum(len(a.findings) for a in everything))
 
     async def _publish(self, ending: Ending, gathered: Evidence) -> None:
-        texts = await self._aside(_write, self._host.folder, ending, gathered)
-        await self._host.journal.write(verify.remember, texts)
+        taken = await self._aside(_write, self._host.folder, ending, gathered)
+        await self._host.journal.write(verify.remember, taken)
 
     async def _aside(
         self, read: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs
@@ -171,13 +171,9 @@ def _ending(counts: dict[StepState, int], strict: bool) -> Ending:
 
 
 def _write(db: Db, folder: RunFolder, ending: Ending, gathered: Evidence) -> dict[str, str]:
-    """Write the workspace's files, and return the texts of those that are checked, by name."""
+    """Write the workspace's files, and return the fingerprints of those that are checked."""
     notes.restore(db, folder)
     built = report.build(db, ending, gathered)
-    texts = {
-        folder.findings: formats.as_json_lines(built),
-        folder.report: formats.as_markdown(built),
-    }
-    for path, text in texts.items():
-        write_whole(path, text)
-    return {path.name: text for path, text in texts.items()}
+    write_whole(folder.findings, "".join(formats.json_lines(built)))
+    write_whole(folder.report, formats.as_markdown(built))
+    return verify.fingerprints(folder)

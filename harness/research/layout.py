@@ -29,6 +29,7 @@ from harness.text import count, one_line
 
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
+COMPARED = 5000  # of the best different wordings, in looking for near-duplicates
 EXCERPT = 240  # characters of a quote in the table
 _STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
 
@@ -116,9 +117,12 @@ def _answer(written: Written, ids: Sequence[str]) -> Iterator[Block]:
 
 def _folded(findings: Sequence[Finding]) -> list[list[Finding]]:
     """Near-duplicates together, each group led by its best."""
+    wordings = list(dict.fromkeys(finding.quote for finding in findings))[:COMPARED]
+    leaders = dict(zip(wordings, fold(wordings), strict=True))
     groups: dict[int, list[Finding]] = {}
-    for finding, leader in zip(findings, fold([f.quote for f in findings]), strict=True):
-        groups.setdefault(leader, []).append(finding)
+    for finding in findings:
+        if finding.quote in leaders:
+            groups.setdefault(leaders[finding.quote], []).append(finding)
     return list(groups.values())
 
 

@@ -28,7 +28,7 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
         case "csv":
             return formats.table_sheet(built) if table else formats.findings_sheet(built)
         case _:
-            return formats.as_json_lines(built)
+            return "".join(formats.json_lines(built))
 
 
 def verify(record: Record) -> list[str]:

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
+import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from harness.folder import RunFolder
@@ -21,8 +22,9 @@ from harness.states import StepState
 from harness.text import one_line
 
 _FACT = "fingerprints"
+_REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
-    **dict.fromkeys(("question", "step", "source", "quote", "locator", "claim"), str),
+    **dict.fromkeys((*_REPEATED, "quote", "claim"), str),
     "score": int | float,
     "start": int,
     "end": int,
@@ -35,28 +37,30 @@ _SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
 _ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
 
 
-def remember(db: Db, texts: Mapping[str, str]) -> None:
-    """Note what the host wrote, by file name, so that even a plausible change can be told."""
-    runs.set_fact(db, _FACT, {name: _fingerprint(text) for name, text in texts.items()})
+def fingerprints(folder: RunFolder) -> dict[str, str]:
+    return {path.name: _hash(path) for path in (folder.findings, folder.report)}
+
+
+def remember(db: Db, taken: Mapping[str, str]) -> None:
+    """Keep the `fingerprints` of what the host wrote, so that even a plausible change is told."""
+    runs.set_fact(db, _FACT, taken)
 
 
 def written(db: Db, folder: RunFolder) -> list[str]:
     """What is untrue in report.md and findings.jsonl, which are read as a stranger would."""
-    if (fingerprints := runs.fact(db, _FACT)) is None:
+    if (remembered := runs.fact(db, _FACT)) is None:
         return ["there is no report yet: the run has not reached an ending"]
-    texts = {}
-    for path in (folder.findings, folder.report):
-        try:
-            texts[path.name] = path.read_bytes().decode(errors="replace")
-        except OSError as error:
-            return [f"{path.name} cannot be read: {error.strerror}"]
-    lines, report = texts.values()
-    readings = evidence.readings(db)
-    findings, problems = _parsed(lines)
+    try:
+        changed = [name for name, now in fingerprints(folder).items() if now != remembered[name]]
+        report = folder.report.read_text("utf-8", errors="replace")
+        with folder.findings.open(encoding="utf-8", errors="replace") as lines:
+            findings, problems = _parsed(lines)
+    except OSError as error:
+        return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
+    readings = evidence.readings(db, with_findings=False)
     problems += _unfounded(db, findings, readings)
     problems += _misquoted(report, findings)
     problems += _miscounted(db, report, findings, readings)
-    changed = [name for name, text in texts.items() if _fingerprint(text) != fingerprints[name]]
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
 
@@ -70,25 +74,26 @@ def originals(db: Db, root: Path) -> Iterator[str]:
             yield f"{step.source} is gone since it was read"
             continue
         try:
-            with path.open("rb") as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != hashes[step.id]:
-                    yield f"{step.source} has changed since it was read"
+            if _hash(path) != hashes[step.id]:
+                yield f"{step.source} has changed since it was read"
         except OSError as error:
             yield f"{step.source} can no longer be read: {error.strerror}"
 
 
-def _fingerprint(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
+def _hash(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _parsed(lines: str) -> tuple[dict[str, Finding], list[str]]:
+def _parsed(lines: Iterable[str]) -> tuple[dict[str, Finding], list[str]]:
     findings, problems = {}, []
-    for number, line in enumerate(lines.splitlines(), 1):
+    for number, line in enumerate(lines, 1):
         try:
             row = json.loads(line)
         except (ValueError, RecursionError):
             row = None
         if isinstance(row, dict) and all(isinstance(row.get(f), t) for f, t in _FIELDS.items()):
+            row |= {name: sys.intern(row[name]) for name in _REPEATED}
             findings[f"F{number}"] = Finding(document="", **{name: row[name] for name in _FIELDS})
         else:
             problems.append(f"findings.jsonl, line {number}: it is not a finding")

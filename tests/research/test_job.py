@@ -48,8 +48,8 @@ def test_a_stopped_run_reports_its_part_and_a_resume_rewrites_it(research, sampl
     report = run.folder.report.read_text()
     assert report.split("\n\n")[1] == "**Partial: stopped at your request after 12 of 30 sources**"
     assert report.count("| not reached |") == 18
-    quoted = {fact["source"] for fact in sample_key["facts"] if fact["text"] in report}
-    assert quoted == {fact["source"] for fact in sample_key["facts"] if fact["source"] < "S13"}
+    for fact in sample_key["facts"]:
+        assert (fact["text"] in report) == (fact["source"] < "S13")
     assert run.verify() == []
 
     assert run.start().wait().status == "candidate_ready"
