@@ -1,0 +1,19 @@
+"""The screen."""
+
+import os
+
+from harness import CockpitError, Run
+
+# Textual reads this as it is imported. The Kitty keyboard mode loses Chinese input in iTerm2.
+os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+
+
+def fly(run: Run | None) -> Run | None:
+    """Show a run, or this folder's runs, until the person leaves. Return the run last shown."""
+    from cockpit.tui.app import Cockpit
+
+    app = Cockpit(run)
+    app.run()
+    if app.return_code:
+        raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")
+    return app.shown

@@ -1,0 +1,91 @@
+"""The application: it picks the screen, and sees every key before anything else does."""
+
+import os
+from typing import ClassVar
+
+from textual import events
+from textual.app import App
+from textual.binding import Binding, BindingType
+
+from cockpit.tui import themes
+from cockpit.tui.flight import Flight
+from cockpit.tui.modals.dialog import Dialog
+from cockpit.tui.modals.help import Help
+from cockpit.tui.modals.request import RequestDialog
+from harness import Run
+from harness.text import one_line, visible
+
+_SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
+
+
+class Cockpit(App[None]):
+    CSS_PATH = "cockpit.tcss"
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+c,ctrl+q", "leave", "leave", priority=True),
+        Binding("f1", "help", "help", priority=True),
+        Binding("f2", "other_theme", show=False, priority=True),
+    ]
+
+    def __init__(self, run: Run | None) -> None:
+        plain = "NO_COLOR" in os.environ
+        super().__init__(ansi_color=plain)
+        self.shown = run
+        self.flight: Flight | None = None
+        self.animation_level = "none"
+        for theme in (themes.DARK, themes.LIGHT, themes.PLAIN):
+            self.register_theme(theme)
+        light = os.environ.get("COCKPIT_THEME") == "light"
+        self.theme = "plain" if plain else "light" if light else "dark"
+
+    def on_mount(self) -> None:
+        self._send(_SAVE_TITLE)
+        if self.shown:
+            self._show(self.shown)
+        else:
+            from cockpit.tui.home import Home
+
+            self.push_screen(Home(), self._show)
+
+    def _show(self, run: Run | None) -> None:
+        assert run
+        self.shown, self.flight = run, Flight(run)
+        self.push_screen(self.flight)
+        self.watch(self.flight, "title", self._retitle)
+
+    def _retitle(self, title: str | None) -> None:
+        self._send(f"\x1b]2;{visible(one_line(title or 'cockpit', 80))}\x07")
+
+    def on_unmount(self) -> None:
+        self._send(_RESTORE_TITLE)
+
+    def _send(self, sequence: str) -> None:
+        # Textual has no call for the terminal's title, and only its driver may write.
+        if self._driver:
+            self._driver.write(sequence)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            if self.flight:
+                self.flight.inbox.last_key = event.time
+            if isinstance(dialog := self.screen, Dialog) and dialog.takes(event):
+                if isinstance(dialog, RequestDialog) and dialog.stepped_aside:
+                    for stray in dialog.strays:
+                        await super().on_event(stray)
+                return
+        await super().on_event(event)
+
+    def action_leave(self) -> None:
+        if self.flight:
+            self.flight.action_command("quit")
+        else:
+            self.exit()
+
+    def action_help(self) -> None:
+        if not isinstance(self.screen, Dialog):
+            self.push_screen(Help())
+        elif isinstance(self.screen, Help):
+            self.screen.close()
+
+    def action_other_theme(self) -> None:
+        self.theme = {"dark": "light", "light": "dark"}.get(self.theme, self.theme)

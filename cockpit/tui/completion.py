@@ -1,0 +1,33 @@
+"""Completing the word that is being typed in the steering box."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from harness import Step
+
+_VERBS = ("prioritize", "postpone", "skip", "unskip", "only", "redo")
+_KEYWORDS = ("failed", "text:")
+
+
+def selectors(steps: Iterable[Step]) -> list[str]:
+    """Tags first, then folders and ids."""
+    listed = list(steps)
+    tags = sorted({tag for step in listed for tag in step.tags})
+    parents = {step.source.rpartition("/")[0] for step in listed}
+    folders = sorted({part for parent in parents for part in parent.split("/") if part})
+    return [*tags, *folders, *(step.id for step in listed)]
+
+
+def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> str:
+    """What the last word lacks, or nothing."""
+    word = re.split(r"[\s,，、;；]", typed)[-1].casefold()
+    if typed.startswith("/"):
+        known = [f"/{name}" for name in commands] if word == typed.casefold() else []
+    elif len(word) < 2:
+        return ""
+    else:
+        known = [*_VERBS] if word == typed.casefold() else [*selectors, *_VERBS, *_KEYWORDS]
+    fitting = [name for name in known if name.casefold().startswith(word)]
+    if not fitting or any(len(name) == len(word) for name in fitting):
+        return ""
+    return fitting[0][len(word) :]

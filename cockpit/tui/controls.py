@@ -1,0 +1,105 @@
+"""What a person does to a run from the screen, with the questions that some of it asks first."""
+
+import asyncio
+import re
+from collections.abc import Callable, Sequence
+
+from textual.screen import Screen
+
+from cockpit.tui import ink
+from cockpit.tui.modals.dialog import Choice, Chosen, Dialog
+from cockpit.tui.threads import in_thread, look
+from cockpit.tui.widgets.pager import GAP, Block, Passage, labelled
+from harness import CockpitError, Run, Untrusted, UsageError
+from harness.text import count
+
+STOP, KILL, DETACH = Choice("s", "stop"), Choice("k", "kill"), Choice("d", "detach")
+_TRUST = Choice("t", "trust it and resume")
+_REAPPLY, _WITHOUT = Choice("m", "make them again"), Choice("w", "resume without them")
+_REJECT = Choice("r", "reject", "What is wrong with it?")
+
+
+class Controls:
+    """Its methods run in workers, and raise CockpitError where the run refuses."""
+
+    def __init__(self, screen: Screen[None], run: Run) -> None:
+        self._screen, self._run = screen, run
+        self._in_order = asyncio.Lock()
+
+    async def do(self, change: Callable[[Run], object]) -> None:
+        async with self._in_order:
+            await in_thread(lambda: change(self._run))
+
+    async def _ask(self, dialog: Dialog) -> Chosen | None:
+        return await self._screen.app.push_screen_wait(dialog)
+
+    async def resume(self) -> None:
+        if await look(self._run, lambda run: run.alive):
+            await self.do(Run.unpause)
+            return
+        try:
+            await self._restart()
+        except Untrusted as untrusted:
+            words = "This run came from elsewhere. To resume it is to agree to what it would use:"
+            if await self._ask(
+                Dialog("Trust this run?", _list(words, untrusted.concerns), [_TRUST])
+            ):
+                await self.do(Run.trust)
+                await self._restart()
+
+    async def _restart(self) -> None:
+        if missing := await look(self._run, Run.missing_edits):
+            words = f"Changes that finished steps made are gone from {count(len(missing), 'file')}:"
+            chosen = await self._ask(
+                Dialog("Changes are missing", _list(words, missing), [_REAPPLY, _WITHOUT])
+            )
+            if chosen is None:
+                return
+            if chosen.choice is _REAPPLY:
+                await self.do(Run.reapply)
+        await self.do(Run.detach)
+
+    async def unsteer(self, number: str) -> None:
+        if number and not re.fullmatch(r"#?[0-9]{1,9}", number):
+            raise UsageError("/unsteer takes the number of an instruction")
+        await self.do(lambda run: run.unsteer(int(number.lstrip("#") or _latest(run))))
+
+    async def budget(self, amount: str) -> None:
+        if not amount:
+            raise UsageError("/budget takes tokens or dollars: 400k, 5usd")
+        await self.do(lambda run: run.configure(budget=amount))
+
+    async def reject(self, reason: str) -> None:
+        if not reason:
+            words = Passage(ink.text("Your reason becomes guidance for when the run resumes."))
+            if not (chosen := await self._ask(Dialog("Reject", [words], [_REJECT], _REJECT))):
+                return
+            reason = chosen.words
+        await self.do(lambda run: run.reject(reason))
+
+    async def leave(self) -> Choice | None:
+        """Ask what is to become of a live run, and do it. None means that the person stays."""
+        blocks = [
+            labelled("stop", "Finish the steps in flight, write a partial report, and leave.", 8),
+            labelled("kill", "End it now. Only the work in flight is lost.", 8),
+            labelled("detach", "Let it run. `cockpit attach` picks it up again.", 8),
+        ]
+        chosen = await self._ask(Dialog("The run is still going", blocks, [STOP, KILL, DETACH]))
+        if chosen and chosen.choice is not DETACH:
+            end = Run.stop if chosen.choice is STOP else Run.kill
+            await self.do(lambda run: run.alive and end(run))
+        return chosen.choice if chosen else None
+
+
+def _latest(run: Run) -> int:
+    """The last instruction that a person worded, and that has not been taken back."""
+    given = run.status(steps=False).instructions
+    undone = {op.text for row in given for op in row.operations or () if op.verb == "reverse"}
+    for row in reversed(given):
+        if not (row.operations or row.withdrawn_at or str(row.id) in undone):
+            return row.id
+    raise CockpitError("there is no instruction to take back")
+
+
+def _list(words: str, items: Sequence[str]) -> list[Block]:
+    return [Passage(ink.text(words)), GAP, *(Passage(ink.text(i), ink.text("• ")) for i in items)]

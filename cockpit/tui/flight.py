@@ -1,0 +1,229 @@
+"""A run's screen: it composes the panes, hands them each frame, and routes the keys."""
+
+import asyncio
+import os
+import shlex
+import subprocess
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widget import Widget
+
+from cockpit.tui import commands
+from cockpit.tui.controls import STOP, Controls
+from cockpit.tui.feed import Feed, Frame
+from cockpit.tui.inbox import Inbox
+from cockpit.tui.messages import Said
+from cockpit.tui.panes.banner import Banner
+from cockpit.tui.panes.header import Header
+from cockpit.tui.panes.plan import PlanPane
+from cockpit.tui.panes.steering import SteeringPane
+from cockpit.tui.panes.tabs import Tabs
+from cockpit.tui.threads import complain, in_thread
+from cockpit.tui.widgets.hints import Hints
+from harness import CockpitError, Run, Status, UsageError
+from harness.text import visible
+
+_FRAME_SECONDS = 0.1
+
+
+class Flight(Screen[None]):
+    AUTO_FOCUS = "Box"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "pane(1)", "panes", priority=True),
+        Binding("shift+tab", "pane(-1)", show=False, priority=True),
+        Binding("ctrl+t", "next_tab(1)", "next tab", priority=True),
+        Binding("ctrl+o", "requests", show=False, priority=True),
+        Binding("ctrl+p", "command('pause')", "pause", priority=True),
+        Binding("ctrl+r", "command('resume')", show=False, priority=True),
+        Binding("ctrl+y", "command('accept')", show=False, priority=True),
+        Binding("ctrl+n", "command('reject')", show=False, priority=True),
+        Binding("z", "zoom", "zoom"),
+        Binding("escape", "steer", "steer"),
+        Binding("q", "command('quit')", show=False),
+        Binding("question_mark", "app.help", show=False),
+        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(5)),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+        self.frame: Frame | None = None
+        self.plan, self.tabs, self.steering = PlanPane(run), Tabs(run), SteeringPane(run)
+        self.inbox = Inbox(self, self.steering.box, self._do)
+        self._header, self._banner = Header(), Banner()
+        self._controls = Controls(self, run)
+        self._leaving = False
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield Horizontal(self.plan, self.tabs)
+        yield self._banner
+        yield self.steering
+        yield Hints()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._watch())
+
+    async def _watch(self) -> None:
+        try:
+            with await in_thread(lambda: Run.open(self.run.folder.path)) as own:
+                feed = Feed(own)
+                while True:
+                    if frame := await in_thread(feed.next):
+                        self._follow(frame)
+                        await asyncio.sleep(_FRAME_SECONDS)
+        except (CockpitError, OSError) as error:
+            self.app.exit(return_code=1, message=Text(visible(str(error))))
+
+    def _follow(self, frame: Frame) -> None:
+        was, self.frame = self.frame.status if self.frame else None, frame
+        for pane in (self._header, self.plan, self.tabs, self._banner, self.steering):
+            pane.follow(frame)
+        self.inbox.follow(frame.snapshot.approvals)
+        asks = bool(frame.snapshot.approvals)
+        self.title = (
+            f"{'● needs you' if asks else frame.status.replace('_', ' ')} · {frame.plan.goal}"
+        )
+        if frame.status == was:
+            return
+        self.refresh_bindings()
+        if frame.status.alive:
+            if was and not was.alive:
+                self.tabs.select(0)
+            if was and frame.status == Status.PAUSED:
+                self.app.bell()
+        elif self._leaving:
+            self.app.exit()
+        elif was is None or was.alive:
+            if was:
+                self.app.bell()
+            if frame.status != Status.INTERRUPTED and self.tabs.shown.id == "events":
+                self.tabs.select(-1)
+
+    def _attempt(self, work: Callable[[], Awaitable[object]], typed: str = "") -> None:
+        """If the run refuses, say why, and give back what was `typed`."""
+
+        async def guarded() -> None:
+            try:
+                await work()
+            except (CockpitError, OSError) as error:
+                complain(self, error)
+                if typed and not self.steering.box.text:
+                    self.steering.box.put(typed)
+
+        self.run_worker(guarded())
+
+    def _do(self, change: Callable[[Run], object], typed: str = "") -> None:
+        self._attempt(lambda: self._controls.do(change), typed)
+
+    def on_said(self, said: Said) -> None:
+        if commands.is_command(said.text):
+            self._attempt(lambda: self._command(*commands.split(said.text)), said.text)
+        else:
+            self._do(lambda run: run.steer(said.text), said.text)
+
+    def action_command(self, name: str) -> None:
+        self._attempt(lambda: self._command(name, ""))
+
+    async def _command(self, name: str, argument: str) -> None:
+        controls = self._controls
+        plain = {"stop": Run.stop, "pause": Run.pause, "accept": Run.accept}
+        match name:
+            case "unsteer":
+                await controls.unsteer(argument)
+            case "budget":
+                await controls.budget(argument)
+            case "reject":
+                await controls.reject(argument)
+            case _ if name not in commands.COMMANDS:
+                raise UsageError(f"there is no command /{name}; F1 lists them")
+            case _ if argument:
+                raise UsageError(f"/{name} takes nothing after it")
+            case "resume":
+                await controls.resume()
+            case "help":
+                await self.app.run_action("help")
+            case "quit":
+                await self._leave()
+            case _:
+                await controls.do(plain[name])
+
+    async def _leave(self) -> None:
+        if not (self.frame and self.frame.status.alive):
+            self.app.exit()
+        elif (choice := await self._controls.leave()) is STOP and self.frame.status.alive:
+            self._leaving = True
+            self.notify("Finishing the steps in flight, then leaving.")
+        elif choice:
+            self.app.exit()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        status = self.frame.status if self.frame else None
+        match action, parameters:
+            case "command", ("pause",):
+                return status in (Status.RUNNING, Status.WAITING)
+            case "command", ("resume",):
+                return status not in (Status.RUNNING, Status.WAITING)
+            case "command", ("accept",):
+                return status == Status.CANDIDATE_READY
+            case "command", ("reject",):
+                return status in (Status.CANDIDATE_READY, Status.BLOCKED)
+            case "steer", _:
+                return self.focused is not self.steering.box
+            case "tab", (int(index),):
+                return index < len(self.tabs.tabs)
+            case _:
+                return True
+
+    def action_requests(self) -> None:
+        if self.inbox.waiting:
+            self.inbox.open(self.inbox.waiting[0])
+
+    def action_pane(self, by: int) -> None:
+        box = self.steering.box
+        if by > 0 and self.focused is box and box.suggestion:
+            box.insert(box.suggestion)
+            return
+        panes: list[Widget] = [box, self.plan, self.tabs.shown]
+        place = panes.index(self.focused) if self.focused in panes else 0
+        self._go(panes[(place + by) % len(panes)])
+
+    def action_steer(self) -> None:
+        self._go(self.steering.box)
+
+    def _go(self, pane: Widget) -> None:
+        if pane is self.plan or (pane is self.tabs.shown and not self.tabs.display):
+            self.plan.display = self.tabs.display = True
+        self.set_focus(pane)
+
+    def action_zoom(self) -> None:
+        other = self.tabs if self.plan.has_focus else self.plan
+        other.display = not other.display
+
+    def action_tab(self, index: int) -> None:
+        self.tabs.display = True
+        self.tabs.select(index)
+        if self.focused is self.plan:
+            self.set_focus(self.tabs.shown)
+
+    def action_next_tab(self, by: int) -> None:
+        self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)
+
+    def action_page(self, by: int) -> None:
+        self.tabs.shown.action_page(by)
+
+    def action_edit_plan(self) -> None:
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        # This has to block: while the editor has the terminal, nothing here may draw.
+        with self.app.suspend():
+            code = subprocess.call(f"{editor} {shlex.quote(str(self.run.folder.plan))}", shell=True)
+        if code:
+            complain(self, f"{editor} ended with exit code {code}; $EDITOR names the editor")
+        elif not (self.frame and self.frame.status.alive):
+            self.notify("A change to the plan takes effect when the run resumes.")

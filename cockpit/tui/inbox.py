@@ -1,0 +1,76 @@
+"""Brings a run's requests to the person, one at a time and never into the middle of typing."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from textual.screen import Screen
+
+from cockpit.tui.modals import request as modal
+from cockpit.tui.modals.dialog import Chosen
+from cockpit.tui.modals.request import RequestDialog
+from cockpit.tui.widgets.entry import Entry
+from harness import Request, Run
+
+QUIET_SECONDS = 1.0
+
+
+class Inbox:
+    """A request opens by itself only as it arrives. After that it waits for its key."""
+
+    def __init__(
+        self, screen: Screen[None], box: Entry, do: Callable[[Callable[[Run], object]], None]
+    ) -> None:
+        self.last_key = float("-inf")
+        self.waiting: Sequence[Request] = ()
+        self._screen, self._box, self._do = screen, box, do
+        self._open: RequestDialog | None = None
+        self._seen: set[int] = set()
+        self._answered: set[int] = set()
+
+    def follow(self, requests: Sequence[Request]) -> None:
+        self._answered &= {request.id for request in requests}
+        self.waiting = [request for request in requests if request.id not in self._answered]
+        fresh = [request for request in self.waiting if request.id not in self._seen]
+        self._seen = {request.id for request in requests}
+        if fresh:
+            self._screen.app.bell()
+        if self._open and self._open.request in self.waiting:
+            self._open.count(len(self.waiting))
+        elif self._open:
+            self._screen.notify(f"Request {self._open.request.id} was settled elsewhere.")
+            self._open.close()
+        elif fresh and not self._box.text and time.monotonic() - self.last_key >= QUIET_SECONDS:
+            self.open(fresh[0], over_box=self._box.has_focus)
+
+    def open(self, request: Request, *, over_box: bool = False) -> None:
+        if self._screen.app.screen is self._screen:
+            self._open = RequestDialog(request, over_box=over_box)
+            self._open.count(len(self.waiting))
+            self._screen.app.push_screen(self._open, partial(self._closed, self._open))
+
+    def _closed(self, dialog: RequestDialog, chosen: Chosen | None) -> None:
+        if self._open is dialog:
+            self._open = None
+        if chosen is None:
+            return
+        self._do(partial(_answer, dialog.request.id, chosen))
+        self._answered.add(dialog.request.id)
+        self.waiting = [request for request in self.waiting if request != dialog.request]
+        self.last_key = float("-inf")  # An answer is not typing: the next request may open.
+        if self.waiting:
+            self.open(self.waiting[0])
+
+
+def _answer(id: int, chosen: Chosen, run: Run) -> None:
+    match chosen.choice:
+        case modal.ONCE | modal.GRANT:
+            run.approve(id, grant=chosen.choice is modal.GRANT)
+        case modal.DENY | modal.EXPLAIN:
+            run.deny(id, chosen.words)
+        case modal.HAPPENED:
+            run.resolve(id, "happened")
+        case modal.RETRY:
+            run.resolve(id, "retry")
+        case modal.ABANDON:
+            run.resolve(id, "abandon")

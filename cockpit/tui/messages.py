@@ -1,0 +1,12 @@
+"""What a pane tells the run's screen."""
+
+from dataclasses import dataclass
+
+from textual.message import Message
+
+
+@dataclass
+class Said(Message):
+    """An instruction, or a command that begins with a slash."""
+
+    text: str

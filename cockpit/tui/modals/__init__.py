@@ -1,0 +1,1 @@
+"""What opens over the run's screen, one a file."""

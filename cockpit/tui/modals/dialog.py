@@ -1,0 +1,153 @@
+"""A box over the screen: text that scrolls, and choices of which none is preselected."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.style import Style
+from textual.widgets import Static
+
+from cockpit.tui import ink
+from cockpit.tui.widgets.entry import Entry
+from cockpit.tui.widgets.pager import Block, Pager
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """With `asks`, some words must be typed to that prompt before the choice counts."""
+
+    key: str
+    label: str
+    asks: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Chosen:
+    choice: Choice
+    words: str = ""
+
+
+class Dialog(ModalScreen[Chosen | None]):
+    """Escape closes it with None. With `start`, it opens at that choice's prompt."""
+
+    AUTO_FOCUS = ""
+    ESCAPE = "close"
+
+    def __init__(
+        self,
+        title: str,
+        blocks: Sequence[Block],
+        choices: Sequence[Choice] = (),
+        start: Choice | None = None,
+    ) -> None:
+        super().__init__()
+        self.choices = choices
+        self.pager, self.frame = Pager(blocks), Container(classes="dialog")
+        self.frame.border_title = ink.line(title)
+        self._entry, self._keys = Entry(), Static(classes="choices")
+        self._entry.display = False
+        self._marked: Choice | None = None
+        self.asking = self._start = start
+
+    @property
+    def ready(self) -> bool:
+        return True
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            yield self.pager
+            yield self._entry
+            yield self._keys
+
+    def on_mount(self) -> None:
+        self._ask(self.asking)
+
+    def on_pager_laid_out(self) -> None:
+        self._arrange()
+
+    def on_resize(self) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        room = self.app.size.height - (10 if self.asking else 7)
+        self.pager.styles.height = max(1, min(len(self.pager.lines), room))
+        long = len(self.pager.lines) > room
+        more = ink.key("↑↓", f"{len(self.pager.lines):,} lines")
+        self.frame.border_subtitle = more if long else ""
+
+    def takes(self, event: events.Key | events.Paste) -> bool:
+        """Act on a key at once, before the next one is routed. False leaves it to the focus."""
+        if not isinstance(event, events.Key):
+            return False
+        if event.key in ("escape", "ctrl+c", "ctrl+q"):
+            self._back()
+        elif self.asking:
+            return False
+        elif choice := self.meant_by(event):
+            self.choose(choice)
+        elif not self.choices and event.key in ("enter", "q"):
+            self.close()
+        elif self.choices and event.key in ("left", "right", "tab", "shift+tab"):
+            self._mark(-1 if event.key in ("left", "shift+tab") else 1)
+        else:
+            return False
+        return True
+
+    def meant_by(self, event: events.Key) -> Choice | None:
+        if event.key == "enter":
+            return self._marked
+        return next((choice for choice in self.choices if choice.key == event.key), None)
+
+    def _mark(self, by: int) -> None:
+        start = self.choices.index(self._marked) if self._marked else -(by > 0)
+        self._marked = self.choices[(start + by) % len(self.choices)]
+        self.show_keys()
+
+    def action_choose(self, index: int) -> None:
+        if self.ready:
+            self.choose(self.choices[index])
+
+    def choose(self, choice: Choice) -> None:
+        if choice.asks:
+            self._ask(choice)
+        else:
+            self.close(Chosen(choice))
+
+    def on_entry_submitted(self, event: Entry.Submitted) -> None:
+        if self.asking and event.text.strip():
+            self.close(Chosen(self.asking, event.text))
+
+    def close(self, chosen: Chosen | None = None) -> None:
+        if self.app.screen is self:  # `dismiss` pops whichever screen is on top.
+            self.dismiss(chosen)
+
+    def _back(self) -> None:
+        if self.asking and not self._start:
+            self._ask(None)
+        else:
+            self.close()
+
+    def _ask(self, choice: Choice | None) -> None:
+        self.asking, self._entry.display = choice, choice is not None
+        self._entry.placeholder = ink.text(choice.asks if choice else "")
+        self.set_focus(self._entry if choice else self.pager)
+        self._arrange()
+        self.show_keys()
+
+    def show_keys(self) -> None:
+        if self.asking:
+            keys = [ink.key("enter", self.asking.label), ink.key("esc", "back")]
+        else:
+            keys = [*map(self._key, self.choices), ink.key("esc", self.ESCAPE)]
+        self._keys.update(ink.joined(keys, " " if self.choices and not self.asking else "  "))
+
+    def _key(self, choice: Choice) -> Content:
+        if not self.ready:
+            return ink.text(f" {choice.key} {choice.label} ", ink.FAINT)
+        key = ink.text(f" {choice.key} ", f"bold {ink.ACTIVE}") + ink.text(f"{choice.label} ")
+        click = Style.from_meta({"@click": f"screen.choose({self.choices.index(choice)})"})
+        return (key.stylize("reverse") if choice is self._marked else key).stylize(click)

@@ -1,0 +1,111 @@
+"""The form that starts a run."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container, Horizontal
+from textual.screen import ModalScreen
+from textual.widgets import Label, Static
+
+from cockpit.cli.flags import defaults
+from cockpit.tui import ink
+from cockpit.tui.threads import in_thread
+from cockpit.tui.widgets.entry import Entry
+from harness import CockpitError, Run, UsageError
+
+_BUDGET = ("Budget", "200k or 2usd; none if empty")
+_FIELDS = {
+    "research": {
+        "goal": ("Question", "What do you want to know?"),
+        "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
+        "model": ("Model", "PROVIDER:NAME; your default, or offline, if empty"),
+        "budget": _BUDGET,
+    },
+    "task": {
+        "goal": ("Task", "What is to be done?"),
+        "names": ("Each", "globs, for one step a file; one step if empty"),
+        "check": ("Check", "a command that passes when the work is right"),
+        "model": ("Model", "PROVIDER:NAME; your default if empty"),
+        "budget": _BUDGET,
+    },
+}
+
+
+class Form(ModalScreen[Run | None]):
+    AUTO_FOCUS = "#goal"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape", "dismiss", show=False),
+        Binding("ctrl+t", "other_job", show=False, priority=True),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._job, self._starting = "research", False
+        self._frame, self._note = Container(classes="dialog"), Static(id="problem")
+        self._entries = {name: Entry(id=name) for name in _FIELDS["task"]}
+        self._labels = {name: Label() for name in self._entries}
+        self._rows = {name: Horizontal(self._labels[name], e) for name, e in self._entries.items()}
+
+    def compose(self) -> ComposeResult:
+        keys = {"enter": "start", "tab": "next field", "^t": "research or task", "esc": "back"}
+        with self._frame:
+            yield from self._rows.values()
+            yield self._note
+            yield Static(ink.joined(ink.key(*key) for key in keys.items()), classes="choices")
+
+    def on_mount(self) -> None:
+        self._label()
+
+    def action_other_job(self) -> None:
+        self._job = "task" if self._job == "research" else "research"
+        self._label()
+
+    def _label(self) -> None:
+        self._frame.border_title = f"New {'task' if self._job == 'task' else 'research run'}"
+        for name, row in self._rows.items():
+            row.display = name in _FIELDS[self._job]
+        for name, (label, hint) in _FIELDS[self._job].items():
+            self._labels[name].update(label)
+            self._entries[name].placeholder = ink.text(hint)
+
+    def on_entry_submitted(self) -> None:
+        if not self._starting:
+            self._starting = True
+            self._note.update(ink.text("Finding the sources…", ink.FAINT))
+            self.run_worker(self._start())
+
+    async def _start(self) -> None:
+        values = {name: entry.text.strip() for name, entry in self._entries.items()}
+        try:
+            self.dismiss(await in_thread(lambda: start(self._job, values)))
+        except (CockpitError, OSError) as error:
+            self._starting = False
+            self._note.update(ink.line(str(error), ink.BAD))
+
+
+def start(job: str, values: Mapping[str, str]) -> Run:
+    usual, names = defaults(), _names(values["names"])
+    model, budget = values["model"] or usual.model, values["budget"] or usual.budget
+    settings = replace(usual, model=model, budget=budget)
+    if job == "research":
+        return Run.research(values["goal"], names or ["."], settings=settings).detach()
+    if not settings.model:
+        raise UsageError("a task needs a model")
+    settings = replace(settings, checks=(values["check"],) if values["check"] else ())
+    return Run.task(values["goal"], each=names, settings=settings).detach()
+
+
+def _names(typed: str) -> list[str]:
+    """One a line, or quoted as in a shell. The name of something that exists needs no quotes."""
+    names: list[str] = []
+    for line in filter(None, map(str.strip, typed.splitlines())):
+        try:
+            names += [line] if os.path.exists(line) else shlex.split(line)
+        except ValueError:
+            raise UsageError(f"a quote is not closed in {line}") from None
+    return list(map(os.path.expanduser, names))

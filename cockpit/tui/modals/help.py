@@ -1,0 +1,54 @@
+"""The keys and the instructions, on one page."""
+
+from cockpit.tui import ink
+from cockpit.tui.commands import COMMANDS
+from cockpit.tui.modals.dialog import Dialog
+from cockpit.tui.widgets.pager import GAP, Block, Passage, heading
+
+_SECTIONS = {
+    "Anywhere": {
+        "tab": "go between the steering box, the plan and the tabs",
+        "ctrl+t": "next tab",
+        "ctrl+o": "open the request that is waiting",
+        "ctrl+p  ctrl+r": "pause, resume",
+        "ctrl+y  ctrl+n": "accept, reject the finished work",
+        "ctrl+c": "leave: stop softly, kill, or detach and let it run",
+        "f2": "light or dark",
+    },
+    "In the steering box": {
+        "enter": "send the instruction; the line below shows what it would do",
+        "↑ ↓": "earlier instructions",
+        "→  tab": "complete a tag, folder, id or command",
+        "ctrl+j  ctrl+u": "new line, clear",
+        "pgup  pgdn": "scroll the tab",
+    },
+    "Instructions, in English or Chinese": {
+        "prioritize X": "also skip, unskip, only, postpone and redo",
+        "X": "S12, S3-S9, a tag, folder, glob, word of the title, text:WORD, Q1=yes, failed",
+        "add PATH": "more sources",
+        "ask QUESTION": "a further question, and a new column in the table",
+        "anything else": "guidance for the work to come",
+    },
+    "Commands": {f"/{name}": meaning for name, meaning in COMMANDS.items()},
+    "In the plan and the tabs": {
+        "↑ ↓  j k": "move; home and end go to the ends, and end follows the log again",
+        "enter": "open the step, event, finding, cell or verdict",
+        "← →  1 to 5": "change the tab",
+        "/  f": "search; filter the events or the audit log",
+        "s  u  p  r": "skip, unskip, prioritize, redo the step under the cursor",
+        "e": "edit plan.md in $EDITOR",
+        "z": "zoom the pane",
+        "esc": "back to the steering box",
+    },
+    "Marks": {"✓ ▶ · – ✗ ?": "done, running, pending, skipped, failed, asks for your word"},
+}
+
+
+class Help(Dialog):
+    def __init__(self) -> None:
+        blocks: list[Block] = []
+        for name, keys in _SECTIONS.items():
+            blocks += [GAP, heading(name)]
+            for key, meaning in keys.items():
+                blocks.append(Passage(ink.text(meaning), ink.fit(ink.text(key, "bold"), 16)))
+        super().__init__("Help", blocks[1:])

@@ -1,0 +1,43 @@
+"""One step: where it stands and why, its note, its findings and its events."""
+
+from collections.abc import Iterator
+
+from cockpit.tui import ink, story
+from cockpit.tui.modals.dialog import Dialog
+from cockpit.tui.threads import Reloader, look
+from cockpit.tui.widgets.pager import GAP, Block, Passage, heading, labelled
+from cockpit.tui.widgets.prose import markdown
+from harness import Run, Step, StepState
+
+
+class StepView(Dialog):
+    def __init__(self, run: Run, step: Step) -> None:
+        super().__init__(f"{step.id} {step.title}", [*_facts(step)])
+        self._run, self._step = run, step
+
+    def on_mount(self) -> None:
+        Reloader(self, self._load).ask()
+
+    async def _load(self) -> None:
+        step = self._step
+        self.pager.show(await look(self._run, lambda run: [*_facts(step), *_history(run, step)]))
+
+
+def _facts(step: Step) -> Iterator[Block]:
+    yield labelled("state", ink.mark(step.state) + " " + step.state.replace("_", " "))
+    if step.reason:
+        yield labelled("reason", ink.text(step.reason, ink.BAD * (step.state == StepState.FAILED)))
+    attempts = str(step.attempts) if step.attempts > 1 else ""
+    facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
+    yield from (labelled(name, value) for name, value in facts.items() if value)
+
+
+def _history(run: Run, step: Step) -> Iterator[Block]:
+    # A research step's note lists its findings.
+    if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
+        yield from (GAP, *markdown(notes[-1]))
+    if events := run.events(step=step.id):
+        yield from (GAP, heading("Events"))
+    for event in events:
+        kind, words = story.tell(event)
+        yield Passage(words, ink.clock(event.time) + " " + kind + " ")

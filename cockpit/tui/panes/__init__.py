@@ -1,0 +1,1 @@
+"""The parts of the run's screen, one a file."""

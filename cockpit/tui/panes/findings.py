@@ -1,0 +1,67 @@
+"""The findings: as they arrive while the run is alive, and best first once it has ended."""
+
+from textual.content import Content
+
+from cockpit.tui import ink
+from cockpit.tui.feed import Frame
+from cockpit.tui.modals.quotes import QuotesView
+from cockpit.tui.threads import Reloader, look
+from cockpit.tui.widgets.rows import Rows
+from harness import Finding, Run, Status
+from harness.events import RunFinished, StepFinished
+
+
+class FindingsPane(Rows[Finding]):
+    EMPTY = "No findings yet."
+
+    def __init__(self, run: Run, id: str) -> None:
+        super().__init__(id)
+        self._run = run
+        self._frame: Frame | None = None
+        self._ranked = False
+        self._loading = Reloader(self, self._load, rest=4)
+
+    def follow(self, frame: Frame) -> None:
+        self._frame = frame
+        if self.display and frame.has(StepFinished, RunFinished):
+            self._loading.ask()
+
+    def on_show(self) -> None:
+        self._loading.ask()
+
+    async def _load(self) -> None:
+        if frame := self._frame:
+            ranked = not frame.status.alive and frame.status != Status.INTERRUPTED
+            found = await look(self._run, Run.findings if ranked else _arrived)
+            self._ranked = ranked
+            self.show(found)
+
+    @property
+    def caption(self) -> Content:
+        order = ink.text("best first" if self._ranked else "provisional", ink.FAINT)
+        return ink.joined([order, super().caption]) if self.rows else super().caption
+
+    def lead(self) -> int:
+        return 0 if self._ranked else super().lead()
+
+    def identity(self, row: Finding) -> tuple[str, str, int]:
+        return row.step, row.question, row.start
+
+    def words(self, row: Finding) -> str:
+        return " ".join([row.step, row.question, row.source, row.quote, row.claim])
+
+    def draw(self, row: Finding, width: int) -> Content:
+        assert self._frame
+        step = ink.text(row.step.ljust(ink.id_width(len(self._frame.steps))), ink.FAINT)
+        question = ink.text(row.question if self._frame.plan.asked > 1 else "", ink.ACTIVE)
+        return ink.joined([step, question, ink.line(row.quote)], " ")
+
+    def open(self, row: Finding) -> None:
+        assert self._frame
+        asked = [q.wording for q in self._frame.plan.questions if q.id == row.question]
+        facts = {row.question: "".join(asked)}
+        self.app.push_screen(QuotesView(self._run, f"{row.step} {row.source}", facts, [row]))
+
+
+def _arrived(run: Run) -> list[Finding]:
+    return [finding for row in run.table().rows for cell in row.cells for finding in cell.findings]

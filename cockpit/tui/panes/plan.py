@@ -1,0 +1,93 @@
+"""The plan: every step in working order, with keys that steer the one under the cursor."""
+
+from bisect import bisect_left
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from cockpit.tui import ink
+from cockpit.tui.feed import Frame
+from cockpit.tui.messages import Said
+from cockpit.tui.modals.step import StepView
+from cockpit.tui.widgets.rows import Rows
+from harness import Run, Step, StepState
+
+_FINISHED = (StepState.DONE, StepState.FAILED)
+_VERBS = {
+    "skip": (StepState.PENDING,),
+    "unskip": (StepState.SKIPPED,),
+    "prioritize": (StepState.PENDING, StepState.SKIPPED),
+    "redo": _FINISHED,
+}
+
+
+class PlanPane(Rows[Step]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "steer('skip')", "skip"),
+        Binding("u", "steer('unskip')", "unskip"),
+        Binding("p", "steer('prioritize')", "prioritize"),
+        Binding("r", "steer('redo')", "redo"),
+        Binding("e", "screen.edit_plan", "edit plan"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+        self._asking: set[str | None] = set()
+        self._id_width = 3
+        self._state: StepState | None = None
+        self.border_title = "Plan"
+
+    def follow(self, frame: Frame) -> None:
+        self._asking = {request.step for request in frame.snapshot.approvals}
+        self._id_width = ink.id_width(len(frame.steps))
+        self.show(frame.steps)
+
+    def on_captioned(self) -> None:
+        self.border_subtitle = self.caption if self.has_focus or self.sought else ""
+        if (step := self.current) and step.state != self._state:
+            self._state = step.state
+            self.refresh_bindings()
+
+    def identity(self, row: Step) -> str:
+        return row.id
+
+    def words(self, row: Step) -> str:
+        return " ".join([row.id, row.title, row.source, row.state, row.reason, *row.tags])
+
+    def lead(self) -> int:
+        """The step that started last."""
+        return max(0, bisect_left(self.rows, True, key=lambda step: not step.attempts) - 1)
+
+    def draw(self, row: Step, width: int) -> Content:
+        mark, aside = ink.mark(row.state), Content()
+        style = {StepState.RUNNING: "bold", StepState.SKIPPED: ink.FAINT}.get(row.state, "")
+        if row.id in self._asking:
+            mark, aside = ink.text("?", f"bold {ink.WARY}"), ink.text("asks", ink.WARY)
+        elif row.state == StepState.SKIPPED:
+            aside = ink.text(f"skip #{row.skipped_by}", ink.HUMAN)
+        elif row.redo is not None:
+            aside = ink.text(f"redo #{row.redo}", ink.HUMAN)
+        elif row.state == StepState.FAILED:
+            aside = ink.line(row.reason, ink.BAD).truncate(width // 2, ellipsis=True)
+        elif row.findings:
+            aside = ink.text(f"{row.findings:,}", ink.FAINT)
+        id = ink.text(row.id.ljust(self._id_width), ink.FAINT)
+        name = ink.line(row.title or row.source, style)
+        return ink.spread(ink.joined([mark, id, name], " "), aside, width)
+
+    def open(self, row: Step) -> None:
+        self.app.push_screen(StepView(self._run, row))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "steer":
+            return self.current is not None and self.current.state in _VERBS[str(parameters[0])]
+        return super().check_action(action, parameters)
+
+    def action_steer(self, verb: str) -> None:
+        if step := self.current:
+            self.post_message(Said(f"{verb} {step.id}"))
+            # The step is about to move, and the cursor should not be carried off with it.
+            self.go(self.cursor + (1 if verb != "redo" else 0))
+            self.following = False

@@ -1,0 +1,146 @@
+"""The steering box: a preview while an instruction is typed, and its receipt once it is sent."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.widgets import Static
+
+from cockpit.tui import completion, ink
+from cockpit.tui.commands import COMMANDS, explain, is_command
+from cockpit.tui.feed import Frame
+from cockpit.tui.messages import Said
+from cockpit.tui.threads import Reloader, look
+from cockpit.tui.widgets.entry import Entry
+from harness import CockpitError, Instruction, Run
+
+_NOTE_LINES = 3
+_TYPING_SECONDS = 0.12
+_EXAMPLES = {
+    "research": "prioritize …, skip …, ask …, any guidance, or / for commands",
+    "task": "any guidance, skip …, redo …, or / for commands",
+}
+
+
+class Box(Entry):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", "steer", key_display="enter"),
+        Binding("pageup", "screen.page(-1)", show=False),
+        Binding("pagedown", "screen.page(1)", show=False),
+    ]
+
+    def __init__(self, placeholder: str) -> None:
+        self.selectors: Sequence[str] = ()
+        super().__init__(placeholder=placeholder)
+        self.sent: list[str] = []
+        self._back, self._draft = 0, ""
+
+    def action_send(self) -> None:
+        self.submit()
+
+    def submit(self) -> None:
+        if text := self.text.strip():
+            self.sent.append(text)
+            self.post_message(Said(text))
+        self._back = 0
+        self.put("")
+
+    def update_suggestion(self) -> None:
+        self.suggestion = completion.complete(self.text, self.selectors, COMMANDS)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "up" and self.cursor_at_first_line:
+            self._recall(self._back + 1)
+        elif event.key == "down" and self.cursor_at_last_line:
+            self._recall(self._back - 1)
+        else:
+            return
+        event.stop()
+
+    def on_text_area_selection_changed(self) -> None:
+        if self.cursor_at_end_of_text:
+            self.update_suggestion()
+        else:
+            self.suggestion = ""
+
+    def _recall(self, back: int) -> None:
+        if 0 <= back <= len(self.sent):
+            if not self._back:
+                self._draft = self.text
+            self._back = back
+            self.put(self.sent[-back] if back else self._draft)
+
+
+class SteeringPane(Container):
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.box = Box(_EXAMPLES[run.job])
+        self.border_title = "Steer"
+        self._run = run
+        self._note = Static(id="note")
+        self._frame: Frame | None = None
+        self._previewing = Reloader(self, self._preview, rest=0.5)
+
+    def compose(self) -> ComposeResult:
+        yield Static("›", id="prompt")
+        yield self.box
+        yield self._note
+
+    def follow(self, frame: Frame) -> None:
+        last, self._frame = self._frame, frame
+        if last is None:
+            self.box.sent[:0] = [i.text for i in frame.snapshot.instructions if not i.operations]
+        if last is None or len(last.steps) != len(frame.steps):
+            self.box.selectors = completion.selectors(frame.steps)
+        if last is None or last.due != frame.due or last.plan.revision != frame.plan.revision:
+            self._previewing.ask()
+        if not self.box.text.strip():
+            self._show_receipt()
+
+    def on_text_area_changed(self) -> None:
+        draft = self.box.text.strip()
+        if not draft:
+            self._show_receipt()
+        elif is_command(draft):
+            self._say(ink.line(explain(draft), ink.FAINT))
+        else:
+            self._previewing.ask()
+
+    async def _preview(self) -> None:
+        await asyncio.sleep(_TYPING_SECONDS)
+        draft = self.box.text.strip()
+        if not draft or is_command(draft):
+            return
+        try:
+            note = ink.line(await look(self._run, lambda run: run.preview(draft)), ink.ACTIVE)
+        except CockpitError as error:
+            note = ink.line(str(error), ink.BAD)
+        if (now := self.box.text.strip()) and not is_command(now):
+            self._say(note)
+
+    def _show_receipt(self) -> None:
+        given = self._frame.snapshot.instructions if self._frame else ()
+        latest = next((row for row in reversed(given) if row.at is None or not row.queued), None)
+        alive = bool(self._frame and self._frame.status.alive)
+        self._say(receipt(latest, alive) if latest else Content())
+
+    def _say(self, note: Content) -> None:
+        if note != self._note.content:
+            width = max(20, self.app.size.width - 6)
+            self._note.styles.height = max(1, min(_NOTE_LINES, len(note.wrap(width))))
+            self._note.update(note, layout=False)
+
+
+def receipt(instruction: Instruction, alive: bool) -> Content:
+    if instruction.queued:
+        state = "queued" if alive else "queued until the run resumes"
+        style, words = ink.WARY, instruction.text
+    else:
+        state = "withdrawn" if instruction.withdrawn_at else "applied"
+        style, words = ink.HUMAN, instruction.merge_note or ""
+    return ink.text(f"#{instruction.id} {state}: ", style) + ink.line(words)

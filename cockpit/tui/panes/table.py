@@ -1,0 +1,126 @@
+"""The table of sources by questions, filling in as the run goes."""
+
+from bisect import bisect_left
+from typing import ClassVar
+
+from textual.actions import SkipAction
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from cockpit.tui import ink
+from cockpit.tui.feed import Frame
+from cockpit.tui.modals.quotes import QuotesView
+from cockpit.tui.threads import Reloader, in_thread, look
+from cockpit.tui.widgets.rows import Rows
+from harness import Run
+from harness.events import RunFinished, SteeringApplied, StepFinished
+from harness.research.grid import Cell, CellState, Row
+from harness.steering.plan import Question
+
+_NARROWEST = 14  # "not mentioned" and a space
+_INKS = {
+    CellState.FOUND: "",
+    CellState.UNSUPPORTED: ink.WARY,
+    CellState.NOT_MENTIONED: ink.FAINT,
+    CellState.NOT_READ: f"italic {ink.FAINT}",
+}
+
+
+class TablePane(Rows[Row]):
+    """Above the columns stand the chosen one's question and the count of its answers."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "column(-1)", show=False),
+        Binding("right,l", "column(1)", "question", key_display="←→"),
+    ]
+    HEADING_LINES = 3
+
+    def __init__(self, run: Run, id: str) -> None:
+        super().__init__(id)
+        self.column = 0
+        self._run = run
+        self._questions: tuple[Question, ...] = ()
+        self._tallies: list[str] = []
+        self._id_width = 3
+        self._loading = Reloader(self, self._load, rest=4)
+
+    def follow(self, frame: Frame) -> None:
+        self._id_width = ink.id_width(len(frame.steps))
+        if self.display and frame.has(StepFinished, SteeringApplied, RunFinished):
+            self._loading.ask()
+
+    def on_show(self) -> None:
+        self._loading.ask()
+
+    async def _load(self) -> None:
+        grid = await look(self._run, Run.table)
+        self._tallies = await in_thread(lambda: list(map(grid.tally, grid.questions)))
+        self._questions = grid.questions
+        self.column = min(self.column, len(grid.questions) - 1)
+        self.show(grid.rows)
+
+    def identity(self, row: Row) -> str:
+        return row.step.id
+
+    def words(self, row: Row) -> str:
+        return " ".join(
+            [row.step.id, row.step.title, row.step.source, *(c.text for c in row.cells)]
+        )
+
+    def lead(self) -> int:
+        return max(0, bisect_left(self.rows, True, key=lambda row: not row.step.attempts) - 1)
+
+    def _columns(self, width: int) -> tuple[int, int, range]:
+        """The width of the names, that of a cell, and the questions that are in view."""
+        names = max(_NARROWEST, min(36, width // 3))
+        shown = max(1, min(len(self._questions), (width - names) // _NARROWEST))
+        first = min(self.column - self.column % shown, len(self._questions) - shown)
+        return names, (width - names) // shown, range(first, first + shown)
+
+    def draw_heading(self, y: int, width: int) -> Content:
+        if not self._questions:
+            return Content()
+        chosen = self._questions[self.column]
+        if y == 0:
+            return ink.text(f"{chosen.id} ", f"bold {ink.ACTIVE}") + ink.line(
+                chosen.wording, "bold"
+            )
+        if y == 1:
+            return ink.line(self._tallies[self.column], ink.FAINT)
+        names, cell, shown = self._columns(width)
+        heads = (
+            ink.fit(ink.line(f"{q.id} {q.wording}", ink.ACTIVE if q is chosen else ""), cell - 1)
+            for q in self._questions[shown.start : shown.stop]
+        )
+        hidden = len(self._questions) > len(shown)
+        place = f"{shown.start + 1}–{shown.stop} of {len(self._questions)}" if hidden else "source"
+        row = ink.joined([ink.fit(ink.text(place), names - 1), *heads], " ")
+        return ink.fit(row, width).stylize_before(f"underline {ink.FAINT}")
+
+    def draw(self, row: Row, width: int) -> Content:
+        names, cell, shown = self._columns(width)
+        step = row.step
+        id = ink.text(step.id.ljust(self._id_width), ink.FAINT)
+        name = ink.joined([ink.mark(step.state), id, ink.line(step.title or step.source)], " ")
+        cells = [ink.fit(_drawn(row.cells[column]), cell - 1) for column in shown]
+        if row is self.current and self.has_focus and len(self._questions) > 1:
+            chosen = shown.index(self.column)
+            cells[chosen] = cells[chosen].stylize("reverse")
+        return ink.joined([ink.fit(name, names - 1), *cells], " ")
+
+    def open(self, row: Row) -> None:
+        question, cell = self._questions[self.column], row.cells[self.column]
+        answer = "" if cell.findings and not cell.answer else cell.text
+        facts = {question.id: question.wording, "answer": answer, "step": row.step.reason}
+        title = f"{row.step.id} {row.step.source}"
+        self.app.push_screen(QuotesView(self._run, title, facts, cell.findings))
+
+    def action_column(self, by: int) -> None:
+        if not 0 <= self.column + by < len(self._questions):
+            raise SkipAction  # Past the edge, the same key goes to the next tab.
+        self.column += by
+        self.refresh()
+
+
+def _drawn(cell: Cell) -> Content:
+    return ink.line(cell.text, _INKS[cell.state])

@@ -1,0 +1,67 @@
+"""The right-hand pane: one of its tabs at a time, with their names in its border."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.style import Style
+
+from cockpit.tui import ink
+from cockpit.tui.feed import Frame
+from cockpit.tui.panes.audit import AuditPane
+from cockpit.tui.panes.events import EventsPane
+from cockpit.tui.panes.findings import FindingsPane
+from cockpit.tui.panes.report import ReportPane
+from cockpit.tui.panes.table import TablePane
+from harness import Run
+
+Tab = EventsPane | FindingsPane | TablePane | AuditPane | ReportPane
+
+
+class Tabs(Container):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "screen.next_tab(-1)", show=False),
+        Binding("right,l", "screen.next_tab(1)", "tabs", key_display="←→"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        evidence: list[Tab] = [FindingsPane(run, "findings"), TablePane(run, "table")]
+        self.tabs: list[Tab] = [
+            EventsPane(run, "events"),
+            *(evidence if run.job == "research" else []),
+            AuditPane(run, "audit"),
+            ReportPane(run, "report"),
+        ]
+        self.shown = self.tabs[0]
+
+    def compose(self) -> ComposeResult:
+        yield from self.tabs
+
+    def on_mount(self) -> None:
+        self.select(0)
+
+    def follow(self, frame: Frame) -> None:
+        for tab in self.tabs:
+            tab.follow(frame)
+
+    def select(self, index: int) -> None:
+        had_focus, self.shown = self.shown.has_focus, self.tabs[index % len(self.tabs)]
+        self.shown.display = True
+        if had_focus:
+            self.screen.set_focus(self.shown)
+        for tab in self.tabs:
+            tab.display = tab is self.shown
+        names = (self._name_of(number, tab) for number, tab in enumerate(self.tabs))
+        self.border_title = ink.text(" │ ", "$rule").join(names)
+        self.on_captioned()
+
+    def _name_of(self, number: int, tab: Tab) -> Content:
+        style = f"bold underline {ink.ACTIVE}" if tab is self.shown else f"not bold {ink.FAINT}"
+        click = Style.from_meta({"@click": f"screen.tab({number})"})
+        return ink.text(str(tab.id).capitalize(), style).stylize(click)
+
+    def on_captioned(self) -> None:
+        self.border_subtitle = self.shown.caption

@@ -1,0 +1,71 @@
+"""Keeping blocking work off the screen's event loop."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from textual.widget import Widget
+
+from harness import CockpitError, Run
+from harness.text import visible
+
+T = TypeVar("T")
+
+
+async def in_thread(work: Callable[[], T]) -> T:
+    """Unlike `asyncio.to_thread`, this never holds up leaving: nothing waits for the thread."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def attempt() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    return await asyncio.wrap_future(future)
+
+
+async def look(run: Run, read: Callable[[Run], T]) -> T:
+    """Read through a client of its own, so that a slow look keeps no other call waiting."""
+
+    def apart() -> T:
+        with Run.open(run.folder.path) as own:
+            return read(own)
+
+    return await in_thread(apart)
+
+
+class Reloader:
+    """Runs `load` when asked, never twice at once; what is asked meanwhile makes one more run.
+
+    After a load it rests for `rest` times as long, which bounds its share of the processor.
+    """
+
+    def __init__(self, owner: Widget, load: Callable[[], Awaitable[None]], rest: float = 0) -> None:
+        self._owner, self._load, self._rest = owner, load, rest
+        self._wanted = self._busy = False
+
+    def ask(self) -> None:
+        self._wanted = True
+        if not self._busy:
+            self._busy = True
+            self._owner.run_worker(self._serve())
+
+    async def _serve(self) -> None:
+        while self._wanted:
+            self._wanted, began = False, time.monotonic()
+            try:
+                await self._load()
+            except (CockpitError, OSError) as error:
+                complain(self._owner, error)
+            await asyncio.sleep((time.monotonic() - began) * self._rest)
+        self._busy = False
+
+
+def complain(widget: Widget, error: object) -> None:
+    widget.notify(visible(str(error)), severity="error", markup=False)

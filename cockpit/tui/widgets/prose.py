@@ -1,0 +1,88 @@
+"""Markdown and listings as blocks for a pager. No link is live, and nothing is fetched."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+from textual.content import Content
+
+from cockpit.tui import ink
+from cockpit.tui.widgets.pager import GAP, Block, Passage
+
+_BAR, _BULLET = ink.text("▎ ", ink.ACTIVE), ink.text("• ", ink.FAINT)
+_EMPHASIS = {"strong": "bold", "em": ink.FAINT, "code_inline": ink.HUMAN}
+_DIFF = {"+++ ": "bold", "--- ": "bold", "@@": ink.ACTIVE, "+": ink.GOOD, "-": ink.BAD}
+
+
+def listing(source: str, syntax: str) -> list[Block]:
+    """Every character of it. A line that had to be broken is marked, so it cannot pose as two."""
+
+    def style(line: str) -> str:
+        if syntax == "diff":
+            return next((style for mark, style in _DIFF.items() if line.startswith(mark)), "")
+        return "bold" if syntax == "shell" else ""
+
+    edge, broken = ink.text("│ ", "$rule"), ink.text("↳ ", ink.FAINT)
+    lines = source.removesuffix("\n").split("\n")
+    return [Passage(ink.text(line, style(line)), edge, broken, exact=True) for line in lines]
+
+
+def markdown(source: str) -> list[Block]:
+    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").parse(source)
+    return [block for node in Node(tokens).children for block in (*_blocks(node), GAP)][:-1]
+
+
+def _blocks(node: Node) -> Iterator[Block]:
+    match node.type:
+        case "heading":
+            yield Passage(
+                _inline(node).stylize("bold" if node.tag == "h3" else f"bold {ink.ACTIVE}")
+            )
+        case "bullet_list" | "ordered_list":
+            yield from (Passage(_paragraphs(item), _BULLET) for item in node.children)
+        case "blockquote":
+            yield Passage(_paragraphs(node), _BAR, _BAR)
+        case "fence" | "code_block":
+            yield from listing(node.content, node.info)
+        case "table":
+            rows = (row for part in node.children for row in part.children)
+            head, *body = ([_inline(cell) for cell in row.children] for row in rows)
+            yield _Table(head, body)
+        case _:
+            yield Passage(_inline(node))
+
+
+def _paragraphs(node: Node) -> Content:
+    return ink.joined(map(_inline, node.children), "\n")
+
+
+def _inline(node: Node) -> Content:
+    if node.type in ("softbreak", "hardbreak"):
+        return Content(" ")
+    inner = Content("").join(map(_inline, node.children)) if node.children else _leaf(node)
+    return inner.stylize_before(_EMPHASIS[node.type]) if node.type in _EMPHASIS else inner
+
+
+def _leaf(node: Node) -> Content:
+    return ink.text(node.content) if node.token else Content()
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    """In columns where they fit, and otherwise one paragraph a row."""
+
+    head: Sequence[Content]
+    body: Sequence[Sequence[Content]]
+
+    def lines(self, width: int) -> Iterator[Content]:
+        head = [name.stylize(ink.FAINT) for name in self.head]
+        columns = zip(head, *self.body, strict=True)
+        widths = [max(cell.cell_length for cell in column) for column in columns]
+        if sum(widths) + 2 * (len(widths) - 1) <= width:
+            for row in (head, *self.body):
+                yield ink.joined(map(ink.fit, row, widths))
+            return
+        for first, *cells in self.body:
+            named = (name + " " + cell for name, cell in zip(head[1:], cells, strict=True) if cell)
+            yield from Passage(ink.joined([first.stylize("bold"), *named]), _BULLET).lines(width)

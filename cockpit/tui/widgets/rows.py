@@ -1,0 +1,219 @@
+"""A list of any length, one line a row, with a cursor and a search. It draws only what is seen."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.content import Content
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from cockpit.tui import ink
+
+T = TypeVar("T")
+
+
+class Captioned(Message):
+    """What a pane has to say in its border has changed."""
+
+
+class Rows(ScrollView, Generic[T], can_focus=True):
+    """While `following`, the cursor stays on the row that `lead` names, until the person moves."""
+
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home,g", "first", show=False),
+        Binding("end,G", "last", show=False),
+        Binding("enter", "open", "open", key_display="enter"),
+        Binding("slash", "search", "search"),
+        Binding("escape", "clear_search", "show all"),
+    ]
+    EMPTY = ""
+    HEADING_LINES = 0
+
+    def __init__(self, id: str | None = None) -> None:
+        super().__init__(id=id)
+        self.rows: Sequence[T] = ()
+        self.cursor = 0
+        self.following = True
+        self.sought = ""
+        self.typing = False
+        self._unsearched: Sequence[T] = ()
+
+    def draw(self, row: T, width: int) -> Content:
+        raise NotImplementedError
+
+    def draw_heading(self, y: int, width: int) -> Content:
+        raise NotImplementedError
+
+    def open(self, row: T) -> None:
+        raise NotImplementedError
+
+    def words(self, row: T) -> str:
+        """What a search looks through."""
+        raise NotImplementedError
+
+    def identity(self, row: T) -> Hashable:
+        return row
+
+    def lead(self) -> int:
+        return len(self.rows) - 1
+
+    @property
+    def current(self) -> T | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    @property
+    def page(self) -> int:
+        return max(1, self.size.height - self.HEADING_LINES)
+
+    @property
+    def caption(self) -> Content:
+        search = ink.text(f"/{self.sought}{'▏' * self.typing}", ink.WARY)
+        place = f"{self.cursor + 1:,} of {len(self.rows):,}" if self.rows else ""
+        searching = self.typing or self.sought
+        return ink.joined([search if searching else Content(), ink.text(place, ink.FAINT)])
+
+    def show(self, rows: Sequence[T]) -> None:
+        """Show those of the rows that the search lets through."""
+        self._unsearched, sought = rows, self.sought.casefold()
+        self.place(
+            [row for row in rows if sought in self.words(row).casefold()] if sought else rows
+        )
+
+    def search_changed(self) -> None:
+        self.show(self._unsearched)
+
+    def place(self, rows: Sequence[T]) -> None:
+        """Replace the rows. The cursor keeps its row, and that row its line on the screen."""
+        held, was, self.rows = self.current, self.cursor, rows
+        self.virtual_size = Size(0, len(rows) + self.HEADING_LINES)
+        self.cursor = max(0, min(self.lead() if self.following else was, len(rows) - 1))
+        if self.following:
+            self._centre()
+        elif rows and held is not None:
+            wanted = self.identity(held)
+            if self.identity(rows[self.cursor]) != wanted:
+                found = (n for n, row in enumerate(rows) if self.identity(row) == wanted)
+                self.cursor = next(found, self.cursor)
+                self._scroll(
+                    max(self.scroll_offset.y + self.cursor - was, self.cursor - self.page + 1)
+                )
+        self._changed()
+
+    def go(self, index: int) -> None:
+        self.cursor = max(0, min(index, len(self.rows) - 1))
+        self.following = self.cursor == self.lead()
+        top = self.scroll_offset.y
+        self._scroll(min(max(top, self.cursor - self.page + 1), self.cursor))
+        self._changed()
+
+    def _centre(self) -> None:
+        self._scroll(self.cursor - self.page // 2)
+
+    def _scroll(self, top: int) -> None:
+        top = max(0, min(top, len(self.rows) - self.page))
+        self.scroll_to(y=top, animate=False, force=True)
+
+    def _changed(self) -> None:
+        self.refresh()
+        self.post_message(Captioned())
+
+    def render_line(self, y: int) -> Strip:
+        width, style = self.scrollable_content_region.width, self.visual_style
+        index = self.scroll_offset.y + y - self.HEADING_LINES
+        if y < self.HEADING_LINES:
+            content = self.draw_heading(y, width - 2)
+        elif index < len(self.rows):
+            content = self.draw(self.rows[index], width - 2)
+            if self.sought:
+                content = _marked(content, self.sought)
+            if index == self.cursor and self.has_focus:
+                style = self.get_visual_style("rows--cursor")
+        elif index == 0:
+            content = ink.text("Nothing matches." if self.sought else self.EMPTY, ink.FAINT)
+        else:
+            content = Content()
+        return Strip(ink.fit(content, width - 2).pad(1, 1).render_segments(style), width)
+
+    def on_resize(self) -> None:
+        if self.following:
+            self._centre()
+
+    def on_mouse_scroll_up(self) -> None:
+        self.following = False
+
+    def on_click(self, event: events.Click) -> None:
+        if (spot := event.get_content_offset(self)) and spot.y >= self.HEADING_LINES:
+            self.go(self.scroll_offset.y + spot.y - self.HEADING_LINES)
+            if event.chain == 2:
+                self.action_open()
+
+    def on_key(self, event: events.Key) -> None:
+        # A binding acts only after the key has bubbled, by when the next letters may have passed.
+        if not self.typing and event.key == "slash":
+            self.action_search()
+        elif not self.typing:
+            return
+        elif event.is_printable:
+            self._seek(self.sought + (event.character or ""))
+        elif event.key == "backspace":
+            self._seek(self.sought[:-1])
+        elif event.key in ("enter", "escape"):
+            self._seek(self.sought if event.key == "enter" else "", typing=False)
+        else:
+            return
+        event.stop()
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.typing:
+            self._seek(self.sought + " ".join(event.text.split()))
+
+    def on_blur(self) -> None:
+        self.typing = False
+        self._changed()
+
+    def _seek(self, sought: str, *, typing: bool = True) -> None:
+        changed, self.sought, self.typing = sought != self.sought, sought, typing
+        if changed:
+            self.search_changed()
+        self._changed()
+        self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "clear_search" or bool(self.sought)
+
+    def action_search(self) -> None:
+        self._seek(self.sought)
+
+    def action_clear_search(self) -> None:
+        self._seek("", typing=False)
+
+    def action_move(self, by: int) -> None:
+        self.go(self.cursor + by)
+
+    def action_page(self, by: int) -> None:
+        self._scroll(self.scroll_offset.y + by * self.page)
+        self.go(self.cursor + by * self.page)
+
+    def action_first(self) -> None:
+        self.go(0)
+
+    def action_last(self) -> None:
+        self.go(len(self.rows) - 1)
+
+    def action_open(self) -> None:
+        if (row := self.current) is not None:
+            self.open(row)
+
+
+def _marked(content: Content, sought: str) -> Content:
+    return content.highlight_regex(re.compile(re.escape(sought), re.IGNORECASE), style="reverse")
