@@ -42,7 +42,8 @@ class Purpose(Enum):
 
 _TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.ASIDE: 1}
 _TRIES_AT_A_CLOSED_DOOR = 3
-_ASIDE_TIMEOUT = 60
+_TRIES_AT_A_RATE_LIMIT = 20  # Enough to outlast a limit by the minute.
+_REPORT_PATIENCE = _ASIDE_TIMEOUT = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,9 +144,8 @@ class Caller:
                 tried += 1
                 if not self._worth_retrying(call, fault, tried):
                     raise
-                wait = fault.retry_after
-                if wait is None:
-                    wait = min(FIRST_WAIT * 2 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
+                growing = min(FIRST_WAIT * 2 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
+                wait = max(growing, fault.retry_after or 0)
                 until = time.monotonic() + wait
                 if fault.kind is Kind.RATE_LIMIT:
                     call.server.throttle.quiet_until = max(call.server.throttle.quiet_until, until)
@@ -160,8 +160,11 @@ class Caller:
             return False
         if fault.kind is Kind.UNREACHABLE and not call.server.has_answered:
             return tried < min(_TRIES[call.purpose], _TRIES_AT_A_CLOSED_DOOR)
-        patience = LONGEST_RATE_LIMIT if call.purpose is Purpose.WORK else LONGEST_WAIT
-        return tried < _TRIES[call.purpose] and (fault.retry_after or 0) <= patience
+        asked_to_wait = fault.retry_after or 0
+        if call.purpose is Purpose.WORK and fault.kind is Kind.RATE_LIMIT:
+            return tried < _TRIES_AT_A_RATE_LIMIT and asked_to_wait <= LONGEST_RATE_LIMIT
+        patience = LONGEST_RATE_LIMIT if call.purpose is Purpose.WORK else _REPORT_PATIENCE
+        return tried < _TRIES[call.purpose] and asked_to_wait <= patience
 
     async def _last_resort(self, call: _Call, fault: Fault) -> Reply:
         """Tell a fault of this one request from one that every request would meet."""

@@ -90,18 +90,20 @@ class _Writer:
         rounds: list[Round] = []
         while len(groups) > 1:
             before = [note for group in groups for note in group]
-            after = await self._condense(groups, max_tokens, room)
+            condensed = await self._condense(groups, max_tokens, room)
+            # One group fewer at least, even if the notes are all citations and cannot be clipped.
+            groups = list(notes.groups(condensed, room))[: len(groups) - 1]
+            after = [note for group in groups for note in group]
             lost = tuple(sorted(notes.cited(before) - notes.cited(after)))
             rounds.append(
                 Round(len(before), notes.size(before), len(after), notes.size(after), lost)
             )
             self._tell(rounds[-1])
-            groups = list(notes.groups(after, room))
         statements, disagreements = await self._ask(notes.ANSWER, groups[0], max_tokens)
         return Written(statements, disagreements, tuple(rounds), left_out)
 
     async def _condense(self, groups: Sequence[Notes], max_tokens: int, room: int) -> Notes:
-        """Each group keeps at most a third of the room, so the rounds come to an end."""
+        """Each group keeps at most a third of the room."""
         slots = asyncio.Semaphore(self.host.settings.jobs or self.model.jobs)
         failures: list[Exception] = []
 
