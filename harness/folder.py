@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -61,8 +62,13 @@ class RunFolder:
                 raise UsageError(f"{path} holds the project itself; give the run its own folder")
             folder.path.mkdir(parents=True, exist_ok=True)
             return folder
-        (root / HOME).mkdir(exist_ok=True)
-        write_whole(root / HOME / ".gitignore", "*\n")
+        try:
+            (root / HOME).mkdir(exist_ok=True)
+            write_whole(root / HOME / ".gitignore", "*\n")
+        except OSError as error:
+            raise CockpitError(
+                f"cannot write {HOME} here ({error.strerror}); name a folder with --run DIR"
+            ) from error
         slug = "-".join(re.findall(r"\w+", goal.lower()))[:40].strip("-") or "run"
         name, number = f"{datetime.now():%Y-%m-%d}-{slug}", 1
         while True:
@@ -158,12 +164,12 @@ def _try_lock(file: BinaryIO, mode: int) -> bool:
     return True
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, text: str | Iterable[str]) -> None:
     """Replace one of the host's files, so that no reader sees half of it."""
     draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
     try:
         with draft.open("x", encoding="utf-8", newline="") as file:
-            file.write(text)
+            file.writelines([text] if isinstance(text, str) else text)
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

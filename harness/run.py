@@ -121,15 +121,14 @@ class Run(RunView):
         return self
 
     def _take(self) -> BinaryIO:
-        from harness.steering.client import drop_stale_controls
+        from harness.steering.client import reopen
 
         lock = self.folder.hold()
         try:
             with self._writing() as db:
                 trust.require(db, self.folder)
+                reopen(db)
                 self.folder.furnish()
-                drop_stale_controls(db)
-                runs.set_status(db, Status.RUNNING)
         except BaseException:
             lock.close()
             raise
@@ -202,11 +201,11 @@ class Run(RunView):
         """Queue an instruction and return its id. With `at`, it waits until that many steps ran."""
         text = said(text, "instruction", lines=True)
         with self._writing() as db:
-            if at is None:
+            if at is None and self.alive:
                 return queue.submit(db, text, self.by)
-            from harness.steering.client import schedule
+            from harness.steering.client import leave
 
-            return schedule(db, at, text, self.by)
+            return leave(db, text, at, self.by)
 
     def receipt(self, id: int, timeout: float = 5) -> Instruction:
         """The instruction once it is merged, or as it stands if no loop merges it in time."""

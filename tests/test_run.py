@@ -63,9 +63,11 @@ def test_follow_gives_every_event_in_order_and_ends_with_the_run(docs):
 
 def test_a_stop_that_no_loop_saw_does_not_end_the_next_one(docs):
     run = research(docs)
-    with pytest.raises(CockpitError, match="not running"):
+    for stop in (run.stop, lambda: run.steer("stop")):
+        with pytest.raises(CockpitError, match="not running"):
+            stop()
+    with run.folder.hold():
         run.stop()
-    run.steer("stop")
     assert run.start().wait().status == "candidate_ready"
 
 
@@ -75,6 +77,8 @@ def test_only_a_candidate_is_accepted(docs):
         run.accept()
     run.start().wait()
     run.accept()
+    with pytest.raises(CockpitError, match="was accepted"):
+        run.start()
     assert run.status().status == "accepted"
 
 

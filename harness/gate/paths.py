@@ -5,6 +5,7 @@ so one that is swapped in after the verdict raises `Swapped`. They all block, an
 """
 
 import errno
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -83,7 +84,10 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
             old = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False)
             _require_file(old, path)
             mode = stat.S_IMODE(old.st_mode) if mode is None else mode
-        draft = f".cockpit-{os.urandom(6).hex()}"
+        # Named after its target, so that the retry clears away a draft that a kill left.
+        draft = f".cockpit-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
         handle = os.open(draft, flags, 0o666 if mode is None else 0o600, dir_fd=folder)
         try:

@@ -1,5 +1,7 @@
 """Steering from the client's side: instructions that the host words, and taking one back."""
 
+from collections.abc import Sequence
+
 from harness.errors import CockpitError, UsageError
 from harness.events import RunReviewed
 from harness.journal import log, queue, runs, steps
@@ -10,7 +12,12 @@ from harness.steering.operations import CONTROLS, Operation
 from harness.steering.plan import reversed_instructions
 
 
-def schedule(db: Db, at: int, text: str, by: str) -> int:
+def leave(db: Db, text: str, at: int | None, by: str) -> int:
+    """Queue an instruction for later: after `at` steps, or for the next loop."""
+    if at is None:
+        if _only_controls(operations := parse(text)):
+            raise CockpitError(f"cannot {operations[0].verb} from here: the run is not running")
+        return queue.submit(db, text, by)
     if at < 0:
         raise UsageError("--at takes a number of steps, 0 or more")
     return queue.submit(db, text, by, at=at, key=f"at {at} {text}")
@@ -44,12 +51,20 @@ def take_back(db: Db, id: int, by: str) -> int:
     return queue.submit(db, f"unsteer #{id}", by, operations=reverse, key=f"unsteer {id}")
 
 
-def drop_stale_controls(db: Db) -> None:
-    """A stop or pause that the last loop never saw is overruled by starting a new one."""
-    for instruction in queue.queued(db):
+def reopen(db: Db) -> None:
+    """Mark the run as running. That overrules a stop or pause which the last loop never saw."""
+    queued = queue.queued(db)
+    if runs.header(db).status == Status.ACCEPTED and not queued:
+        raise CockpitError("this run was accepted; steer it first, if there is more to do")
+    for instruction in queued:
         operations = instruction.operations or parse(instruction.text)
-        if instruction.at is None and all(op.verb in CONTROLS for op in operations):
+        if instruction.at is None and _only_controls(operations):
             queue.withdraw(db, instruction.id, "overruled by resume")
+    runs.set_status(db, Status.RUNNING)
+
+
+def _only_controls(operations: Sequence[Operation]) -> bool:
+    return all(operation.verb in CONTROLS for operation in operations)
 
 
 def review(db: Db, verdict: Status, reason: str, by: str) -> None:

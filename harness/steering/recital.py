@@ -2,10 +2,11 @@
 
 import asyncio
 import hashlib
+from contextlib import suppress
 from datetime import datetime
 
 from harness.events import Notice
-from harness.folder import RunFolder, write_whole
+from harness.folder import RunFolder
 from harness.journal import queue, steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
@@ -26,6 +27,7 @@ class Recital:
     def __init__(self, folder: RunFolder, journal: Journal) -> None:
         self._path, self._journal = folder.plan, journal
         self._seen: object = object()
+        self._content: bytes | None = None
         self.stale = True
 
     def _stamp(self) -> tuple[int, ...] | None:
@@ -48,14 +50,20 @@ class Recital:
                     continue
                 self._set_aside(problem)
                 stamp = None
-            self._seen, self.stale = stamp, True
+                self.stale = True
+            self._seen = stamp
 
     async def _take_edits(self) -> None:
         if self._path.stat().st_size > _MAX_BYTES:
             raise planfile.BadEdit("line 1: the file is larger than 100 MB")
         data = self._path.read_bytes()
-        if data == (await self._journal.read(rendered)).encode():
+        if data == self._content:
             return
+        if data != (await self._journal.read(rendered)).encode():
+            await self._submit(data)
+        self._content, self.stale = data, True
+
+    async def _submit(self, data: bytes) -> None:
         revisions = await self._journal.read(queue.revisions)
         if operations := await asyncio.to_thread(lambda: planfile.edits(decode(data), revisions)):
             key = "plan.md " + hashlib.sha256(data).hexdigest()
@@ -78,13 +86,28 @@ class Recital:
 
     async def write(self) -> None:
         """Write the current plan, unless that would overwrite an edit that has not been read."""
-        text = await self._journal.write(rendered)
+        data = (await self._journal.write(rendered)).encode()
         if self._stamp() != self._seen:
             return
-        self._path.parent.mkdir(exist_ok=True)
-        if self._seen is None or self._path.read_bytes() != text.encode():
-            write_whole(self._path, text)
-        stamp = self._stamp()
-        if stamp and self._path.read_bytes() == text.encode():
-            self._seen = stamp
+        if self._seen is None or data != self._content:
+            self._swap_in(data)
         self.stale = False
+
+    def _swap_in(self, data: bytes) -> None:
+        """A plain rename would overwrite a save that came in the same instant."""
+        draft, old = (self._path.with_name(f".plan.md.{end}") for end in ("new", "old"))
+        self._path.parent.mkdir(exist_ok=True)
+        draft.unlink(missing_ok=True)
+        with draft.open("xb") as file:
+            file.write(data)
+        keep = draft
+        with suppress(FileNotFoundError):
+            self._path.rename(old)
+            keep = draft if old.read_bytes() == self._content else old
+        with suppress(FileExistsError):
+            self._path.hardlink_to(keep)
+        if keep == draft:
+            self._content = data
+        self._seen = object()
+        draft.unlink()
+        old.unlink(missing_ok=True)
