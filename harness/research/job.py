@@ -174,6 +174,6 @@ def _write(db: Db, folder: RunFolder, ending: Ending, gathered: Evidence) -> dic
     """Write the workspace's files, and return the fingerprints of those that are checked."""
     notes.restore(db, folder)
     built = report.build(db, ending, gathered)
-    write_whole(folder.findings, "".join(formats.json_lines(built)))
+    write_whole(folder.findings, formats.json_lines(built))
     write_whole(folder.report, formats.as_markdown(built))
     return verify.fingerprints(folder)
