@@ -118,7 +118,7 @@ class TaskAttempt:
         journal, denial = self._host.journal, standing_denial(self._turns)
         if turn.tool == STOP:
             reason = one_line(str(turn.args.get("reason") or "no reason given"))
-            ok, output = False, denial or f"the proposer gave up: {reason}"
+            ok, output = False, denial or f"gave up: {reason}"
         else:
             results = await checks.check_step(self._host, self._step)
             ok = all(result.passed for result in results) and bool(results or not denial)

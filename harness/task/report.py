@@ -36,7 +36,7 @@ def build(record: Record, goal: str) -> list[Block]:
     return [
         Heading(one_line(goal), 1),
         *coverage.opening(record.ending, everyone, "file" if everyone[0].source else "step"),
-        Paragraph(" · ".join(f"{number:,} {result}" for result, number in tally.items())),
+        Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
         *_left_out(runs.fact(record.db, "left_out", {})),
         *_checks(record, files),
         *_section("Waiting for a person", _requests(record)),

@@ -37,7 +37,7 @@ class ScriptProposer:
     async def propose(self, observation: Observation) -> Propose:
         turns = observation.turns
         if turns and not turns[-1].ok and turns[-1].attempt == observation.attempt:
-            return Propose(STOP, {"reason": f"{turns[-1].tool}: {turns[-1].output}"})
+            return Propose(STOP, {"reason": f"{turns[-1].tool} failed: {turns[-1].output}"})
         index = sum(bool(turn.ok) for turn in turns)
         if index >= len(self._lines):
             return Propose(FINISH)

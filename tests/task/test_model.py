@@ -73,6 +73,13 @@ def test_a_model_that_repeats_itself_is_warned_and_then_stopped(config):
     assert ["made that call before" in seen.text for seen in server.requests] == [0, 0, 1, 1]
 
 
+def test_a_denied_call_is_a_repeat_however_it_is_reworded(config):
+    writes = [("write", {"path": "config.json", "content": str(number)}) for number in range(9)]
+    with Server(natively(*writes)) as server:
+        assert finish(with_model(server, allow=())).status == "blocked"
+    assert len(server.requests) == 4
+
+
 @pytest.mark.parametrize(
     "answer",
     [
