@@ -10,7 +10,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widget import Widget
 
@@ -20,11 +19,12 @@ from cockpit.tui.feed import Feed, Frame
 from cockpit.tui.inbox import Inbox
 from cockpit.tui.messages import Said
 from cockpit.tui.panes.banner import Banner
+from cockpit.tui.panes.body import Body
 from cockpit.tui.panes.header import Header
 from cockpit.tui.panes.plan import PlanPane
 from cockpit.tui.panes.steering import SteeringPane
 from cockpit.tui.panes.tabs import Tabs
-from cockpit.tui.threads import complain, in_thread
+from cockpit.tui.threads import complain, in_thread, spawn
 from cockpit.tui.widgets.hints import Hints
 from harness import CockpitError, Run, Status, UsageError
 from harness.text import visible
@@ -56,19 +56,19 @@ class Flight(Screen[None]):
         self.frame: Frame | None = None
         self.plan, self.tabs, self.steering = PlanPane(run), Tabs(run), SteeringPane(run)
         self.inbox = Inbox(self, self.steering.box, self._do)
-        self._header, self._banner = Header(), Banner()
+        self._header, self._body, self._banner = Header(), Body(self.plan, self.tabs), Banner()
         self._controls = Controls(self, run)
         self._leaving = False
 
     def compose(self) -> ComposeResult:
         yield self._header
-        yield Horizontal(self.plan, self.tabs)
+        yield self._body
         yield self._banner
         yield self.steering
         yield Hints()
 
     def on_mount(self) -> None:
-        self.run_worker(self._watch())
+        spawn(self, self._watch)
 
     async def _watch(self) -> None:
         try:
@@ -95,8 +95,8 @@ class Flight(Screen[None]):
         self.refresh_bindings()
         if frame.status.alive:
             if was and not was.alive:
-                self.tabs.select(0)
-            if was and frame.status == Status.PAUSED:
+                self._select(0)
+            if was and frame.status == Status.PAUSED and self.inbox.quiet:
                 self.app.bell()
         elif self._leaving:
             self.app.exit()
@@ -104,7 +104,7 @@ class Flight(Screen[None]):
             if was:
                 self.app.bell()
             if frame.status != Status.INTERRUPTED and self.tabs.shown.id == "events":
-                self.tabs.select(-1)
+                self._select(-1)
 
     def _attempt(self, work: Callable[[], Awaitable[object]], typed: str = "") -> None:
         """If the run refuses, say why, and give back what was `typed`."""
@@ -117,7 +117,7 @@ class Flight(Screen[None]):
                 if typed and not self.steering.box.text:
                     self.steering.box.put(typed)
 
-        self.run_worker(guarded())
+        spawn(self, guarded)
 
     def _do(self, change: Callable[[Run], object], typed: str = "") -> None:
         self._attempt(lambda: self._controls.do(change), typed)
@@ -198,19 +198,20 @@ class Flight(Screen[None]):
         self._go(self.steering.box)
 
     def _go(self, pane: Widget) -> None:
-        if pane is self.plan or (pane is self.tabs.shown and not self.tabs.display):
-            self.plan.display = self.tabs.display = True
+        self._body.arrange_for(pane)
         self.set_focus(pane)
 
     def action_zoom(self) -> None:
-        other = self.tabs if self.plan.has_focus else self.plan
-        other.display = not other.display
+        self._body.zoom()
+
+    def _select(self, index: int) -> None:
+        self.tabs.select(index)
+        self._body.arrange_for(self.focused)
 
     def action_tab(self, index: int) -> None:
-        self.tabs.display = True
-        self.tabs.select(index)
+        self._select(index)
         if self.focused is self.plan:
-            self.set_focus(self.tabs.shown)
+            self._go(self.tabs.shown)
 
     def action_next_tab(self, by: int) -> None:
         self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)

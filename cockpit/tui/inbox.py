@@ -10,7 +10,7 @@ from cockpit.tui.modals import request as modal
 from cockpit.tui.modals.dialog import Chosen
 from cockpit.tui.modals.request import RequestDialog
 from cockpit.tui.widgets.entry import Entry
-from harness import Request, Run
+from harness import CockpitError, Request, Run
 
 QUIET_SECONDS = 1.0
 
@@ -22,17 +22,22 @@ class Inbox:
         self, screen: Screen[None], box: Entry, do: Callable[[Callable[[Run], object]], None]
     ) -> None:
         self.last_key = float("-inf")
-        self.waiting: Sequence[Request] = ()
+        self._requests: Sequence[Request] = ()
         self._screen, self._box, self._do = screen, box, do
         self._open: RequestDialog | None = None
-        self._seen: set[int] = set()
         self._answered: set[int] = set()
 
+    @property
+    def waiting(self) -> list[Request]:
+        return [request for request in self._requests if request.id not in self._answered]
+
+    @property
+    def quiet(self) -> bool:
+        return not self._box.text and time.monotonic() - self.last_key >= QUIET_SECONDS
+
     def follow(self, requests: Sequence[Request]) -> None:
-        self._answered &= {request.id for request in requests}
-        self.waiting = [request for request in requests if request.id not in self._answered]
-        fresh = [request for request in self.waiting if request.id not in self._seen]
-        self._seen = {request.id for request in requests}
+        seen, self._requests = {request.id for request in self._requests}, requests
+        fresh = [request for request in requests if request.id not in seen]
         if fresh:
             self._screen.app.bell()
         if self._open and self._open.request in self.waiting:
@@ -40,7 +45,7 @@ class Inbox:
         elif self._open:
             self._screen.notify(f"Request {self._open.request.id} was settled elsewhere.")
             self._open.close()
-        elif fresh and not self._box.text and time.monotonic() - self.last_key >= QUIET_SECONDS:
+        elif fresh and self.quiet:
             self.open(fresh[0], over_box=self._box.has_focus)
 
     def open(self, request: Request, *, over_box: bool = False) -> None:
@@ -54,12 +59,18 @@ class Inbox:
             self._open = None
         if chosen is None:
             return
-        self._do(partial(_answer, dialog.request.id, chosen))
         self._answered.add(dialog.request.id)
-        self.waiting = [request for request in self.waiting if request != dialog.request]
+        self._do(partial(self._send, dialog.request.id, chosen))
         self.last_key = float("-inf")  # An answer is not typing: the next request may open.
         if self.waiting:
             self.open(self.waiting[0])
+
+    def _send(self, id: int, chosen: Chosen, run: Run) -> None:
+        try:
+            _answer(id, chosen, run)
+        except CockpitError:
+            self._answered.discard(id)
+            raise
 
 
 def _answer(id: int, chosen: Chosen, run: Run) -> None:

@@ -3,11 +3,12 @@
 import asyncio
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from concurrent.futures import Future
 from typing import TypeVar
 
 from textual.widget import Widget
+from textual.worker import Worker
 
 from harness import CockpitError, Run
 from harness.text import visible
@@ -40,6 +41,11 @@ async def look(run: Run, read: Callable[[Run], T]) -> T:
     return await in_thread(apart)
 
 
+def spawn(owner: Widget, work: Callable[[], Coroutine[None, None, None]]) -> Worker[None]:
+    """Do `work` for as long as its owner is on the screen."""
+    return owner.run_worker(work)
+
+
 class Reloader:
     """Runs `load` when asked, never twice at once; what is asked meanwhile makes one more run.
 
@@ -54,7 +60,7 @@ class Reloader:
         self._wanted = True
         if not self._busy:
             self._busy = True
-            self._owner.run_worker(self._serve())
+            spawn(self._owner, self._serve)
 
     async def _serve(self) -> None:
         while self._wanted:

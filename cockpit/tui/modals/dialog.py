@@ -107,8 +107,8 @@ class Dialog(ModalScreen[Chosen | None]):
         self._marked = self.choices[(start + by) % len(self.choices)]
         self.show_keys()
 
-    def action_choose(self, index: int) -> None:
-        if self.ready:
+    def on_click(self, event: events.Click) -> None:
+        if self.ready and (index := event.style.meta.get("choice")) is not None:
             self.choose(self.choices[index])
 
     def choose(self, choice: Choice) -> None:
@@ -149,5 +149,5 @@ class Dialog(ModalScreen[Chosen | None]):
         if not self.ready:
             return ink.text(f" {choice.key} {choice.label} ", ink.FAINT)
         key = ink.text(f" {choice.key} ", f"bold {ink.ACTIVE}") + ink.text(f"{choice.label} ")
-        click = Style.from_meta({"@click": f"screen.choose({self.choices.index(choice)})"})
+        click = Style.from_meta({"choice": self.choices.index(choice)})
         return (key.stylize("reverse") if choice is self._marked else key).stylize(click)

@@ -14,7 +14,7 @@ from textual.widgets import Label, Static
 
 from cockpit.cli.flags import defaults
 from cockpit.tui import ink
-from cockpit.tui.threads import in_thread
+from cockpit.tui.threads import in_thread, spawn
 from cockpit.tui.widgets.entry import Entry
 from harness import CockpitError, Run, UsageError
 
@@ -77,7 +77,7 @@ class Form(ModalScreen[Run | None]):
         if not self._starting:
             self._starting = True
             self._note.update(ink.text("Finding the sources…", ink.FAINT))
-            self.run_worker(self._start())
+            spawn(self, self._start)
 
     async def _start(self) -> None:
         values = {name: entry.text.strip() for name, entry in self._entries.items()}

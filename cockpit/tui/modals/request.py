@@ -13,7 +13,7 @@ from harness import Request
 
 DEAF_SECONDS = 0.5
 
-ONCE, GRANT = Choice("y", "approve"), Choice("a", "grant")
+ONCE, GRANT = Choice("y", "approve once"), Choice("a", "grant")
 DENY, EXPLAIN = (
     Choice("n", "deny"),
     Choice("r", "deny with a reason", "Why not? The agent is told."),
@@ -94,15 +94,15 @@ class RequestDialog(Dialog):
 
 
 def _blocks(request: Request) -> list[Block]:
-    step = ink.text(f"{request.step} " if request.step else "", ink.FAINT)
+    step = ink.text(f"{request.step or 'run':5} ", ink.FAINT)
     blocks: list[Block] = [Passage(ink.text(request.summary, "bold"), step)]
     if request.kind == "outcome":
         doubt = "This was begun, and no result came back. Please look whether it took effect:"
         blocks.append(Passage(ink.text(f"{doubt} trying again may do it twice.", ink.WARY)))
-    blocks += (labelled("rule", _rule(rule), 9) for rule in request.rules)
+    blocks += (labelled("rule", _rule(rule), 6) for rule in request.rules)
     if request.grants:
         scope = ink.text(", ".join(request.grants), ink.HUMAN)
-        blocks.append(labelled("a grants", scope + " for the rest of the run", 9))
+        blocks.append(labelled("grant", scope + ", for the rest of the run", 6))
     return [*blocks, GAP, *listing(request.detail, request.syntax)] if request.detail else blocks
 
 

@@ -42,7 +42,9 @@ def _call(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         return Content(), []
     words, style, keys = _CALLS[snapshot.status]
     queued = sum(row.queued and row.at is None for row in snapshot.instructions)
-    reason = snapshot.reason and f": {snapshot.reason}"
+    reason = snapshot.reason and f": {snapshot.reason.removeprefix(snapshot.status + ' ')}"
+    if snapshot.status == Status.INTERRUPTED:
+        reason = reason.partition("; `cockpit resume`")[0]
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
     return ink.text(words, f"bold {style}") + ink.line(reason), keys

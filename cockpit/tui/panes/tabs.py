@@ -48,7 +48,7 @@ class Tabs(Container):
             tab.follow(frame)
 
     def select(self, index: int) -> None:
-        had_focus, self.shown = self.shown.has_focus, self.tabs[index % len(self.tabs)]
+        had_focus, self.shown = self.screen.focused is self.shown, self.tabs[index % len(self.tabs)]
         self.shown.display = True
         if had_focus:
             self.screen.set_focus(self.shown)

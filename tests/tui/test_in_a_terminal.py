@@ -1,0 +1,63 @@
+import re
+
+from harness import Run
+from tests.tui.terminal import Terminal
+
+CTRL_C = "\x03"
+
+
+def can_answer(terminal, title):
+    """The answers' keys turn bold once the request hears them."""
+
+    def bold():
+        for y, line in enumerate(terminal.screen.display):
+            if (x := line.find("y approve once")) >= 0:
+                return terminal.screen.buffer[y][x].bold
+        return False
+
+    terminal.until(lambda: title in terminal.view and bold())
+
+
+def test_steer_close_the_terminal_attach_again_and_stop(docs):
+    with Terminal("run", "Why did checkout fail?", "docs", "--at", 2, "pause") as terminal:
+        terminal.sees("‖ paused")
+        terminal.send("跳过 marketing")
+        terminal.sees("would skip 2: S03, S04")
+        terminal.send("\r\x1b[200~be brief\rname the team\x1b[201~\r")
+        terminal.sees("#3 applied")
+        terminal.hang_up()
+    run = Run.open()
+    assert run.status().status == "paused"
+    assert run.instruction(3).text == "be brief\nname the team"
+
+    with Terminal("attach") as terminal:
+        terminal.sees("‖ paused", "skip #2", "#2 skipped 2")
+        terminal.send(CTRL_C)
+        terminal.sees("The run is still going")
+        terminal.send("s")
+        assert terminal.exit_code() == 4
+        terminal.sees("stopped", "report.md")
+
+
+def test_approve_one_request_and_deny_another_with_a_reason(task, project):
+    run = task("a.txt", "b.txt").detach()
+    with Terminal("attach") as terminal:
+        can_answer(terminal, "+++ a.txt")
+        assert re.search(rb"\x1b]2;[^\x07]*needs you", terminal.raw)
+        assert b"\x07" in re.sub(rb"\x1b][^\x07]*\x07", b"", terminal.raw)
+        terminal.send("y")
+        can_answer(terminal, "+++ b.txt")
+        terminal.send("rany day but today\r")
+        terminal.sees("✗ blocked")
+        terminal.send(CTRL_C)
+        assert terminal.exit_code() == 3
+    assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == ["new\n", "old\n"]
+    assert [row.reason for row in run.audit() if row.granted is False] == ["any day but today"]
+
+
+def test_the_plan_is_edited_in_the_editor_on_a_screen_without_colour(paused):
+    with Terminal("attach", NO_COLOR="1", VISUAL="sed -i.old /^-.S04/d") as terminal:
+        terminal.sees("‖ paused")
+        terminal.send("\te")
+        terminal.sees("– S04", "skipped 1: S04")
+        assert not re.search(rb"\x1b\[(\d+;)*([34][0-8]|9\d)[;m]", terminal.raw)

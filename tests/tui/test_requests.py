@@ -1,0 +1,126 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from cockpit.tui import inbox
+from cockpit.tui.modals import request
+from cockpit.tui.modals.request import RequestDialog
+from harness import Request
+from harness.journal import audit
+
+
+def answers(run):
+    return [(row.granted, row.reason) for row in run.audit() if row.decided_by]
+
+
+def ask(run, kind="approval", summary="send the parcel"):
+    with closing(sqlite3.connect(run.folder.database, timeout=60)) as db, db:
+        asked = Request(kind, None, "http", summary, "POST /parcels", grants=["tool:parcels"])
+        return audit.ask(db, asked, summary)
+
+
+async def test_a_request_shows_its_rule_and_diff_and_y_approves_it(screen, task, project):
+    run = task("a.txt").start(attended=True)
+    async with screen(run, size=(80, 24)) as person:
+        await person.can_answer()
+        await person.sees("write a.txt", "write_outside_workspace", "-old", "+new", "write:a.txt")
+        assert "needs you" in person.app.flight.title
+        await person.press("enter")
+        assert isinstance(person.app.screen, RequestDialog)
+        await person.press("y")
+        await person.sees("candidate ready")
+    assert (project / "a.txt").read_text() == "new\n"
+    assert run.status().settings.allow == ()
+
+
+async def test_a_reason_typed_straight_after_r_is_the_denial_s(screen, task, project):
+    run = task("a.txt").start(attended=True)
+    async with screen(run) as person:
+        await person.can_answer()
+        person.type("ryes, any day but today\n")
+        await person.sees("✗ blocked")
+    assert answers(run) == [(False, "yes, any day but today")]
+    assert (project / "a.txt").read_text() == "old\n"
+
+
+async def test_a_grants_the_scope_shown_and_arrows_can_choose_it(screen, task):
+    run = task("a.txt").start(attended=True)
+    async with screen(run) as person:
+        await person.can_answer()
+        await person.press("right", "right", "enter")
+        await person.sees("candidate ready")
+    assert run.status().settings.allow == ("write:a.txt",)
+
+
+async def test_requests_come_one_at_a_time_and_can_be_left_for_later(screen, paused):
+    for name in ("first", "second", "third"):
+        ask(paused, summary=f"the {name} parcel")
+    async with screen(paused) as person:
+        await person.sees("1 of 3 waiting", "the first parcel")
+        await person.can_answer()
+        await person.press("n")
+        await person.sees("1 of 2 waiting", "the second parcel")
+        await person.press("escape")
+        await person.sees("2 requests waiting", "^o open")
+        await person.press("ctrl+o")
+        await person.sees("Approval 2")
+
+        paused.approve(2)
+        await person.sees("Request 2 was settled elsewhere", "1 request waiting")
+        assert not isinstance(person.app.screen, RequestDialog)
+    assert [asked.id for asked in paused.status().approvals] == [3]
+
+
+@pytest.mark.parametrize(("key", "answer"), [("h", "happened"), ("t", "retry"), ("x", "abandon")])
+async def test_an_unknown_outcome_has_answers_of_its_own(screen, paused, key, answer):
+    ask(paused, "outcome")
+    async with screen(paused) as person:
+        await person.can_answer()
+        await person.sees("Unknown outcome", "POST /parcels")
+        await person.press(key)
+        await person.until(lambda: not paused.status().approvals)
+    assert [e.answer for e in paused.events() if e.event == "outcome_resolved"] == [answer]
+
+
+async def test_typing_while_requests_arrive_answers_none_and_loses_nothing(
+    screen, paused, monkeypatch
+):
+    monkeypatch.setattr(inbox, "QUIET_SECONDS", 600)  # However slowly this machine types.
+    lines = ["yay a year away", "any day, say y", "y", "a", "n"]
+    async with screen(paused) as person:
+        for number, line in enumerate(lines, 1):
+            person.type(line[:3])
+            await person.until(lambda line=line: person.draft == line[:3])
+            ask(paused, summary=f"within line {number}")
+            await person.sees(f"? {2 * number - 1} request")
+            person.type(line[3:] + "\n")
+            await person.until(lambda: not person.draft)
+            ask(paused, summary=f"after line {number}")
+            await person.sees(f"? {2 * number} requests")
+        await person.until(lambda: paused.instruction(len(lines) + 1))
+    assert [row.text for row in paused.status().instructions[1:]] == lines
+    assert len(paused.status().approvals) == 2 * len(lines)
+
+
+async def test_a_draft_keeps_a_request_shut_however_long_it_lies(screen, paused, monkeypatch):
+    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    async with screen(paused) as person:
+        await person.press("o", "k")
+        ask(paused)
+        await person.sees("1 request waiting")
+        await person.press("a", "y")
+        assert person.draft == "okay"
+
+
+async def test_a_sentence_begun_as_a_request_opens_reaches_the_box(screen, paused, monkeypatch):
+    monkeypatch.setattr(request, "DEAF_SECONDS", 600)
+    async with screen(paused) as person:
+        ask(paused)
+        await person.sees("Approval 1")
+        await person.press("y", "a")
+        assert isinstance(person.app.screen, RequestDialog)
+        person.type("y, a year\nand")
+        await person.until(lambda: person.draft == "and" and paused.instruction(2))
+    assert paused.instruction(2).text == "yay, a year"
+    assert len(paused.status().approvals) == 1
