@@ -1,11 +1,11 @@
 """What the steps of a run share: its journal, plan, gate and model, and the word to halt."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from harness.events import RunPaused, RunUnpaused
 from harness.folder import RunFolder
@@ -21,6 +21,9 @@ from harness.steering.safepoint import Steering
 
 if TYPE_CHECKING:
     from harness.models.caller import Caller
+
+POLL_SECONDS = 0.025
+T = TypeVar("T")
 
 
 class Host:
@@ -102,6 +105,19 @@ class Host:
         async with self.safe_point():
             if self.halted:
                 raise Parked("the run is ending" if self.ending else "the run is paused")
+
+    async def meanwhile(self, work: Awaitable[T]) -> T:
+        """Keep steering alive during long work, which is parked if the plan changes under it."""
+        task, revision = asyncio.ensure_future(work), self.plan.revision
+        try:
+            while not (await asyncio.wait([task], timeout=POLL_SECONDS))[0]:
+                async with self.safe_point():
+                    pass
+        finally:
+            task.cancel()
+        if self.plan.revision != revision:
+            raise Parked("the plan has changed")
+        return task.result()
 
     def halt(self, ending: Ending) -> None:
         if ending.status == Status.BLOCKED and self.attended:

@@ -35,7 +35,7 @@ class Job(Protocol):
     async def conclude(self, early: Ending | None) -> Ending:
         """Write the report and verify it. `early` says why work is left, if any is.
 
-        It runs again if an instruction arrives meanwhile.
+        It runs again if the plan changes meanwhile, and may raise `Parked` when it has.
         """
 
     async def close(self) -> None: ...

@@ -1,12 +1,14 @@
 """The agent loop."""
 
+from contextlib import suppress
+
 from harness.events import RunFinished, RunStarted
 from harness.host import Host
 from harness.job import Job
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
 from harness.schedule import Schedule
-from harness.states import Ending
+from harness.states import Ending, Parked
 from harness.steering.safepoint import Steering
 
 
@@ -24,16 +26,23 @@ async def run_loop(host: Host, job: Job) -> Ending:
             if schedule.busy:
                 await schedule.wait()
                 continue
-            merges = host.steering.merges
-            ending = await job.conclude(schedule.early_ending)
-            # Whatever arrived while the report was being written still belongs to this run.
-            async with host.safe_point():
-                quiet = host.steering.merges == merges
-                if quiet and await host.journal.write(_finish, ending, host.steering):
-                    return ending
+            with suppress(Parked):
+                return await _end(host, job, schedule.early_ending)
     finally:
         await schedule.abandon()
         await job.close()
+
+
+async def _end(host: Host, job: Job, early: Ending | None) -> Ending:
+    """Whatever arrives while the report is being written still belongs to this run."""
+    revision = host.plan.revision
+    ending = await job.conclude(early)
+    while True:
+        async with host.safe_point():
+            if host.plan.revision != revision or (host.paused and not host.ending):
+                raise Parked("the run goes on")
+            if await host.journal.write(_finish, ending, host.steering):
+                return ending
 
 
 def _finish(db: Db, ending: Ending, steering: Steering) -> bool:

@@ -8,15 +8,13 @@ from functools import partial
 
 from harness.errors import CockpitError
 from harness.folder import write_whole
-from harness.host import Host
+from harness.host import POLL_SECONDS, Host
 from harness.job import Job
 from harness.journal import steps
 from harness.journal.database import JournalError
 from harness.journal.steps import Attempt, Step
 from harness.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.text import count, one_line
-
-POLL_SECONDS = 0.025
 
 
 class Schedule:
@@ -51,9 +49,11 @@ class Schedule:
     async def start_due(self) -> None:
         """Fill the free places, in plan order. Only to be called at a safe point."""
         host = self._host
+        woken = self._wake()  # Before landing: a request made just now is not yet known as open.
+        self._land()  # Steps that start together share their commits, and so end together again.
         # A step that was in flight when a question was added is due again once it has landed.
         drained = self._landed and not (self._due or self._flying)
-        if self._wake() or self._merges != host.steering.merges or drained:
+        if woken or self._merges != host.steering.merges or drained:
             await self._reload()
         while self._may_start() and time.monotonic() >= self._rest_until:
             step = self._due.popleft()
@@ -78,12 +78,7 @@ class Schedule:
             done, _ = await asyncio.wait(
                 self._flying, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
-            for task in done:
-                step, parked = self._flying.pop(task), task.result()
-                if parked:
-                    self._parked[step] = parked.request
-                self._landed = True
-                self._rest_until = time.monotonic() + self._host.settings.pace
+            self._land()
             if done and self._may_start() and not self._host.settings.pace:
                 return  # The commit that authorizes the next step ends this one.
         elif self._at_barrier and not self._waiting and not self._host.paused:
@@ -125,6 +120,14 @@ class Schedule:
             return False
         room = len(self._flying) < (self._host.settings.jobs or self._job.jobs)
         return room and (self._due[0].begun or not self._at_barrier)
+
+    def _land(self) -> None:
+        for task in [task for task in self._flying if task.done()]:
+            step, parked = self._flying.pop(task), task.result()
+            if parked:
+                self._parked[step] = parked.request
+            self._landed = True
+            self._rest_until = time.monotonic() + self._host.settings.pace
 
     def _wake(self) -> bool:
         """Release the parked steps that may be able to go on, and say whether there were any."""

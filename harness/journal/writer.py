@@ -34,6 +34,7 @@ class Journal:
         self._queued: list[Callable[[Db], object]] = []
         self._then: list[Callable[[], object]] = []
         self._turn = asyncio.Lock()
+        self._batches = 0
         self._failure: Exception | None = None
 
     async def __aenter__(self) -> Self:
@@ -59,12 +60,14 @@ class Journal:
     async def commit(self) -> None:
         """Return once all that was queued before this call is on the disk."""
         await asyncio.sleep(0)  # Lets the other steps that are ready share this commit.
+        own = self._batches + bool(self._queued or self._then)
         async with self._turn:
             if self._failure:
                 raise JournalError(str(self._failure)) from self._failure
-            writes, self._queued = self._queued, []
-            actions, self._then = self._then, []
-            if writes or actions:
+            if self._batches < own:  # Otherwise an earlier caller took these writes along.
+                self._batches += 1
+                writes, self._queued = self._queued, []
+                actions, self._then = self._then, []
                 try:
                     await self._connection.call(partial(_commit, writes=writes, actions=actions))
                 except Exception as error:

@@ -73,7 +73,7 @@ class ResearchJob:
     async def conclude(self, early: Ending | None) -> Ending:
         host, journal = self._host, self._host.journal
         await journal.commit()
-        gathered = await self._aside(findings.gather)
+        gathered = await host.meanwhile(self._aside(findings.gather))
         if host.model:
             from harness.research.model.writing import write
 
