@@ -309,12 +309,12 @@ class Run(RunView):
         with self._record() as record:
             return missing(record)
 
-    def reapply(self) -> None:
+    def reapply(self) -> "Undone":
         """Make the `missing_edits` again, from the stored contents."""
         from harness.task.undo import reapply
 
         with self.folder.hold():
-            self._with_host(lambda host: reapply(host, self.by))
+            return self._with_host(lambda host: reapply(host, self.by))
 
     def _with_host(self, work: Callable[["Host"], Awaitable[T]]) -> T:
         from harness.launch import with_host

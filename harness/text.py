@@ -38,6 +38,11 @@ def decode(data: bytes) -> str:
     return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
+def storable(text: str) -> str:
+    """Without NULs and lone surrogates, which sqlite and JSON do not carry."""
+    return text.replace("\0", "").encode(errors="replace").decode()
+
+
 def visible(text: str) -> str:
     """Spell out the characters that would steer a terminal or reorder what it shows."""
     return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

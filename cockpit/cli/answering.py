@@ -91,6 +91,9 @@ def reject(run: Run, reason: str, as_json: bool) -> None:
     """Reject a candidate. Its files stay as they are until `undo`."""
     run.reject(reason)
     _done(run, "rejected", {"status": Status.REJECTED, "reason": reason}, as_json)
+    if not as_json and any(step.source for step in run.status().steps):
+        again = f"cockpit steer 'redo all'{output.naming(run)}"
+        output.say(f"The reason is guidance for later work. `{again}` repeats finished steps too.")
 
 
 def _done(run: Run, text: str, data: object, as_json: bool) -> None:

@@ -18,8 +18,8 @@ from harness.journal import audit, log
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.settings import Policy
-from harness.sources.plain import storable
 from harness.states import Parked
+from harness.text import storable
 
 if TYPE_CHECKING:
     from harness.host import Host

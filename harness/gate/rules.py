@@ -12,7 +12,7 @@ from harness.gate.secrets import looks_secret
 
 _HOSTS_DRAFTS = tuple(f"{name}." for name in HOST_FILES if "." in name)
 _DATABASE_KIN = (f"{DATABASE}-", f"{DATABASE}.draft")
-_BESIDE_THE_DATABASE = frozenset({"lock", "origin", "loop.log"})
+_BESIDE_THE_DATABASE = frozenset({"lock", "origin", "loop.log", "private"})
 
 
 class Rule(StrEnum):

@@ -101,4 +101,5 @@ def _keep(db: Db, folder: RunFolder, data: bytes | None, secret: bool) -> str | 
 
 
 def _private(folder: RunFolder, hash: str) -> Path:
-    return folder.path.resolve() / "private" / os.path.basename(hash)
+    # The suffix makes the gate treat it as the secret that it holds.
+    return folder.path.resolve() / "private" / f"{os.path.basename(hash)}.key"

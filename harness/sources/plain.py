@@ -3,7 +3,7 @@
 import re
 
 from harness.sources.document import Document, Unreadable
-from harness.text import NotText, decode
+from harness.text import NotText, decode, storable
 
 # The first entry must look like a field, or prose between two rules would pass for front matter.
 _FRONT_MATTER = re.compile(
@@ -23,11 +23,6 @@ def text_of(data: bytes) -> str:
         return storable(decode(data))
     except NotText as error:
         raise Unreadable(str(error)) from None
-
-
-def storable(text: str) -> str:
-    """Without NULs and lone surrogates, which sqlite and JSON do not carry."""
-    return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def split_front_matter(text: str) -> tuple[str, int]:

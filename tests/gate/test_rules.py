@@ -102,6 +102,7 @@ def test_a_project_inside_a_folder_with_a_secret_name_can_be_read():
         "/runs/one/workspace/report.md",
         "/runs/one/workspace/findings.jsonl",
         "/runs/one/workspace/scratch",
+        "/runs/one/private/0a1b.key",
         "/project/other/workspace/plan.md",
         "/project/.cockpit/.gitignore",
         "/project/forged/cockpit.db",
