@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.journal import evidence, runs, spending, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.spending import Spent
+from harness.journal.steps import Step
 from harness.reporting import steering
 from harness.reporting.blocks import Block
 from harness.research import grid
@@ -18,7 +19,7 @@ from harness.research.grid import Grid
 from harness.research.model import written
 from harness.research.model.written import Written
 from harness.sources.find import is_url
-from harness.states import Ending
+from harness.states import Ending, StepState
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def build(db: Db, ending: Ending, gathered: Evidence) -> Report:
     return Report(
         ending=ending,
         evidence=gathered,
-        grid=grid.build(questions, steps.in_working_order(db), readings, gathered.findings),
+        grid=grid.build(questions, _as_they_count(db), readings, gathered.findings),
         foreign=frozenset(q.id for q in questions if foreign(q.wording, documents)),
         gaps={r.step: gaps[r.document] for r in readings if r.document in gaps},
         left_out=runs.fact(db, "left_out", {}),
@@ -80,6 +81,15 @@ def build(db: Db, ending: Ending, gathered: Evidence) -> Report:
         spent=spent,
         projected=_projected(db) if spent.tokens else None,
     )
+
+
+def _as_they_count(db: Db) -> list[Step]:
+    """A source that is being read again is done: the report holds its earlier findings."""
+    resting = steps.left_running(db)
+    return [
+        replace(step, state=StepState.DONE) if resting.get(step.id) == StepState.DONE else step
+        for step in steps.in_working_order(db)
+    ]
 
 
 def _projected(db: Db) -> Spent | None:

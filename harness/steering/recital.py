@@ -26,6 +26,7 @@ def rendered(db: Db) -> str:
 class Recital:
     def __init__(self, folder: RunFolder, journal: Journal) -> None:
         self._path, self._journal = folder.plan, journal
+        self._old = folder.plan.with_name(".plan.md.old")
         self._seen: object = object()
         self._content: bytes | None = None
         self.stale = True
@@ -39,7 +40,11 @@ class Recital:
 
     async def read(self) -> None:
         """Queue whatever a person has changed in the file since it was last looked at."""
-        stamp, patient = self._stamp(), True
+        if (stamp := self._stamp()) is None:
+            with suppress(FileNotFoundError):  # A kill in `_swap_in` leaves the file here.
+                self._old.rename(self._path)
+                stamp = self._stamp()
+        patient = True
         while stamp != self._seen:
             try:
                 await self._take_edits()
@@ -95,7 +100,7 @@ class Recital:
 
     def _swap_in(self, data: bytes) -> None:
         """A plain rename would overwrite a save that came in the same instant."""
-        draft, old = (self._path.with_name(f".plan.md.{end}") for end in ("new", "old"))
+        draft, old = self._path.with_name(".plan.md.new"), self._old
         self._path.parent.mkdir(exist_ok=True)
         draft.unlink(missing_ok=True)
         with draft.open("xb") as file:

@@ -34,7 +34,7 @@ class Person:
                     with suppress(CockpitError):  # A skip may have withdrawn it just now.
                         self._answer(run, request)
             if status.status == "paused" and self._rng.random() < 0.3:
-                self.say(run, "resume")
+                self._control(run, "resume")
             elif self._whims and self._rng.random() < 0.1:
                 self._whims -= 1
                 self._steer(run, status)
@@ -62,13 +62,13 @@ class Person:
             case "guide":
                 self.say(run, f"guide: mind gauge {self._whims}")
             case "edit":
-                self.edit(run, step.id)
+                self._edit(run, step.id)
             case "redo" if finished:
                 again = self._rng.choice(finished)
                 self.say(run, f"redo {again}")
                 self.reopened[again] += 1
             case "stop" | "pause" as control:
-                self.say(run, control)
+                self._control(run, control)
             case "ask" if status.job == "research" and len(run.plan().questions) == 1:
                 self.say(run, "ask Which valve stuck?")
                 self.reopened.update(step.id for step in status.steps)
@@ -76,14 +76,19 @@ class Person:
     def say(self, run, text):
         self.said[run.steer(text)] = text
 
-    def edit(self, run, step):
+    def _control(self, run, verb):
+        with suppress(CockpitError):  # It is refused if the loop has just died.
+            self.say(run, verb)
+
+    def _edit(self, run, step):
         """Save a stale copy of plan.md, less a step and with a line of guidance."""
         if not set(self.written) <= set(run.plan().guidance):
             return  # Saving now would overwrite their own last edit.
         line = f"mind the dial {len(self.written)}"
         text = re.sub(rf"(?m)^- {step} .*\n", "", self._in_editor)
         text = text.replace("## Guidance\n", f"## Guidance\n\n- {line}\n")
-        self._in_editor = self._plan.read_text()
+        with suppress(FileNotFoundError):  # The host may be in the middle of replacing it.
+            self._in_editor = self._plan.read_text()
         draft = self._plan.with_name("swap")
         draft.write_text(text)
         draft.replace(self._plan)

@@ -15,7 +15,7 @@ from cockpit.cli import main
 
 OUTPUT = "output"  # of the latest loop, beside the run's folder
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
-_HOOKED = ("open", "os.rename", "os.remove", "socket.connect", "subprocess.Popen")
+_HOOKED = ("open", "os.rename", "os.link", "os.remove", "socket.connect", "subprocess.Popen")
 
 # Each loop is forked with its imports done, so that kills land in its work and not in those.
 _FORKS = multiprocessing.get_context("forkserver")

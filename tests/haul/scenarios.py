@@ -53,7 +53,7 @@ def _scene(name, place, rng):
     folder = place / "run"
     sees = "os.rename" if name == "task" else "open"
     witness = Witness(folder / DATABASE, place / "sightings", sees)
-    return Scene(name, place / "project", folder, witness, rng.choice([1, 2, 4]))
+    return Scene(name, place / "project", folder, witness, rng.choice([1, 2, 4, 8]))
 
 
 def _research(scene, size, **settings):

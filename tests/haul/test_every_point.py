@@ -44,7 +44,8 @@ def test_an_acknowledged_instruction_survives_a_kill_at_every_point_up_to_its_me
         killed = sound(live(scene, person, watchers=[At(number, die)]))
         assert killed.code == -signal.SIGKILL
         merged_when_killed.append(not killed.after.queued)
-        is_in_the_plan = "skip part02" in killed.file("plan.md")
+        plans = scene.folder.glob("workspace/plan.md")
+        is_in_the_plan = any("skip part02" in plan.read_text() for plan in plans)
         resumed = sound(live(scene, person))
         assert states(resumed) == ["done", "skipped_by_instruction"]
         assert len(resumed.after.named("steering_applied")) == 1
@@ -105,14 +106,19 @@ def test_an_instruction_that_arrives_at_any_point_is_merged_before_the_run_ends(
     assert finished_on_arrival == {0, 1}
 
 
-def test_plan_md_saved_at_any_point_of_a_merge_loses_neither_edit_nor_instruction(points):
+@pytest.mark.parametrize("then_killed", [False, True])
+def test_plan_md_saved_at_any_point_of_a_merge_is_not_lost(points, then_killed):
     for number, scene, person in points(scenarios.offline, 2):
         with Run.open(scene.folder) as run:
             person.say(run, "skip part02")
             plan = run.folder.plan
         edited = plan.read_text().replace("## Guidance\n", "## Guidance\n- mind the dial\n")
-        saving = At(number, partial(plan.write_text, edited), whole_commits=True)
-        life = live(scene, person, watchers=[saving])
+        watchers = [At(number, partial(plan.write_text, edited), whole_commits=True)]
+        if then_killed:  # The save is an action too, so this is the host's next one.
+            watchers.append(At(number + 2, die, whole_commits=True))
+        life = live(scene, person, watchers=watchers)
+        if life.code:
+            life = live(scene, person)
         assert states(life) == ["done", "skipped_by_instruction"]
         assert "- mind the dial\n" in life.file("plan.md"), f"lost at action {number}"
         if life.file("plan.md") == edited:

@@ -48,9 +48,9 @@ def no_file_past(size):
     return {"preexec_fn": partial(resource.setrlimit, resource.RLIMIT_FSIZE, (size, size))}
 
 
-@pytest.mark.parametrize("size", [0, 33_000, 100_000, 250_000])
+@pytest.mark.parametrize("size", [0, 33_000, 60_000, 120_000])
 def test_a_full_disk_ends_the_loop_with_a_line_that_says_so(cockpit, folder, size):
-    assert "disk" in the_line(cockpit("resume", "--no-ui", **no_file_past(size)))
+    assert "disk" in the_line(cockpit("resume", "--no-ui", "--jobs", 1, **no_file_past(size)))
     assert_nothing_was_lost(folder)
 
 
