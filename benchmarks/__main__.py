@@ -52,7 +52,10 @@ def main() -> int:
     if options.shared and not options.shared.is_dir():
         parser.error(f"{options.shared} is not a folder")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}")
-    failed = [name for name in options.names or known if not run(name, options.shared)]
+    with tempfile.TemporaryDirectory() as bytecode:
+        # An installed package has its bytecode, whatever this shell says about writing it.
+        os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
+        failed = [name for name in options.names or known if not run(name, options.shared)]
     if failed:
         print(f"\nShort of a target: {', '.join(failed)}")
     return bool(failed)

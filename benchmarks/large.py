@@ -15,6 +15,7 @@ PATIENCE = 5  # seconds that `cockpit steer` waits for its receipt
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     small, large = _book(place, 5), _book(place, 50)
+    research(small)  # The first run of all also compiles the bytecode.
     short, long = research(small), research(large)
     yield Figure("5 MB", short.wall, "s")
     yield Figure("50 MB", long.wall, "s")

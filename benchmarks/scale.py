@@ -22,4 +22,6 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
 
 
 def _bytes(project: Path) -> int:
-    return sum(path.stat().st_size for path in Run.folders(project)[0].rglob("*"))
+    with Run.open(Run.folders(project)[0]) as run:
+        folder = run.folder.path  # Closing folds in the write-ahead log, whose size is fixed.
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
