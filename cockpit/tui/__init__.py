@@ -1,6 +1,8 @@
 """The screen."""
 
+import gc
 import os
+import sys
 
 from harness import CockpitError, Run
 
@@ -13,6 +15,10 @@ def fly(run: Run | None) -> Run | None:
     from cockpit.tui.app import Cockpit
 
     app = Cockpit(run)
+    # A key must wait neither for a sweep of the whole heap nor for a thread that reads the run.
+    gc.freeze()
+    gc.set_threshold(10_000, 5, 200)
+    sys.setswitchinterval(0.001)
     app.run()
     if app.return_code:
         raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")

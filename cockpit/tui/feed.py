@@ -2,7 +2,7 @@
 
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -41,6 +41,7 @@ class Feed:
         self._run = run
         self._last: Frame | None = None
         self._steps: dict[str, Step] = {}
+        self._due: set[str] = set()
         self._finishes: deque[datetime] = deque(maxlen=200)
 
     def next(self) -> Frame | None:
@@ -69,20 +70,27 @@ class Feed:
             or any(isinstance(event, _PLAN_CHANGES) for event in events)
         ):
             plan, steps = self._run.plan(), self._run.status().steps
-            self._steps = {step.id: step for step in steps}
+            self._steps, self._due = {}, set()
+            self._keep(steps, plan)
         else:
-            plan, steps = last.plan, self._patched(events) or last.steps
+            plan, steps = last.plan, self._patched(events, last.plan) or last.steps
         self._time(events)
-        asked = plan.asked
-        due = sum(step.state == StepState.RUNNING or step.due(asked) for step in steps)
-        return Frame(snapshot, plan, steps, events, due, self._pace())
+        return Frame(snapshot, plan, steps, events, len(self._due), self._pace())
 
-    def _patched(self, events: Sequence[ev.Event]) -> list[Step]:
+    def _keep(self, steps: Iterable[Step], plan: Plan) -> None:
+        for step in steps:
+            self._steps[step.id] = step
+            if step.state == StepState.RUNNING or step.due(plan.asked):
+                self._due.add(step.id)
+            else:
+                self._due.discard(step.id)
+
+    def _patched(self, events: Sequence[ev.Event], plan: Plan) -> list[Step]:
         """The steps in working order, reading only those that the events name; or none."""
         touched = {e.step for e in events if e.step and isinstance(e, _STEP_CHANGES)}
-        self._steps |= {id: step for id in touched if (step := self._run.step(id))}
         if not touched:
             return []
+        self._keep(filter(None, map(self._run.step, touched)), plan)
         return sorted(self._steps.values(), key=lambda step: not step.attempts)
 
     def _time(self, events: Sequence[ev.Event]) -> None:

@@ -29,7 +29,7 @@ from cockpit.tui.widgets.hints import Hints
 from harness import CockpitError, Run, Status, UsageError
 from harness.text import visible
 
-_FRAME_SECONDS = 0.1
+_FRAME_SECONDS = 0.15
 
 
 class Flight(Screen[None]):

@@ -14,7 +14,7 @@ from cockpit.tui import ink
 from cockpit.tui.modals.form import Form
 from cockpit.tui.threads import Reloader, in_thread
 from cockpit.tui.widgets.hints import Hints
-from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.rows import Rows, subtitle
 from harness import CockpitError, Run, Snapshot, StepState
 
 
@@ -47,7 +47,7 @@ class RunsPane(Rows[Listed]):
         self.show(await in_thread(lambda: list(map(_listed, Run.folders()))))
 
     def on_captioned(self) -> None:
-        self.border_subtitle = self.caption
+        subtitle(self, self.caption)
 
     def lead(self) -> int:
         return 0

@@ -19,10 +19,10 @@ class FindingsPane(Rows[Finding]):
         self._run = run
         self._frame: Frame | None = None
         self._ranked = False
-        self._loading = Reloader(self, self._load, rest=4)
+        self._loading = Reloader(self, self._load, rest=8)
 
     def follow(self, frame: Frame) -> None:
-        self._frame = frame
+        self._frame, self.id_width = frame, ink.id_width(len(frame.steps))
         if self.display and frame.has(StepFinished, RunFinished):
             self._loading.ask()
 
@@ -35,6 +35,7 @@ class FindingsPane(Rows[Finding]):
             found = await look(self._run, Run.findings if ranked else _arrived)
             self._ranked = ranked
             self.show(found)
+            self.redraw()
 
     @property
     def caption(self) -> Content:
@@ -52,7 +53,7 @@ class FindingsPane(Rows[Finding]):
 
     def draw(self, row: Finding, width: int) -> Content:
         assert self._frame
-        step = ink.text(row.step.ljust(ink.id_width(len(self._frame.steps))), ink.FAINT)
+        step = ink.text(row.step.ljust(self.id_width), ink.FAINT)
         question = ink.text(row.question if self._frame.plan.asked > 1 else "", ink.ACTIVE)
         return ink.joined([step, question, ink.line(row.quote)], " ")
 

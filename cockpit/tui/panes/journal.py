@@ -31,9 +31,9 @@ class JournalPane(Rows[int], Generic[T]):
         super().__init__(id)
         self.run = run
         self.filter = ""
-        self._id_width = 3
         self._records: dict[int, T] = {}
         self._passed, self._scanned = array("q"), 0
+        self._blanks = False
         self._loading = Reloader(self, self._load)
 
     def read(self, run: Run, after: int, limit: int) -> Sequence[T]:
@@ -66,11 +66,12 @@ class JournalPane(Rows[int], Generic[T]):
     def margin(self, time: str, step: str | None) -> Content:
         """A narrow pane gives the time's room to the words."""
         clock = ink.clock(time) if self.size.width >= _ROOMY else Content()
-        return ink.joined([clock, ink.text((step or "").ljust(self._id_width), ink.FAINT)], " ")
+        return ink.joined([clock, ink.text((step or "").ljust(self.id_width), ink.FAINT)], " ")
 
     def draw(self, row: int, width: int) -> Content:
         if row in self._records:
             return self.line(self._records[row])
+        self._blanks = True
         self._loading.ask()
         return Content()
 
@@ -79,7 +80,7 @@ class JournalPane(Rows[int], Generic[T]):
             self.inspect(self._records[row])
 
     def follow(self, frame: Frame) -> None:
-        self._id_width = ink.id_width(len(frame.steps))
+        self.id_width = ink.id_width(len(frame.steps))
         self.catch_up()
 
     def catch_up(self) -> None:
@@ -88,7 +89,7 @@ class JournalPane(Rows[int], Generic[T]):
 
     def forget(self) -> None:
         """Read the rows again, since some have changed."""
-        self._records = {}
+        self._records, self._blanks = {}, True
         self.search_changed()
 
     def on_show(self) -> None:
@@ -121,6 +122,9 @@ class JournalPane(Rows[int], Generic[T]):
                     return  # The row under the cursor may be yet to come.
             rows = passed[:]
         await self._fetch(rows)
+        if self._blanks:
+            self._blanks = False
+            self.redraw()
         self.place(rows)
 
     def _scan(self, after: int, filter: str, sought: str, run: Run) -> tuple[list[int], int]:
@@ -135,7 +139,7 @@ class JournalPane(Rows[int], Generic[T]):
 
     async def _fetch(self, rows: Sequence[int]) -> None:
         page = self.app.size.height
-        top = len(rows) - page if self.following else self.scroll_offset.y
+        top = len(rows) - page if self.following else self.top
         near = rows[max(0, top - (0 if self.following else page)) : top + 2 * page]
         if len(self._records) > _KEPT:
             self._records = {n: self._records[n] for n in near if n in self._records}

@@ -10,7 +10,7 @@ from cockpit.tui import ink
 from cockpit.tui.feed import Frame
 from cockpit.tui.messages import Said
 from cockpit.tui.modals.step import StepView
-from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.rows import Rows, subtitle
 from harness import Run, Step, StepState
 
 _FINISHED = (StepState.DONE, StepState.FAILED)
@@ -35,17 +35,18 @@ class PlanPane(Rows[Step]):
         super().__init__()
         self._run = run
         self._asking: set[str | None] = set()
-        self._id_width = 3
         self._state: StepState | None = None
         self.border_title = "Plan"
 
     def follow(self, frame: Frame) -> None:
-        self._asking = {request.step for request in frame.snapshot.approvals}
-        self._id_width = ink.id_width(len(frame.steps))
+        if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
+            self._asking = asking
+            self.redraw()
+        self.id_width = ink.id_width(len(frame.steps))
         self.show(frame.steps)
 
     def on_captioned(self) -> None:
-        self.border_subtitle = self.caption if self.has_focus or self.sought else ""
+        subtitle(self, self.caption if self.has_focus or self.sought else Content())
         if (step := self.current) and step.state != self._state:
             self._state = step.state
             self.refresh_bindings()
@@ -73,7 +74,7 @@ class PlanPane(Rows[Step]):
             aside = ink.line(row.reason, ink.BAD).truncate(width // 2, ellipsis=True)
         elif row.findings:
             aside = ink.text(f"{row.findings:,}", ink.FAINT)
-        id = ink.text(row.id.ljust(self._id_width), ink.FAINT)
+        id = ink.text(row.id.ljust(self.id_width), ink.FAINT)
         name = ink.line(row.title or row.source, style)
         return ink.spread(ink.joined([mark, id, name], " "), aside, width)
 

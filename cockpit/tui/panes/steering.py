@@ -1,6 +1,5 @@
 """The steering box: a preview while an instruction is typed, and its receipt once it is sent."""
 
-import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -9,6 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
+from textual.timer import Timer
 from textual.widgets import Static
 
 from cockpit.tui import completion, ink
@@ -20,7 +20,7 @@ from cockpit.tui.widgets.entry import Entry
 from harness import CockpitError, Instruction, Run
 
 _NOTE_LINES = 3
-_TYPING_SECONDS = 0.12
+_TYPING_SECONDS = 0.15
 _EXAMPLES = {
     "research": "prioritize …, skip …, ask …, any guidance, or / for commands",
     "task": "any guidance, skip …, redo …, or / for commands",
@@ -84,7 +84,9 @@ class SteeringPane(Container):
         self._run = run
         self._note = Static(id="note")
         self._frame: Frame | None = None
-        self._previewing = Reloader(self, self._preview, rest=0.5)
+        self._previewing = Reloader(self, self._preview)
+        self._revising = Reloader(self, self._preview, rest=8)
+        self._typing: Timer | None = None
 
     def compose(self) -> ComposeResult:
         yield Static("›", id="prompt")
@@ -98,21 +100,22 @@ class SteeringPane(Container):
         if last is None or len(last.steps) != len(frame.steps):
             self.box.selectors = completion.selectors(frame.steps)
         if last is None or last.due != frame.due or last.plan.revision != frame.plan.revision:
-            self._previewing.ask()
+            self._revising.ask()
         if not self.box.text.strip():
             self._show_receipt()
 
     def on_text_area_changed(self) -> None:
+        if self._typing:
+            self._typing.stop()
         draft = self.box.text.strip()
         if not draft:
             self._show_receipt()
         elif is_command(draft):
             self._say(ink.line(explain(draft), ink.FAINT))
         else:
-            self._previewing.ask()
+            self._typing = self.set_timer(_TYPING_SECONDS, self._previewing.ask)
 
     async def _preview(self) -> None:
-        await asyncio.sleep(_TYPING_SECONDS)
         draft = self.box.text.strip()
         if not draft or is_command(draft):
             return
@@ -120,7 +123,7 @@ class SteeringPane(Container):
             note = ink.line(await look(self._run, lambda run: run.preview(draft)), ink.ACTIVE)
         except CockpitError as error:
             note = ink.line(str(error), ink.BAD)
-        if (now := self.box.text.strip()) and not is_command(now):
+        if self.box.text.strip() == draft:
             self._say(note)
 
     def _show_receipt(self) -> None:

@@ -41,11 +41,10 @@ class TablePane(Rows[Row]):
         self._run = run
         self._questions: tuple[Question, ...] = ()
         self._tallies: list[str] = []
-        self._id_width = 3
-        self._loading = Reloader(self, self._load, rest=4)
+        self._loading = Reloader(self, self._load, rest=8)
 
     def follow(self, frame: Frame) -> None:
-        self._id_width = ink.id_width(len(frame.steps))
+        self.id_width = ink.id_width(len(frame.steps))
         if self.display and frame.has(StepFinished, SteeringApplied, RunFinished):
             self._loading.ask()
 
@@ -58,6 +57,7 @@ class TablePane(Rows[Row]):
         self._questions = grid.questions
         self.column = min(self.column, len(grid.questions) - 1)
         self.show(grid.rows)
+        self.redraw()
 
     def identity(self, row: Row) -> str:
         return row.step.id
@@ -100,7 +100,7 @@ class TablePane(Rows[Row]):
     def draw(self, row: Row, width: int) -> Content:
         names, cell, shown = self._columns(width)
         step = row.step
-        id = ink.text(step.id.ljust(self._id_width), ink.FAINT)
+        id = ink.text(step.id.ljust(self.id_width), ink.FAINT)
         name = ink.joined([ink.mark(step.state), id, ink.line(step.title or step.source)], " ")
         cells = [ink.fit(_drawn(row.cells[column]), cell - 1) for column in shown]
         if row is self.current and self.has_focus and len(self._questions) > 1:
@@ -119,7 +119,7 @@ class TablePane(Rows[Row]):
         if not 0 <= self.column + by < len(self._questions):
             raise SkipAction  # Past the edge, the same key goes to the next tab.
         self.column += by
-        self.refresh()
+        self.redraw()
 
 
 def _drawn(cell: Cell) -> Content:

@@ -15,6 +15,7 @@ from cockpit.tui.panes.events import EventsPane
 from cockpit.tui.panes.findings import FindingsPane
 from cockpit.tui.panes.report import ReportPane
 from cockpit.tui.panes.table import TablePane
+from cockpit.tui.widgets.rows import subtitle
 from harness import Run
 
 Tab = EventsPane | FindingsPane | TablePane | AuditPane | ReportPane
@@ -64,4 +65,4 @@ class Tabs(Container):
         return ink.text(str(tab.id).capitalize(), style).stylize(click)
 
     def on_captioned(self) -> None:
-        self.border_subtitle = self.shown.caption
+        subtitle(self, self.shown.caption)

@@ -6,11 +6,12 @@ from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.content import Content
-from textual.geometry import Size
 from textual.message import Message
-from textual.scroll_view import ScrollView
+from textual.reactive import var
 from textual.strip import Strip
+from textual.widget import Widget
 
 from cockpit.tui import ink
 
@@ -21,8 +22,17 @@ class Captioned(Message):
     """What a pane has to say in its border has changed."""
 
 
-class Rows(ScrollView, Generic[T], can_focus=True):
-    """While `following`, the cursor stays on the row that `lead` names, until the person moves."""
+def subtitle(pane: Widget, caption: Content) -> None:
+    """Setting it repaints the whole pane, even where nothing has changed."""
+    if (pane.border_subtitle or "") != caption.markup:
+        pane.border_subtitle = caption
+
+
+class Rows(Widget, Generic[T], can_focus=True):
+    """While `following`, the cursor stays on the row that `lead` names, until the person moves.
+
+    It scrolls by itself, since a ScrollView lays out the whole screen whenever a row is added.
+    """
 
     COMPONENT_CLASSES: ClassVar[set[str]] = {"rows--cursor"}
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -36,17 +46,21 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         Binding("slash", "search", "search"),
         Binding("escape", "clear_search", "show all"),
     ]
+    ALLOW_SELECT = False
     EMPTY = ""
     HEADING_LINES = 0
+
+    id_width = var(3)
 
     def __init__(self, id: str | None = None) -> None:
         super().__init__(id=id)
         self.rows: Sequence[T] = ()
-        self.cursor = 0
+        self.top = self.cursor = 0
         self.following = True
         self.sought = ""
         self.typing = False
         self._unsearched: Sequence[T] = ()
+        self._strips: LRUCache[tuple[Hashable, bool, bool], tuple[T, Strip]] = LRUCache(300)
 
     def draw(self, row: T, width: int) -> Content:
         raise NotImplementedError
@@ -95,7 +109,6 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     def place(self, rows: Sequence[T]) -> None:
         """Replace the rows. The cursor keeps its row, and that row its line on the screen."""
         held, was, self.rows = self.current, self.cursor, rows
-        self.virtual_size = Size(0, len(rows) + self.HEADING_LINES)
         self.cursor = max(0, min(self.lead() if self.following else was, len(rows) - 1))
         if self.following:
             self._centre()
@@ -104,56 +117,88 @@ class Rows(ScrollView, Generic[T], can_focus=True):
             if self.identity(rows[self.cursor]) != wanted:
                 found = (n for n, row in enumerate(rows) if self.identity(row) == wanted)
                 self.cursor = next(found, self.cursor)
-                self._scroll(
-                    max(self.scroll_offset.y + self.cursor - was, self.cursor - self.page + 1)
-                )
+                self._scroll(max(self.top + self.cursor - was, self.cursor - self.page + 1))
+        self._scroll(self.top)
         self._changed()
 
     def go(self, index: int) -> None:
         self.cursor = max(0, min(index, len(self.rows) - 1))
         self.following = self.cursor == self.lead()
-        top = self.scroll_offset.y
-        self._scroll(min(max(top, self.cursor - self.page + 1), self.cursor))
+        self._scroll(min(max(self.top, self.cursor - self.page + 1), self.cursor))
         self._changed()
 
     def _centre(self) -> None:
         self._scroll(self.cursor - self.page // 2)
 
     def _scroll(self, top: int) -> None:
-        top = max(0, min(top, len(self.rows) - self.page))
-        self.scroll_to(y=top, animate=False, force=True)
+        self.top = max(0, min(top, len(self.rows) - self.page))
+
+    def redraw(self) -> None:
+        """Something other than the rows has changed how they look."""
+        self._strips.clear()
+        self.refresh()
+
+    def watch_id_width(self) -> None:
+        self.redraw()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._strips.clear()
 
     def _changed(self) -> None:
         self.refresh()
         self.post_message(Captioned())
 
     def render_line(self, y: int) -> Strip:
-        width, style = self.scrollable_content_region.width, self.visual_style
-        index = self.scroll_offset.y + y - self.HEADING_LINES
+        index = self.top + y - self.HEADING_LINES
         if y < self.HEADING_LINES:
-            content = self.draw_heading(y, width - 2)
-        elif index < len(self.rows):
-            content = self.draw(self.rows[index], width - 2)
-            if self.sought:
-                content = _marked(content, self.sought)
-            if index == self.cursor and self.has_focus:
-                style = self.get_visual_style("rows--cursor")
-        elif index == 0:
-            content = ink.text("Nothing matches." if self.sought else self.EMPTY, ink.FAINT)
-        else:
-            content = Content()
-        return Strip(ink.fit(content, width - 2).pad(1, 1).render_segments(style), width)
+            return self._strip(self.draw_heading(y, self.size.width - 2))
+        if index >= len(self.rows):
+            empty = "Nothing matches." if self.sought else self.EMPTY
+            return self._strip(ink.text("" if index else empty, ink.FAINT))
+        row, chosen = self.rows[index], index == self.cursor and self.has_focus
+        thumb = y - self.HEADING_LINES in self._thumb()
+        key = self.identity(row), chosen, thumb
+        if (drawn := self._strips.get(key)) and drawn[0] == row:
+            return drawn[1]
+        content = self.draw(row, self.size.width - 2)
+        content = _marked(content, self.sought) if self.sought else content
+        strip = self._strip(content, chosen, thumb)
+        self._strips.discard(key)  # The cache would keep the value that it has.
+        self._strips[key] = row, strip
+        return strip
+
+    def _strip(self, content: Content, chosen: bool = False, thumb: bool = False) -> Strip:
+        style = self.get_visual_style("rows--cursor") if chosen else self.visual_style
+        edge = ink.text("▐", "$rule") if thumb else " "
+        line = Content.assemble(" ", ink.fit(content, self.size.width - 2), edge)
+        return Strip(line.render_segments(style), self.size.width)
+
+    def _thumb(self) -> range:
+        """The lines that the scrollbar covers."""
+        if (hidden := len(self.rows) - self.page) <= 0:
+            return range(0)
+        length = max(1, self.page**2 // len(self.rows))
+        start = round((self.page - length) * self.top / hidden)
+        return range(start, start + length)
 
     def on_resize(self) -> None:
-        if self.following:
-            self._centre()
+        self._scroll(self.cursor - self.page // 2 if self.following else self.top)
+        self.redraw()
 
     def on_mouse_scroll_up(self) -> None:
-        self.following = False
+        self._turn(-3)
+
+    def on_mouse_scroll_down(self) -> None:
+        self._turn(3)
+
+    def _turn(self, lines: int) -> None:
+        self._scroll(self.top + lines)
+        self.go(self.cursor + lines)
 
     def on_click(self, event: events.Click) -> None:
         if (spot := event.get_content_offset(self)) and spot.y >= self.HEADING_LINES:
-            self.go(self.scroll_offset.y + spot.y - self.HEADING_LINES)
+            self.go(self.top + spot.y - self.HEADING_LINES)
             if event.chain == 2:
                 self.action_open()
 
@@ -184,6 +229,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
     def _seek(self, sought: str, *, typing: bool = True) -> None:
         changed, self.sought, self.typing = sought != self.sought, sought, typing
         if changed:
+            self.redraw()
             self.search_changed()
         self._changed()
         self.refresh_bindings()
@@ -201,8 +247,7 @@ class Rows(ScrollView, Generic[T], can_focus=True):
         self.go(self.cursor + by)
 
     def action_page(self, by: int) -> None:
-        self._scroll(self.scroll_offset.y + by * self.page)
-        self.go(self.cursor + by * self.page)
+        self._turn(by * self.page)
 
     def action_first(self) -> None:
         self.go(0)
