@@ -65,5 +65,5 @@ def _config(**values: int) -> str:
 
 def _folder_here(name: str, settings: Settings) -> Path:
     """The demo's files lie elsewhere, but later commands look for its run in this folder."""
-    settings.validate()
+    settings.validate(Path.cwd())
     return RunFolder.new(Path.cwd(), name, None).path

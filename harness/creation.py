@@ -14,9 +14,8 @@ from harness.journal.steps import Step
 from harness.limits import said
 from harness.settings import Settings
 from harness.sources.find import Found, expand, find
-from harness.steering import lookup
+from harness.steering import lookup, planfile
 from harness.steering.plan import Change
-from harness.steering.recital import rendered
 from harness.text import count
 
 MAX_QUESTIONS = 200
@@ -55,11 +54,7 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
 
 
 def create(brief: Brief, settings: Settings, root: Path, path: Path | None) -> RunFolder:
-    settings.validate()
-    if settings.mcp:
-        from harness.tools.mcp import load
-
-        load(root / settings.mcp)
+    settings.validate(root)
     folder = RunFolder.new(root, brief.goal, path)
     folder.furnish()
     # A kill while the database is being filled must not leave something that looks like a run.
@@ -80,7 +75,7 @@ def create(brief: Brief, settings: Settings, root: Path, path: Path | None) -> R
                 steps.insert(db, planned)
                 queue.add_revision(db, None, _first_changes(brief, planned))
                 steps.arrange(db, [step.id for step in planned], {})
-                plan = rendered(db)
+                plan = planfile.current(db)
         if folder.database.exists():
             raise UsageError(f"{folder.path} already holds a run")
         write_whole(folder.plan, plan)

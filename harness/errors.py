@@ -7,3 +7,8 @@ class CockpitError(Exception):
 
 class UsageError(CockpitError):
     """The call itself was wrong; nothing was changed."""
+
+
+class Busy(CockpitError):
+    def __init__(self) -> None:
+        super().__init__("another loop is running this run; `cockpit attach` shows it")

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from harness.errors import CockpitError, UsageError
+from harness.errors import Busy, CockpitError, UsageError
 
 HOME = ".cockpit"
 DATABASE = "cockpit.db"
@@ -115,7 +115,10 @@ class RunFolder:
         if self.path != first and first.is_relative_to(root):
             tail = first.relative_to(root).parts
             if self.path.parts[-len(tail) :] == tail:
-                return self.path.parents[len(tail) - 1]
+                here = self.path.parents[len(tail) - 1]
+                # A `--run` folder may have moved alone, so its new place needs a second witness.
+                if tail[0] == HOME or not root.is_dir() or Path.cwd().is_relative_to(here):
+                    return here
         if root.is_dir():
             return root
         return self.path.parents[1] if self.path.parent.name == HOME else Path.cwd()
@@ -137,7 +140,7 @@ class RunFolder:
         while not _try_lock(lock, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
                 lock.close()
-                raise CockpitError("another loop is running this run; `cockpit attach` shows it")
+                raise Busy
             time.sleep(0.01)
         lock.truncate(0)
         return lock

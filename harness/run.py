@@ -127,7 +127,7 @@ class Run(RunView):
         try:
             with self._writing() as db:
                 trust.require(db, self.folder)
-                reopen(db)
+                reopen(db, self.folder.plan)
                 self.folder.furnish()
         except BaseException:
             lock.close()
@@ -146,7 +146,7 @@ class Run(RunView):
         """Replace some of the run's settings. A live loop takes them up at its next safe point."""
         with self._writing() as db:
             settings = replace(runs.header(db).settings, **changes)
-            settings.validate()
+            settings.validate(self.root)
             runs.set_settings(db, settings)
         return settings
 

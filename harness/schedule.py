@@ -70,7 +70,9 @@ class Schedule:
         if self._flying or host.ending:
             return bool(self._flying)
         unprepared = not self._prepared and not self._requests
-        return host.paused or unprepared or self._may_start() or self._waiting or self._at_barrier
+        unpaused = None in self._parked.values()  # Parked by a pause that is already over.
+        held = host.paused or self._waiting or self._at_barrier
+        return held or unprepared or unpaused or self._may_start()
 
     async def wait(self) -> None:
         """Return when a step has ended, or it is time to look for instructions again."""

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Literal, Self
 
 from harness.errors import UsageError
@@ -32,7 +33,7 @@ class Settings:
     timeout: float = 120
     mcp: str | None = None
 
-    def validate(self) -> None:
+    def validate(self, root: Path) -> None:
         from harness.gate.grants import Grant
 
         for grant in self.allow:
@@ -41,6 +42,10 @@ class Settings:
             from harness.models.config import check
 
             check(self)
+        if self.mcp:
+            from harness.tools.mcp import load
+
+            load(root / self.mcp)
         for entry in self.convert:
             extension, _, command = entry.partition("=")
             if not extension.strip(". ") or not command.strip():

@@ -46,10 +46,8 @@ class Snapshot:
             "goal": self.goal,
             "created_at": self.created_at,
             "counts": dict(self.counts),
-            "steps": [
-                _fields(step, "id source title state reason findings") for step in self.steps
-            ],
-            "instructions": [_fields(row, _INSTRUCTION) for row in self.instructions],
+            "steps": [{name: getattr(step, name) for name in _STEP} for step in self.steps],
+            "instructions": [instruction.to_json() for instruction in self.instructions],
             "approvals": [asdict(request) for request in self.approvals],
             "tokens": self.tokens,
             "cost": None if self.cost is None else float(self.cost),
@@ -57,11 +55,7 @@ class Snapshot:
         }
 
 
-_INSTRUCTION = "id text submitted_at submitted_by at applied_at withdrawn_at merge_note"
-
-
-def _fields(row: object, names: str) -> dict[str, Any]:
-    return {name: getattr(row, name) for name in names.split()}
+_STEP = ("id", "source", "title", "state", "reason", "findings")
 
 
 def standing(db: Db, held: bool) -> Ending:

@@ -27,9 +27,14 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     if header.seal == folder.seal():
         return []
     settings = header.settings
+    from harness.steering.client import is_edited
+    from harness.steering.grammar import parse
+
     sources = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
     outside = sorted(s for s in sources if s.startswith(("/", "~")) or ".." in s or "://" in s)
     granted = [row for row in audit.rows(db) if row.granted]
+    queued = [i.operations or parse(i.text) for i in queue.queued(db)]
+    added = [name for ops in queued for op in ops if op.verb == "add" for name in op.targets]
     listed = {
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),
@@ -38,6 +43,8 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "model address": [settings.base_url] if settings.base_url else [],
         "MCP servers": [settings.mcp] if settings.mcp else [],
         "source outside the project": outside[:10] + ["…"] * bool(outside[10:]),
+        "source to be added": added,
+        "plan.md": ["it holds edits that are still to be merged"] * is_edited(db, folder.plan),
         "approvals already given": [count(len(granted), "action")] if granted else [],
         "task": [f"its stored proposals and undo data: {header.goal}"] * (header.job == "task"),
     }

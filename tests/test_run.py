@@ -120,3 +120,18 @@ def test_the_record_cannot_be_rewritten(docs, table, statement):
         pytest.raises(sqlite3.IntegrityError, match="append-only"),
     ):
         db.execute(statement.format(table))
+
+
+def test_a_run_folder_that_moved_alone_keeps_its_project(docs, project):
+    with research(docs, folder="out") as run:
+        run.steer("stop", at=1)
+        run.start().wait()
+    (project / "old").mkdir()
+    assert Run.open((project / "out").rename("old/out")).start().wait().counts["done"] == 4
+
+
+def test_a_copied_run_shows_the_sources_that_it_is_about_to_add(docs, project, monkeypatch):
+    with research(docs) as run:
+        run.steer("add /elsewhere/notes.md")
+    monkeypatch.chdir(shutil.copytree(project, project.with_name("copy")))
+    assert Run.open().concerns() == ["source to be added: /elsewhere/notes.md"]

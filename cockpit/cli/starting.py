@@ -12,7 +12,8 @@ from cockpit.cli import consent, output
 from cockpit.cli.command import command, folder_option, run_option, trust_option
 from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, defaults, spelled_out, with_flags
 from cockpit.cli.launch import launch, on_screen, schedule
-from harness import CockpitError, Run, Settings, Status, UsageError
+from harness import Run, Settings, Status, UsageError
+from harness.errors import Busy
 from harness.text import count
 
 new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")
@@ -126,15 +127,7 @@ def do(
     settings = defaults(flags.given)
     if script is None and settings.model is None:
         raise UsageError("a task needs something to propose: give --model or --script")
-    _check_servers(settings.mcp, Path.cwd())
     return launch(Run.task(task, each=each, script=script, settings=settings, folder=folder), flags)
-
-
-def _check_servers(file: str | None, root: Path) -> None:
-    if file:
-        from harness.tools.mcp import load
-
-        load(root / file)
 
 
 @with_flags(LOOP, RESEARCH, TASK)
@@ -151,10 +144,9 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
     """
     before = run.status(steps=False)
     if before.status.alive and before.status != Status.PAUSED:
-        raise CockpitError("another loop is running this run; `cockpit attach` shows it")
+        raise Busy
     changes = spelled_out(flags.given)
-    replace(before.settings, **changes).validate()
-    _check_servers(changes.get("mcp"), run.root)
+    replace(before.settings, **changes).validate(run.root)
     if not before.status.alive:
         consent.ensure_trusted(run, trust, may_ask=flags.screen)
         consent.ensure_edits(run, reapply, may_ask=flags.screen)

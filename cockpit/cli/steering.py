@@ -7,16 +7,6 @@ from cockpit.cli import output, summary
 from cockpit.cli.command import NUMBER, command, json_option, run_option
 from harness import Run
 
-_RECEIPT = (
-    "id",
-    "text",
-    "submitted_at",
-    "submitted_by",
-    "applied_at",
-    "withdrawn_at",
-    "merge_note",
-)
-
 
 @command(
     "steer",
@@ -89,7 +79,7 @@ def kill(run: Run, as_json: bool) -> None:
 def _receipt(run: Run, id: int, as_json: bool) -> None:
     instruction = run.receipt(id)
     if as_json:
-        output.say_json({name: getattr(instruction, name) for name in _RECEIPT})
+        output.say_json(instruction.to_json())
         return
     when = "the next safe point" if run.alive else f"`cockpit resume{output.naming(run)}`"
     output.say(summary.receipt(instruction, f"at {when}"))

@@ -24,7 +24,7 @@ from harness.text import storable
 if TYPE_CHECKING:
     from harness.host import Host
 
-_POLICY = "--approvals deny"
+POLICY = "--approvals deny"
 _CHANGED = "what it would do has changed since it was shown"
 _PROTECTED = "protected_path: the host's own files cannot be written, whatever is granted"
 
@@ -139,7 +139,7 @@ def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
     asks = bool(case.rules) and Rule.PROTECTED_PATH not in case.rules
     earlier = audit.standing(db, key)
     # Only a person's denial stands: the policy's says no more than that nobody was there then.
-    if earlier is not None and earlier.decided_by == _POLICY:
+    if earlier is not None and earlier.decided_by == POLICY:
         earlier = None
     if earlier is not None:
         same = earlier.digest == case.digest
@@ -169,8 +169,8 @@ def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
     reason = "nobody is there to ask"
     if case.offers:
         reason += "; it needs " + " ".join(f"--allow {offer!r}" for offer in case.offers)
-    audit.answer(db, id, "denied", _POLICY, reason)
-    return _denial(_POLICY, reason, case)
+    audit.answer(db, id, "denied", POLICY, reason)
+    return _denial(POLICY, reason, case)
 
 
 def _decide(db: Db, case: _Case, key: str) -> Decision:

@@ -33,6 +33,10 @@ class Instruction:
     def queued(self) -> bool:
         return self.applied_at is None and self.withdrawn_at is None
 
+    def to_json(self) -> dict[str, object]:
+        names = "id text submitted_at submitted_by at applied_at withdrawn_at merge_note"
+        return {name: getattr(self, name) for name in names.split()}
+
 
 def _select(db: Db, clause: str, *values: object) -> list[Instruction]:
     rows = db.execute(
@@ -88,7 +92,8 @@ def submit(
 
 def withdraw(db: Db, id: int, note: str) -> None:
     db.execute(
-        "UPDATE instructions SET withdrawn_at = ?, merge_note = ? WHERE id = ?", (now(), note, id)
+        "UPDATE instructions SET withdrawn_at = ?, merge_note = ?, key = NULL WHERE id = ?",
+        (now(), note, id),
     )
     log.append(db, SteeringWithdrawn(id))
 

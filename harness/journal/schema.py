@@ -63,9 +63,10 @@ CREATE TABLE steps (
     surveyed TEXT
 ) WITHOUT ROWID;
 
+-- An attempt that `extends` only adds the answers to questions that were asked later.
 CREATE TABLE attempts (
     step TEXT NOT NULL, number INTEGER NOT NULL, revision INTEGER NOT NULL, model TEXT,
-    started_at TEXT NOT NULL, source_hash TEXT, document TEXT,
+    extends INTEGER NOT NULL, started_at TEXT NOT NULL, source_hash TEXT, document TEXT,
     finished_at TEXT, state TEXT, reason TEXT, note TEXT,
     PRIMARY KEY (step, number)
 ) WITHOUT ROWID;

@@ -47,6 +47,11 @@ class Attempt:
     revision: int
     asked: int
 
+    @property
+    def extends(self) -> bool:
+        """Whether it only adds the answers to new questions, and leaves the earlier ones."""
+        return self.step.state == StepState.DONE and self.step.redo is None
+
 
 @dataclass(frozen=True, slots=True)
 class PastAttempt:
@@ -65,11 +70,12 @@ _SELECT = (
     "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
     " asked FROM steps"
 )
+_STATES = {state.value: state for state in StepState}  # Several times quicker than the enum's call.
 
 
 def _select(db: Db, clause: str, *values: object) -> list[Step]:
     return [
-        Step(id, source, title, _tags(tags), StepState(state), reason, found, n, bool(begun), *rest)
+        Step(id, source, title, _tags(tags), _STATES[state], reason, found, n, bool(begun), *rest)
         for id, source, title, tags, state, reason, found, n, begun, *rest in db.execute(
             f"{_SELECT} {clause}", values
         )
@@ -121,7 +127,7 @@ def arrange(db: Db, order: Sequence[str], skipped: Mapping[str, int]) -> None:
     )
 
 
-def mark_redo(db: Db, ids: Iterable[str], instruction: int) -> None:
+def mark_redo(db: Db, ids: Iterable[str], instruction: int | None) -> None:
     db.executemany(
         "UPDATE steps SET redo = ?, begun = 0 WHERE id = ?", ((instruction, id) for id in ids)
     )
@@ -142,9 +148,10 @@ def begin(db: Db, attempt: Attempt, model: str | None) -> None:
         (attempt.number, step.id),
     )
     db.execute(
-        "INSERT INTO attempts (step, number, revision, model, started_at) VALUES (?, ?, ?, ?, ?)"
+        "INSERT INTO attempts (step, number, revision, model, extends, started_at)"
+        " VALUES (?, ?, ?, ?, ?, ?)"
         " ON CONFLICT DO UPDATE SET revision = excluded.revision, model = excluded.model",
-        (step.id, attempt.number, attempt.revision, model, now()),
+        (step.id, attempt.number, attempt.revision, model, attempt.extends, now()),
     )
 
 
@@ -178,14 +185,16 @@ def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
         " WHERE step = ? AND number = ?",
         (now(), outcome.state, outcome.reason, outcome.note, step.id, attempt.number),
     )
-    state, reason, findings = outcome.state, outcome.reason, outcome.findings
+    state, reason, findings, asked = outcome.state, outcome.reason, outcome.findings, attempt.asked
     if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
         state, findings = StepState.DONE, step.findings
         reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
+        if not attempt.extends:
+            asked = step.asked  # New questions can still be put to the earlier text.
     db.execute(
         "UPDATE steps SET state = ?, reason = ?, findings = ?, asked = ?, begun = 0, redo = NULL"
         " WHERE id = ?",
-        (state, reason, findings, attempt.asked, step.id),
+        (state, reason, findings, asked, step.id),
     )
     log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
 
@@ -207,6 +216,15 @@ def attempts(db: Db, step: str | None = None) -> list[PastAttempt]:
     )
     rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
     return [PastAttempt(*row) for row in rows]
+
+
+def revisions_in_force(db: Db) -> dict[str, int]:
+    """For each finished step, the plan revision under which the work that counts was done."""
+    query = (
+        "SELECT step, revision FROM attempts WHERE state IS NOT NULL AND NOT extends"
+        " ORDER BY state = 'done', number"
+    )
+    return dict(db.execute(query))
 
 
 def notes(db: Db) -> dict[str, str]:

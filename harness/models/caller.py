@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from harness.events import Notice
 from harness.gate.effects import Spend
 from harness.gate.gate import Action
+from harness.gate.secrets import redact
 from harness.journal import spending
 from harness.journal.steps import Step
 from harness.models.config import SMALLEST_WINDOW, call_limit
@@ -250,9 +251,12 @@ class Caller:
             ledger.settle(reservation, usage)
             cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
             raise await self._shrink(call, max(seen, SMALLEST_WINDOW), cause)
-        ledger.settle(reservation, usage, stored)
+        if redact(stored) == stored:
+            ledger.settle(reservation, usage, stored)
+            self._answered.add(call.key)
+        else:  # Better to pay for it again after a resume than to keep a key.
+            ledger.settle(reservation, usage)
         await self._host.journal.commit()
-        self._answered.add(call.key)
         return Reply.from_json(stored)
 
     async def _shrink(self, call: _Call, window: int, cause: str) -> Exception:

@@ -8,13 +8,13 @@ from typing import Any, Self
 
 from harness.errors import CockpitError
 from harness.models.tokens import tokens
+from harness.text import storable
 
 Schema = Mapping[str, Any]
 
 _FRAMING = 12  # tokens that a chat template puts around a message
 _THINKING = re.compile(r"\A(?:[^{]*?<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>)", re.S)
 _OBJECT = re.compile(r'\{\s*"')
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class ModelError(CockpitError):
@@ -111,11 +111,6 @@ class Reply:
     def from_json(cls, stored: str) -> Self:
         fields = json.loads(stored)
         return cls(fields["text"], tuple(ToolCall(**c) for c in fields["calls"]), fields["cut_off"])
-
-
-def storable(text: str) -> str:
-    """JSON can spell half a character, which no file or database can hold."""
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def record(**properties: Schema) -> Schema:

@@ -17,8 +17,8 @@ from pydantic_ai.tools import ToolDefinition
 from harness.gate.secrets import redact
 from harness.models.config import Endpoint
 from harness.models.faults import Fault, Kind
-from harness.models.messages import Reply, Request, ToolCall, storable
-from harness.text import one_line
+from harness.models.messages import Reply, Request, ToolCall
+from harness.text import one_line, storable
 
 _CALLS_A_CLIENT = 16
 _OVERFLOW = re.compile(

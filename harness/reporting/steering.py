@@ -1,13 +1,12 @@
 """The sections that say how a run was steered: its instructions, and its guidance by step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from itertools import groupby
 
 from harness.journal import queue, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
-from harness.journal.steps import PastAttempt
 from harness.reporting.blocks import Block, Bullets, Heading, Line, Strong, Table
 from harness.states import StepState
 from harness.steering.plan import Revision, fold
@@ -15,10 +14,9 @@ from harness.text import count
 
 
 def sections(db: Db) -> list[Block]:
-    return [
-        *instructions(queue.everything(db)),
-        *guidance(queue.revisions(db), steps.attempts(db)),
-    ]
+    in_force = steps.revisions_in_force(db)
+    done = {s.id: in_force[s.id] for s in steps.in_plan_order(db) if s.state == StepState.DONE}
+    return [*instructions(queue.everything(db)), *guidance(queue.revisions(db), done)]
 
 
 def instructions(given: Sequence[Instruction]) -> list[Block]:
@@ -28,19 +26,17 @@ def instructions(given: Sequence[Instruction]) -> list[Block]:
     return [Heading("Instructions"), Table(head, rows)] if rows else []
 
 
-def guidance(revisions: Sequence[Revision], attempts: Iterable[PastAttempt]) -> list[Block]:
-    """A step that was redone is listed under the guidance of its latest success."""
+def guidance(revisions: Sequence[Revision], done: Mapping[str, int]) -> list[Block]:
+    """`done` has each step with the revision under which it was done."""
 
     @cache
     def under(revision: int) -> str:
         given = fold([r for r in revisions if r.number <= revision]).guidance
         return "; ".join(f"“{text}” (#{by})" if by else f"“{text}”" for text, by in given.items())
 
-    successes = sorted((a for a in attempts if a.state == StepState.DONE), key=lambda a: a.number)
-    latest = {attempt.step: attempt.revision for attempt in successes}
     groups: dict[str, list[str]] = {}
-    for id in sorted(latest, key=latest.__getitem__):
-        groups.setdefault(under(latest[id]), []).append(id)
+    for id in sorted(done, key=done.__getitem__):
+        groups.setdefault(under(done[id]), []).append(id)
     items: list[Line] = [
         (Strong(count(len(ids), "step")), f" under {given or 'no guidance'}: {ranges(ids)}")
         for given, ids in groups.items()

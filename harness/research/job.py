@@ -105,7 +105,7 @@ class ResearchJob:
         host, step = self._host, attempt.step
         asked = [question for question in host.plan.questions if question.number <= attempt.asked]
         guidance = tuple(host.plan.guidance)
-        if step.state == StepState.DONE and step.redo is None:
+        if attempt.extends:
             text, earlier = await host.journal.read(_as_last_read, step.id)
         else:
             text, earlier = await host.reader.read(attempt), []

@@ -1,12 +1,14 @@
 """Steering from the client's side: instructions that the host words, and taking one back."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from harness.errors import CockpitError, UsageError
 from harness.events import RunReviewed
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
 from harness.states import Status
+from harness.steering import planfile
 from harness.steering.grammar import parse
 from harness.steering.operations import CONTROLS, Operation
 from harness.steering.plan import reversed_instructions
@@ -51,16 +53,20 @@ def take_back(db: Db, id: int, by: str) -> int:
     return queue.submit(db, f"unsteer #{id}", by, operations=reverse, key=f"unsteer {id}")
 
 
-def reopen(db: Db) -> None:
+def reopen(db: Db, plan: Path) -> None:
     """Mark the run as running. That overrules a stop or pause which the last loop never saw."""
     queued = queue.queued(db)
-    if runs.header(db).status == Status.ACCEPTED and not queued:
+    if runs.header(db).status == Status.ACCEPTED and not queued and not is_edited(db, plan):
         raise CockpitError("this run was accepted; steer it first, if there is more to do")
     for instruction in queued:
         operations = instruction.operations or parse(instruction.text)
         if instruction.at is None and _only_controls(operations):
             queue.withdraw(db, instruction.id, "overruled by resume")
     runs.set_status(db, Status.RUNNING)
+
+
+def is_edited(db: Db, plan: Path) -> bool:
+    return plan.is_file() and plan.read_bytes() != planfile.current(db).encode()
 
 
 def _only_controls(operations: Sequence[Operation]) -> bool:

@@ -1,111 +1,14 @@
-"""Reads an instruction in English or Chinese into operations. What it cannot read is guidance."""
+"""Reads an instruction in English or Chinese into operations. What it cannot read is guidance.
+
+Where two readings are possible it takes the one that skips and stops less.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.steering.operations import Operation, Verb
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
-
-_QUOTED = r"""(?:"[^"\n]*"|“[^”\n]*”|`[^`\n]*`|「[^」\n]*」|《[^》\n]*》|https?://[!-~]*[\w/])"""
-_SENTENCE_END = _pattern(rf"{_QUOTED}|([.!?](?=\s|$)|[;；。！？\n])")
-_CLAUSE_END = _pattern(
-    rf"{_QUOTED}|([,，、]|(?<!\S)(?:and|or|then|but|&)(?!\S)|然后|并且|以及|但是|"
-    r"(?<=[ -~])[和与并再]|[和与](?=[ -~])|[并再](?=跳过|优先|忽略|只看))"
-)
-_WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
-    (
-        "ask",
-        _pattern(r"(?:(?:please |also )*ask(?::|\s)|请?(?:再问|追问|提问|问[:：\s]))[:：]?(.+)"),
-    ),
-    ("guide", _pattern(r"(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])(.+)")),
-]
-
-_OPENERS = _pattern(
-    r"^(?:(?:please|pls|kindly|now|also|next|ok|okay|actually|let[’']?s|(?:can|could|would) you|"
-    r"you can|we can|you should|we should|i want (?:you )?to|i[’']?d like (?:you )?to)(?:\s+|$)|"
-    r"请你?|麻烦你?|帮我|现在|另外|还是|然后|可以)+"
-)
-_CLOSERS = _pattern(
-    r"(?:(?:^|(?<=\S)\s+)(?:please|pls|thanks|thank you|for now|now|too|as well|entirely|"
-    r"completely|altogether|after all|any ?more)|吧|了|谢谢|就行|即可)+$"
-)
-_NOT = r"(?:do ?n[o’']?t|never|no need to|(?:i|we) do ?n[o’']?t (?:want|need) (?:you )?to)"
-_SKIP = r"(?:skip(?: over)?|drop|ignore|omit|exclude|leave out|forget(?: about)?)"
-_WORK = r"(?:do|read|process|handle|review|cover|touch|look at|work on|bother with)"
-_SKIP_ZH = "(?:跳过|略过|忽略|排除|去掉|丢掉|跳過)掉?"
-_WORK_ZH = "(?:看|读|做|处理|阅读|分析|管)"
-_FIRST_ZH = "(?:优先|優先)"
-
-# The first form that fits a clause decides. Negations stand before the verbs that they negate.
-_TABLE: list[tuple[Verb, *tuple[str, ...]]] = [
-    ("stop", r"(?:stop|cancel|halt)(?: (?:here|the run|the job|softly))?", "停止|停下来?|停|取消"),
-    ("pause", r"pause(?: (?:here|the run|the job))?", "暂停(?:一下)?"),
-    ("resume", r"resume|unpause|continue|go on|carry on", "继续|恢复"),
-    (
-        "unskip",
-        rf"(?:{_NOT} {_SKIP}|stop skipping|un-?skip|bring back|include) (.+)",
-        r"(?:bring|put) (.+) back",
-        rf"(?:不要|不用|不能|不可以|不许|不必|别|勿|不|取消)再?{_SKIP_ZH}(.+)",
-        rf"(.+?)(?:不要|不能|不用|别|不){_SKIP_ZH}",
-        rf"(?:不要|别)把(.+){_SKIP_ZH}",
-        "恢复(.+)",
-    ),
-    ("guide", rf"(?:{_NOT}|not) (?!{_WORK} (?!.*\b(?:first|last|only|again)\b)).+"),
-    (
-        "only",
-        rf"(?:only|just) {_WORK} (.+)",
-        rf"(?:{_WORK} |keep )?only (.+)",
-        rf"(?:{_WORK} )?(.+) only",
-        rf"[只仅](?:要|保留|{_WORK_ZH})?(.+)",
-    ),
-    (
-        "redo",
-        r"(?:re-?do|retry|re-?run|re-?read) (.+)",
-        rf"{_WORK} (.+) again",
-        rf"(?:重做|重试|重跑|重读|重新{_WORK_ZH})(.+)",
-    ),
-    (
-        "skip",
-        rf"(?:just )?{_SKIP} (.+)",
-        rf"{_NOT} {_WORK} (.+)",
-        r"leave (.+) out",
-        rf"先?{_SKIP_ZH}(.+)",
-        rf"先?(?:不要|不用|不必|别|不)再?{_WORK_ZH}(.+)",
-        rf"[把将]?([^不别]+?)(?:都|全部|可以|先|就)*(?:{_SKIP_ZH}|不用{_WORK_ZH}|不要)",
-    ),
-    ("guide", "(?:不要|不用|不必|别|勿).+"),
-    (
-        "prioritize",
-        r"(?:prioriti[sz]e|start with|begin with) (.+?)(?: first)?",
-        rf"first {_WORK} (.+)",
-        rf"(?:{_WORK} |put )?(.+) first",
-        r"move (.+) (?:up|to the (?:top|front))",
-        rf"(?:{_FIRST_ZH}(?:考虑|{_WORK_ZH})?|首?先{_WORK_ZH})(.+)",
-        rf"[把将]?([^不别]+?)(?:{_FIRST_ZH}{_WORK_ZH}?|先{_WORK_ZH}|提前|放[到在]?最?前面?)",
-    ),
-    (
-        "postpone",
-        r"(?:postpone|de-?prioriti[sz]e|defer) (.+)",
-        rf"(?:{_WORK} |put |leave )?(.+?) (?:(?:for|until) )?(?:last|later)",
-        rf"最后{_WORK_ZH}(.+)",
-        rf"[把将]?(.+?)(?:放[到在]?最后|最后{_WORK_ZH})",
-    ),
-    ("add", r"add (.+)", "(?:添加|加入|加上|增加)(.+)"),
-]
-_FORMS = [(row[0], _pattern(form)) for row in _TABLE for form in row[1:]]
-_FOCUS = _pattern(r"(?:focus|concentrate) on (.+)|(?:重点关注|重点看|关注|聚焦于?)(.+)")
-_EXCEPT = _pattern(r"\s+(?:except(?: for)?|other than|apart from)\s+|除了")
-_SPARED = _pattern(r"(?:not|except(?: for)?|keep)\s+(.+)|(?:除了|保留)(.+?)(?:以外|之外)?")
-_CONDITION = _pattern(
-    r"\b(?:if|when|whenever|unless|where|once|until|in case)\b|如果|假如|除非|要是"
-)
-_NEGATION = _pattern(r"n[’']t\b|\b(?:not|never|dont)\b|不|别")
-_EVERYTHING = _pattern(r"everything(?: else)?|all|the rest")
+from harness.steering import phrases
+from harness.steering.operations import CONTROLS, Operation
 
 
 def parse(instruction: str) -> list[Operation]:
@@ -113,16 +16,17 @@ def parse(instruction: str) -> list[Operation]:
     operations: list[Operation] = []
     for line in instruction.splitlines():
         operations += _line(" ".join(line.split()))
+    operations = [_without_the_named(op, operations) for op in operations]
     if all(operation.verb == "guide" for operation in operations) and len(operations) != 1:
         return [Operation("guide", text=" ".join(instruction.split()))]
     return operations
 
 
 def _line(line: str) -> Iterator[Operation]:
-    for start, end in _pieces(line, _SENTENCE_END):
-        clauses = [(start + a, start + b) for a, b in _pieces(line[start:end], _CLAUSE_END)]
+    for start, end in _pieces(line, phrases.SENTENCE_END):
+        clauses = [(start + a, start + b) for a, b in _pieces(line[start:end], phrases.CLAUSE_END)]
         for index, (first, _) in enumerate(clauses):
-            for verb, form in _WHOLE:
+            for verb, form in phrases.WHOLE:
                 # A question keeps its commas and its "and": it runs to the end of the line.
                 if (found := form.fullmatch(line, first)) and found[1].strip():
                     yield from _sentence(line, clauses[:index])
@@ -145,53 +49,104 @@ def _sentence(line: str, clauses: list[tuple[int, int]]) -> list[Operation]:
     if not clauses:
         return []
     whole = line[clauses[0][0] : clauses[-1][1]]
-    if _CONDITION.search(re.sub(_QUOTED + "|(?:for|until) (?:last|later)", "", whole)):
+    if phrases.CONDITION.search(
+        re.sub(phrases.QUOTED + "|(?:for|until) (?:last|later)", "", whole)
+    ):
         return [Operation("guide", text=whole)]
     done: list[Operation] = []
     since = previous_end = 0
     for start, end in clauses:
         joint, previous_end = line[previous_end:start].strip(" ,").lower(), end
-        clause = _CLOSERS.sub("", _OPENERS.sub("", line[start:end])).strip()
+        said = line[start:end]
+        clause = phrases.CLOSERS.sub("", phrases.OPENERS.sub("", said)).strip()
         if not clause:
             continue
-        read, last = _clause(clause, line[start:end]), done[-1] if done else None
-        if last and last.verb == "guide" and joint == "or" and _NEGATION.search(last.text):
-            read = []  # In "don't redo or skip it", the negation reaches both verbs.
-        if last and last.verb == "unskip" and joint == "or" and read and read[0].verb == "skip":
-            read = [replace(read[0], verb="unskip")]
-        spared = _SPARED.fullmatch(clause)
-        if last and last.targets and spared and not (read and read[0].targets):
-            done[-1] = replace(last, but=(*last.but, _object(spared)), text=line[since:end])
-        elif read:
-            done += read
-            since = start
-        elif last and last.targets and (last.but or (joint == "but" and _is_everything(last))):
-            done[-1] = replace(last, but=(*last.but, clause), text=line[since:end])
-        elif last and last.targets and joint != "but":
-            done[-1] = replace(last, targets=(*last.targets, clause), text=line[since:end])
-        elif last and last.verb == "guide":
-            done[-1] = replace(last, text=line[since:end])
-        else:
-            done.append(Operation("guide", text=line[start:end]))
-            since = start
+        read = _clause(clause, said)
+        if done:
+            read = _in_context(read, done[-1], joint, line[end : clauses[-1][1]])
+            if joined := _continued(done[-1], joint, clause, said, read):
+                done[-1] = replace(joined, text=line[since:end])
+                continue
+        done += read or [Operation("guide", text=said)]
+        since = start
     return done
 
 
 def _clause(clause: str, said: str) -> list[Operation]:
-    if found := _FOCUS.fullmatch(clause):
+    if found := phrases.FOCUS.fullmatch(clause):
         return [Operation("prioritize", (_object(found),)), Operation("guide", text=said)]
-    for verb, form in _FORMS:
+    for verb, form in phrases.FORMS:
         if found := form.fullmatch(clause):
             if not found.groups():
                 return [Operation(verb, text=said)]
-            target, *but = _EXCEPT.split(_object(found))
+            target, *but = phrases.EXCEPT.split(_object(found))
+            if (
+                verb == "skip"
+                and phrases.NEGATION.search(clause)
+                and phrases.EVERYTHING.match(target)
+            ):
+                return []  # "Don't read everything" is not "read nothing".
             return [Operation(verb, (target.strip(),), said, tuple(filter(None, but)))]
     return []
 
 
+def _in_context(read: list[Operation], last: Operation, joint: str, rest: str) -> list[Operation]:
+    """A clause's reading, as the one before it changes it."""
+    verb = read[0].verb if read else None
+    if last.verb == "guide" and phrases.NEGATION.search(last.text):
+        listed = phrases.PROHIBITION.match(last.text) and re.search(r"\bor\b", rest)
+        if joint == "or" or listed:
+            return []  # In "don't pause, redo or skip it", the negation reaches each verb.
+    if last.verb == "unskip" and joint == "or" and verb == "skip":
+        return [replace(read[0], verb="unskip")]
+    # Neither "do safety, then stop" nor "why they cancel or stop" means to stop now.
+    in_a_list = last.verb == "guide" and joint in phrases.LISTING
+    return [] if verb in CONTROLS and (in_a_list or phrases.AFTERWARDS.search(joint)) else read
+
+
+def _continued(
+    last: Operation, joint: str, clause: str, said: str, read: list[Operation]
+) -> Operation | None:
+    """The last operation with this clause as a part of it, if it is one."""
+    spared = phrases.SPARED.fullmatch(clause)
+    if last.targets and spared and not (read and read[0].targets):
+        return replace(last, but=(*last.but, _object(spared)))
+    if last.verb == "guide" and not read:
+        return last
+    if last.verb == "guide" and joint in phrases.LISTING and clause.startswith(read[0].targets):
+        nouns = [last.text[a:b] for a, b in _pieces(last.text, phrases.CLAUSE_END)]
+        if all(len(noun.split()) <= 2 and not phrases.NEGATION.search(noun) for noun in nouns):
+            return replace(read[0], targets=(*nouns, *read[0].targets))  # "a and b only"
+    if read or not last.targets:
+        return None
+    if last.but or (
+        joint == "but" and phrases.EVERYTHING.fullmatch(last.targets[0].split(" else")[0])
+    ):
+        return replace(last, but=(*last.but, clause))
+    # "Skip ads, then safety" and "skip ads, safety please" ask for safety.
+    turns = phrases.AFTERWARDS.search(joint) or (not joint and clause != said)
+    if joint == "but" or (last.verb == "skip" and (turns or phrases.WANTED.fullmatch(clause))):
+        return None
+    if any(form.fullmatch(clause) for verb, form in phrases.FORMS if verb in CONTROLS):
+        return None
+    return replace(last, targets=(*last.targets, clause))
+
+
+def _without_the_named(op: Operation, everything: list[Operation]) -> Operation:
+    """The rest leaves out whatever else was named. If that is unclear, merging refuses it."""
+    if not (rest := [target for target in op.targets if phrases.REST.fullmatch(target)]):
+        return op
+    if op.verb == "prioritize" and len(op.targets) > len(rest):
+        return replace(op, targets=tuple(t for t in op.targets if t not in rest))
+    named: list[str] = []
+    for other in everything:
+        if other.verb == "guide" and not phrases.FOCUS.search(other.text):
+            wanted = phrases.WANTED.fullmatch(other.text)
+            named.append(_object(wanted) if wanted else other.text)
+        elif other.verb != op.verb:
+            named += other.targets
+    return replace(op, targets=("all",), but=(*op.but, *named))
+
+
 def _object(found: re.Match[str]) -> str:
     return next(group for group in found.groups() if group is not None).strip()
-
-
-def _is_everything(operation: Operation) -> bool:
-    return bool(_EVERYTHING.fullmatch(operation.targets[0]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from harness.errors import UsageError
@@ -11,7 +12,6 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
 from harness.sources.labels import HEAD_BYTES, has_label, label
-from harness.states import StepState
 from harness.steering.grammar import parse
 from harness.steering.merge import Situation
 from harness.steering.operations import CONTROLS, Operation
@@ -23,8 +23,9 @@ def understand(db: Db, text: str) -> list[Operation]:
     """The grammar's reading. A task of one step has nothing to arrange, so it takes guidance."""
     operations = parse(text)
     first = steps.get(db, step_id(1))
-    if first and not first.source and any(op.verb not in (*CONTROLS, "redo") for op in operations):
-        return [Operation("guide", text=one_line(text))]
+    usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]
+    if first and not first.source and usable != operations:
+        return [*usable, Operation("guide", text=one_line(text))]
     return operations
 
 
@@ -35,10 +36,19 @@ def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
 
 
 def situation(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
-    known = steps.in_plan_order(db)
+    return with_steps(db, surroundings(db, operations, root))
+
+
+def surroundings(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
+    """The situation but for the steps, which change while it is being looked up."""
     names = [name for op in operations if op.verb in ("add", "refresh") for name in op.targets]
     looked_up = {selector: _look_up(db, selector) for selector in _selectors(operations)}
-    return Situation(queue.revisions(db), known, looked_up, _new_steps(names, root, known))
+    found = _new_steps(names, root, steps.in_plan_order(db)) if names else {}
+    return Situation(queue.revisions(db), (), looked_up, found)
+
+
+def with_steps(db: Db, situation: Situation) -> Situation:
+    return replace(situation, steps=steps.in_plan_order(db))
 
 
 def matching(db: Db, selector: str, root: Path) -> list[str]:
@@ -85,10 +95,7 @@ def _answering(db: Db, question: str, wanted: str) -> Iterable[str]:
 def _finished_before(db: Db, instruction: int) -> Iterable[str]:
     """The steps whose result that counts was made under a plan without this instruction."""
     revision = next((r.number for r in queue.revisions(db) if r.instruction == instruction), 0)
-    ended = [attempt for attempt in steps.attempts(db) if attempt.state]
-    ended.sort(key=lambda attempt: (attempt.state == StepState.DONE, attempt.number))
-    counting = {attempt.step: attempt.revision for attempt in ended}
-    return (step for step, under in counting.items() if under < revision)
+    return (step for step, under in steps.revisions_in_force(db).items() if under < revision)
 
 
 def _new_steps(names: Sequence[str], root: Path, known: Sequence[Step]) -> dict[str, list[Step]]:

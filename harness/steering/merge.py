@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from harness.journal.steps import Step
 from harness.states import StepState
-from harness.steering.operations import CONTROLS, Control, Operation
+from harness.steering.operations import Control, Operation
 from harness.steering.plan import Change, Kind, Revision, fold
 from harness.steering.selectors import Selector
 from harness.text import count, one_line
@@ -15,6 +15,7 @@ _FINISHED = (StepState.DONE, StepState.FAILED)
 _PAST = {
     "add": "added",
     "ask": "asked",
+    "call off": "called off",
     "change": "changed",
     "drop": "dropped",
     "keep": "kept",
@@ -80,7 +81,7 @@ class _Merger:
     def apply(self, op: Operation) -> None:
         match op.verb:
             case "stop" | "pause" | "resume":
-                self.control = CONTROLS[CONTROLS.index(op.verb)]
+                self.control = op.verb
                 self.say(op.verb, "the run")
             case "guide":
                 self.guide(op.text)
@@ -118,14 +119,15 @@ class _Merger:
         # An exception that names nothing makes the whole unsafe: "skip all except saftey".
         unclear = [target for target, ids in spared.items() if not ids]
         missed = [target for target, ids in matches.items() if not ids]
-        if unclear or len(missed) == len(matches):
+        # So does half of an `only`, which would skip the other half.
+        if unclear or len(missed) == len(matches) or (missed and op.verb == "only"):
             if op.text:
                 self.notes.append(f"no step matches “{'”, “'.join(unclear or missed)}”")
                 self.guide(op.text)
             return []
-        for target in missed:
-            self.notes.append(f"no step matches “{target}”")
-            self.guide(target if len(target.split()) > 2 else f"{op.verb} {target}")
+        if missed and op.text:
+            self.notes.append(f"no step matches “{'”, “'.join(missed)}”")
+            self.guide(op.text)
         place = {id: index for index, id in enumerate(self.plan.order)}
         left_out = set().union(*spared.values())
         chosen = (id for ids in matches.values() for id in sorted(ids, key=place.__getitem__))
@@ -146,7 +148,11 @@ class _Merger:
                 self.report("move", waiting, " to the end")
             case "skip":
                 self.skip(chosen)
-                late = [id for id in chosen if self.steps[id].state not in _UNSTARTED]
+                off = [id for id in chosen if self.steps[id].redo and not self.steps[id].begun]
+                self.change("unredo", off)
+                self.report("call off", off, " from being redone")
+                started = (id for id in chosen if self.steps[id].state not in _UNSTARTED)
+                late = [id for id in started if not self.steps[id].redo or self.steps[id].begun]
             case "unskip":
                 self.unskip(waiting)
                 late = []
@@ -217,8 +223,10 @@ class _Merger:
         self.selector = Selector(list(self.steps.values()), self.situation.looked_up)
         self.change("add", steps, names=tuple(names) if op.verb == "add" else ())
         self.report("add", list(steps))
-        if names and not steps and op.verb == "add":
-            self.notes.append("those sources are in the plan already")
+        if op.verb == "add":
+            self.unskip(step.id for name in names for step in self.situation.found[name])
+            if names and not steps:
+                self.notes.append("those sources are in the plan already")
 
     def sample(self, size: int) -> None:
         pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]
@@ -232,6 +240,8 @@ class _Merger:
         self.change("reverse", text=str(instruction))
         self.say("reverse", f"#{instruction}")
         self.report("unskip", [id for id in was.skipped if id not in self.plan.skipped])
+        if begun := [s.id for s in self.steps.values() if s.redo == instruction and s.begun]:
+            self.notes.append(f"{len(begun):,} already being redone: {listed(begun)}")
         anew = [id for id in self.plan.skipped if id not in was.skipped]
         self.change("unskip", [id for id in anew if self.steps[id].state not in _UNSTARTED])
         self.report("skip", [id for id in anew if self.steps[id].state in _UNSTARTED])

@@ -18,6 +18,7 @@ Kind = Literal[
     "skip",
     "unskip",
     "redo",
+    "unredo",
     "reverse",
 ]
 
@@ -116,7 +117,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                     guidance.pop(change.text, None)
                 case "add":
                     order += change.steps
-                    names += change.names
+                    names += () if by in undone else change.names
                 case "prioritize" | "postpone" | "move":
                     order = _reordered(order, change)
                 case "skip":

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
+from harness.journal import queue, steps
+from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.steps import Step
 from harness.steering.operations import Operation
@@ -25,8 +27,15 @@ class BadEdit(Exception):
     """The file cannot be understood. The message names the line."""
 
 
-def render(plan: Plan, steps: Sequence[Step], record: Sequence[Instruction]) -> str:
-    by_id = {step.id: step for step in steps}
+def current(db: Db) -> str:
+    """The file as the journal would have it now."""
+    merged = {revision.instruction for revision in queue.revisions(db)}
+    record = [instruction for instruction in queue.everything(db) if instruction.id in merged]
+    return render(queue.plan(db), steps.in_plan_order(db), record)
+
+
+def render(plan: Plan, known: Sequence[Step], record: Sequence[Instruction]) -> str:
+    by_id = {step.id: step for step in known}
 
     def entry(id: str) -> str:
         step = by_id[id]

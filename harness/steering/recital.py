@@ -7,20 +7,13 @@ from datetime import datetime
 
 from harness.events import Notice
 from harness.folder import RunFolder
-from harness.journal import queue, steps
-from harness.journal.database import Db
+from harness.journal import queue
 from harness.journal.writer import Journal
 from harness.steering import planfile
 from harness.text import NotText, decode
 
 _SAVE_SECONDS = 0.2
 _MAX_BYTES = 100_000_000
-
-
-def rendered(db: Db) -> str:
-    merged = {revision.instruction for revision in queue.revisions(db)}
-    record = [instruction for instruction in queue.everything(db) if instruction.id in merged]
-    return planfile.render(queue.plan(db), steps.in_plan_order(db), record)
 
 
 class Recital:
@@ -64,7 +57,7 @@ class Recital:
         data = self._path.read_bytes()
         if data == self._content:
             return
-        if data != (await self._journal.read(rendered)).encode():
+        if data != (await self._journal.read(planfile.current)).encode():
             await self._submit(data)
         self._content, self.stale = data, True
 
@@ -91,7 +84,7 @@ class Recital:
 
     async def write(self) -> None:
         """Write the current plan, unless that would overwrite an edit that has not been read."""
-        data = (await self._journal.write(rendered)).encode()
+        data = (await self._journal.write(planfile.current)).encode()
         if self._stamp() != self._seen:
             return
         if self._seen is None or data != self._content:

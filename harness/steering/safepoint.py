@@ -100,14 +100,15 @@ class Steering:
             case None:
                 return await self._host.journal.read(lookup.understand, instruction.text)
             case [Operation(verb="refresh")]:
-                changed = tuple(await self._host.reader.changed())
-                return [Operation("refresh", self._host.plan.names), Operation("redo", changed)]
+                host = self._host  # A task, which has no questions, changes its files itself.
+                changed = tuple(await host.reader.changed()) if host.plan.questions else ()
+                return [Operation("refresh", host.plan.names), Operation("redo", changed)]
             case given:
                 return list(given)
 
     async def _situation(self, operations: Sequence[Operation]) -> Situation:
         host = self._host
-        situation = await host.journal.read(lookup.situation, operations, host.root)
+        situation = await host.journal.read(lookup.surroundings, operations, host.root)
         if not situation.found:
             return situation
         await host.journal.write(lookup.record_listing, list(situation.found))
@@ -132,7 +133,7 @@ def _merge(
     """The new revision, the steps' states and the instruction's mark, in one transaction."""
     if instruction not in queue.queued(db):
         return None  # It was withdrawn a moment ago.
-    merged = merge(operations, replace(situation, steps=steps.in_plan_order(db)), instruction.id)
+    merged = merge(operations, lookup.with_steps(db, situation), instruction.id)
     if any(operation.verb not in CONTROLS for operation in operations):
         steps.insert(db, merged.added)
         queue.add_revision(db, instruction.id, merged.changes)
@@ -143,6 +144,8 @@ def _merge(
     for change in merged.changes:
         if change.kind == "redo":
             steps.mark_redo(db, change.steps, instruction.id)
+        elif change.kind == "unredo":
+            steps.mark_redo(db, change.steps, None)
         elif change.kind == "reverse":
             steps.cancel_redo(db, int(change.text))
     counts = steps.counts(db)

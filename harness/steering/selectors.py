@@ -52,7 +52,8 @@ class Selector:
         if bare != phrase and (whole := self._keyword(phrase) or self._named(phrase)):
             return whole
         if not bare:
-            everything = phrase.startswith(("all ", "所有", "全部"))
+            pointing = phrase.endswith((" that", " this", " it", " these", " those", " them"))
+            everything = phrase.startswith(("all ", "所有", "全部")) and not pointing
             return set(self._by_number.values()) if everything else set()
         if found := self._keyword(bare) or self._named(bare) | self._titled(bare):
             return found

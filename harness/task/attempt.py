@@ -120,10 +120,13 @@ class TaskAttempt:
             reason = one_line(str(turn.args.get("reason") or "no reason given"))
             ok, output = False, denial or f"gave up: {reason}"
         else:
+            names = checks.names(self._host)
             results = await checks.check_step(self._host, self._step)
             ok = all(result.passed for result in results) and bool(results or not denial)
             detail = checks.verdict(results) if results or not denial else denial
             output = "\n".join([detail, *(r.output for r in results if not r.passed)])
+            if ok:
+                journal.add(checks.remember, turn.step, names)
             journal.emit(Verification(ok, detail, step=turn.step))
         turn = replace(turn, ok=ok, output=output)
         journal.add(turns.update, turn)

@@ -9,6 +9,8 @@ from harness import template
 from harness.errors import CockpitError
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action
+from harness.journal import runs
+from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.processes import run_command
 from harness.task import storing
@@ -69,6 +71,20 @@ async def check_step(host: "Host", step: Step) -> list[Checked]:
     for check in host.extensions.checks:
         results.append(await _run(host, check, Unknown(check.name), step, "the program"))
     return results
+
+
+def names(host: "Host") -> list[str]:
+    return [*host.settings.checks, *(check.name for check in host.extensions.checks)]
+
+
+def remember(db: Db, step: str, passed: Sequence[str]) -> None:
+    runs.set_fact(db, f"checks passed by {step}", passed)
+
+
+def lacking(db: Db, wanted: Sequence[str], steps: Sequence[Step]) -> list[str]:
+    """The steps that did not pass each of these checks when they finished."""
+    passed = {step.id: runs.fact(db, f"checks passed by {step.id}", ()) for step in steps}
+    return [id for id, own in passed.items() if not set(wanted).issubset(own)]
 
 
 async def check_whole(host: "Host") -> list[Checked]:

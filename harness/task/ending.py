@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
 from harness.events import Verification
-from harness.journal import edits, runs, steps
+from harness.journal import audit, edits, runs, steps
+from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.reporting.coverage import some
 from harness.states import Ending, Status, StepState
@@ -27,7 +28,8 @@ async def conclude(host: "Host", early: Ending | None) -> Ending:
         everyone = await journal.read(steps.in_plan_order)
         lacking, late = await _look_again(host, everyone)
         late += await checks.check_whole(host)
-        problems = [*_failures(everyone), *lacking, *(c.line for c in late if not c.passed)]
+        problems = [*_failures(everyone), *await journal.read(_loose_ends, everyone), *lacking]
+        problems += (checked.line for checked in late if not checked.passed)
         ending = Ending(Status.BLOCKED, problems[0]) if problems else _candidate(host, late)
         detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
         journal.emit(Verification(not problems, detail))
@@ -53,8 +55,18 @@ def _failures(everyone: Sequence[Step]) -> list[str]:
     return [f"{count(len(failed), 'step')} failed; {first.source}: {first.reason}"]
 
 
+def _loose_ends(db: Db, everyone: Sequence[Step]) -> list[str]:
+    """What a step that was skipped midway may have left."""
+    edited = {edit.step for edit in edits.everything(db) if edit.state == "done"}
+    halfway = [s.id for s in everyone if s.state == StepState.SKIPPED and s.id in edited]
+    problems = [f"request {id} is still open" for id in sorted(audit.open_ids(db))]
+    if halfway:
+        problems.append(f"skipped midway, with unchecked edits: {some(halfway)}; undo or unskip")
+    return problems
+
+
 async def _look_again(host: "Host", everyone: Sequence[Step]) -> tuple[list[str], list[Checked]]:
-    """A check vouches for the files that it saw, so it is run again where they have changed."""
+    """A check vouches only for the files that it saw, so it runs on any that it has not."""
     done = [edit for edit in await host.journal.read(edits.everything) if edit.state == "done"]
     done = ledger.outside_workspace(done, host.root, host.folder)
     lacking, _ = await asyncio.to_thread(ledger.astray, done, host.root)
@@ -66,9 +78,12 @@ async def _look_again(host: "Host", everyone: Sequence[Step]) -> tuple[list[str]
     )
     sources = {step.source: step.id for step in everyone}
     stale |= {sources[edit.path] for edit in done if sources.get(edit.path, edit.step) != edit.step}
+    unseen = await host.journal.read(checks.lacking, checks.names(host), everyone)
+    why = {id: f"added after {id} had finished" for id in unseen}
+    why |= {id: f"again after {id}'s files had changed" for id in stale}
     return [], [
-        replace(checked, name=f"{checked.name}, again after {step.id}'s files had changed")
+        replace(checked, name=f"{checked.name}, {why[step.id]}")
         for step in everyone
-        if step.id in stale and step.state == StepState.DONE
+        if step.id in why and step.state == StepState.DONE
         for checked in await checks.check_step(host, step)
     ]

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from harness.events import Notice
-from harness.journal import edits, log, runs, steps, turns
+from harness.gate.gate import POLICY
+from harness.journal import audit, edits, log, runs, steps, turns
 from harness.journal.database import Db, to_json
 from harness.journal.steps import Attempt
 from harness.states import Ending, Halt, Outcome, Status, StepState
@@ -81,7 +82,10 @@ class TaskJob:
 
 
 def _retry_denied(db: Db, terms: str) -> None:
-    """Under new terms, a step that failed after a denial carries on from where it stopped."""
+    """Under new terms, a step that `--approvals deny` failed carries on from where it stopped.
+
+    A person's denial stands until they ask for a redo.
+    """
     if runs.fact(db, "terms") == terms:
         return
     runs.set_fact(db, "terms", terms)
@@ -89,6 +93,9 @@ def _retry_denied(db: Db, terms: str) -> None:
     afresh = {edit.step for edit in edits.everything(db) if edit.state == "undone"}
     risky = afresh & {turn.step for turn in turns.lasting(db)}
     denied = {turn.step for turn in turns.denied(db)} - risky
+    denied -= {
+        row.step for row in audit.rows(db) if row.granted is False and row.decided_by != POLICY
+    }
     again = [
         step.id
         for step in steps.in_plan_order(db)

@@ -19,7 +19,7 @@ WRONG_CALLS = [
     (["demo", "--allow", "everything"], "everything"),
     (["demo", "--mode", "denied"], "demo edit"),
     (["do", "Fix it"], "--model or --script"),
-    (["do", "Fix it", "--script", "notes/n1.txt", "--mcp", "none.json"], "none.json"),
+    (["do", "Fix it", "--model", "ollama:m", "--mcp", "none.json"], "none.json"),
     (["status"], "no run"),
     (["status", "--run", "\x1b[2Jx"], "\\x1b[2Jx holds no run"),
     (["stauts"], "status"),

@@ -9,17 +9,21 @@ from harness.task import calls, checks
 
 
 def forget_the_queue():
-    def drop_all(db):
-        db.execute("DELETE FROM instructions")
-
-    client.drop_stale_controls = drop_all
+    _on_resume("DELETE FROM instructions")
 
 
 def merge_again_on_resume():
-    def requeue(db):
-        db.execute("UPDATE instructions SET applied_at = NULL")
+    _on_resume("UPDATE instructions SET applied_at = NULL")
 
-    client.drop_stale_controls = requeue
+
+def _on_resume(statement):
+    reopen = client.reopen
+
+    def tamper(db, plan):
+        db.execute(statement)
+        reopen(db, plan)
+
+    client.reopen = tamper
 
 
 def count_skipped_as_done():

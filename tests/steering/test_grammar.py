@@ -41,6 +41,7 @@ def test_the_same_instruction_in_many_wordings(text):
         ("ask Who paid, and when?", [("ask", "Who paid, and when?")]),
         ("leave legal for last", [("postpone", "legal")]),
         ("stop", [("stop", "stop")]),
+        ("this isn't working, stop", [("guide", "this isn't working"), ("stop", "stop")]),
         ("暂停", [("pause", "暂停")]),
         ("stop using jargon", [("guide", "stop using jargon")]),
         ("Dates matter. So do names.", [("guide", "Dates matter. So do names.")]),
@@ -61,6 +62,11 @@ def test_each_operation_is_read(text, expected):
         "别把 marketing 去掉",
         "if it is long, skip marketing",
         "don't stop",
+        "do not pause, stop or skip marketing",
+        "Find why customers cancel or stop",
+        "do safety, then stop",
+        "safety first, then stop",
+        "看完 safety 再停",
     ],
 )
 def test_a_negated_or_conditional_instruction_skips_and_stops_nothing(text):

@@ -137,3 +137,28 @@ def test_an_edit_that_is_not_understood_is_named_by_line_and_kept(paused, until)
     assert finish(paused).counts["done"] == 8
     assert [p.read_text() for p in paused.folder.workspace.glob("plan.md.rejected-*")] == [bad]
     assert paused.folder.plan.read_text() == good
+
+
+def test_a_later_question_does_not_put_earlier_answers_under_the_guidance(paused):
+    guidance = paused.receipt(paused.steer("mind the valves")).id
+    paused.steer("ask Who was there?")
+    finish(paused)
+    assert paused.preview(f"redo before #{guidance}") == "would redo 2: S01, S02"
+    assert "**2 steps** under no guidance: S01–S02" in paused.report()
+
+
+def test_a_withdrawn_unsteer_can_be_given_again(planned):
+    id = planned.steer("skip legal")
+    planned.start().wait()
+    planned.unsteer(planned.unsteer(id))
+    planned.unsteer(id)
+    assert planned.start().wait().counts["done"] == 8
+
+
+def test_a_failed_redo_leaves_no_new_question_unanswered(planned, project):
+    planned.start().wait()
+    (project / "docs/1.md").unlink()
+    planned.steer("redo S01")
+    planned.steer("ask On which day?")
+    planned.start().wait()
+    assert "not read" not in [cell.state for row in planned.table().rows for cell in row.cells]

@@ -75,6 +75,35 @@ def test_the_later_instruction_wins():
     assert plan.order[0] == "S04"
 
 
+@pytest.mark.parametrize(
+    ("said", "skipped"),
+    [
+        ("safety first, skip the rest", ["S03", "S05"]),
+        ("prioritize safety and drop everything else", ["S03", "S05"]),
+        ("don't skip safety, skip everything else", ["S03", "S05"]),
+        ("keep safety, skip the rest", ["S03", "S05"]),
+        ("Focus on safety. Ignore the rest.", ["S03", "S05"]),
+        ("先看 safety，其余跳过", ["S03", "S05"]),
+        ("除了 safety，其余都跳过", ["S03", "S05"]),
+        ("skip everything but safety", ["S03", "S05"]),
+        ("skip the rest", ["S02", "S03", "S04", "S05"]),
+        ("what broke matters most, skip the rest", []),
+        ("safety and marketing only", ["S05"]),
+        ("only safety and marketting", []),
+        ("marketing 和 terms 跳过", ["S03", "S05"]),
+        ("skip marketing, then safety", ["S03"]),
+        ("drop marketing, safety please", ["S03"]),
+        ("skip marketing and do safety", ["S03"]),
+        ("don't read everything", []),
+        ("不用看所有文件", []),
+        ("ignore all that", []),
+        ("do not pause, stop or skip marketing", []),
+    ],
+)
+def test_only_what_was_meant_is_skipped(said, skipped):
+    assert sorted(steer(said)[1].skipped) == skipped
+
+
 instructions = st.lists(
     st.builds(
         "{} {}".format,

@@ -67,6 +67,17 @@ def test_the_model_sees_a_denials_reason_and_new_guidance_and_no_turn_is_paid_tw
     assert "mind the retries" in last.text
 
 
+def test_a_key_in_a_models_proposal_is_written_after_a_resume_and_never_stored(project):
+    key = "sk-" + "a1" * 15
+    write = ("write", {"path": "app.ini", "content": key})
+    with Server(natively(write, write, FINISH)) as server:
+        run = with_model(server, allow=(), approvals="defer")
+        run.approve(finish(run).approvals[0].id)
+        assert finish(run).status == "candidate_ready"
+    assert (project / "app.ini").read_text() == key
+    assert not any(key.encode() in file.read_bytes() for file in run.folder.path.glob("*.db*"))
+
+
 def test_a_model_that_repeats_itself_is_warned_and_then_stopped(config):
     with Server(natively(READ)) as server:
         assert "repeats itself" in finish(with_model(server)).reason
