@@ -12,8 +12,8 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-MEASURED = ("step", "scale", "resume", "startup", "latency", "pdfs", "large")
-STANDALONE = ("models", "screen")  # These print for themselves, and have flags of their own.
+MEASURED = ("step", "scale", "resume", "startup", "latency", "pdfs", "large", "screen")
+STANDALONE = ("models",)  # These print for themselves, and have flags of their own.
 
 
 def run(name: str, shared: Path | None) -> bool:
