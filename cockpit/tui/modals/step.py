@@ -34,9 +34,9 @@ def _facts(step: Step) -> Iterator[Block]:
 
 
 def _history(run: Run, step: Step) -> Iterator[Block]:
-    # A note's title is the dialog's already. A research step's note lists its findings.
+    # A note's title and source are shown already. A research step's note lists its findings.
     if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
-        yield from (GAP, *markdown(re.sub(r"\A# .*", "", notes[-1])))
+        yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
     if events := run.events(step=step.id):
         yield from (GAP, heading("Events"))
     for event in events:
