@@ -55,6 +55,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
         return f"cockpit {look}{name}, then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{name}")
+    if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
+        return f"deal with the cause, then cockpit steer 'redo failed'{name}; cockpit resume{name}"
     return f"cockpit {advice.format(name)}" if (advice := _NEXT.get(snapshot.status)) else ""
 
 

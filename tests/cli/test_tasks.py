@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import socket
 import subprocess
@@ -45,6 +46,16 @@ def test_a_candidate_is_rejected_accepted_and_undone(cockpit, data, project, rew
     undone = data("undo", code=3)
     assert (undone["restored"], list(undone["refused"])) == (["a.txt"], ["b.txt"])
     assert (project / "a.txt").read_bytes() == b"old\r\n"
+
+
+def test_the_advice_after_a_failed_check_leads_to_a_candidate(cockpit, project, rewrite):
+    blocked = cockpit(*rewrite, "--allow", "write:{file}", "--check", "test -e mended")
+    (project / "mended").touch()
+
+    for advised in re.findall(r"cockpit ([^;\n]+)", blocked.stdout.partition("\nnext ")[2]):
+        done = cockpit(*shlex.split(advised))
+
+    assert (blocked.returncode, done.returncode) == (3, 0)
 
 
 def test_resume_says_which_grants_a_flag_dropped(cockpit, rewrite):
