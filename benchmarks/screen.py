@@ -48,8 +48,7 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
 def keys(terminal: Terminal) -> Iterator[Figure]:
     """Each key is timed until the bytes that only it can cause have come out."""
     letters = [chr(0x4E00 + number) for number in range(KEYS)]
-    typed = [(f"{CLEAR}skip " * (n % 20 == 0) + letter, letter) for n, letter in enumerate(letters)]
-    yield from p95("typing, with its preview", terminal, typed)
+    yield from p95("typing, with its preview", terminal, typing(terminal, letters))
     moves = [(DOWN, f"{row} of ") for row in range(2, KEYS + 2)]
     for pane, way in [("plan", f"{CLEAR}\t"), ("log", "1"), ("findings", "2"), ("table", "3")]:
         terminal.send(way)
@@ -57,6 +56,15 @@ def keys(terminal: Terminal) -> Iterator[Figure]:
         terminal.send(HOME)
         drain(terminal, 1)
         yield from p95(f"moving in the {pane}", terminal, moves)
+
+
+def typing(terminal: Terminal, letters: list[str]) -> Iterator[tuple[str, str]]:
+    """After every 20 a new instruction is begun, untimed, since that takes six keys."""
+    for number, letter in enumerate(letters):
+        if number % 20 == 0:
+            terminal.send(f"{CLEAR}skip ")
+            drain(terminal, 0.25)
+        yield letter, letter
 
 
 def p95(what: str, terminal: Terminal, presses: Iterable[tuple[str, str]]) -> Iterator[Figure]:

@@ -8,6 +8,8 @@ from harness import CockpitError, Run
 
 # Textual reads this as it is imported. The Kitty keyboard mode loses Chinese input in iTerm2.
 os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
+# At its usual 60, a key that comes just after a paint would wait up to 33 ms for the next.
+os.environ.setdefault("TEXTUAL_FPS", "240")
 
 
 def fly(run: Run | None) -> Run | None:
@@ -18,7 +20,7 @@ def fly(run: Run | None) -> Run | None:
     # A key must wait neither for a sweep of the whole heap nor for a thread that reads the run.
     gc.freeze()
     gc.set_threshold(10_000, 5, 200)
-    sys.setswitchinterval(0.001)
+    sys.setswitchinterval(0.0002)
     app.run()
     if app.return_code:
         raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")

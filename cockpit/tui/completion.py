@@ -27,7 +27,5 @@ def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> s
         return ""
     else:
         known = [*_VERBS] if word == typed.casefold() else [*selectors, *_VERBS, *_KEYWORDS]
-    fitting = [name for name in known if name.casefold().startswith(word)]
-    if not fitting or any(len(name) == len(word) for name in fitting):
-        return ""
-    return fitting[0][len(word) :]
+    rests = re.findall(f"(?i)\n{re.escape(word)}(.*)", "\n".join(["", *known]))
+    return rests[0] if rests and all(rests) else ""

@@ -13,8 +13,9 @@ from textual.widgets import Static
 from cockpit.tui import ink
 from cockpit.tui.modals.form import Form
 from cockpit.tui.threads import Reloader, in_thread
+from cockpit.tui.widgets.bordered import Bordered
 from cockpit.tui.widgets.hints import Hints
-from cockpit.tui.widgets.rows import Rows, subtitle
+from cockpit.tui.widgets.rows import Rows
 from harness import CockpitError, Run, Snapshot, StepState
 
 
@@ -38,16 +39,12 @@ class RunsPane(Rows[Listed]):
     EMPTY = "No run was started here yet. Press n to start one, or try `cockpit demo`."
 
     def on_mount(self) -> None:
-        self.border_title = "Runs"
         loading = Reloader(self, self._load, rest=20)
         loading.ask()
         self.set_interval(2, loading.ask)
 
     async def _load(self) -> None:
         self.show(await in_thread(lambda: list(map(_listed, Run.folders()))))
-
-    def on_captioned(self) -> None:
-        subtitle(self, self.caption)
 
     def lead(self) -> int:
         return 0
@@ -84,7 +81,7 @@ class Home(Screen[Run]):
     def compose(self) -> ComposeResult:
         name = ink.text("Long-haul cockpit", "bold")
         yield Static(ink.joined([name, ink.line(str(Path.cwd()), ink.FAINT)]), id="place")
-        yield RunsPane()
+        yield Bordered(RunsPane(), title="Runs")
         yield Hints()
 
     def action_new(self) -> None:

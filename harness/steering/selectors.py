@@ -70,19 +70,21 @@ class Selector:
             return {self._by_number[n] for n in range(first, last + 1) if n in self._by_number}
         if phrase in _EVERYTHING:
             return set(self._by_number.values())
-        return {step.id for step in self._steps if step.state == _STATES.get(phrase)}
+        state = _STATES.get(phrase)
+        return {step.id for step in self._steps if step.state == state} if state else set()
 
     def _named(self, phrase: str) -> set[str]:
         """By tag, folder, file name or glob."""
         name = phrase.removeprefix("./").strip("/")
         if not name:
             return set()
-        found = self._names.get(_singular(name.removeprefix("#")), set())
+        word = _singular(name.removeprefix("#"))
+        found = {step.id for step in self._mentioning(word) if word in self._names(step)}
         if "/" in phrase.rstrip("/"):
-            found = found | {id for id, path in self._paths.items() if f"/{name}/" in f"/{path}/"}
+            found |= {id for id, path in self._paths.items() if f"/{name}/" in f"/{path}/"}
         if re.search(r"[*?\[]", name):
             glob = "*/" + name.replace("**/", "*")
-            found = found | {id for id, p in self._paths.items() if fnmatchcase(f"/{p}", glob)}
+            found |= {id for id, p in self._paths.items() if fnmatchcase(f"/{p}", glob)}
         return found
 
     def _titled(self, phrase: str) -> set[str]:
@@ -90,31 +92,32 @@ class Selector:
         if not words.strip() or re.search(r"[*?/]", phrase):
             return set()
         wanted = words.strip() if _HAN.search(phrase) else words
-        return {id for id, title in self._titles.items() if wanted in title}
+        likely = self._mentioning(max(words.split(), key=len))
+        return {step.id for step in likely if wanted in _words(step.title.casefold())}
+
+    def _mentioning(self, word: str) -> list[Step]:
+        """A quick sieve, so that only these have their names and titles taken apart."""
+        return [step for step, label in self._labels if word in label]
+
+    @cached_property
+    def _labels(self) -> list[tuple[Step, str]]:
+        return [(s, " ".join((s.source, s.title, *s.tags)).casefold()) for s in self._steps]
 
     @cached_property
     def _paths(self) -> dict[str, str]:
         return {step.id: step.source.casefold() for step in self._steps}
 
-    @cached_property
-    def _names(self) -> dict[str, set[str]]:
-        # The folders above all the sources (/home/ada/work/…) are not what a person means.
-        folders = [os.path.dirname(f"/{path}") for path in self._paths.values()]
-        shared = os.path.dirname(os.path.commonpath(folders))
-        names: dict[str, set[str]] = {}
-        for step in self._steps:
-            parts = (
-                os.path.normpath(f"/{self._paths[step.id].lstrip('/')}")
-                .removeprefix(shared)
-                .split("/")
-            )
-            for name in (*parts, os.path.splitext(parts[-1])[0], *map(str.casefold, step.tags)):
-                names.setdefault(_singular(name), set()).add(step.id)
-        return names
+    def _names(self, step: Step) -> set[str]:
+        path = os.path.normpath(f"/{self._paths[step.id].lstrip('/')}")
+        parts = path.removeprefix(self._shared).split("/")
+        names = (*parts, os.path.splitext(parts[-1])[0], *map(str.casefold, step.tags))
+        return set(map(_singular, names))
 
     @cached_property
-    def _titles(self) -> dict[str, str]:
-        return {step.id: _words(step.title.casefold()) for step in self._steps}
+    def _shared(self) -> str:
+        """The folders above all the sources (/home/ada/work/…) are not what a person means."""
+        folders = {f"/{path}".rpartition("/")[0] or "/" for path in self._paths.values()}
+        return os.path.dirname(os.path.commonpath(list(folders)))
 
 
 def _words(text: str) -> str:

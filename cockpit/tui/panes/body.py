@@ -5,6 +5,7 @@ from textual.widget import Widget
 
 from cockpit.tui.panes.plan import PlanPane
 from cockpit.tui.panes.tabs import Tabs
+from cockpit.tui.widgets.bordered import Bordered
 
 _NARROW = 100
 _WIDE_TABS = ("table", "report")
@@ -12,7 +13,8 @@ _WIDE_TABS = ("table", "report")
 
 class Body(Horizontal):
     def __init__(self, plan: PlanPane, tabs: Tabs) -> None:
-        super().__init__(plan, tabs)
+        self._left = Bordered(plan, title="Plan", id="left")
+        super().__init__(self._left, tabs)
         self._plan, self._tabs = plan, tabs
         self._zoomed = False
 
@@ -26,5 +28,5 @@ class Body(Horizontal):
     def arrange_for(self, focused: Widget | None) -> None:
         in_plan = focused is self._plan
         cramped = self.app.size.width < _NARROW and self._tabs.shown.id in _WIDE_TABS
-        self._plan.display = in_plan or not (self._zoomed or cramped)
+        self._left.display = in_plan or not (self._zoomed or cramped)
         self._tabs.display = not (in_plan and self._zoomed)

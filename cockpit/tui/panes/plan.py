@@ -10,7 +10,7 @@ from cockpit.tui import ink
 from cockpit.tui.feed import Frame
 from cockpit.tui.messages import Said
 from cockpit.tui.modals.step import StepView
-from cockpit.tui.widgets.rows import Rows, subtitle
+from cockpit.tui.widgets.rows import Rows
 from harness import Run, Step, StepState
 
 _FINISHED = (StepState.DONE, StepState.FAILED)
@@ -36,7 +36,6 @@ class PlanPane(Rows[Step]):
         self._run = run
         self._asking: set[str | None] = set()
         self._state: StepState | None = None
-        self.border_title = "Plan"
 
     def follow(self, frame: Frame) -> None:
         if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
@@ -45,8 +44,11 @@ class PlanPane(Rows[Step]):
         self.id_width = ink.id_width(len(frame.steps))
         self.show(frame.steps)
 
+    @property
+    def caption(self) -> Content:
+        return super().caption if self.has_focus or self.sought else Content()
+
     def on_captioned(self) -> None:
-        subtitle(self, self.caption if self.has_focus or self.sought else Content())
         if (step := self.current) and step.state != self._state:
             self._state = step.state
             self.refresh_bindings()

@@ -7,9 +7,9 @@ from textual.content import Content
 from cockpit.tui import ink
 from cockpit.tui.feed import Frame
 from cockpit.tui.threads import Reloader, look
+from cockpit.tui.widgets.bordered import Captioned
 from cockpit.tui.widgets.pager import Pager, Passage
 from cockpit.tui.widgets.prose import markdown
-from cockpit.tui.widgets.rows import Captioned
 from harness import Run, Status
 
 
@@ -35,4 +35,4 @@ class ReportPane(Pager):
         alive = self._status and self._status.alive
         self.show(await look(self._run, lambda run: markdown(run.report())))
         self.caption = ink.text(f"as of {datetime.now():%H:%M:%S}" if alive else "", ink.FAINT)
-        self.post_message(Captioned())
+        self.post_message(Captioned(self, self.caption))

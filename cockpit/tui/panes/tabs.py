@@ -4,7 +4,6 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Container
 from textual.content import Content
 from textual.style import Style
 
@@ -15,13 +14,13 @@ from cockpit.tui.panes.events import EventsPane
 from cockpit.tui.panes.findings import FindingsPane
 from cockpit.tui.panes.report import ReportPane
 from cockpit.tui.panes.table import TablePane
-from cockpit.tui.widgets.rows import subtitle
+from cockpit.tui.widgets.bordered import Bordered
 from harness import Run
 
 Tab = EventsPane | FindingsPane | TablePane | AuditPane | ReportPane
 
 
-class Tabs(Container):
+class Tabs(Bordered):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "screen.next_tab(-1)", show=False),
         Binding("right,l", "screen.next_tab(1)", "tabs", key_display="←→"),
@@ -57,12 +56,9 @@ class Tabs(Container):
             tab.display = tab is self.shown
         names = (self._name_of(number, tab) for number, tab in enumerate(self.tabs))
         self.border_title = ink.text(" │ ", "$rule").join(names)
-        self.on_captioned()
+        self.caption(self.shown.caption)
 
     def _name_of(self, number: int, tab: Tab) -> Content:
         style = f"bold underline {ink.ACTIVE}" if tab is self.shown else f"not bold {ink.FAINT}"
         click = Style.from_meta({"@click": f"screen.tab({number})"})
         return ink.text(str(tab.id).capitalize(), style).stylize(click)
-
-    def on_captioned(self) -> None:
-        subtitle(self, self.shown.caption)

@@ -2,30 +2,22 @@
 
 import re
 from collections.abc import Hashable, Sequence
+from itertools import zip_longest
 from typing import ClassVar, Generic, TypeVar
 
 from textual import events
 from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
 from textual.content import Content
-from textual.message import Message
+from textual.geometry import Region
 from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
 
 from cockpit.tui import ink
+from cockpit.tui.widgets.bordered import Captioned
 
 T = TypeVar("T")
-
-
-class Captioned(Message):
-    """What a pane has to say in its border has changed."""
-
-
-def subtitle(pane: Widget, caption: Content) -> None:
-    """Setting it repaints the whole pane, even where nothing has changed."""
-    if (pane.border_subtitle or "") != caption.markup:
-        pane.border_subtitle = caption
 
 
 class Rows(Widget, Generic[T], can_focus=True):
@@ -60,6 +52,8 @@ class Rows(Widget, Generic[T], can_focus=True):
         self.sought = ""
         self.typing = False
         self._unsearched: Sequence[T] = ()
+        self._lines: list[tuple[T, bool, bool]] = []
+        self._heading: list[Strip] = []
         self._strips: LRUCache[tuple[Hashable, bool, bool], tuple[T, Strip]] = LRUCache(300)
 
     def draw(self, row: T, width: int) -> Content:
@@ -136,6 +130,7 @@ class Rows(Widget, Generic[T], can_focus=True):
     def redraw(self) -> None:
         """Something other than the rows has changed how they look."""
         self._strips.clear()
+        self._heading = []
         self.refresh()
 
     def watch_id_width(self) -> None:
@@ -143,21 +138,36 @@ class Rows(Widget, Generic[T], can_focus=True):
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._strips.clear()
+        self.redraw()
 
     def _changed(self) -> None:
-        self.refresh()
-        self.post_message(Captioned())
+        was, self._lines = self._lines, self._in_view()
+        width, pairs = self.size.width, enumerate(zip_longest(was, self._lines), self.HEADING_LINES)
+        if stale := [Region(0, y, width, 1) for y, (old, new) in pairs if old != new]:
+            self.refresh(*stale)
+        self.post_message(Captioned(self, self.caption))
 
-    def render_line(self, y: int) -> Strip:
-        index = self.top + y - self.HEADING_LINES
-        if y < self.HEADING_LINES:
-            return self._strip(self.draw_heading(y, self.size.width - 2))
-        if index >= len(self.rows):
+    def _in_view(self) -> list[tuple[T, bool, bool]]:
+        """For each line: its row, whether that is chosen, and whether the scrollbar covers it."""
+        cursor, thumb = self.cursor - self.top if self.has_focus else None, self._thumb()
+        seen = self.rows[self.top : self.top + self.page]
+        return [(row, y == cursor, y in thumb) for y, row in enumerate(seen)]
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual's own would copy each strip, and lose what a strip keeps of its rendering."""
+        width = self.size.width
+        if not self._heading:
+            drawn = (self.draw_heading(y, width - 2) for y in range(self.HEADING_LINES))
+            self._heading = list(map(self._strip, drawn))
+        strips = [*self._heading, *(self._row_strip(*line) for line in self._lines)]
+        if not self._lines:
             empty = "Nothing matches." if self.sought else self.EMPTY
-            return self._strip(ink.text("" if index else empty, ink.FAINT))
-        row, chosen = self.rows[index], index == self.cursor and self.has_focus
-        thumb = y - self.HEADING_LINES in self._thumb()
+            strips.append(self._strip(ink.text(empty, ink.FAINT)))
+        if spare := max(0, crop.bottom - len(strips)):
+            strips += [self._strip(Content())] * spare
+        return [strip.crop(*crop.column_span) for strip in strips[crop.y : crop.bottom]]
+
+    def _row_strip(self, row: T, chosen: bool, thumb: bool) -> Strip:
         key = self.identity(row), chosen, thumb
         if (drawn := self._strips.get(key)) and drawn[0] == row:
             return drawn[1]
@@ -172,7 +182,10 @@ class Rows(Widget, Generic[T], can_focus=True):
         style = self.get_visual_style("rows--cursor") if chosen else self.visual_style
         edge = ink.text("▐", "$rule") if thumb else " "
         line = Content.assemble(" ", ink.fit(content, self.size.width - 2), edge)
-        return Strip(line.render_segments(style), self.size.width)
+        strip = Strip(line.render_segments(style), self.size.width)
+        for filter in self.get_line_filters():
+            strip = strip.apply_filter(filter, self.background_colors[1])
+        return strip
 
     def _thumb(self) -> range:
         """The lines that the scrollbar covers."""
@@ -185,6 +198,7 @@ class Rows(Widget, Generic[T], can_focus=True):
     def on_resize(self) -> None:
         self._scroll(self.cursor - self.page // 2 if self.following else self.top)
         self.redraw()
+        self._changed()
 
     def on_mouse_scroll_up(self) -> None:
         self._turn(-3)
@@ -222,8 +236,9 @@ class Rows(Widget, Generic[T], can_focus=True):
         if self.typing:
             self._seek(self.sought + " ".join(event.text.split()))
 
-    def on_blur(self) -> None:
-        self.typing = False
+    def watch_has_focus(self, has_focus: bool) -> None:
+        super().watch_has_focus(has_focus)
+        self.typing &= has_focus
         self._changed()
 
     def _seek(self, sought: str, *, typing: bool = True) -> None:
