@@ -1,7 +1,7 @@
 """A run as a client sees it at one moment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -75,7 +75,7 @@ def take(db: Db, ending: Ending, with_steps: bool) -> Snapshot:
         counts[StepState.RUNNING] = 0
         for state in resting.values():
             counts[state] += 1
-        listed = [replace(s, state=resting[s.id]) if s.id in resting else s for s in listed]
+        listed = [s._replace(state=resting[s.id]) if s.id in resting else s for s in listed]
     return Snapshot(
         *(ending.status, ending.reason, header.job, header.goal, header.created_at),
         *(header.settings, counts, listed, queue.everything(db), audit.open_requests(db)),

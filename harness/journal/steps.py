@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
 from harness.journal import log
@@ -10,8 +11,7 @@ from harness.journal.database import Db, now, to_json
 from harness.states import Outcome, StepState
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):  # They are read by the thousand, and a frozen dataclass is slow to make.
     """One unit of the plan.
 
     `begun` says that its latest attempt is unfinished. `redo` and `skipped_by` name instructions.

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from harness.journal import evidence, runs, spending, steps
@@ -87,7 +87,7 @@ def _as_they_count(db: Db) -> list[Step]:
     """A source that is being read again is done: the report holds its earlier findings."""
     resting = steps.left_running(db)
     return [
-        replace(step, state=StepState.DONE) if resting.get(step.id) == StepState.DONE else step
+        step._replace(state=StepState.DONE) if resting.get(step.id) == StepState.DONE else step
         for step in steps.in_working_order(db)
     ]
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
@@ -79,7 +79,7 @@ def entries(record: Record, counted: Sequence[Edit]) -> list[Entry]:
 
     def entry(step: Step) -> Entry:
         being_redone = step.begun and step.id in succeeded
-        step = replace(step, state=StepState.DONE) if being_redone else step
+        step = step._replace(state=StepState.DONE) if being_redone else step
         files = effective(by_step.get(step.id, ()))
         return Entry(step, files, denials.get(step.id, ()), being_redone)
 

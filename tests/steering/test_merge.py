@@ -29,7 +29,7 @@ def steer(*instructions, revisions=(FIRST,)):
     revisions, note = list(revisions), ""
     for said in instructions:
         skipped, number = fold(revisions).skipped, len(revisions)
-        steps = [replace(s, state=StepState.SKIPPED) if s.id in skipped else s for s in STEPS]
+        steps = [s._replace(state=StepState.SKIPPED) if s.id in skipped else s for s in STEPS]
         operations = parse(said) if isinstance(said, str) else said
         merged = merge(operations, Situation(revisions, steps), number)
         revisions.append(Revision(number + 1, number, merged.changes))
