@@ -42,7 +42,6 @@ class Selector:
 
     def __init__(self, steps: Sequence[Step], looked_up: Mapping[str, frozenset[str]]) -> None:
         self._steps, self._looked_up = steps, looked_up
-        self._by_number = {int(step.id[1:]): step.id for step in steps}
 
     def match(self, selector: str) -> set[str]:
         if selector in self._looked_up:
@@ -98,6 +97,10 @@ class Selector:
     def _mentioning(self, word: str) -> list[Step]:
         """A quick sieve, so that only these have their names and titles taken apart."""
         return [step for step, label in self._labels if word in label]
+
+    @cached_property
+    def _by_number(self) -> dict[int, str]:
+        return {int(step.id[1:]): step.id for step in self._steps}
 
     @cached_property
     def _labels(self) -> list[tuple[Step, str]]:

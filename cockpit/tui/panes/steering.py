@@ -1,5 +1,6 @@
 """The steering box: a preview while an instruction is typed, and its receipt once it is sent."""
 
+import asyncio
 from collections.abc import Sequence
 from typing import ClassVar
 
@@ -21,6 +22,7 @@ from harness import CockpitError, Instruction, Run
 
 _NOTE_LINES = 3
 _TYPING_SECONDS = 0.15
+_REVISING_SECONDS = 1
 _EXAMPLES = {
     "research": "prioritize …, skip …, ask …, any guidance, or / for commands",
     "task": "any guidance, skip …, redo …, or / for commands",
@@ -85,7 +87,7 @@ class SteeringPane(Container):
         self._note = Static(id="note")
         self._frame: Frame | None = None
         self._previewing = Reloader(self, self._preview)
-        self._revising = Reloader(self, self._preview, rest=8)
+        self._revising = Reloader(self, self._revise)
         self._typing: Timer | None = None
 
     def compose(self) -> ComposeResult:
@@ -125,6 +127,13 @@ class SteeringPane(Container):
             note = ink.line(str(error), ink.BAD)
         if self.box.text.strip() == draft:
             self._say(note)
+
+    async def _revise(self) -> None:
+        """Keep the preview true as the run goes on. A draft still being typed gets its own."""
+        draft = self.box.text
+        await asyncio.sleep(_REVISING_SECONDS)
+        if self.box.text == draft:
+            await self._preview()
 
     def _show_receipt(self) -> None:
         given = self._frame.snapshot.instructions if self._frame else ()

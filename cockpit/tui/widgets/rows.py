@@ -155,37 +155,36 @@ class Rows(Widget, Generic[T], can_focus=True):
 
     def render_lines(self, crop: Region) -> list[Strip]:
         """Textual's own would copy each strip, and lose what a strip keeps of its rendering."""
-        width = self.size.width
+        width = self.size.width - 2
         if not self._heading:
-            drawn = (self.draw_heading(y, width - 2) for y in range(self.HEADING_LINES))
-            self._heading = list(map(self._strip, drawn))
-        strips = [*self._heading, *(self._row_strip(*line) for line in self._lines)]
+            drawn = (self.draw_heading(y, width) for y in range(self.HEADING_LINES))
+            self._heading = [self._strip(content, width) for content in drawn]
+        strips = [*self._heading, *(self._row_strip(width, *line) for line in self._lines)]
         if not self._lines:
             empty = "Nothing matches." if self.sought else self.EMPTY
-            strips.append(self._strip(ink.text(empty, ink.FAINT)))
-        if spare := max(0, crop.bottom - len(strips)):
-            strips += [self._strip(Content())] * spare
+            strips.append(self._strip(ink.text(empty, ink.FAINT), width))
+        if len(strips) < crop.bottom:
+            strips += [self._strip(Content(), width)] * (crop.bottom - len(strips))
         return [strip.crop(*crop.column_span) for strip in strips[crop.y : crop.bottom]]
 
-    def _row_strip(self, row: T, chosen: bool, thumb: bool) -> Strip:
+    def _row_strip(self, width: int, row: T, chosen: bool, thumb: bool) -> Strip:
         key = self.identity(row), chosen, thumb
         if (drawn := self._strips.get(key)) and drawn[0] == row:
             return drawn[1]
-        content = self.draw(row, self.size.width - 2)
+        content = self.draw(row, width)
         content = _marked(content, self.sought) if self.sought else content
-        strip = self._strip(content, chosen, thumb)
+        strip = self._strip(content, width, chosen, thumb)
         self._strips.discard(key)  # The cache would keep the value that it has.
         self._strips[key] = row, strip
         return strip
 
-    def _strip(self, content: Content, chosen: bool = False, thumb: bool = False) -> Strip:
+    def _strip(self, text: Content, width: int, chosen: bool = False, thumb: bool = False) -> Strip:
         style = self.get_visual_style("rows--cursor") if chosen else self.visual_style
-        edge = ink.text("▐", "$rule") if thumb else " "
-        line = Content.assemble(" ", ink.fit(content, self.size.width - 2), edge)
-        strip = Strip(line.render_segments(style), self.size.width)
+        line = Content.assemble(" ", ink.fit(text, width), ink.text("▐", "$rule") if thumb else " ")
+        segments = line.render_segments(style)
         for filter in self.get_line_filters():
-            strip = strip.apply_filter(filter, self.background_colors[1])
-        return strip
+            segments = filter.apply(segments, self.styles.background)
+        return Strip(segments, width + 2)
 
     def _thumb(self) -> range:
         """The lines that the scrollbar covers."""
