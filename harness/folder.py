@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
@@ -33,7 +34,7 @@ class RunFolder:
     def plan(self) -> Path:
         return self.workspace / "plan.md"
 
-    @property
+    @cached_property
     def notes(self) -> Path:
         return self.workspace / "notes"
 
@@ -169,10 +170,12 @@ def _try_lock(file: BinaryIO, mode: int) -> bool:
 
 def write_whole(path: Path, text: str | Iterable[str]) -> None:
     """Replace one of the host's files, so that no reader sees half of it."""
-    draft = path.with_name(f".{path.name}.{os.urandom(6).hex()}")
+    folder, name = os.path.split(path)
+    draft = os.path.join(folder, f".{name}.{os.urandom(6).hex()}")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
-            file.writelines([text] if isinstance(text, str) else text)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        with open(draft, "xb") as file:
+            file.writelines(map(str.encode, [text] if isinstance(text, str) else text))
+        os.replace(draft, path)
+    except BaseException:
+        Path(draft).unlink(missing_ok=True)
+        raise

@@ -128,7 +128,7 @@ class Reader:
         async def work() -> None:
             nonlocal done, told
             for step in waiting:
-                if await host.steering.halt_requested():
+                if host.steering.halt_requested():
                     return
                 await look(step)
                 done += 1

@@ -45,6 +45,8 @@ def storable(text: str) -> str:
 
 def visible(text: str) -> str:
     """Spell out the characters that would steer a terminal or reorder what it shows."""
+    if text.isprintable():
+        return text
     return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

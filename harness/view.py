@@ -116,8 +116,8 @@ class RunView:
                 after = batch[-1].seq
             if not alive and not batch:
                 return
-            if len(batch) < 1000:
-                time.sleep(POLL_SECONDS)
+            if alive and len(batch) < 1000:  # A busy loop is disturbed less often.
+                time.sleep(POLL_SECONDS * (5 if len(batch) > 10 else 1))
 
     def audit(self, after: int = 0, limit: int = -1) -> list[AuditRow]:
         with self._reading() as db:

@@ -30,6 +30,7 @@ class Journal:
     """
 
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._connection = _Connection(partial(connect, path), iter_chunk_size=64)
         self._queued: list[Callable[[Db], object]] = []
         self._then: list[Callable[[], object]] = []
@@ -39,9 +40,11 @@ class Journal:
 
     async def __aenter__(self) -> Self:
         await self._connection
+        self._beside = await self._connection.call(lambda _: connect(self._path))
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        self._beside.close()
         await self._connection.close()
 
     def add(
@@ -93,6 +96,11 @@ class Journal:
                 return read(db, *args, **kwargs)
 
         return await self._connection.call(call)
+
+    def glance(self, read: Callable[[Db], T]) -> T:
+        """Read a few committed rows at once. With WAL, a reader waits for no writer."""
+        with transaction(self._beside, write=False) as db:
+            return read(db)
 
 
 def _commit(

@@ -30,10 +30,13 @@ _MARKUP = re.compile(
 _TAG = re.compile(r"<(?![ \d=])|<(?=\S*>)|&(?=#?\w+;)")
 _OPENER = re.compile(r"^(?:\d+(?=[.)](?: |$))|(?=[-+>\[]|#+(?: |$)))")
 _SPACE = re.compile(r"\s+")
+_SUSPECT = re.compile(r"[\\`*|~_\[\]$#<&]|  ")  # Printable text without these needs no change.
 
 
 def escape(text: str) -> str:
     """The text on one line, so that a renderer shows exactly its characters."""
+    if text.isprintable() and not _SUSPECT.search(text):
+        return text
     line = _MARKUP.sub(r"\\\g<0>", visible(_SPACE.sub(" ", text)))
     return _TAG.sub(lambda found: "&lt;" if found[0] == "<" else "&amp;", line)
 
@@ -69,7 +72,7 @@ def _block(block: Block) -> str:
 
 
 def _line(line: Line) -> str:
-    return "".join(map(_span, _joined(line)))
+    return escape(line) if isinstance(line, str) else "".join(map(_span, _joined(line)))
 
 
 def _cell(line: Line) -> str:

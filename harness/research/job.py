@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
+_CORES = os.cpu_count() or 1
 _BRIEF = 20_000  # characters times questions that are skimmed without leaving the event loop
 
 
@@ -39,7 +40,7 @@ class ResearchJob:
 
     @property
     def jobs(self) -> int:
-        return self._host.model.jobs if self._host.model else os.cpu_count() or 1
+        return self._host.model.jobs if self._host.model else _CORES
 
     async def prepare(self) -> None:
         host = self._host

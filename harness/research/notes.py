@@ -1,5 +1,6 @@
 """The note that a finished step leaves in the workspace."""
 
+import os
 from collections.abc import Sequence
 
 from harness.folder import RunFolder, write_whole
@@ -31,9 +32,10 @@ def of_failure(step: Step, reason: str) -> str:
 def restore(db: Db, folder: RunFolder) -> None:
     """Write again the notes that a kill or a person has removed."""
     folder.furnish()
+    present = {name.removesuffix(".md") for name in os.listdir(folder.notes)}
     for id, note in steps.notes(db).items():
-        if not (path := folder.note(id)).exists():
-            write_whole(path, note)
+        if id not in present:
+            write_whole(folder.note(id), note)
 
 
 def _head(step: Step) -> list[Block]:

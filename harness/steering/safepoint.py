@@ -40,7 +40,7 @@ class Steering:
     async def take_in(self) -> None:
         host = self._host
         await self._recital.read()
-        queued, self.open_requests, settings = await host.journal.read(_glance)
+        queued, self.open_requests, settings = host.journal.glance(_news)
         if settings != self._settings:
             self._settings, host.settings = settings, Settings.from_json(settings)
         for instruction in queued:
@@ -57,12 +57,12 @@ class Steering:
             return False
         return not instruction.at or instruction.at <= self.reached
 
-    async def halt_requested(self) -> bool:
+    def halt_requested(self) -> bool:
         """Whether long work that cannot reach a safe point should give way.
 
         A merge gives way only to a later stop: a paused run is steered like any other.
         """
-        queued = filter(self.is_due, await self._host.journal.read(queue.queued))
+        queued = filter(self.is_due, self._host.journal.glance(queue.queued))
         if self._merging:
             return any("stop" in _verbs(i) for i in queued if i.id > self._merging.id)
         return any(_verbs(instruction) & {"stop", "pause"} for instruction in queued)
@@ -123,7 +123,7 @@ def _verbs(instruction: Instruction) -> set[str]:
     return {op.verb for op in instruction.operations or parse(instruction.text)}
 
 
-def _glance(db: Db) -> tuple[list[Instruction], frozenset[int], str]:
+def _news(db: Db) -> tuple[list[Instruction], frozenset[int], str]:
     return queue.queued(db), audit.open_ids(db), runs.stored_settings(db)
 
 
