@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, TypeVar, dataclass_transform, get_args
+
+E = TypeVar("E", bound="_Event")
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class _Event:
     """The journal fills in `seq` and `time`. `event` is the class's name in snake case."""
 
@@ -14,8 +16,15 @@ class _Event:
     time: str = ""
     step: str | None = None
 
-    def __init_subclass__(cls) -> None:
-        cls.event = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((self.event, self.seq))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
 
     def to_json(self) -> dict[str, Any]:
         fields = {"seq": self.seq, "time": self.time, "event": self.event} | vars(self)
@@ -24,54 +33,62 @@ class _Event:
         return fields
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True)
+def _event(kind: type[E]) -> type[E]:
+    """A dataclass with little generated for it, since that is paid at every command's start."""
+    kind.event = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
+    kind.__doc__ = kind.__doc__ or f"The `{kind.event}` event."
+    return dataclass(frozen=True, eq=False, repr=False)(kind)
+
+
+@_event
 class RunStarted(_Event):
     goal: str
     steps: int
     resumed: bool
 
 
-@dataclass(frozen=True)
+@_event
 class RunPaused(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class RunUnpaused(_Event):
     pass
 
 
-@dataclass(frozen=True)
+@_event
 class RunFinished(_Event):
     status: str
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class RunReviewed(_Event):
     status: str
     reason: str
     decided_by: str
 
 
-@dataclass(frozen=True)
+@_event
 class StepStarted(_Event):
     source: str
     attempt: int
 
 
-@dataclass(frozen=True)
+@_event
 class StepParked(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class StepResumed(_Event):
     source: str
     attempt: int
 
 
-@dataclass(frozen=True)
+@_event
 class StepFinished(_Event):
     source: str
     state: str
@@ -79,14 +96,14 @@ class StepFinished(_Event):
     findings: int
 
 
-@dataclass(frozen=True)
+@_event
 class Proposal(_Event):
     tool: str
     summary: str
     seen_results: int
 
 
-@dataclass(frozen=True)
+@_event
 class Verdict(_Event):
     """The gate allowed or denied an action without asking."""
 
@@ -95,7 +112,7 @@ class Verdict(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class ApprovalRequested(_Event):
     id: int
     tool: str
@@ -103,7 +120,7 @@ class ApprovalRequested(_Event):
     rules: list[str]
 
 
-@dataclass(frozen=True)
+@_event
 class Approval(_Event):
     id: int
     granted: bool
@@ -111,27 +128,27 @@ class Approval(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class ApprovalWithdrawn(_Event):
     id: int
     reason: str
 
 
-@dataclass(frozen=True)
+@_event
 class OutcomeUnknown(_Event):
     id: int
     tool: str
     summary: str
 
 
-@dataclass(frozen=True)
+@_event
 class OutcomeResolved(_Event):
     id: int
     answer: str
     decided_by: str
 
 
-@dataclass(frozen=True)
+@_event
 class ToolResult(_Event):
     """`ok` says only that the call completed."""
 
@@ -140,32 +157,32 @@ class ToolResult(_Event):
     detail: str
 
 
-@dataclass(frozen=True)
+@_event
 class SteeringQueued(_Event):
     id: int
     text: str
     submitted_by: str
 
 
-@dataclass(frozen=True)
+@_event
 class SteeringWithdrawn(_Event):
     id: int
 
 
-@dataclass(frozen=True)
+@_event
 class SteeringApplied(_Event):
     id: int
     text: str
     merge_note: str
 
 
-@dataclass(frozen=True)
+@_event
 class Verification(_Event):
     ok: bool
     detail: str
 
 
-@dataclass(frozen=True)
+@_event
 class Progress(_Event):
     """Work of the host's own that lies outside the steps, such as the survey."""
 
@@ -174,7 +191,7 @@ class Progress(_Event):
     total: int
 
 
-@dataclass(frozen=True)
+@_event
 class Notice(_Event):
     detail: str
 

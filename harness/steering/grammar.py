@@ -76,7 +76,7 @@ def _clause(clause: str, said: str) -> list[Operation]:
     if found := phrases.FOCUS.fullmatch(clause):
         return [Operation("prioritize", (_object(found),)), Operation("guide", text=said)]
     for verb, form in phrases.FORMS:
-        if found := form.fullmatch(clause):
+        if found := re.fullmatch(form, clause):
             if not found.groups():
                 return [Operation(verb, text=said)]
             target, *but = phrases.EXCEPT.split(_object(found))
@@ -127,7 +127,7 @@ def _continued(
     turns = phrases.AFTERWARDS.search(joint) or (not joint and clause != said)
     if joint == "but" or (last.verb == "skip" and (turns or phrases.WANTED.fullmatch(clause))):
         return None
-    if any(form.fullmatch(clause) for verb, form in phrases.FORMS if verb in CONTROLS):
+    if any(re.fullmatch(form, clause) for verb, form in phrases.FORMS if verb in CONTROLS):
         return None
     return replace(last, targets=(*last.targets, clause))
 

@@ -95,7 +95,8 @@ _TABLE: list[tuple[Verb, *tuple[str, ...]]] = [
     ),
     ("add", r"add (.+)", "(?:添加|加入|加上|增加)(.+)"),
 ]
-FORMS = [(row[0], _pattern(form)) for row in _TABLE for form in row[1:]]
+# These are left for `re` to compile as each is reached, which a short command gains by.
+FORMS = [(row[0], f"(?i){form}") for row in _TABLE for form in row[1:]]
 FOCUS = _pattern(r"(?:focus|concentrate) on (.+)|(?:重点关注|重点看|关注|聚焦于?)(.+)")
 EXCEPT = _pattern(r"\s+(?:except(?: for)?|other than|apart from)\s+|除了")
 SPARED = _pattern(r"(?:not|except(?: for)?|keep)\s+(.+)|(?:除了|保留)(.+?)(?:以外|之外)?")
