@@ -50,4 +50,4 @@ def _approvals(project: Path) -> Iterator[float]:
 
 def _rest() -> None:
     """Until the loop is idle again, and at no particular moment of its polling."""
-    time.sleep(random.uniform(0.4, 0.5))
+    time.sleep(random.uniform(0.8, 0.9))

@@ -74,7 +74,7 @@ def create(brief: Brief, settings: Settings, root: Path, path: Path | None) -> R
             with transaction(db):
                 steps.insert(db, planned)
                 queue.add_revision(db, None, _first_changes(brief, planned))
-                steps.arrange(db, [step.id for step in planned], {})
+                steps.reorder(db, [step.id for step in planned])
                 plan = planfile.current(db)
         if folder.database.exists():
             raise UsageError(f"{folder.path} already holds a run")

@@ -111,11 +111,14 @@ def insert(db: Db, steps: Iterable[Step]) -> None:
     )
 
 
-def arrange(db: Db, order: Sequence[str], skipped: Mapping[str, int]) -> None:
-    """Bring the steps into line with a plan."""
+def reorder(db: Db, order: Sequence[str]) -> None:
     db.executemany(
         "UPDATE steps SET position = ?1 WHERE id = ?2 AND position != ?1", enumerate(order)
     )
+
+
+def set_skipped(db: Db, skipped: Mapping[str, int]) -> None:
+    """Skip these steps, each by its instruction, and no others."""
     db.execute(
         "UPDATE steps SET state = 'pending', reason = '', skipped_by = NULL"
         " WHERE skipped_by IS NOT NULL"

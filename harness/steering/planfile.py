@@ -29,9 +29,10 @@ class BadEdit(Exception):
 
 def current(db: Db) -> str:
     """The file as the journal would have it now."""
-    merged = {revision.instruction for revision in queue.revisions(db)}
+    revisions = queue.revisions(db)
+    merged = {revision.instruction for revision in revisions}
     record = [instruction for instruction in queue.everything(db) if instruction.id in merged]
-    return render(queue.plan(db), steps.in_plan_order(db), record)
+    return render(fold(revisions), steps.in_plan_order(db), record)
 
 
 def render(plan: Plan, known: Sequence[Step], record: Sequence[Instruction]) -> str:

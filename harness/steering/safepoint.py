@@ -133,12 +133,15 @@ def _merge(
     """The new revision, the steps' states and the instruction's mark, in one transaction."""
     if instruction not in queue.queued(db):
         return None  # It was withdrawn a moment ago.
-    merged = merge(operations, lookup.with_steps(db, situation), instruction.id)
+    situation = lookup.with_steps(db, situation)
+    merged = merge(operations, situation, instruction.id)
     if any(operation.verb not in CONTROLS for operation in operations):
         steps.insert(db, merged.added)
         queue.add_revision(db, instruction.id, merged.changes)
         plan = queue.plan(db)
-        steps.arrange(db, plan.order, plan.skipped)
+        if plan.order != tuple(step.id for step in situation.steps):
+            steps.reorder(db, plan.order)
+        steps.set_skipped(db, plan.skipped)
         runs.set_goal(db, plan.goal)
         audit.withdraw_for_skipped(db)
     for change in merged.changes:
