@@ -6,14 +6,12 @@ missed. Files go under $TMPDIR, which should be a real disk: on a tmpfs a commit
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 from importlib import import_module
 from pathlib import Path
 
-MEASURED = ("step", "scale", "resume", "startup", "latency", "pdfs", "large", "screen")
-STANDALONE = ("models",)  # These print for themselves, and have flags of their own.
+NAMES = ("step", "scale", "resume", "startup", "latency", "pdfs", "large", "screen", "models")
 
 
 def run(name: str, shared: Path | None) -> bool:
@@ -23,11 +21,8 @@ def run(name: str, shared: Path | None) -> bool:
         os.environ.update(
             XDG_CACHE_HOME=str(place / "cache"), XDG_CONFIG_HOME=str(place / "config")
         )
-        if name in STANDALONE:
-            print(f"\n{name}", flush=True)
-            return not subprocess.call([sys.executable, "-m", f"benchmarks.{name}"])
         module = import_module(f"benchmarks.{name}")
-        print(f"\n{name}: {module.__doc__}", flush=True)
+        print(f"\n{name}: {str(module.__doc__).splitlines()[0]}", flush=True)
         (place / "work").mkdir()
         met = True
         for figure in module.figures(place / "work", shared):
@@ -37,9 +32,8 @@ def run(name: str, shared: Path | None) -> bool:
 
 
 def main() -> int:
-    known = (*MEASURED, *STANDALONE)
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     parser.add_argument(
         "--shared",
         type=lambda path: Path(path).resolve(),
@@ -47,15 +41,15 @@ def main() -> int:
         " no peer to compare with and `pdfs` makes up its files",
     )
     options = parser.parse_args()
-    if unknown := [name for name in options.names if name not in known]:
-        parser.error(f"there is no benchmark {unknown[0]!r}; there are {', '.join(known)}")
+    if unknown := [name for name in options.names if name not in NAMES]:
+        parser.error(f"there is no benchmark {unknown[0]!r}; there are {', '.join(NAMES)}")
     if options.shared and not options.shared.is_dir():
         parser.error(f"{options.shared} is not a folder")
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}, Python {sys.version.split()[0]}")
     with tempfile.TemporaryDirectory() as bytecode:
         # An installed package has its bytecode, whatever this shell says about writing it.
         os.environ.update(PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=bytecode)
-        failed = [name for name in options.names or known if not run(name, options.shared)]
+        failed = [name for name in options.names or NAMES if not run(name, options.shared)]
     if failed:
         print(f"\nShort of a target: {', '.join(failed)}")
     return bool(failed)
