@@ -1,6 +1,7 @@
 """Running the loop on a run that is already held: in this process, or in one of its own."""
 
 import asyncio
+import gc
 import os
 import subprocess
 import sys
@@ -79,5 +80,6 @@ def run_apart(
 
 if __name__ == "__main__":
     path, start, descriptor, person = sys.argv[1:]
+    gc.set_threshold(10_000)  # With many calls in flight, the default spends 7% on collecting.
     os.set_inheritable(int(descriptor), False)
     run_here(RunFolder(Path(path)), Path(start), bool(person), Extensions())

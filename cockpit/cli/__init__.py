@@ -11,5 +11,6 @@ def main() -> NoReturn:
     from cockpit.cli.root import invoke
 
     gc.freeze()
+    gc.set_threshold(10_000)
     gc.enable()
     sys.exit(invoke())

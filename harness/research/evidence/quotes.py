@@ -4,6 +4,7 @@ import re
 import unicodedata
 from array import array
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import accumulate
 
@@ -55,18 +56,27 @@ def find_quote(text: str, claimed: str) -> tuple[int, int] | None:
     if len(claimed_words) < FEWEST_WORDS or len("".join(claimed_words).encode()) < FEWEST_BYTES:
         return None
     wanted = "".join(_letters(claimed)).strip(_OPTIONAL)
-    hyphens = {"-": f"[-{_OPTIONAL}]", _OPTIONAL: "-?"}
-    pattern = re.compile(f"{_OPTIONAL}?".join(hyphens.get(c) or re.escape(c) for c in wanted))
     letters = _letters(text)
-    squeezed = "".join(letters)
     ends = array("q", accumulate(map(len, letters)))
-    position = 0
-    while found := pattern.search(squeezed, position):
-        start, end = bisect_right(ends, found.start()), bisect_left(ends, found.end()) + 1
+    for first, last in _occurrences(wanted, "".join(letters)):
+        start, end = bisect_right(ends, first), bisect_left(ends, last) + 1
         if not _INSIDE_WORD.match(text, start) and not _INSIDE_WORD.match(text, end):
             return start, end
-        position = found.start() + 1
     return None
+
+
+def _occurrences(wanted: str, text: str) -> Iterator[tuple[int, int]]:
+    """A pattern is slow to make, and needed only where some hyphen is optional."""
+    at = -1
+    if _OPTIONAL in wanted or _OPTIONAL in text:
+        hyphens = {"-": f"[-{_OPTIONAL}]", _OPTIONAL: "-?"}
+        pattern = re.compile(f"{_OPTIONAL}?".join(hyphens.get(c) or re.escape(c) for c in wanted))
+        while found := pattern.search(text, at + 1):
+            at = found.start()
+            yield found.span()
+    else:
+        while (at := text.find(wanted, at + 1)) >= 0:
+            yield at, at + len(wanted)
 
 
 def _letters(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.journal.evidence import Answer
@@ -20,6 +21,7 @@ from harness.text import count
 if TYPE_CHECKING:
     from harness.host import Host
 
+_BRIEF = 4_000  # characters that are searched for quotes without leaving the event loop
 _TRIES = 3  # at one piece
 _HOPELESS = 3  # pieces in a row without a usable reply
 _NEARLY_DONE = 8  # pieces left that are still read after a stop
@@ -64,7 +66,7 @@ class ModelReader:
         for batch in pieces.batches(questions, self._model.limit):
             asked = ",".join(question.id for question in batch)
             run = _Pass(source, batch, f"read/{attempt.step.id}/{attempt.number}/{hash}/{asked}/")
-            for key in await self._model.recall(run.key):
+            for key in await self._model.recall(run.key) if attempt.step.begun else ():
                 start, tried, end = map(int, key.removeprefix(run.key).split("/"))
                 run.paid[start, tried] = end
             read = await self._through(run)
@@ -91,8 +93,9 @@ class ModelReader:
                 continue
             for question in run.questions:
                 if entry := entries.get(question.id):
-                    part = await asyncio.to_thread(run.source.checked, question, entry, start, end)
-                    parts[question].append(part)
+                    check = partial(run.source.checked, question, entry, start, end)
+                    brief = end - start < _BRIEF
+                    parts[question].append(check() if brief else await asyncio.to_thread(check))
             read += 1
             hopeless = 0 if entries else hopeless + 1
             if len(entries) < len(run.questions):
