@@ -57,9 +57,9 @@ class Recital:
         data = self._path.read_bytes()
         if data == self._content:
             return
-        if data != (await self._journal.read(planfile.current)).encode():
+        if differs := data != (await self._journal.read(planfile.current)).encode():
             await self._submit(data)
-        self._content, self.stale = data, True
+        self._content, self.stale = data, differs
 
     async def _submit(self, data: bytes) -> None:
         revisions = await self._journal.read(queue.revisions)
