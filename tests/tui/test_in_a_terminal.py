@@ -61,3 +61,19 @@ def test_the_plan_is_edited_in_the_editor_on_a_screen_without_colour(paused):
         terminal.send("\te")
         terminal.sees("– S04", "skipped 1: S04")
         assert not re.search(rb"\x1b\[(\d+;)*([34][0-8]|9\d)[;m]", terminal.raw)
+
+
+def test_the_cursor_shows_without_colour_and_a_move_repaints_only_its_rows(paused):
+    def is_chosen(step):
+        [y] = [y for y, line in enumerate(terminal.screen.display) if step in line[:10]]
+        return terminal.screen.buffer[y][10].reverse
+
+    with Terminal("attach", NO_COLOR="1") as terminal:
+        terminal.sees("‖ paused")
+        terminal.send("\t")
+        terminal.until(lambda: is_chosen("S02") and "e edit plan" in terminal.view)
+        terminal.raw = b""
+        terminal.send("k")
+        terminal.until(lambda: is_chosen("S01") and not is_chosen("S02"))
+        terminal.sees(" 1 of ")
+        assert b"S04" not in terminal.raw

@@ -105,7 +105,7 @@ class TablePane(Rows[Row]):
         cells = [ink.fit(_drawn(row.cells[column]), cell - 1) for column in shown]
         if row is self.current and self.has_focus and len(self._questions) > 1:
             chosen = shown.index(self.column)
-            cells[chosen] = cells[chosen].stylize("reverse")
+            cells[chosen] = cells[chosen].stylize("bold reverse")
         return ink.joined([ink.fit(name, names - 1), *cells], " ")
 
     def open(self, row: Row) -> None:

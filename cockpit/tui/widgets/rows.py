@@ -181,6 +181,8 @@ class Rows(Widget, Generic[T], can_focus=True):
     def _strip(self, text: Content, width: int, chosen: bool = False, thumb: bool = False) -> Strip:
         style = self.get_visual_style("rows--cursor") if chosen else self.visual_style
         line = Content.assemble(" ", ink.fit(text, width), ink.text("▐", "$rule") if thumb else " ")
+        if chosen and self.app.no_color:  # `get_visual_style` drops a stylesheet's `reverse`.
+            line = line.stylize("reverse")
         segments = line.render_segments(style)
         for filter in self.get_line_filters():
             segments = filter.apply(segments, self.styles.background)
