@@ -71,9 +71,12 @@ def test_the_cursor_shows_without_colour_and_a_move_repaints_only_its_rows(pause
     with Terminal("attach", NO_COLOR="1") as terminal:
         terminal.sees("‖ paused")
         terminal.send("\t")
-        terminal.until(lambda: is_chosen("S02") and "e edit plan" in terminal.view)
+        terminal.sees("e edit plan", " 2 of 6 ")
+        terminal.send("k")  # By its end, the repainting for the focus is over too.
+        terminal.sees(" 1 of 6 ")
+        terminal.until(lambda: is_chosen("S01"))
         terminal.raw = b""
-        terminal.send("k")
-        terminal.until(lambda: is_chosen("S01") and not is_chosen("S02"))
-        terminal.sees(" 1 of ")
+        terminal.send("j")
+        terminal.until(lambda: is_chosen("S02") and not is_chosen("S01"))
+        terminal.sees(" 2 of 6 ")
         assert b"S04" not in terminal.raw
