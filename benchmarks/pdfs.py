@@ -16,7 +16,7 @@ from harness.sources.convert import Converter, cache_folder
 from harness.sources.workers import Workers
 from tests.sources.files import pdf
 
-COUNT, CORES, ROUNDS = 500, 2, 2
+COUNT, CORES, ROUNDS = 500, 2, 4
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:

@@ -28,10 +28,10 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     with half_done(place, 30) as small, half_done(place, STEPS) as large:
         filler = [event for event in large.events(0, 500) if event.event == "tool_result"]
         append(large, islice(cycle(filler), EVENTS - large.status(steps=False).seq))
-        pairs = [(attach_seconds(small), attach_seconds(large)) for _ in range(7)]
-        quick, slow = map(statistics.median, zip(*pairs, strict=True))
-        yield Figure("attach drawn, 30 steps", quick, "s")
-        yield Figure("attach drawn, 10,000 steps, against that", slow / quick, "times", 1.5)
+        pairs = [(attach_seconds(small), attach_seconds(large)) for _ in range(11)]
+        ratio = statistics.median(slow / quick for quick, slow in pairs)
+        yield Figure("attach drawn, 30 steps", statistics.median(quick for quick, _ in pairs), "s")
+        yield Figure("attach drawn, 10,000 steps, against that", ratio, "times", 1.5)
 
         with attached(large) as terminal:
             drain(terminal, 2)
