@@ -39,8 +39,8 @@ class Journal:
         self._failure: Exception | None = None
 
     async def __aenter__(self) -> Self:
+        self._beside = connect(self._path)  # First, so that its failure leaves no thread behind.
         await self._connection
-        self._beside = await self._connection.call(lambda _: connect(self._path))
         return self
 
     async def __aexit__(self, *_: object) -> None:
