@@ -20,12 +20,12 @@ def selectors(steps: Iterable[Step]) -> list[str]:
 
 def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> str:
     """What the last word lacks, or nothing."""
-    word = re.split(r"[\s,，、;；]", typed)[-1].casefold()
+    word = re.split(r"[\s,，、;；]", typed)[-1]
     if typed.startswith("/"):
-        known = [f"/{name}" for name in commands] if word == typed.casefold() else []
+        known = [f"/{name}" for name in commands] if word == typed else []
     elif len(word) < 2:
         return ""
     else:
-        known = [*_VERBS] if word == typed.casefold() else [*selectors, *_VERBS, *_KEYWORDS]
+        known = [*_VERBS] if word == typed else [*selectors, *_VERBS, *_KEYWORDS]
     rests = re.findall(f"(?i)\n{re.escape(word)}(.*)", "\n".join(["", *known]))
     return rests[0] if rests and all(rests) else ""

@@ -72,7 +72,7 @@ def _block(block: Block) -> str:
 
 
 def _line(line: Line) -> str:
-    return escape(line) if isinstance(line, str) else "".join(map(_span, _joined(line)))
+    return "".join(map(_span, _joined(line)))
 
 
 def _cell(line: Line) -> str:
