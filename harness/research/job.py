@@ -14,6 +14,7 @@ from harness.journal.database import Db, connect, transaction
 from harness.journal.evidence import Answer, Finding
 from harness.journal.steps import Attempt, Step
 from harness.models.messages import ModelError
+from harness.notes import restore_notes
 from harness.reader import Text
 from harness.reporting.coverage import some
 from harness.research import findings, formats, grid, notes, offline, order, report, verify
@@ -173,7 +174,7 @@ def _ending(counts: dict[StepState, int], strict: bool) -> Ending:
 
 def _write(db: Db, folder: RunFolder, ending: Ending, gathered: Evidence) -> dict[str, str]:
     """Write the workspace's files, and return the fingerprints of those that are checked."""
-    notes.restore(db, folder)
+    restore_notes(db, folder)
     built = report.build(db, ending, gathered)
     write_whole(folder.findings, formats.json_lines(built))
     write_whole(folder.report, formats.as_markdown(built))

@@ -1,11 +1,7 @@
 """The note that a finished step leaves in the workspace."""
 
-import os
 from collections.abc import Sequence
 
-from harness.folder import RunFolder, write_whole
-from harness.journal import steps
-from harness.journal.database import Db
 from harness.journal.evidence import Answer
 from harness.journal.steps import Step
 from harness.reporting import markdown
@@ -27,15 +23,6 @@ def of_reading(
 
 def of_failure(step: Step, reason: str) -> str:
     return markdown.render([*_head(step), Paragraph(f"Failed: {reason}")])
-
-
-def restore(db: Db, folder: RunFolder) -> None:
-    """Write again the notes that a kill or a person has removed."""
-    folder.furnish()
-    present = {name.removesuffix(".md") for name in os.listdir(folder.notes)}
-    for id, note in steps.notes(db).items():
-        if id not in present:
-            write_whole(folder.note(id), note)
 
 
 def _head(step: Step) -> list[Block]:

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 from harness.errors import CockpitError, UsageError
 from harness.folder import write_whole
 from harness.job import Record
-from harness.journal import queue, runs, steps
+from harness.journal import queue, runs
+from harness.notes import restore_notes
 from harness.reporting import html, markdown, sheet
 from harness.states import Ending
 from harness.task import account, ledger
@@ -56,12 +57,9 @@ async def write(host: "Host", ending: Ending) -> None:
 
 
 def _write(record: Record) -> str:
-    text, folder = report(record), record.folder
-    folder.furnish()
-    write_whole(folder.report, text)
-    for step, note in steps.notes(record.db).items():
-        if not (path := folder.note(step)).exists():
-            write_whole(path, note)
+    text = report(record)
+    restore_notes(record.db, record.folder)
+    write_whole(record.folder.report, text)
     return text
 
 
