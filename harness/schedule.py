@@ -3,16 +3,15 @@
 import asyncio
 import time
 from collections import deque
-from contextlib import suppress
 from functools import partial
 
 from harness.errors import CockpitError
-from harness.folder import write_whole
 from harness.host import POLL_SECONDS, Host
 from harness.job import Job
 from harness.journal import steps
 from harness.journal.database import JournalError
 from harness.journal.steps import Attempt, Step
+from harness.notes import leave_note
 from harness.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.text import count, one_line
 
@@ -172,9 +171,5 @@ class Schedule:
             outcome = Outcome(StepState.FAILED, one_line(f"{kind}{error}", 300))
         host.journal.add(steps.finish, attempt, outcome)
         if outcome.note:
-            host.journal.then(partial(self._note, step.id, outcome.note))
+            host.journal.then(partial(leave_note, host.folder, step.id, outcome.note))
         return None
-
-    def _note(self, step: str, note: str) -> None:
-        with suppress(OSError):  # The note is in the database, and the ending writes it again.
-            write_whole(self._host.folder.note(step), note)

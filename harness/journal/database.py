@@ -3,9 +3,11 @@
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache
 from pathlib import Path
 
 from harness.errors import CockpitError
@@ -13,7 +15,7 @@ from harness.journal.schema import MIGRATIONS
 
 Db = sqlite3.Connection
 
-to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
 class JournalError(CockpitError):
@@ -21,7 +23,12 @@ class JournalError(CockpitError):
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+    return _spelled(time.time_ns() // 1_000_000)
+
+
+@lru_cache(maxsize=1)  # The rows of one commit mostly share their millisecond.
+def _spelled(milliseconds: int) -> str:
+    return datetime.fromtimestamp(milliseconds / 1000, UTC).isoformat(timespec="milliseconds")
 
 
 def connect(path: Path, *, create: bool = False) -> Db:
@@ -29,7 +36,7 @@ def connect(path: Path, *, create: bool = False) -> Db:
     # WAL needs to make files beside the database, which a read-only folder does not allow.
     frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     options = "mode=rwc" if create else "immutable=1" if frozen else "mode=rw"
-    with _explained():
+    try:
         db = sqlite3.connect(
             f"{path.as_uri()}?{options}",
             uri=True,
@@ -45,6 +52,8 @@ def connect(path: Path, *, create: bool = False) -> Db:
         except BaseException:
             db.close()
             raise
+    except sqlite3.Error as error:
+        raise _explained(error) from error
     return db
 
 
@@ -64,26 +73,24 @@ def _migrate(db: Db, create: bool) -> None:
 @contextmanager
 def transaction(db: Db, *, write: bool = True) -> Iterator[Db]:
     """All or nothing when writing; one consistent view when reading."""
-    with _explained():
+    try:
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         with db:
             yield db
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
     except sqlite3.Error as error:
-        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
-            case sqlite3.SQLITE_FULL:
-                cause = "the disk is full; free some space, and nothing committed is lost"
-            case sqlite3.SQLITE_IOERR:
-                cause = "the run's database cannot be written; is the disk full?"
-            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
-                cause = "the run's folder is read-only, or its database cannot be opened"
-            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-                cause = "the run's database is damaged"
-            case _:
-                cause = "the run's database refused the work"
-        raise JournalError(f"{cause} ({error})") from error
+        raise _explained(error) from error
+
+
+def _explained(error: sqlite3.Error) -> JournalError:
+    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+        case sqlite3.SQLITE_FULL:
+            cause = "the disk is full; free some space, and nothing committed is lost"
+        case sqlite3.SQLITE_IOERR:
+            cause = "the run's database cannot be written; is the disk full?"
+        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+            cause = "the run's folder is read-only, or its database cannot be opened"
+        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+            cause = "the run's database is damaged"
+        case _:
+            cause = "the run's database refused the work"
+    return JournalError(f"{cause} ({error})")

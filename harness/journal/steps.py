@@ -230,6 +230,11 @@ def revisions_in_force(db: Db) -> dict[str, int]:
     return dict(db.execute(query))
 
 
+def repeated(db: Db) -> set[str]:
+    """The steps that have had more than one attempt."""
+    return {id for [id] in db.execute("SELECT id FROM steps WHERE attempts > 1")}
+
+
 def notes(db: Db) -> dict[str, str]:
     """The note of each finished step's latest finished attempt."""
     return dict(db.execute("SELECT step, note FROM attempts WHERE note != '' ORDER BY number"))

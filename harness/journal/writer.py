@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
+from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, Self, TypeVar
 
@@ -16,7 +16,10 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class _Connection(aiosqlite.Connection):
+class _Threaded(aiosqlite.Connection):
+    def __init__(self, db: Db) -> None:
+        super().__init__(lambda: db, iter_chunk_size=64)
+
     async def call(self, function: Callable[[Db], T]) -> T:
         """Run a whole function on the connection's thread: one hop, not one a statement."""
         result: T = await self._execute(function, self._conn)  # type: ignore[no-untyped-call]
@@ -26,26 +29,36 @@ class _Connection(aiosqlite.Connection):
 class Journal:
     """Whatever is added between two awaits lands in one transaction, in order.
 
+    A transaction's statements run on the event loop: on another thread, each would have to win the
+    interpreter's lock back from it. The wait for the disk, and reads of any size, are on threads.
     After a failed commit every later one fails too, so nothing can act on a record with a hole.
     """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._connection = _Connection(partial(connect, path), iter_chunk_size=64)
         self._queued: list[Callable[[Db], object]] = []
         self._then: list[Callable[[], object]] = []
-        self._turn = asyncio.Lock()
-        self._batches = 0
-        self._failure: Exception | None = None
+        self._ripe: list[Callable[[], object]] = []
+        self._latest: asyncio.Task[None] | None = None
+        self._gathering = False  # Whether the latest commit has yet to take what is queued.
 
     async def __aenter__(self) -> Self:
-        self._beside = connect(self._path)  # First, so that its failure leaves no thread behind.
-        await self._connection
+        async with AsyncExitStack() as opened:
+            self._db, self._beside, apart = (
+                opened.enter_context(closing(connect(self._path))) for _ in range(3)
+            )
+            self._writer, self._reader = _Threaded(self._db), _Threaded(apart)
+            await opened.enter_async_context(self._writer)
+            await opened.enter_async_context(self._reader)
+            self._opened = opened.pop_all()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._beside.close()
-        await self._connection.close()
+        async with self._opened:
+            if self._latest:
+                with suppress(JournalError):  # Whoever waited for it has been told.
+                    await self._latest
+            self._catch_up()
 
     def add(
         self, write: Callable[Concatenate[Db, P], object], *args: P.args, **kwargs: P.kwargs
@@ -57,32 +70,28 @@ class Journal:
         self.add(log.append, event)
 
     def then(self, action: Callable[[], object]) -> None:
-        """Do something once all that is queued now has been committed."""
+        """Do something once the writes now queued are committed, when the loop has time for it.
+
+        That is at the `commit` after theirs, while it waits for the disk or has nothing to write.
+        """
         self._then.append(action)
 
     async def commit(self) -> None:
         """Return once all that was queued before this call is on the disk."""
-        await asyncio.sleep(0)  # Lets the other steps that are ready share this commit.
-        own = self._batches + bool(self._queued or self._then)
-        async with self._turn:
-            if self._failure:
-                raise JournalError(str(self._failure)) from self._failure
-            if self._batches < own:  # Otherwise an earlier caller took these writes along.
-                self._batches += 1
-                writes, self._queued = self._queued, []
-                actions, self._then = self._then, []
-                try:
-                    await self._connection.call(partial(_commit, writes=writes, actions=actions))
-                except Exception as error:
-                    self._failure = error
-                    raise
+        if not self._queued:
+            self._catch_up()
+        elif not self._gathering:
+            self._gathering = True
+            self._latest = asyncio.create_task(self._commit(after=self._latest))
+        if self._latest:
+            await asyncio.shield(self._latest)  # It is shared, so no one caller may cancel it.
 
     async def write(
         self, write: Callable[Concatenate[Db, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Commit a write, after all that is queued, and return its result."""
         results: list[T] = []
-        self.add(lambda db: results.append(write(db, *args, **kwargs)))
+        self._queued.append(lambda db: results.append(write(db, *args, **kwargs)))
         await self.commit()
         return results[0]
 
@@ -95,19 +104,30 @@ class Journal:
             with transaction(db, write=False):
                 return read(db, *args, **kwargs)
 
-        return await self._connection.call(call)
+        return await self._reader.call(call)
 
     def glance(self, read: Callable[[Db], T]) -> T:
         """Read a few committed rows at once. With WAL, a reader waits for no writer."""
         with transaction(self._beside, write=False) as db:
             return read(db)
 
+    async def _commit(self, after: asyncio.Task[None] | None) -> None:
+        if after:
+            await after
+        writes, actions = self._queued, self._then
+        self._queued, self._then, self._gathering = [], [], False
+        try:
+            with transaction(self._db) as db:
+                for write in writes:
+                    write(db)
+                if self._ripe:
+                    asyncio.get_running_loop().call_soon(self._catch_up)
+                await self._writer.commit()
+        except Exception as error:
+            raise JournalError(str(error)) from error
+        self._ripe += actions
 
-def _commit(
-    db: Db, writes: list[Callable[[Db], object]], actions: list[Callable[[], object]]
-) -> None:
-    with transaction(db):
-        for write in writes:
-            write(db)
-    for action in actions:
-        action()
+    def _catch_up(self) -> None:
+        ripe, self._ripe = self._ripe, []
+        for action in ripe:
+            action()

@@ -148,6 +148,18 @@ def test_an_ending_restores_the_files_that_were_removed(research):
     assert [path.read_text() for path in paths] == written
 
 
+def test_an_ending_replaces_a_note_that_a_kill_left_from_an_earlier_attempt(research, project):
+    run = research(QUESTION, DOCS)
+    run.start().wait()
+    earlier = run.folder.note("S01").read_text()
+    (project / "docs" / "a.md").write_text("The pump failed in the frost.")
+    run.steer("redo S01")
+    run.start().wait()
+    run.folder.note("S01").write_text(earlier)
+    run.start().wait()
+    assert "in the frost" in run.folder.note("S01").read_text()
+
+
 def test_a_report_that_fails_its_check_is_no_candidate(research, monkeypatch, events):
     honest = formats.as_markdown
     monkeypatch.setattr(formats, "as_markdown", lambda r: honest(r).replace("worn", "melted"))
