@@ -108,7 +108,7 @@ def _standing(status: str, reason: str) -> str:
 
 def clock(time: str) -> str:
     """A stored time as the local time of day."""
-    return f"{datetime.fromisoformat(time).astimezone():%H:%M:%S}"
+    return datetime.fromisoformat(time).astimezone().time().isoformat("seconds")
 
 
 def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -109,12 +109,21 @@ class RunView:
 
     def follow(self, after: int = 0) -> Iterator[Event]:
         """The events after number `after`, as they are committed, until no loop is left."""
-        while True:
-            alive, batch = self.alive, self.events(after, 1000)
+        for batch in self.batches(after):
             yield from batch
+
+    def batches(
+        self, after: int = 0, *, without: Collection[type[Event]] = ()
+    ) -> Iterator[list[Event]]:
+        """What `follow` gives, as many at a time as there are, and `without` some kinds."""
+        while True:
+            alive = self.alive
+            with self._reading() as db:
+                batch = log.read(db, after, 1000, without=without)
             if batch:
                 after = batch[-1].seq
-            if not alive and not batch:
+                yield batch
+            elif not alive:
                 return
             if alive and len(batch) < 1000:  # A busy loop is disturbed less often.
                 time.sleep(POLL_SECONDS * (5 if len(batch) > 10 else 1))

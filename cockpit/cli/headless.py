@@ -14,6 +14,8 @@ from harness import events as e
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _STOPPING = "stopping after the steps in flight; a second signal kills"
 _SHOW_CURSOR = b"\x1b[?25h\n"
+_COMINGS = (e.StepStarted, e.StepResumed, e.StepParked)
+_TURNS = (e.Proposal, e.ToolResult)
 
 
 class Headless:
@@ -45,25 +47,24 @@ class Headless:
     def _follow(self, after: int) -> None:
         start = self._run.status(steps=False)
         every_turn = start.job == "task" and sum(start.counts.values()) == 1
-        for event in self._run.follow(after):
-            if self._flags.as_json:
+        as_json = self._flags.as_json
+        unseen = () if as_json else _COMINGS if every_turn else _COMINGS + _TURNS
+        for events in self._run.batches(after, without=unseen):
+            if as_json:
                 with output.surviving(err=False):
-                    output.say_json(event.to_json())
-            elif self._is_news(event, every_turn):
-                self._print(output.event_line(event))
-            if self._attendant:
-                self._attendant(event)
-            elif start.settings.approvals == "wait":
-                self._prompt(event)
+                    output.say_json(*(event.to_json() for event in events))
+            elif news := [event for event in events if self._is_news(event, every_turn)]:
+                self._print(output.Styled("\n".join(map(output.event_line, news))))
+            for event in events:
+                if self._attendant:
+                    self._attendant(event)
+                elif start.settings.approvals == "wait":
+                    self._prompt(event)
 
     def _is_news(self, event: e.Event, every_turn: bool) -> bool:
         """Among many steps, what goes as expected is left to `cockpit log`."""
         match event:
-            case e.StepStarted() | e.StepResumed() | e.StepParked():
-                return False
-            case e.Proposal() | e.Verdict(verdict="allow") | e.ToolResult():
-                return every_turn
-            case e.Approval(granted=True) | e.Verification(step=str()):
+            case e.Verdict(verdict="allow") | e.Approval(granted=True) | e.Verification(step=str()):
                 return every_turn
             case e.StepFinished(state=StepState.DONE) | e.Progress():
                 return not self._has_bar

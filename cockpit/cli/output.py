@@ -65,8 +65,8 @@ def to_json(value: object) -> str:
     return re.sub(r"[^ -~]", lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text)
 
 
-def say_json(value: object) -> None:
-    click.echo(to_json(value).encode())
+def say_json(*values: object) -> None:
+    click.echo("\n".join(map(to_json, values)).encode())
 
 
 def marked(before: str, word: str, after: str) -> Styled:

@@ -1,0 +1,83 @@
+"""The loop's writer: shared commits, and what a failure or a cancellation leaves."""
+
+import asyncio
+import threading
+
+import pytest
+
+from harness import Run
+from harness.events import Notice, RunPaused
+from harness.journal import log
+from harness.journal.database import JournalError
+from harness.journal.writer import Journal
+
+
+@pytest.fixture
+def run(project):
+    (project / "a.txt").write_text("The pump failed.")
+    with Run.research("Why?", ["a.txt"]) as planned:
+        yield planned
+
+
+def notices(run):
+    return [event.detail for event in run.events() if isinstance(event, Notice)]
+
+
+async def test_a_cancelled_caller_leaves_the_commit_that_it_shared(run):
+    async with Journal(run.folder.database) as journal:
+        first, second = (asyncio.create_task(journal.write(log.append, Notice(n))) for n in "ab")
+        await asyncio.sleep(0)
+        first.cancel()
+        await second
+        assert notices(run) == ["a", "b"]
+
+
+async def test_a_failed_commit_stores_nothing_and_fails_every_later_one(run):
+    acted = []
+    async with Journal(run.folder.database) as journal:
+        journal.emit(Notice("lost"))
+        journal.then(lambda: acted.append("lost"))
+        with pytest.raises(JournalError, match="no such table"):
+            await journal.write(lambda db: db.execute("DELETE FROM nowhere"))
+        for _ in range(2):
+            with pytest.raises(JournalError, match="no such table"):
+                await journal.write(log.append, Notice("later"))
+    assert (notices(run), acted) == ([], [])
+
+
+async def test_an_action_follows_its_commit_by_the_next_one_or_the_close(run):
+    seen = []
+    async with Journal(run.folder.database) as journal:
+        for detail in "abc":
+            journal.emit(Notice(detail))
+            journal.then(lambda detail=detail: seen.append(detail in notices(run)))
+            await journal.commit()
+        assert seen == [True] * 2
+        await journal.commit()
+        assert seen == [True] * 3
+        journal.emit(Notice("d"))
+        journal.then(lambda: seen.append("d" in notices(run)))
+        await journal.commit()
+    assert seen == [True] * 4
+
+
+async def test_a_long_read_holds_up_no_commit(run):
+    committed = threading.Event()
+    async with Journal(run.folder.database) as journal:
+        reading = asyncio.create_task(journal.read(lambda db: committed.wait(30)))
+        await asyncio.sleep(0)
+        await journal.write(log.append, Notice("meanwhile"))
+        committed.set()
+        assert await reading
+
+
+async def test_batches_give_every_wanted_event_once_and_in_order(run):
+    details = [f'{n} "\\\0\u2028 泵' for n in range(2500)]
+    async with Journal(run.folder.database) as journal:
+        for detail in details:
+            journal.emit(Notice(detail))
+            journal.emit(RunPaused("unwanted"))
+        await journal.commit()
+    wanted = [event for batch in run.batches(without=[RunPaused]) for event in batch]
+    assert [event.detail for event in wanted] == details
+    assert [event.seq for event in run.follow()] == list(range(1, 5001))
