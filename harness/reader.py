@@ -166,8 +166,8 @@ class Reader:
     async def _fetch(self, step: Step, admit: _Admit) -> Fetched:
         if is_url(step.source):
             return await self._download(step.source, admit)
-        path = self._host.gate.resolve(step.source)
-        _require(await admit(Action("read", (Read(path),), f"read {step.source}")))
+        action = Action("read", (Read(Path(step.source)),), f"read {step.source}")
+        [path] = _require(await admit(action)).paths
         try:
             return Fetched(await _content(path), "")
         except FileNotFoundError:
@@ -185,9 +185,10 @@ class Reader:
         raise Unreadable(f"it redirects more than {MOST_REDIRECTS} times")
 
 
-def _require(decision: Decision) -> None:
+def _require(decision: Decision) -> Decision:
     if not decision.allowed:
         raise Unreadable(f"reading it was denied: {decision.reason}")
+    return decision
 
 
 async def _content(path: Path) -> bytes:

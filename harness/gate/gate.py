@@ -46,8 +46,11 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
+    """`paths` are the real paths that were allowed, which are the ones to use."""
+
     allowed: bool
     reason: str
+    paths: Sequence[Path] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,7 @@ class _Case:
 
     action: Action
     step: str | None
+    paths: list[Path]
     effects: list[dict[str, Any]]
     rules: list[str]
     offers: list[str]
@@ -122,6 +126,7 @@ class Gate:
         return _Case(
             action,
             step.id if step else None,
+            [effect.path for effect in effects if isinstance(effect, Read | Write)],
             [_recorded(effect, root) for effect in effects],
             list(dict.fromkeys(rules)),
             # A grant is stored as it is, so none is offered that would hold a secret.
@@ -147,7 +152,7 @@ def _admit(db: Db, case: _Case, key: str, policy: Policy) -> Decision | int:
             case "denied" if same:
                 return _denial(earlier.decided_by, earlier.reason, case)
             case "granted" if same and asks:
-                return Decision(True, f"granted by {earlier.decided_by}")
+                return Decision(True, f"granted by {earlier.decided_by}", case.paths)
             case None if same and asks and case.granted_by:
                 return _grant(db, earlier.id, case)
             case None if same and asks:
@@ -185,7 +190,7 @@ def _decide(db: Db, case: _Case, key: str) -> Decision:
         verdict, reason = "deny", f"{', '.join(case.rules)}: left until a person can be asked"
     audit.record(db, case.step, case.action.tool, case.effects, verdict, case.rules, reason)
     log.append(db, Verdict(case.action.tool, verdict, reason, step=case.step))
-    return Decision(verdict == "allow", reason)
+    return Decision(True, reason, case.paths) if verdict == "allow" else Decision(False, reason)
 
 
 def _ask(db: Db, case: _Case, key: str) -> int:
@@ -200,7 +205,7 @@ def _ask(db: Db, case: _Case, key: str) -> int:
 
 def _grant(db: Db, id: int, case: _Case) -> Decision:
     audit.answer(db, id, "granted", case.granted_by)
-    return Decision(True, f"granted by {case.granted_by}")
+    return Decision(True, f"granted by {case.granted_by}", case.paths)
 
 
 def _denial(by: str, reason: str, case: _Case) -> Decision:

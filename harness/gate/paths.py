@@ -33,7 +33,7 @@ def shown(path: Path, root: Path) -> str:
 
 
 def open_file(path: Path) -> BinaryIO:
-    """Open a regular file for reading. A pipe or a device is refused, not waited for."""
+    """Open a regular file, to be read whole. A pipe or a device is refused, not waited for."""
     with _folder(path.parent) as folder:
         file = _open(path.name or ".", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, folder, path)
     try:
@@ -41,7 +41,7 @@ def open_file(path: Path) -> BinaryIO:
     except OSError:
         os.close(file)
         raise
-    return open(file, "rb")
+    return open(file, "rb", buffering=0)
 
 
 def read(path: Path, limit: int | None = None) -> bytes:

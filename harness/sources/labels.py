@@ -19,6 +19,7 @@ _QUOTED = r""""(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>(?:[^']|'')*)'"""
 _TITLE = re.compile(rf"(?:{_QUOTED})(?: #.*)?|(?:[|>][+-]? )?(?P<bare>.*?)(?: # .*)?")
 _TAG = re.compile(r"[^,，、;；\n\[\]]+")
 _COMMENT = re.compile(r"(?:^|[ \t])#[ \t].*", re.M)
+_MARKED = re.compile(rb"#|([-=+])\0*\1\0*\1")  # Every label has one of these, in any encoding.
 _FENCED = re.compile(r"^(```|~~~).*?(?:^\1|\Z)", re.M | re.S)
 _HEADING = re.compile(r"^ {0,3}#{1,6}[ \t]+(\S.*)|^(?<![^\n]\n)(\w.*)\n(?:={3,}|-{3,}) *$", re.M)
 
@@ -30,8 +31,10 @@ def has_label(name: str) -> bool:
 
 def label(name: str, head: bytes) -> tuple[str, tuple[str, ...]]:
     """The title is the front matter's, else the first heading, else the file's stem."""
+    if not _MARKED.search(head):
+        return one_line(_stem(name), _TITLE_LIMIT), ()
     try:
-        text = decode(_whole_lines(head)) if head else ""
+        text = decode(_whole_lines(head))
     except NotText:
         text = ""
     # The head may end inside long front matter.

@@ -52,8 +52,9 @@ def retry_unknown_outcomes():
 
 def act_before_the_commit():
     async def admit(self, action, step, key):
-        self._host.journal.add(gate._decide, self._judge(action, step), key)
-        return gate.Decision(True, "")
+        case = self._judge(action, step)
+        self._host.journal.add(gate._decide, case, key)
+        return gate.Decision(True, "", case.paths)
 
     gate.Gate.admit = admit
 

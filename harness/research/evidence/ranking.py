@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 from harness.research.evidence.feedback import shared_terms
@@ -112,12 +113,15 @@ class _Search:
                 for match, score in self._reordered(source)
                 if score >= floor or self._covered(match) >= SUFFICIENT
             }
+        if not self.topics[source]:
+            best = sorted(scores, key=scores.__getitem__, reverse=True)[:limit]
+            return [Hit(source, *span, scores[span]) for span in best]
         lifted = {
             span: scores.get(span, score) + LIFT * share * (self.top or 1)
             for span, score, share in self._guided(source)
         }
         scores |= lifted
-        held = heapq.nlargest(limit // 2, lifted, key=scores.__getitem__) if lifted else []
+        held = heapq.nlargest(limit // 2, lifted, key=scores.__getitem__)
         ordered = sorted(scores, key=scores.__getitem__, reverse=True)
         chosen = set(list(dict.fromkeys(held + ordered))[:limit])
         return [Hit(source, *span, scores[span]) for span in ordered if span in chosen]
@@ -155,7 +159,7 @@ class _Search:
 
     def _candidates(self, source: int) -> list[_Candidate]:
         scored = self._scored(source, self.asked)
-        return heapq.nlargest(CANDIDATES, scored, key=lambda candidate: candidate.score)
+        return heapq.nlargest(CANDIDATES, scored, key=attrgetter("score"))
 
     def _learn(self) -> dict[str, float]:
         rivals = [source for source in self.answering if self.best[source] >= RIVAL * self.top]
@@ -189,9 +193,9 @@ class _Search:
 
     def _guided(self, source: int) -> Iterable[tuple[tuple[int, int], float, float]]:
         """The passages that bear on the source's guidance: span, score and share covered."""
-        if wanted := [self.guided[topic] for topic in self.topics[source]]:
-            named = self.survey.mask(chain.from_iterable(self.topics[source]))
-            for match, score in self._scored(source, named):
-                share = max(topic.share(match) for topic in wanted)
-                if share >= COVERED:
-                    yield (match.start, match.end), score, share
+        wanted = [self.guided[topic] for topic in self.topics[source]]
+        named = self.survey.mask(chain.from_iterable(self.topics[source]))
+        for match, score in self._scored(source, named):
+            share = max(topic.share(match) for topic in wanted)
+            if share >= COVERED:
+                yield (match.start, match.end), score, share

@@ -35,14 +35,16 @@ class _Weights(dict[Mask, float]):
     """The weight of any set of keys, given that of each one."""
 
     def __init__(self, weights: dict[Mask, float]) -> None:
-        self._each = weights
+        self._each, self[0] = weights, 0
 
     def __missing__(self, mask: Mask) -> float:
-        self[mask] = math.fsum(weight for bit, weight in self._each.items() if bit & mask)
+        self[mask] = math.fsum([weight for bit, weight in self._each.items() if bit & mask])
         return self[mask]
 
     def around(self, match: Match) -> float:
         """What the context adds: only the keys that the passage itself lacks."""
+        if not match.above | match.beside:
+            return 0
         above = match.above & ~match.own
         return ABOVE * self[above] + BESIDE * self[match.beside & ~match.own & ~above]
 
@@ -80,8 +82,7 @@ class Coverage:
         weights = {survey.bits[term]: _need(term, survey) for term in topic}
         total = math.fsum(weights.values())
         self._weights = _Weights({bit: weight / total for bit, weight in weights.items()})
-        telling = {term for term in topic if not is_character(term) and not is_everyday(term)}
-        self._telling = survey.mask(telling or topic)
+        self._telling = survey.mask(_telling(topic))
 
     def share(self, match: Match) -> float:
         if not (match.own | match.above) & self._telling:
@@ -91,14 +92,19 @@ class Coverage:
         return min(self._weights[match.own] + self._weights.around(match) + subject, 1)
 
 
+@lru_cache(maxsize=256)
+def _telling(topic: Topic) -> Topic:
+    return tuple(t for t in topic if not is_character(t) and not is_everyday(t)) or topic
+
+
 def _rarity(key: Key, survey: Survey) -> float:
-    return math.log(1 + (survey.passages + 1) / (survey.holders(survey.bits[key]) + 1))
+    return math.log(1 + (survey.passages + 1) / (survey.holders[key] + 1))
 
 
 def _need(term: str, survey: Survey) -> float:
     rarity = _rarity(term, survey) / math.log(survey.passages + 2)
     # A pair of Chinese characters is often unknown only because it spans two words.
-    if not survey.holders(survey.bits[term]) and not is_character(term[0]):
+    if not survey.holders[term] and not is_character(term[0]):
         rarity *= UNKNOWN
     need = 1 + survey.richness * (rarity - 1)
     return need * EVERYDAY if is_everyday(term) else need

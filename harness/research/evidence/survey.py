@@ -2,7 +2,7 @@
 
 import zlib
 from array import array
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
 from typing import NamedTuple
@@ -38,7 +38,7 @@ class Survey:
         self.vocabulary: Counter[str] = Counter()
         self.fingerprints: list[int] = []  # break ties between sources, whatever their order
         self._wanted = frozenset(self.bits)
-        self._patterns: Counter[Mask] = Counter()
+        self._patterns: defaultdict[Mask, int] = defaultdict(int)
         self._firsts = [0]
         # Flat columns, since a source of 50 MB can hold a million matches.
         self._reasons: list[Mask] = []
@@ -49,6 +49,13 @@ class Survey:
             self._read(document)
             self._firsts.append(len(self._reasons))
             self.fingerprints.append(zlib.crc32(document.text[-4096:].encode(errors="replace")))
+        self.holders = dict.fromkeys(self.bits, 0)  # How many passages hold each key.
+        for pattern, count in self._patterns.items():
+            for key, bit in self.bits.items():
+                if pattern & bit:
+                    self.holders[key] += count
+        # From 0 for a corpus that says one thing, to 1 for one with a full vocabulary.
+        self.richness = min(len(self.vocabulary) / RICH, 1)
 
     def matches(self, source: int, wanted: Mask) -> Iterator[Match]:
         """The source's passages that were noted for one of the wanted keys."""
@@ -59,16 +66,7 @@ class Survey:
         return compress(noted, map(wanted.__and__, self._reasons[first:last]))
 
     def mask(self, keys: Iterable[Key]) -> Mask:
-        return sum(self.bits[key] for key in set(keys))
-
-    def holders(self, bit: Mask) -> int:
-        """How many passages hold the key."""
-        return sum(count for pattern, count in self._patterns.items() if pattern & bit)
-
-    @property
-    def richness(self) -> float:
-        """From 0 for a corpus that says one thing, to 1 for one with a full vocabulary."""
-        return min(len(self.vocabulary) / RICH, 1)
+        return sum(map(self.bits.__getitem__, set(keys)))
 
     def _read(self, document: Document) -> None:
         title = heading = before = reason = 0
