@@ -2,7 +2,8 @@
 
 The loop runs in its own process against a stand-in with a fixed latency. The time runs from the
 first source's request to the last step's end, so start-up and the written answer are left out.
-The CPU figure is the loop's whole process, with both of those in it.
+The CPU figure is that of the loop and its relays, with both of those in it. The last case asks for
+more calls than the machine can make, to find the limit.
 """
 
 import random
@@ -27,9 +28,15 @@ class Case:
     jobs: int
     latency: float
     failing: float = 0
+    at_most: float | None = None
 
 
-CASES = (Case(2_000, 32, 0.5), Case(2_000, 32, 0.5, failing=0.2), Case(5_120, 256, 2))
+CASES = (
+    Case(2_000, 32, 0.5, at_most=1.15),
+    Case(2_000, 32, 0.5, failing=0.2),
+    Case(5_120, 256, 2, at_most=1.15),
+    Case(5_120, 256, 0.2),
+)
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
@@ -59,9 +66,10 @@ def measure(case: Case, root: Path) -> Iterator[Figure]:
     took = datetime.fromisoformat(last.time).timestamp() - arrivals[0]
     ideal = len(arrivals) * case.latency / case.jobs
     what = f"{case.jobs} in flight, {case.latency:g} s a call, {case.failing:.0%} failing"
-    yield Figure(f"{what}: to the ideal", took / ideal, "times", None if case.failing else 1.15)
+    yield Figure(f"{what}: to the ideal", took / ideal, "times", case.at_most)
     yield Figure("  sources not done", case.sources - end.counts[StepState.DONE], "", 0)
     yield Figure("  the most calls at once", server.peak, "")
+    yield Figure("  calls a second", len(arrivals) / took, "")
     yield Figure("  CPU time a call", (_children_cpu() - cpu) / len(server.requests) * 1000, "ms")
 
 

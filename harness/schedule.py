@@ -15,6 +15,10 @@ from harness.notes import leave_note
 from harness.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.text import count, one_line
 
+# Steps that start together go through each stage together. Hundreds would all call the model at one
+# moment and then all wait, so that the server and the loop took turns at being idle.
+_ABREAST = 8
+
 
 class Schedule:
     def __init__(self, host: Host, job: Job) -> None:
@@ -54,7 +58,9 @@ class Schedule:
         drained = self._landed and not (self._due or self._flying)
         if woken or self._merges != host.steering.merges or drained:
             await self._reload()
-        while self._may_start() and time.monotonic() >= self._rest_until:
+        for _ in range(_ABREAST):
+            if not self._ready:
+                break
             step = self._due.popleft()
             self._started += not step.attempts
             number = step.attempts + (not step.begun)
@@ -75,7 +81,9 @@ class Schedule:
 
     async def wait(self) -> None:
         """Return when a step has ended, or it is time to look for instructions again."""
-        if self._flying:
+        if self._flying and self._ready:
+            await asyncio.sleep(0)
+        elif self._flying:
             done, _ = await asyncio.wait(
                 self._flying, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
@@ -115,6 +123,10 @@ class Schedule:
     def _at_barrier(self) -> bool:
         barrier = self._host.steering.barrier
         return barrier is not None and self._started >= barrier
+
+    @property
+    def _ready(self) -> bool:
+        return self._may_start() and time.monotonic() >= self._rest_until
 
     def _may_start(self) -> bool:
         if not self._prepared or self._host.halted or not self._due:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 REDACTED = "[redacted]"
 
@@ -51,6 +52,7 @@ def looks_secret(parts: Sequence[str]) -> bool:
     )
 
 
+@cache
 def is_secret_variable(name: str) -> bool:
     return name.startswith("COCKPIT_SECRET_") or _VARIABLE.search(name) is not None
 

@@ -17,7 +17,7 @@ from harness.journal.steps import Step
 from harness.models.config import SMALLEST_WINDOW, call_limit
 from harness.models.faults import Fault, Kind
 from harness.models.ledger import Ledger, Opening, Reservation
-from harness.models.messages import ModelError, NoTools, Reply, Request, TooLong
+from harness.models.messages import Answered, ModelError, NoTools, Reply, Request, TooLong
 from harness.models.server import Server
 from harness.models.tokens import fewest_tokens, tokens
 from harness.states import Ending, Halt, Parked, Status
@@ -25,7 +25,6 @@ from harness.text import count
 
 if TYPE_CHECKING:
     from harness.host import Host
-    from harness.models.provider import Answered
 
 HOSTED_JOBS = 8
 FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0
@@ -195,7 +194,8 @@ class Caller:
         return True
 
     async def _try(self, call: _Call) -> Reply:
-        provider, ledger = await call.server.provider(), await self.ledger()
+        provider = await call.server.provider(self._host.settings.jobs or self.jobs)
+        ledger = await self.ledger()
         async with call.server.throttle.slot():
             if call.purpose is Purpose.WORK:
                 await self._wait(call, call.server.throttle.quiet_until)
@@ -239,7 +239,7 @@ class Caller:
         return reservation
 
     async def _record(
-        self, call: _Call, ledger: Ledger, reservation: Reservation, answered: "Answered"
+        self, call: _Call, ledger: Ledger, reservation: Reservation, answered: Answered
     ) -> Reply:
         stored, seen = answered.reply.to_json(), answered.input_tokens
         usage = ledger.usage(

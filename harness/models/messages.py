@@ -113,6 +113,15 @@ class Reply:
         return cls(fields["text"], tuple(ToolCall(**c) for c in fields["calls"]), fields["cut_off"])
 
 
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """A count of 0 means that the server reported none."""
+
+    reply: Reply
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+
 def record(**properties: Schema) -> Schema:
     """The schema of an object with exactly these properties, in the form that strict modes take."""
     return {

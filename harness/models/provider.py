@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import httpx2
 from pydantic_ai import exceptions as errors
@@ -17,22 +16,13 @@ from pydantic_ai.tools import ToolDefinition
 from harness.gate.secrets import redact
 from harness.models.config import Endpoint
 from harness.models.faults import Fault, Kind
-from harness.models.messages import Reply, Request, ToolCall
+from harness.models.messages import Answered, Reply, Request, ToolCall
 from harness.text import one_line, storable
 
 _CALLS_A_CLIENT = 16
 _OVERFLOW = re.compile(
     r"context[ _](?:size|length|window)|prompt is too long|too many (?:input )?tokens", re.I
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Answered:
-    """A count of 0 means that the server reported none."""
-
-    reply: Reply
-    input_tokens: int = 0
-    output_tokens: int = 0
 
 
 class Provider:
