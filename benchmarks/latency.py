@@ -1,5 +1,6 @@
 """From an instruction or an approval in one process to its effect at a waiting loop in another."""
 
+import itertools
 import json
 import random
 import time
@@ -11,6 +12,7 @@ from benchmarks.measure import QUESTION, Figure, detached, receipt_seconds, seco
 from harness import Run, Status
 
 TRIES = 30
+INSTRUCTIONS = ("skip {id}", "prioritize {name}", "skip {name}*", "mind the valve at {name}")
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
@@ -27,11 +29,12 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
 def _instructions(project: Path) -> Iterator[float]:
     planned = Run.research(QUESTION, ["."], root=project)
     planned.steer("pause", at=1)
+    texts = itertools.cycle(INSTRUCTIONS)
     with detached(planned) as run:
         seconds_until(lambda: run.status(steps=False).status == Status.PAUSED)
         for step in run.status().steps[-TRIES:]:
             _rest()
-            yield receipt_seconds(run, f"skip {step.id}")
+            yield receipt_seconds(run, next(texts).format(id=step.id, name=step.title))
 
 
 def _approvals(project: Path) -> Iterator[float]:

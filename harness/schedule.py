@@ -156,7 +156,7 @@ class Schedule:
 
     async def _reload(self) -> None:
         self._merges, self._landed = self._host.steering.merges, False
-        known = await self._host.journal.write(steps.in_plan_order)
+        known = await self._host.steering.steps()
         asked = self._host.plan.asked
         due = {step.id: step for step in known if step.due(asked)}
         self._parked = {step: request for step, request in self._parked.items() if step in due}

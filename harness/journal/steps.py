@@ -1,8 +1,9 @@
 """Steps and their attempts."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
@@ -71,6 +72,7 @@ _SELECT = (
     " asked FROM steps"
 )
 _STATES = {state.value: state for state in StepState}  # Several times quicker than the enum's call.
+_SINGLY = 500
 
 
 def _select(db: Db, clause: str, *values: object) -> list[Step]:
@@ -99,6 +101,32 @@ def get(db: Db, id: str) -> Step | None:
     return next(iter(_select(db, "WHERE id = ?", id)), None)
 
 
+class AsNeeded(Mapping[str, Step]):
+    """The steps by id, within one transaction: read singly, until reading all is the quicker."""
+
+    def __init__(self, db: Db) -> None:
+        self._db = db
+        self._singles: dict[str, Step] = {}
+
+    def __getitem__(self, id: str) -> Step:
+        if len(self._singles) > _SINGLY:
+            return self._all[id]
+        if step := self._singles.get(id) or get(self._db, id):
+            return self._singles.setdefault(id, step)
+        raise KeyError(id)
+
+    def __iter__(self) -> Iterator[str]:
+        self._singles = self._all
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    @cached_property
+    def _all(self) -> dict[str, Step]:
+        return {step.id: step for step in in_plan_order(self._db)}
+
+
 def counts(db: Db) -> dict[StepState, int]:
     found = dict(db.execute("SELECT state, count(*) FROM steps GROUP BY state"))
     return {state: found.get(state, 0) for state in StepState}
@@ -111,10 +139,20 @@ def insert(db: Db, steps: Iterable[Step]) -> None:
     )
 
 
-def reorder(db: Db, order: Sequence[str]) -> None:
+def reorder(db: Db, order: Sequence[str], start: int = 0) -> None:
     db.executemany(
-        "UPDATE steps SET position = ?1 WHERE id = ?2 AND position != ?1", enumerate(order)
+        "UPDATE steps SET position = ?1 WHERE id = ?2 AND position != ?1", enumerate(order, start)
     )
+
+
+def put_first(db: Db, ids: Sequence[str]) -> None:
+    [first] = db.execute("SELECT min(position) FROM steps").fetchone()
+    reorder(db, ids, first - len(ids))
+
+
+def put_last(db: Db, ids: Sequence[str]) -> None:
+    [last] = db.execute("SELECT max(position) FROM steps").fetchone()
+    reorder(db, ids, last + 1)
 
 
 def set_skipped(db: Db, skipped: Mapping[str, int]) -> None:

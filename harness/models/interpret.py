@@ -47,7 +47,7 @@ async def interpret(host: "Host", text: str, operations: Sequence[Operation]) ->
     It makes no call where the grammar read everything, and on any trouble it changes nothing.
     """
     steps = await host.journal.read(journal_steps.in_plan_order)
-    selector = Selector(steps, {})
+    selector = Selector.over(steps, {})
     unread = [op.text for op in operations if op.text and _is_unread(op, selector)]
     if host.model is None or not unread or len(steps) < 2:
         return list(operations)

@@ -12,10 +12,11 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
 from harness.sources.labels import HEAD_BYTES, has_label, label
+from harness.states import StepState
 from harness.steering.grammar import parse
 from harness.steering.merge import Situation
 from harness.steering.operations import CONTROLS, Operation
-from harness.steering.selectors import Selector, needs_lookup, unquoted
+from harness.steering.selectors import Names, Selector, needs_lookup, unquoted
 from harness.text import one_line
 
 
@@ -36,30 +37,34 @@ def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
 
 
 def situation(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
-    return with_steps(db, surroundings(db, operations, root))
+    return with_steps(db, surroundings(db, operations, root, Names(steps.in_plan_order(db))))
 
 
-def surroundings(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
+def surroundings(db: Db, operations: Sequence[Operation], root: Path, names: Names) -> Situation:
     """The situation but for the steps, which change while it is being looked up."""
-    names = [name for op in operations if op.verb in ("add", "refresh") for name in op.targets]
+    added = [name for op in operations if op.verb in ("add", "refresh") for name in op.targets]
     looked_up = {selector: _look_up(db, selector) for selector in _selectors(operations)}
-    found = _new_steps(names, root, steps.in_plan_order(db)) if names else {}
-    return Situation(queue.revisions(db), (), looked_up, found)
+    found = _new_steps(added, root, steps.in_plan_order(db)) if added else {}
+    return Situation(queue.revisions(db), names, looked_up=looked_up, found=found)
 
 
 def with_steps(db: Db, situation: Situation) -> Situation:
-    return replace(situation, steps=steps.in_plan_order(db))
+    """It holds for this transaction only."""
+    counts = steps.counts(db)
+    finished = counts[StepState.DONE] + counts[StepState.FAILED]
+    return replace(situation, steps=steps.AsNeeded(db), finished=finished)
 
 
 def matching(db: Db, selector: str, root: Path) -> list[str]:
     """The steps that a selector, or several with commas between them, stands for."""
     targets = tuple(filter(None, map(str.strip, re.split("[,，、]", selector))))
     known = situation(db, [Operation("only", targets)], root)
-    matches = {target: Selector(known.steps, known.looked_up).match(target) for target in targets}
+    match = Selector(known.names, known.steps, known.looked_up).match
+    matches = {target: match(target) for target in targets}
     if missed := [target for target in targets or [selector] if not matches.get(target)]:
         raise UsageError(f"no step matches “{missed[0]}”")
     chosen = set().union(*matches.values())
-    return [step.id for step in known.steps if step.id in chosen]
+    return [id for id in known.steps if id in chosen]
 
 
 def _selectors(operations: Sequence[Operation]) -> set[str]:

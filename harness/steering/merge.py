@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from harness.journal.steps import Step
 from harness.states import StepState
 from harness.steering.operations import Control, Operation
-from harness.steering.plan import Change, Kind, Revision, fold
-from harness.steering.selectors import Selector
+from harness.steering.plan import Change, Kind, Plan, Revision, fold
+from harness.steering.selectors import Names, Selector
 from harness.text import count, one_line
 
 _UNSTARTED = (StepState.PENDING, StepState.SKIPPED)
@@ -34,10 +34,15 @@ _PAST = {
 
 @dataclass(frozen=True, slots=True)
 class Situation:
-    """All that a merge depends on. `found` has the new steps for each name of an `add`."""
+    """All that a merge depends on. `found` has the new steps for each name of an `add`.
+
+    `finished` counts steps, so that most merges need only look at those that they name.
+    """
 
     revisions: Sequence[Revision]
-    steps: Sequence[Step]
+    names: Names
+    steps: Mapping[str, Step] = field(default_factory=dict)
+    finished: int = 0
     looked_up: Mapping[str, frozenset[str]] = field(default_factory=dict)
     found: Mapping[str, Sequence[Step]] = field(default_factory=dict)
 
@@ -45,6 +50,7 @@ class Situation:
 @dataclass(frozen=True, slots=True)
 class Merged:
     changes: tuple[Change, ...]
+    plan: Plan
     added: tuple[Step, ...]
     control: Control | None
     note: str
@@ -58,7 +64,7 @@ def merge(
     for operation in operations:
         merger.apply(operation)
     note = "; ".join(merger.notes) or "nothing to change"
-    return Merged(tuple(merger.changes), tuple(merger.added), merger.control, note)
+    return Merged(tuple(merger.changes), merger.plan, tuple(merger.added), merger.control, note)
 
 
 def listed(ids: Sequence[str]) -> str:
@@ -69,8 +75,8 @@ def listed(ids: Sequence[str]) -> str:
 class _Merger:
     def __init__(self, situation: Situation, instruction: int, dry: bool) -> None:
         self.situation, self.instruction, self.dry = situation, instruction, dry
-        self.steps = {step.id: step for step in situation.steps}
-        self.selector = Selector(situation.steps, situation.looked_up)
+        self.steps = situation.steps
+        self.selector = Selector(situation.names, situation.steps, situation.looked_up)
         self.plan = fold(situation.revisions)
         self.changes: list[Change] = []
         self.added: list[Step] = []
@@ -194,8 +200,8 @@ class _Merger:
         first = not any(change.kind == "guide" for change in self.changes)
         self.change("guide", text=text)
         self.say("keep", f"as guidance: “{one_line(text, 80)}”")
-        finished = sum(step.state in _FINISHED for step in self.steps.values())
-        if finished and first and not self.dry and len(self.steps) > 1:
+        finished = self.situation.finished
+        if finished and first and not self.dry and len(self.plan.order) > 1:
             self.notes[-1] += (
                 f" ({count(finished, 'step')} finished before it;"
                 f" `redo before #{self.instruction}` repeats them under it)"
@@ -219,8 +225,8 @@ class _Merger:
         fresh = [s for name in names for s in self.situation.found[name] if s.id not in self.steps]
         steps = {step.id: step for step in fresh}
         self.added += steps.values()
-        self.steps |= steps
-        self.selector = Selector(list(self.steps.values()), self.situation.looked_up)
+        self.steps = {**self.steps, **steps}
+        self.selector = Selector.over(list(self.steps.values()), self.situation.looked_up)
         self.change("add", steps, names=tuple(names) if op.verb == "add" else ())
         self.report("add", list(steps))
         if op.verb == "add":

@@ -1,6 +1,7 @@
 """The plan: what should happen, folded from the changes that each revision made."""
 
 import re
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -95,7 +96,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
     goal, asked = "", 0
     questions: dict[str, Question] = {}
     guidance: dict[str, int] = {}
-    order: list[str] = []
+    order: OrderedDict[str, None] = OrderedDict()
     skipped: dict[str, int] = {}
     names: list[str] = []
     for revision in revisions:
@@ -116,10 +117,10 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                 case "unguide":
                     guidance.pop(change.text, None)
                 case "add":
-                    order += change.steps
+                    order.update(dict.fromkeys(change.steps))
                     names += () if by in undone else change.names
                 case "prioritize" | "postpone" | "move":
-                    order = _reordered(order, change)
+                    _reorder(order, change)
                 case "skip":
                     skipped |= dict.fromkeys(change.steps, by)
                 case "unskip":
@@ -130,14 +131,15 @@ def fold(revisions: Sequence[Revision]) -> Plan:
     return Plan(number, goal, asks, guidance, tuple(order), skipped, tuple(names))
 
 
-def _reordered(order: list[str], change: Change) -> list[str]:
-    moved = set(change.steps)
-    rest = [step for step in order if step not in moved]
-    match change.kind:
-        case "postpone":
-            place = len(rest)
-        case "move" if change.text:
-            place = rest.index(change.text) + 1
-        case _:
-            place = 0
-    return [*rest[:place], *change.steps, *rest[place:]]
+def _reorder(order: OrderedDict[str, None], change: Change) -> None:
+    steps = change.steps
+    if change.kind == "postpone":
+        for step in steps:
+            order.move_to_end(step)
+        return
+    if change.kind == "move" and change.text:  # They go behind that step.
+        moved = set(steps)
+        rest = [step for step in order if step not in moved]
+        steps = (*rest[: rest.index(change.text) + 1], *steps)
+    for step in reversed(steps):
+        order.move_to_end(step, last=False)

@@ -84,7 +84,7 @@ class Recital:
 
     async def write(self) -> None:
         """Write the current plan, unless that would overwrite an edit that has not been read."""
-        data = (await self._journal.write(planfile.current)).encode()
+        data = (await self._journal.read(planfile.current)).encode()
         if self._stamp() != self._seen:
             return
         if self._seen is None or data != self._content:

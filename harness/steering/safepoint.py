@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING
 from harness.journal import audit, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
+from harness.journal.steps import Step
 from harness.settings import Settings
-from harness.states import Ending, Status, StepState
+from harness.states import Ending, Status
 from harness.steering import lookup
 from harness.steering.grammar import parse
 from harness.steering.merge import Merged, Situation, merge
 from harness.steering.operations import CONTROLS, Operation
 from harness.steering.recital import Recital
+from harness.steering.selectors import Names
 
 if TYPE_CHECKING:
     from harness.host import Host
@@ -30,6 +32,7 @@ class Steering:
         self._host = host
         self._recital = Recital(host.folder, host.journal)
         self._settings = ""
+        self._names = Names(())
         self.open_requests: frozenset[int] = frozenset()
         self.merges = 0
         self.barrier: int | None = None
@@ -51,6 +54,14 @@ class Steering:
         self.barrier = min((i.at for i in queued if i.at and i.at > self.reached), default=None)
         if self._recital.stale:
             await self._recital.write()
+
+    async def steps(self) -> list[Step]:
+        """All the steps as they stand, in plan order."""
+        await self._host.journal.commit()
+        known = await self._host.journal.read(steps.in_plan_order)
+        if len(known) != len(self._names):
+            self._names = Names(known)
+        return known
 
     def is_due(self, instruction: Instruction) -> bool:
         if self._stop_first and "stop" not in _verbs(instruction):
@@ -84,9 +95,10 @@ class Steering:
         merged = await host.journal.write(_merge, instruction, operations, situation)
         if merged is None:
             return
-        host.plan = await host.journal.read(queue.plan)
-        self.merges += 1
-        self._recital.stale = True
+        if _revises(operations):
+            host.plan = await host.journal.read(queue.plan)
+            self.merges += 1
+            self._recital.stale = True
         match merged.control:
             case "stop":
                 host.halt(Ending(Status.STOPPED, "stopped at your request"))
@@ -108,7 +120,9 @@ class Steering:
 
     async def _situation(self, operations: Sequence[Operation]) -> Situation:
         host = self._host
-        situation = await host.journal.read(lookup.surroundings, operations, host.root)
+        if len(self._names) != len(host.plan.order):
+            await self.steps()
+        situation = await host.journal.read(lookup.surroundings, operations, host.root, self._names)
         if not situation.found:
             return situation
         await host.journal.write(lookup.record_listing, list(situation.found))
@@ -135,24 +149,29 @@ def _merge(
         return None  # It was withdrawn a moment ago.
     situation = lookup.with_steps(db, situation)
     merged = merge(operations, situation, instruction.id)
-    if any(operation.verb not in CONTROLS for operation in operations):
+    if _revises(operations):
         steps.insert(db, merged.added)
         queue.add_revision(db, instruction.id, merged.changes)
-        plan = queue.plan(db)
-        if plan.order != tuple(step.id for step in situation.steps):
-            steps.reorder(db, plan.order)
-        steps.set_skipped(db, plan.skipped)
-        runs.set_goal(db, plan.goal)
+        steps.set_skipped(db, merged.plan.skipped)
+        runs.set_goal(db, merged.plan.goal)
         audit.withdraw_for_skipped(db)
     for change in merged.changes:
-        if change.kind == "redo":
-            steps.mark_redo(db, change.steps, instruction.id)
-        elif change.kind == "unredo":
-            steps.mark_redo(db, change.steps, None)
-        elif change.kind == "reverse":
-            steps.cancel_redo(db, int(change.text))
-    counts = steps.counts(db)
-    queue.mark_applied(
-        db, instruction, merged.note, counts[StepState.DONE] + counts[StepState.FAILED]
-    )
+        match change.kind:
+            case "prioritize":
+                steps.put_first(db, change.steps)
+            case "postpone" | "add":
+                steps.put_last(db, change.steps)
+            case "redo":
+                steps.mark_redo(db, change.steps, instruction.id)
+            case "unredo":
+                steps.mark_redo(db, change.steps, None)
+            case "reverse":
+                steps.cancel_redo(db, int(change.text))
+    if any(change.kind in ("move", "reverse") for change in merged.changes):
+        steps.reorder(db, merged.plan.order)
+    queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
+
+
+def _revises(operations: Sequence[Operation]) -> bool:
+    return any(operation.verb not in CONTROLS for operation in operations)

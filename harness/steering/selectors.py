@@ -1,10 +1,12 @@
 """Which steps a selector means."""
 
+import fnmatch
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import cached_property
+from typing import Self
 
 from harness.journal.steps import Step
 from harness.states import StepState
@@ -40,53 +42,70 @@ def unquoted(text: str) -> str:
 class Selector:
     """Matches selectors against the steps. `looked_up` answers those that `needs_lookup`."""
 
-    def __init__(self, steps: Sequence[Step], looked_up: Mapping[str, frozenset[str]]) -> None:
-        self._steps, self._looked_up = steps, looked_up
+    def __init__(
+        self, names: "Names", steps: Mapping[str, Step], looked_up: Mapping[str, frozenset[str]]
+    ) -> None:
+        self._names, self._steps, self._looked_up = names, steps, looked_up
+
+    @classmethod
+    def over(cls, steps: Sequence[Step], looked_up: Mapping[str, frozenset[str]]) -> Self:
+        return cls(Names(steps), {step.id: step for step in steps}, looked_up)
 
     def match(self, selector: str) -> set[str]:
         if selector in self._looked_up:
             return set(self._looked_up[selector])
+        named, titled = self._names.named, self._names.titled
         phrase = unquoted(selector).casefold()
         bare = " ".join(_FILLER.sub(" ", phrase).split())
-        if bare != phrase and (whole := self._keyword(phrase) or self._named(phrase)):
+        if bare != phrase and (whole := self._keyword(phrase) or named(phrase)):
             return whole
         if not bare:
             pointing = phrase.endswith((" that", " this", " it", " these", " those", " them"))
             everything = phrase.startswith(("all ", "所有", "全部")) and not pointing
-            return set(self._by_number.values()) if everything else set()
-        if found := self._keyword(bare) or self._named(bare) | self._titled(bare):
+            return self._names.numbered() if everything else set()
+        if found := self._keyword(bare) or named(bare) | titled(bare):
             return found
         words = [unquoted(word) for word in bare.split()]
-        named = [self._keyword(word) or self._named(word) for word in words]
-        together = set.intersection(
-            *(n | self._titled(w) for n, w in zip(named, words, strict=True))
-        )
-        return together or (set.union(*named) if all(named) else set())
+        each = [self._keyword(word) or named(word) for word in words]
+        together = set.intersection(*(n | titled(w) for n, w in zip(each, words, strict=True)))
+        return together or (set.union(*each) if all(each) else set())
 
     def _keyword(self, phrase: str) -> set[str]:
         if found := _ID.fullmatch(phrase):
-            first, last = int(found[1]), min(int(found[2] or found[1]), len(self._steps))
-            return {self._by_number[n] for n in range(first, last + 1) if n in self._by_number}
+            return self._names.numbered(int(found[1]), int(found[2] or found[1]))
         if phrase in _EVERYTHING:
-            return set(self._by_number.values())
+            return self._names.numbered()
         state = _STATES.get(phrase)
-        return {step.id for step in self._steps if step.state == state} if state else set()
+        return {step.id for step in self._steps.values() if step.state == state} if state else set()
 
-    def _named(self, phrase: str) -> set[str]:
+
+class Names:
+    """What the steps can be called by. That never changes, so a loop keeps it between merges."""
+
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self._steps = steps
+
+    def __len__(self) -> int:
+        return len(self._steps)
+
+    def numbered(self, first: int = 1, last: int = sys.maxsize) -> set[str]:
+        return {self._numbers[n] for n in range(max(first, 1), min(last, len(self)) + 1)}
+
+    def named(self, phrase: str) -> set[str]:
         """By tag, folder, file name or glob."""
         name = phrase.removeprefix("./").strip("/")
         if not name:
             return set()
         word = _singular(name.removeprefix("#"))
-        found = {step.id for step in self._mentioning(word) if word in self._names(step)}
+        found = {step.id for step in self._mentioning(word) if word in self._of(step)}
         if "/" in phrase.rstrip("/"):
             found |= {id for id, path in self._paths.items() if f"/{name}/" in f"/{path}/"}
         if re.search(r"[*?\[]", name):
-            glob = "*/" + name.replace("**/", "*")
-            found |= {id for id, p in self._paths.items() if fnmatchcase(f"/{p}", glob)}
+            glob = re.compile(fnmatch.translate("*/" + name.replace("**/", "*")))
+            found |= {id for id, path in self._paths.items() if glob.match(f"/{path}")}
         return found
 
-    def _titled(self, phrase: str) -> set[str]:
+    def titled(self, phrase: str) -> set[str]:
         words = _words(phrase)
         if not words.strip() or re.search(r"[*?/]", phrase):
             return set()
@@ -99,7 +118,7 @@ class Selector:
         return [step for step, label in self._labels if word in label]
 
     @cached_property
-    def _by_number(self) -> dict[int, str]:
+    def _numbers(self) -> dict[int, str]:
         return {int(step.id[1:]): step.id for step in self._steps}
 
     @cached_property
@@ -110,7 +129,7 @@ class Selector:
     def _paths(self) -> dict[str, str]:
         return {step.id: step.source.casefold() for step in self._steps}
 
-    def _names(self, step: Step) -> set[str]:
+    def _of(self, step: Step) -> set[str]:
         path = os.path.normpath(f"/{self._paths[step.id].lstrip('/')}")
         parts = path.removeprefix(self._shared).split("/")
         names = (*parts, os.path.splitext(parts[-1])[0], *map(str.casefold, step.tags))

@@ -1,6 +1,9 @@
+import random
+
 import pytest
 
 from harness import CockpitError, UsageError
+from harness.journal import steps
 
 
 def started(run):
@@ -162,3 +165,25 @@ def test_a_failed_redo_leaves_no_new_question_unanswered(planned, project):
     planned.steer("ask On which day?")
     planned.start().wait()
     assert "not read" not in [cell.state for row in planned.table().rows for cell in row.cells]
+
+
+def test_the_steps_stay_in_the_order_of_the_plan(paused, project):
+    (project / "more.md").write_text("The pump failed again.")
+    chance = random.Random(0)
+    said = ["prioritize safety", "postpone ops", "prioritize S08, S05", "do legal last"] * 3
+    said += ["add more.md, prioritize more", "postpone S05, prioritize S04"]
+    chance.shuffle(said)
+    for text in said:
+        id = paused.steer(text)
+        assert "guidance" not in note(paused, id)
+        if chance.random() < 0.3:
+            note(paused, paused.unsteer(id))
+        order, skipped = paused.plan().order, paused.plan().skipped
+        waiting = [step.id for step in paused.status().steps if step.state == "pending"]
+        assert waiting == [id for id in order if id not in ("S01", "S02", *skipped)]
+
+
+def test_an_instruction_may_name_more_steps_than_are_read_singly(paused, monkeypatch):
+    monkeypatch.setattr(steps, "_SINGLY", 2)
+    merged = note(paused, paused.steer("skip S02-S07"))
+    assert merged == "skipped 5: S03, S04, S05, S06, S07; 1 already started: S02"

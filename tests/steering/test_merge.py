@@ -10,6 +10,7 @@ from harness.steering.grammar import parse
 from harness.steering.merge import Situation, merge
 from harness.steering.operations import Operation
 from harness.steering.plan import Change, Revision, fold
+from harness.steering.selectors import Names
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 STEPS = [
@@ -31,7 +32,9 @@ def steer(*instructions, revisions=(FIRST,)):
         skipped, number = fold(revisions).skipped, len(revisions)
         steps = [s._replace(state=StepState.SKIPPED) if s.id in skipped else s for s in STEPS]
         operations = parse(said) if isinstance(said, str) else said
-        merged = merge(operations, Situation(revisions, steps), number)
+        merged = merge(
+            operations, Situation(revisions, Names(steps), {s.id: s for s in steps}), number
+        )
         revisions.append(Revision(number + 1, number, merged.changes))
         note = merged.note
     return revisions, fold(revisions), note
