@@ -145,7 +145,7 @@ class Schedule:
     def _wake(self) -> bool:
         """Release the parked steps that may be able to go on, and say whether there were any."""
         host = self._host
-        granted_more, self._settings = host.settings != self._settings, host.settings
+        granted_more, self._settings = host.settings is not self._settings, host.settings
         if granted_more:
             self._preparing_awaits = None
         waiting = () if granted_more else host.steering.open_requests

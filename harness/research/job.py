@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import time
 from collections.abc import Callable
 from contextlib import closing
 from functools import cached_property, partial
@@ -32,16 +33,21 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CORES = os.cpu_count() or 1
+# A quick step mostly waits for its commit, so more than the cores go at once, and share one.
+_QUICK_JOBS, _QUICK_SECONDS = max(_CORES, 8), 0.5
 _BRIEF = 20_000  # characters times questions that are skimmed without leaving the event loop
 
 
 class ResearchJob:
     def __init__(self, host: "Host") -> None:
         self._host = host
+        self._quick = False
 
     @property
     def jobs(self) -> int:
-        return self._host.model.jobs if self._host.model else _CORES
+        if self._host.model:
+            return self._host.model.jobs
+        return _QUICK_JOBS if self._quick and not self._host.settings.pace else _CORES
 
     async def prepare(self) -> None:
         host = self._host
@@ -62,6 +68,7 @@ class ResearchJob:
             await host.checkpoint()
 
     async def work(self, attempt: Attempt) -> Outcome:
+        began = time.monotonic()
         try:
             return await self._answer(attempt)
         except (Unreadable, ModelError) as error:
@@ -71,6 +78,8 @@ class ResearchJob:
             elif step.state == StepState.DONE:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
             return Outcome(StepState.FAILED, str(error), notes.of_failure(step, str(error)))
+        finally:
+            self._quick = time.monotonic() - began < _QUICK_SECONDS
 
     async def conclude(self, early: Ending | None) -> Ending:
         host, journal = self._host, self._host.journal

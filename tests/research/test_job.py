@@ -2,10 +2,11 @@
 
 import shutil
 from collections import Counter
+from itertools import accumulate
 
 import pytest
 
-from harness.research import formats
+from harness.research import formats, job
 
 QUESTION = "Why did the pump fail?"
 DOCS = {
@@ -54,6 +55,21 @@ def test_a_stopped_run_reports_its_part_and_a_resume_rewrites_it(research, sampl
 
     assert run.start().wait().status == "candidate_ready"
     assert "**Complete: 30 of 30 sources done**" in run.folder.report.read_text()
+
+
+@pytest.mark.parametrize(
+    ("quick", "settings", "most"),
+    [(600, {}, 8), (0, {}, 2), (600, {"pace": 0.001}, 2), (600, {"jobs": 3}, 3)],
+)
+def test_only_quick_steps_go_more_at_once_than_the_cores(
+    research, monkeypatch, quick, settings, most
+):
+    for name, value in {"_CORES": 2, "_QUICK_JOBS": 8, "_QUICK_SECONDS": quick}.items():
+        monkeypatch.setattr(job, name, value)
+    run = research(QUESTION, {f"{n}.txt": f"Pump {n} failed." for n in range(30)}, **settings)
+    assert run.start().wait().counts["done"] == 30
+    change = {"step_started": 1, "step_finished": -1}
+    assert max(accumulate(change.get(event.event, 0) for event in run.events())) == most
 
 
 def test_an_unreadable_or_vanished_source_fails_alone(research, project, findings):
