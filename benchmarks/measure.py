@@ -4,10 +4,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 from harness import CockpitError, Run
 
@@ -61,6 +62,11 @@ def cost(*argv: object, cwd: Path, codes: Collection[int] = (0,)) -> Cost:
 def research(project: Path, *flags: object, codes: Collection[int] = (0,)) -> Cost:
     """A whole offline run over a folder, from the command's start to its exit."""
     return cost(*COCKPIT, "run", QUESTION, ".", "--no-ui", *flags, cwd=project, codes=codes)
+
+
+def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    """Each pair was measured together, and the machine's speed drifts between the pairs."""
+    return median(own / other for own, other in zip(ours, theirs, strict=True))
 
 
 def seconds_until(condition: Callable[[], object]) -> float:

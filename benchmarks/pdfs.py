@@ -8,15 +8,16 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import pypdfium2
 
-from benchmarks.measure import Figure, research
+from benchmarks.measure import Figure, median_ratio, research
 from harness.sources.convert import Converter, cache_folder
 from harness.sources.workers import Workers
 from tests.sources.files import pdf
 
-COUNT, CORES, ROUNDS = 500, 2, 4
+COUNT, CORES, ROUNDS = 500, 2, 7
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
@@ -24,17 +25,16 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     kind, originals = _originals(shared)
     paths = [place / f"{n:03}.pdf" for n in range(COUNT)]
     for path, data in zip(paths, itertools.cycle(originals)):
-        path.write_bytes(
-            data + f"\n% {path.name}\n".encode()
-        )  # So that no two share a cache entry.
+        comment = f"\n% {path.name}\n"  # So that no two share a cache entry.
+        path.write_bytes(data + comment.encode())
     bare, ours = [], []
     for _ in range(ROUNDS):
         bare.append(_bare(paths))
         ours.append(asyncio.run(_converted(paths)))
         shutil.rmtree(cache_folder())
-    yield Figure(f"bare pypdfium2, {kind}", min(bare), "s")
-    yield Figure("the conversion", min(ours), "s")
-    yield Figure("the conversion against bare pypdfium2", min(ours) / min(bare), "times", 1.5)
+    yield Figure(f"bare pypdfium2, {kind}", median(bare), "s")
+    yield Figure("the conversion", median(ours), "s")
+    yield Figure("the conversion against bare pypdfium2", median_ratio(ours, bare), "times", 1.5)
     yield Figure("a whole run, with its reading and its report", research(place).wall, "s")
 
 

@@ -1,4 +1,8 @@
-"""What one more one-sentence source adds, beside one empty durable step of LangGraph."""
+"""What one more one-sentence source adds, beside one empty durable step of LangGraph.
+
+A round times a run of 100 sources, one of 3,100 and the peer, one after the other, so that all meet
+the same noise. Each figure is the median over the rounds.
+"""
 
 import json
 import os
@@ -6,28 +10,30 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
-from benchmarks.measure import Figure, research, sentences
+from benchmarks.measure import Figure, median_ratio, research, sentences
 
-FEW, MORE, ROUNDS = 100, 3_000, 3
+FEW, MORE, ROUNDS = 100, 3_000, 7
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
-    """The rounds alternate, so that both meet the same noise, and each one's best counts."""
     small, large = sentences(place, FEW), sentences(place, FEW + MORE)
-    few, many, peer = [], [], []
+
+    def added(*flags: object) -> float:
+        return (research(large, *flags).wall - research(small, *flags).wall) * 1000 / MORE
+
+    default, paired, peer = [], [], []
     for _ in range(ROUNDS):
-        few.append(research(small))
-        many.append(research(large))
-        if shared:
-            peer.append(_peer(shared))
-    wall = (min(run.wall for run in many) - min(run.wall for run in few)) * 1000 / MORE
-    cpu = (min(run.cpu for run in many) - min(run.cpu for run in few)) * 1000 / MORE
-    yield Figure("one more source, wall time", wall, "ms")
-    yield Figure("one more source, CPU time", cpu, "ms")
+        default.append(added())
+        peer += [_peer(shared)] if shared else []
+        paired.append(added("--jobs", 2))
+    yield Figure("one more source, with default flags", median(default), "ms")
+    yield Figure("one more source, with --jobs 2", median(paired), "ms")
     if peer:
-        yield Figure("one empty step of LangGraph, wall time", min(peer), "ms")
-        yield Figure("one more source against that step", wall / min(peer), "times", 0.75)
+        yield Figure("one empty step of LangGraph", median(peer), "ms")
+        yield Figure("default flags against that step", median_ratio(default, peer), "times", 0.75)
+        yield Figure("--jobs 2 against that step", median_ratio(paired, peer), "times")
 
 
 def _peer(shared: Path) -> float:
