@@ -88,7 +88,13 @@ LOOP = [
     ),
     _flag("--sample", "N", "Do N steps from all over the plan, then pause or stop.", type=NUMBER),
     _flag("--pace", "SECONDS", "Rest between steps.", type=float),
-    _flag("--jobs", "N", "Steps in flight at once.", type=NUMBER),
+    _flag(
+        "--jobs",
+        "N",
+        "Steps in flight at once. Default: 1 for a task or a local model, 8 for a hosted one;"
+        " offline, the cores, or at least 8 while steps are quick.",
+        type=NUMBER,
+    ),
     _flag(
         "--order",
         None,
