@@ -1,17 +1,26 @@
 """The event types: one closed union, and its JSON form."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, TypeVar, dataclass_transform, get_args
 
 E = TypeVar("E", bound="_Event")
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+@dataclass_transform(frozen_default=True)
+def _event(kind: type[E]) -> type[E]:
+    """A dataclass that is frozen by its type alone: each generated method slows every command."""
+    kind.event = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
+    kind.__doc__ = kind.__doc__ or f"The `{kind.event}` event."
+    return dataclass(eq=False, repr=False)(kind)
+
+
+@_event
 class _Event:
     """The journal fills in `seq` and `time`. `event` is the class's name in snake case."""
 
     event: ClassVar[str]
+    _: KW_ONLY
     seq: int = 0
     time: str = ""
     step: str | None = None
@@ -31,14 +40,6 @@ class _Event:
         if self.step is None:
             del fields["step"]
         return fields
-
-
-@dataclass_transform(frozen_default=True)
-def _event(kind: type[E]) -> type[E]:
-    """A dataclass with little generated for it, since that is paid at every command's start."""
-    kind.event = re.sub(r"(?<=.)(?=[A-Z])", "_", kind.__name__).lower()
-    kind.__doc__ = kind.__doc__ or f"The `{kind.event}` event."
-    return dataclass(frozen=True, eq=False, repr=False)(kind)
 
 
 @_event

@@ -1,6 +1,5 @@
 """What research stores: the sources' texts, what each said to each question, and the findings."""
 
-import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -55,6 +54,8 @@ class Reading:
 
 
 def hash_of(document: Document) -> str:
+    import hashlib  # It loads OpenSSL, which the short commands have no use for.
+
     layout = to_json([document.marks, document.body, document.gaps])
     return hashlib.sha256((layout + document.text).encode()).hexdigest()[:32]
 

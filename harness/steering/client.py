@@ -8,7 +8,6 @@ from harness.events import RunReviewed
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
 from harness.states import Status
-from harness.steering import planfile
 from harness.steering.grammar import parse
 from harness.steering.operations import CONTROLS, Operation
 from harness.steering.plan import reversed_instructions
@@ -66,6 +65,8 @@ def reopen(db: Db, plan: Path) -> None:
 
 
 def is_edited(db: Db, plan: Path) -> bool:
+    from harness.steering import planfile
+
     return plan.is_file() and plan.read_bytes() != planfile.current(db).encode()
 
 

@@ -28,10 +28,12 @@ def fold(quotes: Sequence[str]) -> list[int]:
     first: dict[str, int] = {}
     for index, text in enumerate(quotes):
         first.setdefault(text, index)
-    shingles = {index: _shingles(text) for text, index in first.items()}
+    decisive = {text: _decisive(text) for text in first}
+    rivals = Counter(decisive.values())
+    shingles = {first[t]: _shingles(t, own) for t, own in decisive.items() if rivals[own] > 1}
     frequency = Counter(chain.from_iterable(shingles.values()))
     holders: defaultdict[int, deque[int]] = defaultdict(lambda: deque(maxlen=_COMPARED))
-    leader = {}
+    leader = {index: index for index in first.values()}
     for index, own in shingles.items():
         # Two sets that are alike must share one of their rarest few members.
         enough = len(own) - math.ceil(ALIKE * len(own)) + 1
@@ -46,9 +48,13 @@ def fold(quotes: Sequence[str]) -> list[int]:
     return [leader[first[text]] for text in quotes]
 
 
-def _shingles(text: str) -> list[int]:
-    """The quote's word pairs, each tied to all its numbers, names and negations."""
-    decisive = " ".join(_DECISIVE.findall(text.casefold()) + _names(text))
+def _decisive(text: str) -> str:
+    """The quote's numbers, names and negations."""
+    return " ".join(_DECISIVE.findall(text.casefold()) + _names(text))
+
+
+def _shingles(text: str, decisive: str) -> list[int]:
+    """The quote's word pairs, each tied to all that is decisive in it."""
     return sorted({hash((decisive, pair)) for pair in pairwise(["", *words(text), ""])})
 
 
