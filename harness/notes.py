@@ -14,10 +14,10 @@ def leave_note(folder: RunFolder, step: str, note: str) -> None:
 
 
 def restore_notes(db: Db, folder: RunFolder) -> None:
-    """Write again the notes, and the folders, that a kill or a person has left wanting."""
+    """Write again the notes and folders that are missing, and the notes that a kill left old."""
     folder.furnish()
     present = {name.removesuffix(".md") for name in os.listdir(folder.notes)}
-    sound = present - steps.repeated(db)  # A kill may have left the note of an earlier attempt.
-    for step, note in steps.notes(db).items():
-        if step not in sound:
+    for step, (*earlier, note) in steps.notes(db).items():
+        outdated = {text.encode() for text in earlier if text != note}
+        if step not in present or (outdated and folder.note(step).read_bytes() in outdated):
             write_whole(folder.note(step), note)

@@ -58,7 +58,7 @@ class Schedule:
         drained = self._landed and not (self._due or self._flying)
         if woken or self._merges != host.steering.merges or drained:
             await self._reload()
-        for _ in range(_ABREAST):
+        for _ in range(len(self._due) if host.settings.pace else _ABREAST):
             if not self._ready:
                 break
             step = self._due.popleft()

@@ -2,13 +2,14 @@
 
 import asyncio
 import threading
+from contextlib import closing
 
 import pytest
 
 from harness import Run
 from harness.events import Notice, RunPaused
-from harness.journal import log
-from harness.journal.database import JournalError
+from harness.journal import log, writer
+from harness.journal.database import JournalError, connect, transaction
 from harness.journal.writer import Journal
 
 
@@ -69,6 +70,29 @@ async def test_a_long_read_holds_up_no_commit(run):
         await journal.write(log.append, Notice("meanwhile"))
         committed.set()
         assert await reading
+
+
+async def test_another_writer_delays_a_commit_but_not_the_loop(run):
+    async with Journal(run.folder.database) as journal:
+        with closing(connect(run.folder.database)) as other, transaction(other):
+            writing = asyncio.create_task(journal.write(log.append, Notice("second")))
+            for _ in range(20):
+                await asyncio.sleep(0)
+            assert not writing.done()
+            log.append(other, Notice("first"))
+        await writing
+    assert notices(run) == ["first", "second"]
+
+
+async def test_a_writer_that_never_finishes_is_named(run, monkeypatch):
+    monkeypatch.setattr(writer, "PATIENCE", 0)
+    async with Journal(run.folder.database) as journal:
+        with (
+            closing(connect(run.folder.database)) as other,
+            transaction(other),
+            pytest.raises(JournalError, match="database is locked"),
+        ):
+            await journal.write(log.append, Notice("never"))
 
 
 async def test_batches_give_every_wanted_event_once_and_in_order(run):

@@ -92,7 +92,7 @@ LOOP = [
         "--jobs",
         "N",
         "Steps in flight at once. Default: 1 for a task or a local model, 8 for a hosted one;"
-        " offline, the cores, or at least 8 while steps are quick.",
+        " offline, the cores, growing to 8 while steps are quick.",
         type=NUMBER,
     ),
     _flag(

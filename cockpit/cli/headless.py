@@ -14,6 +14,7 @@ from harness import events as e
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _STOPPING = "stopping after the steps in flight; a second signal kills"
 _SHOW_CURSOR = b"\x1b[?25h\n"
+# Kinds that make no line, the turns only among many steps, so they are not even fetched.
 _COMINGS = (e.StepStarted, e.StepResumed, e.StepParked)
 _TURNS = (e.Proposal, e.ToolResult)
 

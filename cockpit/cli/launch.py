@@ -16,7 +16,7 @@ def schedule(run: Run, flags: Flags) -> None:
 
 
 def launch(run: Run, flags: Flags, attendant: Callable[[Event], None] | None = None) -> int:
-    """Return the exit code. Headless, an `attendant` sees each event and may answer requests."""
+    """Return the exit code. Headless, an `attendant` sees each request and may answer it."""
     before = run.status(steps=False).seq
     schedule(run, flags)
     if flags.screen:

@@ -46,7 +46,7 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """`paths` are the real paths that were allowed, which are the ones to use."""
+    """`paths` are the real paths allowed: one for each read, and two for a write at a link."""
 
     allowed: bool
     reason: str

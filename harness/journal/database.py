@@ -14,6 +14,7 @@ from harness.errors import CockpitError
 from harness.journal.schema import MIGRATIONS
 
 Db = sqlite3.Connection
+PATIENCE = 60  # seconds, for another writer to finish
 
 to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
@@ -36,11 +37,11 @@ def connect(path: Path, *, create: bool = False) -> Db:
     # WAL needs to make files beside the database, which a read-only folder does not allow.
     frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     options = "mode=rwc" if create else "immutable=1" if frozen else "mode=rw"
-    try:
+    with explained():
         db = sqlite3.connect(
             f"{path.as_uri()}?{options}",
             uri=True,
-            timeout=60,
+            timeout=PATIENCE,
             isolation_level=None,
             check_same_thread=False,
         )
@@ -52,8 +53,6 @@ def connect(path: Path, *, create: bool = False) -> Db:
         except BaseException:
             db.close()
             raise
-    except sqlite3.Error as error:
-        raise _explained(error) from error
     return db
 
 
@@ -73,24 +72,26 @@ def _migrate(db: Db, create: bool) -> None:
 @contextmanager
 def transaction(db: Db, *, write: bool = True) -> Iterator[Db]:
     """All or nothing when writing; one consistent view when reading."""
-    try:
+    with explained():
         db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
         with db:
             yield db
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
     except sqlite3.Error as error:
-        raise _explained(error) from error
-
-
-def _explained(error: sqlite3.Error) -> JournalError:
-    match getattr(error, "sqlite_errorcode", 0) & 0xFF:
-        case sqlite3.SQLITE_FULL:
-            cause = "the disk is full; free some space, and nothing committed is lost"
-        case sqlite3.SQLITE_IOERR:
-            cause = "the run's database cannot be written; is the disk full?"
-        case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
-            cause = "the run's folder is read-only, or its database cannot be opened"
-        case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
-            cause = "the run's database is damaged"
-        case _:
-            cause = "the run's database refused the work"
-    return JournalError(f"{cause} ({error})")
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_FULL:
+                cause = "the disk is full; free some space, and nothing committed is lost"
+            case sqlite3.SQLITE_IOERR:
+                cause = "the run's database cannot be written; is the disk full?"
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN:
+                cause = "the run's folder is read-only, or its database cannot be opened"
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_NOTADB:
+                cause = "the run's database is damaged"
+            case _:
+                cause = "the run's database refused the work"
+        raise JournalError(f"{cause} ({error})") from error

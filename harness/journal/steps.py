@@ -1,9 +1,9 @@
 """Steps and their attempts."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
@@ -106,25 +106,24 @@ class AsNeeded(Mapping[str, Step]):
 
     def __init__(self, db: Db) -> None:
         self._db = db
-        self._singles: dict[str, Step] = {}
+        self._read: dict[str, Step] = {}
+        self._whole = False
 
     def __getitem__(self, id: str) -> Step:
-        if len(self._singles) > _SINGLY:
-            return self._all[id]
-        if step := self._singles.get(id) or get(self._db, id):
-            return self._singles.setdefault(id, step)
-        raise KeyError(id)
+        if id not in self._read and len(self._read) < _SINGLY and (step := get(self._db, id)):
+            self._read[id] = step
+        return self._read.get(id) or self._all()[id]
 
     def __iter__(self) -> Iterator[str]:
-        self._singles = self._all
-        return iter(self._all)
+        return iter(self._all())
 
     def __len__(self) -> int:
-        return len(self._all)
+        return len(self._all())
 
-    @cached_property
     def _all(self) -> dict[str, Step]:
-        return {step.id: step for step in in_plan_order(self._db)}
+        if not self._whole:
+            self._read, self._whole = {step.id: step for step in in_plan_order(self._db)}, True
+        return self._read
 
 
 def counts(db: Db) -> dict[StepState, int]:
@@ -268,11 +267,10 @@ def revisions_in_force(db: Db) -> dict[str, int]:
     return dict(db.execute(query))
 
 
-def repeated(db: Db) -> set[str]:
-    """The steps that have had more than one attempt."""
-    return {id for [id] in db.execute("SELECT id FROM steps WHERE attempts > 1")}
-
-
-def notes(db: Db) -> dict[str, str]:
-    """The note of each finished step's latest finished attempt."""
-    return dict(db.execute("SELECT step, note FROM attempts WHERE note != '' ORDER BY number"))
+def notes(db: Db) -> dict[str, list[str]]:
+    """The notes of each finished step's attempts, the latest last."""
+    found = defaultdict(list)
+    query = "SELECT step, note FROM attempts WHERE note != '' ORDER BY number"
+    for step, note in db.execute(query):
+        found[step].append(note)
+    return found

@@ -1,6 +1,8 @@
 """The loop's handle on the database: writes gather, and one durable commit takes them all."""
 
 import asyncio
+import sqlite3
+import time
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
@@ -10,7 +12,7 @@ import aiosqlite
 
 from harness.events import Event
 from harness.journal import log
-from harness.journal.database import Db, JournalError, connect, transaction
+from harness.journal.database import PATIENCE, Db, JournalError, connect, explained, transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -37,8 +39,8 @@ class Journal:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._queued: list[Callable[[Db], object]] = []
-        self._then: list[Callable[[], object]] = []
-        self._ripe: list[Callable[[], object]] = []
+        self._then: list[Callable[[], object]] = []  # Actions whose writes are still queued.
+        self._ripe: list[Callable[[], object]] = []  # Actions whose writes are committed.
         self._latest: asyncio.Task[None] | None = None
         self._gathering = False  # Whether the latest commit has yet to take what is queued.
 
@@ -47,6 +49,7 @@ class Journal:
             self._db, self._beside, apart = (
                 opened.enter_context(closing(connect(self._path))) for _ in range(3)
             )
+            self._db.execute("PRAGMA busy_timeout=0")  # `_begin` waits, without blocking the loop.
             self._writer, self._reader = _Threaded(self._db), _Threaded(apart)
             await opened.enter_async_context(self._writer)
             await opened.enter_async_context(self._reader)
@@ -73,6 +76,7 @@ class Journal:
         """Do something once the writes now queued are committed, when the loop has time for it.
 
         That is at the `commit` after theirs, while it waits for the disk or has nothing to write.
+        The action must not raise.
         """
         self._then.append(action)
 
@@ -113,11 +117,12 @@ class Journal:
 
     async def _commit(self, after: asyncio.Task[None] | None) -> None:
         if after:
-            await after
+            await after  # It raises if that one failed, and so on down the line.
         writes, actions = self._queued, self._then
         self._queued, self._then, self._gathering = [], [], False
         try:
-            with transaction(self._db) as db:
+            with explained(), self._db as db:
+                await self._begin()
                 for write in writes:
                     write(db)
                 if self._ripe:
@@ -126,6 +131,17 @@ class Journal:
         except Exception as error:
             raise JournalError(str(error)) from error
         self._ripe += actions
+
+    async def _begin(self) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not self._db.in_transaction:
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
+                if not busy or time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.002)
 
     def _catch_up(self) -> None:
         ripe, self._ripe = self._ripe, []

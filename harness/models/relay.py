@@ -3,11 +3,12 @@
 import asyncio
 import gc
 import itertools
+import os
 import pickle
 import socket
 import sys
-from contextlib import closing, suppress
-from typing import TYPE_CHECKING, Any, Self
+from contextlib import ExitStack, closing, suppress
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from harness.models.config import Endpoint
 from harness.models.faults import Fault, Kind
@@ -16,8 +17,16 @@ from harness.models.messages import Answered, ModelError, Request
 if TYPE_CHECKING:
     from harness.models.provider import Provider
 
+_START_SECONDS = 120
+_GRACE_SECONDS = 10  # past a call's own time limit, which the relay keeps unless it is stuck
 _GONE = "the process that calls the model ended"
-_BROKEN = (EOFError, OSError)
+
+
+def connect(endpoint: Endpoint) -> "Provider":
+    """A provider in this process. Its imports take seconds."""
+    from harness.models.provider import Provider
+
+    return Provider(endpoint)
 
 
 class Relay:
@@ -30,26 +39,25 @@ class Relay:
         self._listening = asyncio.create_task(self._listen())
 
     @classmethod
-    async def start(cls, endpoint: Endpoint) -> Self:
-        """Raises `Fault`. The process is ready on return, so no call waits for its imports."""
+    async def start(cls, endpoint: Endpoint) -> Self | None:
+        """A relay that is done with its imports, or None if it did not get that far."""
         ours, theirs = socket.socketpair()
         line = _Line(*await asyncio.open_connection(sock=ours))
-        try:
-            with theirs:
-                process = await asyncio.create_subprocess_exec(
-                    *(sys.executable, "-P", "-m", __name__),
-                    stdin=theirs.fileno(),
-                    stdout=asyncio.subprocess.DEVNULL,
-                    start_new_session=True,  # Ctrl-C asks for a soft stop, which still needs it.
-                )
+        with suppress(EOFError, OSError), ExitStack() as failing, theirs:
+            failing.callback(line.close)
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", __name__),
+                stdin=theirs.fileno(),
+                stdout=asyncio.subprocess.DEVNULL,
+                stderr=asyncio.subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C asks for a soft stop, which still needs it.
+            )
+            theirs.close()
             line.put(endpoint)
-            await line.get()
-        except BaseException as error:
-            line.close()
-            if isinstance(error, _BROKEN):
-                raise Fault(Kind.PASSING, f"{_GONE} as it started") from None
-            raise
-        return cls(process, line)
+            await asyncio.wait_for(line.get(), _START_SECONDS)
+            failing.pop_all()
+            return cls(process, line)
+        return None
 
     @property
     def alive(self) -> bool:
@@ -59,20 +67,29 @@ class Relay:
         """As `Provider.send`."""
         if not self.alive:
             raise Fault(Kind.PASSING, _GONE)
-        number = next(self._numbers)
+        loop, number = asyncio.get_running_loop(), next(self._numbers)
         self._line.put((number, request, timeout, native))
-        self._waiting[number] = asyncio.get_running_loop().create_future()
-        if isinstance(outcome := await self._waiting[number], Exception):
+        self._waiting[number] = loop.create_future()
+        watchdog = loop.call_later(timeout + _GRACE_SECONDS, self._kill)
+        try:
+            outcome = await self._waiting[number]
+        finally:
+            watchdog.cancel()
+        if isinstance(outcome, Exception):
             raise outcome
         return outcome
 
     async def aclose(self) -> None:
-        self._line.close()
+        self._kill()
         await self._listening
         await self._process.wait()
 
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
     async def _listen(self) -> None:
-        with suppress(*_BROKEN), closing(self._line):
+        with suppress(EOFError, OSError), closing(self._line):
             while True:
                 self._answer(*await self._line.get())
         for number in list(self._waiting):
@@ -101,16 +118,24 @@ class _Line:
         self._writer.close()
 
 
-async def _serve() -> None:
-    from harness.models.provider import Provider
-
+async def _serve() -> NoReturn:
+    """The line is watched from the start, so that a kill of the loop need not wait for imports."""
     line = _Line(*await asyncio.open_connection(sock=socket.socket(fileno=0)))
-    provider = Provider(await line.get())
+    async with asyncio.TaskGroup() as tasks:
+        try:
+            provider = tasks.create_task(_connect(line, await line.get()))
+            while True:
+                call = await line.get()
+                tasks.create_task(_pass_on(await provider, line, *call))
+        finally:
+            os._exit(0)
+
+
+async def _connect(line: _Line, endpoint: Endpoint) -> "Provider":
+    provider = await asyncio.to_thread(connect, endpoint)
     gc.freeze()
     line.put("ready")
-    async with asyncio.TaskGroup() as calls:
-        while True:
-            calls.create_task(_pass_on(provider, line, *await line.get()))
+    return provider
 
 
 async def _pass_on(
@@ -126,7 +151,4 @@ async def _pass_on(
 
 if __name__ == "__main__":
     gc.set_threshold(10_000)
-    try:
-        asyncio.run(_serve())
-    except* _BROKEN:
-        sys.exit()
+    asyncio.run(_serve())

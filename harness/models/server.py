@@ -7,7 +7,7 @@ from collections import deque
 from typing import TYPE_CHECKING
 
 from harness.models.config import Endpoint
-from harness.models.relay import Relay
+from harness.models.relay import Relay, connect
 from harness.models.throttle import Throttle
 from harness.settings import Settings
 
@@ -28,14 +28,20 @@ class Server:
         self.has_answered = False
         self._provider: Provider | None = None
         self._relays: deque[Relay] = deque()
+        self._can_relay = True
         self._connecting = asyncio.Lock()
 
     async def provider(self, jobs: int = 1) -> "Provider | Relay":
-        """What to send the next call through, with so many in flight. May raise `Fault`."""
+        """What to send the next call through, with so many in flight."""
         async with self._connecting:
-            if jobs > _JOBS_IN_THE_LOOP:
-                return await self._relay(among=min(math.ceil(jobs / _JOBS_A_RELAY), _CORES))
-            self._provider = self._provider or await asyncio.to_thread(self._connect)
+            if jobs > _JOBS_IN_THE_LOOP and self._can_relay:
+                wanted = min(math.ceil(jobs / _JOBS_A_RELAY), _CORES)
+                await self._keep_relays(wanted)
+                if len(self._relays) >= wanted:
+                    self._relays.rotate()
+                    return self._relays[0]
+                self._can_relay = False  # In this process it works, or fails with its cause.
+            self._provider = self._provider or await asyncio.to_thread(connect, self.endpoint)
             return self._provider
 
     async def aclose(self) -> None:
@@ -43,19 +49,7 @@ class Server:
         if self._provider:
             await self._provider.aclose()
 
-    def _connect(self) -> "Provider":
-        """Its imports take seconds."""
-        from harness.models.provider import Provider
-
-        return Provider(self.endpoint)
-
-    async def _relay(self, among: int) -> Relay:
-        """Each in turn. Those that are missing, or have died, are started first."""
-
-        async def add() -> None:
-            self._relays.append(await Relay.start(self.endpoint))
-
+    async def _keep_relays(self, wanted: int) -> None:
         self._relays = deque(relay for relay in self._relays if relay.alive)
-        await asyncio.gather(*(add() for _ in range(among - len(self._relays))))
-        self._relays.rotate()
-        return self._relays[0]
+        starting = (Relay.start(self.endpoint) for _ in range(wanted - len(self._relays)))
+        self._relays += filter(None, await asyncio.gather(*starting))

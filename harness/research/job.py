@@ -33,7 +33,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CORES = os.cpu_count() or 1
-# A quick step mostly waits for its commit, so more than the cores go at once, and share one.
+# A quick step mostly waits for its commit, so each makes room for one more to share it.
 _QUICK_JOBS, _QUICK_SECONDS = max(_CORES, 8), 0.5
 _BRIEF = 20_000  # characters times questions that are skimmed without leaving the event loop
 
@@ -41,13 +41,13 @@ _BRIEF = 20_000  # characters times questions that are skimmed without leaving t
 class ResearchJob:
     def __init__(self, host: "Host") -> None:
         self._host = host
-        self._quick = False
+        self._offline_jobs = _CORES
 
     @property
     def jobs(self) -> int:
         if self._host.model:
             return self._host.model.jobs
-        return _QUICK_JOBS if self._quick and not self._host.settings.pace else _CORES
+        return _CORES if self._host.settings.pace else self._offline_jobs
 
     async def prepare(self) -> None:
         host = self._host
@@ -79,7 +79,8 @@ class ResearchJob:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
             return Outcome(StepState.FAILED, str(error), notes.of_failure(step, str(error)))
         finally:
-            self._quick = time.monotonic() - began < _QUICK_SECONDS
+            quick = time.monotonic() - began < _QUICK_SECONDS
+            self._offline_jobs = min(self._offline_jobs + 1, _QUICK_JOBS) if quick else _CORES
 
     async def conclude(self, early: Ending | None) -> Ending:
         host, journal = self._host, self._host.journal

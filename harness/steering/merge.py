@@ -36,7 +36,7 @@ _PAST = {
 class Situation:
     """All that a merge depends on. `found` has the new steps for each name of an `add`.
 
-    `finished` counts steps, so that most merges need only look at those that they name.
+    `steps` and the count of `finished` ones are filled in last, in the merge's own transaction.
     """
 
     revisions: Sequence[Revision]

@@ -56,7 +56,7 @@ class Steering:
             await self._recital.write()
 
     async def steps(self) -> list[Step]:
-        """All the steps as they stand, in plan order."""
+        """All the steps as they stand, in plan order. Their names are kept for later merges."""
         await self._host.journal.commit()
         known = await self._host.journal.read(steps.in_plan_order)
         if len(known) != len(self._names):
@@ -121,7 +121,7 @@ class Steering:
     async def _situation(self, operations: Sequence[Operation]) -> Situation:
         host = self._host
         if len(self._names) != len(host.plan.order):
-            await self.steps()
+            await self.steps()  # Some have been added since the schedule last asked.
         situation = await host.journal.read(lookup.surroundings, operations, host.root, self._names)
         if not situation.found:
             return situation

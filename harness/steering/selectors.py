@@ -89,6 +89,7 @@ class Names:
         return len(self._steps)
 
     def numbered(self, first: int = 1, last: int = sys.maxsize) -> set[str]:
+        """Steps are numbered from 1, without gaps."""
         return {self._numbers[n] for n in range(max(first, 1), min(last, len(self)) + 1)}
 
     def named(self, phrase: str) -> set[str]:

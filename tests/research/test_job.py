@@ -59,7 +59,13 @@ def test_a_stopped_run_reports_its_part_and_a_resume_rewrites_it(research, sampl
 
 @pytest.mark.parametrize(
     ("quick", "settings", "most"),
-    [(600, {}, 8), (0, {}, 2), (600, {"pace": 0.001}, 2), (600, {"jobs": 3}, 3)],
+    [
+        (600, {}, 8),
+        (0, {}, 2),
+        (600, {"pace": 0.001}, 2),
+        (600, {"jobs": 3}, 3),
+        (600, {"jobs": 20, "pace": 0.001}, 20),
+    ],
 )
 def test_only_quick_steps_go_more_at_once_than_the_cores(
     research, monkeypatch, quick, settings, most
@@ -174,6 +180,9 @@ def test_an_ending_replaces_a_note_that_a_kill_left_from_an_earlier_attempt(rese
     run.folder.note("S01").write_text(earlier)
     run.start().wait()
     assert "in the frost" in run.folder.note("S01").read_text()
+    run.folder.note("S01").write_text("My own words.")
+    run.start().wait()
+    assert run.folder.note("S01").read_text() == "My own words."
 
 
 def test_a_report_that_fails_its_check_is_no_candidate(research, monkeypatch, events):
