@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from itertools import cycle, islice
 from pathlib import Path
 
-from benchmarks.measure import QUESTION, Figure, detached, seconds_until, sentences
+from benchmarks.measure import QUESTION, Figure, detached, median_ratio, seconds_until, sentences
 from harness import Run, Settings, Status
 from harness.events import Event
 from harness.journal import log
@@ -29,8 +29,9 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
         filler = [event for event in large.events(0, 500) if event.event == "tool_result"]
         append(large, islice(cycle(filler), EVENTS - large.status(steps=False).seq))
         pairs = [(attach_seconds(small), attach_seconds(large)) for _ in range(11)]
-        ratio = statistics.median(slow / quick for quick, slow in pairs)
-        yield Figure("attach drawn, 30 steps", statistics.median(quick for quick, _ in pairs), "s")
+        quick, slow = zip(*pairs, strict=True)
+        ratio = median_ratio(slow, quick)
+        yield Figure("attach drawn, 30 steps", statistics.median(quick), "s")
         yield Figure("attach drawn, 10,000 steps, against that", ratio, "times", 1.5)
 
         with attached(large) as terminal:

@@ -229,7 +229,8 @@ class Run(RunView):
         if unread:
             self._with_host(lambda host: host.reader.survey())
         with self._reading() as db:
-            return merge(operations, lookup.situation(db, operations, self.root), 0, dry=True).note
+            situation = lookup.situation(db, operations, self.root)
+        return merge(operations, situation, 0, dry=True).note
 
     def unsteer(self, id: int) -> int:
         """Take an instruction back, and return the id whose `receipt` says what that changed."""

@@ -95,7 +95,7 @@ class Journal:
     ) -> T:
         """Commit a write, after all that is queued, and return its result."""
         results: list[T] = []
-        self._queued.append(lambda db: results.append(write(db, *args, **kwargs)))
+        self.add(lambda db: results.append(write(db, *args, **kwargs)))
         await self.commit()
         return results[0]
 

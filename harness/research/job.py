@@ -33,7 +33,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _CORES = os.cpu_count() or 1
-# A quick step mostly waits for its commit, so each makes room for one more to share it.
+# A commit is much of what a quick step costs, so each makes room for one more to share it.
 _QUICK_JOBS, _QUICK_SECONDS = max(_CORES, 8), 0.5
 _BRIEF = 20_000  # characters times questions that are skimmed without leaving the event loop
 

@@ -1,7 +1,7 @@
 """What an instruction needs from outside the plan: texts, answers, attempts, new sources."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -37,7 +37,10 @@ def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
 
 
 def situation(db: Db, operations: Sequence[Operation], root: Path) -> Situation:
-    return with_steps(db, surroundings(db, operations, root, Names(steps.in_plan_order(db))))
+    """Read whole, so that it outlasts the transaction."""
+    known = steps.in_plan_order(db)
+    around = surroundings(db, operations, root, Names(known))
+    return with_steps(db, around, {step.id: step for step in known})
 
 
 def surroundings(db: Db, operations: Sequence[Operation], root: Path, names: Names) -> Situation:
@@ -48,11 +51,10 @@ def surroundings(db: Db, operations: Sequence[Operation], root: Path, names: Nam
     return Situation(queue.revisions(db), names, looked_up=looked_up, found=found)
 
 
-def with_steps(db: Db, situation: Situation) -> Situation:
-    """It holds for this transaction only."""
+def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situation:
     counts = steps.counts(db)
     finished = counts[StepState.DONE] + counts[StepState.FAILED]
-    return replace(situation, steps=steps.AsNeeded(db), finished=finished)
+    return replace(situation, steps=known, finished=finished)
 
 
 def matching(db: Db, selector: str, root: Path) -> list[str]:

@@ -147,7 +147,7 @@ def _merge(
     """The new revision, the steps' states and the instruction's mark, in one transaction."""
     if instruction not in queue.queued(db):
         return None  # It was withdrawn a moment ago.
-    situation = lookup.with_steps(db, situation)
+    situation = lookup.with_steps(db, situation, steps.AsNeeded(db))
     merged = merge(operations, situation, instruction.id)
     if _revises(operations):
         steps.insert(db, merged.added)

@@ -35,7 +35,7 @@ class _Weights(dict[Mask, float]):
     """The weight of any set of keys, given that of each one."""
 
     def __init__(self, weights: dict[Mask, float]) -> None:
-        self._each, self[0] = weights, 0
+        self._each = weights
 
     def __missing__(self, mask: Mask) -> float:
         self[mask] = math.fsum([weight for bit, weight in self._each.items() if bit & mask])
