@@ -43,6 +43,8 @@ class Settings:
     mcp: str | None = None
     ocr_language: str | None = None
     effort: Effort | None = None
+    isolate: bool = False
+    retries: int | None = None
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
@@ -79,6 +81,8 @@ class Settings:
                 raise UsageError(f"--{name.replace('_', '-')} must be more than 0")
         if not 0 <= self.pace < float("inf"):
             raise UsageError("--pace takes a number of seconds, 0 or more")
+        if self.retries is not None and self.retries < 0:
+            raise UsageError("--retries takes a number, 0 or more")
         if self.approvals not in (None, "deny", "wait", "defer"):
             raise UsageError("--approvals takes deny, wait or defer")
         if self.order not in (None, "given", "relevance"):

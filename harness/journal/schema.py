@@ -162,4 +162,15 @@ CREATE TABLE replies (
 CREATE INDEX replies_by_step ON replies (step);
 """
 
-MIGRATIONS = (_FORMAT_1, _FORMAT_2)
+_FORMAT_3 = """
+-- An edit has an `old_mode` only if it changed the file's permissions.
+ALTER TABLE edits ADD COLUMN old_mode INTEGER;
+
+-- What an isolated step has changed in its view and not yet in the project.
+CREATE TABLE drafts (
+    step TEXT NOT NULL, path TEXT NOT NULL, before TEXT, after TEXT, mode INTEGER, old_mode INTEGER,
+    PRIMARY KEY (step, path)
+) WITHOUT ROWID;
+"""
+
+MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)
