@@ -75,6 +75,12 @@ def lasting(db: Db) -> list[Turn]:
     return _select(db, "WHERE lasting IS NOT NULL")
 
 
+def summaries(db: Db) -> dict[str, str]:
+    """By step, the summary given with its latest `finish` that passed. It may be empty."""
+    finishes = _select(db, "WHERE tool = 'finish' AND ok")
+    return {turn.step: str(turn.args.get("summary") or "").strip() for turn in finishes}
+
+
 def propose(db: Db, turn: Turn) -> None:
     db.execute(
         "INSERT INTO turns (step, attempt, number, tool, args, operation, said)"

@@ -35,13 +35,15 @@ _IMPLIED = {
 class StepSummary:
     """One step: the files that it changed, and the denials that it met.
 
-    While it is `being_redone`, the summary shows its earlier result.
+    While it is `being_redone`, this is its earlier result. `summary` is what the proposer said
+    that it had done, as untrusted plain text; it is empty unless the step is done.
     """
 
     step: Step
     files: Sequence[FileHistory]
     denials: Sequence[Turn]
     being_redone: bool
+    summary: str = ""
 
     @property
     def result(self) -> str:
@@ -77,12 +79,14 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
     for turn in turns.denied(record.db):
         denials.setdefault(turn.step, []).append(turn)
     succeeded = {past.step for past in steps.attempts(record.db) if past.state == StepState.DONE}
+    summaries = turns.summaries(record.db)
 
     def summarise(step: Step) -> StepSummary:
         being_redone = step.begun and step.id in succeeded
         step = step._replace(state=StepState.DONE) if being_redone else step
         files = changed_files(by_step.get(step.id, ()))
-        return StepSummary(step, files, denials.get(step.id, ()), being_redone)
+        summary = summaries.get(step.id, "") if step.state == StepState.DONE else ""
+        return StepSummary(step, files, denials.get(step.id, ()), being_redone, summary)
 
     return [summarise(step) for step in steps.in_plan_order(record.db)]
 
