@@ -21,6 +21,7 @@ from harness.gate import paths
 from harness.gate.rules import is_database
 from harness.gate.scope import own_folders
 from harness.gate.secrets import SECRET_FOLDERS, looks_secret
+from harness.tools import toolchains
 
 # The bytes of output to keep: more than is shown, and few enough to redact at once.
 MAX_OUTPUT_BYTES = 1 << 16
@@ -76,7 +77,8 @@ async def run(command: str, root: Path, run_folder: Path, timeout: float) -> Com
     with tempfile.NamedTemporaryFile(prefix="cockpit-mask-", buffering=0) as mask:
         mask.write(_MASK)
         mounts = await asyncio.to_thread(_mounts, root, run_folder, scratch, mask.name)
-        argv = ["bwrap", *_ISOLATED, *mounts, "--chdir", str(root), *_SHELL, command]
+        tools = await asyncio.to_thread(toolchains.bwrap_arguments, root, _SYSTEM.split())
+        argv = ["bwrap", *_ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
         return await run_command(
             argv, cwd=root, timeout=timeout, env=variables, keep=MAX_OUTPUT_BYTES
         )
