@@ -13,7 +13,10 @@ State = Literal["intended", "done", "dropped", "set_aside", "undone"]
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    """One change to one file. `before` and `after` are hashes, and None stands for no file."""
+    """One change to one file. `before` and `after` are hashes, and None stands for no file.
+
+    `old_mode` is given only if the edit changed the file's permissions.
+    """
 
     id: int
     operation: str
@@ -25,10 +28,12 @@ class Edit:
     mode: int | None
     folders: int
     state: State
+    old_mode: int | None = None
 
 
 _SELECT = (
-    "SELECT id, operation, step, attempt, path, before, after, mode, folders, state FROM edits"
+    "SELECT id, operation, step, attempt, path, before, after, mode, folders, state, old_mode"
+    " FROM edits"
 )
 
 
@@ -48,12 +53,14 @@ def intend(
     after: str | None,
     mode: int | None,
     folders: int,
+    old_mode: int | None,
 ) -> None:
     """Record an edit before the file is touched."""
     db.execute(
-        "INSERT INTO edits (operation, step, attempt, path, before, after, mode, folders, state)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, 'intended')",
-        (turn.operation, turn.step, turn.attempt, path, before, after, mode, folders),
+        "INSERT INTO edits"
+        " (operation, step, attempt, path, before, after, mode, folders, old_mode, state)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'intended')",
+        (turn.operation, turn.step, turn.attempt, path, before, after, mode, folders, old_mode),
     )
 
 

@@ -17,12 +17,21 @@ def intend(
     db: Db, folder: RunFolder, root: Path, turn: Turn, changes: Sequence[FileChange]
 ) -> None:
     """Record the changes that a turn is about to make, with the bytes before and after each."""
-    secret = any(looks_secret(Path(paths.shown(c.path, root)).parts) for c in changes)
-    for change in changes:
-        before = _keep(db, folder, change.before, secret)
-        after = _keep(db, folder, change.after, secret)
+    for change, before, after in keep(db, folder, root, changes):
         path = paths.shown(change.path, root)
-        edits.intend(db, turn, path, before, after, change.mode, change.folders)
+        edits.intend(db, turn, path, before, after, change.mode, change.folders, change.old_mode)
+
+
+def keep(
+    db: Db, folder: RunFolder, root: Path, changes: Sequence[FileChange]
+) -> list[tuple[FileChange, str | None, str | None]]:
+    """Store the bytes before and after each change, and return each with those two hashes."""
+    # A secret file may be moved to a harmless name, so one secret makes all of them private.
+    secret = any(looks_secret(Path(paths.shown(c.path, root)).parts) for c in changes)
+    return [
+        (change, _keep(db, folder, change.before, secret), _keep(db, folder, change.after, secret))
+        for change in changes
+    ]
 
 
 def content(db: Db, folder: RunFolder, hash: str | None) -> bytes | None:

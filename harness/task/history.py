@@ -30,6 +30,18 @@ class FileHistory:
         return self.edits[-1].after
 
     @property
+    def old_mode(self) -> int | None:
+        """The permissions that the file had, if the edits leave it with others."""
+        first = next((edit.old_mode for edit in self.edits if edit.old_mode is not None), None)
+        if self.before is None or first == self.edits[-1].mode:
+            return None
+        return first
+
+    @property
+    def is_changed(self) -> bool:
+        return self.before != self.after or self.old_mode is not None
+
+    @property
     def unbroken(self) -> bool:
         """Whether nothing else changed the file between these edits."""
         return all(first.after == second.before for first, second in pairwise(self.edits))
@@ -43,7 +55,7 @@ def by_file(edits: Iterable[Edit]) -> list[FileHistory]:
 
 
 def linked_by_moves(edits: Sequence[Edit]) -> list[list[FileHistory]]:
-    """The files in groups: both ends of a move are in one, and so is a whole chain of moves."""
+    """The files in groups that change together: the ends of a move, or an isolated step's diff."""
     groups = {file.path: [file] for file in by_file(edits)}
     first_ends: dict[str, str] = {}
     for edit in edits:

@@ -118,7 +118,7 @@ class Restorer:
             except OSError as error:
                 group.refuse(file.path, error.strerror or str(error))
                 continue
-            if change.before != change.after:
+            if change.changes_anything:
                 group.changes[file.path] = change
 
     def _change(self, db: Db, direction: Direction, file: FileHistory) -> FileChange:
@@ -130,9 +130,14 @@ class Restorer:
         now = disk.contents(path)
         if fingerprint(now) != goal and (fingerprint(now) != start or not file.unbroken):
             raise OSError(0, "it has been changed since")
-        if all(edit.before and edit.after for edit in file.edits):
+        old_mode = None
+        if file.old_mode is not None:
+            mode = file.old_mode if direction == "restore" else mode
+            old_mode = disk.mode(path) if disk.mode(path) != mode else None
+        elif all(edit.before and edit.after for edit in file.edits):
             mode = None  # A file that was only ever edited keeps the mode that it has now.
-        return FileChange(path, now, contents.content(db, self._folder, goal), mode)
+        wanted = contents.content(db, self._folder, goal)
+        return FileChange(path, now, wanted, mode, old_mode=old_mode)
 
     def _readable_diffs(self, changes: dict[str, FileChange], step: Step) -> str:
         return "".join(

@@ -15,7 +15,7 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import contents, history
 from harness.task.history import FileHistory
-from harness.tools.changes import FileChange, diff
+from harness.tools.changes import FileChange, change_diff
 
 UNDONE = "undone by"
 
@@ -93,13 +93,14 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
 
 def changed_files(chosen: Sequence[Edit]) -> list[FileHistory]:
     """The files that these edits leave different."""
-    return [file for file in history.by_file(chosen) if file.before != file.after]
+    return [file for file in history.by_file(chosen) if file.is_changed]
 
 
 def change(record: Record, file: FileHistory) -> FileChange:
     before = contents.content(record.db, record.folder, file.before)
     after = contents.content(record.db, record.folder, file.after)
-    return FileChange(Path(file.path), before, after, file.edits[-1 if file.after else 0].mode)
+    mode = file.edits[-1 if file.after else 0].mode
+    return FileChange(Path(file.path), before, after, mode, old_mode=file.old_mode)
 
 
 def shown_diff(record: Record, file: FileHistory) -> str:
@@ -109,7 +110,7 @@ def shown_diff(record: Record, file: FileHistory) -> str:
         stored = change(record, file)
     except OSError as error:
         return f"{file.path}: {error.strerror}\n"
-    return redact(diff(file.path, stored.before, stored.after))
+    return redact(change_diff(file.path, stored))
 
 
 def check_scripts(commands: Sequence[str], files: Sequence[FileHistory]) -> list[str]:

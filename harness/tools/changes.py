@@ -18,7 +18,7 @@ class FileChange:
     """One file's bytes before and after a change, where None stands for no file.
 
     `mode` is its permissions, or None for the default. `folders` counts the parent folders that are
-    made for it.
+    made for it. `old_mode` is given only if the permissions change.
     """
 
     path: Path
@@ -26,6 +26,11 @@ class FileChange:
     after: bytes | None
     mode: int | None = None
     folders: int = 0
+    old_mode: int | None = None
+
+    @property
+    def changes_anything(self) -> bool:
+        return self.before != self.after or self.old_mode is not None
 
 
 def fingerprint(data: bytes | None) -> str | None:
@@ -42,13 +47,29 @@ def diff(name: str, before: bytes | None, after: bytes | None) -> str:
     return head + (_hunks(old, new) or "no line changes\n")
 
 
+def change_diff(name: str, change: FileChange) -> str:
+    """What changes in the text and in the permissions."""
+    text = diff(name, change.before, change.after)
+    if change.old_mode is not None:
+        text += f"permissions {change.old_mode:o} become {change.mode or 0:o}\n"
+    elif change.before is None and (change.mode or 0) & 0o100:
+        text += "it is executable\n"
+    return text
+
+
 def patch(name: str, change: FileChange) -> str:
     """The change for `git apply`, exact to the byte."""
     before, after = change.before, change.after
     head = f"diff --git {_quoted('a/' + name)} {_quoted('b/' + name)}\n"
-    mode = "100755" if (change.mode or 0) & 0o100 else "100644"
+    mode = _git_mode(change.mode)
     if before is None or after is None:
         head += f"{'new' if before is None else 'deleted'} file mode {mode}\n"
+    elif change.old_mode is not None and _git_mode(change.old_mode) != mode:
+        head += f"old mode {_git_mode(change.old_mode)}\nnew mode {mode}\n"
+    elif before == after:
+        return ""  # Only permissions have changed, of which git keeps no record.
+    if before == after:
+        return head
     head += f"index {_git_hash(before)}..{_git_hash(after)}\n"
     try:
         old, new = ((data or b"").decode() for data in (before, after))
@@ -90,6 +111,10 @@ def _quoted(name: str) -> str:
     if all(byte in safe for byte in raw):
         return name
     return '"' + "".join(chr(b) if b in safe + b" " else f"\\{b:03o}" for b in raw) + '"'
+
+
+def _git_mode(mode: int | None) -> str:
+    return "100755" if (mode or 0) & 0o100 else "100644"
 
 
 def _git_hash(data: bytes | None) -> str:
