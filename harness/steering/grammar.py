@@ -8,30 +8,35 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from harness.core.operations import CONTROLS, Operation
-from harness.steering import phrases
+from harness.steering import mixed, phrases
+from harness.steering.mixed import NamesSteps
 
 
-def parse(instruction: str) -> list[Operation]:
-    """The operations of an instruction, in the order given."""
+def parse(instruction: str, names_steps: NamesSteps = lambda _: True) -> list[Operation]:
+    """The operations of an instruction, in the order given.
+
+    `names_steps` says whether a phrase selects any step, where that decides how it is read.
+    """
     operations: list[Operation] = []
     for line in instruction.splitlines():
-        operations += _line(" ".join(line.split()))
-    operations = [_without_the_named(op, operations) for op in operations]
+        operations += _line(" ".join(line.split()), names_steps)
+    operations = [part for op in operations for part in mixed.without_aside(op, names_steps)]
+    operations = [_without_the_named(op, operations, names_steps) for op in operations]
     operations = [part for op in operations for part in _by_the_cell(op)]
     if all(operation.verb == "guide" for operation in operations) and len(operations) != 1:
         return [Operation("guide", text=" ".join(instruction.split()))]
     return operations
 
 
-def _line(line: str) -> Iterator[Operation]:
+def _line(line: str, names_steps: NamesSteps) -> Iterator[Operation]:
     for start, end in _pieces(line, phrases.SENTENCE_END):
         clauses = [(start + a, start + b) for a, b in _pieces(line[start:end], phrases.CLAUSE_END)]
         for index, (first, _) in enumerate(clauses):
             if operation := _to_the_end(line, first):
-                yield from _sentence(line, clauses[:index])
+                yield from _sentence(line, clauses[:index], names_steps)
                 yield operation
                 return
-        yield from _sentence(line, clauses)
+        yield from _sentence(line, clauses, names_steps)
 
 
 def _to_the_end(line: str, start: int) -> Operation | None:
@@ -75,13 +80,16 @@ def _pieces(text: str, separator: re.Pattern[str]) -> Iterator[tuple[int, int]]:
         start = following
 
 
-def _sentence(line: str, clauses: list[tuple[int, int]]) -> list[Operation]:
+def _sentence(
+    line: str, clauses: list[tuple[int, int]], names_steps: NamesSteps
+) -> list[Operation]:
     if not clauses:
         return []
     whole = line[clauses[0][0] : clauses[-1][1]]
-    if phrases.CONDITION.search(
-        re.sub(phrases.QUOTED + "|(?:for|until) (?:last|later)", "", whole)
-    ):
+    if mixed.has_condition(whole):
+        if cut := mixed.end_of_condition(line, clauses, names_steps):
+            halves = (clauses[:cut], clauses[cut:])
+            return [op for half in halves for op in _sentence(line, half, names_steps)]
         return [Operation("guide", text=whole)]
     done: list[Operation] = []
     since = previous_end = 0
@@ -92,9 +100,9 @@ def _sentence(line: str, clauses: list[tuple[int, int]]) -> list[Operation]:
         if not clause:
             continue
         read = _clause(clause, said)
-        if done:
+        if done and (read or not mixed.ends_the_list(clause, done, names_steps)):
             read = _in_context(read, done[-1], joint, line[end : clauses[-1][1]])
-            if joined := _continued(done[-1], joint, clause, said, read):
+            if joined := _continued(done[-1], joint, clause, said, read, names_steps):
                 done[-1] = replace(joined, text=line[since:end])
                 continue
         done += read or [Operation("guide", text=said)]
@@ -135,17 +143,24 @@ def _in_context(read: list[Operation], last: Operation, joint: str, rest: str) -
 
 
 def _continued(
-    last: Operation, joint: str, clause: str, said: str, read: list[Operation]
+    last: Operation,
+    joint: str,
+    clause: str,
+    said: str,
+    read: list[Operation],
+    names_steps: NamesSteps,
 ) -> Operation | None:
     """The last operation with this clause as a part of it, if it is one."""
     spared = phrases.SPARED.fullmatch(clause)
     if last.targets and spared and not (read and read[0].targets):
+        if last.verb == "only" and phrases.KEEP.fullmatch(clause):
+            return replace(last, targets=(*last.targets, _object(spared)))
         return replace(last, but=(*last.but, _object(spared)))
     if last.verb == "guide" and not read:
         return last
     if last.verb == "guide" and joint in phrases.LISTING and clause.startswith(read[0].targets):
         nouns = [last.text[a:b] for a, b in _pieces(last.text, phrases.CLAUSE_END)]
-        if all(len(noun.split()) <= 2 and not phrases.NEGATION.search(noun) for noun in nouns):
+        if all(_is_noun(noun, names_steps) for noun in nouns):
             return replace(read[0], targets=(*nouns, *read[0].targets))  # "a and b only"
     if read or not last.targets:
         return None
@@ -162,14 +177,25 @@ def _continued(
     return replace(last, targets=(*last.targets, clause))
 
 
-def _without_the_named(op: Operation, everything: list[Operation]) -> Operation:
+def _is_noun(words: str, names_steps: NamesSteps) -> bool:
+    if len(words.split()) > 2 or phrases.NEGATION.search(words):
+        return False
+    return not mixed.is_guidance(words, names_steps)
+
+
+def _without_the_named(
+    op: Operation, everything: list[Operation], names_steps: NamesSteps
+) -> Operation:
     """The rest leaves out whatever else was named. If that is unclear, merging refuses it."""
     if not (rest := [target for target in op.targets if phrases.REST.fullmatch(target)]):
         return op
     if op.verb == "prioritize" and len(op.targets) > len(rest):
         return replace(op, targets=tuple(t for t in op.targets if t not in rest))
     named: list[str] = []
+    has_selectors = any(other.targets and other.verb != op.verb for other in everything)
     for other in everything:
+        if other.verb == "guide" and has_selectors and mixed.names_none(other.text, names_steps):
+            continue
         if other.verb == "guide" and not phrases.FOCUS.search(other.text):
             wanted = phrases.WANTED.fullmatch(other.text)
             named.append(_object(wanted) if wanted else other.text)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from harness.core.errors import UsageError
@@ -34,7 +35,12 @@ TableLookup = Callable[[Db, str], frozenset[str]]
 
 def understand(db: Db, text: str) -> list[Operation]:
     """The grammar's reading. A task of one step has nothing to arrange, so it takes guidance."""
-    operations = parse(text)
+
+    @cache  # Most instructions never ask, and a long plan is slow to read.
+    def selector() -> Selector:
+        return Selector.over(steps.in_plan_order(db), {})
+
+    operations = parse(text, lambda phrase: needs_lookup(phrase) or bool(selector().match(phrase)))
     first = steps.get(db, step_id(1))
     usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]
     if first and not first.source and usable != operations:

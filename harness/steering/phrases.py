@@ -137,7 +137,21 @@ FOCUS = _pattern(r"(?:focus|concentrate) on (.+)|(?:重点关注|重点看|关�
 EXCEPT = _pattern(r"\s+(?:except(?: for)?|other than|apart from)\s+|除了")
 SPARED = _pattern(r"(?:not|except(?: for)?|keep)\s+(.+)|(?:除了|保留)(.+?)(?:以外|之外)?")
 CONDITION = _pattern(
-    r"\b(?:if|when|whenever|unless|where|once|until|in case)\b|如果|假如|除非|要是"
+    r"(\b(?:if|when|whenever|unless|where|once|until|in case)\b|如果|假如|除非|要是)"
+)
+KEEP = _pattern(r"keep\s+(.+)|保留(.+)")
+PATH_OR_ID = _pattern(r"\S*(?:[/*]|\.\w)\S*|s\d+")
+# How guidance opens: with a common verb, with any word before an article, or with a subject.
+IMPERATIVE = _pattern(
+    r"(?:always|avoid|be|call|change|check|cite|convert|ensure|explain|fix|follow|give|leave|"
+    r"maintain|make|mention|mind|note|prefer|preserve|put|quote|remember|remove|rename|replace|"
+    r"retain|run|say|sort|stick|try|update|use|watch|wrap|write|i|we|you|they|it)[ ’']|"
+    r"(?!(?:all|both|of|in|only|not|except|do) )[a-z]+ (?:the|an?|all|any|each|every|its|their) |"
+    rf"{_NOT} |不要|别|保持|使用|用|注意|确保|记得|尽量|务必"
+)
+ASIDE = _pattern(
+    r"(?P<selector>.+?)(?: (?:because|since|so that|while|without) .+|"
+    r"(?: [-–—]+ | ?[—：]+ ?|: | \()(?P<remark>.+?)\)?)"
 )
 NEGATION = _pattern(r"n[’']t\b|\b(?:not|never|dont)\b|不|别")
 EVERYTHING = _pattern(r"(?:everything|all)\b|the rest|所有|全部")

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from itertools import permutations
 
 import pytest
 from hypothesis import given, settings
@@ -10,7 +11,7 @@ from harness.core.plan import PlanChange, Revision, fold
 from harness.steering import planfile
 from harness.steering.grammar import parse
 from harness.steering.merge import Situation, merge
-from harness.steering.selectors import Names
+from harness.steering.selectors import Names, Selector
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 STEPS = [
@@ -26,12 +27,16 @@ FIRST = Revision(
 )
 
 
+def names_steps(phrase):
+    return bool(Selector.over(STEPS, {}).match(phrase))
+
+
 def steer(*instructions, revisions=(FIRST,)):
     revisions, note = list(revisions), ""
     for said in instructions:
         skipped, number = fold(revisions).skipped, len(revisions)
         steps = [s._replace(state=StepState.SKIPPED) if s.id in skipped else s for s in STEPS]
-        operations = parse(said) if isinstance(said, str) else said
+        operations = parse(said, names_steps) if isinstance(said, str) else said
         merged = merge(
             operations, Situation(revisions, Names(steps), {s.id: s for s in steps}), number
         )
@@ -101,10 +106,53 @@ def test_the_later_instruction_wins():
         ("不用看所有文件", []),
         ("ignore all that", []),
         ("do not pause, stop or skip marketing", []),
+        ("skip ads/, and keep safety", ["S03"]),
+        ("only marketing, and keep safety", ["S05"]),
+        ("skip ads/ but keep ads/sprng.md", []),
+        ("skip everything but keep saftey", []),
+        ("safety first, don't miss terms, skip the rest", []),
+        ("keep saftey, skip the rest", []),
+        ("skip ads/ - not safety", []),
+        ("skip ads/ and terms if they are long", []),
+        ("skip ads/, but only if they are long", []),
+        ("if it is long, use less, and skip ads/", []),
+        ("skip ads/ because they are old", ["S03", "S04"]),
+        ("skip ads/ (they are old)", ["S03", "S04"]),
+        ("skip ads/ - keep the docstrings", ["S03", "S04"]),
+        ("skip ads/ while keeping the docstrings", ["S03", "S04"]),
+        ("skip ads/, and if a name is public, keep it", ["S03", "S04"]),
+        ("skip ads/ and keep the comments where they help", ["S03", "S04"]),
+        ("keep the comments where they help, and skip ads/", ["S03", "S04"]),
+        ("跳过 ads/，保留注释", ["S03", "S04"]),
     ],
 )
 def test_only_what_was_meant_is_skipped(said, skipped):
     assert sorted(steer(said)[1].skipped) == skipped
+
+
+@pytest.mark.parametrize(
+    "guidance",
+    ["keep the docstrings", "use type hints", "be brief", "alphabetise the imports", "don't shout"],
+)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "skip ads/",
+        "skip ads/ and terms",
+        "only safety",
+        "terms first",
+        "postpone safety",
+        "skip all except safety",
+        "safety first, skip the rest",
+    ],
+)
+def test_a_command_and_guidance_in_one_sentence_both_hold(command, guidance):
+    alone = steer(command)[1]
+    joints = (", and ", " and ", ", ", " but ", "; ")
+    for said in (j.join(pair) for j in joints for pair in permutations((command, guidance))):
+        plan = steer(said)[1]
+        assert (plan.order, plan.skipped) == (alone.order, alone.skipped), said
+        assert list(plan.guidance) == [guidance], said
 
 
 instructions = st.lists(
