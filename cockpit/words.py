@@ -39,7 +39,7 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "resumed", "the run goes on"
         case e.RunFinished(status, reason):
             return "ended", _status_line(status, reason)
-        case e.RunReviewed(status, reason, by):
+        case e.RunReviewed(status, reason, by) | e.StepReviewed(status, reason, by):
             return status, _because(f"by {by}", reason)
         case e.StepStarted(source, attempt) | e.StepResumed(source, attempt):
             again = f" (attempt {attempt})" if attempt > 1 else ""

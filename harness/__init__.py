@@ -17,6 +17,7 @@ from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.task.extensions import Extensions
+from harness.task.receipts import Commit, Reviewed, StepChange
 
 if TYPE_CHECKING:
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
@@ -53,6 +54,7 @@ __all__ = [
     "CheckResult",
     "CockpitError",
     "Command",
+    "Commit",
     "Context",
     "Corrected",
     "Extensions",
@@ -64,6 +66,7 @@ __all__ = [
     "Read",
     "Request",
     "Result",
+    "Reviewed",
     "Run",
     "Settings",
     "Snapshot",
@@ -71,6 +74,7 @@ __all__ = [
     "Spent",
     "Status",
     "Step",
+    "StepChange",
     "StepState",
     "Tool",
     "ToolError",

@@ -80,6 +80,15 @@ class StepFinished(_Event):
 
 
 @dataclass(frozen=True)
+class StepReviewed(_Event):
+    """A person has accepted, rejected or mended a step's result, as `verb` says."""
+
+    verb: str
+    reason: str
+    decided_by: str
+
+
+@dataclass(frozen=True)
 class Proposal(_Event):
     tool: str
     summary: str
@@ -219,6 +228,7 @@ Event = (
     | StepParked
     | StepResumed
     | StepFinished
+    | StepReviewed
     | Proposal
     | Verdict
     | ApprovalRequested

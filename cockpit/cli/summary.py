@@ -14,6 +14,7 @@ _NEXT = {
     Status.BLOCKED: "resume{} once the cause is dealt with",
     Status.STOPPED: "resume{}",
     Status.INTERRUPTED: "resume{}",
+    Status.UNDONE: "resume{} to do the undone steps again",
     Status.REJECTED: "resume{}",
     Status.BUDGET_EXHAUSTED: "resume{} with a larger --budget or --max-turns",
     Status.PAUSED: "resume{}",

@@ -142,7 +142,11 @@ class RunScreen(Screen[None]):
         controls = self._controls
         if name in ("resume", "accept", "reject", "quit"):
             await self._corrector.update_report()
-        plain = {"stop": Run.stop, "pause": Run.pause, "accept": Run.accept}
+        plain: dict[str, Callable[[Run], object]] = {
+            "stop": Run.stop,
+            "pause": Run.pause,
+            "accept": Run.accept,
+        }
         match name:
             case "unsteer":
                 await controls.unsteer(argument)

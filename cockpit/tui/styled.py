@@ -28,6 +28,7 @@ _STATUSES = {
     Status.INTERRUPTED: ("!", BAD),
     Status.ACCEPTED: ("✓", GOOD),
     Status.REJECTED: ("✗", BAD),
+    Status.UNDONE: ("■", WARNING),
 }
 
 

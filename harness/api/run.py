@@ -4,14 +4,14 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypeVar
+from typing import Any, BinaryIO, Literal, Self
 
 from harness.api import trust
+from harness.api.review import ReviewClient
 from harness.api.selecting import in_table
 from harness.api.snapshot import Snapshot
 from harness.api.table import TableClient
@@ -21,22 +21,15 @@ from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
 from harness.core.operations import Control, Operation
 from harness.core.settings import Settings
-from harness.core.states import Status
 from harness.journal import audit, evidence, queue, runs
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.task.extensions import Extensions
 
-if TYPE_CHECKING:
-    from harness.gate.gate import Gate
-    from harness.journal.writer import Journal
-    from harness.task.undo import Undone
-
-T = TypeVar("T")
 Place = str | os.PathLike[str]
 
 
-class Run(TableClient):
+class Run(TableClient, ReviewClient):
     """A client of one run. Make it with `research`, `task` or `open`.
 
     What a method changes is on disk when it returns.
@@ -252,7 +245,7 @@ class Run(TableClient):
         with self._writing() as db:
             return queue.submit(db, "refresh", self.by, operations=[Operation("refresh")])
 
-    # Answering and reviewing
+    # Answering
 
     def approve(self, id: int, *, grant: bool = False) -> None:
         """Approve a request. With `grant`, the scope that it offers holds for the whole run."""
@@ -277,63 +270,11 @@ class Run(TableClient):
         with self._writing() as db:
             audit.answer(db, id, answer, self.by)
 
-    def accept(self) -> None:
-        self._review(Status.ACCEPTED, "")
-
-    def reject(self, reason: str) -> None:
-        self._review(Status.REJECTED, checked_text(reason, "reason"))
-
-    def _review(self, verdict: Status, reason: str) -> None:
-        from harness.steering.client import review
-
-        with self._writing() as db:
-            review(db, verdict, reason, self.by)
-
-    # A task's files
-
-    def undo(self, selector: str = "all") -> "Undone":
-        """Put back what the file tools changed, in the steps that `selector` matches."""
-        from harness.task.undo import undo
-
-        if self.job != "task":
-            raise UsageError("a research run changes no files, so there is nothing to undo")
-        ids = self.select(selector)
-        if not ids:
-            raise UsageError(f"no step matches “{selector}”")
-        with self.folder.hold():
-            return self._with_gate(partial(undo, folder=self.folder, step_ids=ids, by=self.by))
-
-    def missing_edits(self) -> list[str]:
-        """The files that lack a finished step's change, as on a fresh checkout."""
-        if self.job != "task":
-            return []
-        from harness.task.undo import missing
-
-        with self._record() as record:
-            return missing(record)
-
-    def reapply(self) -> "Undone":
-        """Make the `missing_edits` again, from the stored contents."""
-        from harness.task.undo import reapply
-
-        with self.folder.hold():
-            return self._with_gate(partial(reapply, folder=self.folder, by=self.by))
-
-    def _with_gate(self, work: Callable[["Journal", "Gate"], Awaitable[T]]) -> T:
-        from harness.api.launch import with_gate
-
-        self._require_trust()
-        return with_gate(self.folder, self.root, work)
-
     def _survey(self) -> None:
         from harness.api.launch import survey
 
         self._require_trust()
         survey(self.folder, self.root)
-
-    def _require_trust(self) -> None:
-        with self._reading() as db:
-            trust.require(db, self.folder)
 
 
 def _path(place: Place | None) -> Path | None:

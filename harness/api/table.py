@@ -2,15 +2,14 @@
 
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
+from harness.api.client import RunClient
 from harness.api.selecting import in_table
-from harness.api.view import POLL_SECONDS, RunView
-from harness.core.errors import Busy, UsageError
+from harness.api.view import POLL_SECONDS
+from harness.core.errors import UsageError
 from harness.core.limits import as_tuple, checked_text
 from harness.core.questions import Question
-from harness.core.states import Status
 from harness.events import ColumnTaught
 from harness.journal import log, queue
 from harness.journal.database import Db
@@ -24,14 +23,8 @@ class Corrected:
     seq: int
 
 
-class TableClient(RunView):
-    """Corrections work on a live or an ended run, and no later work overwrites them.
-
-    On an ended run each one also writes report.md and findings.jsonl again. A client that makes
-    many sets `rewrites_report` to False, and calls `rewrite_report` when it is done.
-    """
-
-    rewrites_report = True
+class TableClient(RunClient):
+    """Corrections work on a live or an ended run, and no later work overwrites them."""
 
     def set(
         self,
@@ -112,27 +105,6 @@ class TableClient(RunView):
                     break
             time.sleep(POLL_SECONDS)
         return [event for event in self.events(receipt.seq) if isinstance(event, ColumnTaught)]
-
-    def rewrite_report(self) -> None:
-        """Bring an ended run's report.md and findings.jsonl up to date with the corrections."""
-        from harness.research import findings, publish, verify
-
-        with self._record() as record:
-            ending = record.ending
-            if ending.status.alive or ending.status == Status.INTERRUPTED:
-                return  # The loop writes them at its ending.
-            if not verify.is_outdated(record.db):
-                return
-        with suppress(Busy), self.folder.hold():
-            with self._reading() as db:
-                published = publish.write(db, self.folder, ending, findings.collect(db))
-            with self._writing() as db:
-                published.store(db)
-
-    def _published(self, receipt: Corrected) -> Corrected:
-        if self.rewrites_report:
-            self.rewrite_report()
-        return receipt
 
     def _matching(self, selector: str) -> list[str]:
         self._require_research("table")

@@ -23,6 +23,7 @@ class Status(StrEnum):
     INTERRUPTED = "interrupted"
     ACCEPTED = "accepted"
     REJECTED = "rejected"
+    UNDONE = "undone"
 
     @property
     def alive(self) -> bool:

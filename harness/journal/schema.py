@@ -162,7 +162,7 @@ CREATE TABLE replies (
 CREATE INDEX replies_by_step ON replies (step);
 """
 
-_FORMAT_3 = """
+_FORMAT_3 = f"""
 -- An edit has an `old_mode` only if it changed the file's permissions.
 ALTER TABLE edits ADD COLUMN old_mode INTEGER;
 
@@ -171,6 +171,13 @@ CREATE TABLE drafts (
     step TEXT NOT NULL, path TEXT NOT NULL, before TEXT, after TEXT, mode INTEGER, old_mode INTEGER,
     PRIMARY KEY (step, path)
 ) WITHOUT ROWID;
+
+-- A person's word on the result of one attempt at a task's step.
+CREATE TABLE reviews (
+    id INTEGER PRIMARY KEY, time TEXT NOT NULL, verb TEXT NOT NULL, step TEXT NOT NULL,
+    attempt INTEGER NOT NULL, decided_by TEXT NOT NULL, reason TEXT NOT NULL
+);
+{_append_only("reviews")}
 """
 
 MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -15,6 +15,7 @@ _CUT_SHORT = {
     Status.BLOCKED: "blocked",
     Status.INTERRUPTED: "interrupted",
     Status.RUNNING: "still running,",
+    Status.UNDONE: "ended by an undo,",
     Status.PAUSED: "paused",
     Status.WAITING: "waiting for an approval",
 }

@@ -9,6 +9,7 @@ from harness.core.states import Ending
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
 from harness.journal import queue, runs
+from harness.journal.database import Db
 from harness.journal.writer import Journal
 from harness.reporting import html, markdown, sheet
 from harness.reporting.blocks import Banner
@@ -68,11 +69,17 @@ def verify(record: Record) -> list[str]:
 async def write(journal: Journal, folder: RunFolder, root: Path, ending: Ending) -> None:
     """Write report.md, and any note that is missing, from all that has been queued."""
     await journal.commit()
-    text = await journal.read(lambda db: _write(Record(db, folder, root, ending)))
-    await journal.write(runs.set_fact, "written", fingerprint(text.encode()))
+    text = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
+    await journal.write(record_written, text)
 
 
-def _write(record: Record) -> str:
+def record_written(db: Db, text: str) -> None:
+    """Keep the hash of report.md, for `verify`."""
+    runs.set_fact(db, "written", fingerprint(text.encode()))
+
+
+def write_files(record: Record) -> str:
+    """Write report.md and any missing note, and return the report."""
     text = report(record)
     restore_notes(record.db, record.folder)
     write_whole(record.folder.report, text)

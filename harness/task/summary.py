@@ -1,16 +1,18 @@
 """A summary of what each step has done, from the record: the facts behind every report."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePath
 
 from harness.core.states import StepState
+from harness.core.text import one_line
 from harness.engine.job import Record
 from harness.gate.secrets import looks_secret, redact
-from harness.journal import edits, steps, turns
+from harness.journal import edits, reviews, steps, turns
 from harness.journal.edits import Edit
+from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import contents, history
@@ -36,18 +38,23 @@ class StepSummary:
     """One step: the files that it changed, and the denials that it met.
 
     While it is `being_redone`, this is its earlier result. `summary` is what the proposer said
-    that it had done, as untrusted plain text; it is empty unless the step is done.
+    that it had done, as untrusted plain text; it is empty unless the step is done. `mended` has
+    the files that hold a hand edit, each with who made it.
     """
 
     step: Step
     files: Sequence[FileHistory]
     denials: Sequence[Turn]
     being_redone: bool
-    summary: str = ""
+    summary: str
+    review: Review | None
+    mended: Mapping[str, str]
 
     @property
     def result(self) -> str:
         match self.step.state:
+            case _ if self.review and self.review.verb == "rejected" and not self.step.begun:
+                return "rejected"
             case _ if self.step.reason.startswith(UNDONE) and not self.step.begun:
                 return "undone"
             case StepState.DONE:
@@ -66,7 +73,16 @@ class StepSummary:
         remarks = [self.step.reason] if self.step.reason else []
         if self.files and self.step.state != StepState.DONE:
             remarks.append("its edits are on the disk")
-        return "; ".join(remarks)
+        return "; ".join(remarks + self.review_remarks)
+
+    @property
+    def review_remarks(self) -> list[str]:
+        """What people have done to this result, and said of it."""
+        remarks = [f"mended by hand by {by}" for by in dict.fromkeys(self.mended.values())]
+        if review := self.review:
+            reason = f": {one_line(review.reason, 200)}" if review.reason else ""
+            remarks.append(f"{review.verb} by {review.decided_by}{reason}")
+        return remarks
 
 
 def result_edits(record: Record) -> list[Edit]:
@@ -80,13 +96,20 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
         denials.setdefault(turn.step, []).append(turn)
     succeeded = {past.step for past in steps.attempts(record.db) if past.state == StepState.DONE}
     summaries = turns.summaries(record.db)
+    reviewed, menders = reviews.in_force(record.db), reviews.menders(record.db)
 
     def summarise(step: Step) -> StepSummary:
         being_redone = step.begun and step.id in succeeded
         step = step._replace(state=StepState.DONE) if being_redone else step
         files = changed_files(by_step.get(step.id, ()))
         summary = summaries.get(step.id, "") if step.state == StepState.DONE else ""
-        return StepSummary(step, files, denials.get(step.id, ()), being_redone, summary)
+        mended = {
+            edit.path: menders[step.id, edit.attempt]
+            for edit in by_step.get(step.id, ())
+            if (step.id, edit.attempt) in menders
+        }
+        denied, review = denials.get(step.id, ()), reviewed.get(step.id)
+        return StepSummary(step, files, denied, being_redone, summary, review, mended)
 
     return [summarise(step) for step in steps.in_plan_order(record.db)]
 

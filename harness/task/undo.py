@@ -61,7 +61,7 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
         else:
             turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
     runs.set_fact(db, "late_checks", [])
-    runs.set_status(db, Status.STOPPED, f"edits were {UNDONE} {by}")
+    runs.set_status(db, Status.UNDONE, f"edits were {UNDONE} {by}")
 
 
 def missing(record: Record) -> list[str]:

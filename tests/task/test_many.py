@@ -64,7 +64,7 @@ def test_two_hundred_files_steered_halfway_are_reported_truly_and_undone(project
     assert (len(undone.restored), undone.refused) == (159, {})
     assert tree(project) == before
     assert Counter(results(run).values()) == {"undone": 159, "skipped": 40, "failed": 1}
-    assert (run.status().status, run.report("patch"), run.verify()) == ("stopped", "", [])
+    assert (run.status().status, run.report("patch"), run.verify()) == ("undone", "", [])
 
 
 def test_a_step_may_write_its_own_file_only(project, configs):

@@ -21,6 +21,7 @@ _MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
     Status.BUDGET_EXHAUSTED: ("Out of budget", styled.WARNING, [("/budget", "raise"), _RESUME]),
     Status.INTERRUPTED: ("Interrupted", styled.BAD, [_RESUME]),
     Status.ACCEPTED: ("Accepted", styled.GOOD, [("^c", "leave")]),
+    Status.UNDONE: ("Undone", styled.WARNING, [_RESUME]),
     Status.REJECTED: ("Rejected", styled.BAD, [_RESUME]),
 }
 

@@ -1,0 +1,254 @@
+"""Accepting steps as git commits, one a step, which hold nothing but the run's changes.
+
+Each commit names its step in a trailer, and the branch moves once, at the very end. So the branch
+itself says what has been committed, whenever an earlier try was cut off.
+"""
+
+import hashlib
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from harness.core.errors import CockpitError, UsageError
+from harness.core.folder import RunFolder
+from harness.core.states import Ending
+from harness.core.text import count, one_line
+from harness.engine.job import Record
+from harness.events import Notice
+from harness.gate.effects import Command
+from harness.gate.gate import Action, Gate
+from harness.journal import edits, reviews, runs
+from harness.journal.database import Db
+from harness.journal.edits import Edit
+from harness.journal.writer import Journal
+from harness.task import contents, history, redaction, review, staging
+from harness.task.git import GitError, Repository, TreeEntry
+from harness.task.receipts import Commit, Reviewed
+from harness.task.summary import StepSummary
+from harness.tools.changes import FileChange
+
+_TRAILER = "Cockpit-Step"
+_SUBJECT_WIDTH = 72
+
+
+@dataclass(frozen=True, slots=True)
+class _Branch:
+    """Where the commits go. `tip` is None until `ref` exists, and `start` is the first's parent.
+
+    `committed` has, by step, the attempt whose result the branch already holds.
+    """
+
+    ref: str
+    tip: str | None
+    start: str | None
+    committed: dict[str, int]
+
+
+@dataclass(slots=True)
+class _Built:
+    """Commits that no branch holds yet, and the files as they were `before` and are `after`."""
+
+    before: dict[str, TreeEntry]
+    after: dict[str, TreeEntry]
+    commits: list[Commit] = field(default_factory=list)
+    edits_by_fact: dict[str, list[int]] = field(default_factory=dict)
+    refused: dict[str, str] = field(default_factory=dict)
+    remarks: list[str] = field(default_factory=list)
+
+
+async def accept(
+    journal: Journal,
+    gate: Gate,
+    folder: RunFolder,
+    ids: Collection[str],
+    branch: str | None,
+    by: str,
+) -> Reviewed:
+    """Accept the steps that are done, and commit those that the branch lacks."""
+    repository = _usable_repository(gate.root)
+    run_id = await journal.read(_run_id)
+    target = _target(repository, branch, run_id)
+    command = f"git commit, one a step, on {target.ref}"
+    action = Action("commit", [Command(command, confined=False)], command)
+    decision = await gate.admit_own(action, None, f"accept by {by}")
+    if not decision.allowed:
+        raise CockpitError(decision.reason)
+    receipt = await journal.write(review.accept, ids, by)
+    with TemporaryDirectory(prefix="cockpit-") as scratch:
+        beside = replace(repository, index=Path(scratch, "index"))
+        built = await journal.read(_build, folder, gate.root, beside, target, receipt.steps)
+    if built.commits:
+        for name, edit_ids in built.edits_by_fact.items():
+            journal.add(runs.set_fact, name, edit_ids)
+        await journal.commit()
+        _advance(repository, target, built)
+        made = f"{by} made {count(len(built.commits), 'commit')}"
+        journal.emit(Notice(f"{made} on {branch or 'HEAD'}, up to {built.commits[-1].hash[:12]}"))
+    return replace(receipt, refused=built.refused, remarks=built.remarks, commits=built.commits)
+
+
+def _usable_repository(root: Path) -> Repository:
+    try:
+        repository = Repository.around(root)
+    except GitError as error:
+        raise CockpitError(f"cannot commit: {error}") from None
+    try:
+        repository.run("var", "GIT_AUTHOR_IDENT")
+        repository.run("var", "GIT_COMMITTER_IDENT")
+    except GitError:
+        raise CockpitError("cannot commit: set user.name and user.email in git") from None
+    return repository
+
+
+def _run_id(db: Db) -> str:
+    header = runs.header(db)
+    return hashlib.sha256(f"{header.created_at} {header.folder}".encode()).hexdigest()[:12]
+
+
+def _target(repository: Repository, name: str | None, run_id: str) -> _Branch:
+    """The current branch, or else a new one, or one that this run has committed to before."""
+    if name is None:
+        if operation := repository.unfinished_operation():
+            raise CockpitError(f"a {operation} is under way: finish it, or give --branch")
+        ref = "HEAD"
+    elif not repository.is_branch_name(name):
+        raise UsageError(f"“{one_line(name, 80)}” is not a name that git allows for a branch")
+    elif repository.is_checked_out(ref := f"refs/heads/{name}"):
+        raise UsageError(f"the branch {name} is checked out; --commit alone commits where you are")
+    tip = repository.tip(ref)
+    start = tip or repository.tip("HEAD")
+    committed = _committed(repository, start, run_id) if start else {}
+    if name is not None and tip and not committed:
+        raise UsageError(f"there is already a branch {name}; choose a new name")
+    return _Branch(ref, tip, start, committed)
+
+
+def _committed(repository: Repository, start: str, run_id: str) -> dict[str, int]:
+    trailer = f"{_TRAILER}: {run_id}"
+    log = repository.text("rev-list", "--reverse", "--format=%B", f"--grep={trailer}", start, "--")
+    found = re.findall(rf"^\s*{trailer}/(S\d+)/(\d+)$", log, re.MULTILINE)
+    return {step: int(attempt) for step, attempt in found}
+
+
+def _build(
+    db: Db, folder: RunFolder, root: Path, beside: Repository, target: _Branch, ids: Sequence[str]
+) -> _Built:
+    """Make the commits in an index of their own, in the order in which the steps changed files."""
+    header, run_id, successes = runs.header(db), _run_id(db), reviews.successes(db)
+    known = history.outside_workspace(edits.everything(db), root, folder)
+    beside.run("read-tree", target.start or "--empty")
+    files = beside.entries()
+    built = _Built(dict(files), files)
+    known, built.remarks = _committable(known, ids, root, beside)
+    by_step = history.by_step(known)
+    record = Record(db, folder, root, Ending(header.status))
+    chosen = {each.step.id: each for each in review.summaries(record, ids)}
+    results = history.by_step(history.in_result(known, root))
+    for id in dict.fromkeys([*results, *ids]):
+        if id not in chosen or id not in successes or target.committed.get(id) == successes[id]:
+            continue
+        result = results.get(id, [])
+        earlier_ids = runs.fact(db, _fact(id, target.committed.get(id)), ())
+        earlier = [edit for edit in by_step.get(id, ()) if edit.id in earlier_ids]
+        try:
+            changes = _changes(record, earlier, result)
+            entries = staging.applied(beside, files, changes)
+        except (staging.Conflict, OSError) as error:
+            built.refused[id] = f"not committed: {getattr(error, 'strerror', None) or error}"
+            continue
+        if entries:
+            beside.stage(entries)
+            staging.update(files, entries)
+            message = _message(chosen[id], header.goal, f"{run_id}/{id}/{successes[id]}")
+            parent = built.commits[-1].hash if built.commits else target.start
+            subject = message.partition("\n")[0]
+            built.commits.append(Commit(id, beside.commit(parent, message), subject))
+            built.edits_by_fact[_fact(id, successes[id])] = [edit.id for edit in result]
+    return built
+
+
+def _fact(step: str, attempt: int | None) -> str:
+    return f"edits committed for {step}/{attempt}"
+
+
+def _committable(
+    known: Sequence[Edit], ids: Collection[str], root: Path, repository: Repository
+) -> tuple[list[Edit], list[str]]:
+    """The edits of these steps that belong in a commit, and a remark on each file that does not."""
+    wanted, top = set(ids), repository.top
+    own = [edit for edit in known if edit.step in wanted]
+    paths = {edit.path: history.absolute(edit.path, root) for edit in own}
+    names = {
+        name: str(path.relative_to(top)) for name, path in paths.items() if path.is_relative_to(top)
+    }
+    ignored = repository.ignored(names.values())
+    why = {name: "it lies outside the repository" for name in paths if name not in names}
+    why |= {name: "git ignores it" for name, in_git in names.items() if in_git in ignored}
+    remarks = [f"{name} is left out of the commits: {reason}" for name, reason in why.items()]
+    return [edit for edit in own if edit.path not in why], remarks
+
+
+def _changes(record: Record, earlier: Sequence[Edit], result: Sequence[Edit]) -> list[FileChange]:
+    """The changes that lead from a step's committed result, if it has one, to its present one."""
+    taken_back = [_reversed(edit) for edit in reversed(earlier) if edit not in result]
+    added = [edit for edit in result if edit not in earlier]
+    changes = []
+    for file in history.by_file(taken_back + added):
+        # What lies between two stretches of edits is somebody else's work.
+        for stretch in _unbroken_stretches(file.edits):
+            first, last = stretch[0], stretch[-1]
+            before = contents.content(record.db, record.folder, first.before)
+            after = contents.content(record.db, record.folder, last.after)
+            path = history.absolute(file.path, record.root)
+            changes.append(FileChange(path, before, after, last.mode))
+    return changes
+
+
+def _reversed(edit: Edit) -> Edit:
+    return replace(edit, before=edit.after, after=edit.before)
+
+
+def _unbroken_stretches(chain: Sequence[Edit]) -> list[list[Edit]]:
+    stretches: list[list[Edit]] = []
+    for edit in chain:
+        if stretches and stretches[-1][-1].after == edit.before:
+            stretches[-1].append(edit)
+        else:
+            stretches.append([edit])
+    return stretches
+
+
+def _message(each: StepSummary, goal: str, trailer: str) -> str:
+    goal, source = one_line(goal), one_line(each.step.source)
+    first_line = one_line(each.summary.partition("\n")[0])
+    subject = first_line or (f"{source}: {goal}" if source else goal)
+    paragraphs = [one_line(subject, _SUBJECT_WIDTH)]
+    if (whole := one_line(each.summary)) not in ("", paragraphs[0]):
+        paragraphs.append(whole)
+    paragraphs.append(f"Task: {goal}")
+    paragraphs += (one_line(f"{by} mended {path} by hand.") for path, by in each.mended.items())
+    text = redaction.text("\n\n".join(paragraphs))
+    return f"{text}\n\n{_TRAILER}: {trailer}\n"
+
+
+def _advance(repository: Repository, target: _Branch, built: _Built) -> None:
+    """Move the branch to the last commit, unless somebody else has moved it meanwhile."""
+    move = ["update-ref", "-m", "cockpit accept", target.ref, built.commits[-1].hash]
+    if target.ref != "HEAD":
+        repository.run(*move, target.tip or "")
+        return
+    # The index goes first: a kill then leaves the changes staged, and a second try commits them.
+    staged = repository.entries()
+    try:
+        entries = staging.carried_over(repository, staged, built.before, built.after)
+    except staging.Conflict as conflict:
+        raise CockpitError(f"accepted, but nothing was committed: {conflict}") from None
+    repository.stage(entries)
+    try:
+        repository.run(*move, target.tip or "")
+    except GitError:
+        repository.stage({path: staged.get(path) for path in entries})
+        raise
+    repository.run("update-index", "-q", "--refresh", check=False)

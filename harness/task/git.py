@@ -1,0 +1,121 @@
+"""The few plumbing commands of git that it takes to build commits beside a person's own work."""
+
+import os
+import subprocess
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from harness.core.errors import CockpitError
+from harness.core.text import one_line
+
+PLAIN, EXECUTABLE = "100644", "100755"
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+}
+
+
+class GitError(CockpitError):
+    """Git has failed or is missing."""
+
+
+class TreeEntry(NamedTuple):
+    """A file as a commit or the index holds it."""
+
+    mode: str
+    blob: str
+
+
+@dataclass(frozen=True, slots=True)
+class Repository:
+    """A git repository, by the top of its checkout. Paths are from there.
+
+    `index` is a file to use in place of the repository's own index.
+    """
+
+    top: Path
+    index: Path | None = None
+
+    @classmethod
+    def around(cls, folder: Path) -> Self:
+        return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
+
+    def run(self, *arguments: str, input: bytes = b"", check: bool = True) -> bytes:
+        """Git's output. Without `check`, a failure is not an error."""
+        env = os.environ | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {})
+        try:
+            done = subprocess.run(
+                ["git", *arguments], cwd=self.top, input=input, env=env, capture_output=True
+            )
+        except FileNotFoundError:
+            raise GitError("git is not installed") from None
+        if check and done.returncode:
+            lines = done.stderr.decode(errors="replace").strip().split("\n")
+            cause = next((line for line in lines if line.startswith("fatal: ")), lines[-1])
+            raise GitError(f"git: {one_line(cause.removeprefix('fatal: '), 300)}")
+        return done.stdout
+
+    def text(self, *arguments: str, input: bytes = b"", check: bool = True) -> str:
+        return os.fsdecode(self.run(*arguments, input=input, check=check)).removesuffix("\n")
+
+    def tip(self, ref: str) -> str | None:
+        """The commit that a ref points to, or None if there is none yet."""
+        return self.text("rev-parse", "-q", "--verify", f"{ref}^{{commit}}", check=False) or None
+
+    def is_branch_name(self, name: str) -> bool:
+        if name in ("", "@") or not name.isprintable():
+            return False
+        # Git prints the name, or else what a shorthand such as `@{-1}` stands for.
+        return self.text("check-ref-format", "--branch", name, check=False) == name
+
+    def is_checked_out(self, ref: str) -> bool:
+        return f"branch {ref}" in self.text("worktree", "list", "--porcelain").split("\n")
+
+    def unfinished_operation(self) -> str:
+        """The merge or the like that is under way, if any is."""
+        folder = Path(self.text("rev-parse", "--absolute-git-dir"))
+        return next((name for file, name in _UNFINISHED.items() if (folder / file).exists()), "")
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Those of the paths that git ignores, and does not track."""
+        # With `./` in front, a name that starts with a colon is no pattern.
+        names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
+        found = self.text("check-ignore", "-z", "--stdin", input=names, check=False)
+        return {name.removeprefix("./") for name in found.split("\0") if name}
+
+    def entries(self) -> dict[str, TreeEntry]:
+        """The files in the index."""
+        found = {}
+        for row in self.text("ls-files", "--stage", "-z").split("\0")[:-1]:
+            fields, _, path = row.partition("\t")
+            mode, blob, stage = fields.split()
+            if stage != "0":
+                raise GitError(f"{path} has a merge conflict; resolve it first")
+            found[path] = TreeEntry(mode, blob)
+        return found
+
+    def stage(self, entries: Mapping[str, TreeEntry | None]) -> None:
+        """Put files in the index, and take out those that are None."""
+        if removed := [path for path, entry in entries.items() if entry is None]:
+            names = os.fsencode("".join(f"{path}\0" for path in removed))
+            self.run("update-index", "--force-remove", "-z", "--stdin", input=names)
+        rows = (f"{entry.mode} {entry.blob}\t{path}\0" for path, entry in entries.items() if entry)
+        self.run("update-index", "-z", "--index-info", input=os.fsencode("".join(rows)))
+
+    def store(self, data: bytes, path: str | None = None) -> str:
+        """Write a blob. With a `path`, the bytes are converted as `git add` would for that file."""
+        conversion = f"--path={path}" if path else "--no-filters"
+        return self.text("hash-object", "-w", "--stdin", conversion, input=data)
+
+    def read(self, blob: str) -> bytes:
+        return self.run("cat-file", "blob", blob)
+
+    def commit(self, parent: str | None, message: str) -> str:
+        """Make a commit of the index. No branch moves."""
+        parents = ["-p", parent] if parent else []
+        return self.text("commit-tree", self.text("write-tree"), *parents, input=message.encode())

@@ -1,0 +1,45 @@
+"""What a client is told when it looks at a task's steps, or reviews them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.journal.steps import Step
+
+
+@dataclass(frozen=True, slots=True)
+class StepChange:
+    """One step as a reviewer sees it. `result` is the report's word for it, such as `changed`.
+
+    `review` is `accepted`, `rejected` or empty.
+    """
+
+    step: Step
+    result: str
+    summary: str
+    files: tuple[str, ...]
+    review: str = ""
+    reviewed_by: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    step: str
+    hash: str
+    subject: str
+
+
+@dataclass(frozen=True, slots=True)
+class Reviewed:
+    """The receipt for `accept`, `reject` or `recheck`.
+
+    `steps` were accepted, were rejected, or have passed. `refused` says, by step, why another was
+    not, or was not committed. `passed_over` have no result to review. `files` were put back, or
+    were taken in as hand edits. `remarks` are whatever else a person should know.
+    """
+
+    steps: Sequence[str] = ()
+    refused: Mapping[str, str] = field(default_factory=dict)
+    passed_over: Sequence[str] = ()
+    files: Sequence[str] = ()
+    remarks: Sequence[str] = ()
+    commits: Sequence[Commit] = ()
