@@ -84,7 +84,7 @@ class Tool(ABC, Generic[A]):
         try:
             return self.arguments.model_validate(args)
         except ValidationError as error:
-            faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
+            faults = (_fault(each["loc"], each["msg"]) for each in error.errors())
             raise ToolError(f"wrong arguments for {self.name}: {'; '.join(faults)}") from error
 
     async def declare(self, args: A, context: Context) -> Action:
@@ -95,6 +95,20 @@ class Tool(ABC, Generic[A]):
     @abstractmethod
     async def run(self, args: A, action: Action, context: Context) -> Result:
         """Do exactly what `action`, the admitted declaration, says."""
+
+
+def _fault(place: tuple[int | str, ...], message: str) -> str:
+    message = message.removeprefix("Value error, ")
+    return f"{'.'.join(map(str, place))}: {message}" if place else message
+
+
+def object_schema(properties: dict[str, Any], required: list[str]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": required,
+        "additionalProperties": False,
+    }
 
 
 def cut(text: str, advice: str, limit: int = OUTPUT_LIMIT) -> str:

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.core.errors import CockpitError
 from harness.core.text import NotText
@@ -17,11 +17,13 @@ from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action
 from harness.gate.secrets import REDACTED, redact
-from harness.tools import disk
-from harness.tools.base import Arguments, Context, Result, Tool, ToolError
+from harness.tools import disk, excerpts, notebook
+from harness.tools.base import Arguments, Context, Result, Tool, ToolError, object_schema
 from harness.tools.changes import FileChange, diff, fingerprint
 from harness.tools.reading import read_action
-from harness.tools.textfile import TextFile
+from harness.tools.textfile import NotInFile, TextFile
+
+_MAX_EDITS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,9 +46,30 @@ class WriteArguments(PathArguments):
     content: str
 
 
-class EditArguments(PathArguments):
+class Replacement(Arguments):
     old: str = Field(min_length=1)
     new: str
+
+
+class EditArguments(PathArguments):
+    """Either a list of `edits`, or the `old` and `new` of a single one."""
+
+    edits: list[Replacement] = Field([], max_length=_MAX_EDITS)
+    old: str | None = Field(None, min_length=1)
+    new: str | None = None
+
+    @property
+    def replacements(self) -> list[Replacement]:
+        if self.old is None or self.new is None:
+            return self.edits
+        return [Replacement(old=self.old, new=self.new)]
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        mixed = self.edits and (self.old is not None or self.new is not None)
+        if mixed or not self.replacements:
+            raise ValueError("give either `edits`, or both `old` and `new`")
+        return self
 
 
 class MoveArguments(PathArguments):
@@ -119,13 +142,25 @@ class WriteFile(_FileTool[WriteArguments]):
             file = TextFile.parse(before or b"")
             _refuse_redacted(file, args.content)
             after = file.rewritten(args.content) if before else after
+        if notebook.is_notebook(path):
+            notebook.refuse_broken(before, after)
         return [FileChange(path, before, after, disk.mode(path), disk.missing_folders(path))]
 
 
 class EditFile(_FileTool[EditArguments]):
     name = "edit"
-    description = "Replace `old`, which must occur exactly once in the file, with `new`."
+    description = (
+        "Change a file by a list of `edits`, made in order, all or none."
+        " Each replaces its `old` text, which must occur exactly once, with its `new`."
+    )
     arguments = EditArguments
+
+    def schema(self) -> dict[str, Any]:
+        """Only the form with a list, so that a model has one way to say it."""
+        text = {"type": "string"}
+        edit = object_schema({"old": text, "new": text}, required=["old", "new"])
+        edits = {"type": "array", "items": edit}
+        return object_schema({"path": text, "edits": edits}, required=["path", "edits"])
 
     async def declare(self, args: EditArguments, context: Context) -> Action:
         # Whether `old` is there tells something about the file, so an edit is a read first.
@@ -143,9 +178,10 @@ class EditFile(_FileTool[EditArguments]):
     ) -> Sequence[FileChange]:
         [path] = places
         before = _existing(path)
-        file = TextFile.parse(before)
-        _refuse_redacted(file, args.old + args.new)
-        return [FileChange(path, before, file.edited(args.old, args.new), disk.mode(path))]
+        after = _edited(TextFile.parse(before), args.replacements).data
+        if notebook.is_notebook(path):
+            notebook.refuse_broken(before, after)
+        return [FileChange(path, before, after, disk.mode(path))]
 
     def _detail(self, changes: Sequence[FileChange], context: Context) -> str:
         root = context.resolve(".")
@@ -171,6 +207,8 @@ class MoveFile(_FileTool[MoveArguments]):
         data, mode = _existing(path), disk.mode(path)
         if paths.status(to) is not None or args.to.endswith("/"):
             raise ToolError(f"{args.to} is a folder or already exists; give a free path in full")
+        if notebook.is_notebook(to) and not notebook.is_notebook(path):
+            notebook.refuse_broken(None, data)
         return [
             FileChange(to, None, data, mode, disk.missing_folders(to)),
             FileChange(path, data, None, mode),
@@ -192,6 +230,28 @@ class DeleteFile(_FileTool[PathArguments]):
         [path] = places
         _refuse_link(args.path, context)
         return [FileChange(path, _existing(path), None, disk.mode(path))]
+
+
+def _edited(original: TextFile, replacements: Sequence[Replacement]) -> TextFile:
+    file = original
+    for number, replacement in enumerate(replacements, 1):
+        try:
+            _refuse_redacted(original, replacement.old + replacement.new)
+            file = file.edited(replacement.old, replacement.new)
+        except CockpitError as error:
+            message = str(error)
+            if len(replacements) > 1:
+                message = f"no edit was made, as edit {number} failed: {message}"
+            if isinstance(error, NotInFile):
+                message += _nearest(original, replacement.old)
+            raise ToolError(message) from None
+    return file
+
+
+def _nearest(original: TextFile, old: str) -> str:
+    # Redacted whole and before any edit, since part of a key is no longer recognised.
+    lines = excerpts.nearest(redact(original.plain), old)
+    return f". The nearest text, after each line's number and a tab:\n{lines}" if lines else ""
 
 
 def _existing(path: Path) -> bytes:

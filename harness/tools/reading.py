@@ -5,8 +5,9 @@ import re
 import stat
 import sys
 from pathlib import Path
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from harness.core.processes import run_command
 from harness.core.text import NotText
@@ -14,14 +15,36 @@ from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action
 from harness.gate.secrets import redact
-from harness.tools import disk
-from harness.tools.base import OUTPUT_LIMIT, Arguments, Context, Result, Tool, ToolError, cut
+from harness.tools import disk, excerpts
+from harness.tools.base import (
+    OUTPUT_LIMIT,
+    Arguments,
+    Context,
+    Result,
+    Tool,
+    ToolError,
+    cut,
+    object_schema,
+)
 from harness.tools.textfile import TextFile
 
 
 class ReadArguments(Arguments):
     path: str = Field(min_length=1)
+    line: int | None = Field(None, ge=1)
+    lines: int | None = Field(None, ge=1)
+    column: int | None = Field(None, ge=1)
     offset: int = Field(0, ge=0)
+
+    @property
+    def by_lines(self) -> bool:
+        return bool(self.line or self.lines or self.column)
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.by_lines and self.offset:
+            raise ValueError("`offset` counts characters, and does not go with `line` or `lines`")
+        return self
 
 
 class ListArguments(Arguments):
@@ -35,14 +58,26 @@ class SearchArguments(Arguments):
 
 class ReadFile(Tool[ReadArguments]):
     name = "read"
-    description = "Read a text file. A long one comes in parts: `offset` is a count of characters."
+    description = (
+        "Read a text file from `line` on (1 is the first), or only so many `lines`."
+        " The number and tab before each line are not part of the file."
+    )
     arguments = ReadArguments
+
+    def schema(self) -> dict[str, Any]:
+        """Only the form by lines. Without `line`, a script gets the bare text, by `offset`."""
+        numbers = {name: {"type": "integer"} for name in ("line", "lines", "column")}
+        return object_schema({"path": {"type": "string"}, **numbers}, required=["path", "line"])
 
     async def declare(self, args: ReadArguments, context: Context) -> Action:
         return read_action(self.name, context.resolve(args.path), context)
 
     async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
         text = await asyncio.to_thread(_text, _admitted_path(action), args.path)
+        if args.by_lines:
+            first, column = args.line or 1, args.column or 1
+            listing = await asyncio.to_thread(excerpts.numbered, text, first, args.lines, column)
+            return Result(True, listing)
         end = args.offset + OUTPUT_LIMIT
         part = text[args.offset : end]
         if end < len(text):

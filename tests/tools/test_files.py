@@ -1,5 +1,6 @@
 """The file tools, as a task uses them."""
 
+import json
 import os
 
 import pytest
@@ -52,6 +53,9 @@ def test_a_long_file_is_read_in_parts_that_say_how_to_go_on(use, project):
         (call("write", path="file/below", content=""), "Not a directory"),
         (call("edit", path="gone", old="a", new="b"), "no such file"),
         (call("edit", path="file", old="b", new="c"), "`old` is not in it"),
+        (call("read", path="file", line=2), "the file has 1 line"),
+        (call("write", path="new.ipynb", content="print(1)"), "would not be JSON"),
+        (call("move", path="file", to="new.ipynb"), "would not be JSON"),
         (call("move", path="file", to="binary"), "already exists"),
         (call("move", path="link", to="new"), "is a link"),
         (call("delete", path="link"), "is a link"),
@@ -155,3 +159,87 @@ def test_the_workspace_is_free_to_write_and_no_part_of_the_patch(project):
     assert finish(run, proposer=Noting()).status == "candidate_ready"
     assert ((run.folder.scratch / "note").read_text(), run.report("patch")) == ("mine", "")
     kit.close_all()
+
+
+def test_lines_come_with_their_numbers_and_say_how_to_go_on(use, project):
+    (project / "a").write_bytes(b"one\r\n\ttwo\x0c\r\nthree\r\n")
+    assert use("read", path="a", line=1).output == "1\tone\n2\t\ttwo\x0c\n3\tthree"
+    part = use("read", path="a", line=2, lines=1).output
+    assert part == "2\t\ttwo\x0c\n[1 more line; read on with line 3]"
+    assert use("read", path="a").output == "one\n\ttwo\x0c\nthree\n"
+
+
+def test_a_line_too_long_for_one_result_is_read_in_parts(use, project):
+    (project / "a").write_text("short\n" + "x" * 12_000 + "rest\nlast")
+    assert use("read", path="a", line=1).output == "1\tshort\n[2 more lines; read on with line 2]"
+    assert use("read", path="a", line=2).output.endswith("read on with line 2, column 12001]")
+    assert use("read", path="a", line=2, column=12_001).output == "2\trest\n3\tlast"
+
+
+def edits(*pairs):
+    return [{"old": old, "new": new} for old, new in pairs]
+
+
+def test_several_edits_are_made_in_order_under_one_verdict_or_not_at_all(use, project):
+    (project / "a").write_bytes(b"one\r\ntwo\r\n")
+    failed = use("edit", path="a", edits=edits(("one", "1"), ("six", "6")))
+    assert "no edit was made, as edit 2 failed" in failed.output
+    assert (project / "a").read_bytes() == b"one\r\ntwo\r\n"
+    assert use("edit", path="a", edits=edits(("one", "1"), ("1\ntwo", "1\n2"))).ok
+    assert (project / "a").read_bytes() == b"1\r\n2\r\n"
+    assert [row.verdict for row in use.run.audit()] == ["allow", "needs_approval"]
+
+
+@pytest.mark.parametrize("old", ["def f7(x):\n  return x + 7", "15\tdef f7(x):", "def F7(y):"])
+def test_a_failed_edit_shows_the_nearest_lines(use, project, old):
+    (project / "a").write_text("".join(f"def f{n}(x):\n\treturn x + {n}\n" for n in range(20)))
+    output = use("edit", path="a", old=old, new="").output
+    assert "\n15\tdef f7(x):\n16\t\treturn x + 7" in output
+    assert "f9" not in output
+
+
+def test_a_failed_edit_shows_nothing_when_nothing_is_alike(use, project):
+    (project / "a").write_text("one two\n")
+    assert use("edit", path="a", old="six and ten", new="").output.endswith("exactly")
+
+
+def test_the_nearest_text_holds_no_secret_even_after_an_edit_has_cut_it(use, project):
+    (project / "a").write_text(f"key = {KEY}\nwait = 1\n")
+    output = use("edit", path="a", edits=edits(("sk-", ""), ("wait = 2", ""))).output
+    assert output.endswith("1\tkey = [redacted]\n2\twait = 1")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "ok"),
+    [
+        ("x = 1", 'x = \\"é\\"\\n', True),
+        ("x = 1", 'x = "a"', False),
+        ("x = 1", "x = 1\ny = 2", False),
+        ("x = 1", "x = \\d", False),
+        ('"x = 1"', "1", False),
+        ('"cells"', '"sells"', False),
+    ],
+)
+def test_an_edit_never_breaks_a_notebook(use, project, old, new, ok):
+    before = json.dumps({"cells": [{"cell_type": "code", "source": ["x = 1"]}]}, indent=1)
+    (project / "a.ipynb").write_text(before)
+    assert use("edit", path="a.ipynb", old=old, new=new).ok is ok
+    assert (project / "a.ipynb").read_text() == (before.replace(old, new) if ok else before)
+
+
+def test_a_broken_notebook_can_be_mended_bit_by_bit(use, project):
+    (project / "a.ipynb").write_text('<<<<\n{"cells": []}\n>>>>\n')
+    assert use("edit", path="a.ipynb", old="<<<<\n", new="").ok
+
+
+@pytest.mark.parametrize(
+    ("proposal", "cause"),
+    [
+        (call("edit", path="file", old="a"), "either `edits`, or both"),
+        (call("edit", path="file", edits=[]), "either `edits`, or both"),
+        (call("read", path="file", line=1, offset=1), "counts characters"),
+    ],
+    ids=str,
+)
+def test_a_call_keeps_to_one_form(use, proposal, cause):
+    assert cause in use(proposal["tool"], **proposal["args"]).output
