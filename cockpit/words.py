@@ -65,6 +65,10 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "unknown", f"request {id}: did this happen? {summary}"
         case e.OutcomeResolved(id, answer, by):
             return "resolved", f"request {id}, by {by}: {answer}"
+        case e.UserAsked(id, question):
+            return "asks", f"request {id}: {question}"
+        case e.UserAnswered(id, answer, by):
+            return "answered", f"request {id}, by {by}: {answer}"
         case e.ToolResult(tool, ok, detail):
             return "result" if ok else "error", _because(tool, detail)
         case e.SteeringQueued(id, text):

@@ -141,6 +141,19 @@ class OutcomeResolved(_Event):
 
 
 @dataclass(frozen=True)
+class UserAsked(_Event):
+    id: int
+    question: str
+
+
+@dataclass(frozen=True)
+class UserAnswered(_Event):
+    id: int
+    answer: str
+    decided_by: str
+
+
+@dataclass(frozen=True)
 class ToolResult(_Event):
     """`ok` says only that the call completed."""
 
@@ -236,6 +249,8 @@ Event = (
     | ApprovalWithdrawn
     | OutcomeUnknown
     | OutcomeResolved
+    | UserAsked
+    | UserAnswered
     | ToolResult
     | SteeringQueued
     | SteeringWithdrawn

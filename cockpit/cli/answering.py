@@ -51,9 +51,21 @@ def approve(run: Run, id: int, grant: bool, as_json: bool) -> None:
 @json_option
 @run_option
 def deny(run: Run, id: int, reason: str, as_json: bool) -> None:
-    """Refuse the action in a request."""
+    """Refuse the action in a request, or decline a question."""
     run.deny(id, reason)
     _done(run, f"denied request {id}", {"id": id, "granted": False, "reason": reason}, as_json)
+
+
+@command("answer", "5 'use the staging database'")
+@click.argument("id", type=NUMBER)
+@click.argument("text", nargs=-1, required=True)
+@json_option
+@run_option
+def answer(run: Run, id: int, text: tuple[str, ...], as_json: bool) -> None:
+    """Answer a question that the agent has asked."""
+    reply = " ".join(text)
+    run.answer(id, reply)
+    _done(run, f"answered request {id}", {"id": id, "answer": reply}, as_json)
 
 
 @command("resolve", "4 happened")
@@ -130,4 +142,4 @@ def undo(run: Run, selector: str, trust: bool, as_json: bool) -> int:
     return Status.BLOCKED.exit_code if undone.refused else 0
 
 
-COMMANDS = [requests, approve, deny, resolve, accept, reject, undo]
+COMMANDS = [requests, approve, deny, answer, resolve, accept, reject, undo]

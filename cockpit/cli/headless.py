@@ -75,7 +75,7 @@ class Headless:
 
     def _show_requests(self, event: e.Event) -> None:
         """Show the requests that the loop has begun to wait for."""
-        if isinstance(event, e.RunStarted | e.ApprovalRequested | e.OutcomeUnknown):
+        if isinstance(event, e.RunStarted | e.ApprovalRequested | e.OutcomeUnknown | e.UserAsked):
             opened = self._run.status(steps=False).approvals
             new = [r for r in opened if isinstance(event, e.RunStarted) or r.id == event.id]
             for text in summary.requests(self._run, new):

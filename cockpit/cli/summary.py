@@ -10,6 +10,7 @@ from harness.events import StepFinished
 
 _MAX_LISTED = 10
 _DETAIL_LINES = 20
+_WHY_ASKED = {"outcome": "its outcome is unknown", "question": "a question"}
 _NEXT = {
     Status.BLOCKED: "resume{} once the cause is dealt with",
     Status.STOPPED: "resume{}",
@@ -81,12 +82,15 @@ def request_lines(request: Request, flag: str, limit: int | None = None) -> Iter
     """Describe one request. `flag` is the ` --run DIR` that its commands need, if any."""
     id = request.id
     detail = request.detail.rstrip("\n").split("\n") if request.detail else []
-    why = ", ".join(request.rules) if request.kind == "approval" else "its outcome is unknown"
+    why = ", ".join(request.rules) if request.kind == "approval" else _WHY_ASKED[request.kind]
     step = f" ({request.step})" if request.step else ""
     yield from ["", f"Request {id}{step}: {words.line(request.summary)} [{why}]"]
     yield from (f"  | {text}" for text in detail[:limit])
     if limit and (left := len(detail[limit:])):
         yield f"  {count(left, 'more line')}: cockpit requests {id}{flag}"
+    if request.kind == "question":
+        yield f"  cockpit answer {id} TEXT{flag}  or  cockpit deny {id}{flag}"
+        return
     if request.kind == "outcome":
         yield f"  cockpit resolve {id} happened|retry|abandon{flag}"
         return

@@ -17,6 +17,8 @@ TOPICS: dict[str, tuple[type[ev.Event], ...]] = {
         ev.ApprovalWithdrawn,
         ev.OutcomeUnknown,
         ev.OutcomeResolved,
+        ev.UserAsked,
+        ev.UserAnswered,
     ),
     "results": (ev.StepFinished, ev.Verification, ev.RunFinished),
 }

@@ -77,8 +77,10 @@ def _answer(id: int, chosen: Chosen, run: Run) -> None:
     match chosen.choice:
         case modal.ONCE | modal.GRANT:
             run.approve(id, grant=chosen.choice is modal.GRANT)
-        case modal.DENY | modal.EXPLAIN:
+        case modal.DENY | modal.EXPLAIN | modal.DECLINE:
             run.deny(id, chosen.words)
+        case modal.ANSWER:
+            run.answer(id, chosen.words)
         case modal.HAPPENED:
             run.resolve(id, "happened")
         case modal.RETRY:

@@ -265,6 +265,11 @@ class Run(TableClient, ReviewClient):
                 db, id, "denied", self.by, reason.strip() and checked_text(reason, "reason")
             )
 
+    def answer(self, id: int, text: str) -> None:
+        """Answer a proposer's question. The answer grants nothing."""
+        with self._writing() as db:
+            audit.answer(db, id, "answered", self.by, checked_text(text, "answer", lines=True))
+
     def resolve(self, id: int, answer: Literal["happened", "retry", "abandon"]) -> None:
         """Say what became of an action whose outcome is unknown."""
         with self._writing() as db:

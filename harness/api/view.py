@@ -20,7 +20,7 @@ from harness.core.limits import as_tuple, checked_text
 from harness.core.plan import Plan
 from harness.engine.job import Record
 from harness.events import Event
-from harness.journal import audit, log, queue, runs, steps
+from harness.journal import audit, log, queue, runs, steps, turns
 from harness.journal.audit import AuditRow
 from harness.journal.database import Db, connect, transaction
 from harness.journal.evidence import Finding
@@ -133,6 +133,11 @@ class RunView:
         """A step's attempts, each with its note."""
         with self._reading() as db:
             return steps.attempts(db, step)
+
+    def summaries(self) -> dict[str, str]:
+        """By step, what a task's proposer said that it had done. The host has not checked it."""
+        with self._reading() as db:
+            return turns.summaries_of_done(db)
 
     def instruction(self, id: int) -> Instruction | None:
         with self._reading() as db:

@@ -43,6 +43,7 @@ async def _end(
     """Write the report and end the run, or raise `Parked` if more work arrives meanwhile."""
     revision = current.plan.revision
     ending = await job.conclude(early)
+    safe_point.refresh_plan_file()
     while True:
         async with safe_point.hold():
             if current.plan.revision != revision or (current.paused and not current.ending):

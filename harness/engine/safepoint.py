@@ -98,6 +98,11 @@ class SafePoint:
             self._current.paused = True
             self._journal.add(runs.set_status, Status.PAUSED, reason)
             self._journal.emit(RunPaused(reason))
+            self.refresh_plan_file()
+
+    def refresh_plan_file(self) -> None:
+        """Have the next safe point write plan.md again, with the latest steps' summaries."""
+        self._plan_file.stale = True
 
     def unpause(self) -> None:
         if self._current.paused:

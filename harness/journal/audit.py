@@ -10,7 +10,7 @@ from harness.core.errors import CockpitError, UsageError
 from harness.journal import log
 from harness.journal.database import Db, now, to_json
 
-Answer = Literal["granted", "denied", "withdrawn", "happened", "retry", "abandon"]
+Answer = Literal["granted", "denied", "withdrawn", "happened", "retry", "abandon", "answered"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,13 +32,13 @@ class AuditRow:
 
 @dataclass(frozen=True, slots=True)
 class Request:
-    """A question for a person: may this action run, or did that one happen?
+    """What a person is asked: whether an action may run, whether one happened, or a question.
 
     `detail` shows exactly what will happen, in the `syntax` named: "diff", "shell" or "text".
     `grants` would answer this request and its like for the rest of the run.
     """
 
-    kind: Literal["approval", "outcome"]
+    kind: Literal["approval", "outcome", "question"]
     step: str | None
     tool: str
     summary: str
@@ -141,8 +141,17 @@ def open_requests(db: Db) -> list[Request]:
     ]
 
 
+def settled_questions(db: Db) -> list[tuple[str, str, RequestState]]:
+    """The proposers' questions that were answered or declined, each after its step."""
+    found = db.execute(
+        "SELECT step, summary, detail, id, digest, answer, decided_by, reason FROM approvals"
+        " WHERE kind = 'question' AND answer != 'withdrawn' ORDER BY id"
+    )
+    return [(step, detail or short, RequestState(*state)) for step, short, detail, *state in found]
+
+
 def answer(db: Db, id: int, answer: Answer, by: str, reason: str = "") -> None:
-    """Answer a request. The first answer wins."""
+    """Answer a request. The first answer wins. The `reason` of a question is its answer."""
     row = db.execute(
         "SELECT kind, step, answer, decided_by FROM approvals WHERE id = ?", (id,)
     ).fetchone()
@@ -155,10 +164,14 @@ def answer(db: Db, id: int, answer: Answer, by: str, reason: str = "") -> None:
     match kind, answer:
         case _, "withdrawn":
             event = events.ApprovalWithdrawn(id, reason, step=step)
-        case "approval", "granted" | "denied":
+        case ("approval", "granted" | "denied") | ("question", "denied"):
             event = events.Approval(id, answer == "granted", by, reason, step=step)
         case "outcome", "happened" | "retry" | "abandon":
             event = events.OutcomeResolved(id, answer, by, step=step)
+        case "question", "answered":
+            event = events.UserAnswered(id, reason, by, step=step)
+        case "question", _:
+            raise UsageError(f"request {id} is a question; `cockpit answer` answers it")
         case "outcome", _:
             raise UsageError(f"request {id} is an unknown outcome; `cockpit resolve` answers it")
         case _:
@@ -171,10 +184,10 @@ def answer(db: Db, id: int, answer: Answer, by: str, reason: str = "") -> None:
 
 
 def withdraw_for_skipped(db: Db) -> None:
-    """A skipped step will never act on an approval. An unknown outcome still needs its answer."""
+    """A skipped step will never act on an answer. An unknown outcome still needs one."""
     found = db.execute(
         "SELECT approvals.id FROM approvals JOIN steps ON steps.id = approvals.step"
-        " WHERE answer IS NULL AND kind = 'approval' AND skipped_by IS NOT NULL"
+        " WHERE answer IS NULL AND kind != 'outcome' AND skipped_by IS NOT NULL"
     ).fetchall()
     for [id] in found:
         answer(db, id, "withdrawn", "the host", "its step was skipped")

@@ -38,7 +38,7 @@ class Turn:
     @property
     def summary(self) -> str:
         """The tool and what the call is about: its file, command or address."""
-        names = ("method", "url", "command", "pattern", "path", "to", "reason")
+        names = ("method", "url", "command", "pattern", "path", "to", "reason", "question")
         about = (str(self.args[name]) for name in names if name in self.args)
         return one_line(" ".join((self.tool, *about)), 200)
 
@@ -81,6 +81,26 @@ def summaries(db: Db) -> dict[str, str]:
     return {turn.step: str(turn.args.get("summary") or "").strip() for turn in finishes}
 
 
+def summaries_of_done(db: Db) -> dict[str, str]:
+    """The summaries of the steps that are done now."""
+    done = {id for [id] in db.execute("SELECT id FROM steps WHERE state = ?", (StepState.DONE,))}
+    return {step: text for step, text in summaries(db).items() if text and step in done}
+
+
+def remarks(db: Db) -> dict[str, list[tuple[int, str]]]:
+    """By step, what the proposer said beside its calls since it last started afresh, by turn."""
+    afresh = "SELECT max(attempt) FROM turns AS first WHERE step = turns.step AND number = 1"
+    found: dict[str, list[tuple[int, str]]] = {}
+    for turn in _select(db, f"WHERE said != '' AND attempt >= ({afresh})"):
+        if turn.said.strip():
+            found.setdefault(turn.step, []).append((turn.number, turn.said))
+    return found
+
+
+def step_of(db: Db, operation: str) -> str:
+    return str(db.execute("SELECT step FROM turns WHERE operation = ?", (operation,)).fetchone()[0])
+
+
 def propose(db: Db, turn: Turn) -> None:
     db.execute(
         "INSERT INTO turns (step, attempt, number, tool, args, operation, said)"
@@ -99,9 +119,9 @@ def update(db: Db, turn: Turn) -> None:
 
 
 def withdraw_requests(db: Db, step: str) -> None:
-    """Close the step's open approvals, which nothing will act on now that it has moved on."""
+    """Close the step's open approvals and questions, now that it has moved on."""
     found = db.execute(
-        "SELECT id FROM approvals WHERE answer IS NULL AND kind = 'approval' AND step = ?", (step,)
+        "SELECT id FROM approvals WHERE answer IS NULL AND kind != 'outcome' AND step = ?", (step,)
     ).fetchall()
     for [id] in found:
         audit.answer(db, id, "withdrawn", "the host", "the action can no longer be taken")

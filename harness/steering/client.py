@@ -68,7 +68,7 @@ def reopen(db: Db, plan: Path) -> None:
 def is_edited(db: Db, plan: Path) -> bool:
     from harness.steering import planfile
 
-    return plan.is_file() and plan.read_bytes() != planfile.current(db).encode()
+    return plan.is_file() and not planfile.is_current(db, plan.read_bytes())
 
 
 def _only_controls(operations: Sequence[Operation]) -> bool:

@@ -1,14 +1,14 @@
 """plan.md: writing the plan for a person, and reading their edits back as operations."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from harness.core.operations import Operation
 from harness.core.plan import Plan, Revision, fold
 from harness.core.text import count, one_line, visible
-from harness.journal import queue, steps
+from harness.journal import queue, steps, turns
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.steps import Step
@@ -21,6 +21,8 @@ _SECTIONS = ("goal", "questions", "guidance", "steps", "skipped", "steering reco
 _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
+_SUMMARY = re.compile(" → done: `.*`$".encode(), re.MULTILINE)
+_SUMMARY_CHARACTERS = 200
 
 
 class BadEdit(Exception):
@@ -32,17 +34,29 @@ def current(db: Db) -> str:
     revisions = queue.revisions(db)
     merged = {revision.instruction for revision in revisions}
     record = [instruction for instruction in queue.everything(db) if instruction.id in merged]
-    return render(fold(revisions), steps.in_plan_order(db), record)
+    return render(fold(revisions), steps.in_plan_order(db), record, turns.summaries_of_done(db))
 
 
-def render(plan: Plan, known: Sequence[Step], record: Sequence[Instruction]) -> str:
+def is_current(db: Db, data: bytes) -> bool:
+    """Whether a file says what the journal does. Its summaries may lag behind the steps."""
+    return _SUMMARY.sub(b"", data) == _SUMMARY.sub(b"", current(db).encode())
+
+
+def render(
+    plan: Plan, known: Sequence[Step], record: Sequence[Instruction], summaries: Mapping[str, str]
+) -> str:
     by_id = {step.id: step for step in known}
 
     def entry(id: str) -> str:
         step = by_id[id]
         source = f" `{step.source}`" if step.source else ""
         tags = f" ({', '.join(step.tags)})" if step.tags else ""
-        return f"- {id} {_line(step.title + source + tags)}"
+        line = f"- {id} {_line(step.title + source + tags)}"
+        if id in summaries and id not in plan.skipped:
+            # In a code span, so that a Markdown viewer shows a model's words as they are.
+            summary = one_line(summaries[id].replace("`", "'"), _SUMMARY_CHARACTERS)
+            line += f" → done: `{_line(summary)}`"
+        return line
 
     sections = {
         "Goal": [f"> {_line(plan.goal)}"],

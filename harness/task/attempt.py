@@ -34,6 +34,7 @@ class TaskAttempt:
     number: int
     proposer: Proposer
     toolbox: Toolbox
+    conventions: str
     checker: Checker
     unredacted: dict[str, Propose]
     journal: Journal
@@ -91,6 +92,7 @@ class TaskAttempt:
             turns=tuple(self._turns),
             turns_left=self.current.settings.max_turns - len(self._own_turns),
             tools=self.toolbox.offers,
+            conventions=self.conventions,
         )
         try:
             proposal = await self.proposer.propose(observation)

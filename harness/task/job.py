@@ -21,7 +21,8 @@ from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
-from harness.task import ending
+from harness.task import conventions, ending
+from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
 from harness.task.calls import Execution
 from harness.task.checks import Checker
@@ -83,6 +84,7 @@ class TaskJob:
             number=attempt.number,
             proposer=self._proposer(attempt.settings),
             toolbox=toolbox,
+            conventions=await self._conventions(attempt),
             checker=self._checker,
             unredacted=self._unredacted,
             journal=self._journal,
@@ -113,9 +115,14 @@ class TaskJob:
                     await self._safe_point.checkpoint()  # Another step may just have failed here.
                     servers = mcp.connect(self._gate, settings.mcp, settings.timeout)
                     served = await self._exit.enter_async_context(servers)
-                tools = [*served, *self._extensions.tools]
+                tools = [AskUser(self._journal, self._current), *served, *self._extensions.tools]
                 self._toolboxes[settings.mcp] = Toolbox(self._checker, tools)
         return self._toolboxes[settings.mcp]
+
+    async def _conventions(self, attempt: Attempt) -> str:
+        if self._script and self._extensions.proposer is None:
+            return ""  # A script reads nothing that it is shown.
+        return await conventions.for_step(self._journal, self._gate, attempt.step)
 
     def _proposer(self, settings: Settings) -> Proposer:
         """The program's proposer, or else the script, or else the model."""

@@ -8,6 +8,7 @@ from harness.journal.turns import Turn
 
 FINISH = "finish"
 STOP = "stop"
+ASK_USER = "ask_user"
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +25,7 @@ class Observation:
     """What a proposer is shown before each turn.
 
     `file` is empty in a one-step task. `turns` are the step's so far, each with its result.
+    `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
     """
 
     goal: str
@@ -34,11 +36,12 @@ class Observation:
     turns: Sequence[Turn]
     turns_left: int
     tools: Sequence[Offer]
+    conventions: str = ""
 
 
 @dataclass(frozen=True, slots=True)
 class Propose:
-    """A tool to call; or `finish`, to have the work checked; or `stop`, with a `reason`."""
+    """A tool to call; or `finish`, with a `summary`; or `stop`, with a `reason`."""
 
     tool: str
     args: Mapping[str, Any] = field(default_factory=dict)
@@ -56,6 +59,10 @@ def _one_text(name: str) -> dict[str, Any]:
 
 
 ENDINGS = (
-    Offer(FINISH, "Say that the work is done. The host then checks it.", _one_text("summary")),
+    Offer(
+        FINISH,
+        "Say in a sentence what you did. The host then checks the work.",
+        _one_text("summary"),
+    ),
     Offer(STOP, "Give up, because the work cannot be done.", _one_text("reason")),
 )

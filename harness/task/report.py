@@ -20,7 +20,7 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.task import history, redaction, summary
+from harness.task import history, redaction, remarks, summary
 from harness.task.history import FileHistory
 from harness.task.summary import StepSummary
 
@@ -45,6 +45,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *_section("Not as the run left them", differences(record)),
         Heading("Steps"),
         Table(HEAD, rows(summaries)),
+        *remarks.sections(record.db, summaries),
         *steering.sections(record.db),
         *spend.section(spending.total(record.db)),
         *_changes(record, files),
@@ -98,7 +99,11 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
 
 
 def _requests(record: Record) -> list[Line]:
-    asks = {"approval": "needs approval", "outcome": "has an unknown outcome"}
+    asks = {
+        "approval": "needs approval",
+        "outcome": "has an unknown outcome",
+        "question": "needs an answer",
+    }
     return [
         (f"Request {r.id}, {r.step or 'the run'}: ", Code(r.summary), f" {asks[r.kind]}")
         for r in audit.open_requests(record.db)

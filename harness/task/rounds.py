@@ -8,7 +8,7 @@ from harness.journal.replies import StoredReply
 from harness.journal.turns import Turn
 from harness.models.messages import Reply, ToolCall
 from harness.task.offers import FindTools, proposal_of, wire_name
-from harness.task.proposer import FINISH, STOP, Observation, Offer
+from harness.task.proposer import ASK_USER, FINISH, STOP, Observation, Offer
 from harness.tools.reading import ListFolder, ReadFile, Search
 
 _LOOKING = (ReadFile.name, ListFolder.name, Search.name, FindTools.name)
@@ -83,6 +83,8 @@ def reason_to_skip(latest: Round, observation: Observation) -> str:
     for turn in latest.turns.values():
         if turn.denied:
             return "an earlier call was denied"
+        if turn.tool == ASK_USER:
+            return "it was chosen before the answer to your question"
         if not turn.ok and turn.tool not in _LOOKING:
             return "an earlier call failed"
     return ""

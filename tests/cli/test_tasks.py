@@ -132,3 +132,15 @@ def test_the_manuals_pipeline_works_across_three_machines(cockpit, tmp_path):
 
     assert [(fresh / file).read_text() for file in files] == ['{"timeout": 5}\n'] * 2
     assert (fresh / "artifacts/change.patch").read_text().count('+{"timeout": 5}') == 2
+
+
+def test_a_question_is_printed_and_answered(cockpit, data, project):
+    script = project.parent / "ask.jsonl"
+    script.write_text('{"tool": "ask_user", "args": {"question": "Which port?"}}')
+    deferred = cockpit("do", "Serve it", "--script", script, "--approvals", "defer")
+
+    assert deferred.returncode == 3
+    assert "Request 1 (S01): Which port? [a question]" in cockpit("status").stdout
+    assert "cockpit answer 1 TEXT" in deferred.stdout
+    assert data("answer", 1, "port", "8080") == {"id": 1, "answer": "port 8080"}
+    assert "The user answers: port 8080" in cockpit("resume").stdout

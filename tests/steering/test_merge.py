@@ -187,7 +187,7 @@ def test_reversing_the_last_instruction_gives_the_plan_before_it(said):
 @given(instructions, st.sampled_from(["\n", "  \n", "\n\n"]))
 def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
     revisions, plan, _ = steer(*said)
-    text = planfile.render(plan, STEPS, []).replace("\n", line_end)
+    text = planfile.render(plan, STEPS, [], {}).replace("\n", line_end)
     assert planfile.edits(text, revisions) == []
 
 
@@ -196,6 +196,6 @@ def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
 def test_the_steps_in_an_edited_file_become_the_plan(said, shuffled, kept):
     revisions, plan, _ = steer(*said)
     wanted = ("S01", *shuffled[:kept])
-    text = planfile.render(replace(plan, order=wanted, skipped={}), STEPS, [])
+    text = planfile.render(replace(plan, order=wanted, skipped={}), STEPS, [], {})
     _, plan, _ = steer(planfile.edits(text, revisions), revisions=revisions)
     assert tuple(id for id in plan.order if id not in plan.skipped) == wanted

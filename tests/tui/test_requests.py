@@ -124,3 +124,14 @@ async def test_a_sentence_begun_as_a_request_opens_reaches_the_box(screen, pause
         await person.until(lambda: person.draft == "and" and paused.instruction(2))
     assert paused.instruction(2).text == "yay, a year"
     assert len(paused.status().approvals) == 1
+
+
+async def test_a_question_takes_a_typed_answer(screen, task):
+    run = task("a.txt")
+    ask(run, "question", "Which [b]port[/b]?")
+    async with screen(run) as person:
+        await person.can_answer()
+        await person.sees("Question 1", "Which [b]port[/b]?")
+        person.type("aany but 80\n")
+        await person.sees("answered")
+    assert [e.answer for e in run.events() if e.event == "user_answered"] == ["any but 80"]

@@ -18,6 +18,7 @@ DENY, EXPLAIN = (
     Choice("n", "deny"),
     Choice("r", "deny with a reason", "Why not? The agent is told."),
 )
+ANSWER, DECLINE = Choice("a", "answer", "Your answer"), Choice("n", "decline")
 HAPPENED, RETRY, ABANDON = (
     Choice("h", "it happened"),
     Choice("t", "try again"),
@@ -47,6 +48,8 @@ class RequestDialog(Dialog):
     def __init__(self, request: Request, *, over_box: bool) -> None:
         if request.kind == "outcome":
             title, choices = "Unknown outcome", [HAPPENED, RETRY, ABANDON]
+        elif request.kind == "question":
+            title, choices = "Question", [ANSWER, DECLINE]
         else:
             title, choices = "Approval", [ONCE, *([GRANT] if request.grants else []), DENY, EXPLAIN]
         super().__init__(title, _blocks(request), choices)

@@ -37,6 +37,8 @@ def _facts(step: Step) -> Iterator[Block]:
 
 
 def _history(run: Run, step: Step) -> Iterator[Block]:
+    if summary := run.summaries().get(step.id):
+        yield labelled("summary", styled.line(summary))
     # A note's title and source are shown already. A research step's note lists its findings.
     if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
         yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
