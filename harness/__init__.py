@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
     from harness.gate.gate import Action
     from harness.task.checks import Check, CheckResult
-    from harness.task.proposer import Observation, Propose, Proposer
+    from harness.task.proposer import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
 
 Settings.validators.append(check_usable)
@@ -33,7 +33,7 @@ _LAZY = {
     "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
     "gate.gate": ("Action",),
     "task.checks": ("Check", "CheckResult"),
-    "task.proposer": ("Observation", "Propose", "Proposer"),
+    "task.proposer": ("AcceptedChange", "Observation", "Propose", "Proposer"),
     "tools.base": ("Arguments", "Context", "Result", "Tool", "ToolError", "UnknownOutcome"),
 }
 
@@ -46,6 +46,7 @@ def __getattr__(name: str) -> Any:
 
 
 __all__ = [
+    "AcceptedChange",
     "Action",
     "Arguments",
     "AuditRow",

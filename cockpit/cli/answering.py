@@ -1,4 +1,4 @@
-"""The commands that answer requests, accept or reject a candidate, and undo its changes."""
+"""The commands that answer requests."""
 
 from dataclasses import asdict
 from typing import Literal
@@ -6,11 +6,10 @@ from typing import Literal
 import click
 
 from cockpit import words
-from cockpit.cli import consent, output, summary
-from cockpit.cli.command import command, json_option, run_option, trust_option
+from cockpit.cli import output, summary
+from cockpit.cli.command import command, json_option, run_option
 from cockpit.values import NUMBER
-from harness import Run, Status, UsageError
-from harness.core.text import count
+from harness import Run, UsageError
 
 
 @command("requests", "", "3")
@@ -84,31 +83,6 @@ def resolve(
     _done(run, f"resolved request {id}: {answer}", {"id": id, "answer": answer}, as_json)
 
 
-@command("accept", "")
-@json_option
-@run_option
-def accept(run: Run, as_json: bool) -> None:
-    """Accept a candidate."""
-    run.accept()
-    if as_json:
-        output.say_json({"status": Status.ACCEPTED})
-    else:
-        output.say("accepted")
-
-
-@command("reject", "--reason 'the comments were dropped'")
-@click.option("--reason", required=True, metavar="TEXT", help="It becomes guidance for `resume`.")
-@json_option
-@run_option
-def reject(run: Run, reason: str, as_json: bool) -> None:
-    """Reject a candidate. Its files stay as they are until `undo`."""
-    run.reject(reason)
-    _done(run, "rejected", {"status": Status.REJECTED, "reason": reason}, as_json)
-    if not as_json and any(step.source for step in run.status().steps):
-        again = f"cockpit steer 'redo all'{output.run_flag(run)}"
-        output.say(f"The reason is guidance for later work. `{again}` repeats finished steps too.")
-
-
 def _done(run: Run, text: str, data: object, as_json: bool) -> None:
     if as_json:
         output.say_json(data)
@@ -116,30 +90,4 @@ def _done(run: Run, text: str, data: object, as_json: bool) -> None:
         output.say(text if run.alive else f"{text}; `cockpit resume{output.run_flag(run)}` goes on")
 
 
-@command("undo", "", "services/legacy")
-@click.argument("selector", default="all")
-@trust_option
-@json_option
-@run_option
-def undo(run: Run, selector: str, trust: bool, as_json: bool) -> int:
-    """Put back the files that a task changed, in all steps or some.
-
-    A file that someone has changed since is left alone, and the exit code is then 3.
-    """
-    if run.job == "task":
-        consent.ensure_trusted(run, trust, may_ask=output.has_terminal() and not as_json)
-    undone = run.undo(selector)
-    if as_json:
-        output.say_json(asdict(undone))
-    else:
-        for path in undone.restored:
-            output.say(f"restored {words.line(path)}")
-        for path, reason in undone.refused.items():
-            output.say(f"left {words.line(path)} alone: {words.line(reason)}")
-        for effect in undone.lasting:
-            output.say(f"cannot be undone: {words.line(effect)}")
-        output.say(f"{count(len(undone.restored), 'file')} restored")
-    return Status.BLOCKED.exit_code if undone.refused else 0
-
-
-COMMANDS = [requests, approve, deny, answer, resolve, accept, reject, undo]
+COMMANDS = [requests, approve, deny, answer, resolve]

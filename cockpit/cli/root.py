@@ -6,7 +6,17 @@ import sys
 
 import click
 
-from cockpit.cli import answering, correcting, inspecting, output, setup, starting, steering, table
+from cockpit.cli import (
+    answering,
+    correcting,
+    inspecting,
+    output,
+    reviewing,
+    setup,
+    starting,
+    steering,
+    table,
+)
 from cockpit.cli.command import SectionedGroup
 from cockpit.cli.launch import on_screen
 from cockpit.words import line
@@ -16,6 +26,7 @@ SECTIONS = {
     "Start": starting.COMMANDS,
     "Steer": steering.COMMANDS,
     "Decide": answering.COMMANDS,
+    "Review": reviewing.COMMANDS,
     "Check the table": [*table.COMMANDS, *correcting.COMMANDS],
     "Look": inspecting.COMMANDS,
     "Set up": setup.COMMANDS,

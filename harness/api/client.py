@@ -54,9 +54,9 @@ class RunClient(RunView):
 
         with self.folder.hold():
             with self._record() as record:
-                text = results.write_files(record)
+                facts = results.write_files(record)
             with self._writing() as db:
-                results.record_written(db, text)
+                results.record_written(db, facts)
 
     def _published(self, receipt: T) -> T:
         if self.rewrites_report:

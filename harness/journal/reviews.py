@@ -48,6 +48,10 @@ def in_force(db: Db) -> dict[str, Review]:
     return {review.step: review for review in (Review(*row) for row in rows)}
 
 
+def last_id(db: Db) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM reviews").fetchone()[0])
+
+
 def successes(db: Db) -> dict[str, int]:
     """For each step that has a result to accept, the attempt that made it."""
     query = "SELECT step, max(number) FROM attempts WHERE state = 'done' GROUP BY step"

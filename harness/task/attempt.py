@@ -17,7 +17,7 @@ from harness.journal.writer import Journal
 from harness.task import checks, redaction
 from harness.task.calls import Execution
 from harness.task.checks import Checker
-from harness.task.proposer import FINISH, STOP, Observation, Propose, Proposer
+from harness.task.proposer import FINISH, STOP, AcceptedChange, Observation, Propose, Proposer
 from harness.task.rollback import Rollback
 from harness.task.toolbox import Toolbox
 from harness.tools.base import Result
@@ -33,6 +33,7 @@ class TaskAttempt:
     step: Step
     number: int
     proposer: Proposer
+    examples: Sequence[AcceptedChange]
     toolbox: Toolbox
     conventions: str
     checker: Checker
@@ -93,6 +94,7 @@ class TaskAttempt:
             turns_left=self.current.settings.max_turns - len(self._own_turns),
             tools=self.toolbox.offers,
             conventions=self.conventions,
+            examples=self.examples,
         )
         try:
             proposal = await self.proposer.propose(observation)

@@ -23,7 +23,7 @@ from harness.journal import edits, reviews, runs
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
-from harness.task import contents, history, redaction, review, staging
+from harness.task import history, redaction, review, staging, summary
 from harness.task.git import GitError, Repository, TreeEntry
 from harness.task.receipts import Commit, Reviewed
 from harness.task.summary import StepSummary
@@ -198,15 +198,14 @@ def _changes(record: Record, earlier: Sequence[Edit], result: Sequence[Edit]) ->
     for file in history.by_file(taken_back + added):
         # What lies between two stretches of edits is somebody else's work.
         for stretch in _unbroken_stretches(file.edits):
-            first, last = stretch[0], stretch[-1]
-            before = contents.content(record.db, record.folder, first.before)
-            after = contents.content(record.db, record.folder, last.after)
-            path = history.absolute(file.path, record.root)
-            changes.append(FileChange(path, before, after, last.mode))
+            change = summary.change(record, history.FileHistory(file.path, stretch))
+            changes.append(replace(change, path=history.absolute(file.path, record.root)))
     return changes
 
 
 def _reversed(edit: Edit) -> Edit:
+    if edit.old_mode is not None:
+        edit = replace(edit, mode=edit.old_mode, old_mode=edit.mode)
     return replace(edit, before=edit.after, after=edit.before)
 
 

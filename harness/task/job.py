@@ -21,11 +21,12 @@ from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
-from harness.task import conventions, ending
+from harness.task import conventions, ending, mending, results
 from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
 from harness.task.calls import Execution
 from harness.task.checks import Checker
+from harness.task.examples import ExampleChooser
 from harness.task.extensions import Extensions
 from harness.task.model import ModelProposer
 from harness.task.proposer import Propose, Proposer
@@ -56,6 +57,7 @@ class TaskJob:
         self._journal, self._current, self._safe_point = journal, current, safe_point
         self._gate, self._models, self._folder = gate, models, folder
         self._extensions = extensions
+        self._examples = ExampleChooser(journal, folder, gate.root)
         self._checker = Checker(gate, current, extensions.checks)
         restorer = Restorer(journal, gate, folder)
         self._rollback = Rollback(journal, restorer, gate.root)
@@ -75,6 +77,7 @@ class TaskJob:
         await self._toolbox(self._current.settings)
 
     async def work(self, attempt: Attempt) -> Outcome:
+        await mending.keep_original(self._journal, self._gate, self._folder, attempt)
         try:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.
@@ -83,6 +86,7 @@ class TaskJob:
             step=attempt.step,
             number=attempt.number,
             proposer=self._proposer(attempt.settings),
+            examples=await self._examples.for_step(attempt.step),
             toolbox=toolbox,
             conventions=await self._conventions(attempt),
             checker=self._checker,
@@ -99,7 +103,7 @@ class TaskJob:
         return await ending.conclude(self._journal, self._checker, self._folder, root, early)
 
     def must_conclude_again(self, db: Db) -> bool:
-        return False
+        return results.lacks_a_review(db)
 
     async def close(self) -> None:
         await self._exit.aclose()

@@ -1,14 +1,47 @@
 """Telling what a person has changed by hand in a step's files."""
 
+import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from harness.core.folder import RunFolder
-from harness.journal import edits, runs
+from harness.gate import paths
+from harness.gate.effects import Read
+from harness.gate.gate import Gate
+from harness.journal import drafts, edits, runs
 from harness.journal.database import Db
-from harness.journal.steps import Step
+from harness.journal.steps import Attempt, Step
+from harness.journal.writer import Journal
 from harness.task import contents, history
 from harness.tools import disk
 from harness.tools.changes import FileChange, fingerprint
+
+_LARGEST_ORIGINAL = 256 << 10
+
+
+async def keep_original(journal: Journal, gate: Gate, folder: RunFolder, attempt: Attempt) -> None:
+    """Keep a step's file as it is at first, to show a hand edit even if the step makes none."""
+    step = attempt.step
+    path = history.absolute(step.source, gate.root)
+    if not step.source or not gate.would_allow(Read(path), step):
+        return
+    if step.attempts and await journal.read(_has_begun_on_it, step):
+        return
+    with suppress(OSError):  # The step will meet the same fault, and report it.
+        found = paths.status(path)
+        if found and found.st_size <= _LARGEST_ORIGINAL:
+            data = await asyncio.to_thread(disk.contents, path)
+            journal.add(_store_original, folder, gate.root, step, FileChange(path, data, None))
+
+
+def _has_begun_on_it(db: Db, step: Step) -> bool:
+    """Whether the file may hold the step's own work by now."""
+    return step.begun or any(edit.state == "done" for edit in edits.of_step(db, step.id))
+
+
+def _store_original(db: Db, folder: RunFolder, root: Path, step: Step, file: FileChange) -> None:
+    [(_, hash, _)] = contents.keep(db, folder, root, [file])
+    runs.set_fact(db, _original(step), {paths.shown(file.path, root): hash})
 
 
 class HandEdits:
@@ -50,10 +83,12 @@ class HandEdits:
 
     def _expected(self, db: Db, step: Step) -> dict[str, str | None]:
         """The hash that each of the step's files has if nobody else has touched it."""
-        expected: dict[str, str | None] = dict(runs.fact(db, _original(step), {}))
+        expected: dict[str, str | None] = {}
         for file in history.by_file(self._tried.get(step.id, ())):
             latest = [edit for edit in file.edits if edit.attempt == file.edits[-1].attempt]
             expected[file.path] = latest[0].before
+        expected |= runs.fact(db, _original(step), {})
+        expected |= {file.path: file.before for file in drafts.of_step(db, step.id)}
         for name in {*expected, step.source} & self._files.keys():
             last = self._files[name].edits[-1]
             expected[name] = last.after

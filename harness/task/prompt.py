@@ -178,6 +178,9 @@ def _messages(
 
 def _opening(observation: Observation, compaction: Compaction) -> str:
     lines = [f"Task: {observation.goal}"]
+    if observation.examples:
+        lines.append("The user has accepted these changes to other files. Work in the same way:")
+        lines += (example.diff for example in observation.examples)
     if observation.file:
         lines.append(f"Work on this file: {observation.file}")
     if compaction.shortened:

@@ -21,11 +21,21 @@ class Offer:
 
 
 @dataclass(frozen=True, slots=True)
+class AcceptedChange:
+    """Another step's change, which a person has accepted. Secrets in `diff` are blanked."""
+
+    step: str
+    file: str
+    diff: str
+
+
+@dataclass(frozen=True, slots=True)
 class Observation:
     """What a proposer is shown before each turn.
 
     `file` is empty in a one-step task. `turns` are the step's so far, each with its result.
     `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
+    `examples` stay the same for all its turns.
     """
 
     goal: str
@@ -37,6 +47,7 @@ class Observation:
     turns_left: int
     tools: Sequence[Offer]
     conventions: str = ""
+    examples: Sequence[AcceptedChange] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,8 @@ from harness.journal.steps import Step
 class StepChange:
     """One step as a reviewer sees it. `result` is the report's word for it, such as `changed`.
 
-    `review` is `accepted`, `rejected` or empty.
+    `files` include those of an isolated step that is not applied. `review` is `accepted`,
+    `rejected` or empty.
     """
 
     step: Step

@@ -14,7 +14,7 @@ from harness.core.text import one_line
 from harness.events import RunFinished, Verification
 from harness.gate import paths
 from harness.gate.gate import Gate
-from harness.journal import edits, queue, reviews, runs, steps
+from harness.journal import drafts, edits, queue, reviews, runs, steps
 from harness.journal.database import Db
 from harness.journal.reviews import Review
 from harness.journal.steps import Attempt, Step
@@ -107,6 +107,8 @@ class _Rechecker:
             reviews.add(db, Review("mended", step.id, attempt.number, self.by))
         if failure:
             steps.void_attempts(db, step.id)
+        else:
+            drafts.replace(db, step.id, [])
         head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {failure}" if failure else "done"
         note = f"{head}\n\nAttempt {attempt.number}: {result}, rechecked by {self.by}.\n"

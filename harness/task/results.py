@@ -1,6 +1,7 @@
 """A task's reports and their verification, whether it is alive, interrupted or ended."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from harness.core.errors import CockpitError, UsageError
@@ -8,7 +9,7 @@ from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
-from harness.journal import queue, runs
+from harness.journal import queue, reviews, runs
 from harness.journal.database import Db
 from harness.journal.writer import Journal
 from harness.reporting import html, markdown, sheet
@@ -69,21 +70,26 @@ def verify(record: Record) -> list[str]:
 async def write(journal: Journal, folder: RunFolder, root: Path, ending: Ending) -> None:
     """Write report.md, and any note that is missing, from all that has been queued."""
     await journal.commit()
-    text = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
-    await journal.write(record_written, text)
+    facts = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
+    await journal.write(record_written, facts)
 
 
-def record_written(db: Db, text: str) -> None:
-    """Keep the hash of report.md, for `verify`."""
-    runs.set_fact(db, "written", fingerprint(text.encode()))
-
-
-def write_files(record: Record) -> str:
-    """Write report.md and any missing note, and return the report."""
+def write_files(record: Record) -> dict[str, object]:
+    """Write report.md and any missing note. Return the facts to keep about that report."""
     text = report(record)
     restore_notes(record.db, record.folder)
     write_whole(record.folder.report, text)
-    return text
+    return {"written": fingerprint(text.encode()), "last review": reviews.last_id(record.db)}
+
+
+def record_written(db: Db, facts: Mapping[str, object]) -> None:
+    for name, value in facts.items():
+        runs.set_fact(db, name, value)
+
+
+def lacks_a_review(db: Db) -> bool:
+    """Whether a person has reviewed a step since report.md was written."""
+    return bool(runs.fact(db, "last review", 0) != reviews.last_id(db))
 
 
 def _patch(record: Record) -> str:

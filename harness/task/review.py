@@ -12,7 +12,7 @@ from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
-from harness.journal import edits, log, queue, reviews, runs, steps, turns
+from harness.journal import drafts, edits, log, queue, reviews, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
@@ -29,12 +29,16 @@ CONCLUDED = (Status.CANDIDATE_READY, Status.ACCEPTED, Status.BLOCKED)
 
 
 def changes(record: Record, ids: Collection[str]) -> list[StepChange]:
+    def paths(each: StepSummary) -> tuple[str, ...]:
+        unapplied = [file.path for file in drafts.of_step(record.db, each.step.id)]
+        return tuple(dict.fromkeys([file.path for file in each.files] + unapplied))
+
     return [
         StepChange(
             step=each.step,
             result=each.result,
             summary=each.summary,
-            files=tuple(file.path for file in each.files),
+            files=paths(each),
             review=each.review.verb if each.review else "",
             reviewed_by=each.review.decided_by if each.review else "",
         )
@@ -50,6 +54,8 @@ def diff(record: Record, ids: Collection[str]) -> str:
         if each.files:
             parts.append(f"# {name}: {', '.join([each.result, *each.review_remarks])}\n")
             parts += (summary.shown_diff(record, file) for file in each.files)
+        if unapplied := summary.draft_diff(record, each.step.id):
+            parts.append(f"# {name}: not applied\n{unapplied}")
     return "".join(parts)
 
 
@@ -149,6 +155,7 @@ def _record_rejection(
     for step in rejected:
         reviews.add(db, Review("rejected", step.id, step.attempts, by, reason))
         steps.void_attempts(db, step.id)
+        drafts.replace(db, step.id, [])
         turns.reset(db, step.id, StepState.PENDING)
     instruction = queue.submit(db, f"rejected {some(ids, 3)}: {reason}", by, operations=guide)
     steps.mark_redo(db, ids, instruction)

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from harness.task.git import EXECUTABLE, PLAIN, Repository, TreeEntry
 from harness.tools.changes import FileChange
+from harness.tools.merge import merged
 
 Files = Mapping[str, TreeEntry | None]
 
@@ -23,7 +24,7 @@ def applied(repository: Repository, files: Files, changes: Sequence[FileChange])
     entries: dict[str, TreeEntry | None] = {}
     current = ChainMap(entries, dict(files))
     for path, change in named:
-        if change.before != change.after:
+        if change.changes_anything:
             entries[path] = _applied(repository, path, current.get(path), change)
     for path, entry in entries.items():
         if entry and (parents := [p for p in PurePosixPath(path).parents if current.get(str(p))]):
@@ -38,7 +39,7 @@ def _is_gone(entry: TreeEntry | None, change: FileChange) -> bool:
 def _applied(
     repository: Repository, path: str, committed: TreeEntry | None, change: FileChange
 ) -> TreeEntry | None:
-    mode = EXECUTABLE if (change.mode or 0) & 0o100 else PLAIN
+    mode = _git_mode(change.mode)
     if committed is None:
         if change.before is not None:
             raise Conflict(f"{path} was there before the step, but is in no commit yet")
@@ -59,7 +60,13 @@ def _applied(
         raise Conflict(
             f"the change to {path} builds on work that the branch lacks: yours, or another step's"
         ) from None
-    return TreeEntry(committed.mode, blob) if blob else None
+    if change.old_mode is None or _git_mode(change.old_mode) == mode:
+        mode = committed.mode
+    return TreeEntry(mode, blob) if blob else None
+
+
+def _git_mode(permissions: int | None) -> str:
+    return EXECUTABLE if (permissions or 0) & 0o100 else PLAIN
 
 
 def carried_over(repository: Repository, staged: Files, before: Files, after: Files) -> Files:
@@ -99,4 +106,9 @@ def _merged(
         return theirs
     if theirs == base:
         return ours
-    raise Conflict
+    if base is None or ours is None or theirs is None:
+        raise Conflict
+    both = merged(repository.read(base), repository.read(ours), repository.read(theirs))
+    if both is None:
+        raise Conflict
+    return repository.store(both)

@@ -9,13 +9,14 @@ from pathlib import Path, PurePath
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
+from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.journal import edits, reviews, steps, turns
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
-from harness.task import contents, history
+from harness.task import contents, drafts, history
 from harness.task.history import FileHistory
 from harness.tools.changes import FileChange, change_diff
 
@@ -127,13 +128,26 @@ def change(record: Record, file: FileHistory) -> FileChange:
 
 
 def shown_diff(record: Record, file: FileHistory) -> str:
-    if looks_secret(PurePath(file.path).parts):
-        return f"{file.path} holds secrets, so its change is not shown.\n"
     try:
-        stored = change(record, file)
+        return _without_secrets(file.path, change(record, file))
     except OSError as error:
         return f"{file.path}: {error.strerror}\n"
-    return redact(change_diff(file.path, stored))
+
+
+def draft_diff(record: Record, step: str) -> str:
+    """What an isolated step has changed in its view, and not in the project."""
+    root = record.root.resolve()
+    try:
+        changes = drafts.load(record.db, record.folder, root, step)
+    except OSError as error:
+        return f"{error.strerror}\n"
+    return "".join(_without_secrets(paths.shown(each.path, root), each) for each in changes)
+
+
+def _without_secrets(name: str, stored: FileChange) -> str:
+    if looks_secret(PurePath(name).parts):
+        return f"{name} holds secrets, so its change is not shown.\n"
+    return redact(change_diff(name, stored))
 
 
 def check_scripts(commands: Sequence[str], files: Sequence[FileHistory]) -> list[str]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Status, StepState
+from harness import CockpitError, Status, StepState
 from tests.task.kit import ANYWHERE, CHECK, CONFIG, FIXED, call, events, finish, task
 
 FIX = call("edit", path="{file}", old="30", new="5")
@@ -72,3 +72,112 @@ def test_a_failed_step_that_is_mended_by_hand_becomes_done():
     assert "mended by hand by ada" in run.folder.report.read_text()
     assert run.diff("S02").startswith("# S02 b.json: changed, mended by hand by ada\n")
     assert run.verify() == []
+
+
+def test_a_rejected_result_does_not_come_back_when_the_redo_fails():
+    run = finished()
+    run.accept("all")
+    run.reject("no", "a.json")
+    run.configure(checks=("test {file} != a.json",), restore_failed=True)
+    assert finish(run).status == Status.BLOCKED
+    assert (A.read_text(), run.step("S01").state) == (CONFIG, StepState.FAILED)
+    assert verdicts(run) == ["", "accepted", "accepted"]
+    assert "a.json" not in run.report("patch")
+
+
+def test_an_acceptance_holds_for_one_result_only():
+    run = finished()
+    run.accept("all")
+    run.steer("redo a.json")
+    finish(run)
+    run.undo("b.json")
+    assert verdicts(run) == ["", "", "accepted"]
+    assert run.status().status == Status.UNDONE
+    C.write_text(FIXED + "\n")
+    run.recheck()
+    assert verdicts(run) == ["", "", ""]
+
+
+def test_accepting_the_whole_run_accepts_its_steps():
+    run = finished()
+    run.accept()
+    assert (run.select("unreviewed"), events(run, "step_reviewed")) == ([], [])
+
+
+def test_only_a_step_that_is_done_can_be_accepted():
+    run = finished(checks=("test {file} != a.json",))
+    with pytest.raises(CockpitError, match="S01: failed"):
+        run.accept("a.json")
+    with pytest.raises(CockpitError, match="only a candidate"):
+        run.accept()
+    assert run.accept("all").passed_over == ["S01"]
+    assert run.status().status == Status.BLOCKED
+
+
+def test_a_rejection_keeps_a_hand_edit_that_is_not_on_record():
+    run = finished(FIX, call("write", path="{file}.bak", content=""))
+    A.write_text(FIXED + "\n")
+    receipt = run.reject("no", "S01-S02")
+    assert (receipt.steps, list(receipt.refused)) == (["S02"], ["S01"])
+    assert (A.read_text(), Path("a.json.bak").exists()) == (FIXED + "\n", True)
+    run.recheck("S01")
+    assert run.reject("no", "S01").files == ["a.json", "a.json.bak"]
+    assert A.read_text() == CONFIG
+
+
+def test_steps_that_share_a_file_go_back_latest_first():
+    Path("log").write_text("end")
+    run = finished(call("edit", path="log", old="end", new="{file} end"), checks=())
+    assert "by S03; reject that step too" in run.reject("no", "S01").refused["S01"]
+    assert not run.reject("no", "all").refused
+    assert Path("log").read_text() == "end"
+
+
+def test_a_file_that_its_step_never_changed_can_be_mended():
+    run = finished(call("stop", reason="too hard"), checks=("true",))
+    A.write_text(FIXED)
+    receipt = run.recheck()
+    assert (receipt.steps, receipt.files) == (["S01"], ["a.json"])
+    assert "none of its files has been changed" in receipt.refused["S02"]
+    assert '-  "timeout": 30,\n+  "timeout": 5,' in run.report("patch")
+    assert run.status().reason.startswith("2 steps failed")
+    assert run.verify() == []
+
+
+def test_a_hand_edit_that_breaks_the_check_fails_the_step():
+    run = finished()
+    run.accept("all")
+    A.write_text("{}")
+    assert "timeout is not 5" in run.recheck().refused["S01"]
+    assert (run.status().status, verdicts(run)[0]) == (Status.BLOCKED, "")
+    A.write_text(FIXED)
+    assert run.recheck("failed").steps == ["S01"]
+
+
+def test_a_checkout_that_lacks_an_edit_is_no_hand_edit():
+    run = finished(checks=("true",))
+    A.write_text(CONFIG)
+    assert "lacks the run's edit" in run.recheck().refused["S01"]
+    assert run.missing_edits() == ["a.json"]
+
+
+def test_a_recheck_runs_the_final_check_of_a_blocked_run_again():
+    run = finished(final_checks=("test -e mended",))
+    assert run.status().status == Status.BLOCKED
+    Path("mended").touch()
+    run.recheck()
+    assert run.status().status == Status.CANDIDATE_READY
+
+
+def test_a_step_is_mended_while_the_run_is_paused(until):
+    A.write_text("30")
+    run = task(FIX, each=["*.json"], allow=ANYWHERE, checks=(CHECK,))
+    run.steer("pause", at=1)
+    run.start(attended=True)
+    until(lambda: run.status().status == Status.PAUSED)
+    A.write_text(FIXED)
+    assert run.recheck().passed_over == ["S02", "S03"]
+    run.accept("done")
+    run.unpause()
+    assert run.wait().status == Status.CANDIDATE_READY
+    assert (verdicts(run), run.verify()) == (["accepted", "", ""], [])

@@ -1,0 +1,165 @@
+"""The commands that show a task's changes, and accept, reject, recheck or undo the work."""
+
+from dataclasses import asdict
+
+import click
+
+from cockpit import words
+from cockpit.cli import consent, output
+from cockpit.cli.command import command, json_option, run_option, trust_option
+from harness import Reviewed, Run, Status
+from harness.core.text import count, visible
+
+_DIFF_COLOURS = {"#": "yellow", "@": "cyan", "+": "green", "-": "red"}
+_MOST_NAMED = 5
+
+
+@command("diff", "", "S07", "unreviewed")
+@click.argument("selector", default="all")
+@json_option
+@run_option
+def diff(run: Run, selector: str, as_json: bool) -> None:
+    """Show what a task's steps have changed.
+
+    With --json it lists the steps, each with its result, summary, files and review.
+    """
+    if as_json:
+        rows = [
+            asdict(change) | {"step": change.step.id, "source": change.step.source}
+            for change in run.changes(selector)
+        ]
+        output.say_json(rows)
+        return
+    lines = run.diff(selector).split("\n")[:-1] or ["no changes"]
+    coloured = (click.style(visible(line), fg=_DIFF_COLOURS.get(line[:1])) for line in lines)
+    output.say(output.Styled("\n".join(coloured)))
+
+
+@command("accept", "", "S01-S03", "--commit", "done --branch shorter-timeouts")
+@click.argument("selector", required=False)
+@click.option("--commit", is_flag=True, help="Make a git commit of each step, with its summary.")
+@click.option("--branch", metavar="NAME", help="Commit on a new branch, and leave the checkout.")
+@trust_option
+@json_option
+@run_option
+def accept(
+    run: Run, selector: str | None, commit: bool, branch: str | None, trust: bool, as_json: bool
+) -> int:
+    """Accept a candidate, or those of a task's steps that match and are done.
+
+    The exit code is 3 if a step cannot be committed apart from your own work.
+    """
+    commit = commit or branch is not None
+    if selector is None and not commit:
+        run.accept()
+        if as_json:
+            output.say_json({"status": Status.ACCEPTED})
+        else:
+            output.say("accepted")
+        return 0
+    if commit:
+        _ensure_trusted(run, trust, as_json)
+    receipt = run.accept(selector, commit=commit, branch=branch)
+    lines = [f"{made.hash[:10]} {made.step} {made.subject}" for made in receipt.commits]
+    done = f"accepted {count(len(receipt.steps), 'step')}"
+    if commit:
+        done += f", and made {count(len(receipt.commits), 'commit')}"
+    if branch and receipt.commits:
+        done += f" on {branch}"
+    return _acknowledge(run, receipt, lines, done, as_json)
+
+
+@command("reject", "--reason 'the comments were dropped'", "S07 --reason 'keep the docstring'")
+@click.argument("selector", required=False)
+@click.option("--reason", required=True, metavar="TEXT", help="It becomes guidance.")
+@trust_option
+@json_option
+@run_option
+def reject(run: Run, selector: str | None, reason: str, trust: bool, as_json: bool) -> int:
+    """Reject a candidate, or have some of a task's steps put back and redone.
+
+    With no SELECTOR, the files stay as they are until `undo`. With one, a step whose file someone
+    has changed since is left alone, and the exit code is then 3.
+    """
+    resume = "" if run.alive else f"; `cockpit resume{output.run_flag(run)}` goes on"
+    if selector is None:
+        run.reject(reason)
+        if as_json:
+            output.say_json({"status": Status.REJECTED, "reason": reason})
+            return 0
+        output.say(f"rejected{resume}")
+        if any(step.source for step in run.status().steps):
+            again = f"`cockpit steer 'redo all'{output.run_flag(run)}` repeats finished steps too"
+            output.say(f"The reason is guidance for later work. {again}.")
+        return 0
+    _ensure_trusted(run, trust, as_json)
+    receipt = run.reject(reason, selector)
+    done = f"rejected {count(len(receipt.steps), 'step')}{resume if receipt.steps else ''}"
+    return _acknowledge(run, receipt, [f"restored {path}" for path in receipt.files], done, as_json)
+
+
+@command("recheck", "failed", "S07")
+@click.argument("selector", default="all")
+@trust_option
+@json_option
+@run_option
+def recheck(run: Run, selector: str, trust: bool, as_json: bool) -> int:
+    """Take in your hand edits, and run the steps' checks again.
+
+    A step that passes is done, and can be accepted. The exit code is 3 if one does not pass.
+    """
+    _ensure_trusted(run, trust, as_json)
+    receipt = run.recheck(selector)
+    lines = [f"took in your edit of {path}" for path in receipt.files]
+    return _acknowledge(run, receipt, lines, f"{count(len(receipt.steps), 'step')} passed", as_json)
+
+
+@command("undo", "", "services/legacy")
+@click.argument("selector", default="all")
+@trust_option
+@json_option
+@run_option
+def undo(run: Run, selector: str, trust: bool, as_json: bool) -> int:
+    """Put back the files that a task changed, in all steps or some.
+
+    A file that someone has changed since is left alone, and the exit code is then 3.
+    """
+    _ensure_trusted(run, trust, as_json)
+    undone = run.undo(selector)
+    if as_json:
+        output.say_json(asdict(undone))
+    else:
+        for path in undone.restored:
+            output.say(f"restored {words.line(path)}")
+        for path, reason in undone.refused.items():
+            output.say(f"left {words.line(path)} alone: {words.line(reason)}")
+        for effect in undone.lasting:
+            output.say(f"cannot be undone: {words.line(effect)}")
+        output.say(f"{count(len(undone.restored), 'file')} restored")
+    return Status.BLOCKED.exit_code if undone.refused else 0
+
+
+def _ensure_trusted(run: Run, agreed: bool, as_json: bool) -> None:
+    if run.job == "task":
+        consent.ensure_trusted(run, agreed, may_ask=output.has_terminal() and not as_json)
+
+
+def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_json: bool) -> int:
+    """Print the receipt and how the run now stands, and return the exit code."""
+    now = run.status(steps=False)
+    if as_json:
+        output.say_json({"status": now.status} | asdict(receipt))
+    else:
+        refusals = [f"{step}: {reason}" for step, reason in receipt.refused.items()]
+        lines = [*lines, *refusals, *receipt.remarks]
+        if others := receipt.passed_over:
+            names = ", ".join(others[:_MOST_NAMED]) + (", …" if others[_MOST_NAMED:] else "")
+            lines.append(f"passed over {count(len(others), 'step')} not done: {names}")
+        for line in [*lines, done]:
+            output.say(words.line(line))
+        why = f": {words.line(now.reason)}" if now.reason else ""
+        output.say(output.marked("the run is ", now.status, why))
+    return Status.BLOCKED.exit_code if receipt.refused else 0
+
+
+COMMANDS = [diff, accept, reject, recheck, undo]

@@ -1,0 +1,23 @@
+import subprocess
+
+
+def test_steps_are_shown_rejected_mended_and_committed(cockpit, data, project, rewrite):
+    for command in ("init", "config user.name A", "config user.email a@b", "add .", "commit -m 1"):
+        subprocess.run(["git", *command.split()], check=True, capture_output=True)
+    cockpit(*rewrite, "--allow", "write:{file}")
+
+    shown = cockpit("diff", "a.txt").stdout
+    assert shown == "# S01 a.txt: changed\n--- a.txt\n+++ a.txt\n@@ -1 +1 @@\n-old\n+new\n"
+    (project / "a.txt").write_text("mine \x1b[2J\n")
+    refused = cockpit("reject", "all", "--reason", "shorter")
+    assert refused.returncode == 3
+    assert "restored b.txt\nS01: a.txt has been changed since" in refused.stdout
+    assert "took in your edit of a.txt" in cockpit("recheck").stdout
+    assert "+mine \\x1b[2J" in cockpit("diff").stdout
+
+    accepted = data("accept", "--branch", "work")
+    assert ([c["step"] for c in accepted["commits"]], accepted["passed_over"]) == (["S01"], ["S02"])
+    assert [(row["step"], row["review"]) for row in data("diff")] == [
+        ("S01", "accepted"),
+        ("S02", "rejected"),
+    ]

@@ -1,0 +1,77 @@
+"""Learning as it goes: accepted steps are shown to the rest, and a rejection's reason guides."""
+
+from pathlib import Path
+
+from harness import Extensions, Propose, Status
+from tests.task.kit import ANYWHERE, finish, task
+
+
+class Appender:
+    """Writes a step's file anew, and remembers what it was shown."""
+
+    def __init__(self, contents=None):
+        self.contents, self.seen = contents or {}, []
+
+    async def propose(self, observation):
+        self.seen.append(observation)
+        if observation.turns:
+            return Propose("finish")
+        content = self.contents.get(observation.file, "new\n")
+        return Propose("write", {"path": observation.file, "content": content})
+
+    def shown(self, step):
+        return [[e.file for e in seen.examples] for seen in self.seen if seen.step == step]
+
+
+def files(number, **settings):
+    for index in range(number):
+        Path(f"{index}.txt").write_text("old\n")
+    return task(each=["*.txt"], **{"allow": ANYWHERE} | settings)
+
+
+def test_a_paused_sample_teaches_the_rest(until):
+    run, proposer = files(6), Appender()
+    run.sample(3, "pause")
+    run.start(Extensions(proposer=proposer), attended=True)
+    until(lambda: run.status().status == Status.PAUSED)
+    good, bad, _ = (change.step for change in run.changes("done"))
+    run.accept(good.id)
+    run.reject("end with a full stop", bad.id)
+    assert Path(bad.source).read_text() == "old\n"
+    assert all(not seen.examples for seen in proposer.seen)
+    proposer.seen.clear()
+    run.unpause()
+    assert run.wait().status == Status.CANDIDATE_READY
+    assert len({seen.step for seen in proposer.seen}) == 4
+    assert proposer.shown(bad.id) == [[good.source]] * 2
+    for seen in proposer.seen:
+        assert seen.guidance == ("end with a full stop",)
+        assert [example.diff.splitlines()[-2:] for example in seen.examples] == [["-old", "+new"]]
+
+
+def test_the_shortest_changes_that_fit_are_shown_without_their_secrets():
+    secret = "sk-ant-api03-" + "a1B2" * 12
+    contents = {"0.txt": "a long line\n" * 2000, "1.txt": f"key = {secret}\n", "2.txt": "x\n"}
+    run, proposer = files(4), Appender(contents)
+    run.steer("stop", at=3)
+    finish(run, proposer=proposer)
+    run.accept("done")
+    finish(run, proposer=proposer)
+    assert proposer.shown("S04")[0] == ["2.txt", "1.txt"]
+    assert secret not in proposer.seen[-1].examples[1].diff
+
+
+def test_a_step_keeps_its_examples_across_processes_until_it_is_redone():
+    run = files(3, allow=("write:0.txt", "write:1.txt"), approvals="defer")
+    proposer = Appender({"1.txt": "x\n"})
+    run.steer("stop", at=2)
+    finish(run, proposer=proposer)
+    run.accept("S01")
+    [request] = finish(run, proposer=proposer).approvals
+    run.accept("S02")
+    run.approve(request.id, grant=True)
+    finish(run, proposer=proposer)
+    assert proposer.shown("S03") == [["0.txt"]] * 2
+    run.reject("again", "S03")
+    finish(run, proposer=proposer)
+    assert proposer.shown("S03")[2:] == [["1.txt", "0.txt"]] * 2
