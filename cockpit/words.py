@@ -1,13 +1,14 @@
 """A run in plain words, for the screen and the command line alike. All of it is safe to show."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, assert_never
 
 from harness import AuditRow, Snapshot, Status, StepState
 from harness import events as e
 from harness.core.text import count, one_line, visible
+from harness.gate.wording import plain_reason, plain_rules
 
 _LONGEST = 400
 _STATES = {
@@ -23,10 +24,15 @@ def line(text: str, limit: int | None = None) -> str:
     return visible(one_line(text, limit))
 
 
+def reason_line(reason: str, limit: int | None = None) -> str:
+    """A stored reason on one line, with any rule that it names in plain words."""
+    return line(plain_reason(reason), limit)
+
+
 def describe(event: e.Event) -> tuple[str, str]:
     """One word for the kind of thing that happened, and one line on what."""
     kind, text = _describe(event)
-    return kind, line(text, _LONGEST)
+    return kind, reason_line(text, _LONGEST)
 
 
 def _describe(event: e.Event) -> tuple[str, str]:
@@ -56,7 +62,7 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.Verdict(tool, verdict, reason):
             return "allowed" if verdict == "allow" else "denied", reason or tool
         case e.ApprovalRequested(id, _, summary, rules):
-            return "asks", f"request {id}: {summary} ({', '.join(rules)})"
+            return "asks", f"request {id}: {summary} ({plain_rules(rules)})"
         case e.Approval(id, granted, by, reason):
             return "approved" if granted else "denied", _because(f"request {id}, by {by}", reason)
         case e.ApprovalWithdrawn(id, reason):
@@ -104,7 +110,9 @@ def describe_audit(row: AuditRow) -> tuple[str, str]:
         kind = "allowed" if row.verdict == "allow" else "denied"
     action = ", ".join(map(_effect, row.effects)) or row.tool
     by = f"by {row.decided_by}" if row.decided_by else ""
-    grounds = "; ".join(filter(None, [", ".join(row.rules), by, row.reason]))
+    # The gate's own denial names its rules in its reason.
+    rules = "" if row.verdict == "deny" else plain_rules(row.rules)
+    grounds = "; ".join(filter(None, [rules, by, plain_reason(row.reason)]))
     return kind, line(action, _LONGEST) + (f" ({line(grounds, _LONGEST)})" if grounds else "")
 
 
@@ -123,6 +131,17 @@ def _status_line(status: str, reason: str) -> str:
 def clock(time: str) -> str:
     """A stored time as the local time of day."""
     return datetime.fromisoformat(time).astimezone().time().isoformat("seconds")
+
+
+def waited(since: str) -> str:
+    """How long ago a stored time was, such as `40s`, `12m`, `3h 05m` or `2d 4h`."""
+    seconds = max(0, int((datetime.now(UTC) - datetime.fromisoformat(since)).total_seconds()))
+    minutes, hours, days = seconds // 60, seconds // 3600, seconds // 86400
+    if days:
+        return f"{days}d {hours % 24}h"
+    if hours:
+        return f"{hours}h {minutes % 60:02}m"
+    return f"{minutes}m" if minutes else f"{seconds}s"
 
 
 def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:
@@ -151,5 +170,8 @@ def tally(snapshot: Snapshot) -> str:
 
 def ending(snapshot: Snapshot) -> str:
     """The status, with its reason or what it means."""
+    if snapshot.status == Status.WAITING and snapshot.waiting_since:
+        requests = count(len(snapshot.approvals), "request")
+        return f"waiting for {waited(snapshot.waiting_since)}: {requests} open"
     ready = "ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
-    return _status_line(snapshot.status, line(snapshot.reason) or ready)
+    return _status_line(snapshot.status, reason_line(snapshot.reason) or ready)

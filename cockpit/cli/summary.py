@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
+from harness.api.snapshot import ALL_ANSWERED
 from harness.core.text import count
 from harness.events import StepFinished
+from harness.gate.wording import plain_grants, plain_rules
 
 _MAX_LISTED = 10
 _DETAIL_LINES = 20
 _WHY_ASKED = {"outcome": "its outcome is unknown", "question": "a question"}
+_PARTIAL = (Status.BLOCKED, Status.STOPPED, Status.BUDGET_EXHAUSTED)
 _NEXT = {
     Status.BLOCKED: "resume{} once the cause is dealt with",
     Status.STOPPED: "resume{}",
@@ -40,6 +43,9 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"queued  {words.line(', '.join(queued), 200)}"
     if advice := _next(run, snapshot):
         yield f"next    {advice}"
+    if run.job == "task" and status in _PARTIAL and snapshot.counts[StepState.DONE]:
+        flag = output.run_flag(run)
+        yield f"review  cockpit diff{flag}, then cockpit accept done{flag}"
     failed = [step for step in snapshot.steps if step.state == StepState.FAILED and step.source]
     if failed:
         yield from ["", *map(step_line, failed[:_MAX_LISTED])]
@@ -53,10 +59,13 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.status == Status.CANDIDATE_READY:
         if any(row.queued and row.at is None for row in snapshot.instructions):
             return f"cockpit resume{flag}"
-        look = "report --format patch" if run.job == "task" else "report"
-        return f"cockpit {look}{flag}, then accept or reject"
+        if run.job == "task":
+            return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
+        return f"cockpit report{flag}, then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")
+    if snapshot.reason == ALL_ANSWERED:
+        return f"cockpit resume{flag}"
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
         return f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
     return f"cockpit {advice.format(flag)}" if (advice := _NEXT.get(snapshot.status)) else ""
@@ -64,7 +73,7 @@ def _next(run: Run, snapshot: Snapshot) -> str:
 
 def step_line(step: Step) -> str:
     state = "skipped" if step.state == StepState.SKIPPED else step.state
-    why = f": {words.line(step.reason, 200)}" if step.reason else ""
+    why = f": {words.reason_line(step.reason, 200)}" if step.reason else ""
     what = words.line(step.source or step.title)
     return output.marked(f"  {step.id} ", f"{state:7}", f" {what}{why}")
 
@@ -82,9 +91,10 @@ def request_lines(request: Request, flag: str, limit: int | None = None) -> Iter
     """Describe one request. `flag` is the ` --run DIR` that its commands need, if any."""
     id = request.id
     detail = request.detail.rstrip("\n").split("\n") if request.detail else []
-    why = ", ".join(request.rules) if request.kind == "approval" else _WHY_ASKED[request.kind]
+    why = plain_rules(request.rules) if request.kind == "approval" else _WHY_ASKED[request.kind]
     step = f" ({request.step})" if request.step else ""
     yield from ["", f"Request {id}{step}: {words.line(request.summary)} [{why}]"]
+    yield f"  asked {words.waited(request.requested_at)} ago"
     yield from (f"  | {text}" for text in detail[:limit])
     if limit and (left := len(detail[limit:])):
         yield f"  {count(left, 'more line')}: cockpit requests {id}{flag}"
@@ -96,7 +106,7 @@ def request_lines(request: Request, flag: str, limit: int | None = None) -> Iter
         return
     yield f"  cockpit approve {id}{flag}  or  cockpit deny {id}{flag}"
     if request.grants:
-        yield f"  approve --grant also allows {words.line(', '.join(request.grants))}"
+        yield f"  approve --grant also allows {words.line(plain_grants(request.grants))}"
 
 
 def receipt(instruction: Instruction, waits_for: str = "") -> str:

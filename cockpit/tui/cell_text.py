@@ -5,6 +5,7 @@ from textual.content import Content
 from cockpit.tui import styled
 from harness import Finding
 from harness.core.questions import Question
+from harness.gate.wording import plain_reason
 from harness.research.results import Cell, CellState, Row
 
 _STYLES = {
@@ -64,7 +65,7 @@ def standing(row: Row, cell: Cell) -> Content:
     if row.exclusion:
         parts.append(styled.line(f"excluded: {row.exclusion.note}", styled.HUMAN))
     elif row.step.reason and cell.state == CellState.NOT_READ:
-        parts.append(styled.line(row.step.reason, styled.FAINT))
+        parts.append(styled.line(plain_reason(row.step.reason), styled.FAINT))
     return styled.joined(parts, DOT)
 
 

@@ -1,12 +1,15 @@
 """A run as a client sees it at one moment."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from harness.core.settings import Settings
 from harness.core.states import Ending, Status, StepState
+from harness.gate.waiting import waiting_ids
 from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
 from harness.journal.database import Db
@@ -14,12 +17,17 @@ from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.steps import Step
 
+# The reason of a run that ended for its open requests, and what replaces it once none is left.
+_LEFT_OPEN = r"[\d,]+ requests? left open for a person"
+ALL_ANSWERED = "its requests have been answered since"
+
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     """A run at one moment. `steps` are in working order: started, still to start, skipped.
 
-    `approvals` are the open ones. `cost` is in US dollars, or None where a price is unknown.
+    `approvals` are the requests that wait for a person: open, and not covered by a grant since.
+    `cost` is in US dollars, or None where a price is unknown.
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
     """
@@ -52,6 +60,11 @@ class Snapshot:
         """How many steps are done or failed, with no work left."""
         return self.counts[StepState.DONE] + self.counts[StepState.FAILED] - len(self.outstanding)
 
+    @property
+    def waiting_since(self) -> str | None:
+        """When the oldest of the `approvals` was asked."""
+        return self.approvals[0].requested_at if self.approvals else None
+
     def to_json(self) -> dict[str, Any]:
         return {
             "status": self.status,
@@ -64,6 +77,7 @@ class Snapshot:
             "steps": [{name: getattr(step, name) for name in _STEP} for step in self.steps],
             "instructions": [instruction.to_json() for instruction in self.instructions],
             "approvals": [asdict(request) for request in self.approvals],
+            "waiting_since": self.waiting_since,
             "tokens": self.tokens,
             "cached_tokens": self.cached_tokens,
             "cache_write_tokens": self.cache_write_tokens,
@@ -76,17 +90,17 @@ class Snapshot:
 _STEP = ("id", "source", "title", "state", "reason", "findings")
 
 
-def effective_status(db: Db, held: bool) -> Ending:
+def effective_status(db: Db, root: Path, held: bool) -> Ending:
     """The stored status, corrected for a loop that is gone and for open requests."""
     header = runs.header(db)
     if header.status.alive and not held:
         return Ending(Status.INTERRUPTED, "the process is gone; `cockpit resume` goes on")
-    if header.status == Status.RUNNING and audit.open_ids(db):
+    if header.status == Status.RUNNING and any(waiting_ids(db, header.settings.allow, root)):
         return Ending(Status.WAITING, "a request is open")
     return Ending(header.status, header.reason)
 
 
-def take(db: Db, ending: Ending, with_steps: bool) -> Snapshot:
+def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
     header, spent, counts = runs.header(db), spending.total(db), steps.counts(db)
     listed = steps.in_working_order(db) if with_steps else []
     outstanding, idle = steps.outstanding(db, queue.plan(db)), steps.left_running(db)
@@ -97,9 +111,13 @@ def take(db: Db, ending: Ending, with_steps: bool) -> Snapshot:
         for state in idle.values():
             counts[state] += 1
         listed = [s._replace(state=idle[s.id]) if s.id in idle else s for s in listed]
+    waiting = set(waiting_ids(db, header.settings.allow, root))
+    reason = ending.reason
+    if not waiting and re.match(_LEFT_OPEN, reason):
+        reason = ALL_ANSWERED
     return Snapshot(
         status=ending.status,
-        reason=ending.reason,
+        reason=reason,
         job=header.job,
         goal=header.goal,
         created_at=header.created_at,
@@ -107,7 +125,7 @@ def take(db: Db, ending: Ending, with_steps: bool) -> Snapshot:
         counts=counts,
         steps=listed,
         instructions=queue.everything(db),
-        approvals=audit.open_requests(db),
+        approvals=[request for request in audit.open_requests(db) if request.id in waiting],
         tokens=spent.tokens,
         cached_tokens=spent.cached_tokens,
         cache_write_tokens=spent.cache_write_tokens,

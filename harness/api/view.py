@@ -95,9 +95,8 @@ class RunView:
             # The first read fixes what the transaction sees. With a look at the lock on each side
             # of it, a loop that starts or ends just now is not taken for one that died.
             runs.header(db)
-            yield Record(
-                db, self.folder, self.root, snapshot.effective_status(db, held or self.alive)
-            )
+            ending = snapshot.effective_status(db, self.root, held or self.alive)
+            yield Record(db, self.folder, self.root, ending)
 
     @property
     def alive(self) -> bool:
@@ -107,7 +106,7 @@ class RunView:
     def status(self, *, steps: bool = True) -> Snapshot:
         """The run as it is now. Leaving out the `steps` makes it quick on a large run."""
         with self._record() as record:
-            return snapshot.take(record.db, record.ending, steps)
+            return snapshot.take(record.db, self.root, record.ending, steps)
 
     def concerns(self) -> list[str]:
         """What a run from elsewhere would use, until a person has agreed with `trust`."""

@@ -61,6 +61,16 @@ class RequestState:
     reason: str
 
 
+@dataclass(frozen=True, slots=True)
+class RequestEffects:
+    """What a request would do, as the audit log has it. `source` is its step's file."""
+
+    id: int
+    source: str
+    rules: list[str]
+    effects: list[dict[str, Any]]
+
+
 def record(
     db: Db,
     step: str | None,
@@ -128,6 +138,19 @@ def latest_request(db: Db, key: str) -> RequestState | None:
 
 def open_ids(db: Db) -> frozenset[int]:
     return frozenset(id for [id] in db.execute("SELECT id FROM approvals WHERE answer IS NULL"))
+
+
+def open_effects(db: Db) -> list[RequestEffects]:
+    """The effects of each open request. One that is no approval has none."""
+    found = db.execute(
+        "SELECT approvals.id, coalesce(source, ''), approvals.rules, coalesce(effects, '[]')"
+        " FROM approvals LEFT JOIN audit ON audit.id = approvals.audit"
+        " LEFT JOIN steps ON steps.id = approvals.step WHERE answer IS NULL ORDER BY approvals.id"
+    )
+    return [
+        RequestEffects(id, source, loads(rules), loads(effects))
+        for id, source, rules, effects in found
+    ]
 
 
 def open_requests(db: Db) -> list[Request]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.core.states import Ending, Status, StepState
 from harness.core.text import count
+from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
 from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong
 
@@ -54,7 +55,8 @@ def opening(
         headline = f"Complete: {share} done"
     blocks: list[Block] = [Banner(headline, good=not left and not flaws)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
-        blocks.append(Banner(f"{ending.status.replace('_', ' ').capitalize()}: {ending.reason}"))
+        status = ending.status.replace("_", " ").capitalize()
+        blocks.append(Banner(f"{status}: {plain_reason(ending.reason)}"))
     return [*blocks, Paragraph(tally(states))]
 
 
@@ -70,11 +72,11 @@ def state_text(step: Step) -> str:
     """Say what became of a step, and why."""
     match step.state:
         case StepState.DONE:
-            return f"done: {step.reason}" if step.reason else "done"
+            return f"done: {plain_reason(step.reason)}" if step.reason else "done"
         case StepState.SKIPPED:
             return f"skipped by instruction #{step.skipped_by}"
         case StepState.FAILED:
-            return f"failed: {step.reason}"
+            return f"failed: {plain_reason(step.reason)}"
         case StepState.RUNNING:
             return "not finished"
         case StepState.PENDING:

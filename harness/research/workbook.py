@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
+from harness.gate.wording import plain_reason
 from harness.journal.evidence import Finding
 from harness.reporting import coverage, xlsx
 from harness.reporting.blocks import Banner
@@ -114,7 +115,7 @@ class _Sheets:
         if row.exclusion:
             return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})"
         if step.state == StepState.FAILED:
-            return "failed", step.reason
+            return "failed", plain_reason(step.reason)
         if step.state == StepState.SKIPPED:
             return "skipped", coverage.state_text(step)
         if step.state != StepState.DONE:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.core.states import Status
 from harness.core.text import count, one_line
 from harness.engine.job import Record
+from harness.gate.wording import plain_reason
 from harness.journal import audit, runs, spending, turns
 from harness.reporting import coverage, spend, steering
 from harness.reporting.blocks import (
@@ -112,7 +113,7 @@ def _requests(record: Record) -> list[Line]:
 
 def _denials(summaries: Sequence[StepSummary]) -> list[Line]:
     return [
-        (f"{turn.step}: ", Code(turn.summary), f" was {one_line(turn.output)}")
+        (f"{turn.step}: ", Code(turn.summary), f" was {one_line(plain_reason(turn.output))}")
         for each in summaries
         for turn in each.denials
     ]

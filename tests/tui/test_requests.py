@@ -24,7 +24,7 @@ async def test_a_request_shows_its_rule_and_diff_and_y_approves_it(screen, task,
     run = task("a.txt").start(attended=True)
     async with screen(run, size=(80, 24)) as person:
         await person.can_answer()
-        await person.sees("write a.txt", "write_outside_workspace", "-old", "+new", "write:a.txt")
+        await person.sees("write a.txt", "it changes your files", "-old", "+new", "write:a.txt")
         assert "needs you" in person.app.run_screen.title
         await person.press("enter")
         assert isinstance(person.app.screen, RequestDialog)

@@ -3,13 +3,14 @@
 import time
 
 from textual import events
-from textual.content import Content
 
 from cockpit.tui import styled
 from cockpit.tui.modals.dialog import Choice, Dialog
 from cockpit.tui.widgets.markup import listing
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
+from cockpit.words import waited
 from harness import Request
+from harness.gate.wording import plain_grants, plain_rules
 
 ANSWER_DELAY_S = 0.5
 
@@ -24,16 +25,6 @@ HAPPENED, RETRY, ABANDON = (
     Choice("t", "try again"),
     Choice("x", "abandon"),
 )
-
-_RULES = {
-    "write_outside_workspace": "a file outside the workspace would change",
-    "network_write": "the call may change something on a server",
-    "cost_over_threshold": "one call would cost more than the threshold",
-    "read_outside_scope": "the path is outside the project, or looks secret",
-    "unnamed_host": "you did not name this host",
-    "unconfined_command": "the command would run outside the sandbox",
-    "unknown_effect": "the tool cannot say what it does",
-}
 
 
 class RequestDialog(Dialog):
@@ -65,7 +56,8 @@ class RequestDialog(Dialog):
 
     def count(self, waiting: int) -> None:
         others = f" · 1 of {waiting:,} waiting" if waiting > 1 else ""
-        self.frame.border_title = styled.text(f"{self._heading} {self.request.id}{others}")
+        asked = f" · asked {waited(self.request.requested_at)} ago"
+        self.frame.border_title = styled.text(f"{self._heading} {self.request.id}{others}{asked}")
 
     def on_pager_laid_out(self) -> None:
         self.call_after_refresh(self._delay_answers)
@@ -104,14 +96,9 @@ def _blocks(request: Request) -> list[Block]:
         blocks.append(
             PagerText(styled.text(f"{doubt} trying again may do it twice.", styled.WARNING))
         )
-    blocks += (labelled("rule", _rule(rule), 6) for rule in request.rules)
+    if request.rules:
+        blocks.append(labelled("why", styled.text(plain_rules(request.rules), styled.WARNING), 6))
     if request.grants:
-        scope = styled.text(", ".join(request.grants), styled.HUMAN)
+        scope = styled.text(plain_grants(request.grants), styled.HUMAN)
         blocks.append(labelled("grant", scope + ", for the rest of the run", 6))
     return [*blocks, GAP, *listing(request.detail, request.syntax)] if request.detail else blocks
-
-
-def _rule(rule: str) -> Content:
-    return styled.joined(
-        [styled.text(rule, styled.WARNING), styled.text(_RULES.get(rule, ""))], ": "
-    )

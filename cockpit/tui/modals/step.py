@@ -9,6 +9,7 @@ from cockpit.tui.threads import Reloader, read_run
 from cockpit.tui.widgets.markup import markdown
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled
 from harness import Run, Step, StepState
+from harness.gate.wording import plain_reason
 
 
 class StepView(Dialog):
@@ -30,7 +31,7 @@ def _facts(step: Step) -> Iterator[Block]:
     yield labelled("state", styled.mark(step.state) + " " + step.state.replace("_", " "))
     if step.reason:
         style = styled.BAD if step.state == StepState.FAILED else ""
-        yield labelled("reason", styled.text(step.reason, style))
+        yield labelled("reason", styled.text(plain_reason(step.reason), style))
     attempts = str(step.attempts) if step.attempts > 1 else ""
     facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
     yield from (labelled(name, value) for name, value in facts.items() if value)

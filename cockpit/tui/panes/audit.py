@@ -12,6 +12,7 @@ from cockpit.tui.widgets.pager import labelled
 from cockpit.words import describe_audit
 from harness import AuditRow, Run
 from harness.events import Approval
+from harness.gate.wording import plain_reason, plain_rules
 
 _STYLES = {
     "allowed": styled.GOOD,
@@ -59,9 +60,9 @@ class AuditPane(JournalPane[AuditRow]):
             "tool": record.tool,
             "effects": "\n".join(effects),
             "verdict": record.verdict,
-            "rules": ", ".join(record.rules),
+            "why": plain_rules(record.rules),
             "answer": record.decided_by and f"{describe_audit(record)[0]} by {record.decided_by}",
-            "reason": record.reason,
+            "reason": plain_reason(record.reason),
         }
         blocks = [labelled(name, value) for name, value in facts.items() if value]
         self.app.push_screen(Dialog(f"Verdict {record.id}", blocks))

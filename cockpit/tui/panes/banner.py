@@ -5,6 +5,7 @@ from textual.widget import Widget
 
 from cockpit.tui import styled
 from cockpit.tui.feed import Frame
+from cockpit.words import reason_line, waited
 from harness import Snapshot, Status
 from harness.core.text import count
 
@@ -28,9 +29,21 @@ _MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
 
 class StatusBanner(Widget):
     _words = _keys = Content()
+    _snapshot: Snapshot | None = None
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._count_the_wait)
 
     def follow(self, frame: Frame) -> None:
-        self._words, keys = _message(frame.snapshot)
+        self._show(frame.snapshot)
+
+    def _count_the_wait(self) -> None:
+        if self._snapshot and self._snapshot.approvals:
+            self._show(self._snapshot)
+
+    def _show(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._words, keys = _message(snapshot)
         self._keys = styled.joined(styled.key(*key) for key in keys)
         self.display = bool(self._words)
         self.refresh()
@@ -41,9 +54,8 @@ class StatusBanner(Widget):
 
 def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
     if requests := snapshot.approvals:
-        waiting = styled.text(
-            f"? {count(len(requests), 'request')} waiting: ", f"bold {styled.WARNING}"
-        )
+        wait = f"{count(len(requests), 'request')} waiting for {waited(requests[0].requested_at)}"
+        waiting = styled.text(f"? {wait}: ", f"bold {styled.WARNING}")
         return waiting + styled.line(requests[0].summary), [("^o", "open")]
     if snapshot.status not in _MESSAGES:
         return Content(), []
@@ -54,4 +66,4 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         reason = reason.partition("; `cockpit resume`")[0]
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
-    return styled.text(words, f"bold {style}") + styled.line(reason), keys
+    return styled.text(words, f"bold {style}") + styled.text(reason_line(reason)), keys

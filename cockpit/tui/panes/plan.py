@@ -12,6 +12,7 @@ from cockpit.tui.messages import InstructionEntered
 from cockpit.tui.modals.step import StepView
 from cockpit.tui.widgets.rows import Rows
 from harness import Run, Step, StepState
+from harness.gate.wording import plain_reason
 
 _FINISHED = (StepState.DONE, StepState.FAILED)
 _VERBS = {
@@ -76,7 +77,8 @@ class PlanPane(Rows[Step]):
         elif row.redo is not None:
             aside = styled.text(f"redo #{row.redo}", styled.HUMAN)
         elif row.state == StepState.FAILED:
-            aside = styled.line(row.reason, styled.BAD).truncate(width // 2, ellipsis=True)
+            aside = styled.line(plain_reason(row.reason), styled.BAD)
+            aside = aside.truncate(width // 2, ellipsis=True)
         elif row.findings:
             aside = styled.text(f"{row.findings:,}", styled.FAINT)
         id = styled.text(row.id.ljust(self.id_width), styled.FAINT)

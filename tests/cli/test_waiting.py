@@ -1,0 +1,65 @@
+import re
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from cockpit import words
+from harness import Run, Settings
+from harness.gate.rules import Rule
+from harness.gate.wording import plain_reason, plain_rules
+
+
+@pytest.mark.parametrize(
+    ("seconds", "said"), [(-5, "0s"), (750, "12m"), (11_110, "3h 05m"), (190_000, "2d 4h")]
+)
+def test_a_wait_is_said_in_its_largest_units(seconds, said):
+    assert words.waited((datetime.now(UTC) - timedelta(seconds=seconds)).isoformat()) == said
+
+
+def test_a_grant_ends_the_wait_of_steps_whose_turn_has_not_come(rewrite, project, until, cockpit):
+    held = "until test -e go; do sleep 0.05; done"
+    settings = Settings(jobs=1, checks=(held,))
+    with Run.task("Rewrite", each=["*.txt"], script="script.jsonl", settings=settings) as run:
+        run.start(attended=True)
+        until(lambda: len(run.status().approvals) == 2)
+        said = cockpit("status").stdout
+        assert re.search(r"waiting for \d+s: 2 requests open", said)
+        assert re.search(r"\[it changes your files\]\n  asked \d+s ago", said)
+        assert run.status().to_json()["waiting_since"] == run.status().approvals[0].requested_at
+
+        run.configure(allow=("write:b.txt", "read:a.txt"))
+        assert [request.step for request in run.status().approvals] == ["S01"]
+        run.configure(allow=("write:{file}",))
+        now = run.status()
+        (project / "go").touch()
+        assert (now.status, now.approvals, now.waiting_since) == ("running", [], None)
+        assert run.wait().status == "candidate_ready"
+
+
+def test_an_ended_run_stops_naming_requests_that_were_answered(rewrite, cockpit):
+    cockpit(*rewrite, "--approvals", "defer")
+    cockpit("approve", 1)
+    assert "left open" in cockpit("status").stdout
+    cockpit("deny", 2)
+
+    said = cockpit("status").stdout
+    assert "blocked: its requests have been answered since" in said
+    assert "next    cockpit resume\n" in said
+
+
+def test_people_read_a_rule_in_plain_words_and_programs_its_name(rewrite, cockpit):
+    printed = [cockpit(*rewrite).stdout]
+    printed += [cockpit(name).stdout for name in ("status", "log", "audit", "report")]
+    printed += [cockpit("report", "--format", format).stdout for format in ("html", "csv")]
+
+    for text in printed:
+        assert "it changes your files" in text
+        assert "outside" not in text
+    for name in ("status", "log", "audit"):
+        assert "write_outside_workspace" in cockpit(name, "--json").stdout
+
+
+def test_every_rule_has_plain_words_and_a_person_s_own_stay_as_typed():
+    assert not [rule for rule in Rule if "_" in plain_rules([rule])]
+    reason = "fix network_write (network_write; by ana)"
+    assert plain_reason(reason) == f"fix network_write ({plain_rules(['network_write'])}; by ana)"
