@@ -98,6 +98,11 @@ RESEARCH = [
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
 ]
 TASK = [
+    _switch(
+        "--isolate/--in-place",
+        "Work in a private view of the project, and ask once a step, for a diff that has passed"
+        " its checks. Default: in place.",
+    ),
     click.Option(
         ["--check", "checks"],
         metavar="COMMAND",
@@ -109,6 +114,12 @@ TASK = [
         metavar="COMMAND",
         multiple=True,
         help="A test that runs once, when all steps have ended. Repeatable.",
+    ),
+    _flag(
+        "--retries",
+        "N",
+        "How often a failed check goes back. Default: 2 for a model, 0 for a script.",
+        type=NUMBER,
     ),
     _switch("--restore-failed/--keep-failed", "Put a failed step's files back at once."),
     _flag("--mcp", "FILE", "Offer the tools of the servers in this mcpServers file."),

@@ -1,11 +1,12 @@
 """Judging an action, recording the verdict, and asking a person where a rule says so."""
 
+import copy
 import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, Self
 
 from harness.core.current import Current
 from harness.core.folder import RunFolder
@@ -25,6 +26,7 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 
 POLICY = "--approvals deny"
+OWN_FILE = "write:{file}"
 _CHANGED = "what it would do has changed since it was shown"
 _PROTECTED = "protected_path: the host's own files cannot be written, whatever is granted"
 
@@ -46,11 +48,23 @@ class Action:
 
 @dataclass(frozen=True, slots=True)
 class Decision:
-    """The gate's answer. `paths` are the real paths allowed; a write at a link has two."""
+    """The gate's answer. `paths` are the real paths allowed; a write at a link has two.
+
+    `advice` is the reason that a person gave for a denial, if they gave one.
+    """
 
     allowed: bool
     reason: str
     paths: Sequence[Path] = ()
+    advice: str = ""
+
+
+class StandIn(Protocol):
+    """A private copy of the project at `path`. `place` maps a real path into it."""
+
+    path: Path
+
+    def place(self, real: Path) -> Path: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,10 +97,18 @@ class Gate:
         self._journal, self._current = journal, current
         self.root = paths.resolve(".", root)
         self._workspace = paths.resolve(folder.path, root) / folder.workspace.name
+        self._view: StandIn | None = None
+
+    def in_view(self, view: StandIn) -> Self:
+        """The gate for a step whose paths lead into a view, which counts as workspace."""
+        gate = copy.copy(self)
+        gate._view = view
+        return gate
 
     def resolve(self, path: str | Path) -> Path:
         """The real path to judge, and then to use through `harness.gate.paths`."""
-        return paths.resolve(path, self.root)
+        real = paths.resolve(path, self.root)
+        return self._view.place(real) if self._view else real
 
     async def admit(self, action: Action, step: Step | None, key: str) -> Decision:
         """Decide, or raise `Parked` until a person has. `key` names the action across processes."""
@@ -114,30 +136,43 @@ class Gate:
         settings, root = self._current.settings, self.root
         source = step.source if step else ""
         # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
-        mcp = (self.resolve(settings.mcp),) if settings.mcp else ()
+        mcp = (paths.resolve(settings.mcp, root),) if settings.mcp else ()
         known = Scope(root, self._workspace, settings.cost_threshold, settings=mcp)
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []
         unanswered: list[Effect] = []
-        for effect in effects:
-            if found := matched(effect, scope_for(effect, known, self._current.plan, source)):
+        recorded = []
+        for real in effects:
+            effect = self._in_project(real)
+            recorded.append(_recorded(effect, root))
+            if effect != real and isinstance(effect, Write):
+                recorded[-1]["view"] = True
+            elif found := matched(effect, scope_for(effect, known, self._current.plan, source)):
                 rules += (rule.value for rule in found)
                 if grant := self._grant_for(effect, source):
                     used.append(grant.text)
                 else:
                     unanswered.append(effect)
-        offers = [narrowest(effect, root) for effect in unanswered]
+        own_file = Write(root / source) if settings.isolate and source else None
+        offers = [OWN_FILE if e == own_file else narrowest(e, root) for e in unanswered]
         return _Judgement(
             action,
             step.id if step else None,
             [effect.path for effect in effects if isinstance(effect, Read | Write)],
-            [_recorded(effect, root) for effect in effects],
+            recorded,
             list(dict.fromkeys(rules)),
             # A grant is stored as it is, so none is offered that would hold a secret.
             list(dict.fromkeys(offer for offer in offers if offer and _redacted(offer) == offer)),
             "" if unanswered else ", ".join(dict.fromkeys(used)),
         )
+
+    def _in_project(self, effect: Effect) -> Effect:
+        """The effect with the project's path in place of the view's."""
+        view = self._view
+        if view and isinstance(effect, Read | Write) and effect.path.is_relative_to(view.path):
+            return replace(effect, path=self.root / effect.path.relative_to(view.path))
+        return effect
 
     def _grant_for(self, effect: Effect, source: str) -> Grant | None:
         for text in self._current.settings.allow:
@@ -229,7 +264,8 @@ def _grant(db: Db, id: int, judgement: _Judgement) -> Decision:
 
 
 def _denial(by: str, reason: str, judgement: _Judgement) -> Decision:
-    return Decision(False, f"{reason or 'no reason given'} ({', '.join(judgement.rules)}; by {by})")
+    explained = f"{reason or 'no reason given'} ({', '.join(judgement.rules)}; by {by})"
+    return Decision(False, explained, advice="" if by == POLICY else reason)
 
 
 def _why_allowed(effects: Sequence[Effect]) -> str:

@@ -45,6 +45,15 @@ def of_step(db: Db, step: str) -> list[Edit]:
     return [Edit(*row) for row in db.execute(f"{_SELECT} WHERE step = ? ORDER BY id", (step,))]
 
 
+def interrupted_diffs(db: Db) -> list[tuple[str, str]]:
+    """The step and operation of each isolated step's diff that is intended and not done."""
+    query = (
+        "SELECT DISTINCT edits.step, edits.operation FROM edits JOIN turns USING (step, operation)"
+        " WHERE state = 'intended' AND tool = 'finish'"
+    )
+    return list(db.execute(query))
+
+
 def intend(
     db: Db,
     turn: Turn,

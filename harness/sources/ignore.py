@@ -44,9 +44,9 @@ class Ignore:
                 return Ignore()
         return Ignore() if ignore.matches(f"{folder}/any name", folder=False) else ignore
 
-    def within(self, folder: str) -> "Ignore":
-        """These rules, with those of the folder's own `.gitignore` on top."""
-        file = Path(folder, ".gitignore")
+    def within(self, folder: str, file: Path | None = None) -> "Ignore":
+        """These rules, with those of the folder's own `.gitignore`, or of `file`, on top."""
+        file = file or Path(folder, ".gitignore")
         try:
             lines = decode(file.read_bytes()).split("\n") if file.is_file() else []
         except (OSError, NotText):

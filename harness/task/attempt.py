@@ -8,19 +8,22 @@ from harness.core.current import Current
 from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
-from harness.events import Proposal, Verification
+from harness.events import Notice, Proposal, Verification
+from harness.gate.gate import Gate
 from harness.journal import edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import checks, redaction
+from harness.task import checks, redaction, repair
+from harness.task.baseline import Baseline
 from harness.task.calls import Execution
 from harness.task.checks import Checker
 from harness.task.proposer import FINISH, STOP, AcceptedChange, Observation, Propose, Proposer
-from harness.task.rollback import Rollback
 from harness.task.toolbox import Toolbox
+from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
+from harness.tools.view import View
 
 
 @dataclass(slots=True, kw_only=True)
@@ -28,6 +31,7 @@ class TaskAttempt:
     """Takes a step's turns, going on from the one that the journal says it had reached.
 
     `unredacted` holds the open proposals by operation id, with the secrets that the journal lacks.
+    Work that fails at `finish` goes back to the proposer up to `retries` times.
     """
 
     step: Step
@@ -41,24 +45,26 @@ class TaskAttempt:
     journal: Journal
     current: Current
     safe_point: SafePoint
-    rollback: Rollback
-    new_execution: Callable[[Step, Turn], Execution]
+    place: Workplace
+    baseline: Baseline
+    retries: int
+    new_execution: Callable[[Workplace, Gate, View | None, Step, Turn], Execution]
     _turns: list[Turn] = field(default_factory=list, init=False)
 
     async def run(self) -> Outcome:
-        failure = await self._begin() or await self._take_turns()
-        if failure and self._rolls_back:
-            failure += await self.rollback.after_failure(self.step, self.number)
-        elif not failure and self.step.redo is not None:
-            await self.rollback.after_redo(self.step)
+        self._turns = await self._history()
+        failure = await self.place.begin(self._turns) or await self._take_turns()
+        failure += await self.place.end(bool(failure), bool(self._own_turns))
         state = StepState.FAILED if failure else StepState.DONE
         return Outcome(state, one_line(failure, 400), self._note(failure))
 
     async def _take_turns(self) -> str:
         """Return why the step failed, or nothing if it is done."""
+        if not self._turns and self.step.redo is None:
+            await self._check_beforehand()
         while True:
             last = self._own_turns[-1] if self._own_turns else None
-            if last and last.tool in (FINISH, STOP) and last.ok is not None:
+            if last and _ends_the_step(last):
                 return "" if last.ok else last.output.partition("\n")[0]
             await self.safe_point.checkpoint()
             if last and last.ok is None:
@@ -71,12 +77,14 @@ class TaskAttempt:
             self._turns.append(await act(turn))
             self.unredacted.pop(turn.operation, None)
 
-    @property
-    def _rolls_back(self) -> bool:
-        """Whether a failure restores the files: in a redo, or with `--restore-failed`."""
-        if self.step.state == StepState.DONE:
-            return True
-        return self.current.settings.restore_failed and bool(self._own_turns)
+    async def _check_beforehand(self) -> None:
+        # A check may change the real files, which a script that works in place does not expect.
+        if not self.retries and not self.current.settings.isolate:
+            return
+        if lacking := await self.baseline.lacking(self.checker.of_steps, self.step):
+            _, view = await self.place.enter()
+            await self.baseline.take(lacking, self.step, view)
+            await self.place.discard()
 
     @property
     def _own_turns(self) -> list[Turn]:
@@ -84,6 +92,8 @@ class TaskAttempt:
         return [turn for turn in self._turns if turn.attempt == self.number]
 
     async def _propose(self) -> Propose:
+        if not self._own_turns and self._turns and _is_denied_diff(last := self._turns[-1]):
+            return Propose(FINISH, last.args)  # The work is done, and only lacked a grant.
         observation = Observation(
             goal=self.current.plan.goal,
             guidance=tuple(self.current.plan.guidance),
@@ -115,7 +125,7 @@ class TaskAttempt:
         return turn
 
     async def _call(self, turn: Turn) -> Turn:
-        call = self.new_execution(self.step, turn)
+        call = self.new_execution(self.place, *await self.place.enter(), self.step, turn)
         if (tool := self.toolbox.get(turn.tool, self.step)) is None:
             return await call.record_result(Result(False, self.toolbox.not_found(turn.tool)))
         if turn.operation not in self.unredacted and redaction.is_redacted(turn.args):
@@ -130,24 +140,47 @@ class TaskAttempt:
         return await call.carry_out(tool, args, self.current.settings.timeout)
 
     async def _end(self, turn: Turn) -> Turn:
-        journal, denial = self.journal, standing_denial(self._turns)
         if turn.tool == STOP:
             reason = one_line(str(turn.args.get("reason") or "no reason given"))
-            ok, output = False, denial or f"gave up: {reason}"
+            turn = replace(turn, ok=False, output=self._why_stopped(reason))
         else:
-            names = self.checker.names
-            results = await self.checker.check_step(self.step)
-            if denial and not results:  # No check shows that the work was done anyway.
-                ok, detail = False, denial
-            else:
-                ok, detail = all(result.passed for result in results), checks.verdict(results)
-            output = "\n".join([detail, *(r.output for r in results if not r.passed)])
-            if ok:
-                journal.add(checks.record_passed, turn.step, names)
-            journal.emit(Verification(ok, detail, step=turn.step))
-        turn = replace(turn, ok=ok, output=output)
-        journal.add(turns.update, turn)
+            judged = await self.place.hand_in(turn, self._judge)
+            turn = replace(turn, ok=judged.ok, output=judged.output, denied=judged.denied)
+            if not judged.ok and judged.mendable and self._may_try_again(turn):
+                notice = f"the work goes back: {judged.output.splitlines()[0]}"
+                self.journal.emit(Notice(notice, step=turn.step))
+                turn = replace(turn, output=repair.sent_back(turn.output))
+            self.journal.add(turns.withdraw_requests, turn.step)
+        self.journal.add(turns.update, turn)
         return turn
+
+    async def _judge(self, view: View | None) -> Judged:
+        names = self.checker.names
+        results = await self.baseline.compare(self.checker.of_steps, self.step, view)
+        denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
+        if denial and not results:  # No check shows that the work was done anyway.
+            ok, detail = False, denial
+        else:
+            ok, detail = all(result.passed for result in results), checks.verdict(results)
+        if ok:
+            self.journal.add(checks.record_passed, self.step.id, names)
+        self.journal.emit(Verification(ok, detail, step=self.step.id))
+        lines = (result.line if ok else result.output for result in results if result.passed == ok)
+        return Judged(ok, "\n".join([detail, *lines]), mendable=not denial)
+
+    def _may_try_again(self, turn: Turn) -> bool:
+        if len(self._own_turns) + 1 >= self.current.settings.max_turns:
+            return False
+        if repair.is_conflict(turn):  # Doing the work again must not repeat a lasting effect.
+            return not any(earlier.lasting for earlier in self._turns)
+        return repair.tries_used(self._own_turns) < self.retries
+
+    def _why_stopped(self, reason: str) -> str:
+        if denial := standing_denial(self._turns):
+            return denial
+        if sent_back := [turn for turn in self._own_turns if repair.was_sent_back(turn)]:
+            return f"{sent_back[-1].output.splitlines()[0]}; gave up: {reason}"
+        return f"gave up: {reason}"
 
     def _out_of_turns(self) -> str:
         reason = f"out of turns after {self.current.settings.max_turns:,} (--max-turns)"
@@ -155,22 +188,21 @@ class TaskAttempt:
             raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
         return reason
 
-    async def _begin(self) -> str:
-        """Load the history, or prepare a fresh start. Return why the step cannot begin, if so."""
+    async def _history(self) -> list[Turn]:
+        """The turns to go on from: none for a first attempt, a redo, or after an undo."""
         if not self.step.attempts:
-            return ""
+            return []
         await self.journal.commit()
-        self._turns = await self.journal.read(turns.history, self.step.id)
-        if self._own_turns:
-            return ""
+        history = await self.journal.read(turns.history, self.step.id)
+        if any(turn.attempt == self.number for turn in history):
+            return history
         if self.step.redo is not None:
-            self._turns = []
-            return await self.rollback.before_redo(self.step, self.number)
+            return []
         earlier = await self.journal.read(edits.of_step, self.step.id)
-        since = self._turns[0].attempt if self._turns else 0
+        since = history[0].attempt if history else 0
         if any(edit.state == "undone" and edit.attempt >= since for edit in earlier):
-            self._turns = []
-        return ""
+            return []
+        return history
 
     def _note(self, failure: str) -> str:
         step = self.step
@@ -179,6 +211,14 @@ class TaskAttempt:
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
         lines = (f"    {t.number}. {t.summary}: {one_line(t.output, 160)}\n" for t in self._turns)
         return f"{head}\n\n{ending}\n\n" + "".join(lines)
+
+
+def _ends_the_step(turn: Turn) -> bool:
+    return turn.tool in (FINISH, STOP) and turn.ok is not None and not repair.was_sent_back(turn)
+
+
+def _is_denied_diff(turn: Turn) -> bool:
+    return turn.tool == FINISH and turn.denied
 
 
 def standing_denial(history: Sequence[Turn]) -> str:

@@ -23,8 +23,10 @@ from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import contents, history, redaction
 from harness.task.restore import Restorer
+from harness.task.workplace import Workplace
 from harness.tools.base import OUTPUT_LIMIT, Context, Result, Tool, ToolError, cut
 from harness.tools.files import FileAction
+from harness.tools.view import View
 
 _UNSURE = " (it may or may not have happened)"
 
@@ -74,14 +76,17 @@ class Execution:
     def __init__(
         self,
         journal: Journal,
-        gate: Gate,
         folder: RunFolder,
         restorer: Restorer,
+        place: Workplace,
+        gate: Gate,
+        view: View | None,
         step: Step,
         turn: Turn,
     ) -> None:
-        self._journal, self._gate, self._folder = journal, gate, folder
-        self._restorer, self._step, self.turn = restorer, step, turn
+        self._journal, self._folder, self._restorer = journal, folder, restorer
+        self._place, self._gate, self._view = place, gate, view
+        self._step, self.turn = step, turn
         self._root = gate.root
         self._intent_recorded = False
 
@@ -108,7 +113,7 @@ class Execution:
 
     async def _try(self, tool: Tool[Any], raw: Mapping[str, Any], timeout: float) -> Result:
         context = Context(
-            root=self._root,
+            root=self._view.path if self._view else self._root,
             folder=self._folder,
             file=self._step.source,
             operation=self.turn.operation,
@@ -116,19 +121,34 @@ class Execution:
             resolve=self._gate.resolve,
             admit=self._admit_further,
             may_read=self._may_read,
+            view=self._view,
         )
         args = tool.parse(raw)
         action = await tool.declare(args, context)
         _require(await self._gate.admit(action, self._step, self.turn.key))
-        if not is_repeatable(action):
+        if not is_repeatable(action) and not self._stays_in_view(action):
             await self._record_intent(action)
         result = await tool.run(args, action, context)
+        if not action.effects or not all(isinstance(effect, Read) for effect in action.effects):
+            await self._place.keep()
         if not isinstance(result, Result):
             raise TypeError(f"{tool.name} returned {type(result).__name__}, not a Result")
         if isinstance(action, FileAction):
             self._journal.add(edits.settle, self.turn.operation)
         self._mark_as_happened()
         return result
+
+    def _stays_in_view(self, action: Action) -> bool:
+        """Whether it only changes the view, which a kill takes back along with the call."""
+        if self._view is None:
+            return False
+        inside = [
+            isinstance(effect, Read | Write) and effect.path.is_relative_to(self._view.path)
+            for effect in action.effects
+        ]
+        if isinstance(action, FileAction) and any(inside) and not all(inside):
+            raise ToolError("an isolated step cannot move a file into or out of the project")
+        return all(inside)
 
     async def _record_intent(self, action: Action) -> None:
         lasting = None
@@ -153,7 +173,7 @@ class Execution:
 
     async def _failure(self, error: Exception) -> Result:
         """Turn a tool's error into a result, or ask a person if the effect may have happened."""
-        message = _explained(error, self._root)
+        message = _explained(error, self._view.path if self._view else self._root)
         self.turn = replace(self.turn, denied=isinstance(error, _Denied))
         if self._intent_recorded and self.turn.lasting is None:
             pending = await self._intended_edits()

@@ -1,5 +1,6 @@
 """The user's own tests of the work, which the host runs on the real files."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,9 +17,12 @@ from harness.journal import runs
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.task import redaction
-from harness.tools.base import Arguments, Context, Result, Tool, cut
+from harness.tools.base import Arguments, Context, Result, Tool
+from harness.tools.view import View
 
 UNVERIFIED = "unverified: no check was given"
+_HEAD_KEPT, _TAIL_KEPT = 1_000, 5_000
+_COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,11 +40,15 @@ class Check(Protocol):
     async def run(self, root: Path, file: str) -> CheckResult: ...
 
 
+AnyCheck = str | Check  # A string is a command, with `{file}` not yet filled in.
+
+
 @dataclass(frozen=True, slots=True)
 class Checked:
     name: str
     passed: bool
     output: str
+    failed_before: bool = False
 
     @property
     def line(self) -> str:
@@ -48,16 +56,21 @@ class Checked:
             return f"check passed: {self.name}"
         # A test's last line nearly always says what is wrong.
         last = self.output.strip().rpartition("\n")[2]
-        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)})"
+        before = "; it failed before too" if self.failed_before else ""
+        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before})"
 
 
 @dataclass(frozen=True, slots=True)
 class _CommandCheck:
     name: str
     timeout: float
+    view: View | None
 
     async def run(self, root: Path, file: str) -> CheckResult:
-        done = await run_command(["/bin/sh", "-c", self.name], cwd=root, timeout=self.timeout)
+        argv = ["/bin/sh", "-c", self.name]
+        if self.view:  # It runs code that no person has approved yet.
+            argv = self.view.command(argv, guarded=True)
+        done = await run_command(argv, cwd=root, timeout=self.timeout)
         output = done.output.decode(errors="replace").rstrip()
         if done.code is None:
             output += f"\nno result within {self.timeout:g} s (--timeout)"
@@ -75,38 +88,53 @@ class Checker:
         """The names of the checks that each step must pass."""
         return [*self._current.settings.checks, *(check.name for check in self.own)]
 
-    async def check_step(self, step: Step) -> list[Checked]:
-        commands = self._current.settings.checks
-        results = [await self._command(text, step, "--check") for text in commands]
-        for check in self.own:
-            results.append(await self._run(check, Unknown(check.name), step, "the program"))
-        return results
+    @property
+    def of_steps(self) -> list[AnyCheck]:
+        return [*self._current.settings.checks, *self.own]
 
-    async def check_whole(self) -> list[Checked]:
-        commands = self._current.settings.final_checks
-        return [await self._command(text, None, "--final-check") for text in commands]
+    @property
+    def final(self) -> Sequence[AnyCheck]:
+        return self._current.settings.final_checks
 
-    async def _command(self, text: str, step: Step | None, by: str) -> Checked:
+    async def check_step(self, step: Step, view: View | None = None) -> list[Checked]:
+        return [await self.run(check, step, view) for check in self.of_steps]
+
+    async def run(self, check: AnyCheck, step: Step | None, view: View | None) -> Checked:
+        """Run one check, in the view or else on the real files. With no step, it is a final one."""
+        if not isinstance(check, str):
+            return await self._run(check, Unknown(check.name), step, view, "the program")
         try:
-            text = template.for_shell(text, step.source) if step and step.source else text
+            text = template.for_shell(check, step.source) if step and step.source else check
         except CockpitError as error:
-            return Checked(redaction.text(text), False, str(error))
-        check = _CommandCheck(text, self._current.settings.timeout)
-        return await self._run(check, Command(text, confined=False), step, by)
+            return Checked(redaction.text(check), False, str(error))
+        command = _CommandCheck(text, self._current.settings.timeout, view)
+        by = "--check" if step else "--final-check"
+        return await self._run(command, Command(text, confined=False), step, view, by)
 
-    async def _run(self, check: Check, effect: Effect, step: Step | None, by: str) -> Checked:
+    async def _run(
+        self, check: Check, effect: Effect, step: Step | None, view: View | None, by: str
+    ) -> Checked:
         name = redaction.text(check.name)
         action = Action("check", (effect,), name, name, "shell")
         decision = await self._gate.admit_own(action, step, by)
         if not decision.allowed:
             return Checked(name, False, decision.reason)
         try:
-            result = await check.run(self._gate.root, step.source if step else "")
+            root = view.path if view else self._gate.root
+            result = await check.run(root, step.source if step else "")
             passed, output = result.passed, result.output or "it gave no reason"
         except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
             passed, output = False, f"{type(error).__name__}: {error}"
-        output = cut(redaction.text(output), "run the check to see it all", 4000)
-        return Checked(name, passed, output)
+        return Checked(name, passed, _useful_end(output))
+
+
+def _useful_end(output: str) -> str:
+    """Shorten a check's output. Test runners say at its end what has failed."""
+    output = redaction.text(_COLOURS.sub("", output))
+    if (missing := len(output) - _HEAD_KEPT - _TAIL_KEPT) <= 0:
+        return output
+    remark = f"[{missing:,} characters cut; run the check to see it all]"
+    return f"{output[:_HEAD_KEPT]}\n{remark}\n{output[-_TAIL_KEPT:]}"
 
 
 def record_passed(db: Db, step: str, passed: Sequence[str]) -> None:
@@ -149,4 +177,4 @@ class CheckTool(Tool[Arguments]):
         return Action(self.name, (), "run the checks")
 
     async def run(self, args: Arguments, action: Action, context: Context) -> Result:
-        return Result(True, transcript(await self._checker.check_step(self._step)))
+        return Result(True, transcript(await self._checker.check_step(self._step, context.view)))

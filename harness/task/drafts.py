@@ -66,16 +66,18 @@ def rebased(changes: Sequence[FileChange]) -> Rebased:
     kept, conflicts = [], []
     for change in changes:
         now = disk.contents(change.path)
-        if now in (change.before, change.after):
-            after = change.after
-        elif (
-            now is None
-            or change.before is None
-            or change.after is None
-            or (after := merged(change.before, change.after, now)) is None
-        ):
-            conflicts.append(change.path)
-            continue
+        after = change.after
+        if now not in (change.before, after):
+            after = _merged(change, now)
+            if after is None:
+                conflicts.append(change.path)
+                continue
         if (moved := replace(change, before=now, after=after)).changes_anything:
             kept.append(moved)
     return Rebased(kept, conflicts)
+
+
+def _merged(change: FileChange, now: bytes | None) -> bytes | None:
+    if change.before is None or change.after is None or now is None:
+        return None
+    return merged(change.before, change.after, now)

@@ -16,18 +16,23 @@ from harness.journal.writer import Journal
 from harness.reporting.coverage import some
 from harness.task import checks, history, results
 from harness.task.checks import Checked, Checker
+from harness.task.late_checks import LateChecks
 
 
 async def conclude(
-    journal: Journal, checker: Checker, folder: RunFolder, root: Path, early: Ending | None
+    journal: Journal,
+    late_checks: LateChecks,
+    folder: RunFolder,
+    root: Path,
+    early: Ending | None,
 ) -> Ending:
     await journal.commit()
-    ending = early
+    ending, checker = early, late_checks.checker
     late: list[Checked] = []
     if ending is None:
         all_steps = await journal.read(steps.in_plan_order)
-        lacking, late = await _recheck(journal, checker, folder, root, all_steps)
-        late += await checker.check_whole()
+        lacking, late = await _recheck(journal, late_checks, folder, root, all_steps)
+        late += await late_checks.run(None)
         problems = [
             *_failures(all_steps),
             *await journal.read(_unfinished_work, all_steps),
@@ -70,7 +75,11 @@ def _unfinished_work(db: Db, all_steps: Sequence[Step]) -> list[str]:
 
 
 async def _recheck(
-    journal: Journal, checker: Checker, folder: RunFolder, root: Path, all_steps: Sequence[Step]
+    journal: Journal,
+    late_checks: LateChecks,
+    folder: RunFolder,
+    root: Path,
+    all_steps: Sequence[Step],
 ) -> tuple[list[str], list[Checked]]:
     """Return a problem if edits are missing; else rerun the checks that are out of date."""
     done = [edit for edit in await journal.read(edits.everything) if edit.state == "done"]
@@ -86,12 +95,12 @@ async def _recheck(
     # A step is also out of date if another step has edited its file.
     sources = {step.source: step.id for step in all_steps}
     stale |= {sources[edit.path] for edit in done if sources.get(edit.path, edit.step) != edit.step}
-    unchecked = await journal.read(checks.not_passed, checker.names, all_steps)
+    unchecked = await journal.read(checks.not_passed, late_checks.checker.names, all_steps)
     why = {id: f"added after {id} had finished" for id in unchecked}
     why |= {id: f"again after {id}'s files had changed" for id in stale}
     return [], [
         replace(checked, name=f"{checked.name}, {why[step.id]}")
         for step in all_steps
         if step.id in why and step.state == StepState.DONE
-        for checked in await checker.check_step(step)
+        for checked in await late_checks.run(step)
     ]

@@ -15,7 +15,7 @@ from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
 from harness.gate.gate import POLICY, Gate
-from harness.journal import audit, edits, log, runs, steps, turns
+from harness.journal import audit, drafts, edits, log, runs, steps, turns
 from harness.journal.database import Db, to_json
 from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
@@ -24,18 +24,26 @@ from harness.models.pool import ModelPool
 from harness.task import conventions, ending, mending, results
 from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
+from harness.task.baseline import Baseline
 from harness.task.calls import Execution
 from harness.task.checks import Checker
+from harness.task.delivery import Delivery
 from harness.task.examples import ExampleChooser
 from harness.task.extensions import Extensions
+from harness.task.isolated import Isolated
+from harness.task.late_checks import LateChecks
 from harness.task.model import ModelProposer
 from harness.task.proposer import Propose, Proposer
 from harness.task.restore import Restorer
 from harness.task.rollback import Rollback
 from harness.task.script import ScriptProposer
 from harness.task.toolbox import Toolbox
+from harness.task.views import Views
+from harness.task.workplace import InPlace, Workplace
 from harness.tools.base import Tool
+from harness.tools.shell import ShellInView
 
+_MODEL_RETRIES = 2
 _NO_PROPOSER = (
     "nothing can propose: give --model, or resume the run from the program that started it"
 )
@@ -61,8 +69,13 @@ class TaskJob:
         self._checker = Checker(gate, current, extensions.checks)
         restorer = Restorer(journal, gate, folder)
         self._rollback = Rollback(journal, restorer, gate.root)
-        self._new_execution = partial(Execution, journal, gate, folder, restorer)
+        self._new_execution = partial(Execution, journal, folder, restorer)
+        self._baseline = Baseline(journal, self._checker)
+        self._delivery = Delivery(journal, gate, folder, restorer)
+        self._views = Views(journal, folder, gate.root)
+        self._late_checks = LateChecks(current, self._checker, self._baseline, self._views)
         self._exit = AsyncExitStack()
+        self._exit.push_async_callback(self._views.aclose)
         self._toolboxes: dict[str | None, Toolbox] = {}  # By the MCP file that each was made from.
         self._connecting = asyncio.Lock()
         self._script: list[dict[str, Any]] | None = None
@@ -72,9 +85,13 @@ class TaskJob:
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
         self._script = await self._journal.read(runs.fact, "script")
+        await self._delivery.recover()
         await self._safe_point.checkpoint()
         await self._journal.write(_retry_denied, self._permissions_hash())
         await self._toolbox(self._current.settings)
+        settings, started = self._current.settings, await self._journal.read(steps.count_started)
+        if not started and (settings.isolate or self._retries(settings)):
+            await self._late_checks.run_beforehand()
 
     async def work(self, attempt: Attempt) -> Outcome:
         await mending.keep_original(self._journal, self._gate, self._folder, attempt)
@@ -82,31 +99,51 @@ class TaskJob:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.
             raise Halt(Ending(Status.BLOCKED, str(error))) from None
-        return await TaskAttempt(
-            step=attempt.step,
-            number=attempt.number,
-            proposer=self._proposer(attempt.settings),
-            examples=await self._examples.for_step(attempt.step),
-            toolbox=toolbox,
-            conventions=await self._conventions(attempt),
-            checker=self._checker,
-            unredacted=self._unredacted,
-            journal=self._journal,
-            current=self._current,
-            safe_point=self._safe_point,
-            rollback=self._rollback,
-            new_execution=self._new_execution,
-        ).run()
+        async with AsyncExitStack() as exits:
+            return await TaskAttempt(
+                step=attempt.step,
+                number=attempt.number,
+                proposer=self._proposer(attempt.settings),
+                examples=await self._examples.for_step(attempt.step),
+                toolbox=toolbox,
+                conventions=await self._conventions(attempt),
+                checker=self._checker,
+                unredacted=self._unredacted,
+                journal=self._journal,
+                current=self._current,
+                safe_point=self._safe_point,
+                place=await self._workplace(attempt, exits),
+                baseline=self._baseline,
+                retries=self._retries(attempt.settings),
+                new_execution=self._new_execution,
+            ).run()
 
     async def conclude(self, early: Ending | None) -> Ending:
+        await self._delivery.recover()
         root = self._gate.root
-        return await ending.conclude(self._journal, self._checker, self._folder, root, early)
+        return await ending.conclude(self._journal, self._late_checks, self._folder, root, early)
 
     def must_conclude_again(self, db: Db) -> bool:
         return results.lacks_a_review(db)
 
     async def close(self) -> None:
         await self._exit.aclose()
+
+    async def _workplace(self, attempt: Attempt, exits: AsyncExitStack) -> Workplace:
+        step, journal = attempt.step, self._journal
+        # A step that has changes in a view goes on in one, whatever the settings have become.
+        if not attempt.settings.isolate and not await journal.read(drafts.of_step, step.id):
+            return InPlace(step, attempt.number, journal, self._current, self._gate, self._rollback)
+        is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
+        return Isolated(
+            step, journal, self._gate, self._folder, self._views, self._delivery, exits, is_script
+        )
+
+    def _retries(self, settings: Settings) -> int:
+        """How often failed work goes back. Only a model is taken to be able to mend it."""
+        if settings.retries is not None:
+            return settings.retries
+        return 0 if self._extensions.proposer or self._script else _MODEL_RETRIES
 
     async def _toolbox(self, settings: Settings) -> Toolbox:
         """The tools under these settings. Earlier servers stay up, for the steps in flight."""
@@ -119,7 +156,9 @@ class TaskJob:
                     await self._safe_point.checkpoint()  # Another step may just have failed here.
                     servers = mcp.connect(self._gate, settings.mcp, settings.timeout)
                     served = await self._exit.enter_async_context(servers)
-                tools = [AskUser(self._journal, self._current), *served, *self._extensions.tools]
+                shell = [ShellInView()] if settings.isolate else []
+                ask = AskUser(self._journal, self._current)
+                tools = [ask, *shell, *served, *self._extensions.tools]
                 self._toolboxes[settings.mcp] = Toolbox(self._checker, tools)
         return self._toolboxes[settings.mcp]
 

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Sequence
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -21,9 +21,12 @@ from harness.journal.steps import Attempt, Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import checks, contents, ending, review
+from harness.task.baseline import Baseline
 from harness.task.checks import Check, Checker
+from harness.task.late_checks import LateChecks
 from harness.task.mending import HandEdits
 from harness.task.receipts import Reviewed
+from harness.task.views import Views
 from harness.tools.changes import FileChange
 
 
@@ -50,7 +53,11 @@ async def recheck(
         if failure := await rechecker.check(step, hand_edits):
             refused[step.id] = failure
     if rechecker.has_changed_a_step or header.status == Status.BLOCKED:
-        await rechecker.conclude()
+        checker = rechecker.checker
+        async with aclosing(Views(journal, folder, gate.root)) as views:
+            await rechecker.conclude(
+                LateChecks(current, checker, Baseline(journal, checker), views)
+            )
     passed = [step.id for step in chosen if step.id not in refused]
     return Reviewed(passed, refused, others, rechecker.mended)
 
@@ -99,6 +106,7 @@ class _Rechecker:
             step._replace(state=StepState.PENDING), step.attempts + 1, queue.plan(db), settings
         )
         steps.begin(db, attempt)
+        drafts.replace(db, step.id, ())
         for change in mends:
             turn = Turn(step.id, attempt.number, 1, "mend", {}, str(uuid.uuid4()))
             contents.intend(db, self.folder, self.root, turn, [change])
@@ -116,13 +124,13 @@ class _Rechecker:
         steps.finish(db, attempt, Outcome(state, failure, note))
         return True
 
-    async def conclude(self) -> None:
+    async def conclude(self, late_checks: LateChecks) -> None:
         """End the run anew, final checks included, if it has ended with no work left."""
         journal = self.journal
         if not await journal.write(_has_concluded):
             return
         with suppress(Busy), self.folder.hold():
-            end = await ending.conclude(journal, self.checker, self.folder, self.root, None)
+            end = await ending.conclude(journal, late_checks, self.folder, self.root, None)
             journal.emit(RunFinished(end.status, end.reason))
             await journal.write(runs.set_status, end.status, end.reason)
 

@@ -92,7 +92,9 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED
     late = runs.fact(db, "late_checks", ()) if has_ended else ()
     items: list[Line] = [(Code(redaction.text(c)), " decides whether a step is done") for c in each]
-    items += ((Code(c["name"]), " passed" if c["passed"] else Strong(" failed")) for c in late)
+    for checked in late:
+        failed = " failed, and failed before too" if checked.get("failed_before") else " failed"
+        items.append((Code(checked["name"]), " passed" if checked["passed"] else Strong(failed)))
     if not late:
         items += ((Code(redaction.text(c)), " has not been run") for c in settings.final_checks)
     yield Bullets(items)
@@ -126,7 +128,7 @@ def _lasting(record: Record) -> list[Line]:
 def _changes(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     yield Heading("Changes")
     if not files:
-        yield Paragraph("The file tools changed nothing.")
+        yield Paragraph("No change to a file is on record.")
     for file in files:
         what = "changed"
         if file.before is None:

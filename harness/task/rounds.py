@@ -9,6 +9,7 @@ from harness.journal.turns import Turn
 from harness.models.messages import Reply, ToolCall
 from harness.task.offers import FindTools, proposal_of, wire_name
 from harness.task.proposer import ASK_USER, FINISH, STOP, Observation, Offer
+from harness.task.repair import is_conflict
 from harness.tools.reading import ListFolder, ReadFile, Search
 
 _LOOKING = (ReadFile.name, ListFolder.name, Search.name, FindTools.name)
@@ -95,7 +96,9 @@ def repeats(rounds: Sequence[Round], attempt: int) -> int:
     seen: list[object] = []
     in_a_row = 0
     for each in rounds:
-        if calls := [_likeness(turn) for turn in each.turns.values() if turn.attempt == attempt]:
+        if any(map(is_conflict, each.turns.values())):
+            seen, in_a_row = [], 0  # It has been asked to make its change again.
+        elif calls := [_likeness(turn) for turn in each.turns.values() if turn.attempt == attempt]:
             in_a_row = in_a_row + 1 if all(call in seen for call in calls) else 0
             seen += calls
     return in_a_row

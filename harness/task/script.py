@@ -11,7 +11,7 @@ from typing import Any
 from harness.core import template
 from harness.core.errors import CockpitError, UsageError
 from harness.core.text import NotText, one_line
-from harness.task import redaction
+from harness.task import redaction, repair
 from harness.task.proposer import FINISH, STOP, Observation, Propose
 from harness.tools.disk import SIZE_LIMIT
 from harness.tools.textfile import TextFile
@@ -31,16 +31,24 @@ def load(path: str | Path) -> list[dict[str, Any]]:
 
 
 class ScriptProposer:
-    """Proposes a script's lines in order. It stops at a failed line, and retries it on resume."""
+    """Proposes a script's lines in order. It stops at a failed line, and retries it on resume.
+
+    When its work is sent back it goes on with its next line, and after a conflict with its first.
+    """
 
     def __init__(self, lines: Sequence[dict[str, Any]]) -> None:
         self._lines = lines
 
     async def propose(self, observation: Observation) -> Propose:
         turns = observation.turns
-        if turns and not turns[-1].ok and turns[-1].attempt == observation.attempt:
-            return Propose(STOP, {"reason": f"{turns[-1].tool} failed: {turns[-1].output}"})
-        index = sum(bool(turn.ok) for turn in turns)
+        index = 0
+        for turn in turns:
+            if repair.is_conflict(turn):
+                index = 0
+            elif turn.ok or repair.was_sent_back(turn):
+                index += 1
+            elif turn is turns[-1] and turn.attempt == observation.attempt:
+                return Propose(STOP, {"reason": f"{turn.tool} failed: {turn.output}"})
         if index >= len(self._lines):
             return Propose(FINISH)
         line = self._lines[index]

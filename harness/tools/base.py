@@ -13,6 +13,7 @@ from harness.core.folder import RunFolder
 from harness.core.text import one_line
 from harness.gate.effects import Unknown
 from harness.gate.gate import Action
+from harness.tools.view import View
 
 OUTPUT_LIMIT = 12_000
 
@@ -47,7 +48,8 @@ class Context:
     seconds. `admit` has a further action judged, such as a redirect, and raises `ToolError` if it
     is denied. It may ask a person, after which the call runs again from its start; so in a call
     that changes something it never asks, and denies what no grant covers. `may_read` tells
-    whether a path can be read without asking anyone.
+    whether a path can be read without asking anyone. In an isolated step, `root` and `resolve`
+    lead into the step's `view`.
     """
 
     root: Path
@@ -58,6 +60,7 @@ class Context:
     resolve: Callable[[str], Path]
     admit: Callable[[Action], Awaitable[None]]
     may_read: Callable[[Path], bool] = lambda _: False
+    view: View | None = None
 
 
 A = TypeVar("A", bound=BaseModel)

@@ -22,6 +22,7 @@ from harness.gate.rules import is_database
 from harness.gate.scope import own_folders
 from harness.gate.secrets import SECRET_FOLDERS, looks_secret
 from harness.tools import toolchains
+from harness.tools.view import View
 
 # The bytes of output to keep: more than is shown, and few enough to redact at once.
 MAX_OUTPUT_BYTES = 1 << 16
@@ -69,14 +70,16 @@ def _try_bubblewrap(program: str) -> str | None:
     return f"bubblewrap cannot make a sandbox ({cause}); allow unprivileged user namespaces"
 
 
-async def run(command: str, root: Path, run_folder: Path, timeout: float) -> Completed:
-    """Run a shell command in `root`, which it can read, with only the run's scratch writable."""
+async def run(
+    command: str, root: Path, run_folder: Path, timeout: float, view: View | None = None
+) -> Completed:
+    """Run a shell command in `root`. It can write only the run's scratch, and the `view`."""
     scratch = RunFolder(run_folder).scratch
     variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "TMPDIR", "SCRATCH"), str(scratch))
     with tempfile.NamedTemporaryFile(prefix="cockpit-mask-", buffering=0) as mask:
         mask.write(_MASK)
-        mounts = await asyncio.to_thread(_mounts, root, run_folder, scratch, mask.name)
+        mounts = await asyncio.to_thread(_mounts, root, view, run_folder, scratch, mask.name)
         tools = await asyncio.to_thread(toolchains.bwrap_arguments, root, _SYSTEM.split())
         argv = ["bwrap", *_ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
         return await run_command(
@@ -84,19 +87,34 @@ async def run(command: str, root: Path, run_folder: Path, timeout: float) -> Com
         )
 
 
-def _mounts(root: Path, run_folder: Path, scratch: Path, mask: str) -> list[str]:
+def _mounts(root: Path, view: View | None, run_folder: Path, scratch: Path, mask: str) -> list[str]:
     _refuse_hard_links(scratch)
     private = {run_folder, Path(os.path.realpath(Path.home())), *own_folders()}
-    mounts = ["--ro-bind", str(root), str(root)]
+    if view:
+        mounts = ["--bind", str(view.path), str(root)]
+        hidden = list(_hidden_at(view.path, root, private))
+        for folder in view.shared:
+            mounts += ["--ro-bind-try", str(folder), str(folder)]
+            hidden += _hidden_at(folder, folder, private) if folder.is_dir() else ()
+    else:
+        mounts = ["--ro-bind", str(root), str(root)]
+        hidden = list(_hidden_at(root, root, private))
     emptied = ["/dev", "/"]
-    for entry in _hidden(root, {str(path) for path in private}):
-        if entry.is_dir():
-            mounts += ["--tmpfs", entry.path]
-            emptied.append(entry.path)
+    for path, is_folder in hidden:
+        if is_folder:
+            mounts += ["--tmpfs", path]
+            emptied.append(path)
         else:
-            mounts += ["--ro-bind", mask, entry.path]
+            mounts += ["--ro-bind", mask, path]
     mounts += ["--bind", str(scratch), str(scratch)]
     return mounts + [word for folder in emptied for word in ("--remount-ro", folder)]
+
+
+def _hidden_at(folder: Path, seen_at: Path, private: set[Path]) -> Iterator[tuple[str, bool]]:
+    """The paths to hide, each with whether it is a folder, if `folder` is mounted at `seen_at`."""
+    inside = {str(folder / p.relative_to(seen_at)) for p in private if p.is_relative_to(seen_at)}
+    for entry in _hidden(folder, inside):
+        yield str(seen_at / os.path.relpath(entry.path, folder)), entry.is_dir()
 
 
 def _refuse_hard_links(scratch: Path) -> None:

@@ -42,17 +42,19 @@ class Shell(Tool[ShellArguments]):
 
     async def run(self, args: ShellArguments, action: Action, context: Context) -> Result:
         confined = Command(args.command, confined=True) in action.effects
-        root, timeout = context.resolve("."), context.timeout
+        view, timeout = context.view, context.timeout
+        root = view.root if view else context.resolve(".")
         try:
             run_folder = context.resolve(str(context.folder.path))
             scratch = RunFolder(run_folder).scratch
             scratch.mkdir(exist_ok=True)  # An earlier command may have removed it.
             if confined:
-                done = await sandbox.run(args.command, root, run_folder, timeout)
+                done = await sandbox.run(args.command, root, run_folder, timeout, view)
             else:
+                argv = ["/bin/sh", "-c", "--", args.command]
                 done = await run_command(
-                    ["/bin/sh", "-c", "--", args.command],
-                    cwd=root,
+                    view.command(argv) if view else argv,
+                    cwd=view.path if view else root,
                     timeout=timeout,
                     env=os.environ | {"SCRATCH": str(scratch)},
                     keep=sandbox.MAX_OUTPUT_BYTES,
@@ -65,6 +67,14 @@ class Shell(Tool[ShellArguments]):
         if confined:
             return Result(False, f"{ended}\n{_output(done)}".rstrip())
         raise UnknownOutcome(f"{ended}, and may have done part of its work")
+
+
+class ShellInView(Shell):
+    description = (
+        'Run a /bin/sh command in the project folder. Put temporary files in "$SCRATCH".'
+        " It may change the project's files, as a formatter does. In the sandbox there is no"
+        " network. Outside it, or where there is none, the command needs approval."
+    )
 
 
 def _output(done: Completed) -> str:

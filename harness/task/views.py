@@ -1,0 +1,80 @@
+"""The views of one loop: one for each step in flight, used again, and gone when the loop is."""
+
+import asyncio
+import hashlib
+import subprocess
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from harness.core.folder import RunFolder
+from harness.core.states import Ending, Halt, Status
+from harness.events import Notice
+from harness.journal import steps
+from harness.journal.writer import Journal
+from harness.tools import sandbox
+from harness.tools.project import Project, TooLarge
+from harness.tools.view import View
+
+# It waits on a pipe that only the loop holds open, so it also cleans up after a kill.
+_CLEANER = 'read _; chmod -R u+rwX -- "$@"; rm -rf -- "$@"'
+_UNMOUNTED = (
+    "each view has a path of its own, so an editable install or an absolute path leads to the"
+    " real project, which a command can change; git commands fail; and shell commands ask"
+)
+
+
+class Views:
+    """Lends views. They lie in the system's temporary folder, where no tool finds the project."""
+
+    def __init__(self, journal: Journal, folder: RunFolder, root: Path) -> None:
+        self._journal, self._folder, self._root = journal, folder, root
+        self._prefix = f"cockpit-views-{hashlib.sha256(bytes(folder.path)).hexdigest()[:12]}-"
+        self._idle: list[View] = []
+        self._opening = asyncio.Lock()
+        self._cleaner: subprocess.Popen[bytes] | None = None
+
+    @asynccontextmanager
+    async def lend(self) -> AsyncIterator[View]:
+        """A view that is the same as the project is now."""
+        try:
+            view = self._idle.pop() if self._idle else await self._new()
+            await asyncio.to_thread(view.refresh)
+        except (TooLarge, OSError) as error:  # A full disk is no fault of one step.
+            raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None
+        try:
+            yield view
+        finally:
+            self._idle.append(view)
+
+    async def aclose(self) -> None:
+        if self._cleaner:
+            await asyncio.to_thread(self._cleaner.communicate)
+
+    async def _new(self) -> View:
+        async with self._opening:
+            if self._cleaner is None:
+                await self._open()
+        path = Path(tempfile.mkdtemp(prefix="", dir=self._home))
+        return View(self._project, path, self._home / "originals", mounted=self._mounted)
+
+    async def _open(self) -> None:
+        temporary = Path(tempfile.gettempdir()).resolve()
+        self._home = Path(tempfile.mkdtemp(prefix=self._prefix, dir=temporary))
+        (self._home / "originals").mkdir()
+        with_leftovers = list(temporary.glob(f"{self._prefix}*"))  # A power cut leaves some.
+        self._cleaner = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEANER, "sh", *with_leftovers],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        sources = [step.source for step in await self._journal.read(steps.in_plan_order)]
+        left_out = [self._folder.path, *with_leftovers]
+        self._project = await asyncio.to_thread(Project, self._root, left_out, sources)
+        problem = await asyncio.to_thread(sandbox.problem)
+        self._mounted = problem is None
+        if problem:
+            self._journal.emit(Notice(f"{problem}. Until then, {_UNMOUNTED}"))

@@ -1,0 +1,82 @@
+import pytest
+
+from harness import Propose, Status
+from harness.tools.merge import merged
+from tests.task.kit import ANYWHERE, CHECK_CONFIG, CONFIG, FIXED, call, events, finish, task
+
+WRONG = call("edit", path="config.json", old="30", new="50")
+MEND = call("edit", path="config.json", old="50", new="5")
+
+
+class Stubborn:
+    """Finishes at once, each time, and remembers what it was last told."""
+
+    async def propose(self, observation):
+        self.told = [turn.output for turn in observation.turns]
+        return Propose("finish")
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_a_failed_check_goes_back_and_is_mended(config, isolate):
+    lines = WRONG, call("finish"), MEND
+    run = task(*lines, checks=[CHECK_CONFIG], allow=ANYWHERE, retries=1, isolate=isolate)
+    assert finish(run).status == Status.CANDIDATE_READY
+    assert config.read_text() == FIXED
+    assert [event.ok for event in events(run, "verification") if event.step] == [False, True]
+
+
+def test_a_script_gets_no_second_try_unless_asked(config):
+    run = task(WRONG, call("finish"), MEND, checks=[CHECK_CONFIG], allow=ANYWHERE, isolate=True)
+    assert finish(run).status == Status.BLOCKED
+    assert config.read_text() == CONFIG
+
+
+def test_the_end_of_the_output_goes_back_no_more_than_retries_times(config):
+    check = r"seq 100000; printf '\033[31mFAILED\033[0m test_timeout'; false"
+    run, proposer = task(checks=[check], retries=2), Stubborn()
+    assert "FAILED test_timeout" in finish(run, proposer=proposer).reason
+    assert len(events(run, "proposal")) == 3
+    assert "99990\n99991" in proposer.told[-1] and len(proposer.told[-1]) < 7000
+
+
+def test_the_report_tells_an_old_failure_from_a_new_one(project, config):
+    log = project.parent / "runs"
+    (project / "other.json").write_text(CONFIG)
+    old, new = f"echo >> {log}; echo old; false", "grep -q 30 {file} || { echo new; false; }"
+    edit = call("edit", path="{file}", old="30", new="5")
+    run = task(edit, each=["*.json"], checks=[old, new], final_checks=["exit 7"], isolate=True)
+    finish(run)
+    first, second = run.step("S02").reason.split("; check failed")
+    assert first.endswith("it failed before too)") and "before" not in second
+    assert "failed, and failed before too" in run.report()
+    assert len(log.read_text()) == 3  # Once for the run, and then once for each step.
+
+
+def test_a_denials_reason_goes_back_and_a_bare_denial_ends_the_step(config):
+    lines = WRONG, call("finish"), MEND
+    run = task(*lines, isolate=True, retries=2, approvals="defer")
+    run.deny(finish(run).approvals[0].id, "50 is too long")
+    [request] = finish(run).approvals
+    assert '+  "timeout": 5,' in request.detail
+    run.deny(request.id)
+    assert "denied, so nothing was applied" in finish(run).reason
+    assert config.read_text() == CONFIG
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "result"),
+    [
+        ("A b c d", "a b c D", "A b c D"),
+        ("A b c d", "A b c D", "A b c D"),
+        ("a c d", "a b c d e", "a c d e"),
+        ("A b c d", "a B c d", None),
+        ("a b c d e", "a b c d f", None),
+        ("A b c d", "a b c \0", None),
+    ],
+)
+def test_changes_are_merged_unless_they_touch(ours, theirs, result):
+    def lines(text):
+        return text and text.replace(" ", "\r\n").encode() + b"\r\n"
+
+    assert merged(lines("a b c d"), lines(ours), lines(theirs)) == lines(result)
+    assert merged(lines("a b c d"), lines(theirs), lines(ours)) == lines(result)
