@@ -170,3 +170,26 @@ def test_with_a_real_model_the_status_is_true_of_the_file(config):
         assert run.verify() == []
         run.undo()
     assert config.read_text() == CONFIG
+
+
+def test_a_model_gets_the_projects_notes_first_and_the_forms_by_lines_and_lists(config, project):
+    (project / "CLAUDE.md").write_text("Never touch retries.\n" + "More words. " * 900)
+    read = ("read", {"path": "config.json", "line": 2, "lines": 1})
+    edit = ("edit", {"path": "config.json", "edits": [{"old": "30", "new": "5"}]})
+    with Server(natively(read, edit, FINISH)) as server:
+        assert finish(with_model(server, context=6_000)).status == "candidate_ready"
+    [instructions] = {seen.body["messages"][0]["content"] for seen in server.requests}
+    assert "From CLAUDE.md:\nNever touch retries." in instructions
+    assert "cut to fit the window" in instructions
+    assert "read on with line 3" in server.requests[1].text
+    assert config.read_text() == FIXED
+
+
+def test_calls_made_beside_a_question_are_skipped_once_it_is_answered(config):
+    replies = [[("ask_user", {"question": "Which timeout?"}), EDIT], [FINISH]]
+    with Server(lambda seen: Say(calls=replies.pop(0))) as server:
+        run = with_model(server, approvals="defer")
+        run.answer(finish(run).approvals[0].id, "leave it")
+        assert finish(run).status == "candidate_ready"
+    assert "The user answers: leave it" in server.requests[1].text
+    assert config.read_text() == CONFIG
