@@ -158,7 +158,7 @@ class TaskJob:
                     served = await self._exit.enter_async_context(servers)
                 shell = [ShellInView()] if settings.isolate else []
                 ask = AskUser(self._journal, self._current)
-                tools = [ask, *shell, *served, *self._extensions.tools]
+                tools: list[Tool[Any]] = [ask, *shell, *served, *self._extensions.tools]
                 self._toolboxes[settings.mcp] = Toolbox(self._checker, tools)
         return self._toolboxes[settings.mcp]
 

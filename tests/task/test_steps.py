@@ -134,7 +134,7 @@ def test_malformed_proposals_are_results_and_never_crashes(config):
         call("teleport"),
         call("read"),
         call("read", path=3),
-        call("read", path="config.json", lines=3),
+        call("read", path="config.json", pages=3),
         call("read", path="a\0b"),
         call("read", path=object()),
         call("write", path="new", content="half a character: \ud800"),
