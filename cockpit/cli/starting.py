@@ -1,6 +1,7 @@
 """The commands that start the loop, or open the screen on it."""
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from cockpit.cli.launch import launch, on_screen, schedule
 from cockpit.defaults import new_settings, resolve_offline
 from harness import Run, Settings, Status, UsageError
 from harness.core.errors import Busy
+from harness.core.limits import STANDARD_INPUT
 from harness.core.text import count
 
 new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")
@@ -110,7 +112,13 @@ def _print_estimate(run: Run, as_json: bool) -> None:
     "'Migrate' --each 'conf/*.json' --script steps.jsonl --allow 'write:{file}'",
 )
 @click.argument("task")
-@click.option("--each", metavar="GLOB", multiple=True, help="One step a file; quote the glob.")
+@click.option(
+    "--each",
+    metavar="GLOB|@FILE|-",
+    multiple=True,
+    help="One step a file (quote the glob), or one a line of a list; - is standard input.",
+)
+@click.option("--split", is_flag=True, help="The model proposes the steps, for you to edit first.")
 @click.option(
     "--script",
     metavar="FILE",
@@ -119,16 +127,35 @@ def _print_estimate(run: Run, as_json: bool) -> None:
 )
 @new_folder_option
 def do(
-    task: str, each: tuple[str, ...], script: Path | None, folder: Path | None, flags: Flags
+    task: str,
+    each: tuple[str, ...],
+    split: bool,
+    script: Path | None,
+    folder: Path | None,
+    flags: Flags,
 ) -> int:
     """Have a model or a script change files, behind the gate.
 
     With --each, {file} in a script, a check or a grant stands for the step's file.
     """
     settings = new_settings(flags.given)
-    if script is None and settings.model is None:
+    if script is None and settings.model is None and not split:
         raise UsageError("a task needs something to propose: give --model or --script")
-    return launch(Run.task(task, each=each, script=script, settings=settings, folder=folder), flags)
+    is_piped = "-" in each
+    if is_piped and os.isatty(0):
+        raise UsageError("--each - reads a list from a pipe, as in `git ls-files | cockpit do …`")
+    names = [STANDARD_INPUT if name == "-" else name for name in dict.fromkeys(each)]
+    run = Run.task(task, each=names, script=script, settings=settings, folder=folder, split=split)
+    if is_piped and output.is_terminal():
+        _take_back_keyboard()
+    return launch(run, flags)
+
+
+def _take_back_keyboard() -> None:
+    """Make the terminal standard input again, now that the pipe has been read."""
+    # By its own name, since macOS cannot poll /dev/tty. If that fails, the run is headless.
+    with suppress(OSError), open(os.ttyname(1), "rb") as terminal:
+        os.dup2(terminal.fileno(), 0)
 
 
 @with_flags(LOOP, RESEARCH, TASK)

@@ -6,6 +6,7 @@ from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.api.snapshot import ALL_ANSWERED
+from harness.core.states import AWAITS_REVIEW
 from harness.core.text import count
 from harness.events import StepFinished
 from harness.gate.wording import plain_grants, plain_rules
@@ -43,15 +44,30 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"queued  {words.line(', '.join(queued), 200)}"
     if advice := _next(run, snapshot):
         yield f"next    {advice}"
-    if run.job == "task" and status in _PARTIAL and snapshot.counts[StepState.DONE]:
+    if snapshot.reason == AWAITS_REVIEW:
+        yield from _proposed_steps(run, snapshot)
+    elif run.job == "task" and status in _PARTIAL and snapshot.counts[StepState.DONE]:
         flag = output.run_flag(run)
         yield f"review  cockpit diff{flag}, then cockpit accept done{flag}"
-    failed = [step for step in snapshot.steps if step.state == StepState.FAILED and step.source]
+    # The ending of a one-step task has said already why it failed.
+    failed = [
+        step
+        for step in snapshot.steps
+        if step.state == StepState.FAILED and (step.source or len(snapshot.steps) > 1)
+    ]
     if failed:
         yield from ["", *map(step_line, failed[:_MAX_LISTED])]
     if rest := failed[_MAX_LISTED:]:
         yield f"  and {len(rest):,} more, which the report lists"
     yield from requests(run, snapshot.approvals)
+
+
+def _proposed_steps(run: Run, snapshot: Snapshot) -> Iterator[str]:
+    yield from [f"plan    {output.path(run.folder.plan)}", ""]
+    assignments = run.plan().assignments
+    for step in snapshot.steps:
+        if step.state == StepState.PENDING and step.id in assignments:
+            yield f"  {step.id} {words.line(assignments[step.id].line, 300)}"
 
 
 def _next(run: Run, snapshot: Snapshot) -> str:

@@ -1,14 +1,17 @@
 """Making a run: checking what was asked for, then storing it whole or not at all."""
 
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.api import lists
+from harness.core.assignment import SPLIT, Assignment
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.limits import checked_text
-from harness.core.plan import PlanChange
+from harness.core.plan import PlanChange, assign
 from harness.core.settings import Settings
 from harness.core.text import count
 from harness.journal import queue, runs, steps
@@ -23,7 +26,7 @@ MAX_QUESTIONS = 200
 
 @dataclass(frozen=True, slots=True)
 class JobOrder:
-    """A job as it was asked for. A task with no `names` has one step."""
+    """A job as it was asked for. A task with no `names` or `assignments` has one step."""
 
     job: JobName
     goal: str
@@ -31,6 +34,8 @@ class JobOrder:
     names: Sequence[str]
     found: Found
     facts: Mapping[str, object]
+    assignments: Sequence[Assignment] = ()
+    tags: tuple[str, ...] = ()  # Those of the steps that the assignments become.
 
 
 def research_brief(
@@ -46,13 +51,40 @@ def research_brief(
 
 
 def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) -> JobOrder:
-    goal, names = checked_text(goal, "task"), expand(each, root)
-    facts: dict[str, object] = {"each": names}
+    goal, listed = checked_text(goal, "task"), lists.Listed()
+    for name in each:
+        if name.startswith("@") and not os.path.lexists(root / name):
+            listed.extend(lists.read(name, root))
+        else:
+            listed.names.append(name)
+    assignments = list(dict.fromkeys(listed.assignments))
+    facts: dict[str, object] = {"each": listed.names}
     if script is not None:
         from harness.task.script import load
 
+        if in_words := [each.words for each in assignments if not each.file]:
+            raise UsageError(f"no such file: {in_words[0]}; a step in words needs --model")
         facts["script"] = load(root / script)
-    return JobOrder("task", goal, [], names, find(names, root), facts)
+    found = find(listed.names, root)
+    if listed.left_out:
+        found.left_out["listed, but with no file"] = listed.left_out
+    return JobOrder("task", goal, [], listed.names, found, facts, assignments)
+
+
+def split_brief(
+    goal: str, each: Sequence[str], script: Path | None, settings: Settings
+) -> JobOrder:
+    """A task whose first step has a model propose the others."""
+    from harness.task.split import ASSIGNMENT
+
+    if each:
+        raise UsageError("--split and --each are two ways to make the steps: give one")
+    if script is not None or settings.model is None:
+        raise UsageError(
+            "--split needs a model to propose the steps: give --model, and no --script"
+        )
+    goal = checked_text(goal, "task")
+    return JobOrder("task", goal, [], [], Found((), {}), {"each": []}, [ASSIGNMENT], (SPLIT,))
 
 
 def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -> RunFolder:
@@ -85,15 +117,20 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
 
 
 def _steps(brief: JobOrder, root: Path) -> list[Step]:
-    if not brief.names:
+    if not brief.names and not brief.assignments:
         return [Step(lookup.step_id(1), "", brief.goal[:200])]
     numbered = enumerate(brief.found.sources, 1)
-    return [lookup.labelled(Step(lookup.step_id(n), source, ""), root) for n, source in numbered]
+    planned = [lookup.labelled(Step(lookup.step_id(n), source, ""), root) for n, source in numbered]
+    for number, own in enumerate(brief.assignments, len(planned) + 1):
+        planned.append(Step(lookup.step_id(number), own.file, own.words, brief.tags))
+    return planned
 
 
 def _first_changes(brief: JobOrder, planned: Sequence[Step]) -> list[PlanChange]:
+    in_words = [step.id for step in planned[len(brief.found.sources) :]]
     return [
         PlanChange("goal", text=brief.goal),
         *(PlanChange("ask", text=question) for question in brief.questions),
         PlanChange("add", tuple(step.id for step in planned), names=tuple(brief.names)),
+        *map(assign, in_words, brief.assignments),
     ]

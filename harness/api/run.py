@@ -65,13 +65,21 @@ class Run(TableClient, ReviewClient):
         settings: Settings | None = None,
         folder: Place | None = None,
         root: Place = ".",
+        split: bool = False,
     ) -> Self:
-        """Plan a task: one step, or one for each file that `each` matches."""
+        """Plan a task: one step, or one for each file or `@FILE` entry that `each` gives.
+
+        With `split`, the model proposes the steps, and the run halts until it is resumed.
+        """
         from harness.api import creation
 
         start = Path(root).resolve()
-        brief = creation.task_brief(goal, as_tuple(each), _path(script), start)
-        return cls(creation.create(brief, settings or Settings(), start, _path(folder)))
+        settings = settings or Settings()
+        if split:
+            brief = creation.split_brief(goal, as_tuple(each), _path(script), settings)
+        else:
+            brief = creation.task_brief(goal, as_tuple(each), _path(script), start)
+        return cls(creation.create(brief, settings, start, _path(folder)))
 
     @classmethod
     def open(cls, folder: Place | None = None) -> Self:

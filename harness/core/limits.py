@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from harness.core.errors import UsageError
 
 MAX_CHARACTERS = 20_000
+STANDARD_INPUT = "@/dev/stdin"  # The list that `--each -` stands for.
 
 
 def checked_text(text: str, what: str, *, lines: bool = False) -> str:

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-Control = Literal["stop", "pause", "resume"]
+Control = Literal["stop", "pause", "resume", "review"]
 Verb = (
     Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
-    | Literal["reask", "drop", "reword"]
+    | Literal["reask", "drop", "reword", "step"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
+    | Literal["repair"]
     | Control
 )
-CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume")
+CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +21,8 @@ class Operation:
 
     `targets` are selectors, or sources for `add`. `but` holds the selectors that are excepted.
     Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`.
+    A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
+    step by the same text. A `review` holds the run until a person has seen the plan.
     """
 
     verb: Verb

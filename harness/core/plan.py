@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.core.assignment import Assignment
 from harness.core.questions import Question
 
 ChangeKind = Literal[
@@ -17,6 +18,7 @@ ChangeKind = Literal[
     "guide",
     "unguide",
     "add",
+    "assign",
     "prioritize",
     "postpone",
     "move",
@@ -34,6 +36,7 @@ class PlanChange:
 
     `names` are the files, folders, globs and URLs that the steps of an `add` came from.
     A `reword` or a `reask` has its question's id there. A `reask` with no steps is for all of them.
+    An `assign` gives one step its words, and has its file there.
     """
 
     kind: ChangeKind
@@ -84,7 +87,8 @@ class Column:
 class Plan:
     """What the run is to do. `guidance` and `skipped` map each entry to its instruction.
 
-    `columns` has the history of each question, by its id.
+    `columns` has the history of each question, by its id. `assignments` has the steps that have
+    words of their own, by theirs.
     """
 
     revision: int
@@ -95,11 +99,16 @@ class Plan:
     skipped: Mapping[str, int]
     names: tuple[str, ...]
     columns: Mapping[str, Column] = field(default_factory=dict, compare=False, repr=False)
+    assignments: Mapping[str, Assignment] = field(default_factory=dict)
 
     @property
     def asked(self) -> int:
         """The number of the latest question."""
         return self.questions[-1].number if self.questions else 0
+
+    def is_whole_task(self, step: str, source: str) -> bool:
+        """Whether the step is the task itself, with neither a file nor words of its own."""
+        return not source and step not in self.assignments
 
     def outstanding(self, step: str, worked_under: Sequence[int]) -> tuple[str, ...]:
         """The ids of the questions still open for a step that was worked on in these revisions."""
@@ -147,7 +156,28 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                         skipped.pop(step, None)
     number, questions = revisions[-1].number, _questions(revisions)
     columns = _columns(revisions, questions)
-    return Plan(number, goal, questions, guidance, tuple(order), skipped, tuple(names), columns)
+    assignments = _assignments(revisions)
+    return Plan(
+        number, goal, questions, guidance, tuple(order), skipped, tuple(names), columns, assignments
+    )
+
+
+def _assignments(revisions: Sequence[Revision]) -> dict[str, Assignment]:
+    """Each step's latest words. If its addition was reversed, it keeps those that it came with."""
+    undone = reversed_instructions(revisions)
+    assignments: dict[str, Assignment] = {}
+    for revision in revisions:
+        for change in revision.changes:
+            if change.kind != "assign":
+                continue
+            [step], [file] = change.steps, change.names
+            if revision.instruction not in undone or step not in assignments:
+                assignments[step] = Assignment.from_text(change.text, file)
+    return assignments
+
+
+def assign(step: str, assignment: Assignment) -> PlanChange:
+    return PlanChange("assign", (step,), assignment.text, (assignment.file,))
 
 
 def _questions(revisions: Sequence[Revision]) -> tuple[Question, ...]:

@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+# The reason of a run that is paused or stopped so that a person can see what `--split` proposed.
+AWAITS_REVIEW = "the model has proposed steps; read or edit them in plan.md, then resume"
+
 
 class StepState(StrEnum):
     PENDING = "pending"

@@ -53,6 +53,8 @@ class Merger:
         merged = await self.journal.write(_commit, instruction, operations, situation)
         if merged is None:
             return None
+        if _retitles(merged):
+            self._names = Names(())
         if _revises(operations):
             self.current.plan = await self.journal.read(queue.plan)
         return merged.control
@@ -106,6 +108,8 @@ def _commit(
         steps.set_skipped(db, merged.plan.skipped)
         runs.set_goal(db, merged.plan.goal)
         audit.withdraw_for_skipped(db)
+    if _retitles(merged):
+        steps.set_titles(db, {id: own.words for id, own in merged.plan.assignments.items()})
     for change in merged.changes:
         match change.kind:
             case "prioritize":
@@ -122,6 +126,12 @@ def _commit(
         steps.reorder(db, merged.plan.order)
     queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
+
+
+def _retitles(merged: Merged) -> bool:
+    """Whether the words of a step, which are its title, may have changed."""
+    kinds = {change.kind for change in merged.changes}
+    return bool(merged.plan.assignments and kinds & {"assign", "reverse"})
 
 
 def _revises(operations: Sequence[Operation]) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harness.core.current import Current
 from harness.core.settings import Settings
-from harness.core.states import Ending, Parked, Status
+from harness.core.states import AWAITS_REVIEW, Ending, Parked, Status
 from harness.engine.merger import Merger, SurveyHalted
 from harness.events import RunPaused, RunUnpaused
 from harness.journal import audit, queue, runs
@@ -139,6 +139,10 @@ class SafePoint:
                 self.halt(Ending(Status.STOPPED, "stopped at your request"))
             case "pause":
                 self.pause("paused at your request")
+            case "review" if self._current.attended:
+                self.pause(AWAITS_REVIEW)
+            case "review":
+                self.halt(Ending(Status.STOPPED, AWAITS_REVIEW))
             case "resume":
                 self.unpause()
 

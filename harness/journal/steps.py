@@ -34,6 +34,11 @@ class Step(NamedTuple):
     redo: int | None = None
     asked: int = 0
 
+    @property
+    def role(self) -> str:
+        """`split` or `repair` for the two steps that the host words itself, and otherwise empty."""
+        return self.tags[0] if self.tags and not self.source else ""
+
     def due(self, questions: int) -> bool:
         """Whether it waits for its first attempt, a redo, or a question asked since.
 
@@ -205,6 +210,10 @@ def insert(db: Db, steps: Iterable[Step]) -> None:
         "INSERT INTO steps (id, source, title, tags, position) VALUES (?, ?, ?, ?, 0)",
         ((step.id, step.source, step.title, to_json(step.tags)) for step in steps),
     )
+
+
+def set_titles(db: Db, titles: Mapping[str, str]) -> None:
+    db.executemany("UPDATE steps SET title = ?2 WHERE id = ?1 AND title != ?2", titles.items())
 
 
 def reorder(db: Db, order: Sequence[str], start: int = 0) -> None:

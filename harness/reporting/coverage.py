@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness.core.states import Ending, Status, StepState
+from harness.core.states import AWAITS_REVIEW, Ending, Status, StepState
 from harness.core.text import count
 from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
@@ -42,7 +42,10 @@ def opening(
     left = [s for s in steps if s.state in unfinished or s.redo is not None or s.id in outstanding]
     flaws = [f"{n:,} {what}" for what, n in (("failed", failed), ("with gaps", with_gaps)) if n]
     if left:
-        headline = f"Partial: {_CUT_SHORT.get(ending.status, 'ended')} after {share}"
+        how = _CUT_SHORT.get(ending.status, "ended")
+        if ending.reason == AWAITS_REVIEW:
+            how = "held for you to review the plan"
+        headline = f"Partial: {how} after {share}"
         if again := sum(step.state == StepState.DONE for step in left):
             headline += f", {again:,} of them due for a redo"
             if cells := sum(map(len, outstanding.values())):

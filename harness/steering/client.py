@@ -83,6 +83,7 @@ def review(db: Db, verdict: Status, reason: str, by: str) -> None:
     runs.set_status(db, verdict, reason)
     log.append(db, RunReviewed(verdict, reason, by))
     if verdict == Status.REJECTED:
-        whole = tuple(step.id for step in steps.in_plan_order(db) if not step.source)
+        plan = queue.plan(db)
+        whole = tuple(s.id for s in steps.in_plan_order(db) if plan.is_whole_task(s.id, s.source))
         operations = [Operation("guide", text=reason), Operation("redo", whole)]
         queue.submit(db, f"rejected: {reason}", by, operations=operations)

@@ -53,8 +53,11 @@ class DraftRevision:
     ) -> None:
         change = PlanChange(kind, tuple(steps), text, names)
         if change.steps or change.text or kind == "reask":
-            self.plan = self.plan_with(change)
-            self.changes.append(change)
+            self.record(change)
+
+    def record(self, change: PlanChange) -> None:
+        self.plan = self.plan_with(change)
+        self.changes.append(change)
 
     def report(self, verb: str, ids: Sequence[str], where: str = "") -> None:
         if ids:

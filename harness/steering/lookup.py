@@ -1,5 +1,6 @@
 """What an instruction needs from outside the plan: texts, answers, attempts, new sources."""
 
+import itertools
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -7,8 +8,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from harness.core.assignment import REPAIR, Assignment
 from harness.core.errors import UsageError
 from harness.core.operations import CONTROLS, Operation
+from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.journal import audit, evidence, queue, steps
@@ -16,6 +19,7 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
 from harness.sources.labels import HEAD_BYTES, has_label, label
+from harness.steering import assigning
 from harness.steering.draft import listed
 from harness.steering.grammar import parse
 from harness.steering.merge import Situation
@@ -41,9 +45,10 @@ def understand(db: Db, text: str) -> list[Operation]:
         return Selector.over(steps.in_plan_order(db), {})
 
     operations = parse(text, lambda phrase: needs_lookup(phrase) or bool(selector().match(phrase)))
-    first = steps.get(db, step_id(1))
+    first, plan = steps.get(db, step_id(1)), queue.plan(db)
+    is_one_step = first and len(plan.order) == 1 and plan.is_whole_task(first.id, first.source)
     usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]
-    if first and not first.source and usable != operations:
+    if is_one_step and usable != operations:
         return [*usable, Operation("guide", text=one_line(text))]
     return operations
 
@@ -67,11 +72,16 @@ def situation_without_steps(
     db: Db, operations: Sequence[Operation], root: Path, names: Names, in_table: TableLookup
 ) -> Situation:
     """The situation but for the steps, which change while it is being looked up."""
-    added = [name for op in operations if op.verb in ("add", "refresh") for name in op.targets]
     looked_up = {selector: _look_up(db, selector, in_table) for selector in _selectors(operations)}
-    found = _new_steps(added, root, steps.in_plan_order(db)) if added else {}
-    situation = Situation(queue.revisions(db), names, looked_up=looked_up, found=found)
-    return replace(situation, worked_under=steps.worked_under(db))
+    situation = Situation(
+        queue.revisions(db), names, looked_up=looked_up, worked_under=steps.worked_under(db)
+    )
+    if not any(op.verb in ("add", "refresh", "step", "repair") for op in operations):
+        return situation
+    new = _NewSteps(steps.in_plan_order(db), queue.plan(db), root)
+    for op in operations:
+        new.take(op)
+    return replace(situation, found=new.found, assigned=new.assigned, refused=new.refused)
 
 
 def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situation:
@@ -140,16 +150,46 @@ def _finished_before(db: Db, instruction: int) -> Iterable[str]:
     return (step for step, under in steps.revisions_in_force(db).items() if under < revision)
 
 
-def _new_steps(names: Sequence[str], root: Path, known: Sequence[Step]) -> dict[str, list[Step]]:
-    by_source = {step.source: step for step in known}
-    found = {}
-    for name in names:
-        with suppress(UsageError):  # The receipt names what was not found.
-            sources = find(expand([name], root), root).sources
-            for source in sources:
-                by_source.setdefault(source, Step(step_id(len(by_source) + 1), source, ""))
-            found[name] = [by_source[source] for source in sources]
-    return found
+class _NewSteps:
+    """Finds and numbers the steps that operations add. One that the plan has is not made twice."""
+
+    def __init__(self, known: Sequence[Step], plan: Plan, root: Path) -> None:
+        self._root, self._is_task = root, not plan.questions
+        self._ids = map(step_id, itertools.count(len(known) + 1))
+        own = plan.assignments
+        self._by_source = {step.source: step for step in known if step.id not in own}
+        self._by_assignment = {own[step.id]: step for step in known if step.id in own}
+        self.found: dict[str, list[Step]] = {}
+        self.assigned: dict[str, tuple[Step, Assignment]] = {}
+        self.refused: dict[str, str] = {}
+
+    def take(self, op: Operation) -> None:
+        match op.verb:
+            case "add" | "refresh":
+                for name in op.targets:
+                    with suppress(UsageError):  # The receipt names what was not found.
+                        sources = find(expand([name], self._root), self._root).sources
+                        self.found[name] = list(map(self._for_source, sources))
+            case "repair":
+                self._assign(op.text, Assignment.from_text(op.text), (REPAIR,))
+            case "step" if self._is_task:
+                try:
+                    assignment = assigning.checked(Assignment.from_line(op.text), self._root)
+                except UsageError as error:
+                    self.refused[op.text] = str(error)
+                else:
+                    self._assign(op.text, assignment)
+
+    def _for_source(self, source: str) -> Step:
+        if source not in self._by_source:
+            self._by_source[source] = Step(next(self._ids), source, "")
+        return self._by_source[source]
+
+    def _assign(self, text: str, assignment: Assignment, tags: tuple[str, ...] = ()) -> None:
+        if assignment not in self._by_assignment:
+            step = Step(next(self._ids), assignment.file, assignment.words, tags)
+            self._by_assignment[assignment] = step
+        self.assigned[text] = self._by_assignment[assignment], assignment
 
 
 def step_id(number: int) -> str:

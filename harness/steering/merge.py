@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
+from harness.core.assignment import SPLIT, Assignment
 from harness.core.operations import Control, Operation
-from harness.core.plan import Plan, PlanChange, Revision
+from harness.core.plan import Plan, PlanChange, Revision, assign
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
-from harness.steering import columns
+from harness.steering import assigning, columns
 from harness.steering.draft import DraftRevision, listed
 from harness.steering.phrases import QUESTION_ID
 from harness.steering.selectors import Names, Selector
@@ -23,6 +24,7 @@ class Situation:
 
     `steps` and the count of `finished` ones are filled in last, in the merge's own transaction.
     `worked_under` has the revisions under which each done step was worked on.
+    By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
     """
 
     revisions: Sequence[Revision]
@@ -32,6 +34,8 @@ class Situation:
     looked_up: Mapping[str, frozenset[str]] = field(default_factory=dict)
     found: Mapping[str, Sequence[Step]] = field(default_factory=dict)
     worked_under: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    assigned: Mapping[str, tuple[Step, Assignment]] = field(default_factory=dict)
+    refused: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +54,7 @@ def merge(
     merger = _Merger(situation, instruction, dry)
     for operation in operations:
         merger.apply(operation)
+    merger.report("add", merger.newly_assigned)
     note = "; ".join(merger.notes) or "nothing to change"
     return Merged(tuple(merger.changes), merger.plan, tuple(merger.added), merger.control, note)
 
@@ -61,6 +66,7 @@ class _Merger(DraftRevision):
         self.steps = situation.steps
         self.selector = Selector(situation.names, situation.steps, situation.looked_up)
         self.added: list[Step] = []
+        self.newly_assigned: list[str] = []
         self.front: list[str] = []
         self.control: Control | None = None
 
@@ -69,6 +75,8 @@ class _Merger(DraftRevision):
             case "stop" | "pause" | "resume":
                 self.control = op.verb
                 self.say(op.verb, "the run")
+            case "review":
+                self.control = op.verb
             case "guide":
                 self.guide(op.text)
             case "unguide":
@@ -82,6 +90,10 @@ class _Merger(DraftRevision):
                 columns.drop(self, op.text)
             case "drop":
                 self.drop(op)
+            case "step" | "repair":
+                self.add_assigned(op.text)
+            case "reword" if op.targets[0].startswith("S"):
+                self.reword_step(op)
             case "reword":
                 columns.reword(self, op.targets[0], op.text)
             case "reask":
@@ -92,8 +104,7 @@ class _Merger(DraftRevision):
             case "add" | "refresh":
                 self.add(op)
             case "move":
-                self.change("move", op.targets, op.text)
-                self.say("move", f"{len(op.targets):,}: {listed(op.targets)}")
+                self.move(op)
             case "order":
                 self.change("prioritize", op.targets)
                 self.say("order", f"{count(len(op.targets), 'source')}, most promising first")
@@ -154,6 +165,8 @@ class _Merger(DraftRevision):
                 self.unskip(waiting)
                 self.skip(id for id in self.plan.order if id not in wanted)
             case "redo":
+                if len(chosen) > 1:  # `redo all` is for the work, and not for a new plan.
+                    chosen = [id for id in chosen if self.steps[id].role != SPLIT]
                 finished = [id for id in chosen if self.steps[id].state in _FINISHED]
                 late = []
                 self.change("redo", finished)
@@ -229,15 +242,52 @@ class _Merger(DraftRevision):
                 self.guide(op.text)
         fresh = [s for name in names for s in self.situation.found[name] if s.id not in self.steps]
         steps = {step.id: step for step in fresh}
-        self.added += steps.values()
-        self.steps = {**self.steps, **steps}
-        self.selector = Selector.over(list(self.steps.values()), self.situation.looked_up)
+        self.take_in(steps)
         self.change("add", steps, names=tuple(names) if op.verb == "add" else ())
         self.report("add", list(steps))
         if op.verb == "add":
             self.unskip(step.id for name in names for step in self.situation.found[name])
             if names and not steps:
                 self.notes.append("those sources are in the plan already")
+
+    def take_in(self, steps: Mapping[str, Step]) -> None:
+        self.added += steps.values()
+        self.steps = {**self.steps, **steps}
+        self.selector = Selector.over(list(self.steps.values()), self.situation.looked_up)
+
+    def add_assigned(self, text: str) -> None:
+        """Add a step that has words of its own. The receipt counts all such steps at its end."""
+        if self.plan.questions:
+            self.guide(f"add a step: {text}")  # Research has no steps but its sources.
+        elif text in self.situation.refused:
+            self.notes.append(f"not added: {self.situation.refused[text]}")
+        else:
+            step, assignment = self.situation.assigned[text]
+            if step.id not in self.steps:
+                self.take_in({step.id: step})
+                self.change("add", [step.id])
+                self.record(assign(step.id, assignment))
+                self.newly_assigned.append(step.id)
+            elif step.id in self.plan.skipped:
+                self.unskip([step.id])
+            else:
+                self.notes.append(f"already in the plan as {step.id}")
+
+    def reword_step(self, op: Operation) -> None:
+        ids = self.selector.match(op.targets[0]) & self.plan.assignments.keys()
+        if ids:
+            assigning.reword(self, self.steps[ids.pop()], op.text)
+        else:
+            self.notes.append(f"{op.targets[0]} has no words of its own")
+            self.guide(f"reword {op.targets[0]}: {op.text}")
+
+    def move(self, op: Operation) -> None:
+        assigned, refused = self.situation.assigned, self.situation.refused
+        targets = (target for target in op.targets if target not in refused)
+        ids = [assigned[target][0].id if target in assigned else target for target in targets]
+        if ids := [id for id in dict.fromkeys(ids) if id != op.text]:
+            self.change("move", ids, op.text)
+            self.report("move", [id for id in ids if id not in self.newly_assigned])
 
     def sample(self, size: int) -> None:
         pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]

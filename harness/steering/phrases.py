@@ -37,13 +37,19 @@ WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
         _pattern(rf"{_ADD_ZH}{_A_COLUMN_ZH}[:：，,\s]*(.+?)。?"),
     ),
     ("ask", _pattern(rf"{_ADD_ZH}一个?(.+?)的?[列栏]。?")),
+    (
+        "step",
+        _pattern(r"(?:(?:please|also) )*(?:add (?:an?(?:other)? )?(?:new )?|new )step ?:(.+)"),
+    ),
+    ("step", _pattern(r"(?:(?:please|also) )*add (?:a|another) (?:new )?step (?:to|that) (.+)")),
+    ("step", _pattern(rf"{_ADD_ZH}(?:一步|(?:一个)?步骤)[:：](.+)")),
     ("guide", _pattern(r"(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])(.+)")),
 ]
-# Each form gives the question's id, and then its new text.
+# Each form gives the id of a question or a step, and then its new text.
 REWORD = [
-    _pattern(r"(?:please )?(?:reword|rephrase) (q\d+)(?: (?:to|as)\b)?(?:$|[:：\s]+)(.*)"),
-    _pattern(r"请?(?:改写|修改) ?(q\d+) ?(?:[:：]|[成为][:：]?)(.*)"),
-    _pattern(r"请?[把将]? ?(q\d+) ?改写?[成为][:：]?(.*)"),
+    _pattern(r"(?:please )?(?:reword|rephrase) ([qs]\d+)(?: (?:to|as)\b)?(?:$|[:：\s]+)(.*)"),
+    _pattern(r"请?(?:改写|修改) ?([qs]\d+) ?(?:[:：]|[成为][:：]?)(.*)"),
+    _pattern(r"请?[把将]? ?([qs]\d+) ?改写?[成为][:：]?(.*)"),
 ]
 QUESTION_ID = _pattern(r"q\d+")
 _COLUMNS = r"(?:the )?(?:columns? |questions? )?(?P<columns>q\d+(?: q\d+)*)(?: column| ?列)?"

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
+from harness.core.assignment import Assignment
 from harness.core.operations import Operation
 from harness.core.plan import Plan, Revision, fold
 from harness.core.text import count, one_line, visible
@@ -17,9 +18,14 @@ _HELP = """\
 <!-- Edit and save this file to steer the run. Delete a step's line to skip it, move lines to
 reorder, move a skipped one back to restore it, or add a line with a path, a question or guidance.
 Leave the revision line and the headings as they are. -->"""
+_HELP_WITH_WORDS = """\
+<!-- Edit and save this file to steer the run. Change a step's words, delete its line to skip it,
+move lines to reorder, or add a line for a new step: what to do, and maybe (file: `PATH`).
+Leave the revision line and the headings as they are. -->"""
 _SECTIONS = ("goal", "questions", "guidance", "steps", "skipped", "steering record")
 _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
+_PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
 _SUMMARY = re.compile(" → done: `.*`$".encode(), re.MULTILINE)
 _SUMMARY_CHARACTERS = 200
@@ -48,6 +54,8 @@ def render(
     by_id = {step.id: step for step in known}
 
     def entry(id: str) -> str:
+        if id in plan.assignments:
+            return f"- {id} {_line(plan.assignments[id].line)}"
         step = by_id[id]
         source = f" `{step.source}`" if step.source else ""
         tags = f" ({', '.join(step.tags)})" if step.tags else ""
@@ -72,7 +80,11 @@ def render(
     }
     if not plan.questions:
         del sections["Questions"]
-    parts = ["# Plan", f"Revision: {plan.revision}", _HELP]
+    parts = [
+        "# Plan",
+        f"Revision: {plan.revision}",
+        _HELP_WITH_WORDS if plan.assignments else _HELP,
+    ]
     for heading, lines in sections.items():
         parts += [f"## {heading}", "\n".join(lines)]
     return "\n\n".join(filter(None, parts)) + "\n"
@@ -162,18 +174,39 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
     yield from (Operation("guide", text=line) for line in now if line not in was)
 
 
+def _id_and_words(line: str, known: Mapping[int, str]) -> tuple[str, str]:
+    """Split a step's line into its id, which may be unknown or missing, and the rest."""
+    if not (found := _STEP.match(line)):
+        return "", line
+    return known.get(int(found[1]), found[0].strip()), line[found.end() :].strip()
+
+
 def _steps(edited: _Edited, base: Plan) -> Iterator[Operation]:
     known = {int(id[1:]): id for id in base.order}
-    order: dict[str, int] = {}
-    for number, line in edited.sections["steps"]:
-        if not (found := _STEP.match(line)):
-            if " " in line and not re.search(r"[/`]|\.\w+$", line):
-                raise BadEdit(f"line {number}: `{one_line(line, 60)}` is not a step or a path")
-            yield Operation("add", (line,))
-        elif (id := known.get(int(found[1]))) is None:
-            raise BadEdit(f"line {number}: there is no step {found[0].strip()}")
+    ids = set(base.order)
+    lines = [(number, *_id_and_words(line, known)) for number, line in edited.sections["steps"]]
+    as_it_was = {(id, _line(own.line)) for id, own in base.assignments.items()}
+    unchanged = {id for _, id, words in lines if (id, words) in as_it_was}
+    order: dict[str, None] = {}  # By id, or a new step by its words.
+    for number, id, words in lines:
+        if id in base.assignments and words and (id, words) not in as_it_was:
+            was, now = base.assignments[id], Assignment.from_line(words)
+            # A line that was copied, id and all, is a new step. So is one for another file.
+            if id in unchanged or id in order or now.file != _line(was.file):
+                id = ""
+            else:
+                yield Operation("reword", (id,), now.words)
+        if id in ids:
+            order.setdefault(id)
+        elif base.assignments and words and not _PATH.fullmatch(words):
+            yield Operation("step", text=words)
+            order.setdefault(words)
+        elif id:
+            raise BadEdit(f"line {number}: there is no step {id}")
+        elif " " in words and not re.search(r"[/`]|\.\w+$", words):
+            raise BadEdit(f"line {number}: `{one_line(words, 60)}` is not a step or a path")
         else:
-            order.setdefault(id, number)
+            yield Operation("add", (words,))
 
     if gone := [id for id in base.order if id not in order and id not in base.skipped]:
         yield Operation("skip", tuple(gone))

@@ -193,6 +193,8 @@ def _opening(observation: Observation, compaction: Compaction) -> str:
     if observation.examples:
         lines.append("The user has accepted these changes to other files. Work in the same way:")
         lines += (example.diff for example in observation.examples)
+    if observation.assignment:
+        lines.append(f"The task has several steps. Do only this one: {observation.assignment}")
     if observation.file:
         lines.append(f"Work on this file: {observation.file}")
     if compaction.shortened:

@@ -33,7 +33,8 @@ class AcceptedChange:
 class Observation:
     """What a proposer is shown before each turn.
 
-    `file` is empty in a one-step task. `turns` are the step's so far, each with its result.
+    `file` is empty if the step has none. `turns` are the step's so far, each with its result.
+    `assignment` is the step's own part of the `goal`, if it has words of its own.
     `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
     `examples` stay the same for all its turns.
     """
@@ -48,6 +49,7 @@ class Observation:
     tools: Sequence[Offer]
     conventions: str = ""
     examples: Sequence[AcceptedChange] = ()
+    assignment: str = ""
 
 
 @dataclass(frozen=True, slots=True)

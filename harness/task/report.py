@@ -7,7 +7,7 @@ from harness.core.states import Status
 from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.gate.wording import plain_reason
-from harness.journal import audit, runs, spending, turns
+from harness.journal import audit, queue, runs, spending, turns
 from harness.reporting import coverage, spend, steering
 from harness.reporting.blocks import (
     Banner,
@@ -33,10 +33,13 @@ def build(record: Record, goal: str) -> list[Block]:
     counted = summary.result_edits(record)
     summaries, files = summary.of_steps(record, counted), summary.changed_files(counted)
     all_steps = [each.step for each in summaries]
+    assignments = queue.plan(record.db).assignments
+    noun = "file" if all_steps[0].source and not assignments else "step"
+    in_words = [f"{step.id}: {step.title}" for step in all_steps if step.id in assignments]
     tally = Counter(each.result for each in summaries)
     return [
         Heading(one_line(goal), 1),
-        *coverage.opening(record.ending, all_steps, "file" if all_steps[0].source else "step"),
+        *coverage.opening(record.ending, all_steps, noun),
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
         *_left_out(runs.fact(record.db, "left_out", {})),
         *_checks(record, files),
@@ -46,6 +49,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *_section("Not as the run left them", differences(record)),
         Heading("Steps"),
         Table(HEAD, rows(summaries)),
+        *_section("What the steps were to do", in_words),
         *remarks.sections(record.db, summaries),
         *steering.sections(record.db),
         *spend.section(spending.total(record.db)),

@@ -41,6 +41,8 @@ class ScriptProposer:
 
     async def propose(self, observation: Observation) -> Propose:
         turns = observation.turns
+        if observation.assignment and not observation.file:
+            return Propose(STOP, {"reason": "a script cannot follow a step's words"})
         index = 0
         for turn in turns:
             if repair.is_conflict(turn):

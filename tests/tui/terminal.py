@@ -13,17 +13,19 @@ from contextlib import suppress
 import pyte
 
 # Popen cannot give the child a controlling terminal, without which closing it sends no hang-up.
-_IN_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.executable, sys.argv[1:])"
+_IN_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
 
 
 class Terminal:
-    def __init__(self, *args, size=(80, 24), **env):
+    def __init__(self, *args, size=(80, 24), piped=None, **env):
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         self.screen, self.raw = pyte.Screen(*size), b""
         self._stream = pyte.ByteStream(self.screen)
         usual = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES", "NO_COLOR")}
         command = [sys.executable, "-m", "cockpit", *map(str, args)]
+        if piped:
+            command = ["/bin/sh", "-c", f'{piped} | "$@"', "sh", *command]
         self.process = subprocess.Popen(
             [sys.executable, "-c", _IN_TERMINAL, *command],
             stdin=slave,

@@ -39,6 +39,17 @@ def test_steer_close_the_terminal_attach_again_and_stop(docs):
         terminal.sees("stopped", "report.md")
 
 
+def test_the_screen_has_the_keyboard_after_a_list_was_piped_in(project):
+    (project / "a.txt").write_text("x")
+    (project / "script.jsonl").write_text('{"tool": "read", "args": {"path": "{file}"}}')
+    do = ("do", "Look", "--each", "-", "--script", "script.jsonl")
+    with Terminal(*do, piped="ls *.txt") as terminal:
+        terminal.sees("S01", "candidate")
+        terminal.send(CTRL_C)
+        assert terminal.exit_code() == 0
+    assert b"\x1b[?1049h" in terminal.raw  # It was the screen, and not the headless output.
+
+
 def test_approve_one_request_and_deny_another_with_a_reason(task, project):
     run = task("a.txt", "b.txt").detach()
     with Terminal("attach") as terminal:

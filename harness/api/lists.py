@@ -1,0 +1,165 @@
+"""Reading the list of `--each @FILE`, as a command, an editor or a spreadsheet has written it."""
+
+import codecs
+import csv
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness.core.assignment import Assignment
+from harness.core.errors import UsageError
+from harness.core.limits import STANDARD_INPUT
+from harness.core.text import NotText, decode, one_line
+from harness.sources.find import find, is_url
+from harness.steering import assigning
+
+MAX_ENTRIES = 100_000
+MAX_MEGABYTES = 20
+
+_HEADER = re.compile(r"(?i)(?:(?:file|path)s?|file ?(?:name|path)s?|names?|tasks?|steps?|items?):?")
+_COMMENT = re.compile(r"#+(?:\s|$)")
+_BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+(?:\[ \]\s+)?")
+_QUOTED_BY_GIT = re.compile(r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"')
+_SEVERAL_WORDS = re.compile(r"\s|[\u3400-\u9fff]")
+_EXTENSION = re.compile(r"\.\w{1,8}$")
+
+
+@dataclass(slots=True)
+class Listed:
+    """What a list holds: files, folders and globs, and steps in words."""
+
+    names: list[str] = field(default_factory=list)
+    assignments: list[Assignment] = field(default_factory=list)
+    left_out: int = 0  # Entries that exist and yet give no file, such as empty folders.
+
+    def extend(self, other: "Listed") -> None:
+        self.names += other.names
+        self.assignments += other.assignments
+        self.left_out += other.left_out
+
+
+def read(argument: str, root: Path) -> Listed:
+    """Read `@FILE`. An entry that names nothing is a mistake, unless most entries are words."""
+    label = "on standard input" if argument == STANDARD_INPUT else argument
+    entries = dict(_entries(_bytes(argument, label, root), label, root))
+    if len(entries) > MAX_ENTRIES:
+        raise UsageError(f"the list {label} has more than {MAX_ENTRIES:,} entries")
+    is_csv = argument.lower().endswith(".csv")
+    rows = {number: _cells(entry, is_csv, root) for number, entry in entries.items()}
+    rows = {number: cells for number, cells in rows.items() if cells}
+    if rows and _is_header(rows[min(rows)][0], root):
+        del rows[min(rows)]
+    if not rows:
+        raise UsageError(f"the list {label} is empty")
+
+    in_words = sum(_reads_as_words(cells[0], root) for cells in rows.values())
+    listed, problems = Listed(), []
+    for number, cells in rows.items():
+        try:
+            _take(listed, cells, root, takes_words=2 * in_words > len(rows))
+        except UsageError as error:
+            problems.append(f"line {number}: {one_line(str(error), 300)}")
+    if problems:
+        more = f" (and {len(problems) - 1:,} more)" if problems[1:] else ""
+        raise UsageError(f"the list {label}, {problems[0]}{more}")
+    if not listed.names and not listed.assignments:
+        raise UsageError(f"the list {label} names no file")
+    return listed
+
+
+def _bytes(argument: str, label: str, root: Path) -> bytes:
+    # A socket on standard input cannot be opened by its name.
+    source = 0 if argument == STANDARD_INPUT else root / os.path.expanduser(argument[1:])
+    try:
+        with open(source, "rb", closefd=source != 0) as file:
+            data = file.read((MAX_MEGABYTES << 20) + 1)
+    except OSError as error:
+        raise UsageError(f"cannot read the list {label}: {error.strerror}") from None
+    if len(data) > MAX_MEGABYTES << 20:
+        raise UsageError(f"the list {label} is larger than {MAX_MEGABYTES} MB")
+    return data
+
+
+def _entries(data: bytes, label: str, root: Path) -> Iterator[tuple[int, str]]:
+    """The entries with their line numbers, less blank lines and comments."""
+    if data.endswith(b"\0") and not data.startswith(codecs.BOM_UTF16_LE):  # `find -print0`
+        lines = os.fsdecode(data).split("\0")
+    else:
+        try:
+            lines = decode(data).split("\n")
+        except NotText as error:
+            raise UsageError(f"cannot read the list {label}: {error}") from None
+    for number, line in enumerate(lines, 1):
+        entry = line.strip()
+        if entry and _exists(line, root):
+            yield number, line
+        elif _QUOTED_BY_GIT.fullmatch(entry) and _exists(name := _unescaped(entry), root):
+            yield number, name
+        elif entry and (_exists(entry, root) or not _COMMENT.match(entry)):
+            yield number, entry
+
+
+def _unescaped(quoted: str) -> str:
+    """Undo git's quoting, which writes each unusual byte of a name as C would."""
+    return os.fsdecode(os.fsencode(quoted[1:-1]).decode("unicode_escape").encode("latin-1"))
+
+
+def _cells(entry: str, is_csv: bool, root: Path) -> list[str]:
+    """The filled cells of a spreadsheet's row. Any other entry is one cell."""
+    if _exists(entry, root):
+        return [entry]
+    if "\t" not in entry and not is_csv:
+        return [_BULLET.sub("", entry)]
+    # Where the comma is the decimal sign, a spreadsheet writes its CSV with semicolons.
+    separator = re.search("[,;]", re.sub('"[^"]*"', "", entry))
+    delimiter = separator[0] if separator and "\t" not in entry else "\t"
+    try:
+        [cells] = csv.reader([entry], delimiter=delimiter)
+    except csv.Error:
+        return [entry]
+    return [cell.strip() for cell in cells if cell.strip()]
+
+
+def _is_header(cell: str, root: Path) -> bool:
+    return bool(_HEADER.fullmatch(cell)) and not _exists(cell, root)
+
+
+def _reads_as_words(cell: str, root: Path) -> bool:
+    """Whether it is more like "Update README.md" than like a mistyped "My notes.md"."""
+    if not _SEVERAL_WORDS.search(cell) or _exists(cell, root):
+        return False
+    if not _EXTENSION.search(cell):
+        return not _names_files(cell, root)
+    words = cell.split()
+    return _exists(words[-1], root) or (len(words) > 3 and "/" not in "".join(words[:-1]))
+
+
+def _take(listed: Listed, cells: list[str], root: Path, takes_words: bool) -> None:
+    first, *rest = cells
+    assignment = (
+        Assignment(one_line(", ".join(rest)), first) if rest else Assignment.from_line(first)
+    )
+    if rest and _reads_as_words(first, root):
+        assignment = Assignment(one_line(", ".join(cells)))
+    if not rest and (os.path.isfile(root / first) or _names_files(first, root)):
+        listed.names.append(first)
+    elif not rest and _exists(first, root):
+        listed.left_out += 1
+    elif assignment.file or takes_words:
+        listed.assignments.append(assigning.checked(assignment, root))
+    else:
+        advice = "a file to be made needs words, as in “Write it (file: NAME)”"
+        raise UsageError(f"no such file or folder: {first}; {advice}")
+
+
+def _names_files(name: str, root: Path) -> bool:
+    try:
+        return is_url(name) or bool(find([name], root).sources)
+    except UsageError:
+        return False
+
+
+def _exists(name: str, root: Path) -> bool:
+    return os.path.lexists(os.path.join(root, name))

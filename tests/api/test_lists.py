@@ -1,0 +1,91 @@
+"""`--each @FILE` and `--each -`: lists as the tools that people use really write them."""
+
+import subprocess
+
+import pytest
+
+from harness import Run, UsageError
+from harness.api import lists
+
+NAMES = ["a.py", "docs/café [1].md", 'say "hi", all.txt']
+
+
+@pytest.fixture(autouse=True)
+def _files(project):
+    (project / "docs").mkdir()
+    for name in NAMES:
+        (project / name).write_text("x\n")
+
+
+def planned(project, data, name="list.txt", **options):
+    (project.parent / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    with Run.task("Fix it", each=[f"@../{name}"], **options) as run:
+        words = run.plan().assignments
+        return [words[s.id].line if s.id in words else s.source for s in run.status().steps]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git ls-files",
+        "git ls-files -z",
+        "grep -rl x . --exclude-dir=.git",
+        "find . -type f -not -path './.git/*' -print0",
+        "mkdir empty && find $PWD/*",
+    ],
+)
+def test_a_command_lists_the_files(project, command):
+    subprocess.run("git init -q && git add .", shell=True, check=True)
+    assert sorted(planned(project, subprocess.check_output(command, shell=True))) == NAMES
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_editor_saves_the_list(project, encoding):
+    text = "\r\n".join(["# to do", *NAMES, "", " a.py ", "docs\\café [1].md", ""])
+    assert planned(project, text.encode(encoding)) == NAMES
+
+
+@pytest.mark.parametrize("comma", [",", ";"])
+def test_a_spreadsheet_saves_the_list_with_or_without_words(project, comma):
+    rows = ["File|Task", 'new.py|"Write it, briefly"', "a.py|", '"say ""hi"", all.txt"|', "|"]
+    text = "\r\n".join(rows).replace("|", comma)
+    wanted = [NAMES[0], NAMES[2], "Write it, briefly (file: `new.py`)"]
+    assert planned(project, text.encode("utf-8-sig"), "list.csv") == wanted
+
+
+def test_work_items_become_steps_in_words(project):
+    text = "- Add a --json flag\n- Update a.py\n2. Write it (file: docs/new.md)\nChangelog\n"
+    wanted = ["Add a --json flag", "Update a.py", "Write it (file: `docs/new.md`)", "Changelog"]
+    assert planned(project, text) == wanted
+
+
+@pytest.mark.parametrize(
+    ("text", "error"),
+    [
+        ("a.py\nb.py\nc.py\n", r"line 2: no such file or folder: b\.py.*and 1 more"),
+        ("a.py\nMy notes\n", "line 2: no such file"),
+        ("My Docs/old notes.md\n", "line 1: no such file"),
+        ("Write it (file: ../x.py)\n", "outside the project"),
+        ("\n# nothing\n", "is empty"),
+        ("a.py\n" * (lists.MAX_ENTRIES + 1), "more than 100,000"),
+    ],
+    ids=range(6),
+)
+def test_a_mistake_is_named_and_no_run_is_made(project, text, error):
+    with pytest.raises(UsageError, match=error):
+        planned(project, text)
+    assert not Run.folders()
+
+
+def test_a_script_cannot_follow_words(project):
+    (project / "script.jsonl").write_text('{"tool": "list"}')
+    with pytest.raises(UsageError, match="needs --model"):
+        planned(project, "Add a flag\n", script="script.jsonl")
+
+
+def test_a_dash_reads_the_list_from_a_pipe(project, cockpit):
+    (project / "script.jsonl").write_text('{"tool": "read", "args": {"path": "{file}"}}')
+    done = cockpit("do", "Look", "--each", "-", "--script", "script.jsonl", input="\n".join(NAMES))
+    assert done.returncode == 0, done.stderr
+    with Run.open() as run:
+        assert [step.source for step in run.status().steps] == NAMES
