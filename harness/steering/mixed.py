@@ -35,7 +35,10 @@ def ends_the_list(clause: str, done: Sequence[Operation], names_steps: NamesStep
     words = clause.split()
     if last.verb == "add" and (len(words) <= 2 or phrases.PATH_OR_ID.fullmatch(words[-1])):
         return False  # The plan cannot know a source that is still to be added: "use cases.md".
-    is_sweeping = phrases.EVERYTHING.match(last.targets[0]) or phrases.REST.match(last.targets[0])
+    is_rest = phrases.REST.match(last.targets[0])
+    if last.verb != "add" and not is_rest and not any(map(names_steps, last.targets)):
+        return False  # The command selects nothing, so its sentence stays whole, as guidance.
+    is_sweeping = is_rest or phrases.EVERYTHING.match(last.targets[0])
     spares_nothing = not last.but and not any(op.targets for op in done[:-1])
     if last.verb == "skip" and is_sweeping and spares_nothing:
         return False  # "Skip everything but keep saftey" must not skip everything.
