@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from harness.core.assignment import SPLIT
 from harness.core.current import Current
 from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
@@ -15,7 +16,7 @@ from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import checks, redaction, repair
+from harness.task import checks, redaction, repair, split
 from harness.task.baseline import Baseline
 from harness.task.calls import Execution
 from harness.task.checks import Checker
@@ -60,7 +61,7 @@ class TaskAttempt:
 
     async def _take_turns(self) -> str:
         """Return why the step failed, or nothing if it is done."""
-        if not self._turns and self.step.redo is None:
+        if not self._turns and self.step.redo is None and not self.step.role:
             await self._check_beforehand()
         while True:
             last = self._own_turns[-1] if self._own_turns else None
@@ -81,7 +82,7 @@ class TaskAttempt:
         # A check may change the real files, which a script that works in place does not expect.
         if not self.retries and not self.current.settings.isolate:
             return
-        if lacking := await self.baseline.lacking(self.checker.of_steps, self.step):
+        if lacking := await self.baseline.lacking(self.checker.of_step(self.step), self.step):
             _, view = await self.place.enter()
             await self.baseline.take(lacking, self.step, view)
             await self.place.discard()
@@ -94,6 +95,7 @@ class TaskAttempt:
     async def _propose(self) -> Propose:
         if not self._own_turns and self._turns and _is_denied_diff(last := self._turns[-1]):
             return Propose(FINISH, last.args)  # The work is done, and only lacked a grant.
+        assignment = self.current.plan.assignments.get(self.step.id)
         observation = Observation(
             goal=self.current.plan.goal,
             guidance=tuple(self.current.plan.guidance),
@@ -102,9 +104,10 @@ class TaskAttempt:
             attempt=self.number,
             turns=tuple(self._turns),
             turns_left=self.current.settings.max_turns - len(self._own_turns),
-            tools=self.toolbox.offers,
+            tools=self.toolbox.offers(self.step),
             conventions=self.conventions,
             examples=self.examples,
+            assignment=assignment.text if assignment else "",
         )
         try:
             proposal = await self.proposer.propose(observation)
@@ -127,7 +130,9 @@ class TaskAttempt:
     async def _call(self, turn: Turn) -> Turn:
         call = self.new_execution(self.place, *await self.place.enter(), self.step, turn)
         if (tool := self.toolbox.get(turn.tool, self.step)) is None:
-            return await call.record_result(Result(False, self.toolbox.not_found(turn.tool)))
+            return await call.record_result(
+                Result(False, self.toolbox.not_found(turn.tool, self.step))
+            )
         if turn.operation not in self.unredacted and redaction.is_redacted(turn.args):
             again = await self._propose()
             if (again.tool, redaction.arguments(again.args)) == (turn.tool, turn.args):
@@ -155,8 +160,10 @@ class TaskAttempt:
         return turn
 
     async def _judge(self, view: View | None) -> Judged:
+        if self.step.role == SPLIT:
+            return split.judge(self._turns)
         names = self.checker.names
-        results = await self.baseline.compare(self.checker.of_steps, self.step, view)
+        results = await self.baseline.compare(self.checker.of_step(self.step), self.step, view)
         denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
         if denial and not results:  # No check shows that the work was done anyway.
             ok, detail = False, denial
@@ -184,7 +191,7 @@ class TaskAttempt:
 
     def _out_of_turns(self) -> str:
         reason = f"out of turns after {self.current.settings.max_turns:,} (--max-turns)"
-        if not self.step.source:
+        if not self.step.source and len(self.current.plan.order) == 1:
             raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
         return reason
 

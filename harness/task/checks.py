@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.core import template
+from harness.core.assignment import REPAIR, SPLIT
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.processes import run_command
@@ -32,7 +33,7 @@ class CheckResult:
 
 
 class Check(Protocol):
-    """A program's own check. `file` is the step's, or empty in a one-step task."""
+    """A program's own check. `file` is the step's, or empty if it has none."""
 
     @property
     def name(self) -> str: ...
@@ -88,16 +89,23 @@ class Checker:
         """The names of the checks that each step must pass."""
         return [*self._current.settings.checks, *(check.name for check in self.own)]
 
-    @property
-    def of_steps(self) -> list[AnyCheck]:
-        return [*self._current.settings.checks, *self.own]
+    def of_step(self, step: Step) -> list[AnyCheck]:
+        """The checks that decide whether this step is done."""
+        if step.role == SPLIT:
+            return []
+        if step.role == REPAIR:
+            return list(self.final)
+        commands = self._current.settings.checks
+        if not step.source and step.id in self._current.plan.assignments:
+            commands = tuple(command for command in commands if template.FILE not in command)
+        return [*commands, *self.own]
 
     @property
     def final(self) -> Sequence[AnyCheck]:
         return self._current.settings.final_checks
 
     async def check_step(self, step: Step, view: View | None = None) -> list[Checked]:
-        return [await self.run(check, step, view) for check in self.of_steps]
+        return [await self.run(check, step, view) for check in self.of_step(step)]
 
     async def run(self, check: AnyCheck, step: Step | None, view: View | None) -> Checked:
         """Run one check, in the view or else on the real files. With no step, it is a final one."""
@@ -108,7 +116,7 @@ class Checker:
         except CockpitError as error:
             return Checked(redaction.text(check), False, str(error))
         command = _CommandCheck(text, self._current.settings.timeout, view)
-        by = "--check" if step else "--final-check"
+        by = "--check" if step and step.role != REPAIR else "--final-check"
         return await self._run(command, Command(text, confined=False), step, view, by)
 
     async def _run(

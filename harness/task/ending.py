@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from harness.core.assignment import REPAIR
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Status, StepState
 from harness.core.text import count
@@ -14,7 +15,7 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.reporting.coverage import some
-from harness.task import checks, history, results
+from harness.task import checks, final_repair, history, results
 from harness.task.checks import Checked, Checker
 from harness.task.late_checks import LateChecks
 
@@ -25,21 +26,29 @@ async def conclude(
     folder: RunFolder,
     root: Path,
     early: Ending | None,
+    *,
+    may_repair: bool = False,
 ) -> Ending:
+    """End the run, or with `may_repair` raise `Parked` once a repair step has been queued."""
     await journal.commit()
     ending, checker = early, late_checks.checker
     late: list[Checked] = []
     if ending is None:
         all_steps = await journal.read(steps.in_plan_order)
         lacking, late = await _recheck(journal, late_checks, folder, root, all_steps)
-        late += await late_checks.run(None)
+        final = await late_checks.run(None)
         problems = [
             *_failures(all_steps),
             *await journal.read(_unfinished_work, all_steps),
             *lacking,
         ]
         problems += (checked.line for checked in late if not checked.passed)
-        ending = Ending(Status.BLOCKED, problems[0]) if problems else _candidate(checker, late)
+        failed = [checked for checked in final if not checked.passed]
+        if failed and may_repair and not problems:
+            await final_repair.begin_once(journal, failed)
+        problems += (checked.line for checked in failed)
+        late += final
+        ending = Ending(Status.BLOCKED, problems[0]) if problems else _candidate(checker, all_steps)
         detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
         journal.emit(Verification(not problems, detail))
     journal.add(runs.set_fact, "late_checks", [asdict(checked) for checked in late])
@@ -49,19 +58,26 @@ async def conclude(
     return ending
 
 
-def _candidate(checker: Checker, late: Sequence[Checked]) -> Ending:
-    checked = late or checker.names
-    return Ending(Status.CANDIDATE_READY, "" if checked else checks.UNVERIFIED)
+def _candidate(checker: Checker, all_steps: Sequence[Step]) -> Ending:
+    if checker.final:
+        return Ending(Status.CANDIDATE_READY)
+    if not checker.names:
+        return Ending(Status.CANDIDATE_READY, checks.UNVERIFIED)
+    done = (step for step in all_steps if step.state == StepState.DONE and not step.role)
+    if unchecked := [step.id for step in done if not checker.of_step(step)]:
+        return Ending(Status.CANDIDATE_READY, f"unverified, for lack of a file: {some(unchecked)}")
+    return Ending(Status.CANDIDATE_READY)
 
 
 def _failures(all_steps: Sequence[Step]) -> list[str]:
-    failed = [step for step in all_steps if step.state == StepState.FAILED]
+    # A failed repair does not block by itself: the final checks have just run again, and decide.
+    failed = [step for step in all_steps if step.state == StepState.FAILED and step.role != REPAIR]
     if not failed:
         return []
     first = failed[0]
-    if not first.source:
+    if not first.source and sum(not step.role for step in all_steps) <= 1:
         return [first.reason]
-    return [f"{count(len(failed), 'step')} failed; {first.source}: {first.reason}"]
+    return [f"{count(len(failed), 'step')} failed; {first.source or first.id}: {first.reason}"]
 
 
 def _unfinished_work(db: Db, all_steps: Sequence[Step]) -> list[str]:
@@ -93,14 +109,14 @@ async def _recheck(
         lambda: {id for id, own in by_step.items() if any(history.mismatches(own, root))}
     )
     # A step is also out of date if another step has edited its file.
-    sources = {step.source: step.id for step in all_steps}
-    stale |= {sources[edit.path] for edit in done if sources.get(edit.path, edit.step) != edit.step}
+    editors = {file.path: {edit.step for edit in file.edits} for file in history.by_file(done)}
+    stale |= {step.id for step in all_steps if editors.get(step.source, set()) - {step.id}}
     unchecked = await journal.read(checks.not_passed, late_checks.checker.names, all_steps)
     why = {id: f"added after {id} had finished" for id in unchecked}
     why |= {id: f"again after {id}'s files had changed" for id in stale}
     return [], [
         replace(checked, name=f"{checked.name}, {why[step.id]}")
         for step in all_steps
-        if step.id in why and step.state == StepState.DONE
+        if step.id in why and step.state == StepState.DONE and not step.role
         for checked in await late_checks.run(step)
     ]

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
+from harness.core.assignment import SPLIT
 from harness.core.current import Current
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
@@ -21,7 +22,7 @@ from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
-from harness.task import conventions, ending, mending, results
+from harness.task import conventions, ending, mending, results, split
 from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
 from harness.task.baseline import Baseline
@@ -99,8 +100,11 @@ class TaskJob:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.
             raise Halt(Ending(Status.BLOCKED, str(error))) from None
+        if attempt.step.role == SPLIT:
+            tools: list[Tool[Any]] = [AskUser(self._journal, self._current), split.ProposeSteps()]
+            toolbox = Toolbox(self._checker, tools, read_only=True)
         async with AsyncExitStack() as exits:
-            return await TaskAttempt(
+            outcome = await TaskAttempt(
                 step=attempt.step,
                 number=attempt.number,
                 proposer=self._proposer(attempt.settings),
@@ -117,11 +121,17 @@ class TaskJob:
                 retries=self._retries(attempt.settings),
                 new_execution=self._new_execution,
             ).run()
+        if attempt.step.role == SPLIT and outcome.state == StepState.DONE:
+            self._journal.add(split.hand_over, attempt.step.id)  # Committed with the step's end.
+        return outcome
 
     async def conclude(self, early: Ending | None) -> Ending:
         await self._delivery.recover()
         root = self._gate.root
-        return await ending.conclude(self._journal, self._late_checks, self._folder, root, early)
+        may_repair = not self._script and self._retries(self._current.settings) > 0
+        return await ending.conclude(
+            self._journal, self._late_checks, self._folder, root, early, may_repair=may_repair
+        )
 
     def must_conclude_again(self, db: Db) -> bool:
         return results.lacks_a_review(db)
@@ -131,8 +141,9 @@ class TaskJob:
 
     async def _workplace(self, attempt: Attempt, exits: AsyncExitStack) -> Workplace:
         step, journal = attempt.step, self._journal
+        wants_view = attempt.settings.isolate and step.role != SPLIT
         # A step that has changes in a view goes on in one, whatever the settings have become.
-        if not attempt.settings.isolate and not await journal.read(drafts.of_step, step.id):
+        if not wants_view and not await journal.read(drafts.of_step, step.id):
             return InPlace(step, attempt.number, journal, self._current, self._gate, self._rollback)
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
         return Isolated(

@@ -29,7 +29,7 @@ class LateChecks:
 
     async def run(self, step: Step | None) -> list[Checked]:
         """Run a step's checks again, or with no step the final ones."""
-        checks = self.checker.of_steps if step else self.checker.final
+        checks = self.checker.of_step(step) if step else self.checker.final
         if not checks:
             return []
         try:

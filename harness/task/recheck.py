@@ -79,7 +79,7 @@ class _Rechecker:
         except OSError as error:
             return f"{error.filename}: {error.strerror}"
         if step.state == StepState.FAILED and not mends:
-            if not self.checker.names:
+            if not self.checker.of_step(step):
                 return "there is no hand edit, and no check to show that the work is done"
             # Tests that passed before the work began would pass now, too.
             if step.source and not hand_edits.has_edits(step):

@@ -14,6 +14,7 @@ from harness.journal import queue, runs, turns
 from harness.journal.database import Db
 from harness.journal.turns import Turn
 from harness.steering import assigning
+from harness.task.workplace import Judged
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError
 
 MAX_STEPS = 500  # In one call.
@@ -74,6 +75,13 @@ def proposed(history: Sequence[Turn]) -> list[Assignment]:
     calls = (turn.args for turn in history if turn.tool == ProposeSteps.name and turn.ok)
     listed = (each for args in calls for each in ProposedSteps.model_validate(args).assignments)
     return list(dict.fromkeys(listed))
+
+
+def judge(history: Sequence[Turn]) -> Judged:
+    """The step is done once it has proposed something. Whether that is good, a person says."""
+    if assignments := proposed(history):
+        return Judged(True, f"proposed {count(len(assignments), 'step')}")
+    return Judged(False, f"no steps have been proposed with {ProposeSteps.name}")
 
 
 def hand_over(db: Db, step: str) -> None:

@@ -14,16 +14,23 @@ from harness.tools.http import Http
 from harness.tools.reading import ListFolder, ReadFile, Search
 from harness.tools.shell import Shell
 
-_BUILT_IN = (ReadFile, ListFolder, Search, WriteFile, EditFile, MoveFile, DeleteFile, Shell, Http)
+_READING = (ReadFile, ListFolder, Search)
+_ACTING = (WriteFile, EditFile, MoveFile, DeleteFile, Shell, Http)
 _MOST_LISTED = 50
 
 
 class Toolbox:
-    """Finds tools by name. An added tool replaces a built-in one, but not `finish` or `stop`."""
+    """Finds tools by name. An added tool replaces a built-in one, but not `finish` or `stop`.
 
-    def __init__(self, checker: Checker, added: Iterable[Tool[Any]]) -> None:
+    If it is `read_only`, it has no built-in tool that changes or runs anything.
+    """
+
+    def __init__(
+        self, checker: Checker, added: Iterable[Tool[Any]], *, read_only: bool = False
+    ) -> None:
         self._checker = checker
-        tools: list[Tool[Any]] = [*(kind() for kind in _BUILT_IN), *added]
+        built_in = _READING if read_only else (*_READING, *_ACTING)
+        tools: list[Tool[Any]] = [*(kind() for kind in built_in), *added]
         self._tools = {tool.name: tool for tool in tools}
         self._offers = {n: Offer(n, t.description, t.schema()) for n, t in self._tools.items()}
         if taken := [offer.name for offer in ENDINGS if offer.name in self._tools]:
@@ -33,20 +40,19 @@ class Toolbox:
         if name == CheckTool.name and name not in self._tools:
             return CheckTool(self._checker, step)
         if name == FindTools.name and name not in self._tools:
-            return FindTools(self.offers)
+            return FindTools(self.offers(step))
         return self._tools.get(name)
 
-    def not_found(self, name: str) -> str:
+    def not_found(self, name: str, step: Step) -> str:
         """What to tell a proposer that asked for a tool that there is not."""
-        names = [offer.name for offer in self.offers]
+        names = [offer.name for offer in self.offers(step)]
         if len(names) > _MOST_LISTED:
             return f"no tool {name!r}; look for one with {FindTools.name}"
         return f"no tool {name!r}; there are {', '.join(names)}"
 
-    @property
-    def offers(self) -> tuple[Offer, ...]:
+    def offers(self, step: Step) -> tuple[Offer, ...]:
         offers = dict(self._offers)
-        if self._checker.names:
+        if self._checker.of_step(step):
             no_arguments = {"type": "object", "properties": {}}
             check = Offer(CheckTool.name, CheckTool.description, no_arguments)
             offers.setdefault(check.name, check)

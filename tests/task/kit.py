@@ -26,13 +26,15 @@ def call(tool, **args):
     return {"tool": tool, "args": args}
 
 
-def task(*lines, each=(), **settings):
+def task(*lines, each=(), split=False, **settings):
     """A task in the current folder, with these proposals as its script."""
     script = None
     if lines:
         script = Path.cwd().parent / "script.jsonl"
         script.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    _opened.append(Run.task("Fix it", each=each, script=script, settings=Settings(**settings)))
+    _opened.append(
+        Run.task("Fix it", each=each, script=script, split=split, settings=Settings(**settings))
+    )
     return _opened[-1]
 
 
