@@ -83,7 +83,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.reason == ALL_ANSWERED:
         return f"cockpit resume{flag}"
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
-        return f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
+        redo = f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
+        return f"{redo}; or mend by hand, then cockpit recheck{flag}" if run.job == "task" else redo
     return f"cockpit {advice.format(flag)}" if (advice := _NEXT.get(snapshot.status)) else ""
 
 

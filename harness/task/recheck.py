@@ -53,11 +53,7 @@ async def recheck(
         if failure := await rechecker.check(step, hand_edits):
             refused[step.id] = failure
     if rechecker.has_changed_a_step or header.status == Status.BLOCKED:
-        checker = rechecker.checker
-        async with aclosing(Views(journal, folder, gate.root)) as views:
-            await rechecker.conclude(
-                LateChecks(current, checker, Baseline(journal, checker), views)
-            )
+        await rechecker.conclude(current)
     passed = [step.id for step in chosen if step.id not in refused]
     return Reviewed(passed, refused, others, rechecker.mended)
 
@@ -115,8 +111,6 @@ class _Rechecker:
             reviews.add(db, Review("mended", step.id, attempt.number, self.by))
         if failure:
             steps.void_attempts(db, step.id)
-        else:
-            drafts.replace(db, step.id, [])
         head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {failure}" if failure else "done"
         note = f"{head}\n\nAttempt {attempt.number}: {result}, rechecked by {self.by}.\n"
@@ -124,13 +118,15 @@ class _Rechecker:
         steps.finish(db, attempt, Outcome(state, failure, note))
         return True
 
-    async def conclude(self, late_checks: LateChecks) -> None:
+    async def conclude(self, current: Current) -> None:
         """End the run anew, final checks included, if it has ended with no work left."""
         journal = self.journal
         if not await journal.write(_has_concluded):
             return
         with suppress(Busy), self.folder.hold():
-            end = await ending.conclude(journal, late_checks, self.folder, self.root, None)
+            async with aclosing(Views(journal, self.folder, self.root)) as views:
+                late = LateChecks(current, self.checker, Baseline(journal, self.checker), views)
+                end = await ending.conclude(journal, late, self.folder, self.root, None)
             journal.emit(RunFinished(end.status, end.reason))
             await journal.write(runs.set_status, end.status, end.reason)
 

@@ -53,7 +53,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *remarks.sections(record.db, summaries),
         *steering.sections(record.db),
         *spend.section(spending.total(record.db)),
-        *_changes(record, files),
+        *_changes(record, files, summaries),
     ]
 
 
@@ -129,7 +129,10 @@ def _lasting(record: Record) -> list[Line]:
     return [(f"{turn.step}: ", Code(turn.lasting or "")) for turn in turns.lasting(record.db)]
 
 
-def _changes(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
+def _changes(
+    record: Record, files: Sequence[FileHistory], summaries: Sequence[StepSummary]
+) -> Iterator[Block]:
+    mended = {path: by for each in summaries for path, by in each.mended.items()}
     yield Heading("Changes")
     if not files:
         yield Paragraph("No change to a file is on record.")
@@ -141,6 +144,8 @@ def _changes(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
             what = "deleted"
         by = ", ".join(dict.fromkeys(edit.step for edit in file.edits))
         yield Heading(f"{file.path}, {what} by {by}", 3)
+        if file.path in mended:
+            yield Paragraph(f"This includes a hand edit by {mended[file.path]}.")
         if not file.unbroken:
             yield Paragraph("This includes what something else changed between two of the edits.")
         lines = summary.shown_diff(record, file).removesuffix("\n").split("\n")

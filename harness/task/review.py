@@ -12,7 +12,7 @@ from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
-from harness.journal import drafts, edits, log, queue, reviews, runs, steps, turns
+from harness.journal import audit, drafts, edits, log, queue, reviews, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
@@ -78,6 +78,8 @@ def with_result(
     if not ready:
         first = chosen[0]
         state = state_text(first) if first.redo is None else "due for a redo"
+        if any(request.step == first.id for request in audit.open_requests(db)):
+            state = "waiting for you to answer its request"
         raise CockpitError(f"there is nothing to {verb} ({first.id}: {state})")
     return list(ready.values()), [step.id for step in chosen if step.id not in ready]
 

@@ -228,3 +228,11 @@ def test_a_kill_never_commits_a_step_twice(before):
     run.accept(commit=True)
     assert subjects() == ["start", "a.txt: Fix it", "b.txt: Fix it"]
     assert git("status", "--porcelain") == "M  a.txt\n"
+
+
+def test_an_isolated_steps_binary_files_and_changed_permissions_are_committed():
+    command = "chmod +x {file} && printf '\\0\\1' > {file}.bin"
+    finished(call("shell", command=command), each=["a.txt"], isolate=True).accept(commit=True)
+    assert git("ls-tree", "--format=%(objectmode)", "HEAD", "a.txt") == "100755\n"
+    assert git("show", "HEAD:a.txt.bin") == "\0\1"
+    assert git("status", "--porcelain") == ""

@@ -6,7 +6,7 @@ from harness import Extensions, Propose, Status
 from tests.task.kit import ANYWHERE, finish, task
 
 
-class Appender:
+class Rewriter:
     """Writes a step's file anew, and remembers what it was shown."""
 
     def __init__(self, contents=None):
@@ -30,7 +30,7 @@ def files(number, **settings):
 
 
 def test_a_paused_sample_teaches_the_rest(until):
-    run, proposer = files(6), Appender()
+    run, proposer = files(6), Rewriter()
     run.sample(3, "pause")
     run.start(Extensions(proposer=proposer), attended=True)
     until(lambda: run.status().status == Status.PAUSED)
@@ -52,7 +52,7 @@ def test_a_paused_sample_teaches_the_rest(until):
 def test_the_shortest_changes_that_fit_are_shown_without_their_secrets():
     secret = "sk-ant-api03-" + "a1B2" * 12
     contents = {"0.txt": "a long line\n" * 2000, "1.txt": f"key = {secret}\n", "2.txt": "x\n"}
-    run, proposer = files(4), Appender(contents)
+    run, proposer = files(4), Rewriter(contents)
     run.steer("stop", at=3)
     finish(run, proposer=proposer)
     run.accept("done")
@@ -63,7 +63,7 @@ def test_the_shortest_changes_that_fit_are_shown_without_their_secrets():
 
 def test_a_step_keeps_its_examples_across_processes_until_it_is_redone():
     run = files(3, allow=("write:0.txt", "write:1.txt"), approvals="defer")
-    proposer = Appender({"1.txt": "x\n"})
+    proposer = Rewriter({"1.txt": "x\n"})
     run.steer("stop", at=2)
     finish(run, proposer=proposer)
     run.accept("S01")

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import CockpitError, Status, StepState
-from tests.task.kit import ANYWHERE, CHECK, CONFIG, FIXED, call, events, finish, task
+from harness import CheckResult, CockpitError, Status, StepState
+from tests.task.kit import ANYWHERE, CHECK, CONFIG, FIXED, call, events, finish, task, tree
 
 FIX = call("edit", path="{file}", old="30", new="5")
 A, B, C = (Path(f"{name}.json") for name in "abc")
@@ -69,7 +69,7 @@ def test_a_failed_step_that_is_mended_by_hand_becomes_done():
     assert run.step("S02").state == StepState.DONE
     assert run.status().status == Status.CANDIDATE_READY
     assert '+  "retries": 3' in run.report("patch")
-    assert "mended by hand by ada" in run.folder.report.read_text()
+    assert "This includes a hand edit by ada." in run.folder.report.read_text()
     assert run.diff("S02").startswith("# S02 b.json: changed, mended by hand by ada\n")
     assert run.verify() == []
 
@@ -181,3 +181,48 @@ def test_a_step_is_mended_while_the_run_is_paused(until):
     run.unpause()
     assert run.wait().status == Status.CANDIDATE_READY
     assert (verdicts(run), run.verify()) == (["accepted", "", ""], [])
+
+
+def test_a_programs_own_check_cannot_be_left_out_of_a_recheck():
+    class IsFixed:
+        name = "is fixed"
+
+        async def run(self, root, file):
+            return CheckResult((root / file).read_text() == FIXED)
+
+    run = task(call("finish"), each=["a.json"])
+    finish(run, checks=[IsFixed()])
+    A.write_text(FIXED)
+    with pytest.raises(CockpitError, match="is fixed"):
+        run.recheck()
+    assert run.recheck(checks=[IsFixed()]).steps == ["S01"]
+
+
+def test_a_failed_isolated_step_shows_its_draft_until_it_is_mended():
+    B.write_text(CONFIG.replace("3\n", "4\n"))
+    run = finished(isolate=True)
+    assert run.diff("failed").startswith("# S02 b.json: not applied\n--- b.json\n")
+    assert run.changes("failed")[0].files == ("b.json",)
+    B.write_text(FIXED)
+    assert run.recheck("failed").files == ["b.json"]
+    assert "not applied" not in run.diff()
+    assert (run.status().status, run.verify()) == (Status.CANDIDATE_READY, [])
+
+
+def test_an_isolated_step_is_rejected_whole_and_redone_afresh():
+    before = tree(Path())
+    command = "mkdir -p made && cp {file} made/{file} && chmod +x {file}"
+    run = finished(FIX, call("shell", command=command), isolate=True)
+    after = tree(Path())
+    assert len(after) == 7
+    assert not run.reject("again", "all").refused
+    assert tree(Path()) == before
+    assert finish(run).status == Status.CANDIDATE_READY
+    assert tree(Path()) == after
+
+
+def test_an_isolated_step_that_waits_shows_its_diff_and_has_no_result_yet():
+    run = finished(isolate=True, allow=(), approvals="defer")
+    assert run.diff("a.json").startswith("# S01 a.json: not applied\n")
+    with pytest.raises(CockpitError, match="answer its request"):
+        run.accept("a.json")
