@@ -1,6 +1,8 @@
 """Learning as it goes: the steps that a person has accepted are examples for the others."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
+from itertools import accumulate
 from pathlib import Path
 
 from harness.core.folder import RunFolder
@@ -61,15 +63,15 @@ class ExampleChooser:
         return AcceptedChange(step.id, step.source, diff)
 
 
-def _shortest(changes: list[AcceptedChange]) -> list[AcceptedChange]:
-    """A few of the shortest that fit. None is cut, since half a change would mislead."""
+def _shortest(changes: Sequence[AcceptedChange]) -> list[AcceptedChange]:
     with_diff = sorted((change for change in changes if change.diff), key=lambda c: len(c.diff))
-    chosen, room = [], _MOST_TOKENS
-    for change in with_diff[:_MOST_EXAMPLES]:
-        room -= tokens(change.diff)
-        if room >= 0:
-            chosen.append(change)
-    return chosen
+    return within(with_diff[:_MOST_EXAMPLES], _MOST_TOKENS)
+
+
+def within(changes: Sequence[AcceptedChange], room: int) -> list[AcceptedChange]:
+    """The first changes that fit in so many tokens. None is cut, since half would mislead."""
+    totals = accumulate(tokens(change.diff) for change in changes)
+    return [change for change, total in zip(changes, totals, strict=True) if total <= room]
 
 
 def _fact(step: Step) -> str:

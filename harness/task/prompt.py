@@ -20,6 +20,7 @@ from harness.models.messages import (
     one_of,
 )
 from harness.models.tokens import clipped, fitting
+from harness.task import examples
 from harness.task.offers import fitted, slim_schema, wire_name
 from harness.task.proposer import ASK_USER, Observation, Offer
 from harness.task.rounds import Round
@@ -68,6 +69,7 @@ def build(
     """
     base = _base_request(observation.tools, limit, native)
     base = _with_conventions(base, observation.conventions, limit)
+    observation = replace(observation, examples=examples.within(observation.examples, limit // 5))
 
     def request(compaction: Compaction) -> ModelRequest:
         return replace(base, messages=_messages(observation, rounds, remark, compaction, native))
