@@ -129,7 +129,9 @@ class Execution:
         if not is_repeatable(action) and not self._stays_in_view(action):
             await self._record_intent(action)
         result = await tool.run(args, action, context)
-        if not action.effects or not all(isinstance(effect, Read) for effect in action.effects):
+        if isinstance(action, FileAction):
+            await self._place.keep([change.path for change in action.changes])
+        elif not action.effects or not all(isinstance(effect, Read) for effect in action.effects):
             await self._place.keep()
         if not isinstance(result, Result):
             raise TypeError(f"{tool.name} returned {type(result).__name__}, not a Result")

@@ -61,28 +61,26 @@ class Isolated:
                 self._view = await self.exits.enter_async_context(self.views.lend())
             if self._draft:
                 await asyncio.to_thread(self._view.restore, self._draft)
+        self._view.mark_in_use()
         return self.gate.in_view(self._view), self._view
 
     async def discard(self) -> None:
         if self._view:
-            async with self.delivery.lock:
-                await asyncio.to_thread(self._view.refresh)
+            await asyncio.to_thread(self._view.reset)
             await asyncio.to_thread(self._view.restore, self._draft)
 
-    async def keep(self) -> None:
-        await self._take_changes()
+    async def keep(self, written: Sequence[Path] | None = None) -> None:
+        await self._take_changes(written)
 
     async def hand_in(self, turn: Turn, judge: Judge) -> Judged:
         """A turn with an `intent` has passed its checks, so a wait for approval repeats none."""
         while True:
-            if self._view and not turn.intent:
-                await self._take_changes()
             rebased = await asyncio.to_thread(drafts.rebased, self._draft)
             if rebased.conflicts:
                 return await self._conflict(rebased)
             if list(rebased.changes) != list(self._draft):
                 turn = self._merged(turn, rebased.changes)
-                await self.discard()
+                await self._catch_up()
             if not turn.intent:
                 if not (judged := await self._check(judge)).ok:
                     return judged
@@ -133,13 +131,20 @@ class Isolated:
 
     async def _conflict(self, rebased: drafts.Rebased) -> Judged:
         self._draft = () if self.starts_over else rebased.changes
-        await self.discard()
+        await self._catch_up()
         self._save(self._draft)
         return Judged(False, repair.conflict(self._names(rebased.conflicts)))
 
-    async def _take_changes(self) -> ViewChanges:
+    async def _catch_up(self) -> None:
+        """Make the view the project as it is now, with the draft on top."""
+        if self._view:
+            async with self.delivery.lock:
+                await asyncio.to_thread(self._view.refresh)
+            await asyncio.to_thread(self._view.restore, self._draft)
+
+    async def _take_changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
         assert self._view is not None
-        found = await asyncio.to_thread(self._view.changes)
+        found = await asyncio.to_thread(self._view.changes, written)
         if list(found.changes) != list(self._draft):
             self._save(found.changes)
         return found

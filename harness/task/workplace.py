@@ -1,7 +1,8 @@
 """Where a step works: in the project itself, or in a view whose diff is applied at the end."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from harness.core.current import Current
@@ -42,8 +43,8 @@ class Workplace(Protocol):
     async def discard(self) -> None:
         """Lose what has happened since `enter`, where that is possible."""
 
-    async def keep(self) -> None:
-        """Record whatever a call has changed."""
+    async def keep(self, written: Sequence[Path] | None = None) -> None:
+        """Record what a call has changed: the `written` files, or if None then anything."""
 
     async def hand_in(self, turn: Turn, judge: Judge) -> Judged:
         """Have the work judged, and make it part of the project if it is good."""
@@ -74,7 +75,7 @@ class InPlace:
     async def discard(self) -> None:
         pass
 
-    async def keep(self) -> None:
+    async def keep(self, written: Sequence[Path] | None = None) -> None:
         pass
 
     async def hand_in(self, turn: Turn, judge: Judge) -> Judged:

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness.tools.base import ToolError
+from harness.core.errors import CockpitError
 
 _ADVICE = (
     "A cell's source is a list of JSON strings, one for each line:"
@@ -19,7 +19,7 @@ def refuse_broken(before: bytes | None, after: bytes) -> None:
     """Refuse to break a notebook or to make a broken one. One that is broken may be mended."""
     was_broken = before and before.strip() and _fault(before)
     if not was_broken and (fault := _fault(after)):
-        raise ToolError(f"the notebook would no longer open: {fault}. {_ADVICE}")
+        raise CockpitError(f"the notebook would no longer open: {fault}. {_ADVICE}")
 
 
 def _fault(data: bytes) -> str:

@@ -10,11 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from harness.core.errors import CockpitError
 from harness.core.user_folders import cache_folder
 from harness.gate import paths
 from harness.gate.scope import own_folders
 from harness.sources.walk import is_unicode
-from harness.tools import disk
+from harness.tools import disk, notebook
 from harness.tools.changes import FileChange
 from harness.tools.project import FolderKind, Project, Stamp, Tree
 
@@ -47,45 +48,44 @@ class View:
         self._project, self._originals = project, originals
         self._taken: Tree = {}  # The project's entries, as they were when they were copied.
         self._copies: Tree = {}  # The view's, as they were just afterwards.
+        self._found: Tree = {}  # The view's, as they were last seen.
+        self._is_seen = True  # Whether nothing can have changed since.
         self._restored: dict[str, FileChange] = {}
         self._shared: list[str] = []
         self._git: list[str] = []
 
     def refresh(self) -> None:
         """Make the view the same as the project is now, copying only what differs."""
-        wanted, found = self._project.scan(self.root), self._project.scan(self.path)
-        self._shared = [name for name, kind in wanted.items() if kind is FolderKind.SHARED]
-        self._git = [name for name, kind in wanted.items() if kind is FolderKind.GIT]
-        copies: Tree = {}
-        for name, entry in found.items():
-            untouched = entry == self._copies.get(name)
-            if untouched and wanted.get(name) == self._taken.get(name):
-                copies[name] = entry
-            elif entry is not FolderKind.CACHE or wanted.get(name, entry) is not entry:
-                _remove(self.path / name)
-        missing = [name for name in wanted if name not in copies]
-        # A build cache outlives the step, so a source that is put back must look new to it.
-        sources = set(missing) - self._project.ignored(missing, self.root) if self._taken else ()
-        for name in missing:
-            with suppress(PermissionError, FileNotFoundError):
-                if copy := self._copy(name, wanted[name], as_new=name in sources):
-                    copies[name] = copy
-        self._taken, self._copies, self._restored = wanted, copies, {}
+        self._become(self._project.scan(self.root))
+
+    def reset(self) -> None:
+        """Make the view what it was after the last `refresh`."""
+        self._become(self._taken)
+
+    def mark_in_use(self) -> None:
+        """Say that something may change the view from now on."""
+        self._is_seen = False
 
     def restore(self, draft: Sequence[FileChange]) -> None:
         """Make again, in a fresh view, the changes that were taken from an earlier one."""
         for change in sorted(draft, key=lambda change: change.after is not None):
             name = paths.shown(change.path, self.root)
-            self._restored[name] = change
+            self._restored[name], self._is_seen = change, False
             if change.after is not None:
                 paths.replace(self.path / name, change.after, change.mode)
             else:
                 with suppress(FileNotFoundError):
                     paths.remove(self.path / name)
+            self._look_at(name)
 
-    def changes(self) -> ViewChanges:
-        found = self._project.scan(self.path)
-        files = {name: entry for name, entry in found.items() if isinstance(entry, Stamp)}
+    def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
+        """All that has changed. It is quicker if told all the files `written` since last time."""
+        if written is None:
+            self._found, self._is_seen = self._project.scan(self.path), True
+        for path in written or ():
+            if path.is_relative_to(self.path):
+                self._look_at(paths.shown(path, self.path))
+        files = {name: entry for name, entry in self._found.items() if isinstance(entry, Stamp)}
         copies = {name: entry for name, entry in self._copies.items() if isinstance(entry, Stamp)}
         touched = {name for name, _ in files.items() ^ copies.items()}
         ignored = self._project.ignored(touched, self.path)
@@ -98,8 +98,8 @@ class View:
         for name in names:
             try:
                 change = self._change(name, files.get(name))
-            except OSError as error:
-                refused[name] = error.strerror or str(error)
+            except (OSError, CockpitError) as error:
+                refused[name] = getattr(error, "strerror", None) or str(error)
             else:
                 changes += [change] if change.changes_anything else []
         return ViewChanges(changes, refused, sorted(ignored))
@@ -137,6 +137,34 @@ class View:
         mounts += _binds("--ro-bind-try", (self.root / name for name in self._git))
         mounts += _binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
         return ["bwrap", "--die-with-parent", *mounts, "--chdir", str(self.root), "--", *argv]
+
+    def _become(self, wanted: Tree) -> None:
+        found = self._found if self._is_seen else self._project.scan(self.path)
+        self._is_seen = False
+        self._shared = [name for name, kind in wanted.items() if kind is FolderKind.SHARED]
+        self._git = [name for name, kind in wanted.items() if kind is FolderKind.GIT]
+        copies: Tree = {}
+        for name, entry in found.items():
+            untouched = entry == self._copies.get(name)
+            if untouched and wanted.get(name) == self._taken.get(name):
+                copies[name] = entry
+            elif entry is not FolderKind.CACHE or wanted.get(name, entry) is not entry:
+                _remove(self.path / name)
+        missing = [name for name in wanted if name not in copies]
+        # A build cache outlives the step, so a source that is put back must look new to it.
+        sources = set(missing) - self._project.ignored(missing, self.root) if self._taken else ()
+        for name in missing:
+            with suppress(PermissionError, FileNotFoundError):
+                if copy := self._copy(name, wanted[name], as_new=name in sources):
+                    copies[name] = copy
+        self._taken, self._copies, self._restored = wanted, copies, {}
+        self._found, self._is_seen = dict(copies), True
+
+    def _look_at(self, name: str) -> None:
+        if found := paths.status(self.path / name):
+            self._found[name] = Stamp.of(found)
+        else:
+            self._found.pop(name, None)
 
     def _copy(
         self, name: str, entry: Stamp | FolderKind, as_new: bool
@@ -181,11 +209,11 @@ class View:
         taken = self._taken.get(name) if name in self._copies else None
         was = taken if isinstance(taken, Stamp) else None
         if any(stamp and not stat.S_ISREG(stamp.mode) for stamp in (was, now)):
-            raise OSError(0, "only regular files can be changed, and it is a link or the like")
+            raise CockpitError("only regular files can be changed, and it is a link or the like")
         if isinstance(taken, FolderKind) or self._below_a_file(name):
-            raise OSError(0, "a file and a folder cannot change places in one step")
+            raise CockpitError("a file and a folder cannot change places in one step")
         if not is_unicode(name):
-            raise OSError(0, "its name is not UTF-8")
+            raise CockpitError("its name is not UTF-8")
         before, old_mode = None, None
         if restored := self._restored.get(name):
             before, old_mode = restored.before, restored.old_mode or restored.mode
@@ -197,6 +225,8 @@ class View:
         if before is None or old_mode is None or old_mode & 0o777 == mode:
             old_mode = None
         after = disk.contents(self.path / name)
+        if after is not None and notebook.is_notebook(self.path / name):
+            notebook.refuse_broken(before, after)
         return FileChange(self.root / name, before, after, mode, old_mode=old_mode)
 
     def _below_a_file(self, name: str) -> bool:

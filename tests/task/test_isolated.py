@@ -244,6 +244,7 @@ def test_a_redo_starts_without_its_result_and_a_failed_one_changes_nothing(proje
         ("ln -s /etc/passwd link", "link: only regular files"),
         ("rm config.json; mkdir config.json; touch config.json/a", "cannot change places"),
         ("truncate -s 11M big", "big: it is larger than"),
+        ("echo '{' > a.ipynb", "the notebook would no longer open"),
         ("touch cockpit.db-wal", "it is a run's database"),
     ],
 )
