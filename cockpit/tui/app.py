@@ -6,12 +6,15 @@ from typing import ClassVar
 from textual import events
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.widget import AwaitMount
 
 from cockpit.tui import themes
 from cockpit.tui.modals.dialog import Dialog
 from cockpit.tui.modals.help import Help
 from cockpit.tui.modals.request import RequestDialog
 from cockpit.tui.run_screen import RunScreen
+from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.text_input import TextInput
 from harness import Run
 from harness.core.text import one_line, visible
 
@@ -73,7 +76,27 @@ class Cockpit(App[None]):
                     for key in dialog.keys_for_box:
                         await super().on_event(key)
                 return
+            if await self._act_at_once(event):
+                return
         await super().on_event(event)
+
+    async def _act_at_once(self, event: events.Key | events.Paste) -> bool:
+        """Do what a key does in a pane before the next key is routed. False leaves it to Textual.
+
+        Textual runs a binding only once its key has bubbled up from the focused widget. By then
+        the keys behind it have gone to that widget too, though the binding may move the focus.
+        """
+        screen, focused = self.screen, self.focused
+        if focused is None or isinstance(focused, TextInput):
+            return False
+        if isinstance(focused, Rows) and focused.type_into_search(event):
+            return True
+        active = screen.active_bindings.get(event.key) if isinstance(event, events.Key) else None
+        if active is None or not await self.run_action(active.binding.action, active.node):
+            return False
+        if self.screen is not screen:
+            await AwaitMount(self, [self.screen])
+        return True
 
     def action_leave(self) -> None:
         if self.run_screen:

@@ -1,7 +1,8 @@
-"""Makes a person's corrections, and rewrites an ended run's report when they pause."""
+"""Makes a person's corrections and verdicts, and rewrites an ended run's report when they pause."""
 
 import asyncio
 from collections.abc import Callable
+from typing import TypeVar
 
 from textual.timer import Timer
 from textual.widget import Widget
@@ -10,6 +11,7 @@ from cockpit.tui.threads import Reloader, in_thread, read_run
 from harness import Run
 
 PAUSE_SECONDS = 3
+T = TypeVar("T")
 
 
 class Corrector:
@@ -21,13 +23,14 @@ class Corrector:
         self._correcting, self._rewriting = asyncio.Lock(), asyncio.Lock()
         self._after_pause = Reloader(owner, self.update_report)
 
-    async def correct(self, change: Callable[[Run], object]) -> None:
+    async def correct(self, change: Callable[[Run], T]) -> T:
         async with self._correcting:
-            await in_thread(lambda: change(self._run))
+            result = await in_thread(lambda: change(self._run))
             self._outdated = True
         if self._pause:
             self._pause.stop()
         self._pause = self._owner.set_timer(PAUSE_SECONDS, self._after_pause.ask)
+        return result
 
     async def update_report(self) -> None:
         """Return once the report has every correction. Until then the run cannot be resumed."""

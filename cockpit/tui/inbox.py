@@ -9,6 +9,7 @@ from textual.screen import Screen
 from cockpit.tui.modals import request as modal
 from cockpit.tui.modals.dialog import Chosen
 from cockpit.tui.modals.request import RequestDialog
+from cockpit.tui.panes.changes import ChangesPane
 from cockpit.tui.widgets.text_input import TextInput
 from harness import CockpitError, Request, Run
 
@@ -45,7 +46,8 @@ class Inbox:
         elif self._open:
             self._screen.notify(f"Request {self._open.request.id} was settled elsewhere.")
             self._open.close()
-        elif fresh and self.quiet:
+        elif fresh and self.quiet and not isinstance(self._screen.focused, ChangesPane):
+            # In that pane `a` accepts a step, and here it would give a grant.
             self.open(fresh[0], over_box=self._box.has_focus)
 
     def open(self, request: Request, *, over_box: bool = False) -> None:

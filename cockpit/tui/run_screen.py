@@ -21,6 +21,7 @@ from cockpit.tui.inbox import Inbox
 from cockpit.tui.messages import InstructionEntered
 from cockpit.tui.panes.banner import StatusBanner
 from cockpit.tui.panes.body import Body
+from cockpit.tui.panes.changes import ChangesPane
 from cockpit.tui.panes.header import HeaderBar
 from cockpit.tui.panes.plan import PlanPane
 from cockpit.tui.panes.steering import SteeringPane
@@ -101,7 +102,7 @@ class RunScreen(Screen[None]):
             return
         self.refresh_bindings()
         if frame.status.alive:
-            if was and not was.alive:
+            if was and not was.alive and self.tabs.shown.id != "changes":
                 self._select(0)
             if was and frame.status == Status.PAUSED and self.inbox.quiet:
                 self.app.bell()
@@ -228,13 +229,18 @@ class RunScreen(Screen[None]):
         self.tabs.select(index)
         self._body.arrange_for(self.focused)
 
-    def action_tab(self, index: int) -> None:
+    async def action_tab(self, index: int) -> None:
         self._select(index)
         if self.focused is self.plan:
             self._go(self.tabs.shown)
+        if isinstance(shown := self.tabs.shown, ChangesPane):
+            try:
+                await shown.load()  # The next key may be a verdict on one of its rows.
+            except (CockpitError, OSError) as error:
+                show_error(self, error)
 
-    def action_next_tab(self, by: int) -> None:
-        self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)
+    async def action_next_tab(self, by: int) -> None:
+        await self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)
 
     def action_page(self, by: int) -> None:
         self.tabs.shown.action_page(by)

@@ -41,6 +41,12 @@ _SECTIONS = {
         "z": "zoom the pane",
         "esc": "back to the steering box",
     },
+    "In a task's changes": {
+        "a  r": "accept the step, or reject it with a reason; then go to the next unreviewed one",
+        "t": "recheck it, taking in what you have mended by hand",
+        "c": "commit the accepted steps, on a new branch if you name one",
+        "space  b": "scroll the diff, as pgdn and pgup do",
+    },
     "In the table": {
         "enter  r": "review this cell; review the unreviewed cells, least sure first",
         "f  s  c": "filter the rows; sort by the column; count its values",

@@ -49,13 +49,21 @@ class RequestDialog(Dialog):
         self.closed_by_typing = False
         self._heading, self._over_box = title, over_box
         self._ready_at = float("inf")
+        self._waiting = 1
 
     @property
     def ready(self) -> bool:
         return time.monotonic() >= self._ready_at
 
+    def on_mount(self) -> None:
+        self.set_interval(1, self._retitle)
+
     def count(self, waiting: int) -> None:
-        others = f" · 1 of {waiting:,} waiting" if waiting > 1 else ""
+        self._waiting = waiting
+        self._retitle()
+
+    def _retitle(self) -> None:
+        others = f" · 1 of {self._waiting:,} waiting" if self._waiting > 1 else ""
         asked = f" · asked {waited(self.request.requested_at)} ago"
         self.frame.border_title = styled.text(f"{self._heading} {self.request.id}{others}{asked}")
 

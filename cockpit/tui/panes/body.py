@@ -8,7 +8,7 @@ from cockpit.tui.panes.tabs import Tabs
 from cockpit.tui.widgets.bordered import Bordered
 
 _NARROW = 100
-_WIDE_TABS = ("table", "report")
+_WIDE_TABS = ("changes", "table", "report")
 
 
 class Body(Horizontal):

@@ -11,6 +11,7 @@ from cockpit.tui import styled
 from cockpit.tui.corrector import Corrector
 from cockpit.tui.feed import Frame
 from cockpit.tui.panes.audit import AuditPane
+from cockpit.tui.panes.changes import ChangesPane
 from cockpit.tui.panes.events import EventsPane
 from cockpit.tui.panes.findings import FindingsPane
 from cockpit.tui.panes.report import ReportPane
@@ -18,7 +19,7 @@ from cockpit.tui.panes.table import TablePane
 from cockpit.tui.widgets.bordered import Bordered
 from harness import Run
 
-Tab = EventsPane | FindingsPane | TablePane | AuditPane | ReportPane
+Tab = EventsPane | ChangesPane | FindingsPane | TablePane | AuditPane | ReportPane
 
 
 class Tabs(Bordered):
@@ -29,17 +30,24 @@ class Tabs(Bordered):
 
     def __init__(self, run: Run, corrector: Corrector) -> None:
         super().__init__()
-        evidence: list[Tab] = [FindingsPane(run, "findings"), TablePane(run, corrector, "table")]
+        results: list[Tab]
+        if run.job == "research":
+            results = [FindingsPane(run, "findings"), TablePane(run, corrector, "table")]
+        else:
+            results = [ChangesPane(run, corrector, "changes")]
         self.tabs: list[Tab] = [
             EventsPane(run, "events"),
-            *(evidence if run.job == "research" else []),
+            *results,
             AuditPane(run, "audit"),
             ReportPane(run, "report"),
         ]
         self.shown = self.tabs[0]
 
     def compose(self) -> ComposeResult:
-        yield from self.tabs
+        for tab in self.tabs:
+            yield tab
+            if isinstance(tab, ChangesPane):
+                yield tab.diff
 
     def on_mount(self) -> None:
         self.select(0)
@@ -55,6 +63,8 @@ class Tabs(Bordered):
             self.screen.set_focus(self.shown)
         for tab in self.tabs:
             tab.display = tab is self.shown
+            if isinstance(tab, ChangesPane):
+                tab.diff.display = tab.display
         names = (self._name_of(number, tab) for number, tab in enumerate(self.tabs))
         self.border_title = styled.text(" │ ", "$rule").join(names)
         self.caption(self.shown.caption)

@@ -234,12 +234,12 @@ class Rows(Widget, Generic[T], can_focus=True):
             if event.chain == 2:
                 self.action_open()
 
-    def on_key(self, event: events.Key) -> None:
-        # A binding acts only after the key has bubbled, by when the next letters may have passed.
-        if not self.typing and event.key == "slash":
-            self.action_search()
-        elif not self.typing:
-            return
+    def type_into_search(self, event: events.Key | events.Paste) -> bool:
+        """Take a key or a paste if a search is being typed, and say whether it was taken."""
+        if not self.typing:
+            return False
+        if isinstance(event, events.Paste):
+            self._set_search(self.search_text + " ".join(event.text.split()))
         elif event.is_printable:
             self._set_search(self.search_text + (event.character or ""))
         elif event.key == "backspace":
@@ -247,12 +247,8 @@ class Rows(Widget, Generic[T], can_focus=True):
         elif event.key in ("enter", "escape"):
             self._set_search(self.search_text if event.key == "enter" else "", typing=False)
         else:
-            return
-        event.stop()
-
-    def on_paste(self, event: events.Paste) -> None:
-        if self.typing:
-            self._set_search(self.search_text + " ".join(event.text.split()))
+            return False
+        return True
 
     def watch_has_focus(self, has_focus: bool) -> None:
         super().watch_has_focus(has_focus)

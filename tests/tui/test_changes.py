@@ -1,0 +1,87 @@
+import subprocess
+
+import pytest
+
+from cockpit.tui import inbox
+from cockpit.tui.modals.request import RequestDialog
+
+
+@pytest.fixture
+def changed(task):
+    """An ended task that has rewritten three files."""
+    run = task("a.txt", "b.txt", "c.txt", content="new [/bold] \x1b[2J {file}\n")
+    run.configure(allow=("write:{file}",), checks=("grep -q new {file}",))
+    run.start().wait()
+    return run
+
+
+def reviews(run):
+    return [change.review for change in run.changes()]
+
+
+async def test_keys_typed_straight_after_the_tab_s_number_are_its_verdicts(
+    screen, changed, project
+):
+    async with screen(changed, size=(80, 24)) as person:
+        await person.press("tab")
+        person.type("2ara rather bad start\n")  # In the plan, r would redo a step.
+        await person.sees("1 to review", "3 of 3", "-old", r"+new [/bold] \x1b[2J c.txt")
+    assert reviews(changed) == ["accepted", "rejected", ""]
+    assert (project / "b.txt").read_text() == "old\n"
+    [given] = changed.status().instructions
+    assert given.text == "rejected S02: a rather bad start"
+
+
+async def test_a_search_keeps_its_letters_and_the_key_after_it_is_a_verdict(screen, changed):
+    async with screen(changed) as person:
+        await person.press("tab")
+        person.type("2/c.txt\na")
+        await person.sees("0 to review", "accepted")
+    assert reviews(changed) == ["", "", "accepted"]
+
+
+async def test_a_recheck_takes_in_a_hand_edit_that_a_rejection_would_lose(screen, changed, project):
+    (project / "a.txt").write_text("new by hand\n")
+    async with screen(changed) as person:
+        await person.press("tab", "2")
+        person.type("rno\n")
+        await person.sees("a.txt has been changed since")
+        await person.press("escape", "t")
+        await person.sees("S01 passed", "+new by hand")
+
+
+async def test_only_the_accepted_steps_are_committed_to_the_branch(screen, changed, project):
+    def git(*args):
+        return subprocess.check_output(["git", *args], cwd=project, text=True)
+
+    git("init", "-q")
+    git("config", "user.name", "Ana")
+    git("config", "user.email", "ana@example.test")
+    (project / "a.txt").rename(project / "kept")
+    (project / "a.txt").write_text("old\n")
+    git("add", "a.txt")
+    git("commit", "-qm", "Start")
+    (project / "kept").replace(project / "a.txt")
+    async with screen(changed) as person:
+        await person.press("tab")
+        person.type("2c\n")
+        await person.sees("no step has been accepted yet")
+        await person.press("escape")
+        person.type("acrenewed\n")
+        await person.sees("Made 1 commit on renewed")
+    assert git("show", "--name-only", "--format=", "renewed") == "a.txt\n"
+
+
+async def test_on_a_live_run_no_request_opens_under_a_verdict_s_key(screen, task, monkeypatch):
+    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    run = task("a.txt", "b.txt")
+    run.configure(allow=("write:a.txt",))
+    async with screen(run) as person:
+        await person.press("tab", "2")
+        run.start(attended=True)
+        await person.sees("1 request waiting for ")
+        await person.sees("1 to review", "+new")
+        assert not isinstance(person.app.screen, RequestDialog)
+        await person.press("a")
+        await person.sees("accepted")
+    assert run.status().settings.allow == ("write:a.txt",)
