@@ -23,19 +23,34 @@ new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-
 
 
 @with_flags(LOOP)
-@command("demo", "", "--no-ui --at 10 'prioritize safety, skip marketing'", "edit --mode denied")
+@command(
+    "demo",
+    "",
+    "--no-ui --at 10 'prioritize safety, skip marketing'",
+    "edit --isolate",
+    "edit --mode denied",
+)
 @click.argument("which", type=click.Choice(["research", "edit"]), default="research")
 @click.option(
     "--mode",
     type=click.Choice(["normal", "denied", "regression"]),
     help="How the edit goes. Headless, it also answers the request. Default: normal.",
 )
+@click.option(
+    "--isolate/--in-place",
+    "isolated",
+    default=None,
+    help="Where the edit's step works. Default: isolated on the screen, in place headless.",
+)
 @new_folder_option
-def demo(which: str, mode: str | None, folder: Path | None, flags: Flags) -> int:
+def demo(
+    which: str, mode: str | None, isolated: bool | None, folder: Path | None, flags: Flags
+) -> int:
     """Try the cockpit, with no key and no files of your own.
 
     `research` puts a question to 30 invented documents. `edit` changes a config file in a
-    temporary folder, behind an approval and a check. Neither uses your configured defaults.
+    temporary folder. Isolated, its step works in a private view and asks once, with a diff that
+    has passed its check. Neither uses your configured defaults.
     """
     from cockpit import demo
 
@@ -43,9 +58,12 @@ def demo(which: str, mode: str | None, folder: Path | None, flags: Flags) -> int
     if which == "research":
         if mode:
             raise UsageError("--mode belongs to `cockpit demo edit`")
+        if isolated is not None:
+            raise UsageError("--isolate and --in-place belong to `cockpit demo edit`")
         settings = replace(Settings(pace=demo.PACE if flags.screen else 0), **given)
         return launch(demo.research(settings, folder), flags)
-    mode, settings = mode or "normal", replace(Settings(max_turns=5), **given)
+    isolate = flags.screen if isolated is None else isolated
+    mode, settings = mode or "normal", replace(Settings(max_turns=5, isolate=isolate), **given)
     run = demo.edit(mode, settings, folder)
     output.remark(f"The demo's project is in {run.root}", err=flags.as_json)
     # What a model proposes is not known beforehand, so nothing answers for the user.

@@ -95,7 +95,7 @@ class Cockpit(App[None]):
         if active is None or not await self.run_action(active.binding.action, active.node):
             return False
         if self.screen is not screen:
-            await AwaitMount(self, [self.screen])
+            await AwaitMount(self.screen, [self.screen])
         return True
 
     def action_leave(self) -> None:

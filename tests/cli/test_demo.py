@@ -49,8 +49,8 @@ def test_the_demo_spends_nothing_on_a_configured_model(cockpit, monkeypatch):
     assert Run.open().status().settings.model is None
 
 
-def edit(cockpit, mode):
-    done = cockpit("demo", "edit", "--mode", mode, "--json")
+def edit(cockpit, mode, *flags):
+    done = cockpit("demo", "edit", "--mode", mode, "--json", *flags)
     root = Path(done.stderr.splitlines()[0].removeprefix("The demo's project is in "))
     events = [json.loads(line) for line in done.stdout.splitlines()]
     return done.returncode, json.loads((root / "config.json").read_text()), events
@@ -103,3 +103,13 @@ def test_the_regression_is_approved_and_then_blocked_by_the_check(cockpit):
     )
     assert "the retry rule changed" in events[-1]["reason"]
     assert "denied" not in events[-1]["reason"]
+
+
+@pytest.mark.parametrize(
+    ("mode", "code", "timeout", "asked"), [("normal", 0, 5, ["apply"]), ("regression", 3, 30, [])]
+)
+def test_the_isolated_edit_asks_only_for_a_diff_that_passed(cockpit, mode, code, timeout, asked):
+    exit_code, config, events = edit(cockpit, mode, "--isolate")
+
+    assert (exit_code, config) == (code, {"timeout": timeout, "retries": 3})
+    assert [event["tool"] for event in events if event["event"] == "approval_requested"] == asked

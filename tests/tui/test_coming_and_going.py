@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from harness import Run
+from harness import Run, UsageError
 
 
 @pytest.mark.parametrize(
@@ -85,3 +85,23 @@ async def test_the_form_says_what_is_wrong_and_then_starts_the_run(screen, docs)
         await person.until(lambda: person.view.count("docz") == 2)
         person.type("\bs\n")
         await person.sees("candidate ready", "6/6")
+
+
+@pytest.mark.parametrize(
+    ("keys", "chosen"), [([], (True, False)), (["space", "tab", "space"], (False, True))]
+)
+async def test_the_form_isolates_a_task_unless_told_otherwise(screen, monkeypatch, keys, chosen):
+    planned = []
+
+    def plan(goal, *, each, settings, split):
+        planned.append((settings.isolate, split))
+        raise UsageError("that is far enough")
+
+    monkeypatch.setenv("COCKPIT_MODEL", "ollama:any")
+    monkeypatch.setattr(Run, "task", plan)
+    async with screen(None, size=(80, 24)) as person:
+        await person.press("n", "ctrl+t")
+        await person.sees("Isolate   [x]", "Split     [ ]", "enter start")
+        await person.press(*["tab"] * 5, *keys, "enter")
+        await person.sees("that is far enough")
+    assert planned == [chosen]

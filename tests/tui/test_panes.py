@@ -87,7 +87,7 @@ async def test_the_audit_tab_shows_an_answer_as_it_is_given(screen, task):
     run = task("a.txt").start(attended=True)
     async with screen(run) as person:
         await person.sees("Approval 1")
-        await person.press("escape", "shift+tab", "right", "f")
+        await person.press("escape", "shift+tab", "right", "right", "f")
         await person.sees("asks     write a.txt", "only asked")
         run.deny(1, "not that one")
         await person.sees("denied   write a.txt")

@@ -135,3 +135,14 @@ async def test_a_question_takes_a_typed_answer(screen, task):
         person.type("aany but 80\n")
         await person.sees("answered")
     assert [e.answer for e in run.events() if e.event == "user_answered"] == ["any but 80"]
+
+
+async def test_an_isolated_step_asks_once_with_its_check_and_a_grant_for_all(screen, task):
+    run = task("a.txt", "b.txt")
+    run.configure(isolate=True, checks=("grep -q new {file}",))
+    async with screen(run.start(attended=True), size=(80, 24)) as person:
+        await person.sees("check passed: grep", "-old", "+new", "every step's own file", "s ago")
+        await person.can_answer()
+        await person.press("a")
+        await person.sees("candidate ready")
+    assert run.status().settings.allow == ("write:{file}",)

@@ -16,6 +16,7 @@ from cockpit.defaults import new_settings
 from cockpit.tui import styled
 from cockpit.tui.threads import in_thread, spawn
 from cockpit.tui.widgets.text_input import TextInput
+from cockpit.tui.widgets.toggle import Toggle
 from harness import CockpitError, Run, UsageError
 
 _BUDGET = ("Budget", "200k or 2usd; none if empty")
@@ -40,6 +41,7 @@ class Form(ModalScreen[Run | None]):
     AUTO_FOCUS = "#goal"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", show=False),
+        Binding("enter", "start", show=False),
         Binding("ctrl+t", "other_job", show=False, priority=True),
     ]
 
@@ -50,11 +52,18 @@ class Form(ModalScreen[Run | None]):
         self._entries = {name: TextInput(id=name) for name in _FIELDS["task"]}
         self._labels = {name: Label() for name in self._entries}
         self._rows = {name: Horizontal(self._labels[name], e) for name, e in self._entries.items()}
+        self._isolate = Toggle("each step works in a private view, and asks once", checked=True)
+        self._split = Toggle("the model proposes the steps, for you to edit first", checked=False)
+        self._task_rows = [
+            Horizontal(Label("Isolate"), self._isolate),
+            Horizontal(Label("Split"), self._split),
+        ]
 
     def compose(self) -> ComposeResult:
         keys = {"enter": "start", "tab": "next field", "^t": "research or task", "esc": "back"}
         with self._frame:
             yield from self._rows.values()
+            yield from self._task_rows
             yield self._note
             yield Static(styled.joined(styled.key(*key) for key in keys.items()), classes="choices")
 
@@ -69,11 +78,16 @@ class Form(ModalScreen[Run | None]):
         self._frame.border_title = f"New {'task' if self._job == 'task' else 'research run'}"
         for name, row in self._rows.items():
             row.display = name in _FIELDS[self._job]
+        for row in self._task_rows:
+            row.display = self._job == "task"
         for name, (label, hint) in _FIELDS[self._job].items():
             self._labels[name].update(label)
             self._entries[name].placeholder = styled.text(hint)
 
     def on_text_input_submitted(self) -> None:
+        self.action_start()
+
+    def action_start(self) -> None:
         if not self._starting:
             self._starting = True
             self._note.update(styled.text("Finding the sources…", styled.FAINT))
@@ -81,22 +95,24 @@ class Form(ModalScreen[Run | None]):
 
     async def _start(self) -> None:
         values = {name: text_input.text.strip() for name, text_input in self._entries.items()}
+        isolate, split = self._isolate.checked, self._split.checked
         try:
-            self.dismiss(await in_thread(lambda: start(self._job, values)))
+            self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split)))
         except (CockpitError, OSError) as error:
             self._starting = False
             self._note.update(styled.line(str(error), styled.BAD))
 
 
-def start(job: str, values: Mapping[str, str]) -> Run:
+def start(job: str, values: Mapping[str, str], isolate: bool, split: bool) -> Run:
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
         return Run.research(values["goal"], names or ["."], settings=settings).detach()
     if not settings.model:
         raise UsageError("a task needs a model")
-    settings = replace(settings, checks=(values["check"],) if values["check"] else ())
-    return Run.task(values["goal"], each=names, settings=settings).detach()
+    checks = (values["check"],) if values["check"] else ()
+    settings = replace(settings, checks=checks, isolate=isolate)
+    return Run.task(values["goal"], each=names, settings=settings, split=split).detach()
 
 
 def _names(typed: str) -> list[str]:

@@ -84,12 +84,14 @@ class ChangesPane(Rows[StepChange]):
     async def _load_diff(self) -> None:
         previous, change = self._diff_of, self.current
         self._diff_of = change
-        blocks = await read_run(self._run, lambda run: [*_details(run, change)]) if change else []
-        if change != self.current:
-            return
-        self.diff.show(blocks)
         if not (previous and change and previous.step.id == change.step.id):
-            self.diff.scroll_home(animate=False, immediate=True)
+            self.diff.clear()  # One step's diff must not stand under another's name.
+        blocks = await read_run(self._run, lambda run: [*_details(run, change)]) if change else []
+        if change == self.current:
+            self.diff.show(blocks)
+        else:
+            self._diff_of = None
+            self._diffing.ask()
 
     @property
     def caption(self) -> Content:

@@ -5,27 +5,42 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
-from textual.content import Content
+from rich.cells import cell_len
+from textual.content import Content, Span
 
 from cockpit.tui import styled
 from cockpit.tui.widgets.pager import GAP, Block, PagerText
+from harness.core.text import visible
 
 _BAR, _BULLET = styled.text("▎ ", styled.ACTIVE), styled.text("• ", styled.FAINT)
+_EDGE, _BROKEN = styled.text("│ ", "$rule"), styled.text("↳ ", styled.FAINT)
 _EMPHASIS = {"strong": "bold", "em": styled.FAINT, "code_inline": styled.HUMAN}
 _DIFF = {"+++ ": "bold", "--- ": "bold", "@@": styled.ACTIVE, "+": styled.GOOD, "-": styled.BAD}
 
 
 def listing(source: str, syntax: str) -> list[Block]:
     """Every character of it. A line that had to be broken is marked, so it cannot pose as two."""
+    return [_Listing(source, syntax)]
 
-    def style(line: str) -> str:
-        if syntax == "diff":
+
+@dataclass(frozen=True, slots=True)
+class _Listing:
+    source: str
+    syntax: str
+
+    def lines(self, width: int) -> Iterator[Content]:
+        for line in visible(self.source).removesuffix("\n").expandtabs(4).split("\n"):
+            style, whole = self._style(line), _EDGE.plain + line
+            if cell_len(whole) > width:
+                broken = PagerText(styled.text(line, style), _EDGE, _BROKEN, exact=True)
+                yield from broken.lines(width)
+            else:  # Built in one go, which is several times as quick on a long diff.
+                yield Content(whole, [*_EDGE.spans, Span(len(_EDGE), len(whole), style)])
+
+    def _style(self, line: str) -> str:
+        if self.syntax == "diff":
             return next((style for mark, style in _DIFF.items() if line.startswith(mark)), "")
-        return "bold" if syntax == "shell" else ""
-
-    edge, broken = styled.text("│ ", "$rule"), styled.text("↳ ", styled.FAINT)
-    lines = source.removesuffix("\n").split("\n")
-    return [PagerText(styled.text(line, style(line)), edge, broken, exact=True) for line in lines]
+        return "bold" if self.syntax == "shell" else ""
 
 
 def markdown(source: str) -> list[Block]:

@@ -83,6 +83,12 @@ class Pager(ScrollView, can_focus=True):
         self._blocks = blocks
         self._wrapping.ask()
 
+    def clear(self) -> None:
+        """Show nothing, at once."""
+        self._blocks, self.lines = (), []
+        self.scroll_home(animate=False, immediate=True)
+        self.refresh()
+
     def on_resize(self) -> None:
         self._measure()
         if self.size.width != self._width:
@@ -93,7 +99,10 @@ class Pager(ScrollView, can_focus=True):
         if not self._width:
             return
         blocks, width = self._blocks, self._width - 3  # Two margins and the scrollbar.
-        self.lines = await in_thread(lambda: [line for b in blocks for line in b.lines(width)])
+        lines = await in_thread(lambda: [line for b in blocks for line in b.lines(width)])
+        if blocks is not self._blocks:
+            return
+        self.lines = lines
         self._measure()
         self.refresh()
         self.post_message(self.LaidOut())
