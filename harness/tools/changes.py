@@ -5,11 +5,11 @@ import zlib
 from base64 import b85encode
 from collections.abc import Iterator
 from dataclasses import dataclass
-from difflib import unified_diff
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase
 
 from harness.core.text import NotText
+from harness.tools.lines import LineMatcher
 from harness.tools.textfile import TextFile
 
 
@@ -93,9 +93,25 @@ def _header(name: str, before: bytes | None, after: bytes | None, *, quote: bool
 
 
 def _hunks(old: str, new: str) -> str:
-    lines = list(unified_diff(_lines(old), _lines(new)))[2:]
+    before, after = _lines(old), _lines(new)
+    lines: list[str] = []
+    for hunk in LineMatcher(before, after).get_grouped_opcodes():
+        first, last = hunk[0], hunk[-1]
+        lines.append(f"@@ -{_span(first[1], last[2])} +{_span(first[3], last[4])} @@\n")
+        for kind, old_start, old_end, new_start, new_end in hunk:
+            mark = " " if kind == "equal" else "-"
+            lines += (mark + line for line in before[old_start:old_end])
+            if kind != "equal":
+                lines += ("+" + line for line in after[new_start:new_end])
     unended = "\n\\ No newline at end of file\n"
     return "".join(line if line.endswith("\n") else line + unended for line in lines)
+
+
+def _span(start: int, end: int) -> str:
+    """A hunk's lines as a unified diff counts them. An empty span names the line before it."""
+    if end - start == 1:
+        return str(end)
+    return f"{start + 1 if end > start else start},{end - start}"
 
 
 def _lines(text: str) -> list[str]:

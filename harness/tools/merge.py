@@ -1,8 +1,9 @@
 """Merging two changes to one file, line by line."""
 
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import NamedTuple
+
+from harness.tools.lines import LineMatcher
 
 
 class _Hunk(NamedTuple):
@@ -35,6 +36,6 @@ def merged(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
 
 def _hunks(base: Sequence[bytes], changed: bytes) -> Iterator[_Hunk]:
     lines = changed.splitlines(keepends=True)
-    for kind, start, end, first, last in SequenceMatcher(None, base, lines).get_opcodes():
+    for kind, start, end, first, last in LineMatcher(base, lines).get_opcodes():
         if kind != "equal":
             yield _Hunk(start, end, tuple(lines[first:last]))

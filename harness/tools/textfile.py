@@ -4,12 +4,12 @@ import codecs
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
 from typing import Self
 
 from harness.core.errors import CockpitError
 from harness.core.text import NotText, decode_with_encoding
 from harness.tools import encodings
+from harness.tools.lines import LineMatcher
 
 _BOM = "\ufeff"
 _UNICODE = ("utf-8", "utf-16", "utf-32")
@@ -65,7 +65,7 @@ class TextFile:
         *lines, last = self._line_end.split(content)
         new_ends = [Counter(ends).most_common(1)[0][0]] * len(lines)
         if len(set(ends)) > 1:
-            matcher = SequenceMatcher(None, self._line_end.split(self.text)[:-1], lines)
+            matcher = LineMatcher(self._line_end.split(self.text)[:-1], lines)
             for old, new, size in matcher.get_matching_blocks():
                 new_ends[new : new + size] = ends[old : old + size]
         ended = (line + end for line, end in zip(lines, new_ends, strict=True))

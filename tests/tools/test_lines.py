@@ -1,0 +1,39 @@
+import json
+from difflib import unified_diff
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from harness.tools import lines
+from harness.tools.changes import diff
+from harness.tools.lines import LineMatcher
+
+texts = st.lists(st.sampled_from([f"{letter}\n" for letter in "abcdefghijkl"]), max_size=80)
+
+
+@settings(deadline=None)
+@given(texts, texts)
+def test_the_quick_match_turns_one_text_into_the_other(old, new):
+    pairs = list(lines._equal_lines(old, new))
+    assert all(old[i] == new[j] for i, j in pairs)
+    for side in (0, 1):
+        places = [pair[side] for pair in pairs]
+        assert places == sorted(set(places))
+
+
+@settings(deadline=None)
+@given(texts, texts)
+def test_a_short_files_diff_is_difflibs(old, new):
+    expected = "".join(list(unified_diff(old, new))[2:]) or "no line changes\n"
+    shown = diff("f", "".join(old).encode(), "".join(new).encode())
+    assert shown == f"--- f\n+++ f\n{expected}"
+
+
+def test_one_line_in_each_of_many_records_is_all_that_differs():
+    for ids in (range(3000), [0] * 3000):
+        old = json.dumps([{"id": id, "timeout": 30, "on": True} for id in ids], indent=1)
+        matcher = LineMatcher(old.split("\n"), old.replace('t": 30', 't": 5').split("\n"))
+        changed = [code for code in matcher.get_opcodes() if code[0] != "equal"]
+        assert [(end - start, last - first) for _, start, end, first, last in changed] == [
+            (1, 1)
+        ] * 3000
