@@ -88,7 +88,8 @@ def reject(run: Run, selector: str | None, reason: str, trust: bool, as_json: bo
             output.say_json({"status": Status.REJECTED, "reason": reason})
             return 0
         output.say(f"rejected{resume}")
-        if any(step.source for step in run.status().steps):
+        plan = run.plan()
+        if any(not plan.is_whole_task(s.id, s.source) and not s.role for s in run.status().steps):
             again = f"`cockpit steer 'redo all'{output.run_flag(run)}` repeats finished steps too"
             output.say(f"The reason is guidance for later work. {again}.")
         return 0

@@ -53,9 +53,13 @@ def _project_file(name: str, root: Path) -> str:
     return str(relative)
 
 
-def reword(draft: DraftRevision, step: Step, words: str) -> None:
+def reword(draft: DraftRevision, step: Step, line: str) -> None:
     """Give new words to a step that has some, unless work under the old ones is under way."""
-    words = one_line(words)
+    was, given = draft.plan.assignments[step.id], Assignment.from_line(line)
+    words = given.words
+    if given.file not in ("", was.file):
+        draft.notes.append(f"{step.id} is unchanged: for another file, skip it and add a step")
+        return
     if not 0 < len(words) <= MAX_CHARACTERS:
         wanted = f"its new words, in at most {MAX_CHARACTERS:,} characters"
         draft.notes.append(f"{step.id} is unchanged: give {wanted}, as in `reword {step.id}: TEXT`")
@@ -63,7 +67,7 @@ def reword(draft: DraftRevision, step: Step, words: str) -> None:
     if step.begun:
         draft.notes.append(f"{step.id} is unchanged, since it has started; guidance reaches it")
         return
-    assignment = replace(draft.plan.assignments[step.id], words=words)
+    assignment = replace(was, words=words)
     draft.record(assign(step.id, assignment))
     draft.say("reword", f"{step.id}: “{one_line(words, 80)}”")
     if step.state in (StepState.DONE, StepState.FAILED):

@@ -222,7 +222,7 @@ def _unbroken_stretches(chain: Sequence[Edit]) -> list[list[Edit]]:
 def _message(each: StepSummary, goal: str, trailer: str) -> str:
     goal, source = one_line(goal), one_line(each.step.source)
     first_line = one_line(each.summary.partition("\n")[0])
-    subject = first_line or (f"{source}: {goal}" if source else goal)
+    subject = first_line or each.words or (f"{source}: {goal}" if source else goal)
     paragraphs = [one_line(subject, _SUBJECT_WIDTH)]
     if (whole := one_line(each.summary)) not in ("", paragraphs[0]):
         paragraphs.append(whole)

@@ -7,7 +7,7 @@ from harness.core.states import Status
 from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.gate.wording import plain_reason
-from harness.journal import audit, queue, runs, spending, turns
+from harness.journal import audit, runs, spending, turns
 from harness.reporting import coverage, spend, steering
 from harness.reporting.blocks import (
     Banner,
@@ -26,16 +26,13 @@ from harness.task.history import FileHistory
 from harness.task.summary import StepSummary
 
 _DIFF_LINES = 400
-HEAD = ("Step", "File", "Result", "Files changed", "Remark")
 
 
 def build(record: Record, goal: str) -> list[Block]:
     counted = summary.result_edits(record)
     summaries, files = summary.of_steps(record, counted), summary.changed_files(counted)
     all_steps = [each.step for each in summaries]
-    assignments = queue.plan(record.db).assignments
-    noun = "file" if all_steps[0].source and not assignments else "step"
-    in_words = [f"{step.id}: {step.title}" for step in all_steps if step.id in assignments]
+    noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
     return [
         Heading(one_line(goal), 1),
@@ -48,8 +45,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *_section("Cannot be undone", _lasting(record)),
         *_section("Not as the run left them", differences(record)),
         Heading("Steps"),
-        Table(HEAD, rows(summaries)),
-        *_section("What the steps were to do", in_words),
+        Table(head(summaries), rows(summaries)),
         *remarks.sections(record.db, summaries),
         *steering.sections(record.db),
         *spend.section(spending.total(record.db)),
@@ -57,11 +53,20 @@ def build(record: Record, goal: str) -> list[Block]:
     ]
 
 
+def head(summaries: Sequence[StepSummary]) -> tuple[str, ...]:
+    """The headings of the table of steps. It has a column for their words only if some have any."""
+    always = ("Step", "File", "Result", "Files changed", "Remark")
+    return (*always, "Words") if any(each.words for each in summaries) else always
+
+
 def rows(summaries: Sequence[StepSummary]) -> list[tuple[str, ...]]:
-    return [
-        (e.step.id, e.step.source, e.result, ", ".join(file.path for file in e.files), e.remark)
-        for e in summaries
-    ]
+    width = len(head(summaries))
+    found: list[tuple[str, ...]] = []
+    for each in summaries:
+        changed = ", ".join(file.path for file in each.files)
+        cells = (each.step.id, each.step.source, each.result, changed, each.remark, each.words)
+        found.append(cells[:width])
+    return found
 
 
 def differences(record: Record) -> list[str]:

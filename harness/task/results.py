@@ -28,8 +28,8 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
         case "html":
             return html.render(goal, content.build(record, goal))
         case "csv":
-            head = [name.lower().replace(" ", "_") for name in content.HEAD]
             summaries = summary.of_steps(record, summary.result_edits(record))
+            head = [name.lower().replace(" ", "_") for name in content.head(summaries)]
             return sheet.render([head, *content.rows(summaries)])
         case "patch":
             return _patch(record)
@@ -42,8 +42,9 @@ def as_xlsx(record: Record) -> bytes:
 
     goal = queue.plan(record.db).goal
     banners = [block for block in content.build(record, goal) if isinstance(block, Banner)]
-    columns = [xlsx.SheetColumn(head, 8 if head == "Step" else 32) for head in content.HEAD]
-    rows = content.rows(summary.of_steps(record, summary.result_edits(record)))
+    summaries = summary.of_steps(record, summary.result_edits(record))
+    head, rows = content.head(summaries), content.rows(summaries)
+    columns = [xlsx.SheetColumn(name, 8 if name == "Step" else 32) for name in head]
     return xlsx.render(goal, [xlsx.Sheet("Steps", banners, columns, rows)])
 
 

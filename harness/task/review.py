@@ -50,7 +50,7 @@ def diff(record: Record, ids: Collection[str]) -> str:
     """The diffs of these steps, each under a line that names the step."""
     parts = []
     for each in summaries(record, ids):
-        name = one_line(f"{each.step.id} {each.step.source}")
+        name = one_line(f"{each.step.id} {each.step.source or each.words}")
         if each.files:
             parts.append(f"# {name}: {', '.join([each.result, *each.review_remarks])}\n")
             parts += (summary.shown_diff(record, file) for file in each.files)

@@ -12,7 +12,7 @@ from harness.engine.job import Record
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.gate.wording import plain_reason
-from harness.journal import edits, reviews, steps, turns
+from harness.journal import edits, queue, reviews, steps, turns
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
@@ -41,7 +41,7 @@ class StepSummary:
 
     While it is `being_redone`, this is its earlier result. `summary` is what the proposer said
     that it had done, as untrusted plain text; it is empty unless the step is done. `mended` has
-    the files that hold a hand edit, each with who made it.
+    the files that hold a hand edit, each with who made it. `words` are the step's own, if any.
     """
 
     step: Step
@@ -51,6 +51,7 @@ class StepSummary:
     summary: str
     review: Review | None
     mended: Mapping[str, str]
+    words: str = ""
 
     @property
     def result(self) -> str:
@@ -97,7 +98,7 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
     for turn in turns.denied(record.db):
         denials.setdefault(turn.step, []).append(turn)
     succeeded = {past.step for past in steps.attempts(record.db) if past.state == StepState.DONE}
-    summaries = turns.summaries(record.db)
+    summaries, assignments = turns.summaries(record.db), queue.plan(record.db).assignments
     reviewed, menders = reviews.in_force(record.db), reviews.menders(record.db)
 
     def summarise(step: Step) -> StepSummary:
@@ -111,7 +112,8 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
             if (step.id, edit.attempt) in menders
         }
         denied, review = denials.get(step.id, ()), reviewed.get(step.id)
-        return StepSummary(step, files, denied, being_redone, summary, review, mended)
+        words = step.title if step.id in assignments else ""
+        return StepSummary(step, files, denied, being_redone, summary, review, mended, words)
 
     return [summarise(step) for step in steps.in_plan_order(record.db)]
 

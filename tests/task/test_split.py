@@ -62,7 +62,7 @@ def test_the_model_proposes_steps_which_run_after_resume(config, project):
 
         assert finish(run).status == "candidate_ready"
     assert (config.read_text(), (project / "docs/new.md").read_text()) == (FIXED, "5 s")
-    assert "S04: Tidy up" in run.report()
+    assert "S04,,unchanged,,,Tidy up" in run.report("csv")
     assert (run.select("tidy"), run.select("docs/")) == (["S04"], ["S03"])
     assert "S01" not in run.preview("redo all")
 
@@ -74,6 +74,7 @@ def test_with_a_person_there_the_run_pauses_and_instructions_edit_the_steps(conf
         reworded = run.steer("reword S04: Sweep, and then dust")
         run.steer("add a step: Write the tests (file: tests/test_it.py)")
         run.receipt(run.steer("skip describe, and keep the comments"))
+        assert "add a step" in run.preview("reword S02: Set it (file: other.json)")
         assert run.select("sweep") == ["S04"]
         assert waiting(run)[1:] == [
             "Sweep, and then dust",
