@@ -50,13 +50,13 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.StepStarted(source, attempt) | e.StepResumed(source, attempt):
             again = f" (attempt {attempt})" if attempt > 1 else ""
             kind = "started" if isinstance(event, e.StepStarted) else "resumed"
-            return kind, (source or "the task") + again
+            return kind, (source or "the step") + again
         case e.StepParked(reason):
             return "waiting", reason
         case e.StepFinished(source, state, reason, findings):
             found = count(findings, "finding") if findings else ""
             result = "; ".join(filter(None, [found, reason]))
-            return _STATES.get(StepState(state), state), _because(source, result) or "the task"
+            return _STATES.get(StepState(state), state), _because(source, result) or "the step"
         case e.Proposal(tool, summary):
             return "proposal", summary or tool
         case e.Verdict(tool, verdict, reason):

@@ -39,9 +39,9 @@ class DraftRevision:
         self.changes: list[PlanChange] = []
         self.notes: list[str] = []
 
-    def plan_with(self, change: PlanChange) -> Plan:
-        """The plan as one more change would leave it."""
-        this = Revision(self.earlier[-1].number + 1, self.instruction, (*self.changes, change))
+    def plan_with(self, *changes: PlanChange) -> Plan:
+        """The plan as further changes would leave it."""
+        this = Revision(self.earlier[-1].number + 1, self.instruction, (*self.changes, *changes))
         return fold([*self.earlier, this])
 
     def change(
@@ -55,9 +55,9 @@ class DraftRevision:
         if change.steps or change.text or kind == "reask":
             self.record(change)
 
-    def record(self, change: PlanChange) -> None:
-        self.plan = self.plan_with(change)
-        self.changes.append(change)
+    def record(self, *changes: PlanChange) -> None:
+        self.plan = self.plan_with(*changes)
+        self.changes += changes
 
     def report(self, verb: str, ids: Sequence[str], where: str = "") -> None:
         if ids:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 
 from harness.core.assignment import SPLIT, Assignment
 from harness.core.operations import Control, Operation
@@ -52,9 +53,12 @@ def merge(
 ) -> Merged:
     """Work out what the operations change. With `dry`, the note says what would happen."""
     merger = _Merger(situation, instruction, dry)
-    for operation in operations:
-        merger.apply(operation)
-    merger.report("add", merger.newly_assigned)
+    for is_assigned, run in groupby(operations, merger.adds_assigned):
+        if is_assigned:
+            merger.add_assigned([operation.text for operation in run])
+        else:
+            for operation in run:
+                merger.apply(operation)
     note = "; ".join(merger.notes) or "nothing to change"
     return Merged(tuple(merger.changes), merger.plan, tuple(merger.added), merger.control, note)
 
@@ -66,7 +70,6 @@ class _Merger(DraftRevision):
         self.steps = situation.steps
         self.selector = Selector(situation.names, situation.steps, situation.looked_up)
         self.added: list[Step] = []
-        self.newly_assigned: list[str] = []
         self.front: list[str] = []
         self.control: Control | None = None
 
@@ -90,8 +93,8 @@ class _Merger(DraftRevision):
                 columns.drop(self, op.text)
             case "drop":
                 self.drop(op)
-            case "step" | "repair":
-                self.add_assigned(op.text)
+            case "step":
+                self.guide(f"add a step: {op.text}")  # Research has no steps but its sources.
             case "reword" if op.targets[0].startswith("S"):
                 self.reword_step(op)
             case "reword":
@@ -255,23 +258,23 @@ class _Merger(DraftRevision):
         self.steps = {**self.steps, **steps}
         self.selector = Selector.over(list(self.steps.values()), self.situation.looked_up)
 
-    def add_assigned(self, text: str) -> None:
-        """Add a step that has words of its own. The receipt counts all such steps at its end."""
-        if self.plan.questions:
-            self.guide(f"add a step: {text}")  # Research has no steps but its sources.
-        elif text in self.situation.refused:
-            self.notes.append(f"not added: {self.situation.refused[text]}")
-        else:
-            step, assignment = self.situation.assigned[text]
-            if step.id not in self.steps:
-                self.take_in({step.id: step})
-                self.change("add", [step.id])
-                self.record(assign(step.id, assignment))
-                self.newly_assigned.append(step.id)
-            elif step.id in self.plan.skipped:
-                self.unskip([step.id])
-            else:
-                self.notes.append(f"already in the plan as {step.id}")
+    def adds_assigned(self, op: Operation) -> bool:
+        return op.verb in ("step", "repair") and not self.plan.questions
+
+    def add_assigned(self, texts: Sequence[str]) -> None:
+        """Add steps that have words of their own, all at once, since each change folds the plan."""
+        refused, assigned = self.situation.refused, self.situation.assigned
+        self.notes += (f"not added: {refused[text]}" for text in texts if text in refused)
+        wanted = dict(assigned[text] for text in texts if text in assigned)
+        known = [step.id for step in wanted if step.id in self.steps]
+        if waiting := [id for id in known if id not in self.plan.skipped]:
+            self.notes.append(f"in the plan already: {listed(waiting)}")
+        self.unskip(known)
+        fresh = {step.id: step for step in wanted if step.id not in self.steps}
+        self.take_in(fresh)
+        self.change("add", fresh)
+        self.record(*(assign(step.id, wanted[step]) for step in fresh.values()))
+        self.report("add", list(fresh))
 
     def reword_step(self, op: Operation) -> None:
         ids = self.selector.match(op.targets[0]) & self.plan.assignments.keys()
@@ -287,7 +290,7 @@ class _Merger(DraftRevision):
         ids = [assigned[target][0].id if target in assigned else target for target in targets]
         if ids := [id for id in dict.fromkeys(ids) if id != op.text]:
             self.change("move", ids, op.text)
-            self.report("move", [id for id in ids if id not in self.newly_assigned])
+            self.report("move", [id for id in ids if id in op.targets])
 
     def sample(self, size: int) -> None:
         pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]

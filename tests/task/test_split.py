@@ -50,7 +50,7 @@ def merge_and_halt(run):
 
 def test_the_model_proposes_steps_which_run_after_resume(config, project):
     write = ("write", {"path": "docs/new.md", "content": "5 s"})
-    looking = [("read", {"path": "config.json"}), EDIT, ("read", {"path": "/etc/hosts"}), PROPOSE]
+    looking = [("read", {"path": "config.json"}), EDIT, ("read", {"path": "../x"}), PROPOSE]
     with model(Look=looking, Set=[EDIT], Describe=[write]) as server:
         run = split(server, allow=("write:{file}",), checks=("grep -q 5 {file}",))
         ended = finish(run)
@@ -60,9 +60,13 @@ def test_the_model_proposes_steps_which_run_after_resume(config, project):
         assert "- S02 Set the timeout (file: `config.json`)" in run.folder.plan.read_text()
         assert "held for you to review the plan" in run.report()
 
-        assert finish(run).status == "candidate_ready"
+        ended = finish(run)
+    assert (ended.status, ended.reason) == (
+        "candidate_ready",
+        "unverified, for lack of a file: S04",
+    )
     assert (config.read_text(), (project / "docs/new.md").read_text()) == (FIXED, "5 s")
-    assert "S04,,unchanged,,,Tidy up" in run.report("csv")
+    assert '"S04","","unchanged","","","Tidy up"' in run.report("csv")
     assert (run.select("tidy"), run.select("docs/")) == (["S04"], ["S03"])
     assert "S01" not in run.preview("redo all")
 
@@ -125,7 +129,7 @@ def test_a_redone_split_replaces_the_steps_that_have_not_started(config):
 
 def test_a_file_that_the_model_names_widens_no_grant(project):
     (project / "link").symlink_to(project.parent)
-    names = ["../x", "/etc/hosts", "link/x", "~/x", ".env", ".git/hooks/x", ".", "http://host/x"]
+    names = ["../x", f"{project}x", "link/x", "~/x", ".env", ".git/hooks/x", ".", "http://host/x"]
     steps = [{"words": "Fix", "file": name} for name in names] + [{"words": "Fix (file: ../y)"}]
     with model(Look=[("propose_steps", {"steps": steps})]) as server:
         run = split(server, allow=("write:{file}",))
