@@ -63,3 +63,12 @@ def test_every_rule_has_plain_words_and_a_person_s_own_stay_as_typed():
     assert not [rule for rule in Rule if "_" in plain_rules([rule])]
     reason = "fix network_write (network_write; by ana)"
     assert plain_reason(reason) == f"fix network_write ({plain_rules(['network_write'])}; by ana)"
+
+
+def test_a_task_s_summary_names_the_commands_that_review_it(rewrite, cockpit):
+    partly = cockpit(*rewrite, "--allow", "write:a.txt").stdout
+    assert "review  cockpit diff, then cockpit accept done" in partly
+    assert cockpit("accept", "done").returncode == 0
+
+    whole = cockpit(*rewrite, "--allow", "write:{file}").stdout
+    assert "next    cockpit diff, then cockpit accept" in whole

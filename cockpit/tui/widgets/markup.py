@@ -31,11 +31,12 @@ class _Listing:
     def lines(self, width: int) -> Iterator[Content]:
         for line in visible(self.source).removesuffix("\n").expandtabs(4).split("\n"):
             style, whole = self._style(line), _EDGE.plain + line
-            if cell_len(whole) > width:
+            if len(_EDGE) + cell_len(line) > width:
                 broken = PagerText(styled.text(line, style), _EDGE, _BROKEN, exact=True)
                 yield from broken.lines(width)
             else:  # Built in one go, which is several times as quick on a long diff.
-                yield Content(whole, [*_EDGE.spans, Span(len(_EDGE), len(whole), style)])
+                spans = [*_EDGE.spans, Span(len(_EDGE), len(whole), style)]
+                yield Content(whole, spans, strip_control_codes=False)
 
     def _style(self, line: str) -> str:
         if self.syntax == "diff":
