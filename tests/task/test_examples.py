@@ -7,7 +7,6 @@ import pytest
 from harness import Extensions, Propose, Status
 from tests.task.kit import ANYWHERE, finish, task
 from tests.task.test_conversation import breaks, replying, write
-from tests.task.test_model import FINISH
 
 
 class Rewriter:
@@ -84,14 +83,14 @@ def test_a_step_keeps_its_examples_across_processes_until_it_is_redone():
 @pytest.mark.parametrize(("context", "is_shown"), [(16_000, True), (4_096, False)])
 def test_a_model_is_shown_the_examples_first_if_its_window_has_room(context, is_shown):
     change = "a new line\n" * 250
-    with replying([write("0.txt", change)], [FINISH], [write("1.txt")]) as server:
-        run = files(2, model="openai:stand-in", base_url=server.url, context=16_000)
-        run.steer("stop", at=1)
-        finish(run)
-        run.accept("S01")
-        run.configure(context=context)
+    run = files(2)
+    run.steer("stop", at=1)
+    finish(run, proposer=Rewriter({"0.txt": change}))
+    run.accept("S01")
+    with replying([write("1.txt")]) as server:
+        run.configure(model="openai:stand-in", base_url=server.url, context=context)
         assert finish(run).status == Status.CANDIDATE_READY
-    second_step = server.requests[2:]
+    second_step = server.requests
     before_its_file = second_step[0].body["messages"][1]["content"].partition("Work on this")[0]
     assert ("+a new line\n" * 250 in before_its_file) == is_shown
     assert (len(second_step), breaks(second_step)) == (2, [])
