@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import subprocess
@@ -10,6 +11,12 @@ import pytest
 from harness.models.services import SERVICES
 
 REPO = Path(__file__).parent.parent
+
+
+def pytest_configure():
+    """Compile once: with PYTHONDONTWRITEBYTECODE set, each command that a test runs would."""
+    for package in ("harness", "cockpit"):
+        compileall.compile_dir(REPO / package, quiet=1)
 
 
 @pytest.fixture(autouse=True)
