@@ -2,7 +2,8 @@
 
 A scripted model lists a folder, reads and edits 14 modules of 1 to 11 kB, and finishes: 30 turns.
 It is served by the strict stand-in, which counts tokens, caches and bills by the provider's rules.
-Each model runs with the default settings, and with a cost threshold that the step never reaches.
+Each model runs with a budget, which lets a step use the window. It also runs headless with no
+budget, where the history is compacted to the cost threshold; that cache share has no target.
 """
 
 import json
@@ -19,30 +20,28 @@ MODELS = (
     "anthropic:claude-haiku-4-5",
     "anthropic:claude-sonnet-5-5",
 )
-THRESHOLDS = (Settings().cost_threshold, 150_000)
+BUDGETS = ("5usd", None)
 KILOBYTES = (3, 7, 1, 5, 11, 2, 4, 9, 2, 6, 3, 8, 1, 5)
 GOAL = "Lower the timeout in every module from 30 seconds to 5."
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     for number, model in enumerate(MODELS):
-        for threshold in THRESHOLDS:
-            root = place / f"{number}-{threshold}"
+        for budget in BUDGETS:
+            root = place / f"{number}-{budget}"
             root.mkdir()
-            yield from measure(model, threshold, root)
+            yield from measure(model, budget, root)
 
 
-def measure(model: str, threshold: int, root: Path) -> Iterator[Figure]:
+def measure(model: str, budget: str | None, root: Path) -> Iterator[Figure]:
     modules = write_modules(root)
     with Server(lambda seen: "There is nothing left to do.") as server:
         server.script.extend(replies(modules))
-        settings = Settings(
-            model=model, base_url=server.url, allow=("write:**",), cost_threshold=threshold
-        )
+        settings = Settings(model=model, base_url=server.url, allow=("write:**",), budget=budget)
         with Run.task(GOAL, settings=settings, root=root) as run:
             end = run.start().wait()
     protocol = server.requests[0].protocol
-    yield Figure(f"{model}, {protocol}, {threshold:,}", 100 * float(server.bill), "cents")
+    yield Figure(f"{model}, {protocol}, {budget or 'no budget'}", 100 * float(server.bill), "cents")
     yield Figure("  turns not taken", len(server.script), "", 0)
     yield Figure("  modules not edited", sum(unedited(module) for module in modules), "", 0)
     yield Figure("  requests refused", len(server.refusals), "", 0)
@@ -51,7 +50,8 @@ def measure(model: str, threshold: int, root: Path) -> Iterator[Figure]:
         lacking = sum(not holds_reasoning(seen) for seen in server.requests[1:])
         yield Figure("  later requests with no reasoning sent back", lacking, "")
     if server.usage:
-        yield Figure("  input that is not a cache read", 100 * (1 - server.cache_share), "%", 15)
+        uncached = 100 * (1 - server.cache_share)
+        yield Figure("  input that is not a cache read", uncached, "%", 15 if budget else None)
         error = abs((end.cost or 0) - server.bill) / server.bill
         yield Figure("  cost shown, off the bill by", 100 * float(error), "%", 2)
 

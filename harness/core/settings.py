@@ -19,6 +19,10 @@ def split_model(model: str | None) -> tuple[str, str]:
     return provider.strip().lower(), name.strip()
 
 
+class _Default(int):
+    """A number that nobody gave. It equals the same number given."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How a run works. Each field is the flag of the same name; None leaves the choice open."""
@@ -34,7 +38,7 @@ class Settings:
     base_url: str | None = None
     context: int | None = None
     budget: str | None = None
-    cost_threshold: int = 10_000
+    cost_threshold: int = _Default(10_000)
     max_turns: int = 30
     checks: tuple[str, ...] = ()
     final_checks: tuple[str, ...] = ()
@@ -45,6 +49,8 @@ class Settings:
     effort: Effort | None = None
     isolate: bool = False
     retries: int | None = None
+    # No flag sets this. It is off in a run stored by 0.1.0, whose calls keep within the threshold.
+    uses_window: bool = True
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
@@ -93,14 +99,22 @@ class Settings:
             raise UsageError("a check is an empty command, which could never fail")
 
     @property
+    def threshold_given(self) -> bool:
+        """Whether `cost_threshold` was set, even to its usual value."""
+        return not isinstance(self.cost_threshold, _Default)
+
+    @property
     def converters(self) -> dict[str, str]:
         """The command of each `--convert`, by file extension."""
         pairs = (entry.partition("=") for entry in self.convert)
         return {"." + extension.strip(". ").lower(): command for extension, _, command in pairs}
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(asdict(self) | {"threshold_given": self.threshold_given})
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        return cls(**json.loads(text))
+        values = {"uses_window": False} | json.loads(text)
+        if not values.pop("threshold_given", True):
+            values["cost_threshold"] = _Default(values["cost_threshold"])
+        return cls(**values)

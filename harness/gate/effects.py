@@ -1,6 +1,6 @@
 """What a call would do to the world. The gate judges these, never a tool's name."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -28,7 +28,10 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Spend:
+    """One call to a model. Later calls of its conversation may reach `grows_to` tokens."""
+
     tokens: int
+    grows_to: int = field(default=0, repr=False)
 
 
 @dataclass(frozen=True, slots=True)

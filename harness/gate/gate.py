@@ -110,9 +110,15 @@ class Gate:
         real = paths.resolve(path, self.root)
         return self._view.place(real) if self._view else real
 
-    async def admit(self, action: Action, step: Step | None, key: str) -> Decision:
-        """Decide, or raise `Parked` until a person has. `key` names the action across processes."""
+    async def admit(
+        self, action: Action, step: Step | None, key: str, granted_by: str = ""
+    ) -> Decision:
+        """Decide, or raise `Parked` until a person has. `key` names the action across processes.
+
+        `granted_by` names a setting that answers ahead for this action, as a grant would.
+        """
         judgement = self._judge(action, step)
+        judgement = replace(judgement, granted_by=judgement.granted_by or granted_by)
         outcome = await self._journal.write(_admit, judgement, key, self._current.policy)
         if isinstance(outcome, Decision):
             return outcome

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -98,6 +99,8 @@ def narrowest(effect: Effect, root: Path) -> str | None:
             return f"{'read' if isinstance(effect, Read) else 'write'}:{glob}"
         case Call() if to := hosts.address(effect.url):
             return None if "*" in to.host else f"{'net-write' if effect.writes else 'net'}:{to}"
+        case Spend(tokens, grows_to) if grows_to:
+            return f"spend:{math.ceil(max(tokens, grows_to) / 1000)}k"
         case Spend(tokens):
             # 50% more, so that the next, slightly longer call does not ask again.
             return f"spend:{math.ceil(tokens * 1.5 / 1000)}k"
@@ -106,6 +109,12 @@ def narrowest(effect: Effect, root: Path) -> str | None:
         case Unknown(tool):
             return f"tool:{globs.escape(tool)}"
     return None
+
+
+def largest_spend(allow: Sequence[str]) -> int:
+    """The tokens of the largest call that these grants cover, or 0 if none is for spending."""
+    spends = (grant for grant in map(Grant.parse, allow) if grant.kind == "spend")
+    return max((_parse_tokens(grant.scope) for grant in spends), default=0)
 
 
 def _check_braces(glob: str) -> None:

@@ -136,6 +136,14 @@ def latest_request(db: Db, key: str) -> RequestState | None:
     return RequestState(*row) if row else None
 
 
+def denied_by(db: Db, tool: str) -> set[str]:
+    """Everyone who has denied a request of this tool."""
+    found = db.execute(
+        "SELECT DISTINCT decided_by FROM approvals WHERE tool = ? AND answer = 'denied'", (tool,)
+    )
+    return {by for [by] in found}
+
+
 def open_ids(db: Db) -> frozenset[int]:
     return frozenset(id for [id] in db.execute("SELECT id FROM approvals WHERE answer IS NULL"))
 

@@ -11,13 +11,15 @@ class Compaction:
     """How a step's history is shortened. The numbers count turns from the start.
 
     The first `shortened` are a line each, and the first `dropped` of those are left out unless
-    they were denied. Up to turn `clipped`, the results of one reply share `room` tokens.
+    they were denied. Up to turn `clipped`, the results of one reply share `room` tokens. Any
+    change leaves out earlier reasoning; `unreasoned` is the last turn where only that was done.
     """
 
     dropped: int = 0
     shortened: int = 0
     clipped: int = 0
     room: int = 0
+    unreasoned: int = 0
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

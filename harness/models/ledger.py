@@ -50,7 +50,7 @@ class Ledger:
         return ledger
 
     def tokens_left(self, endpoint: Endpoint) -> int | None:
-        """The tokens that the report can still buy, a third as output. None means no limit.
+        """The tokens that the budget can still buy, a third as output. None means no limit.
 
         Up to half of what is left is kept out of the count, to reason with.
         """
@@ -77,7 +77,7 @@ class Ledger:
         Calls in flight mostly use less than they reserved, so it waits for them before giving up.
         The `room` for reasoning is halved until the budget can bear it.
         """
-        sent = request.input_tokens + request.earlier_reasoning
+        sent = request.input_tokens
         usage = _at_most(endpoint, sent, request.max_tokens + room)
         while limit := self._limit:
             ceiling = limit.amount - (0 if for_report else self._held_back(endpoint, limit))

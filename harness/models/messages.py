@@ -31,6 +31,10 @@ class NoAnswer(ModelError):
     """The model refused, was filtered or reasoned without end. To ask again would waste money."""
 
 
+class CallDenied(ModelError):
+    """The gate did not let the call be made."""
+
+
 class NoTools(ModelError):
     """The server refuses requests that offer tools."""
 
@@ -88,7 +92,7 @@ class ModelRequest:
 
     @property
     def earlier_reasoning(self) -> int:
-        """The tokens of reasoning that go back to the model, which `input_tokens` leaves out."""
+        """The tokens of reasoning that go back to the model, and are billed again as input."""
         return sum(e.reply.reasoning_tokens for e in self.exchanges if e.reply.state)
 
     @property
@@ -98,13 +102,14 @@ class ModelRequest:
 
     @property
     def input_tokens(self) -> int:
-        """An estimate of the prompt's tokens, with the schema and the tools."""
+        """An estimate of the prompt's tokens, with the schema, the tools and earlier reasoning."""
         offered = _dumps([self.schema, *map(asdict, self.tools)])
-        return tokens(self.text) + tokens(offered) + _FRAMING * (len(self.messages) + 1)
+        framing = _FRAMING * (len(self.messages) + 1)
+        return tokens(self.text) + tokens(offered) + framing + self.earlier_reasoning
 
     @property
     def size(self) -> int:
-        """The prompt and the longest answer, without reasoning: what the cost threshold judges."""
+        """What the cost threshold judges: the prompt and the longest answer, less new reasoning."""
         return self.input_tokens + self.max_tokens
 
 

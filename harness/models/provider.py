@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import warnings
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import replace
 
@@ -31,6 +33,8 @@ _sent: ContextVar[asyncio.Event] = ContextVar("whether the call has left this pr
 
 class Provider:
     def __init__(self, endpoint: Endpoint) -> None:
+        # The clients warn their programmer of what they adapt, which a user can do nothing about.
+        warnings.filterwarnings("ignore", module=r"(pydantic_ai|anthropic|harness\.models)\b")
         self._endpoint = endpoint
         self._tls = httpx2.create_ssl_context()
         self._clients: list[httpx2.AsyncClient] = []
@@ -50,11 +54,15 @@ class Provider:
         self._free_handles = self._free_handles or self._add_client()
         model = self._free_handles.pop()
         native = native and model.profile.get("supports_json_schema_output", False)
+        if self._endpoint.service.protocol == "anthropic" and _has_free_keys(request.schema):
+            native = False
         if not native or model.profile.get("native_output_requires_schema_in_instructions"):
             request = _with_schema_in_instructions(request)
         settings = _settings(request, reasoning)
         if self._endpoint.service.protocol != "bedrock":  # Its client takes none for one call.
             settings["timeout"] = timeout * 2
+        if extra := self._extra_body(request, reasoning, native):
+            settings["extra_body"] = extra
         _sent.set(sent := asyncio.Event())
         try:
             async with asyncio.timeout(timeout):
@@ -81,11 +89,27 @@ class Provider:
             raise Fault(FaultKind.REJECTED, cause) from None
         finally:
             self._free_handles.append(model)
-        return answered(response, request, self._endpoint.label)
+        return answered(response, request, self._endpoint.label, settings["max_tokens"])
 
     async def aclose(self) -> None:
         for client in self._clients:
             await client.aclose()
+
+    def _extra_body(
+        self, request: ModelRequest, reasoning: Reasoning, native: bool
+    ) -> dict[str, object]:
+        """What a server that is compatible with OpenAI needs, and pydantic-ai does not send."""
+        endpoint = self._endpoint
+        is_unknown_and_must_not_reason = reasoning.effort == "none" and not self.takes_effort
+        extra: dict[str, object] = {}
+        if endpoint.api == "responses":
+            # llama.cpp ignores this API's own field for a schema, and heeds that of Chat.
+            if endpoint.provider == "llamacpp" and native and request.schema is not None:
+                schema = {"name": "reply", "schema": request.schema}
+                extra["response_format"] = {"type": "json_schema", "json_schema": schema}
+        elif endpoint.service.protocol == "openai" and is_unknown_and_must_not_reason:
+            extra["reasoning_effort"] = "none"
+        return extra
 
     def _add_client(self) -> list[Model]:
         """Open another HTTP client, and return one model handle for each call that it may carry.
@@ -117,6 +141,17 @@ def _settings(request: ModelRequest, reasoning: Reasoning) -> ModelSettings:
     elif reasoning.effort:
         settings["thinking"] = reasoning.effort
     return settings
+
+
+def _has_free_keys(schema: object) -> bool:
+    """Whether a schema holds a `dict`. Claude's enforced schemas would have it be empty."""
+    if isinstance(schema, list):
+        return any(map(_has_free_keys, schema))
+    if not isinstance(schema, Mapping):
+        return False
+    if schema.get("type") == "object" and schema.get("additionalProperties") is not False:
+        return True
+    return any(map(_has_free_keys, schema.values()))
 
 
 def _with_schema_in_instructions(request: ModelRequest) -> ModelRequest:

@@ -35,11 +35,11 @@ class Reasoning:
     def grown(self) -> "Reasoning":
         return replace(self, room=max(self.room * 2, _LEAST_GROWN))
 
-    def within(self, room: int) -> "Reasoning":
-        """This, cut to `room`. Where little is left, the model is asked not to reason."""
+    def within(self, room: int, outgrown: int = 0) -> "Reasoning":
+        """This, cut to `room`. If that is little, or was `outgrown`, the effort is none."""
         if room >= self.room:
             return self
-        if room < SMALLEST_ROOM and self.takes_effort:
+        if (room < SMALLEST_ROOM or room <= outgrown) and self.takes_effort:
             return Reasoning("none", max(room, 0))
         return replace(self, room=max(room, 0))
 

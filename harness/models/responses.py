@@ -12,8 +12,12 @@ from harness.models.messages import Answered, ModelRequest, Reply, ToolCall, ans
 from harness.models.tokens import tokens
 
 
-def answered(response: parts.ModelResponse, request: ModelRequest, model: str) -> Answered:
-    """What `model` answered to the request."""
+def answered(
+    response: parts.ModelResponse, request: ModelRequest, model: str, max_tokens: int
+) -> Answered:
+    """What `model` answered to the request, in at most `max_tokens` with its reasoning."""
+    if response.usage.output_tokens == max_tokens:  # llama.cpp's Responses API calls it complete.
+        response = replace(response, finish_reason="length")
     reasoning = response.thinking or ""
     reply = Reply(
         response.text or "",
@@ -51,6 +55,10 @@ def _reasoning_tokens(response: parts.ModelResponse) -> int:
     shown = tokens(response.thinking) if response.thinking else 0
     if response.finish_reason == "length" and not response.text and not response.tool_calls:
         return usage.output_tokens or shown
+    if any(isinstance(part, parts.ThinkingPart) and part.signature for part in response.parts):
+        # Signed thinking may be shown only as a summary, or not at all.
+        calls = "".join(call.args_as_json_str() for call in response.tool_calls)
+        shown = max(shown, usage.output_tokens - tokens(f"{response.text or ''}{calls}"))
     return min(shown, usage.output_tokens or shown)
 
 

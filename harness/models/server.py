@@ -1,6 +1,7 @@
 """The connection to a model's server, and what has been learned about that server."""
 
 import asyncio
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from harness.core.settings import Effort, Settings
@@ -22,6 +23,7 @@ class Server:
         self.refuses_effort = False
         self.has_answered = False
         self.reasons_at_length = False
+        self.outgrown_room = 0  # The most that the window left to reason in, and was too little.
         self._provider: Provider | None = None
         self._connecting = asyncio.Lock()
 
@@ -41,6 +43,11 @@ class Server:
             default = None  # pydantic-ai takes any name on this protocol for a Claude that thinks.
         may_reason = bool(self._provider and self._provider.takes_effort)
         usual = Reasoning.usual(chosen or default, may_reason and not self.refuses_effort)
+        if is_unknown and not may_reason and not self.refuses_effort:
+            if chosen == "none":
+                usual = Reasoning("none", usual.room if has_reasoned else 0)
+            elif has_reasoned:  # It is sent no effort, unless too little room makes that `none`.
+                usual = replace(usual, takes_effort=True)
         if self.reasons_at_length:
             return usual.grown()
         return usual if may_reason or is_unknown or has_reasoned else NO_REASONING

@@ -1,7 +1,6 @@
 """A language model as the proposer."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from harness.core.text import count
@@ -10,7 +9,7 @@ from harness.journal import replies, steps
 from harness.journal.replies import StoredReply
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
-from harness.models.messages import ModelError, NoTools, Reply, ToolCall, TooLong
+from harness.models.messages import CallDenied, ModelError, NoTools, Reply, ToolCall, TooLong
 from harness.models.tokens import clipped
 from harness.task import prompt, redaction
 from harness.task.offers import proposal_of
@@ -67,7 +66,7 @@ class ModelProposer:
         return None
 
     async def _ask(self, observation: Observation) -> Propose:
-        unusable = 0
+        unusable, cut_off = 0, False
         while unusable < _TRIES:
             rounds = await self._rounds(observation)
             if repeats(rounds, observation.attempt) >= _REPEATS:
@@ -83,14 +82,16 @@ class ModelProposer:
             if native and answer.calls:
                 self._native = True
             reply = _with_calls(answer)
-            if native and not self._native and not reply.calls:
+            if native and not self._native and not reply.calls and not reply.cut_off:
                 self._fall_back_to_json(observation, "made no use of")
                 continue
             await self._store(stored, reply)
             if places := runnable(reply):
                 return _proposal(reply, places[0], observation)
             unusable += 1
-        raise ModelError(f"the model made no usable call in {_TRIES} answers")
+            cut_off = reply.cut_off
+        advice = "; the last was cut off, so raise --context or lower --effort" if cut_off else ""
+        raise ModelError(f"the model made no usable call in {_TRIES} answers{advice}")
 
     async def _call(
         self, observation: Observation, rounds: Sequence[Round], native: bool
@@ -101,14 +102,23 @@ class ModelProposer:
         asked_before = sum(each.number == turn for each in rounds)
         key = f"task/{step_id}/{attempt}/{turn}/{'tools' if native else 'json'}{asked_before}"
         remark = _remark(observation, rounds)
+        summary, denied = f"propose turn {turn}", False
         while True:
-            limit, window = self._model.limit, self._model.window
-            built = prompt.build(observation, rounds, remark, limit, window, native=native)
+            limits = await self._model.turn_limits()
+            if denied:
+                limits = replace(limits, unasked=limits.usual, largest=limits.usual)
+            built = prompt.build(observation, rounds, remark, limits, native=native)
             if built.notice:
                 self._journal.emit(Notice(built.notice, step=step_id))
-            with suppress(TooLong):  # Build it again for the smaller limit, which has a floor.
-                answer = await self._model.call(built.request, key, step, f"propose turn {turn}")
+            try:
+                answer = await self._model.call(built.request, key, step, summary, is_turn=True)
                 break
+            except TooLong:
+                continue  # Build it again for the smaller window, which has a floor.
+            except CallDenied:
+                if built.request.size <= limits.usual:
+                    raise
+                denied = True
         stored = StoredReply(
             key=key,
             step=step_id,

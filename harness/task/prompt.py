@@ -9,6 +9,7 @@ from harness.core.text import count, one_line
 from harness.journal.database import to_json
 from harness.journal.replies import Compaction
 from harness.journal.turns import Turn
+from harness.models.admission import TurnLimits
 from harness.models.messages import (
     Exchange,
     ModelError,
@@ -58,8 +59,7 @@ def build(
     observation: Observation,
     rounds: Sequence[Round],
     remark: str,
-    limit: int,
-    window: int,
+    limits: TurnLimits,
     *,
     native: bool,
 ) -> Prompt:
@@ -67,36 +67,41 @@ def build(
 
     A provider caches a prompt's beginning, so each compaction has the history paid for in full.
     """
-    base = _base_request(observation.tools, limit, native)
-    base = _with_conventions(base, observation.conventions, limit)
-    observation = replace(observation, examples=examples.within(observation.examples, limit // 5))
+    # That beginning is always sized by the usual limit, so that a grant does not change it.
+    tools = fitted(observation.tools, limits.usual)
+    base = _with_conventions(_base_request(tools, native), observation.conventions, limits.usual)
+    shown = examples.within(observation.examples, limits.usual // 5)
+    observation = replace(observation, examples=shown)
 
-    def request(compaction: Compaction) -> ModelRequest:
-        return replace(base, messages=_messages(observation, rounds, remark, compaction, native))
+    def request(compaction: Compaction, limit: int) -> ModelRequest:
+        messages = _messages(observation, rounds, remark, compaction, native)
+        return replace(base, messages=messages, max_tokens=_answer_room(limit))
 
     in_force = next((r.stored.compaction for r in reversed(rounds) if r.stored), Compaction())
-    extended = request(in_force)
-    # Earlier thinking counts against the window, though not against the cost threshold.
-    with_thinking = max(limit, window * 3 // 4)
-    if extended.size <= limit and extended.size + extended.earlier_reasoning <= with_thinking:
-        return Prompt(extended, in_force)
-    roomy = base.size + (limit - base.size) // 4
-    for compaction, keeps_older in _compactions(rounds, in_force, limit):
-        shorter = request(compaction)
-        if shorter.size <= (roomy if keeps_older else limit):
+    for limit in (limits.unasked, limits.largest):
+        extended = request(in_force, limit)
+        if extended.size <= limit:
+            return Prompt(extended, in_force)
+    limit = limits.largest
+    fixed = base.input_tokens + _answer_room(limit)
+    roomy = fixed + (limit - fixed) // 4
+    for compaction, must_spare in _compactions(rounds, in_force, limit):
+        shorter = request(compaction, limit)
+        if shorter.size <= (roomy if must_spare else limit):
             sizes = f"from about {extended.input_tokens:,} tokens to {shorter.input_tokens:,}"
-            notice = f"history compacted {sizes}: {_described(compaction)}"
-            return Prompt(shorter, compaction, notice)
+            notice = f"history compacted {sizes}: {_described(compaction, in_force)}"
+            return Prompt(shorter, compaction, f"{notice}; for more room, raise {limits.flags}")
     raise ModelError(
-        f"the task, its guidance and the tools do not fit in {limit:,} tokens;"
-        " raise --context or --cost-threshold"
+        f"the task, its guidance and the tools do not fit in {limit:,} tokens; raise {limits.flags}"
     )
 
 
 def _compactions(
     rounds: Sequence[Round], in_force: Compaction, limit: int
 ) -> Iterator[tuple[Compaction, bool]]:
-    """The ways to shorten, mildest first, and whether each keeps more than the latest reply."""
+    """The ways to shorten, mildest first, and whether each must leave room to spare."""
+    if any(each.reply.state for each in rounds):
+        yield replace(in_force, unreasoned=rounds[-1].number), False
     acted = [each for each in rounds if each.turns]
     if not acted:
         return
@@ -118,7 +123,9 @@ def _compactions(
     yield shortening(everything), False
 
 
-def _described(compaction: Compaction) -> str:
+def _described(compaction: Compaction, before: Compaction) -> str:
+    if compaction.unreasoned > before.unreasoned:
+        return "earlier reasoning left out"
     done = []
     if compaction.dropped:
         done.append(f"{count(compaction.dropped, 'turn')} left out but for denials")
@@ -129,16 +136,20 @@ def _described(compaction: Compaction) -> str:
     return ", ".join(done)
 
 
-def _base_request(offers: Sequence[Offer], limit: int, native: bool) -> ModelRequest:
-    tools, max_tokens = fitted(offers, limit), min(limit // 4, _LONGEST_ANSWER)
+def _answer_room(limit: int) -> int:
+    return min(limit // 4, _LONGEST_ANSWER)
+
+
+def _base_request(tools: Sequence[Offer], native: bool) -> ModelRequest:
+    """The instructions and the tools, with no messages or room for an answer yet."""
     if native:
         specs = (ToolSpec(wire_name(t.name), t.description, slim_schema(t.schema)) for t in tools)
-        return ModelRequest(_INSTRUCTIONS, (), max_tokens, tools=tuple(specs))
+        return ModelRequest(_INSTRUCTIONS, (), 0, tools=tuple(specs))
     listed = (
         f"{t.name}({', '.join(t.schema.get('properties', ()))}): {t.description}" for t in tools
     )
     return ModelRequest(
-        "\n".join((_INSTRUCTIONS, _AS_JSON, *listed)), (), max_tokens, _schema_of_one_call(tools)
+        "\n".join((_INSTRUCTIONS, _AS_JSON, *listed)), (), 0, _schema_of_one_call(tools)
     )
 
 

@@ -119,3 +119,8 @@ def test_the_estimate_allows_for_reasoning(research, server):
     expected = estimate(Settings(model=name), [Question(1, "Why?")], [Document(text)] * 5)
     end = research([f"{text} {number}" for number in range(5)], model=name).finish()
     assert end.cost <= expected.cost <= 2 * end.cost
+
+
+def test_llama_cpp_gets_the_schema_in_the_field_that_it_heeds_on_responses(research, server):
+    research(model="llamacpp-responses:stand-in").finish()
+    assert server.requests[0].body["response_format"]["json_schema"]["schema"]["properties"]

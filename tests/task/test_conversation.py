@@ -227,6 +227,6 @@ def test_earlier_thinking_is_compacted_before_it_fills_the_window(project):
     replies = [Say(calls=[write(str(n))], reasoning_tokens=3000) for n in range(10)]
     with replying(*replies) as server:
         model = "anthropic:claude-sonnet-4-6"
-        run = task(model=model, base_url=server.url, allow=ANYWHERE, context=20_000)
+        run = task(model=model, base_url=server.url, allow=ANYWHERE, context=20_000, budget="1m")
         assert finish(run).status == "candidate_ready"
     assert 10_000 < max(usage.input for usage in server.usage) < 16_000

@@ -11,7 +11,8 @@ from harness.core.text import count, one_line
 from harness.events import Notice, Progress
 from harness.journal.evidence import Finding
 from harness.journal.writer import Journal
-from harness.models.caller import Caller, Purpose
+from harness.models.call import Purpose
+from harness.models.caller import Caller
 from harness.models.messages import ModelError, TooLong
 from harness.research.model import keys, notes, teaching, written
 from harness.research.model.written import Condensing, Statement, Written
