@@ -87,7 +87,11 @@ LOOP = [
         "How hard the model reasons. Default: low for reading a source, otherwise its own.",
         type=EFFORT,
     ),
-    _flag("--budget", "AMOUNT", "For the whole run: 200000, 200k or 2usd."),
+    _flag(
+        "--budget",
+        "AMOUNT",
+        "For the whole run: 200k or 2usd. A task's calls that fit it do not ask.",
+    ),
     _flag("--cost-threshold", "TOKENS", "Ask before a larger call. Default: 10000.", type=NUMBER),
     _flag("--max-turns", "N", "Proposals in one step. Default: 30.", type=NUMBER),
     _flag("--timeout", "SECONDS", "For one command, check or call. Default: 120.", type=float),

@@ -16,6 +16,7 @@ from harness.models.config import Endpoint
 from harness.models.faults import Fault
 from harness.models.messages import Exchange, ModelRequest, Reply, ToolSpec, object_of
 from harness.models.provider import Provider
+from tests.models.canned import canned
 from tests.models.server import Fail, Say
 
 LOOK = ToolSpec("look", "Look around.", object_of())
@@ -122,3 +123,18 @@ async def test_an_assistant_message_has_the_type_that_llama_cpp_requires(server)
     await send(server, "llamacpp-responses:stand-in", again)
     [earlier] = [i for i in server.requests[-1].body["input"] if i.get("role") == "assistant"]
     assert earlier["type"] == "message"
+
+
+async def test_a_reply_that_fills_its_limit_is_cut_off_whatever_the_server_calls_it():
+    """llama.cpp's Responses API gives such a reply the status `completed`."""
+
+    def rambling(seen):
+        text = {"type": "output_text", "text": "and so on", "annotations": []}
+        message = {"type": "message", "id": "m", "role": "assistant", "content": [text]}
+        usage = {"input_tokens": 9, "output_tokens": seen.body["max_output_tokens"]}
+        answer = {"id": "r", "created_at": 1, "model": "qwen3", "status": "completed"}
+        return 200, answer | {"output": [message], "usage": usage}
+
+    with canned(rambling) as server:
+        [reply] = await send(server, "llamacpp-responses:qwen3", PLAIN)
+    assert (reply.text, reply.cut_off) == ("and so on", True)
