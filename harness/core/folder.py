@@ -62,6 +62,8 @@ class RunFolder:
             if folder.path == root or folder.path in root.parents:
                 raise UsageError(f"{path} holds the project itself; give the run its own folder")
             folder.path.mkdir(parents=True, exist_ok=True)
+            if not any(folder.path.iterdir()):  # Git must go on seeing a person's own files.
+                write_whole(folder.path / ".gitignore", "*\n")
             return folder
         try:
             (root / HOME).mkdir(exist_ok=True)
