@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from harness.journal import runs
 from harness.journal.database import Db
 
 
@@ -24,3 +25,15 @@ def of_step(db: Db, step: str) -> list[DraftFile]:
 def replace(db: Db, step: str, files: Iterable[DraftFile]) -> None:
     db.execute("DELETE FROM drafts WHERE step = ?", (step,))
     db.executemany("INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?)", ((step, *f) for f in files))
+
+
+def abandon(db: Db, step: str) -> None:
+    """Drop the draft, and with it the turns so far: no later attempt can go on from them."""
+    replace(db, step, ())
+    [attempt] = db.execute("SELECT attempts FROM steps WHERE id = ?", (step,)).fetchone()
+    runs.set_fact(db, f"abandoned attempt of {step}", attempt)
+
+
+def last_abandoned(db: Db, step: str) -> int:
+    """The number of the latest attempt whose draft was abandoned, or 0."""
+    return int(runs.fact(db, f"abandoned attempt of {step}", 0))

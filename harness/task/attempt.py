@@ -11,7 +11,7 @@ from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
-from harness.journal import edits, turns
+from harness.journal import drafts, edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
@@ -208,6 +208,8 @@ class TaskAttempt:
         earlier = await self.journal.read(edits.of_step, self.step.id)
         since = history[0].attempt if history else 0
         if any(edit.state == "undone" and edit.attempt >= since for edit in earlier):
+            return []
+        if await self.journal.read(drafts.last_abandoned, self.step.id) >= since:
             return []
         return history
 

@@ -197,8 +197,8 @@ def _changes(record: Record, earlier: Sequence[Edit], result: Sequence[Edit]) ->
     changes = []
     for file in history.by_file(taken_back + added):
         # What lies between two stretches of edits is somebody else's work.
-        for stretch in _unbroken_stretches(file.edits):
-            change = summary.change(record, history.FileHistory(file.path, stretch))
+        for stretch in file.stretches():
+            change = summary.change(record, stretch)
             changes.append(replace(change, path=history.absolute(file.path, record.root)))
     return changes
 
@@ -207,16 +207,6 @@ def _reversed(edit: Edit) -> Edit:
     if edit.old_mode is not None:
         edit = replace(edit, mode=edit.old_mode, old_mode=edit.mode)
     return replace(edit, before=edit.after, after=edit.before)
-
-
-def _unbroken_stretches(chain: Sequence[Edit]) -> list[list[Edit]]:
-    stretches: list[list[Edit]] = []
-    for edit in chain:
-        if stretches and stretches[-1][-1].after == edit.before:
-            stretches[-1].append(edit)
-        else:
-            stretches.append([edit])
-    return stretches
 
 
 def _message(each: StepSummary, goal: str, trailer: str) -> str:

@@ -46,6 +46,16 @@ class FileHistory:
         """Whether nothing else changed the file between these edits."""
         return all(first.after == second.before for first, second in pairwise(self.edits))
 
+    def stretches(self) -> "list[FileHistory]":
+        """The history, cut wherever something else changed the file between two edits."""
+        chains: list[list[Edit]] = []
+        for edit in self.edits:
+            if chains and chains[-1][-1].after == edit.before:
+                chains[-1].append(edit)
+            else:
+                chains.append([edit])
+        return [FileHistory(self.path, chain) for chain in chains]
+
 
 def by_file(edits: Iterable[Edit]) -> list[FileHistory]:
     by_path: dict[str, list[Edit]] = {}

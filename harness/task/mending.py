@@ -55,31 +55,33 @@ class HandEdits:
         known = history.outside_workspace(edits.everything(db), root, folder)
         self._tried = history.by_step(known)
         self._files = {file.path: file for file in history.by_file(history.in_force(known, root))}
-        self._taken: set[str] = set()
+        self._taken: set[Path] = set()
 
     def has_edits(self, step: Step) -> bool:
         return any(edit.state == "done" for edit in self._tried.get(step.id, ()))
 
     def take(self, db: Db, step: Step) -> list[FileChange]:
-        """The hand edits in a step's files. One in a file of several steps is given only once.
+        """Find the hand edits and claim them: one in a file of several steps counts only once."""
+        changes = self.find(db, step)
+        self._taken.update(change.path for change in changes)
+        return changes
 
-        It raises `OSError` for a file that cannot be compared.
-        """
-        changes = {}
+    def find(self, db: Db, step: Step) -> list[FileChange]:
+        """The hand edits in a step's files. It raises `OSError` if one cannot be compared."""
+        changes = []
         for name, expected in self._expected(db, step).items():
             path = history.absolute(name, self._root)
             try:
                 now = disk.contents(path)
-                if name in self._taken or fingerprint(now) == expected:
+                if path in self._taken or fingerprint(now) == expected:
                     continue
                 if name in self._files and fingerprint(now) == self._files[name].before:
                     raise OSError(0, "it lacks the run's edit, which `resume` can apply again")
                 before = contents.content(db, self._folder, expected)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, name) from None
-            changes[name] = FileChange(path, before, now, disk.mode(path))
-        self._taken.update(changes)
-        return list(changes.values())
+            changes.append(FileChange(path, before, now, disk.mode(path)))
+        return changes
 
     def _expected(self, db: Db, step: Step) -> dict[str, str | None]:
         """The hash that each of the step's files has if nobody else has touched it."""

@@ -29,6 +29,8 @@ from harness.task.receipts import Reviewed
 from harness.task.views import Views
 from harness.tools.changes import FileChange
 
+_DROPPED = "its change that was not applied is dropped; the files count as you left them"
+
 
 async def recheck(
     journal: Journal,
@@ -50,12 +52,16 @@ async def recheck(
     hand_edits = await journal.read(HandEdits, folder, gate.root)
     refused = {}
     for step in chosen:
-        if failure := await rechecker.check(step, hand_edits):
+        try:
+            failure = await rechecker.check(step, hand_edits)
+        except OSError as error:
+            failure = f"{error.filename}: {error.strerror}"
+        if failure:
             refused[step.id] = failure
     if rechecker.has_changed_a_step or header.status == Status.BLOCKED:
         await rechecker.conclude(current)
     passed = [step.id for step in chosen if step.id not in refused]
-    return Reviewed(passed, refused, others, rechecker.mended)
+    return Reviewed(passed, refused, others, rechecker.mended, rechecker.remarks)
 
 
 @dataclass(slots=True)
@@ -66,14 +72,12 @@ class _Rechecker:
     checker: Checker
     by: str
     mended: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
     has_changed_a_step: bool = False
 
     async def check(self, step: Step, hand_edits: HandEdits) -> str:
         """Check one step, and record what has changed. Return why it has not passed, if so."""
-        try:
-            mends = await self.journal.read(hand_edits.take, step)
-        except OSError as error:
-            return f"{error.filename}: {error.strerror}"
+        mends = await self.journal.read(hand_edits.find, step)
         if step.state == StepState.FAILED and not mends:
             if not self.checker.of_step(step):
                 return "there is no hand edit, and no check to show that the work is done"
@@ -81,12 +85,16 @@ class _Rechecker:
             if step.source and not hand_edits.has_edits(step):
                 return "none of its files has been changed: mend one, or redo the step"
         results = await self.checker.check_step(step)
+        mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
         detail, passed = checks.verdict(results), all(result.passed for result in results)
         self.journal.emit(Verification(passed, detail, step=step.id))
         failure = "" if passed else one_line(detail, 400)
         if mends or passed != (step.state == StepState.DONE):
+            unapplied = await self.journal.read(drafts.of_step, step.id)
             if not await self.journal.write(self._record, step, mends, failure):
                 return "a redo of it began meanwhile"
+            if unapplied:
+                self.remarks.append(f"{step.id}: {_DROPPED}")
             self.has_changed_a_step = True
             self.mended += (paths.shown(change.path, self.root) for change in mends)
         if passed:

@@ -151,7 +151,7 @@ def _changes(
         yield Heading(f"{file.path}, {what} by {by}", 3)
         if file.path in mended:
             yield Paragraph(f"This includes a hand edit by {mended[file.path]}.")
-        if not file.unbroken:
+        if summary.includes_other_work(record, file):
             yield Paragraph("This includes what something else changed between two of the edits.")
         lines = summary.shown_diff(record, file).removesuffix("\n").split("\n")
         yield Listing("\n".join(line[:1000] for line in lines[:_DIFF_LINES]), "diff")

@@ -114,16 +114,15 @@ async def reject(
     made = [edit for edit in await journal.read(edits.everything) if edit.state == "done"]
     by_step, restorer = history.by_step(made), Restorer(journal, gate, folder)
     refused: dict[str, str] = {}
-    # The latest first, since it may have built on an earlier one's file.
-    for step in sorted(chosen, key=lambda s: -by_step[s.id][-1].id if s.id in by_step else 0):
-        own = by_step.get(step.id, [])
-        if obstacle := await asyncio.to_thread(_obstacle, own, made, gate.root):
-            refused[step.id] = obstacle
-            continue
-        restored = await restorer.on_request("restore", own, step, f"reject by {by}")
-        if restored.refused:
-            await restorer.on_request("reapply", restored.edits, step, f"reject by {by}")
-            refused[step.id] = restored.refusal
+    for batch in _latest_first(chosen, made):
+        own = sorted((e for step in batch for e in by_step[step.id]), key=lambda edit: edit.id)
+        refusal = await asyncio.to_thread(_obstacle, own, made, gate.root)
+        if not refusal:
+            restored = await restorer.on_request("restore", own, batch[0], f"reject by {by}")
+            if refusal := restored.refusal:
+                await restorer.on_request("reapply", restored.edits, batch[0], f"reject by {by}")
+        if refusal:
+            refused |= {step.id: refusal for step in batch}
     rejected = {step.id: step for step in chosen if step.id not in refused}
     gone = [edit for edit in made if edit.step in rejected]
     if rejected:
@@ -133,15 +132,38 @@ async def reject(
     return Reviewed(list(rejected), refused, others, sorted({edit.path for edit in gone}), remarks)
 
 
+def _latest_first(chosen: Sequence[Step], made: Sequence[Edit]) -> list[list[Step]]:
+    """Those of the steps that have edits, in the batches in which they can be taken back.
+
+    A step may have built on an earlier one's file, so the latest comes first. Steps that took
+    turns at one file, as a redo makes them, can only go back together.
+    """
+    by_id = {step.id: step for step in chosen}
+    own = [edit for edit in made if edit.step in by_id]
+    batches = {edit.step: [edit.step] for edit in own}
+    for file in history.by_file(own):
+        last_edits = {edit.step: edit.id for edit in file.edits}
+        open_until, opener = 0, ""
+        for edit in file.edits:
+            if edit.id > open_until:
+                opener = edit.step
+            elif (other := batches[edit.step]) is not batches[opener]:
+                batches[opener].extend(other)
+                batches.update(dict.fromkeys(other, batches[opener]))
+            open_until = max(open_until, last_edits[edit.step])
+    ordered = {batches[edit.step][0]: batches[edit.step] for edit in reversed(own)}
+    return [[by_id[id] for id in batch] for batch in ordered.values()]
+
+
 def _obstacle(own: Sequence[Edit], made: Sequence[Edit], root: Path) -> str:
     """Why a step's edits cannot be taken back, if another's change would be lost with them."""
     for file in history.by_file(own):
         now = history.current_hash(file.path, root)
         if now == file.before or (now == file.after and file.unbroken):
             continue
-        last = [edit for edit in made if edit.path == file.path][-1]
-        if last not in own:
-            return f"{file.path} has been changed since, by {last.step}; reject that step too"
+        since = [edit for edit in made if edit.path == file.path and edit.id > file.edits[0].id]
+        if others := [edit.step for edit in since if edit not in own]:
+            return f"{file.path} has been changed since, by {others[-1]}; reject that step too"
         if not file.unbroken:
             return f"something else changed {file.path} between two of the step's edits"
         return f"{file.path} has been changed since; `recheck` makes a hand edit part of the step"

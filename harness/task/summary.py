@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path, PurePath
 
 from harness.core.states import StepState
@@ -20,6 +21,7 @@ from harness.journal.turns import Turn
 from harness.task import contents, drafts, history
 from harness.task.history import FileHistory
 from harness.tools.changes import FileChange, change_diff
+from harness.tools.merge import merged
 
 UNDONE = "undone by"
 
@@ -124,10 +126,34 @@ def changed_files(chosen: Sequence[Edit]) -> list[FileHistory]:
 
 
 def change(record: Record, file: FileHistory) -> FileChange:
+    """What the edits do to the file, less any other work between them that can be told apart."""
     before = contents.content(record.db, record.folder, file.before)
-    after = contents.content(record.db, record.folder, file.after)
+    after = None if file.unbroken else _without_other_work(record, file)
+    if after is None:
+        after = contents.content(record.db, record.folder, file.after)
     mode = file.edits[-1 if file.after else 0].mode
     return FileChange(Path(file.path), before, after, mode, old_mode=file.old_mode)
+
+
+def includes_other_work(record: Record, file: FileHistory) -> bool:
+    """Whether the file's `change` holds something that these edits did not do."""
+    try:
+        return not file.unbroken and _without_other_work(record, file) is None
+    except OSError:
+        return True
+
+
+def _without_other_work(record: Record, file: FileHistory) -> bytes | None:
+    """The file as these edits alone would leave it, or None if they build on the other work."""
+    content = partial(contents.content, record.db, record.folder)
+    first, *later = file.stretches()
+    result = content(first.after)
+    for stretch in later:
+        before, after = content(stretch.before), content(stretch.after)
+        if result is None or before is None or after is None:
+            return None
+        result = merged(before, result, after)
+    return result
 
 
 def shown_diff(record: Record, file: FileHistory) -> str:
