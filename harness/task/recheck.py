@@ -89,8 +89,10 @@ class _Rechecker:
         detail, passed = checks.verdict(results), all(result.passed for result in results)
         self.journal.emit(Verification(passed, detail, step=step.id))
         failure = "" if passed else one_line(detail, 400)
+        unapplied = await self.journal.read(drafts.of_step, step.id)
+        if failure and unapplied and step.state == StepState.FAILED:
+            return failure  # The step keeps its own work, since the hand edit is no better.
         if mends or passed != (step.state == StepState.DONE):
-            unapplied = await self.journal.read(drafts.of_step, step.id)
             if not await self.journal.write(self._record, step, mends, failure):
                 return "a redo of it began meanwhile"
             if unapplied:

@@ -82,8 +82,11 @@ def test_a_recheck_takes_in_what_a_formatter_makes_of_the_hand_edit():
     assert run.verify() == []
 
 
-def test_a_recheck_says_that_it_drops_a_change_that_was_not_applied():
+def test_a_recheck_drops_a_change_that_was_not_applied_only_if_it_passes_and_says_so():
     run = edited("a.txt", checks=["grep -q mended {file}"])
+    A.write_text(TEXT + "no better\n")
+    assert list(run.recheck().refused) == ["S01"]
+    assert added(run.diff("all")) == ["one"]
     A.write_text(TEXT + "mended\n")
     [remark] = run.recheck().remarks
     assert remark.startswith("S01: its change that was not applied is dropped")
