@@ -6,7 +6,7 @@ from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.api.snapshot import ALL_ANSWERED
-from harness.core.states import AWAITS_REVIEW
+from harness.core.states import AWAITS_REVIEW, NEEDS_GRANT
 from harness.core.text import count
 from harness.events import StepFinished
 from harness.gate.wording import plain_grants, plain_rules
@@ -83,6 +83,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.reason == ALL_ANSWERED:
         return f"cockpit resume{flag}"
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
+        if any(s.state == StepState.FAILED and NEEDS_GRANT in s.reason for s in snapshot.steps):
+            return f"cockpit resume{flag} with the --allow that is needed"
         redo = f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
         return f"{redo}; or mend by hand, then cockpit recheck{flag}" if run.job == "task" else redo
     return f"cockpit {advice.format(flag)}" if (advice := _NEXT.get(snapshot.status)) else ""

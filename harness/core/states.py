@@ -5,6 +5,8 @@ from enum import StrEnum
 
 # The reason of a run that is paused or stopped so that a person can see what `--split` proposed.
 AWAITS_REVIEW = "the model has proposed steps; read or edit them in plan.md, then resume"
+# In a denial that a grant would have prevented, these words come before the flags to give.
+NEEDS_GRANT = "nobody is there to ask; it needs "
 
 
 class StepState(StrEnum):

@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.settings import Policy
-from harness.core.states import Parked
+from harness.core.states import NEEDS_GRANT, Parked
 from harness.core.text import storable
 from harness.events import ApprovalRequested, Notice, Verdict
 from harness.gate import paths
@@ -223,7 +223,7 @@ def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision 
         return id
     reason = "nobody is there to ask"
     if judgement.offers:
-        reason += "; it needs " + " ".join(f"--allow {offer!r}" for offer in judgement.offers)
+        reason = NEEDS_GRANT + " ".join(f"--allow {offer!r}" for offer in judgement.offers)
     audit.answer(db, id, "denied", POLICY, reason)
     return _denial(POLICY, reason, judgement)
 

@@ -21,3 +21,11 @@ def test_steps_are_shown_rejected_mended_and_committed(cockpit, data, project, r
         ("S01", "accepted"),
         ("S02", "rejected"),
     ]
+
+
+def test_steps_that_only_lack_a_grant_are_not_sent_to_be_redone(cockpit, project, rewrite):
+    denied = cockpit(*rewrite, "--isolate")
+
+    assert "next    cockpit resume with the --allow that is needed\n" in denied.stdout
+    assert "it needs --allow 'write:{file}'" in denied.stdout
+    assert cockpit("resume", "--allow", "write:{file}").returncode == 0
