@@ -136,7 +136,9 @@ class View:
         mounts += _binds("--bind-try", (self.root / name for name in self._shared))
         mounts += _binds("--ro-bind-try", (self.root / name for name in self._git))
         mounts += _binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
-        return ["bwrap", "--die-with-parent", *mounts, "--chdir", str(self.root), "--", *argv]
+        # The view may lie on another file system than a repository above the project.
+        start = ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1", "--chdir", str(self.root)]
+        return ["bwrap", "--die-with-parent", *mounts, *start, "--", *argv]
 
     def _become(self, wanted: Tree) -> None:
         found = self._found if self._is_seen else self._project.scan(self.path)

@@ -136,6 +136,16 @@ def test_the_view_is_at_the_projects_path_and_git_is_only_read(project, config):
 
 
 @needs_sandbox
+def test_a_check_finds_the_repository_above_from_another_file_system(project, config, monkeypatch):
+    git("init", "-q", str(project.parent))
+    git("add", "config.json")
+    monkeypatch.setenv("TMPDIR", "/dev/shm")
+    monkeypatch.setattr(tempfile, "tempdir", None)
+    run = isolated(FIX_CONFIG, checks=["git diff | grep -q '^+.*: 5'"])
+    assert finish(run).status == Status.CANDIDATE_READY
+
+
+@needs_sandbox
 def test_a_check_keeps_its_environment_and_cannot_write_beyond_the_view(config, monkeypatch):
     monkeypatch.setenv("MINE", "kept")
     outside = Path(__file__).parent
