@@ -21,6 +21,7 @@ async def run_loop(
     resumed = await journal.read(runs.has_started)
     journal.add(steps.recover)
     await journal.write(log.append, RunStarted(current.plan.goal, len(current.plan.order), resumed))
+    safe_point.hold_for_unseen_steps()
     schedule = Schedule(job, journal, current, safe_point, folder)
     try:
         while True:
@@ -58,6 +59,7 @@ def _finish(db: Db, ending: Ending, job: Job, safe_point: SafePoint) -> bool:
     """Record the ending, unless a client has just written something more."""
     if any(map(safe_point.is_due, queue.queued(db))) or job.must_conclude_again(db):
         return False
+    safe_point.end_review(db)
     runs.set_status(db, ending.status, ending.reason)
     log.append(db, RunFinished(ending.status, ending.reason))
     return True

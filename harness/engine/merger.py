@@ -17,6 +17,9 @@ from harness.steering import lookup
 from harness.steering.merge import Merged, Situation, merge
 from harness.steering.selectors import Names
 
+# The fact that is true from when proposed steps join the plan until a person has been shown them.
+UNSEEN_STEPS = "unseen steps"
+
 
 class SurveyHalted(Exception):
     """The instruction needs every source's text, and a stop came before all were read."""
@@ -124,6 +127,8 @@ def _commit(
                 steps.cancel_redo(db, int(change.text))
     if any(change.kind in ("move", "reverse") for change in merged.changes):
         steps.reorder(db, merged.plan.order)
+    if merged.control == "review":
+        runs.set_fact(db, UNSEEN_STEPS, True)
     queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 from harness.core.current import Current
 from harness.core.settings import Settings
 from harness.core.states import AWAITS_REVIEW, Ending, Parked, Status
-from harness.engine.merger import Merger, SurveyHalted
+from harness.engine.merger import UNSEEN_STEPS, Merger, SurveyHalted
 from harness.events import RunPaused, RunUnpaused
 from harness.journal import audit, queue, runs
 from harness.journal.database import Db
@@ -37,6 +37,7 @@ class SafePoint:
         self._stored_settings = ""
         self._merging: Instruction | None = None
         self._only_stop_is_due = False
+        self._is_held_for_review = False
         self.open_requests: frozenset[int] = frozenset()
         self.barrier: int | None = None
         self.reached = -1
@@ -108,7 +109,24 @@ class SafePoint:
         if self._current.paused:
             self._current.paused = False
             self._journal.add(runs.set_status, Status.RUNNING)
+            self._journal.add(self.end_review)
             self._journal.emit(RunUnpaused())
+
+    def hold_for_unseen_steps(self) -> None:
+        """Pause or end the run, if the plan has proposed steps that no person has been shown."""
+        if self._current.ending or not self._journal.read_now(_has_unseen_steps):
+            return
+        self._is_held_for_review = True
+        if self._current.attended:
+            self.pause(AWAITS_REVIEW)
+        else:
+            self.halt(Ending(Status.STOPPED, AWAITS_REVIEW))
+
+    def end_review(self, db: Db) -> None:
+        """Record that the steps for which the run was held have been shown, and may now run."""
+        if self._is_held_for_review:
+            self._is_held_for_review = False
+            runs.set_fact(db, UNSEEN_STEPS, False)
 
     async def _take_in(self) -> None:
         await self._plan_file.read()
@@ -139,16 +157,18 @@ class SafePoint:
                 self.halt(Ending(Status.STOPPED, "stopped at your request"))
             case "pause":
                 self.pause("paused at your request")
-            case "review" if self._current.attended:
-                self.pause(AWAITS_REVIEW)
             case "review":
-                self.halt(Ending(Status.STOPPED, AWAITS_REVIEW))
+                self.hold_for_unseen_steps()
             case "resume":
                 self.unpause()
 
 
 def _verbs(instruction: Instruction) -> set[str]:
     return {op.verb for op in instruction.operations or parse(instruction.text)}
+
+
+def _has_unseen_steps(db: Db) -> bool:
+    return bool(runs.fact(db, UNSEEN_STEPS))
 
 
 def _written_by_clients(db: Db) -> tuple[list[Instruction], frozenset[int], str]:

@@ -1,8 +1,13 @@
 """Steps with words of their own: proposed by `--split`, edited by a person, or added to repair."""
 
+import signal
+import subprocess
+import sys
+
 import pytest
 
 from harness import Run, Settings, UsageError
+from harness.core.states import AWAITS_REVIEW
 from tests.models.server import Say, Server
 from tests.task import kit
 from tests.task.kit import FIXED, events, finish
@@ -71,6 +76,33 @@ def test_the_model_proposes_steps_which_run_after_resume(config, project):
     assert "S01" not in run.preview("redo all")
 
 
+_DIES_AFTER_THE_MERGE = """
+import os, sys
+from harness import Run
+from harness.engine.merger import Merger
+
+merge = Merger.merge
+
+async def merge_and_die(*args):
+    if await merge(*args) == "review":
+        os.kill(os.getpid(), 9)
+
+Merger.merge = merge_and_die
+Run.open(sys.argv[1]).start().wait()
+"""
+
+
+def test_steps_that_a_kill_left_unseen_still_wait_for_a_person(config):
+    with model(Look=[PROPOSE]) as server:
+        run = split(server)
+        died = subprocess.run([sys.executable, "-c", _DIES_AFTER_THE_MERGE, run.folder.path])
+        assert (died.returncode, len(waiting(run))) == (-signal.SIGKILL, 3)
+        held = finish(run)
+        assert (held.reason, [s.attempts for s in held.steps]) == (AWAITS_REVIEW, [1, 0, 0, 0])
+        assert "S04 Tidy up" in run.folder.plan.read_text()
+        assert finish(run).status == "candidate_ready"
+
+
 def test_with_a_person_there_the_run_pauses_and_instructions_edit_the_steps(config, until):
     with model(Look=[PROPOSE]) as server:
         run = split(server).start(attended=True)
@@ -88,7 +120,9 @@ def test_with_a_person_there_the_run_pauses_and_instructions_edit_the_steps(conf
         assert run.step("S04").title == "Tidy up"
         run.unpause()
         assert run.wait().status == "candidate_ready"
-    assert "only this one: Write the tests" in server.requests[-1].text
+        assert "only this one: Write the tests" in server.requests[-1].text
+        run.steer("redo S02")
+        assert finish(run).status == "candidate_ready"  # It is not held a second time.
 
 
 def test_a_person_rewords_removes_adds_and_reorders_in_plan_md(config):
