@@ -22,7 +22,7 @@ from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
-from harness.task import conventions, ending, mending, results, split
+from harness.task import conventions, ending, final_repair, mending, results, split
 from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
 from harness.task.baseline import Baseline
@@ -68,7 +68,7 @@ class TaskJob:
         self._extensions = extensions
         self._examples = ExampleChooser(journal, folder, gate.root)
         self._checker = Checker(gate, current, extensions.checks)
-        restorer = Restorer(journal, gate, folder)
+        self._restorer = restorer = Restorer(journal, gate, folder)
         self._rollback = Rollback(journal, restorer, gate.root)
         self._new_execution = partial(Execution, journal, folder, restorer)
         self._baseline = Baseline(journal, self._checker)
@@ -95,6 +95,11 @@ class TaskJob:
             await self._late_checks.run_beforehand()
 
     async def work(self, attempt: Attempt) -> Outcome:
+        step = attempt.step
+        if step.redo is not None and attempt.plan.is_whole_task(step.id, step.source):
+            refusal = await final_repair.take_back(self._journal, self._restorer, attempt)
+            if refusal:
+                return Outcome(StepState.FAILED, refusal)
         await mending.keep_original(self._journal, self._gate, self._folder, attempt)
         try:
             toolbox = await self._toolbox(attempt.settings)

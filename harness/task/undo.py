@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.core.assignment import REPAIR
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Status, StepState
 from harness.core.text import count
@@ -15,7 +16,7 @@ from harness.journal import drafts, edits, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
-from harness.task import history, results
+from harness.task import final_repair, history, results
 from harness.task.restore import Restored, Restorer
 from harness.task.summary import UNDONE
 
@@ -61,6 +62,8 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
             turns.reset(db, step, StepState.FAILED, reason)
         else:
             turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
+            if steps.get(db, step).role == REPAIR:
+                final_repair.withdraw(db)
     runs.set_fact(db, "late_checks", [])
     runs.set_status(db, Status.UNDONE, f"edits were {UNDONE} {by}")
 

@@ -239,3 +239,29 @@ def test_nothing_is_repaired_without_retries_or_while_a_step_has_failed(config, 
     with model() as server:
         ended = finish(repairable(server, **more))
     assert (ended.status, len(ended.steps)) == ("blocked", 1)
+
+
+BREAK = ("edit", {"path": "config.json", "old": "30", "new": "five"})
+MEND = ("edit", {"path": "config.json", "old": "five", "new": "5"})
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+@pytest.mark.parametrize("verb, again", [("reject", EDIT), ("reject", BREAK), ("undo", EDIT)])
+def test_a_repair_goes_back_with_the_work_that_it_repaired(config, isolate, verb, again):
+    work, repairs = [BREAK, FINISH, again, FINISH], [MEND, FINISH] * 2
+
+    def respond(seen):
+        return Say(calls=[(repairs if "only this one: Repair" in seen.text else work).pop(0)])
+
+    with Server(respond) as server:
+        final = ("grep -q 5 config.json",)
+        run = kit.task(**settings(server, allow=kit.ANYWHERE, final_checks=final, isolate=isolate))
+        assert (finish(run).status, config.read_text()) == ("candidate_ready", FIXED)
+        if verb == "undo":
+            assert (run.undo().refused, config.read_text()) == ({}, kit.CONFIG)
+        else:
+            run.reject("do it in one go")
+        ended = finish(run)
+    assert (ended.status, work, config.read_text()) == ("candidate_ready", [], FIXED)
+    assert [step.state for step in ended.steps] == ["done", "done" if again == BREAK else "skipped"]
+    assert (run.verify(), run.undo().refused, config.read_text()) == ([], {}, kit.CONFIG)
