@@ -159,10 +159,16 @@ def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:
 
 def tally(snapshot: Snapshot) -> str:
     """Count the steps by state, such as `12 done, 4 skipped, 14 not reached`."""
-    names = _STATES | {StepState.PENDING: "to do" if snapshot.status.alive else "not reached"}
-    counts = snapshot.counts
-    parts = [f"{counts[state]:,} {name}" for state, name in names.items() if counts[state]]
-    text = ", ".join(parts) or "no steps"
+    counts = {name: snapshot.counts[state] for state, name in _STATES.items()}
+    begun = {step.id for step in snapshot.steps if step.state == StepState.PENDING and step.begun}
+    waiting = begun & {request.step for request in snapshot.approvals}
+    counts["waiting"] = len(waiting)
+    if snapshot.status.alive:
+        counts["to do"] = snapshot.counts[StepState.PENDING] - len(waiting)
+    else:
+        counts["not finished"] = len(begun - waiting)
+        counts["not reached"] = snapshot.counts[StepState.PENDING] - len(begun)
+    text = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "no steps"
     if cells := snapshot.cells_outstanding:
         return f"{text}; {count(cells, 'cell')} still to work out"
     return text

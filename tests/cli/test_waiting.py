@@ -37,9 +37,11 @@ def test_a_grant_ends_the_wait_of_steps_whose_turn_has_not_come(rewrite, project
 
 
 def test_an_ended_run_stops_naming_requests_that_were_answered(rewrite, cockpit):
-    cockpit(*rewrite, "--approvals", "defer")
+    assert "steps   2 waiting\n" in cockpit(*rewrite, "--approvals", "defer").stdout
     cockpit("approve", 1)
-    assert "left open" in cockpit("status").stdout
+    said = cockpit("status").stdout
+    assert "left open" in said
+    assert "steps   1 waiting, 1 not finished\n" in said
     cockpit("deny", 2)
 
     said = cockpit("status").stdout
