@@ -233,7 +233,7 @@ def _decide(db: Db, judgement: _Judgement, key: str) -> Decision:
     if Rule.PROTECTED_PATH in judgement.rules:
         verdict, reason = "deny", _PROTECTED
     elif not judgement.rules:
-        verdict, reason = "allow", _why_allowed(judgement.action.effects)
+        verdict, reason = "allow", _why_allowed(judgement)
     elif judgement.granted_by:
         return _grant(db, _ask(db, judgement, key), judgement)
     else:
@@ -274,14 +274,16 @@ def _denial(by: str, reason: str, judgement: _Judgement) -> Decision:
     return Decision(False, explained, advice="" if by == POLICY else reason)
 
 
-def _why_allowed(effects: Sequence[Effect]) -> str:
+def _why_allowed(judgement: _Judgement) -> str:
+    in_view = any(effect.get("view") for effect in judgement.effects)
     reasons = {
         Read: "a read within scope",
-        Write: "a write inside the workspace",
+        Write: "a write in the step's private copy" if in_view else "a write inside the workspace",
         Call: "a read from a named host",
         Spend: "within the cost threshold",
         Command: "confined to the sandbox",
     }
+    effects = judgement.action.effects
     return ", ".join(dict.fromkeys(reasons[type(effect)] for effect in effects)) or "no effects"
 
 

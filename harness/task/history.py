@@ -64,7 +64,7 @@ def by_file(edits: Iterable[Edit]) -> list[FileHistory]:
     return [FileHistory(path, chain) for path, chain in by_path.items()]
 
 
-def linked_by_moves(edits: Sequence[Edit]) -> list[list[FileHistory]]:
+def linked_files(edits: Sequence[Edit]) -> list[list[FileHistory]]:
     """The files in groups that change together: the ends of a move, or an isolated step's diff."""
     groups = {file.path: [file] for file in by_file(edits)}
     first_ends: dict[str, str] = {}

@@ -39,7 +39,7 @@ class Restored:
 
 @dataclass(slots=True)
 class _Group:
-    """One file, or several that moves have linked. They change together or not at all."""
+    """One file, or several that a move or a diff has linked. They change together or not at all."""
 
     files: list[FileHistory]
     changes: dict[str, FileChange] = field(default_factory=dict)
@@ -47,7 +47,7 @@ class _Group:
 
     def refuse(self, path: str, reason: str) -> None:
         for file in self.files:
-            self.refused.setdefault(file.path, f"a move links it to {path}")
+            self.refused.setdefault(file.path, f"it can only change together with {path}")
         self.refused[path] = reason
 
 
@@ -98,13 +98,13 @@ class Restorer:
         return restored
 
     async def _groups(self, direction: Direction, chosen: Sequence[Edit]) -> list[_Group]:
-        """Group the files, and refuse a move that a later edit, not chosen, has built on."""
-        groups = [_Group(files) for files in history.linked_by_moves(chosen)]
-        if moves := [group for group in groups if len(group.files) > 1]:
+        """Group the files, and refuse linked ones that a later edit, not chosen, has built on."""
+        groups = [_Group(files) for files in history.linked_files(chosen)]
+        if linked := [group for group in groups if len(group.files) > 1]:
             ids = {edit.id for edit in chosen}
             known = await self._journal.read(edits.everything)
             latest = {e.path: e for e in known if e.state == "done" and e.id not in ids}
-            for group in moves:
+            for group in linked:
                 for file in group.files:
                     if (other := latest.get(file.path)) and other.id > file.edits[0].id:
                         group.refuse(file.path, f"it has been changed since, by {other.step}")

@@ -78,7 +78,7 @@ async def reapply(journal: Journal, gate: Gate, folder: RunFolder, by: str) -> U
     lacking = {file.path for file in await journal.read(_lacking, gate.root, folder)}
     done = [edit for edit in await journal.read(edits.everything) if edit.state == "done"]
     wanted = set(lacking)
-    for group in history.linked_by_moves(done):
+    for group in history.linked_files(done):
         if any(file.path in lacking for file in group):
             wanted.update(file.path for file in group)
     chosen = [edit for edit in done if edit.path in wanted]

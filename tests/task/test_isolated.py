@@ -276,3 +276,12 @@ def test_a_final_check_cannot_change_the_project(project, config):
     run = isolated(FIX_CONFIG, final_checks=[f"{sys.executable} -c \"open('litter', 'w')\""])
     assert finish(run, checks=[Formatter()]).status == Status.CANDIDATE_READY
     assert set(tree(project)) == {"config.json", "formatted"}
+
+
+def test_the_audit_and_undo_speak_of_a_view_and_a_diff_as_what_they_are(config):
+    run = isolated(FIX_CONFIG, call("write", path="new.txt", content="new"))
+    finish(run)
+    [written] = [row for row in run.audit() if row.tool == "write"]
+    assert written.reason == "a write in the step's private copy"
+    config.write_text("mine")
+    assert run.undo().refused["new.txt"] == "it can only change together with config.json"

@@ -30,7 +30,8 @@ def test_undo_leaves_a_moved_file_whose_old_place_is_taken(project, stops):
     (project / "a.txt").write_text("new")
     undone = run.undo()
     assert texts(project) == {"a.txt": "new", "b.txt": "only copy"}
-    assert (undone.restored, undone.refused["b.txt"]) == (["other.txt"], "a move links it to a.txt")
+    assert undone.restored == ["other.txt"]
+    assert undone.refused["b.txt"] == "it can only change together with a.txt"
     (project / "a.txt").unlink()
     run.undo()
     assert texts(project) == {"a.txt": "only copy"}
