@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.core.states import Status
 from harness.core.text import count, one_line
 from harness.engine.job import Record
+from harness.gate.waiting import waiting_ids
 from harness.gate.wording import plain_reason
 from harness.journal import audit, runs, spending, turns
 from harness.reporting import coverage, spend, steering
@@ -116,9 +117,11 @@ def _requests(record: Record) -> list[Line]:
         "outcome": "has an unknown outcome",
         "question": "needs an answer",
     }
+    waiting = set(waiting_ids(record.db, runs.header(record.db).settings.allow, record.root))
     return [
         (f"Request {r.id}, {r.step or 'the run'}: ", Code(r.summary), f" {asks[r.kind]}")
         for r in audit.open_requests(record.db)
+        if r.id in waiting
     ]
 
 

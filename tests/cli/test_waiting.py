@@ -49,6 +49,13 @@ def test_an_ended_run_stops_naming_requests_that_were_answered(rewrite, cockpit)
     assert "next    cockpit resume\n" in said
 
 
+def test_a_report_leaves_out_a_request_that_a_later_grant_covers(rewrite, cockpit):
+    cockpit(*rewrite, "--approvals", "defer")
+    with Run.open() as run:
+        run.configure(allow=("write:a.txt",))
+        assert re.findall(r"Request \d+, (S\d+)", run.report()) == ["S02"]
+
+
 def test_people_read_a_rule_in_plain_words_and_programs_its_name(rewrite, cockpit):
     printed = [cockpit(*rewrite).stdout]
     printed += [cockpit(name).stdout for name in ("status", "log", "audit", "report")]
