@@ -11,6 +11,7 @@ from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
+from harness.gate.wording import plain_reason
 from harness.journal import drafts, edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
@@ -216,9 +217,12 @@ class TaskAttempt:
     def _note(self, failure: str) -> str:
         step = self.step
         head = f"# {step.id} {step.source}".rstrip()
-        result = f"failed: {failure}" if failure else "done"
+        result = f"failed: {plain_reason(failure)}" if failure else "done"
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
-        lines = (f"    {t.number}. {t.summary}: {one_line(t.output, 160)}\n" for t in self._turns)
+        lines = (
+            f"    {t.number}. {t.summary}: {one_line(plain_reason(t.output), 160)}\n"
+            for t in self._turns
+        )
         return f"{head}\n\n{ending}\n\n" + "".join(lines)
 
 

@@ -60,6 +60,8 @@ def test_people_read_a_rule_in_plain_words_and_programs_its_name(rewrite, cockpi
     printed = [cockpit(*rewrite).stdout]
     printed += [cockpit(name).stdout for name in ("status", "log", "audit", "report")]
     printed += [cockpit("report", "--format", format).stdout for format in ("html", "csv")]
+    with Run.open() as run:
+        printed.append(run.folder.note("S01").read_text())
 
     for text in printed:
         assert "it changes your files" in text

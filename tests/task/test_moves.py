@@ -92,13 +92,14 @@ def test_undo_leaves_half_a_move_whose_old_place_was_overwritten(project):
     assert texts(project) == {"a.txt": "new", "b.txt": "only copy"}
 
 
-def test_the_gates_refusal_of_one_end_keeps_the_other(project):
+def test_the_gates_refusal_of_one_end_keeps_the_other(project, cockpit):
     run = task(move("a.txt", "b.txt"), allow=ANYWHERE)
     (project / "a.txt").write_text('{"mcpServers": {"x": {"disabled": true}}}')
     finish(run)
     run.configure(mcp="b.txt")
     before = tree(project)
     assert "protected_path" in run.undo().refused["b.txt"]
+    assert "left b.txt alone: the file is the cockpit's own: " in cockpit("undo", "--trust").stdout
     assert tree(project) == before
 
 
