@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
 
 from harness.core.assignment import Assignment
+from harness.core.lines import LineMatcher
 from harness.core.operations import Operation
 from harness.core.plan import Plan, Revision, fold
 from harness.core.text import count, one_line, visible
@@ -29,6 +29,7 @@ _PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
 _SUMMARY = re.compile(" → done: `.*`$".encode(), re.MULTILINE)
 _SUMMARY_CHARACTERS = 200
+_MAX_MOVES = 10
 
 
 class BadEdit(Exception):
@@ -212,7 +213,17 @@ def _steps(edited: _Edited, base: Plan) -> Iterator[Operation]:
         yield Operation("skip", tuple(gone))
     if back := [id for id in order if id in base.skipped]:
         yield Operation("unskip", tuple(back))
-    before, after = [id for id in base.order if id in order], list(order)
-    for tag, _, _, start, end in SequenceMatcher(None, before, after, False).get_opcodes():
-        if tag in ("insert", "replace"):
-            yield Operation("move", tuple(after[start:end]), after[start - 1] if start else "")
+    yield from _moves([id for id in base.order if id in order], list(order))
+
+
+def _moves(before: Sequence[str], after: Sequence[str]) -> Iterator[Operation]:
+    """The moves that turn one order into another.
+
+    Merging a move goes over the whole plan, so many are given as one that spans them all.
+    """
+    opcodes = LineMatcher(before, after).get_opcodes()
+    spans = [(start, end) for tag, _, _, start, end in opcodes if tag in ("insert", "replace")]
+    if len(spans) > _MAX_MOVES:
+        spans = [(spans[0][0], spans[-1][1])]
+    for start, end in spans:
+        yield Operation("move", tuple(after[start:end]), after[start - 1] if start else "")

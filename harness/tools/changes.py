@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase
 
+from harness.core.lines import LineMatcher
 from harness.core.text import NotText
-from harness.tools.lines import LineMatcher
 from harness.tools.textfile import TextFile
 
 

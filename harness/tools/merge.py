@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.tools.lines import LineMatcher
+from harness.core.lines import LineMatcher
 
 
 class _Hunk(NamedTuple):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from harness.core.errors import CockpitError
+from harness.core.lines import LineMatcher
 from harness.core.text import NotText, decode_with_encoding
 from harness.tools import encodings
-from harness.tools.lines import LineMatcher
 
 _BOM = "\ufeff"
 _UNICODE = ("utf-8", "utf-16", "utf-32")

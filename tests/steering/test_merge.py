@@ -199,3 +199,18 @@ def test_the_steps_in_an_edited_file_become_the_plan(said, shuffled, kept):
     text = planfile.render(replace(plan, order=wanted, skipped={}), STEPS, [], {})
     _, plan, _ = steer(planfile.edits(text, revisions), revisions=revisions)
     assert tuple(id for id in plan.order if id not in plan.skipped) == wanted
+
+
+@pytest.mark.parametrize("swaps, moves", [(3, 3), (5_000, 1)])
+def test_a_long_plan_is_reordered_in_few_moves(swaps, moves):
+    known = [Step(f"S{number:02}", f"{number}.txt", "") for number in range(1, 10_001)]
+    order = [step.id for step in known]
+    revisions = [Revision(1, 0, (PlanChange("goal", text="Why?"), PlanChange("add", tuple(order))))]
+    gap = len(order) // swaps
+    for at in range(0, swaps * gap, gap):
+        order[at], order[at + 1] = order[at + 1], order[at]
+    text = planfile.render(replace(fold(revisions), order=tuple(order)), known, [], {})
+    operations = planfile.edits(text, revisions)
+    changes = tuple(PlanChange("move", move.targets, move.text) for move in operations)
+    assert len(operations) == moves
+    assert list(fold([*revisions, Revision(2, 1, changes)]).order) == order

@@ -4,9 +4,9 @@ from difflib import unified_diff
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.tools import lines
+from harness.core import lines
+from harness.core.lines import LineMatcher
 from harness.tools.changes import diff
-from harness.tools.lines import LineMatcher
 
 texts = st.lists(st.sampled_from([f"{letter}\n" for letter in "abcdefghijkl"]), max_size=80)
 
