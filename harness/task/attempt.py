@@ -219,11 +219,13 @@ class TaskAttempt:
         head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {plain_reason(failure)}" if failure else "done"
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
-        lines = (
-            f"    {t.number}. {t.summary}: {one_line(plain_reason(t.output), 160)}\n"
-            for t in self._turns
-        )
-        return f"{head}\n\n{ending}\n\n" + "".join(lines)
+        return f"{head}\n\n{ending}\n\n" + "".join(map(_note_line, self._turns))
+
+
+def _note_line(turn: Turn) -> str:
+    if turn.tool == STOP:  # Its reason may quote a denial.
+        turn = replace(turn, args={"reason": plain_reason(str(turn.args.get("reason", "")))})
+    return f"    {turn.number}. {turn.summary}: {one_line(plain_reason(turn.output), 160)}\n"
 
 
 def _ends_the_step(turn: Turn) -> bool:

@@ -51,6 +51,7 @@ async def undo(
 
 def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], by: str) -> None:
     edits.mark(db, gone, "undone")
+    repairs = {step.id for step in steps.in_plan_order(db) if step.role == REPAIR}
     for step in dict.fromkeys(edit.step for edit in gone):
         edits.drop_intents(db, step)
         steps.void_attempts(db, step)
@@ -62,7 +63,7 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
             turns.reset(db, step, StepState.FAILED, reason)
         else:
             turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
-            if steps.get(db, step).role == REPAIR:
+            if step in repairs:
                 final_repair.withdraw(db)
     runs.set_fact(db, "late_checks", [])
     runs.set_status(db, Status.UNDONE, f"edits were {UNDONE} {by}")

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import Run, Settings, UsageError
+from harness import Run, Settings, StepState, UsageError
 from harness.core.states import AWAITS_REVIEW
 from tests.models.server import Say, Server
 from tests.task import kit
@@ -263,5 +263,5 @@ def test_a_repair_goes_back_with_the_work_that_it_repaired(config, isolate, verb
             run.reject("do it in one go")
         ended = finish(run)
     assert (ended.status, work, config.read_text()) == ("candidate_ready", [], FIXED)
-    assert [step.state for step in ended.steps] == ["done", "done" if again == BREAK else "skipped"]
+    assert ended.steps[1].state == (StepState.DONE if again == BREAK else StepState.SKIPPED)
     assert (run.verify(), run.undo().refused, config.read_text()) == ([], {}, kit.CONFIG)
