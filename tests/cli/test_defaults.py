@@ -119,7 +119,7 @@ def test_the_form_chooses_a_model_as_the_flag_does(notes, monkeypatch, typed, mo
     monkeypatch.setattr(Run, "detach", lambda run: run)
 
     values = {"goal": "Why?", "names": notes, "model": typed, "budget": ""}
-    with form.start("research", values) as run:
+    with form.start("research", values, isolate=False, split=False) as run:
         settings = run.status().settings
 
     assert (settings.model, settings.base_url) == (model, base_url)

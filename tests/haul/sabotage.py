@@ -5,7 +5,7 @@ from harness.gate import gate
 from harness.journal import steps
 from harness.reporting import coverage
 from harness.steering import client
-from harness.task import calls, checks
+from harness.task import baseline, calls
 
 
 def forget_the_queue():
@@ -60,7 +60,7 @@ def act_before_the_commit():
 
 
 def take_finish_on_trust():
-    async def no_checks(self, step):
+    async def no_checks(self, checks, step, view):
         return []
 
-    checks.Checker.check_step = no_checks
+    baseline.Baseline.compare = no_checks
