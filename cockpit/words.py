@@ -17,6 +17,7 @@ _STATES = {
     StepState.FAILED: "failed",
     StepState.SKIPPED: "skipped",
 }
+_REPORTED = {"words": "says", "plan": "plans", "call": "reported"}
 
 
 def line(text: str, limit: int | None = None) -> str:
@@ -77,6 +78,8 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "answered", f"request {id}, by {by}: {answer}"
         case e.ToolResult(tool, ok, detail):
             return "result" if ok else "error", _because(tool, detail)
+        case e.AgentReported(kind, detail):
+            return _REPORTED[kind], detail
         case e.SteeringQueued(id, text):
             return "queued", f"#{id} {text}"
         case e.SteeringWithdrawn(id):

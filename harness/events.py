@@ -163,6 +163,15 @@ class ToolResult(_Event):
 
 
 @dataclass(frozen=True)
+class AgentReported(_Event):
+    """Another agent's own account, which nothing has judged: its `words`, `plan` or a `call`."""
+
+    kind: str
+    detail: str
+    attempt: int
+
+
+@dataclass(frozen=True)
 class SteeringQueued(_Event):
     id: int
     text: str
@@ -252,6 +261,7 @@ Event = (
     | UserAsked
     | UserAnswered
     | ToolResult
+    | AgentReported
     | SteeringQueued
     | SteeringWithdrawn
     | SteeringApplied

@@ -178,6 +178,12 @@ CREATE TABLE reviews (
     attempt INTEGER NOT NULL, decided_by TEXT NOT NULL, reason TEXT NOT NULL
 );
 {_append_only("reviews")}
+
+-- A session of another agent, with its own figures. One that it has not reported is NULL.
+CREATE TABLE agent_sessions (
+    id TEXT PRIMARY KEY, step TEXT NOT NULL, agent TEXT NOT NULL, tokens INTEGER, cost REAL,
+    currency TEXT, unasked_calls INTEGER NOT NULL
+);
 """
 
 MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from decimal import Decimal
 
+from harness.journal import agent_sessions
 from harness.journal.database import Db, now
 
 
@@ -97,13 +98,18 @@ def models(db: Db, prefix: str) -> list[str]:
     return [model for [model] in db.execute(query, (prefix,))]
 
 
-def known_cost(db: Db) -> Decimal:
-    """What the calls with a price came to."""
+def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
+    """The tokens and dollars that count against the budget: all that are known."""
+    tokens = _sum(db, "").tokens
     costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL")
-    return sum((Decimal(cost) for [cost] in costs), Decimal())
+    dollars = sum((Decimal(cost) for [cost] in costs), Decimal())
+    if work := agent_sessions.total(db, without_session):
+        return tokens + (work.tokens or 0), dollars + (work.dollars or 0)
+    return tokens, dollars
 
 
 def total(db: Db) -> Spent:
+    """What the run's own calls came to, without any other agent's."""
     return _sum(db, "")
 
 

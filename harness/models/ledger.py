@@ -44,7 +44,7 @@ class Ledger:
     async def open(cls, journal: Journal, current: Current) -> Self:
         """A ledger that starts from what earlier processes have spent."""
         total = await journal.read(spending.total)
-        spent = Charge(total.tokens, await journal.read(spending.known_cost))
+        spent = Charge(*await journal.read(spending.counted))
         ledger = cls(journal, current, spent, await journal.read(spending.last_id))
         ledger.has_reasoned = total.reasoning_tokens > 0
         return ledger

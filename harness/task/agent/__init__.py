@@ -1,0 +1,1 @@
+"""Giving a step to another coding agent, over the Agent Client Protocol."""

@@ -1,0 +1,91 @@
+"""Counting what one session of an agent spends, and holding the run to its budget."""
+
+import uuid
+from dataclasses import replace
+from decimal import Decimal
+
+from acp.schema import Cost, Usage
+
+from harness.core.current import Current
+from harness.core.states import Ending, Halt, Status
+from harness.core.text import one_line
+from harness.events import Notice
+from harness.gate.budget import Charge, Limit
+from harness.journal import agent_sessions, log, runs, spending
+from harness.journal.agent_sessions import DOLLARS, Session
+from harness.journal.database import Db
+from harness.journal.writer import Journal
+from harness.task import redaction
+
+_MOST_BELIEVABLE = 10**12  # A larger figure is nonsense, and could overflow a sum.
+
+
+class Meter:
+    """Keeps a session's totals in the journal, so that they outlast a kill."""
+
+    def __init__(self, journal: Journal, current: Current, step: str, agent: str) -> None:
+        self._journal, self._current = journal, current
+        self._session = Session(str(uuid.uuid4()), step, agent)
+        self._save(self._session)
+
+    def add_tokens(self, usage: Usage) -> None:
+        """Count one prompt. The protocol's words also allow a running total, but none was seen."""
+        if 0 < usage.total_tokens < _MOST_BELIEVABLE:
+            tokens = (self._session.tokens or 0) + usage.total_tokens
+            self._save(replace(self._session, tokens=tokens))
+
+    def set_cost(self, cost: Cost) -> None:
+        """Take the session's cost so far. Agents report 0 for a model whose price they lack."""
+        if (self._session.cost or 0) < cost.amount < _MOST_BELIEVABLE:
+            currency = one_line(redaction.text(cost.currency), 20).upper()
+            self._save(replace(self._session, cost=cost.amount, currency=currency))
+
+    def count_unasked_call(self) -> None:
+        self._save(replace(self._session, unasked_calls=self._session.unasked_calls + 1))
+
+    def check_budget(self) -> None:
+        """Raise `Halt` if the run has spent its budget."""
+        if (limit := self._limit) is None:
+            return
+        if limit.measure(self._journal.read_now(self._spent)) >= limit.amount:
+            reason = f"the budget of {limit} is spent; resume --budget raises it"
+            raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
+
+    def warn_if_uncounted(self) -> None:
+        """After a whole prompt, say once for the run if the budget has nothing to count."""
+        if (limit := self._limit) is None:
+            return
+        session = self._session
+        if limit.in_money and session.currency != DOLLARS:
+            lacking = "cost in US dollars"
+        elif not limit.in_money and session.tokens is None:
+            lacking = "tokens"
+        else:
+            return
+        warning = (
+            f"{session.agent} reports no {lacking}, so the budget of {limit} cannot stop it;"
+            " only --timeout and --max-turns limit a step"
+        )
+        self._journal.add(_notify_once, warning)
+
+    @property
+    def _limit(self) -> Limit | None:
+        budget = self._current.settings.budget
+        return None if budget is None else Limit.parse(budget)
+
+    def _spent(self, db: Db) -> Charge:
+        """The run's spending, with this session's latest figures, which may await a commit."""
+        session = self._session
+        dollars = session.cost if session.currency == DOLLARS else 0
+        own = Charge(session.tokens or 0, Decimal(str(dollars)))
+        return own + Charge(*spending.counted(db, without_session=session.id))
+
+    def _save(self, session: Session) -> None:
+        self._session = session
+        self._journal.add(agent_sessions.save, session)
+
+
+def _notify_once(db: Db, warning: str) -> None:
+    if runs.fact(db, "budget warning") != warning:
+        runs.set_fact(db, "budget warning", warning)
+        log.append(db, Notice(warning))
