@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import threading
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from enum import Enum, auto
@@ -62,6 +63,7 @@ class Project:
         self._wanted = {*wanted, *_tracked(root)}
         self._wanted |= {str(up) for name in self._wanted for up in PurePosixPath(name).parents}
         self._kinds = {os.path.relpath(path, root): FolderKind.LEFT_OUT for path in left_out}
+        self._scanning = threading.Lock()
         self._inherited = Ignore.above(str(root))
         for top in (root, *root.parents):
             if (top / ".git").exists():
@@ -71,6 +73,11 @@ class Project:
 
     def scan(self, top: Path) -> Tree:
         """List the project, or a view of it. No link is followed."""
+        # Threads that scan at once hand the interpreter to each other at every file.
+        with self._scanning:
+            return self._scan(top)
+
+    def _scan(self, top: Path) -> Tree:
         tree: Tree = {}
         folders, size = [""], 0
         while folders:
