@@ -55,8 +55,8 @@ LOOP = [
     _flag(
         "--allow",
         "GRANT",
-        "Answer ahead: write:GLOB, read:GLOB, net:HOST, net-write:HOST, spend:TOKENS, shell:GLOB"
-        " or tool:NAME. Repeatable.",
+        "Answer ahead: write:GLOB, read:GLOB, net:HOST, net-write:HOST, spend:TOKENS, shell:GLOB,"
+        " tool:NAME or agent:NAME. Repeatable.",
         multiple=True,
     ),
     _flag(
@@ -101,7 +101,14 @@ RESEARCH = [
     _flag("--ocr-language", "CODES", "The languages of scans, such as deu+eng. Default: eng."),
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
 ]
+AGENT = _flag(
+    "--agent",
+    "COMMAND",
+    "Another coding agent: claude, codex, gemini, opencode, vibe, or any command that speaks the"
+    " Agent Client Protocol. It works isolated.",
+)
 TASK = [
+    AGENT,
     _switch(
         "--isolate/--in-place",
         "Work in a private view of the project, and ask once a step, for a diff that has passed"

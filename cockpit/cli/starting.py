@@ -127,6 +127,7 @@ def _print_estimate(run: Run, as_json: bool) -> None:
 @command(
     "do",
     "'Set timeout to 5 in config.json' --model ollama:qwen3 --check 'make test'",
+    "'Add type hints' --each 'src/**/*.py' --agent opencode --check 'mypy {file}'",
     "'Migrate' --each 'conf/*.json' --script steps.jsonl --allow 'write:{file}'",
 )
 @click.argument("task")
@@ -152,13 +153,14 @@ def do(
     folder: Path | None,
     flags: Flags,
 ) -> int:
-    """Have a model or a script change files, behind the gate.
+    """Have a model, another agent or a script change files, behind the gate.
 
     With --each, {file} in a script, a check or a grant stands for the step's file.
     """
     settings = new_settings(flags.given)
-    if script is None and settings.model is None and not split:
-        raise UsageError("a task needs something to propose: give --model or --script")
+    if script is None and settings.model is None and settings.agent is None and not split:
+        raise UsageError("a task needs something to propose: give --model or --script, or --agent")
+    _refuse_agent_in_place(settings, flags)
     is_piped = "-" in each
     if is_piped and os.isatty(0):
         raise UsageError("--each - reads a list from a pipe, as in `git ls-files | cockpit do …`")
@@ -167,6 +169,11 @@ def do(
     if is_piped and output.is_terminal():
         _take_back_keyboard()
     return launch(run, flags)
+
+
+def _refuse_agent_in_place(settings: Settings, flags: Flags) -> None:
+    if settings.agent and flags.given.get("isolate") is False:
+        raise UsageError("an --agent always works in a private view: leave out --in-place")
 
 
 def _take_back_keyboard() -> None:
@@ -193,7 +200,9 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
     if before.status.alive and before.status != Status.PAUSED:
         raise Busy
     changes = resolve_offline(flags.given)
-    before.settings.updated(**changes).validate(run.root)
+    settings = before.settings.updated(**changes)
+    settings.validate(run.root)
+    _refuse_agent_in_place(settings, flags)
     if not before.status.alive:
         consent.ensure_trusted(run, trust, may_ask=flags.screen)
         consent.ensure_edits(run, reapply, may_ask=flags.screen)

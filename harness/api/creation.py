@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness.api import lists
+from harness.api.validation import check_fits
 from harness.core.assignment import SPLIT, Assignment
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
@@ -88,6 +89,7 @@ def split_brief(
 
 
 def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -> RunFolder:
+    check_fits(settings, brief.job, "script" in brief.facts)
     settings.validate(root)
     folder = RunFolder.new(root, brief.goal, path)
     folder.make_subfolders()

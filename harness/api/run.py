@@ -15,6 +15,7 @@ from harness.api.review import ReviewClient
 from harness.api.selecting import in_table
 from harness.api.snapshot import Snapshot
 from harness.api.table import TableClient
+from harness.api.validation import check_fits
 from harness.api.view import POLL_SECONDS
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
@@ -146,7 +147,9 @@ class Run(TableClient, ReviewClient):
         A new `model` drops the old one's `context`, and a new provider its `base_url` too.
         """
         with self._writing() as db:
-            settings = runs.header(db).settings.updated(**changes)
+            header = runs.header(db)
+            settings = header.settings.updated(**changes)
+            check_fits(settings, header.job, bool(runs.fact(db, "script")))
             settings.validate(self.root)
             runs.set_settings(db, settings)
         return settings

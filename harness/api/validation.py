@@ -7,7 +7,7 @@ from harness.core.settings import Settings
 
 
 def check_usable(settings: Settings, root: Path) -> None:
-    """Raise `UsageError` for a grant, model, budget or MCP file that cannot be used."""
+    """Raise `UsageError` for a grant, model, budget, agent or MCP file that cannot be used."""
     from harness.gate.grants import Grant
 
     for grant in settings.allow:
@@ -16,12 +16,28 @@ def check_usable(settings: Settings, root: Path) -> None:
         from harness.models.config import check
 
         check(settings)
+    if settings.agent is not None:
+        from harness.tools.agent.catalog import agent_for
+
+        agent_for(settings.agent, root)
+        if settings.mcp:
+            raise UsageError("an --agent has its own tools: put the --mcp servers in its settings")
     if settings.mcp:
         from harness.tools.mcp_file import load
 
         load(root / settings.mcp)
     if settings.ocr_language is not None:
         _check_ocr_language(settings.ocr_language)
+
+
+def check_fits(settings: Settings, job: str, has_script: bool) -> None:
+    """Raise `UsageError` if the run is not one whose steps the settings' agent could do."""
+    if settings.agent is None:
+        return
+    if job == "research":
+        raise UsageError("--agent does a task's steps; research takes --model")
+    if has_script:
+        raise UsageError("--agent and --script are two ways to do the steps: give one")
 
 
 def _check_ocr_language(given: str) -> None:

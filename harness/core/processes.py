@@ -36,7 +36,7 @@ async def run_command(
     merge_errors: bool = True,
 ) -> Completed:
     """Run a command to its end, keeping `keep` bytes of its output, and leave no process behind."""
-    output, errors = _HeadAndTail(keep), _HeadAndTail(keep)
+    output, errors = HeadAndTail(keep), HeadAndTail(keep)
     watched = ["/bin/sh", "-c", _WATCHDOG, "sh", *argv]
     with output.pipe() as out, errors.pipe() as err:
         process = await asyncio.create_subprocess_exec(
@@ -59,7 +59,7 @@ async def run_command(
     return Completed(code, bytes(output.kept), bytes(errors.kept), output.cut)
 
 
-class _HeadAndTail:
+class HeadAndTail:
     """Keeps a stream's start and end. It uses a pipe: `> /dev/stderr` would empty a file."""
 
     def __init__(self, keep: int) -> None:

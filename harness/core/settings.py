@@ -51,6 +51,7 @@ class Settings:
     retries: int | None = None
     # No flag sets this. It is off in a run stored by 0.1.0, whose calls keep within the threshold.
     uses_window: bool = True
+    agent: str | None = None
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
@@ -58,6 +59,8 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("allow", "convert", "checks", "final_checks"):
             object.__setattr__(self, name, as_tuple(getattr(self, name)))
+        if self.agent is not None:
+            object.__setattr__(self, "isolate", True)
 
     def updated(self, **changes: Any) -> Self:
         """Return these settings with `changes`, less what belonged to a model that they replace.

@@ -47,4 +47,12 @@ class Unknown:
     tool: str
 
 
-Effect = Read | Write | Call | Spend | Command | Unknown
+@dataclass(frozen=True, slots=True)
+class Delegate:
+    """Another agent would work on the run, and do things that the gate does not see."""
+
+    agent: str
+    confined: bool
+
+
+Effect = Read | Write | Call | Spend | Command | Unknown | Delegate

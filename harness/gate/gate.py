@@ -15,7 +15,7 @@ from harness.core.states import NEEDS_GRANT, Parked
 from harness.core.text import storable
 from harness.events import ApprovalRequested, Notice, Verdict
 from harness.gate import paths
-from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
+from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.grants import Grant, narrowest
 from harness.gate.rules import Rule, Scope, matched
 from harness.gate.scope import real_effects, scope_for
@@ -299,6 +299,8 @@ def _recorded(effect: Effect, root: Path) -> dict[str, Any]:
             return {"kind": "spend", "tokens": tokens}
         case Command(text, confined):
             return {"kind": "command", "text": _redacted(text), "confined": confined}
+        case Delegate(agent, confined):
+            return {"kind": "delegate", "agent": agent, "confined": confined}
     return {"kind": "unknown", "tool": effect.tool}
 
 

@@ -14,7 +14,7 @@ from harness.core import globs
 from harness.core.errors import CockpitError, UsageError
 from harness.core.template import for_shell
 from harness.gate import hosts
-from harness.gate.effects import Call, Command, Effect, Read, Spend, Unknown, Write
+from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Unknown, Write
 from harness.gate.matching import matches_command, matches_path
 from harness.gate.paths import shown
 
@@ -26,6 +26,7 @@ _KINDS = {
     "spend": "TOKENS",
     "shell": "GLOB",
     "tool": "NAME",
+    "agent": "NAME",
 }
 
 
@@ -85,8 +86,8 @@ class Grant:
                 return tokens <= _parse_tokens(self.scope)
             case "shell", Command(text):
                 return matches_command(self.scope, text)
-            case "tool", Unknown(tool):
-                return fnmatchcase(tool, self.scope)
+            case ("tool", Unknown(name)) | ("agent", Delegate(name)):
+                return fnmatchcase(name, self.scope)
         return False
 
 
@@ -108,6 +109,8 @@ def narrowest(effect: Effect, root: Path) -> str | None:
             return f"shell:{globs.escape(text.strip())}"
         case Unknown(tool):
             return f"tool:{globs.escape(tool)}"
+        case Delegate(agent):
+            return f"agent:{globs.escape(agent)}"
     return None
 
 

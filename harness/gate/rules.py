@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.folder import DATABASE, HOME, HOST_FILES
 from harness.gate import hosts
-from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
+from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.secrets import looks_secret
 
 _HOST_DRAFT_PREFIXES = tuple(f"{name}." for name in HOST_FILES if "." in name)
@@ -24,6 +24,7 @@ class Rule(StrEnum):
     UNCONFINED_COMMAND = "unconfined_command"
     UNKNOWN_EFFECT = "unknown_effect"
     PROTECTED_PATH = "protected_path"
+    OTHER_AGENT = "other_agent"
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,8 @@ def matched(effect: Effect, scope: Scope) -> list[Rule]:
             tests = {Rule.COST_OVER_THRESHOLD: tokens > scope.cost_threshold}
         case Command():
             tests = {Rule.UNCONFINED_COMMAND: not effect.confined}
+        case Delegate():
+            tests = {Rule.OTHER_AGENT: True}
         case _:
             tests = {Rule.UNKNOWN_EFFECT: True}
     return [rule for rule, holds in tests.items() if holds]

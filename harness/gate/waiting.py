@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from harness.gate.effects import Call, Command, Effect, Read, Spend, Unknown, Write
+from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Unknown, Write
 from harness.gate.grants import Grant
 from harness.gate.rules import Rule
 from harness.journal import audit
@@ -21,6 +21,7 @@ _RULES_OF: dict[type[Effect], set[Rule]] = {
     Spend: {Rule.COST_OVER_THRESHOLD},
     Command: {Rule.UNCONFINED_COMMAND},
     Unknown: {Rule.UNKNOWN_EFFECT},
+    Delegate: {Rule.OTHER_AGENT},
 }
 
 
@@ -52,4 +53,6 @@ def _effect(recorded: Mapping[str, Any], root: Path) -> Effect:
             return Spend(recorded["tokens"])
         case "command":
             return Command(recorded["text"], recorded["confined"])
+        case "delegate":
+            return Delegate(recorded["agent"], recorded["confined"])
     return Unknown(recorded["tool"])

@@ -11,6 +11,7 @@ _RULES = {
     "unnamed_host": "you did not name this host",
     "unconfined_command": "it runs outside the sandbox",
     "unknown_effect": "the tool cannot say what it does",
+    "other_agent": "the gate cannot see all that another agent does",
     "protected_path": "the file is the cockpit's own",
 }
 _NAME = f"(?:{'|'.join(_RULES)})"

@@ -13,7 +13,7 @@ from harness.core.states import Halt, Parked
 from harness.core.text import one_line
 from harness.events import OutcomeUnknown, ToolResult
 from harness.gate import paths
-from harness.gate.effects import Call, Command, Effect, Read, Spend, Write
+from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.gate import Action, Decision, Gate
 from harness.journal import audit, edits, log, turns
 from harness.journal.database import Db, JournalError
@@ -67,6 +67,8 @@ def _key_text(effect: Effect) -> str:
             return f"Spend(tokens={tokens!r})"
         case Command(text, confined):
             return f"Command(text={text!r}, confined={confined!r})"
+        case Delegate(agent, confined):
+            return f"Delegate(agent={agent!r}, confined={confined!r})"
     return f"Unknown(tool={effect.tool!r})"
 
 

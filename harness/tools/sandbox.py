@@ -28,20 +28,20 @@ from harness.tools.view import View
 MAX_OUTPUT_BYTES = 1 << 16
 
 # Programs, and what they need to start. Even read-only, the rest would expose sockets and secrets.
-_SYSTEM = (
+SYSTEM = shlex.split(
     "/usr /bin /sbin /lib /lib32 /lib64 /nix/store"
     " /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/passwd /etc/group"
 )
-_ISOLATED = shlex.split(
+ISOLATED = shlex.split(
     "--unshare-all --die-with-parent --cap-drop ALL "
-    + " ".join(f"--ro-bind-try {path} {path}" for path in _SYSTEM.split())
+    + " ".join(f"--ro-bind-try {path} {path}" for path in SYSTEM)
     + " --proc /proc --remount-ro /proc --dev /dev"
 )
 _VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 # No file may pass 1 GiB (in blocks of 512 bytes).
 _SHELL = ("/bin/sh", "-c", 'ulimit -f 2097152 2>/dev/null; exec /bin/sh -c -- "$0"')
 # A comment in most formats, so that git, for one, still starts with its settings masked.
-_MASK = b"# The sandbox hides this file.\n"
+MASK = b"# The sandbox hides this file.\n"
 
 
 def problem() -> str | None:
@@ -57,7 +57,7 @@ def problem() -> str | None:
 def _try_bubblewrap(program: str) -> str | None:
     try:
         trial = subprocess.run(
-            [program, *_ISOLATED, *_SHELL, "true"],
+            [program, *ISOLATED, *_SHELL, "true"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=30,
@@ -78,10 +78,10 @@ async def run(
     variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
     variables |= dict.fromkeys(("HOME", "TMPDIR", "SCRATCH"), str(scratch))
     with tempfile.NamedTemporaryFile(prefix="cockpit-mask-", buffering=0) as mask:
-        mask.write(_MASK)
+        mask.write(MASK)
         mounts = await asyncio.to_thread(_mounts, root, view, run_folder, scratch, mask.name)
-        tools = await asyncio.to_thread(toolchains.bwrap_arguments, root, _SYSTEM.split())
-        argv = ["bwrap", *_ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
+        tools = await asyncio.to_thread(toolchains.bwrap_arguments, root, SYSTEM)
+        argv = ["bwrap", *ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
         return await run_command(
             argv, cwd=root, timeout=timeout, env=variables, keep=MAX_OUTPUT_BYTES
         )
@@ -89,6 +89,20 @@ async def run(
 
 def _mounts(root: Path, view: View | None, run_folder: Path, scratch: Path, mask: str) -> list[str]:
     _refuse_hard_links(scratch)
+    mounts, emptied = project_mounts(root, view, run_folder, mask)
+    mounts += ["--bind", str(scratch), str(scratch)]
+    return mounts + [
+        word for folder in ("/dev", "/", *emptied) for word in ("--remount-ro", folder)
+    ]
+
+
+def project_mounts(
+    root: Path, view: View | None, run_folder: Path, mask: str
+) -> tuple[list[str], list[str]]:
+    """The arguments that show the project without its secrets, and the folders that they empty.
+
+    The caller makes those folders read-only, once it has mounted what belongs in them.
+    """
     private = {run_folder, Path(os.path.realpath(Path.home())), *own_folders()}
     if view:
         mounts = ["--bind", str(view.path), str(root)]
@@ -99,15 +113,14 @@ def _mounts(root: Path, view: View | None, run_folder: Path, scratch: Path, mask
     else:
         mounts = ["--ro-bind", str(root), str(root)]
         hidden = list(_hidden_at(root, root, private))
-    emptied = ["/dev", "/"]
+    emptied = []
     for path, is_folder in hidden:
         if is_folder:
             mounts += ["--tmpfs", path]
             emptied.append(path)
         else:
             mounts += ["--ro-bind", mask, path]
-    mounts += ["--bind", str(scratch), str(scratch)]
-    return mounts + [word for folder in emptied for word in ("--remount-ro", folder)]
+    return mounts, emptied
 
 
 def _hidden_at(folder: Path, seen_at: Path, private: set[Path]) -> Iterator[tuple[str, bool]]:

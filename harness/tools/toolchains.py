@@ -36,12 +36,17 @@ class Toolchains:
     hidden: set[Path] = field(default_factory=set)
 
 
-def bwrap_arguments(project: Path, system: Iterable[str]) -> list[str]:
+def bwrap_arguments(
+    project: Path, system: Iterable[str], programs: Iterable[Path] = ()
+) -> list[str]:
     """The arguments that show the tools, read-only. They go before the project's own mounts.
 
+    `programs` are further files to show, each with the installation that it is part of.
     What lies in the project, or in the `system` folders that the sandbox has already, is left out.
     """
     found = find(project)
+    for program in programs:
+        _add_program(found, program)
     present = [project, Path("/proc"), Path("/dev"), *map(Path, system)]
     arguments = []
     for path in _outside(found.shown, present):
@@ -70,6 +75,17 @@ def find(project: Path) -> Toolchains:
             if folder.name == "shims" and (folder.parent / "versions").is_dir():
                 _add_pyenv(found, folder.parent, project)
     return found
+
+
+def _add_program(found: Toolchains, program: Path) -> None:
+    """Add a file, with the Node.js packages or the Python environment that it lies in."""
+    real = _real(program)
+    found.links.update(_links_to(program))
+    packages = [folder for folder in real.parents if folder.name == "node_modules"]
+    found.shown.add(packages[-1] if packages else real)
+    for folder in (program.parent, real.parent):
+        if folder.name == "bin":
+            _add_prefix(found, folder.parent)
 
 
 def _add_prefix(found: Toolchains, prefix: Path) -> None:

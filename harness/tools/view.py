@@ -130,12 +130,12 @@ class View:
         mounts = ["--dev-bind", "/", "/"]
         if guarded:
             mounts = ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev"]
-            mounts += _binds("--bind-try", _temporary_and_caches())
-            mounts += _binds("--ro-bind-try", [*self._project.left_out, *own_folders()])
+            mounts += binds("--bind-try", _temporary_and_caches())
+            mounts += binds("--ro-bind-try", [*self._project.left_out, *own_folders()])
         mounts += ["--bind", str(self.path), str(self.root)]
-        mounts += _binds("--bind-try", (self.root / name for name in self._shared))
-        mounts += _binds("--ro-bind-try", (self.root / name for name in self._git))
-        mounts += _binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
+        mounts += binds("--bind-try", (self.root / name for name in self._shared))
+        mounts += binds("--ro-bind-try", (self.root / name for name in self._git))
+        mounts += binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
         # The view may lie on another file system than a repository above the project.
         start = ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1", "--chdir", str(self.root)]
         return ["bwrap", "--die-with-parent", *mounts, *start, "--", *argv]
@@ -240,7 +240,8 @@ def _temporary_and_caches() -> list[Path]:
     return [folder.resolve() for folder in (*folders, *(Path.home() / n for n in _CACHES_AT_HOME))]
 
 
-def _binds(option: str, places: Iterable[Path]) -> list[str]:
+def binds(option: str, places: Iterable[Path]) -> list[str]:
+    """Bubblewrap's arguments that mount each place at its own path."""
     return [word for place in places for word in (option, str(place), str(place))]
 
 

@@ -1,0 +1,1 @@
+"""Another coding agent as a program: finding it, confining it, and ending it."""
