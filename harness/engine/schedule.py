@@ -12,8 +12,8 @@ from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
-from harness.journal import steps
-from harness.journal.database import JournalError
+from harness.journal import cancelling, steps, turns
+from harness.journal.database import Db, JournalError
 from harness.journal.steps import Attempt, Step
 from harness.journal.writer import Journal
 
@@ -33,7 +33,7 @@ class Schedule:
         self._safe_point, self._folder = safe_point, folder
         self._due: deque[Step] = deque()
         self._due_at_revision: int | None = None
-        self._in_flight: dict[asyncio.Task[Parked | None], str] = {}
+        self._in_flight: dict[asyncio.Task[Parked | None], Attempt] = {}
         self._parked: dict[str, int | None] = {}  # Each with the request that it waits for.
         self._started = 0
         self._ended_since_reload = False
@@ -65,6 +65,8 @@ class Schedule:
         self._collect_ended()
         # The plan may have given a step more to do while it was in flight.
         drained = self._ended_since_reload and not (self._due or self._in_flight)
+        if self._due_at_revision != self._current.plan.revision:
+            self._journal.read_now(self._cancel_skipped)
         if woken or drained or self._due_at_revision != self._current.plan.revision:
             await self._reload()
         for _ in range(len(self._due) if self._current.settings.pace else _MAX_STARTS_PER_TICK):
@@ -144,12 +146,21 @@ class Schedule:
         number = step.attempts if step.begun else step.attempts + 1
         attempt = Attempt(step, number, self._current.plan, self._current.settings)
         self._journal.add(steps.begin, attempt)
-        self._in_flight[asyncio.create_task(self._carry_out(attempt))] = step.id
+        self._in_flight[asyncio.create_task(self._carry_out(attempt))] = attempt
+
+    def _cancel_skipped(self, db: Db) -> None:
+        """Cancel what a skip has ended. The caller holds the safe point, so no step is merging."""
+        for task, attempt in self._in_flight.items():
+            if _is_cancelled(db, attempt) and not task.cancelling():
+                task.cancel()
 
     def _collect_ended(self) -> None:
         for task in [task for task in self._in_flight if task.done()]:
-            step = self._in_flight.pop(task)
-            if parked := task.result():
+            step = self._in_flight.pop(task).step.id
+            if task.cancelling():
+                self._journal.add(turns.withdraw_requests, step)
+                self._due_at_revision = None  # It may have been unskipped already.
+            if not task.cancelled() and (parked := task.result()):
                 self._parked[step] = parked.request
             self._ended_since_reload = True
             self._rest_until = time.monotonic() + self._current.settings.pace
@@ -172,21 +183,21 @@ class Schedule:
         await self._journal.commit()
         due = await self._journal.read(steps.due, plan)
         self._parked = {step: request for step, request in self._parked.items() if step in due}
-        for step in (*self._in_flight.values(), *self._parked):
+        in_flight = (attempt.step.id for attempt in self._in_flight.values())
+        for step in (*in_flight, *self._parked):
             due.pop(step, None)
         self._due = deque(sorted(due.values(), key=lambda step: not step.begun))
         self._started = await self._journal.read(steps.count_started)
 
     async def _carry_out(self, attempt: Attempt) -> Parked | None:
         """Have the job do a step, and record how it ended. Return why it is parked, if it is."""
-        step = attempt.step
         try:
             outcome = await self._job.work(attempt)
         except Parked as parked:
-            self._journal.add(steps.park, step.id, str(parked))
+            self._journal.add(_park, attempt, str(parked))
             return parked
         except Halt as halt:
-            self._journal.add(steps.park, step.id, str(halt))
+            self._journal.add(_park, attempt, str(halt))
             self._safe_point.halt(halt.ending)
             return Parked(str(halt))
         except JournalError:
@@ -194,7 +205,25 @@ class Schedule:
         except Exception as error:  # One step's fault must not cost the hours of the others.
             kind = "" if isinstance(error, CockpitError) else f"{type(error).__name__}: "
             outcome = Outcome(StepState.FAILED, one_line(f"{kind}{error}", 300))
-        await self._journal.write(steps.finish, attempt, outcome)
-        if outcome.note:
-            write_note(self._folder, step.id, outcome.note)
+        if await self._journal.write(_finish, attempt, outcome) and outcome.note:
+            write_note(self._folder, attempt.step.id, outcome.note)
         return None
+
+
+def _is_cancelled(db: Db, attempt: Attempt) -> bool:
+    return attempt.isolated and cancelling.is_cancelled(db, attempt.step.id, attempt.number)
+
+
+def _park(db: Db, attempt: Attempt, reason: str) -> None:
+    if _is_cancelled(db, attempt):
+        turns.withdraw_requests(db, attempt.step.id)
+    else:
+        steps.park(db, attempt.step.id, reason)
+
+
+def _finish(db: Db, attempt: Attempt, outcome: Outcome) -> bool:
+    """Record the outcome, unless a skip came first. Say whether it was recorded."""
+    if _is_cancelled(db, attempt):
+        return False
+    steps.finish(db, attempt, outcome)
+    return True

@@ -166,6 +166,8 @@ _FORMAT_3 = f"""
 -- An edit has an `old_mode` only if it changed the file's permissions.
 ALTER TABLE edits ADD COLUMN old_mode INTEGER;
 
+ALTER TABLE attempts ADD COLUMN isolated INTEGER NOT NULL DEFAULT 0;
+
 -- What an isolated step has changed in its view and not yet in the project.
 CREATE TABLE drafts (
     step TEXT NOT NULL, path TEXT NOT NULL, before TEXT, after TEXT, mode INTEGER, old_mode INTEGER,

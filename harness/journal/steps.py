@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from harness.core.assignment import SPLIT
 from harness.core.plan import Plan
 from harness.core.settings import Settings
 from harness.core.states import Outcome, StepState
@@ -65,6 +66,11 @@ class Attempt:
     def extends(self) -> bool:
         """Whether it only works out the outstanding cells, and leaves the others."""
         return self.step.state == StepState.DONE and self.step.redo is None
+
+    @property
+    def isolated(self) -> bool:
+        """Whether a task's step is to work in a view."""
+        return self.settings.isolate and self.step.role != SPLIT
 
 
 @dataclass(frozen=True, slots=True)
@@ -265,11 +271,12 @@ def begin(db: Db, attempt: Attempt) -> None:
         " started = coalesce(started, last_insert_rowid()) WHERE id = ?",
         (attempt.number, step.id),
     )
+    revision = attempt.plan.revision
     db.execute(
-        "INSERT INTO attempts (step, number, revision, model, extends, started_at)"
-        " VALUES (?, ?, ?, ?, ?, ?)"
-        " ON CONFLICT DO UPDATE SET revision = excluded.revision, model = excluded.model",
-        (step.id, attempt.number, attempt.plan.revision, model, attempt.extends, now()),
+        "INSERT INTO attempts (step, number, revision, model, extends, isolated, started_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET revision = excluded.revision, model = excluded.model, isolated = excluded.isolated",
+        (step.id, attempt.number, revision, model, attempt.extends, attempt.isolated, now()),
     )
 
 
@@ -348,10 +355,10 @@ def attempts(db: Db, step: str | None = None) -> list[PastAttempt]:
 def revisions_in_force(db: Db) -> dict[str, int]:
     """For each finished step, the plan revision under which the work that counts was done."""
     query = (
-        "SELECT step, revision FROM attempts WHERE state IS NOT NULL AND NOT extends"
+        "SELECT step, revision FROM attempts WHERE state != ? AND NOT extends"
         " ORDER BY state = 'done', number"
     )
-    return dict(db.execute(query))
+    return dict(db.execute(query, (StepState.SKIPPED,)))
 
 
 def notes(db: Db) -> dict[str, list[str]]:

@@ -15,6 +15,7 @@ from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.journal import audit, evidence, queue, steps
+from harness.journal.cancelling import cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
@@ -87,7 +88,7 @@ def situation_without_steps(
 def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situation:
     counts = steps.counts(db)
     finished = counts[StepState.DONE] + counts[StepState.FAILED]
-    return replace(situation, steps=known, finished=finished)
+    return replace(situation, steps=known, finished=finished, cancellable=cancellable(db))
 
 
 def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[str]:

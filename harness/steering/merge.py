@@ -26,6 +26,7 @@ class Situation:
     `steps` and the count of `finished` ones are filled in last, in the merge's own transaction.
     `worked_under` has the revisions under which each done step was worked on.
     By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
+    `cancellable` has the steps in flight that a skip may still cancel.
     """
 
     revisions: Sequence[Revision]
@@ -37,6 +38,7 @@ class Situation:
     worked_under: Mapping[str, Sequence[int]] = field(default_factory=dict)
     assigned: Mapping[str, tuple[Step, Assignment]] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
+    cancellable: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +157,7 @@ class _Merger(DraftRevision):
                 self.report("move", waiting, " to the end")
             case "skip":
                 self.skip(chosen)
+                chosen = self.cancel(chosen)
                 off = [id for id in chosen if self.steps[id].redo and not self.steps[id].begun]
                 self.change("unredo", off)
                 self.report("call off", off, " from being redone")
@@ -183,7 +186,7 @@ class _Merger(DraftRevision):
 
     def is_waiting(self, id: str) -> bool:
         step, revisions = self.steps[id], self.situation.worked_under.get(id)
-        if step.state in _UNSTARTED or step.redo is not None:
+        if step.state in _UNSTARTED or step.redo is not None or id in self.plan.skipped:
             return True
         if step.state != StepState.DONE or not revisions:
             return False
@@ -195,6 +198,13 @@ class _Merger(DraftRevision):
         # Those already skipped are claimed too, so they stay skipped if the first is reversed.
         self.change("skip", unstarted)
         self.report("skip", fresh)
+
+    def cancel(self, ids: Sequence[str]) -> list[str]:
+        """Skip those in flight that can be cancelled, and return all the others."""
+        in_flight = [id for id in ids if id in self.situation.cancellable]
+        self.change("skip", in_flight)
+        self.report("skip", in_flight, " in flight")
+        return [id for id in ids if id not in self.situation.cancellable]
 
     def unskip(self, ids: Iterable[str]) -> None:
         skipped = [id for id in ids if id in self.plan.skipped]

@@ -69,6 +69,8 @@ class TaskAttempt:
             if last and _ends_the_step(last):
                 return "" if last.ok else last.output.partition("\n")[0]
             await self.safe_point.checkpoint()
+            if self.step.id in self.current.plan.skipped:
+                raise Parked("the step was skipped")
             if last and last.ok is None:
                 turn = self._turns.pop()
             elif len(self._own_turns) < self.current.settings.max_turns:

@@ -1,5 +1,6 @@
 """How the checks came out before the work, so that an old failure is not blamed on it."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -25,9 +26,13 @@ class Baseline:
         return [check for check in fresh if await self._passed(check, step) is None]
 
     async def take(self, checks: Sequence[AnyCheck], step: Step | None, view: View | None) -> None:
-        for check in checks:
-            result = await self._checker.run(check, step, view)
-            self._journal.add(runs.set_fact, _fact(check, step), result.passed)
+        try:
+            for check in checks:
+                result = await self._checker.run(check, step, view)
+                self._journal.add(runs.set_fact, _fact(check, step), result.passed)
+        except asyncio.CancelledError:  # The step was skipped, so a later one is to run them.
+            self._begun -= {_fact(check, step) for check in checks}
+            raise
 
     async def compare(
         self, checks: Sequence[AnyCheck], step: Step | None, view: View | None

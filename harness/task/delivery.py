@@ -6,12 +6,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness.core.folder import RunFolder
+from harness.core.states import Parked
 from harness.core.text import count
 from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import edits, steps
+from harness.journal import cancelling, edits, steps
+from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
@@ -45,7 +47,8 @@ class Delivery:
         root = self._gate.root
         async with self.lock:
             changes = await asyncio.to_thread(_for_the_disk, draft)
-            await self._journal.write(contents.intend, self._folder, root, turn, changes)
+            if not await self._journal.write(self._intend, turn, changes):
+                raise Parked("the step was skipped")
             try:
                 await asyncio.to_thread(_apply, changes, root)
             except OSError:
@@ -61,6 +64,13 @@ class Delivery:
             notice = "its diff was being applied when the process ended, and has been taken back"
             self._journal.emit(Notice(notice, step=step))
         await self._journal.commit()
+
+    def _intend(self, db: Db, turn: Turn, changes: Sequence[FileChange]) -> bool:
+        """Record the intent, unless a skip came first. After it, no skip can cancel the step."""
+        if cancelling.is_cancelled(db, turn.step, turn.attempt):
+            return False
+        contents.intend(db, self._folder, self._gate.root, turn, changes)
+        return True
 
     async def _take_back(self, step_id: str, operation: str) -> None:
         step = await self._journal.read(steps.get, step_id)

@@ -146,9 +146,8 @@ class TaskJob:
 
     async def _workplace(self, attempt: Attempt, exits: AsyncExitStack) -> Workplace:
         step, journal = attempt.step, self._journal
-        wants_view = attempt.settings.isolate and step.role != SPLIT
         # A step that has changes in a view goes on in one, whatever the settings have become.
-        if not wants_view and not await journal.read(drafts.of_step, step.id):
+        if not attempt.isolated and not await journal.read(drafts.of_step, step.id):
             return InPlace(step, attempt.number, journal, self._current, self._gate, self._rollback)
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
         return Isolated(

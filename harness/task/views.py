@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import shutil
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator
@@ -34,6 +35,7 @@ class Views:
         self._idle: list[View] = []
         self._opening = asyncio.Lock()
         self._cleaner: subprocess.Popen[bytes] | None = None
+        self._project: Project | None = None
 
     @asynccontextmanager
     async def lend(self) -> AsyncIterator[View]:
@@ -45,8 +47,13 @@ class Views:
             raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None
         try:
             yield view
-        finally:
+        except asyncio.CancelledError:  # A thread may still be writing to it, so none may reuse it.
+            await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
+            raise
+        except Exception:
             self._idle.append(view)
+            raise
+        self._idle.append(view)
 
     async def aclose(self) -> None:
         if self._cleaner:
@@ -55,11 +62,13 @@ class Views:
     async def _new(self) -> View:
         async with self._opening:
             if self._cleaner is None:
-                await self._open()
+                self._make_home()
+            if self._project is None:
+                self._project = await self._find_project()
         path = Path(tempfile.mkdtemp(prefix="", dir=self._home))
         return View(self._project, path, self._home / "originals", mounted=self._mounted)
 
-    async def _open(self) -> None:
+    def _make_home(self) -> None:
         temporary = Path(tempfile.gettempdir()).resolve()
         self._home = Path(tempfile.mkdtemp(prefix=self._prefix, dir=temporary))
         (self._home / "originals").mkdir()
@@ -71,10 +80,13 @@ class Views:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self._left_out = [self._folder.path, *with_leftovers]
+
+    async def _find_project(self) -> Project:
         sources = [step.source for step in await self._journal.read(steps.in_plan_order)]
-        left_out = [self._folder.path, *with_leftovers]
-        self._project = await asyncio.to_thread(Project, self._root, left_out, sources)
+        project = await asyncio.to_thread(Project, self._root, self._left_out, sources)
         problem = await asyncio.to_thread(sandbox.problem)
         self._mounted = problem is None
         if problem:
             self._journal.emit(Notice(f"{problem}. Until then, {_UNMOUNTED}"))
+        return project

@@ -37,8 +37,10 @@ class PlanPane(Rows[Step]):
         self._run = run
         self._asking: set[str | None] = set()
         self._state: StepState | None = None
+        self._isolated = False
 
     def follow(self, frame: Frame) -> None:
+        self._isolated = frame.snapshot.settings.isolate
         if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
             self._asking = asking
             self.redraw()
@@ -90,7 +92,10 @@ class PlanPane(Rows[Step]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "steer":
-            return self.current is not None and self.current.state in _VERBS[str(parameters[0])]
+            verb, state = str(parameters[0]), self.current and self.current.state
+            if verb == "skip" and state == StepState.RUNNING:
+                return self._isolated
+            return state in _VERBS[verb]
         return super().check_action(action, parameters)
 
     def action_steer(self, verb: str) -> None:
