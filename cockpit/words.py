@@ -5,10 +5,11 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, assert_never
 
-from harness import AuditRow, Snapshot, Status, StepState
+from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
 from harness.core.text import count, one_line, visible
 from harness.gate.wording import plain_reason, plain_rules
+from harness.reporting.spend import of_agents
 
 _LONGEST = 400
 _STATES = {
@@ -158,6 +159,21 @@ def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:
     else:
         price = f"${cost:.4f}" if 0 < cost < Decimal("0.01") else f"${cost:,.2f}"
     return f"about {amount}, {price}" if estimated else f"{amount}, {price}"
+
+
+def spent(snapshot: Snapshot) -> str:
+    """What the run has spent so far, or nothing if it has used neither a model nor an agent."""
+    agent = snapshot.agent
+    if agent and (agent.tokens is None or agent.dollars is None):
+        return line(of_agents(agent))
+    return spend(snapshot.tokens, snapshot.cost, snapshot.estimated) if snapshot.tokens else ""
+
+
+def agent_work(work: AgentWork) -> str:
+    """Who did the work, and what the gate did not see of it."""
+    calls = count(work.unasked_calls, "call")
+    names = line(" and ".join(work.names))
+    return f"{names}; the gate did not see its network use, nor {calls} that it only reported"
 
 
 def tally(snapshot: Snapshot) -> str:

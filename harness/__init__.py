@@ -11,6 +11,7 @@ from harness.api.validation import check_usable
 from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
+from harness.journal.agent_sessions import AgentWork
 from harness.journal.audit import AuditRow, Request
 from harness.journal.evidence import Finding
 from harness.journal.queue import Instruction
@@ -48,6 +49,7 @@ def __getattr__(name: str) -> Any:
 __all__ = [
     "AcceptedChange",
     "Action",
+    "AgentWork",
     "Arguments",
     "AuditRow",
     "Call",

@@ -39,8 +39,8 @@ def _row(run: Run, began: float) -> Table:
         case [Progress() as latest]:
             label, done, total = latest.what, latest.done, latest.total
     figures = [f"{done:,}/{total:,}", str(timedelta(seconds=int(time.monotonic() - began)))]
-    if now.tokens:
-        figures.append(words.spend(now.tokens, now.cost, now.estimated))
+    if spent := words.spent(now):
+        figures.append(spent)
     row = Table.grid(padding=(0, 2))
     row.add_row(Text(words.line(label)), ProgressBar(total, done, 24), Text("  ".join(figures)))
     return row

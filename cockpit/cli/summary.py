@@ -32,8 +32,10 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.ending(snapshot).removeprefix(status))
     yield f"steps   {words.tally(snapshot)}"
-    if snapshot.tokens:
-        yield f"spent   {words.spend(snapshot.tokens, snapshot.cost, snapshot.estimated)}"
+    if snapshot.agent:
+        yield f"agent   {words.agent_work(snapshot.agent)}"
+    if spent := words.spent(snapshot):
+        yield f"spent   {spent}"
     if run.folder.report.exists() and not status.alive and status != Status.INTERRUPTED:
         yield f"report  {output.path(run.folder.report)}"
     else:

@@ -10,7 +10,8 @@ from typing import Any
 from harness.core.settings import Settings
 from harness.core.states import Ending, Status, StepState
 from harness.gate.waiting import waiting_ids
-from harness.journal import audit, log, queue, runs, spending, steps
+from harness.journal import agent_sessions, audit, log, queue, runs, spending, steps
+from harness.journal.agent_sessions import AgentWork
 from harness.journal.audit import Request
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
@@ -27,7 +28,8 @@ class Snapshot:
     """A run at one moment. `steps` are in working order: started, still to start, skipped.
 
     `approvals` are the requests that wait for a person: open, and not covered by a grant since.
-    `cost` is in US dollars, or None where a price is unknown.
+    `cost` is in US dollars, or None where a price is unknown. With `tokens`, it includes what
+    another agent has reported, and `agent` tells what it has not.
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
     """
@@ -50,6 +52,7 @@ class Snapshot:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+    agent: AgentWork | None = None
 
     @property
     def cells_outstanding(self) -> int:
@@ -84,6 +87,7 @@ class Snapshot:
             "reasoning_tokens": self.reasoning_tokens,
             "cost": None if self.cost is None else float(self.cost),
             "estimated": self.estimated,
+            "agent": self.agent and self.agent.to_json(),
         }
 
 
@@ -102,6 +106,8 @@ def effective_status(db: Db, root: Path, held: bool) -> Ending:
 
 def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
     header, spent, counts = runs.header(db), spending.total(db), steps.counts(db)
+    if agent := agent_sessions.total(db):
+        spent = spent.plus(agent)
     listed = steps.in_working_order(db) if with_steps else []
     outstanding, idle = steps.outstanding(db, queue.plan(db)), steps.left_running(db)
     if ending.status.alive:
@@ -134,4 +140,5 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         estimated=spent.estimated,
         seq=log.last_seq(db),
         outstanding=outstanding,
+        agent=agent,
     )

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from harness.events import EVENT_TYPES, Event
+from harness.events import EVENT_TYPES, AgentReported, Event
 from harness.journal.database import Db, now, to_json
 
 
@@ -52,3 +52,9 @@ def notable(db: Db, after: int, last: int) -> list[int]:
 def last_seq(db: Db) -> int:
     """Events are numbered from 1 without gaps, so this is also their count."""
     return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
+
+
+def agent_reports(db: Db, step: str) -> list[AgentReported]:
+    """What another agent has reported in this step."""
+    [started] = db.execute("SELECT started FROM steps WHERE id = ?", (step,)).fetchone()
+    return [event for event in read(db, started, step=step) if isinstance(event, AgentReported)]

@@ -1,6 +1,6 @@
 """The run's model calls: what each cost, and what it answered."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from harness.journal import agent_sessions
@@ -20,6 +20,11 @@ class Spent:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+
+    def plus(self, work: agent_sessions.AgentWork) -> "Spent":
+        """This and what other agents have reported, which can only be taken as an estimate."""
+        cost = None if self.cost is None or work.dollars is None else self.cost + work.dollars
+        return replace(self, tokens=self.tokens + (work.tokens or 0), cost=cost, estimated=True)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,9 @@
 """How a report says what the model has cost."""
 
+from decimal import Decimal
+
 from harness.core.text import count
+from harness.journal.agent_sessions import DOLLARS, AgentWork
 from harness.journal.spending import Spent
 from harness.reporting.blocks import Block, Paragraph
 
@@ -11,6 +14,16 @@ def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
         return []
     rest = f" The rest would take {_amount(projected)}." if projected and projected.tokens else ""
     return [Paragraph(f"Spent {_amount(spent)}.{_kinds(spent)}{rest}")]
+
+
+def of_agents(work: AgentWork) -> str:
+    """Such as `3,030 tokens, $0.02`. What an agent has not reported is unknown, and never 0."""
+    tokens = "tokens unknown" if work.tokens is None else count(work.tokens, "token")
+    costs = (
+        _dollars(cost) if currency == DOLLARS else f"{cost:,.2f} {currency}"
+        for currency, cost in work.costs.items()
+    )
+    return f"{tokens}, {' and '.join(costs) or 'cost unknown'}"
 
 
 def _kinds(spent: Spent) -> str:
@@ -24,9 +37,10 @@ def _kinds(spent: Spent) -> str:
 
 
 def _amount(spent: Spent) -> str:
-    if spent.cost is None:
-        price = "price unknown"
-    else:
-        price = f"${spent.cost:,.4f}" if 0 < spent.cost < 0.1 else f"${spent.cost:,.2f}"
+    price = "price unknown" if spent.cost is None else _dollars(spent.cost)
     amount = f"{count(spent.tokens, 'token')} ({price})"
     return f"about {amount}" if spent.estimated else amount
+
+
+def _dollars(cost: Decimal) -> str:
+    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"

@@ -23,6 +23,7 @@ from harness.reporting.blocks import (
     Table,
 )
 from harness.task import history, redaction, remarks, summary
+from harness.task.agent import account
 from harness.task.history import FileHistory
 from harness.task.summary import StepSummary
 
@@ -41,6 +42,7 @@ def build(record: Record, goal: str) -> list[Block]:
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
         *_left_out(runs.fact(record.db, "left_out", {})),
         *_checks(record, files),
+        *account.section(record.db),
         *_section("Waiting for a person", _requests(record)),
         *_section("Denied", _denials(summaries)),
         *_section("Cannot be undone", _lasting(record)),

@@ -42,10 +42,13 @@ def _bar(done: int, total: int, width: int) -> Content:
 
 
 def spend(snapshot: Snapshot) -> Content:
-    budget = snapshot.settings.budget
-    if not (snapshot.tokens or budget):
+    budget, agent = snapshot.settings.budget, snapshot.agent
+    if agent and not (snapshot.tokens or snapshot.cost):
+        return styled.text("spend unknown", styled.WARNING if budget else "")
+    if not (snapshot.tokens or budget or agent):
         return Content()
-    tokens, money = _short(snapshot.tokens), f"${snapshot.cost or 0:.2f}"
+    tokens = "?" if agent and not snapshot.tokens else _short(snapshot.tokens)
+    money = "$?" if agent and snapshot.cost is None else f"${snapshot.cost or 0:.2f}"
     limit, style = Limit.parse(budget) if budget else None, ""
     if limit:
         used = (snapshot.cost or 0) if limit.in_money else snapshot.tokens
