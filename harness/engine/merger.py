@@ -14,8 +14,9 @@ from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
 from harness.models.pool import ModelPool
 from harness.steering import lookup
-from harness.steering.merge import Merged, Situation, merge
+from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
+from harness.steering.situation import Situation
 
 # The fact that is true from when proposed steps join the plan until a person has been shown them.
 UNSEEN_STEPS = "unseen steps"

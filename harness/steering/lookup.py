@@ -23,7 +23,6 @@ from harness.sources.labels import HEAD_BYTES, has_label, label
 from harness.steering import assigning
 from harness.steering.draft import listed
 from harness.steering.grammar import parse
-from harness.steering.merge import Situation
 from harness.steering.phrases import BRACES
 from harness.steering.selectors import (
     COMPARISON,
@@ -33,6 +32,7 @@ from harness.steering.selectors import (
     needs_lookup,
     unquoted,
 )
+from harness.steering.situation import Situation
 
 # Gives the steps whose cells meet a selector. Only research has cells, and knows what they mean.
 TableLookup = Callable[[Db, str], frozenset[str]]

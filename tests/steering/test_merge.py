@@ -10,8 +10,9 @@ from harness.core.operations import Operation
 from harness.core.plan import PlanChange, Revision, fold
 from harness.steering import planfile
 from harness.steering.grammar import parse
-from harness.steering.merge import Situation, merge
+from harness.steering.merge import merge
 from harness.steering.selectors import Names, Selector
+from harness.steering.situation import Situation
 
 seeded = settings(derandomize=True, deadline=None, max_examples=150)
 STEPS = [

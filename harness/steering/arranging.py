@@ -1,0 +1,154 @@
+"""The part of a merge that chooses among the plan's steps, and moves, skips or redoes them."""
+
+from collections.abc import Iterable, Sequence
+
+from harness.core.assignment import SPLIT
+from harness.core.operations import Operation
+from harness.core.plan import PlanChange
+from harness.core.states import StepState
+from harness.core.text import count, one_line
+from harness.steering.draft import DraftRevision, listed
+from harness.steering.selectors import Selector
+from harness.steering.situation import Situation
+
+_UNSTARTED = (StepState.PENDING, StepState.SKIPPED)
+_FINISHED = (StepState.DONE, StepState.FAILED)
+
+
+class Arranger(DraftRevision):
+    def __init__(self, situation: Situation, instruction: int, dry: bool) -> None:
+        super().__init__(situation.revisions, instruction, dry)
+        self.situation = situation
+        self.steps = situation.steps
+        self.selector = Selector(situation.names, situation.steps, situation.looked_up)
+        self.front: list[str] = []
+
+    def select(self, op: Operation) -> list[str]:
+        """The steps meant, by selector and then in plan order. What matches none is guidance."""
+        matches = {target: self.selector.match(target) for target in op.targets}
+        spared = {target: self.selector.match(target) for target in op.but}
+        # An exception that names nothing makes the whole unsafe: "skip all except saftey".
+        unclear = [target for target, ids in spared.items() if not ids]
+        missed = [target for target, ids in matches.items() if not ids]
+        # So does half of an `only`, which would skip the other half.
+        if unclear or len(missed) == len(matches) or (missed and op.verb == "only"):
+            if op.text:
+                self.notes.append(f"no step matches “{'”, “'.join(unclear or missed)}”")
+                self.guide(op.text)
+            return []
+        if missed and op.text:
+            self.notes.append(f"no step matches “{'”, “'.join(missed)}”")
+            self.guide(op.text)
+        place = {id: index for index, id in enumerate(self.plan.order)}
+        left_out = set().union(*spared.values())
+        chosen = (id for ids in matches.values() for id in sorted(ids, key=place.__getitem__))
+        return [id for id in dict.fromkeys(chosen) if id not in left_out]
+
+    def arrange(self, op: Operation, chosen: list[str]) -> None:
+        before = len(self.notes)
+        waiting = [id for id in chosen if self.is_waiting(id)]
+        late = [id for id in chosen if not self.is_waiting(id)]
+        match op.verb:
+            case "prioritize":
+                self.unskip(waiting)
+                self.front += [id for id in waiting if id not in self.front]
+                self.change("prioritize", self.front)
+                self.report("move", waiting, " up")
+            case "postpone":
+                self.change("postpone", waiting)
+                self.report("move", waiting, " to the end")
+            case "skip":
+                self.skip(chosen)
+                chosen = self.cancel(chosen)
+                off = [id for id in chosen if self.steps[id].redo and not self.steps[id].begun]
+                self.change("unredo", off)
+                self.report("call off", off, " from being redone")
+                started = (id for id in chosen if self.steps[id].state not in _UNSTARTED)
+                late = [id for id in started if not self.steps[id].redo or self.steps[id].begun]
+            case "unskip":
+                self.unskip(waiting)
+                late = []
+            case "only":
+                wanted = set(chosen)
+                self.unskip(waiting)
+                self.skip(id for id in self.plan.order if id not in wanted)
+            case "redo":
+                if len(chosen) > 1:  # `redo all` is for the work, and not for a new plan.
+                    chosen = [id for id in chosen if self.steps[id].role != SPLIT]
+                finished = [id for id in chosen if self.steps[id].state in _FINISHED]
+                late = []
+                self.change("redo", finished)
+                self.report("redo", finished)
+                if rest := [id for id in chosen if self.steps[id].state not in _FINISHED]:
+                    self.notes.append(f"{len(rest):,} not finished, so not redone: {listed(rest)}")
+        if late:
+            self.notes.append(f"{len(late):,} already started: {listed(late)}")
+        if len(self.notes) == before:
+            self.notes.append(f"nothing to change for {listed(chosen) or 'that'}")
+
+    def is_waiting(self, id: str) -> bool:
+        step, revisions = self.steps[id], self.situation.worked_under.get(id)
+        if step.state in _UNSTARTED or step.redo is not None or id in self.plan.skipped:
+            return True
+        if step.state != StepState.DONE or not revisions:
+            return False
+        return bool(self.plan.outstanding(id, revisions))
+
+    def skip(self, ids: Iterable[str]) -> None:
+        unstarted = [id for id in ids if self.steps[id].state in _UNSTARTED]
+        fresh = [id for id in unstarted if id not in self.plan.skipped]
+        # Those already skipped are claimed too, so they stay skipped if the first is reversed.
+        self.change("skip", unstarted)
+        self.report("skip", fresh)
+
+    def cancel(self, ids: Sequence[str]) -> list[str]:
+        """Skip those in flight that can be cancelled, and return all the others."""
+        in_flight = [id for id in ids if id in self.situation.cancellable]
+        self.change("skip", in_flight)
+        self.report("skip", in_flight, " in flight")
+        return [id for id in ids if id not in self.situation.cancellable]
+
+    def unskip(self, ids: Iterable[str]) -> None:
+        skipped = [id for id in ids if id in self.plan.skipped]
+        self.change("unskip", skipped)
+        self.report("unskip", skipped)
+
+    def guide(self, text: str) -> None:
+        if text in self.plan.guidance:
+            self.notes.append(f"already guidance: “{one_line(text, 80)}”")
+            return
+        first = not any(change.kind == "guide" for change in self.changes)
+        self.change("guide", text=text)
+        self.say("keep", f"as guidance: “{one_line(text, 80)}”")
+        finished = self.situation.finished
+        if finished and first and not self.dry and len(self.plan.order) > 1:
+            self.notes[-1] += (
+                f" ({count(finished, 'step')} finished before it;"
+                f" `redo before #{self.instruction}` repeats them under it)"
+            )
+
+    def sample(self, size: int) -> None:
+        pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]
+        size = min(size, len(pool))
+        spread = [pool[(2 * index + 1) * len(pool) // (2 * size)] for index in range(size)]
+        self.change("prioritize", spread)
+        self.report("sample", spread)
+
+    def reverse(self, instruction: int) -> None:
+        was = self.plan
+        without = self.plan_with(PlanChange("reverse", text=str(instruction)))
+        if was.questions and not without.questions:
+            self.notes.append(f"#{instruction} stays: it asked the last question that is left")
+            return
+        self.change("reverse", text=str(instruction))
+        self.say("reverse", f"#{instruction}")
+        self.report("unskip", [id for id in was.skipped if id not in self.plan.skipped])
+        if begun := [s.id for s in self.steps.values() if s.redo == instruction and s.begun]:
+            self.notes.append(f"{len(begun):,} already being redone: {listed(begun)}")
+        anew = [id for id in self.plan.skipped if id not in was.skipped]
+        self.change("unskip", [id for id in anew if self.steps[id].state not in _UNSTARTED])
+        self.report("skip", [id for id in anew if self.steps[id].state in _UNSTARTED])
+        own = [
+            c for r in self.situation.revisions if r.instruction == instruction for c in r.changes
+        ]
+        self.skip(id for change in own if change.kind == "add" for id in change.steps)

@@ -1,0 +1,31 @@
+"""What a merge needs to know of the run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from harness.core.assignment import Assignment
+from harness.core.plan import Revision
+from harness.journal.steps import Step
+from harness.steering.selectors import Names
+
+
+@dataclass(frozen=True, slots=True)
+class Situation:
+    """All that a merge depends on. `found` has the new steps for each name of an `add`.
+
+    `steps` and the count of `finished` ones are filled in last, in the merge's own transaction.
+    `worked_under` has the revisions under which each done step was worked on.
+    By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
+    `cancellable` has the steps in flight that a skip may still cancel.
+    """
+
+    revisions: Sequence[Revision]
+    names: Names
+    steps: Mapping[str, Step] = field(default_factory=dict)
+    finished: int = 0
+    looked_up: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    found: Mapping[str, Sequence[Step]] = field(default_factory=dict)
+    worked_under: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    assigned: Mapping[str, tuple[Step, Assignment]] = field(default_factory=dict)
+    refused: Mapping[str, str] = field(default_factory=dict)
+    cancellable: frozenset[str] = frozenset()
