@@ -37,3 +37,9 @@ def cancel(db: Db, id: str, instruction: int) -> None:
 def is_cancelled(db: Db, step: str, number: int) -> bool:
     query = "SELECT 1 FROM attempts WHERE step = ? AND number = ? AND state = ?"
     return db.execute(query, (step, number, StepState.SKIPPED)).fetchone() is not None
+
+
+def was_cancelled(db: Db, step: str) -> bool:
+    """Whether the step's latest attempt is cancelled."""
+    [number] = db.execute("SELECT attempts FROM steps WHERE id = ?", (step,)).fetchone()
+    return is_cancelled(db, step, number)

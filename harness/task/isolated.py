@@ -58,7 +58,7 @@ class Isolated:
     async def enter(self) -> tuple[Gate, View]:
         if self._view is None:
             async with self.delivery.lock:
-                self._view = await self.exits.enter_async_context(self.views.lend())
+                self._view = await self.exits.enter_async_context(self.views.lend(self.step.id))
             if self._draft:
                 await asyncio.to_thread(self._view.restore, self._draft)
         self._view.mark_in_use()

@@ -12,7 +12,7 @@ from pathlib import Path
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
 from harness.events import Notice
-from harness.journal import steps
+from harness.journal import cancelling, steps
 from harness.journal.writer import Journal
 from harness.tools import sandbox
 from harness.tools.project import Project, TooLarge
@@ -38,7 +38,7 @@ class Views:
         self._project: Project | None = None
 
     @asynccontextmanager
-    async def lend(self) -> AsyncIterator[View]:
+    async def lend(self, step: str | None = None) -> AsyncIterator[View]:
         """A view that is the same as the project is now."""
         try:
             view = self._idle.pop() if self._idle else await self._new()
@@ -47,13 +47,12 @@ class Views:
             raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None
         try:
             yield view
-        except asyncio.CancelledError:  # A thread may still be writing to it, so none may reuse it.
-            await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
-            raise
-        except Exception:
-            self._idle.append(view)
-            raise
-        self._idle.append(view)
+        finally:
+            if step and self._journal.read_now(lambda db: cancelling.was_cancelled(db, step)):
+                # A thread of the step's may still be writing to it, so no other step may have it.
+                await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
+            else:
+                self._idle.append(view)
 
     async def aclose(self) -> None:
         if self._cleaner:

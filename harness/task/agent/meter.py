@@ -16,6 +16,7 @@ from harness.journal.agent_sessions import DOLLARS, Session
 from harness.journal.database import Db
 from harness.journal.writer import Journal
 from harness.task import redaction
+from harness.tools.agent.catalog import Agent
 
 _MOST_BELIEVABLE = 10**12  # A larger figure is nonsense, and could overflow a sum.
 
@@ -23,13 +24,13 @@ _MOST_BELIEVABLE = 10**12  # A larger figure is nonsense, and could overflow a s
 class Meter:
     """Keeps a session's totals in the journal, so that they outlast a kill."""
 
-    def __init__(self, journal: Journal, current: Current, step: str, agent: str) -> None:
-        self._journal, self._current = journal, current
-        self._session = Session(str(uuid.uuid4()), step, agent)
+    def __init__(self, journal: Journal, current: Current, step: str, agent: Agent) -> None:
+        self._journal, self._current, self._agent = journal, current, agent
+        self._session = Session(str(uuid.uuid4()), step, agent.name)
         self._save(self._session)
 
     def add_tokens(self, usage: Usage) -> None:
-        """Count one prompt. The protocol's words also allow a running total, but none was seen."""
+        """Count one prompt. The protocol is unclear, but agents do not send a running total."""
         if 0 < usage.total_tokens < _MOST_BELIEVABLE:
             tokens = (self._session.tokens or 0) + usage.total_tokens
             self._save(replace(self._session, tokens=tokens))
@@ -52,20 +53,19 @@ class Meter:
             raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
 
     def warn_if_uncounted(self) -> None:
-        """After a whole prompt, say once for the run if the budget has nothing to count."""
+        """After a whole prompt, say once for the run if the budget cannot be relied on."""
         if (limit := self._limit) is None:
             return
         session = self._session
+        unlimited = f"so the budget of {limit} cannot stop it; --timeout and --max-turns still hold"
         if limit.in_money and session.currency != DOLLARS:
-            lacking = "cost in US dollars"
+            warning = f"{session.agent} reports no cost in US dollars, {unlimited}"
         elif not limit.in_money and session.tokens is None:
-            lacking = "tokens"
+            warning = f"{session.agent} reports no tokens, {unlimited}"
+        elif not limit.in_money and self._agent.undercounts_tokens:
+            warning = f"{session.agent} reports only part of its tokens; give --budget in dollars"
         else:
             return
-        warning = (
-            f"{session.agent} reports no {lacking}, so the budget of {limit} cannot stop it;"
-            " only --timeout and --max-turns limit a step"
-        )
         self._journal.add(_notify_once, warning)
 
     @property

@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter
 from dataclasses import dataclass
-from typing import Protocol
 
 from acp import schema
 
@@ -13,6 +12,7 @@ from harness.events import AgentReported, Notice
 from harness.journal.writer import Journal
 from harness.task import redaction
 from harness.task.agent.meter import Meter
+from harness.tools.agent.catalog import Agent
 
 MAX_EVENTS = 500  # Of each kind in a session, so that talk cannot crowd out the calls.
 SLOW_CALL_S = 3.0  # A call that lasts longer is also logged while it runs.
@@ -22,11 +22,6 @@ _MAX_WORDS_CHARS = 4_000
 _MAX_CALLS_KEPT = 100
 _CALL_FIELDS = ("kind", "status", "title", "name", "content", "locations", "raw_input")
 _MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
-
-
-class Agent(Protocol):
-    @property
-    def name(self) -> str: ...
 
 
 @dataclass(slots=True)
@@ -47,7 +42,7 @@ class Reporter:
         self, journal: Journal, current: Current, step_id: str, attempt_number: int, agent: Agent
     ) -> None:
         self._journal, self._step, self._attempt = journal, step_id, attempt_number
-        self._meter = Meter(journal, current, step_id, agent.name)
+        self._meter = Meter(journal, current, step_id, agent)
         self._paragraph = ""
         self._message_id: str | None = None
         self._words = ""

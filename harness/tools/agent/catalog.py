@@ -54,6 +54,7 @@ class Agent:
     state: tuple[Path, ...] = ()
     state_variable: str = ""
     policy: str = ""
+    undercounts_tokens: bool = False  # It reports only those of a turn's last model call.
 
     def environment(self) -> dict[str, str]:
         """The variables that it is started with. The user's others are kept from it."""
@@ -158,6 +159,7 @@ def _well_known() -> list[Agent]:
             install="npm install -g opencode-ai",
             login="opencode auth login",
             reports_usage=True,
+            undercounts_tokens=True,
             variables=("OPENCODE_*", *_ANY_PROVIDER),
             defaults={"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},
             state=tuple(folder / "opencode" for folder in xdg_folders()),
