@@ -21,7 +21,15 @@ from harness.task import checks, redaction, repair, split
 from harness.task.baseline import Baseline
 from harness.task.calls import Execution
 from harness.task.checks import Checker
-from harness.task.proposer import FINISH, STOP, AcceptedChange, Observation, Propose, Proposer
+from harness.task.proposer import (
+    FINISH,
+    STOP,
+    AcceptedChange,
+    Observation,
+    Propose,
+    Proposer,
+    ProposerBroke,
+)
 from harness.task.toolbox import Toolbox
 from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
@@ -33,7 +41,8 @@ class TaskAttempt:
     """Takes a step's turns, going on from the one that the journal says it had reached.
 
     `unredacted` holds the open proposals by operation id, with the secrets that the journal lacks.
-    Work that fails at `finish` goes back to the proposer up to `retries` times.
+    Work that fails at `finish` goes back to the proposer up to `retries` times. A proposer that
+    `has_session` counts its own turns, and remembers what it has done.
     """
 
     step: Step
@@ -51,11 +60,15 @@ class TaskAttempt:
     baseline: Baseline
     retries: int
     new_execution: Callable[[Workplace, Gate, View | None, Step, Turn], Execution]
+    has_session: bool = False
     _turns: list[Turn] = field(default_factory=list, init=False)
 
     async def run(self) -> Outcome:
         self._turns = await self._history()
-        failure = await self.place.begin(self._turns) or await self._take_turns()
+        try:
+            failure = await self.place.begin(self._turns) or await self._take_turns()
+        except ProposerBroke as error:
+            failure = redaction.text(str(error))
         failure += await self.place.end(bool(failure), bool(self._own_turns))
         state = StepState.FAILED if failure else StepState.DONE
         return Outcome(state, one_line(failure, 400), self._note(failure))
@@ -73,7 +86,7 @@ class TaskAttempt:
                 raise Parked("the step was skipped")
             if last and last.ok is None:
                 turn = self._turns.pop()
-            elif len(self._own_turns) < self.current.settings.max_turns:
+            elif self.has_session or len(self._own_turns) < self.current.settings.max_turns:
                 turn = self._record(await self._propose())
             else:
                 return self._out_of_turns()
@@ -115,7 +128,7 @@ class TaskAttempt:
         try:
             proposal = await self.proposer.propose(observation)
             return Propose(str(proposal.tool), dict(proposal.args), str(proposal.said))
-        except (Parked, Halt, JournalError):
+        except (Parked, Halt, JournalError, ProposerBroke):
             raise
         except Exception as error:  # A proposer that breaks fails its step, not the run.
             return Propose(STOP, {"reason": f"{type(error).__name__}: {error}"})
@@ -179,10 +192,10 @@ class TaskAttempt:
         return Judged(ok, "\n".join([detail, *lines]), mendable=not denial)
 
     def _may_try_again(self, turn: Turn) -> bool:
-        if len(self._own_turns) + 1 >= self.current.settings.max_turns:
+        if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:
             return False
         if repair.is_conflict(turn):  # Doing the work again must not repeat a lasting effect.
-            return not any(earlier.lasting for earlier in self._turns)
+            return self.has_session or not any(earlier.lasting for earlier in self._turns)
         return repair.tries_used(self._own_turns) < self.retries
 
     def _why_stopped(self, reason: str) -> str:

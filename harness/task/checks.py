@@ -100,6 +100,11 @@ class Checker:
             commands = tuple(command for command in commands if template.FILE not in command)
         return [*commands, *self.own]
 
+    def described(self, step: Step) -> list[str]:
+        """The step's checks in words for whoever does its work."""
+        names = (check if isinstance(check, str) else check.name for check in self.of_step(step))
+        return [redaction.text(name.replace(template.FILE, step.source)) for name in names]
+
     @property
     def final(self) -> Sequence[AnyCheck]:
         return self._current.settings.final_checks

@@ -28,7 +28,8 @@ class Isolated:
     """The journal has the step's draft after every call, so any view can carry on from there.
 
     A view is borrowed only when it is needed, and is given back through `exits`. A worker that
-    `starts_over`, as a script must, loses its whole draft in a conflict.
+    `starts_over`, as a script must, loses its whole draft in a conflict. One that
+    `writes_directly` to the view, as an agent does, has its changes taken only when it finishes.
     """
 
     step: Step
@@ -38,7 +39,8 @@ class Isolated:
     views: Views
     delivery: Delivery
     exits: AsyncExitStack
-    starts_over: bool
+    starts_over: bool = False
+    writes_directly: bool = False
     _draft: Sequence[FileChange] = field(default=(), init=False)
     _view: View | None = field(default=None, init=False)
 
@@ -70,7 +72,8 @@ class Isolated:
             await asyncio.to_thread(self._view.restore, self._draft)
 
     async def keep(self, written: Sequence[Path] | None = None) -> None:
-        await self._take_changes(written)
+        if not self.writes_directly:
+            await self.take_changes(written)
 
     async def hand_in(self, turn: Turn, judge: Judge) -> Judged:
         """A turn with an `intent` has passed its checks, so a wait for approval repeats none."""
@@ -96,7 +99,7 @@ class Isolated:
         """Judge the view, and then take the diff: a check, such as a formatter, may add to it."""
         _, view = await self.enter()
         judged = await judge(view)
-        found = await self._take_changes()
+        found = await self.take_changes()
         if judged.ok and found.refused:
             causes = "; ".join(f"{name}: {why}" for name, why in found.refused.items())
             return Judged(False, f"the change cannot be applied: {causes}")
@@ -142,7 +145,8 @@ class Isolated:
                 await asyncio.to_thread(self._view.refresh)
             await asyncio.to_thread(self._view.restore, self._draft)
 
-    async def _take_changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
+    async def take_changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
+        """Make the draft what has changed in the view."""
         assert self._view is not None
         found = await asyncio.to_thread(self._view.changes, written)
         if list(found.changes) != list(self._draft):

@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core.assignment import SPLIT
 from harness.core.current import Current
@@ -18,7 +18,7 @@ from harness.events import Notice
 from harness.gate.gate import POLICY, Gate
 from harness.journal import audit, drafts, edits, log, runs, steps, turns
 from harness.journal.database import Db, to_json
-from harness.journal.steps import Attempt
+from harness.journal.steps import Attempt, Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
@@ -43,6 +43,9 @@ from harness.task.views import Views
 from harness.task.workplace import InPlace, Workplace
 from harness.tools.base import Tool
 from harness.tools.shell import ShellInView
+
+if TYPE_CHECKING:
+    from harness.task.agent.workers import Workers
 
 _MODEL_RETRIES = 2
 _NO_PROPOSER = (
@@ -82,6 +85,7 @@ class TaskJob:
         self._script: list[dict[str, Any]] | None = None
         self._model_proposers: dict[Caller, ModelProposer] = {}
         self._unredacted: dict[str, Propose] = {}
+        self._workers: Workers | None = None
 
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
@@ -89,6 +93,8 @@ class TaskJob:
         await self._delivery.recover()
         await self._safe_point.checkpoint()
         await self._journal.write(_retry_denied, self._permissions_hash())
+        if command := self._current.settings.agent:
+            await self._agents().admit(command)
         await self._toolbox(self._current.settings)
         settings, started = self._current.settings, await self._journal.read(steps.count_started)
         if not started and (settings.isolate or self._retries(settings)):
@@ -101,36 +107,26 @@ class TaskJob:
             if refusal:
                 return Outcome(StepState.FAILED, refusal)
         await mending.keep_original(self._journal, self._gate, self._folder, attempt)
+        if attempt.settings.agent and step.role != SPLIT:
+            return await self._agents().work(attempt)
         try:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.
             raise Halt(Ending(Status.BLOCKED, str(error))) from None
-        if attempt.step.role == SPLIT:
+        if step.role == SPLIT:
             tools: list[Tool[Any]] = [AskUser(self._journal, self._current), split.ProposeSteps()]
             toolbox = Toolbox(self._checker, tools, read_only=True)
         async with AsyncExitStack() as exits:
-            outcome = await TaskAttempt(
-                step=attempt.step,
-                number=attempt.number,
-                proposer=self._proposer(attempt.settings),
-                examples=await self._examples.for_step(attempt.step),
-                toolbox=toolbox,
-                conventions=await self._conventions(attempt),
-                checker=self._checker,
-                unredacted=self._unredacted,
-                journal=self._journal,
-                current=self._current,
-                safe_point=self._safe_point,
-                place=await self._workplace(attempt, exits),
-                baseline=self._baseline,
-                retries=self._retries(attempt.settings),
-                new_execution=self._new_execution,
-            ).run()
-        if attempt.step.role == SPLIT and outcome.state == StepState.DONE:
-            self._journal.add(split.hand_over, attempt.step.id)  # Committed with the step's end.
+            proposer = self._proposer(attempt.settings)
+            place = await self._workplace(attempt, exits)
+            outcome = await self._run(attempt, proposer, toolbox, place)
+        if step.role == SPLIT and outcome.state == StepState.DONE:
+            self._journal.add(split.hand_over, step.id)  # Committed with the step's end.
         return outcome
 
     async def conclude(self, early: Ending | None) -> Ending:
+        if self._workers:
+            await self._workers.end_all()
         await self._delivery.recover()
         root = self._gate.root
         may_repair = not self._script and self._retries(self._current.settings) > 0
@@ -144,18 +140,64 @@ class TaskJob:
     async def close(self) -> None:
         await self._exit.aclose()
 
+    async def _run(
+        self,
+        attempt: Attempt,
+        proposer: Proposer,
+        toolbox: Toolbox,
+        place: Workplace,
+        has_session: bool = False,
+    ) -> Outcome:
+        return await TaskAttempt(
+            step=attempt.step,
+            number=attempt.number,
+            proposer=proposer,
+            examples=await self._examples.for_step(attempt.step),
+            toolbox=toolbox,
+            # An agent reads the project's notes by itself.
+            conventions="" if has_session else await self._conventions(attempt),
+            checker=self._checker,
+            unredacted=self._unredacted,
+            journal=self._journal,
+            current=self._current,
+            safe_point=self._safe_point,
+            place=place,
+            baseline=self._baseline,
+            retries=self._retries(attempt.settings),
+            new_execution=self._new_execution,
+            has_session=has_session,
+        ).run()
+
+    def _agents(self) -> "Workers":
+        if self._workers is None:
+            from harness.task.agent.workers import Workers  # The SDK is an extra.
+
+            self._workers = Workers(
+                self._journal,
+                self._current,
+                self._safe_point,
+                self._gate,
+                self._checker,
+                partial(self._isolated, writes_directly=True),
+                partial(self._run, has_session=True),
+            )
+            self._exit.push_async_callback(self._workers.end_all)
+        return self._workers
+
     async def _workplace(self, attempt: Attempt, exits: AsyncExitStack) -> Workplace:
         step, journal = attempt.step, self._journal
         # A step that has changes in a view goes on in one, whatever the settings have become.
         if not attempt.isolated and not await journal.read(drafts.of_step, step.id):
             return InPlace(step, attempt.number, journal, self._current, self._gate, self._rollback)
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
-        return Isolated(
-            step, journal, self._gate, self._folder, self._views, self._delivery, exits, is_script
-        )
+        return self._isolated(step, exits, starts_over=is_script)
+
+    def _isolated(self, step: Step, exits: AsyncExitStack, **manner: bool) -> Isolated:
+        journal, gate, folder = self._journal, self._gate, self._folder
+        return Isolated(step, journal, gate, folder, self._views, self._delivery, exits, **manner)
 
     def _retries(self, settings: Settings) -> int:
-        """How often failed work goes back. Only a model is taken to be able to mend it."""
+        """How often failed work goes back. Only a model or an agent is taken to mend it."""
         if settings.retries is not None:
             return settings.retries
         return 0 if self._extensions.proposer or self._script else _MODEL_RETRIES

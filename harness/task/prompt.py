@@ -185,7 +185,7 @@ def _messages(
         if each.number <= compaction.shortened:
             continue
         if each.stored:
-            guidance = _new_guidance(told, each.stored.guidance)
+            guidance = new_guidance(told, each.stored.guidance)
             _tell(messages, guidance, each.stored.remark, lost_thinking)
             told = each.stored.guidance
         reply, results = each.reply, [each.result(n) for n in range(len(each.reply.calls))]
@@ -197,7 +197,7 @@ def _messages(
             room = compaction.room // len(results)
             reply, results = _clipped_reply(reply, room), [_clipped(r, room) for r in results]
         messages += [Exchange(reply, tuple(results))] if native else _as_json(reply, results)
-    _tell(messages, _new_guidance(told, observation.guidance), remark, lost_thinking)
+    _tell(messages, new_guidance(told, observation.guidance), remark, lost_thinking)
     return tuple(messages)
 
 
@@ -226,7 +226,8 @@ def _line(turn: Turn) -> str:
     return f"{turn.number}. {turn.summary}: {'' if turn.ok else 'FAILED: '}{result}"
 
 
-def _new_guidance(told: Sequence[str], guidance: Sequence[str]) -> str:
+def new_guidance(told: Sequence[str], guidance: Sequence[str]) -> str:
+    """What to say to one who was `told` the guidance as it was earlier."""
     if tuple(told) == tuple(guidance):
         return ""
     if tuple(told) == tuple(guidance[: len(told)]):

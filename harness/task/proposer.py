@@ -61,6 +61,10 @@ class Propose:
     said: str = ""
 
 
+class ProposerBroke(Exception):
+    """The proposer can make no more proposals. The message is why its step fails."""
+
+
 class Proposer(Protocol):
     """Chooses the next call. It must touch nothing and keep no state: its process may change."""
 
