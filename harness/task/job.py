@@ -23,6 +23,7 @@ from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool
 from harness.task import conventions, ending, final_repair, mending, results, split
+from harness.task.agent import account
 from harness.task.asking import AskUser
 from harness.task.attempt import TaskAttempt
 from harness.task.baseline import Baseline
@@ -108,7 +109,8 @@ class TaskJob:
                 return Outcome(StepState.FAILED, refusal)
         await mending.keep_original(self._journal, self._gate, self._folder, attempt)
         if attempt.settings.agent and step.role != SPLIT:
-            return await self._agents().work(attempt)
+            outcome = await self._agents().work(attempt)
+            return await account.with_reports(self._journal, attempt, outcome)
         try:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.

@@ -1,19 +1,28 @@
 """What a step's note and the report say of another agent's work."""
 
+from dataclasses import replace
+
+from harness.core.states import Outcome
 from harness.core.text import count
 from harness.journal import agent_sessions, log
 from harness.journal.database import Db
+from harness.journal.steps import Attempt
+from harness.journal.writer import Journal
 from harness.reporting import spend
 from harness.reporting.blocks import Block, Heading, Paragraph
 
 
-def note(db: Db, step: str, attempt: int) -> str:
-    """The end of a step's note: all that the agent reported in this attempt."""
-    reports = [each for each in log.agent_reports(db, step) if each.attempt == attempt]
-    if not reports:
-        return ""
-    lines = "".join(f"    {each.kind}: {each.detail}\n" for each in reports)
-    return f"\nThe agent reported this, and the gate judged none of it:\n\n{lines}"
+async def with_reports(journal: Journal, attempt: Attempt, outcome: Outcome) -> Outcome:
+    """Add to the outcome's note all that the agent has reported in this attempt."""
+    await journal.commit()
+    reports = await journal.read(log.agent_reports, attempt.step.id)
+    lines = [
+        f"    {each.kind}: {each.detail}\n" for each in reports if each.attempt == attempt.number
+    ]
+    if not lines:
+        return outcome
+    heading = "The agent reported this, and the gate judged none of it:"
+    return replace(outcome, note=f"{outcome.note}\n{heading}\n\n{''.join(lines)}")
 
 
 def section(db: Db) -> list[Block]:
