@@ -20,13 +20,14 @@ from harness.core.limits import as_tuple, checked_text
 from harness.core.plan import Plan
 from harness.engine.job import Record
 from harness.events import Event
-from harness.journal import audit, log, queue, runs, steps, turns
+from harness.journal import attempts, audit, log, queue, runs, steps, turns
+from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.database import Db, connect, transaction
 from harness.journal.evidence import Finding
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
-from harness.journal.steps import PastAttempt, Step
+from harness.journal.steps import Step
 
 if TYPE_CHECKING:
     from harness.research.query import ValueCount
@@ -131,7 +132,7 @@ class RunView:
     def attempts(self, step: str) -> list[PastAttempt]:
         """A step's attempts, each with its note."""
         with self._reading() as db:
-            return steps.attempts(db, step)
+            return attempts.past(db, step)
 
     def summaries(self) -> dict[str, str]:
         """By step, what a task's proposer said that it had done. The host has not checked it."""

@@ -6,8 +6,8 @@ from typing import Protocol
 
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Outcome
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.steps import Attempt
 
 
 class Job(Protocol):

@@ -18,7 +18,8 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
 from harness.journal import evidence, steps
-from harness.journal.steps import Attempt, Step
+from harness.journal.attempts import Attempt
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.sources import cache
 from harness.sources.convert import Converter, OnProgress

@@ -12,9 +12,10 @@ from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
-from harness.journal import cancelling, steps, turns
+from harness.journal import attempts, cancelling, steps, turns
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db, JournalError
-from harness.journal.steps import Attempt, Step
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 
 # Steps that start together go through each stage together. Hundreds would all call the model at one
@@ -145,7 +146,7 @@ class Schedule:
             self._started += 1
         number = step.attempts if step.begun else step.attempts + 1
         attempt = Attempt(step, number, self._current.plan, self._current.settings)
-        self._journal.add(steps.begin, attempt)
+        self._journal.add(attempts.begin, attempt)
         self._in_flight[asyncio.create_task(self._carry_out(attempt))] = attempt
 
     def _cancel_skipped(self, db: Db) -> None:
@@ -218,12 +219,12 @@ def _park(db: Db, attempt: Attempt, reason: str) -> None:
     if _is_cancelled(db, attempt):
         turns.withdraw_requests(db, attempt.step.id)
     else:
-        steps.park(db, attempt.step.id, reason)
+        attempts.park(db, attempt.step.id, reason)
 
 
 def _finish(db: Db, attempt: Attempt, outcome: Outcome) -> bool:
     """Record the outcome, unless a skip came first. Say whether it was recorded."""
     if _is_cancelled(db, attempt):
         return False
-    steps.finish(db, attempt, outcome)
+    attempts.finish(db, attempt, outcome)
     return True

@@ -11,8 +11,8 @@ from typing import Literal
 from harness.core.document import Document
 from harness.core.plan import Plan
 from harness.journal import queue
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.steps import Attempt
 
 Author = Literal["offline", "model", "person"]
 MODEL_JOINER = " and "

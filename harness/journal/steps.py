@@ -1,18 +1,12 @@
-"""Steps and their attempts."""
+"""The plan's steps: their order, their states, and which have work left."""
 
 import json
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.core.assignment import SPLIT
 from harness.core.plan import Plan
-from harness.core.settings import Settings
-from harness.core.states import Outcome, StepState
-from harness.events import StepFinished, StepParked, StepResumed, StepStarted
-from harness.journal import log
-from harness.journal.database import Db, now, to_json
+from harness.core.states import StepState
+from harness.journal.database import Db, to_json
 
 
 class Step(NamedTuple):
@@ -50,48 +44,17 @@ class Step(NamedTuple):
         return self.state == StepState.PENDING or self.redo is not None
 
 
-@dataclass(frozen=True, slots=True)
-class Attempt:
-    """One go at a step, under the plan and the settings that were in force when it started.
-
-    `step` is as it stood before, so it tells a first attempt from a redo.
-    """
-
-    step: Step
-    number: int
-    plan: Plan
-    settings: Settings
-
-    @property
-    def extends(self) -> bool:
-        """Whether it only works out the outstanding cells, and leaves the others."""
-        return self.step.state == StepState.DONE and self.step.redo is None
-
-    @property
-    def isolated(self) -> bool:
-        """Whether a task's step is to work in a view."""
-        return self.settings.isolate and self.step.role != SPLIT
-
-
-@dataclass(frozen=True, slots=True)
-class PastAttempt:
-    step: str
-    number: int
-    revision: int
-    model: str | None
-    source_hash: str | None
-    document: str | None
-    state: str | None
-    reason: str | None
-    note: str | None
-
-
 _SELECT = (
     "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
     " asked FROM steps"
 )
 _STATES = {state.value: state for state in StepState}  # Several times quicker than the enum's call.
 _MOST_READ_SINGLY = 500  # Beyond that, reading them all is quicker.
+# A step that is not being worked on shows its last success, which counts until a redo succeeds.
+IDLE_STATE = (
+    "CASE WHEN EXISTS (SELECT 1 FROM attempts WHERE step = steps.id AND state = 'done')"
+    " THEN 'done' ELSE 'pending' END"
+)
 
 
 def _select(db: Db, clause: str, *values: object) -> list[Step]:
@@ -146,7 +109,7 @@ def outstanding(db: Db, plan: Plan) -> dict[str, tuple[str, ...]]:
         for step, revisions in worked_under(db).items():
             if revisions[-1] < changed and (questions := plan.outstanding(step, revisions)):
                 left[step] = questions
-    redone = db.execute(f"SELECT id FROM steps WHERE redo IS NOT NULL AND {_IDLE_STATE} = 'done'")
+    redone = db.execute(f"SELECT id FROM steps WHERE redo IS NOT NULL AND {IDLE_STATE} = 'done'")
     return left | {step: tuple(plan.columns) for [step] in redone}
 
 
@@ -261,110 +224,12 @@ def cancel_redo(db: Db, instruction: int) -> None:
     db.execute("UPDATE steps SET redo = NULL WHERE redo = ? AND NOT begun", (instruction,))
 
 
-def begin(db: Db, attempt: Attempt) -> None:
-    """Start an attempt, or take up the one that was parked or cut off."""
-    step, model = attempt.step, attempt.settings.model
-    kind = StepResumed if step.begun else StepStarted
-    log.append(db, kind(step.source, attempt.number, step=step.id))
-    db.execute(
-        "UPDATE steps SET state = 'running', attempts = ?, begun = 1,"
-        " started = coalesce(started, last_insert_rowid()) WHERE id = ?",
-        (attempt.number, step.id),
-    )
-    revision = attempt.plan.revision
-    db.execute(
-        "INSERT INTO attempts (step, number, revision, model, extends, isolated, started_at)"
-        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET revision = excluded.revision, model = excluded.model, isolated = excluded.isolated",
-        (step.id, attempt.number, revision, model, attempt.extends, attempt.isolated, now()),
-    )
-
-
-def credit(db: Db, attempt: Attempt, model: str) -> None:
-    """Record who did an attempt's work, where that is not just the model that it ended under."""
-    db.execute(
-        "UPDATE attempts SET model = ? WHERE step = ? AND number = ?",
-        (model, attempt.step.id, attempt.number),
-    )
-
-
-# A step that is not being worked on shows its last success, which counts until a redo succeeds.
-_IDLE_STATE = (
-    "CASE WHEN EXISTS (SELECT 1 FROM attempts WHERE step = steps.id AND state = 'done')"
-    " THEN 'done' ELSE 'pending' END"
-)
-
-
-def park(db: Db, id: str, reason: str) -> None:
-    db.execute(f"UPDATE steps SET state = {_IDLE_STATE} WHERE id = ?", (id,))
-    log.append(db, StepParked(reason, step=id))
-
-
 def left_running(db: Db) -> dict[str, StepState]:
     """The states that `recover` would give."""
-    rows = db.execute(f"SELECT id, {_IDLE_STATE} FROM steps WHERE state = 'running'")
+    rows = db.execute(f"SELECT id, {IDLE_STATE} FROM steps WHERE state = 'running'")
     return {id: StepState(state) for id, state in rows}
 
 
 def recover(db: Db) -> None:
     """Put back the steps that a dead loop left running."""
-    db.execute(f"UPDATE steps SET state = {_IDLE_STATE} WHERE state = 'running'")
-
-
-def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
-    step = attempt.step
-    db.execute(
-        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, note = ?"
-        " WHERE step = ? AND number = ?",
-        (now(), outcome.state, outcome.reason, outcome.note, step.id, attempt.number),
-    )
-    state, reason, findings = outcome.state, outcome.reason, outcome.findings
-    asked = attempt.plan.asked
-    if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
-        state, findings = StepState.DONE, step.findings
-        reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
-        if not attempt.extends:
-            asked = step.asked  # New questions can still be put to the earlier text.
-    db.execute(
-        "UPDATE steps SET state = ?, reason = ?, findings = ?, asked = ?, begun = 0, redo = NULL"
-        " WHERE id = ?",
-        (state, reason, findings, asked, step.id),
-    )
-    log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
-
-
-def _has_succeeded(db: Db, id: str) -> bool:
-    query = "SELECT 1 FROM attempts WHERE step = ? AND state = 'done'"
-    return db.execute(query, (id,)).fetchone() is not None
-
-
-def void_attempts(db: Db, id: str) -> None:
-    """The step's files have been put back, so its earlier successes no longer count."""
-    db.execute("UPDATE attempts SET state = 'undone' WHERE step = ? AND state = 'done'", (id,))
-
-
-def attempts(db: Db, step: str | None = None) -> list[PastAttempt]:
-    query = (
-        "SELECT step, number, revision, model, source_hash, document, state, reason, note"
-        " FROM attempts"
-    )
-    rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
-    return [PastAttempt(*row) for row in rows]
-
-
-def revisions_in_force(db: Db) -> dict[str, int]:
-    """For each finished step, the plan revision under which the work that counts was done."""
-    query = (
-        "SELECT step, revision FROM attempts WHERE state != ? AND NOT extends"
-        " ORDER BY state = 'done', number"
-    )
-    return dict(db.execute(query, (StepState.SKIPPED,)))
-
-
-def notes(db: Db) -> dict[str, list[str]]:
-    """The notes of each finished step's attempts, the latest last."""
-    found = defaultdict(list)
-    query = "SELECT step, note FROM attempts WHERE note != '' ORDER BY number"
-    for step, note in db.execute(query):
-        found[step].append(note)
-    return found
+    db.execute(f"UPDATE steps SET state = {IDLE_STATE} WHERE state = 'running'")

@@ -7,14 +7,14 @@ from itertools import groupby
 from harness.core.plan import Revision, fold
 from harness.core.states import StepState
 from harness.core.text import count
-from harness.journal import queue, steps
+from harness.journal import attempts, queue, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.reporting.blocks import Block, Bullets, Heading, Line, Strong, Table
 
 
 def sections(db: Db) -> list[Block]:
-    in_force = steps.revisions_in_force(db)
+    in_force = attempts.revisions_in_force(db)
     done = {s.id: in_force[s.id] for s in steps.in_plan_order(db) if s.state == StepState.DONE}
     return [*instructions(queue.everything(db)), *guidance(queue.revisions(db), done)]
 

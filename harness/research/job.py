@@ -14,10 +14,11 @@ from harness.core.text import count
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
-from harness.journal import evidence, queue, steps
+from harness.journal import attempts, evidence, queue, steps
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
-from harness.journal.steps import Attempt, Step
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError
@@ -88,7 +89,7 @@ class ResearchJob:
         except (Unreadable, ModelError) as error:
             journal, step = self._journal, attempt.step
             if isinstance(error, Gone) and await journal.read(_is_refresh, step):
-                journal.add(steps.void_attempts, step.id)
+                journal.add(attempts.void, step.id)
             elif step.state == StepState.DONE:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
             return Outcome(StepState.FAILED, str(error), notes.of_failure(step, str(error)))
@@ -155,7 +156,7 @@ class ResearchJob:
             answers, gaps = read.answers, read.gaps
             if read.earlier_models:
                 read_by = evidence.MODEL_JOINER.join([*read.earlier_models, model.name])
-                self._journal.add(steps.credit, attempt, read_by)
+                self._journal.add(attempts.credit, attempt, read_by)
         elif len(text.document.text) * len(questions) < _INLINE_LIMIT:
             answers = search()
         else:
@@ -181,7 +182,7 @@ def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], l
     left = plan.outstanding(step.id, revisions)
     kept = [r for r in evidence.readings(db, step.id, plan=plan) if r.answer.question not in left]
     met = [r for r in kept if plan.columns[r.answer.question].is_met_by(step.id, r.revision)]
-    past = [each for each in steps.attempts(db, step.id) if each.state]
+    past = [each for each in attempts.past(db, step.id) if each.state]
     reason = step.reason if kept else ""
     failed_in_cells = past[-1].state == StepState.FAILED and past[-1].revision == revisions[-1]
     if failed_in_cells and len(met) + len(left) == len(plan.questions):  # All are tried again now.

@@ -14,7 +14,7 @@ from harness.core.operations import CONTROLS, Operation
 from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal import audit, evidence, queue, steps
+from harness.journal import attempts, audit, evidence, queue, steps
 from harness.journal.cancelling import cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
@@ -148,7 +148,7 @@ def _containing(db: Db, phrase: str) -> Iterable[str]:
 def _finished_before(db: Db, instruction: int) -> Iterable[str]:
     """The steps whose result that counts was made under a plan without this instruction."""
     revision = next((r.number for r in queue.revisions(db) if r.instruction == instruction), 0)
-    return (step for step, under in steps.revisions_in_force(db).items() if under < revision)
+    return (step for step, under in attempts.revisions_in_force(db).items() if under < revision)
 
 
 class _NewSteps:

@@ -7,10 +7,10 @@ from harness.core.operations import Operation
 from harness.core.states import Parked, StepState
 from harness.core.text import one_line
 from harness.events import Verification
-from harness.journal import edits, log, queue, runs, steps, turns
+from harness.journal import attempts, edits, log, queue, runs, steps, turns
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.edits import Edit
-from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.task.checks import Checked, verdict
 from harness.task.restore import Restorer
@@ -53,7 +53,7 @@ async def take_back(journal: Journal, restorer: Restorer, redo: Attempt) -> str:
     if restored.refused:
         return f"the redo was refused: {restored.refusal}"
     journal.add(edits.mark, made, "undone")
-    journal.add(steps.void_attempts, made[0].step)
+    journal.add(attempts.void, made[0].step)
     journal.add(turns.reset, made[0].step, StepState.PENDING)
     await journal.write(withdraw)
     return ""

@@ -17,8 +17,9 @@ from harness.engine.safepoint import SafePoint
 from harness.events import Notice
 from harness.gate.gate import POLICY, Gate
 from harness.journal import audit, drafts, edits, log, runs, steps, turns
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.steps import Attempt, Step
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.pool import ModelPool

@@ -9,8 +9,9 @@ from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
 from harness.journal import drafts, edits, runs
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.steps import Attempt, Step
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task import contents, history
 from harness.tools import disk

@@ -14,10 +14,11 @@ from harness.core.text import one_line
 from harness.events import RunFinished, Verification
 from harness.gate import paths
 from harness.gate.gate import Gate
-from harness.journal import drafts, edits, queue, reviews, runs, steps
+from harness.journal import attempts, drafts, edits, queue, reviews, runs, steps
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.reviews import Review
-from harness.journal.steps import Attempt, Step
+from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import checks, contents, ending, review
@@ -111,7 +112,7 @@ class _Rechecker:
         attempt = Attempt(
             step._replace(state=StepState.PENDING), step.attempts + 1, queue.plan(db), settings
         )
-        steps.begin(db, attempt)
+        attempts.begin(db, attempt)
         drafts.replace(db, step.id, ())
         for change in mends:
             turn = Turn(step.id, attempt.number, 1, "mend", {}, str(uuid.uuid4()))
@@ -120,12 +121,12 @@ class _Rechecker:
         if mends:
             reviews.add(db, Review("mended", step.id, attempt.number, self.by))
         if failure:
-            steps.void_attempts(db, step.id)
+            attempts.void(db, step.id)
         head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {failure}" if failure else "done"
         note = f"{head}\n\nAttempt {attempt.number}: {result}, rechecked by {self.by}.\n"
         state = StepState.FAILED if failure else StepState.DONE
-        steps.finish(db, attempt, Outcome(state, failure, note))
+        attempts.finish(db, attempt, Outcome(state, failure, note))
         return True
 
     async def conclude(self, current: Current) -> None:

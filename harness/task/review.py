@@ -12,7 +12,7 @@ from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
-from harness.journal import audit, drafts, edits, log, queue, reviews, runs, steps, turns
+from harness.journal import attempts, audit, drafts, edits, log, queue, reviews, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
@@ -178,7 +178,7 @@ def _record_rejection(
     edits.mark(db, gone, "undone")
     for step in rejected:
         reviews.add(db, Review("rejected", step.id, step.attempts, by, reason))
-        steps.void_attempts(db, step.id)
+        attempts.void(db, step.id)
         drafts.replace(db, step.id, [])
         turns.reset(db, step.id, StepState.PENDING)
     instruction = queue.submit(db, f"rejected {some(ids, 3)}: {reason}", by, operations=guide)

@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from harness.core.states import StepState
-from harness.journal import edits, steps, turns
+from harness.journal import attempts, edits, turns
 from harness.journal.edits import Edit
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
@@ -24,7 +24,7 @@ class Rollback:
         made = await asyncio.to_thread(history.in_force, earlier, self._root)
         chosen = history.with_whole_moves(made, earlier)
         restored = await self._restorer.with_approval(chosen, step, f"{step.id}/{attempt}/restore")
-        past = await journal.read(steps.attempts, step.id)
+        past = await journal.read(attempts.past, step.id)
         last_success = max((a.number for a in past if a.state == StepState.DONE), default=0)
         result = [edit for edit in restored.edits if edit.attempt <= last_success]
         journal.add(edits.mark, made, "done")
@@ -54,7 +54,7 @@ class Rollback:
         journal.add(edits.mark, aside, "undone")
         journal.add(edits.mark, reapplied.edits, "done")
         if restored.refused or reapplied.refused:
-            journal.add(steps.void_attempts, step.id)
+            journal.add(attempts.void, step.id)
             return f"; not put back: {restored.refusal or reapplied.refusal}"
         return "; its files were put back" if restored.files and not is_redo else ""
 

@@ -13,7 +13,7 @@ from harness.engine.job import Record
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.gate.wording import plain_reason
-from harness.journal import edits, queue, reviews, steps, turns
+from harness.journal import attempts, edits, queue, reviews, steps, turns
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
@@ -99,7 +99,7 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
     denials: dict[str, list[Turn]] = {}
     for turn in turns.denied(record.db):
         denials.setdefault(turn.step, []).append(turn)
-    succeeded = {past.step for past in steps.attempts(record.db) if past.state == StepState.DONE}
+    succeeded = {past.step for past in attempts.past(record.db) if past.state == StepState.DONE}
     summaries, assignments = turns.summaries(record.db), queue.plan(record.db).assignments
     reviewed, menders = reviews.in_force(record.db), reviews.menders(record.db)
 

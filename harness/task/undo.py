@@ -12,7 +12,7 @@ from harness.core.text import count
 from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import drafts, edits, runs, steps, turns
+from harness.journal import attempts, drafts, edits, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
@@ -54,7 +54,7 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
     repairs = {step.id for step in steps.in_plan_order(db) if step.role == REPAIR}
     for step in dict.fromkeys(edit.step for edit in gone):
         edits.drop_intents(db, step)
-        steps.void_attempts(db, step)
+        attempts.void(db, step)
         drafts.abandon(db, step)  # A redo's draft builds on the result that is now gone.
         turns.withdraw_requests(db, step)
         # `resume` would start a pending step afresh, and repeat what could not be undone.

@@ -12,8 +12,8 @@ from harness.core.states import Ending, Halt, Parked, Status
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.journal import spending
+from harness.journal.attempts import Attempt
 from harness.journal.evidence import Answer
-from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError, NoAnswer, Reply, TooLong

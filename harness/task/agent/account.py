@@ -5,8 +5,8 @@ from dataclasses import replace
 from harness.core.states import Outcome
 from harness.core.text import count
 from harness.journal import agent_sessions, log
+from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.steps import Attempt
 from harness.journal.writer import Journal
 from harness.reporting import spend
 from harness.reporting.blocks import Block, Heading, Paragraph

@@ -1,7 +1,7 @@
 """One step's agent and view, which may outlive the call that started them."""
 
 from harness.core.current import Current
-from harness.journal.steps import Attempt
+from harness.journal.attempts import Attempt
 from harness.task.agent import tools
 from harness.task.agent.client import Client
 from harness.task.agent.errors import AgentFault

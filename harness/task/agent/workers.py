@@ -11,7 +11,8 @@ from harness.core.states import Ending, Halt, Outcome, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
 from harness.journal import audit, turns
-from harness.journal.steps import Attempt, Step
+from harness.journal.attempts import Attempt
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task.agent import consent
 from harness.task.agent.worker import Worker

@@ -1,0 +1,140 @@
+"""The attempts at each step: how one begins, waits and ends, and what the past ones left."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from harness.core.assignment import SPLIT
+from harness.core.plan import Plan
+from harness.core.settings import Settings
+from harness.core.states import Outcome, StepState
+from harness.events import StepFinished, StepParked, StepResumed, StepStarted
+from harness.journal import log
+from harness.journal.database import Db, now
+from harness.journal.steps import IDLE_STATE, Step
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """One go at a step, under the plan and the settings that were in force when it started.
+
+    `step` is as it stood before, so it tells a first attempt from a redo.
+    """
+
+    step: Step
+    number: int
+    plan: Plan
+    settings: Settings
+
+    @property
+    def extends(self) -> bool:
+        """Whether it only works out the outstanding cells, and leaves the others."""
+        return self.step.state == StepState.DONE and self.step.redo is None
+
+    @property
+    def isolated(self) -> bool:
+        """Whether a task's step is to work in a view."""
+        return self.settings.isolate and self.step.role != SPLIT
+
+
+@dataclass(frozen=True, slots=True)
+class PastAttempt:
+    step: str
+    number: int
+    revision: int
+    model: str | None
+    source_hash: str | None
+    document: str | None
+    state: str | None
+    reason: str | None
+    note: str | None
+
+
+def begin(db: Db, attempt: Attempt) -> None:
+    """Start an attempt, or take up the one that was parked or cut off."""
+    step, model = attempt.step, attempt.settings.model
+    kind = StepResumed if step.begun else StepStarted
+    log.append(db, kind(step.source, attempt.number, step=step.id))
+    db.execute(
+        "UPDATE steps SET state = 'running', attempts = ?, begun = 1,"
+        " started = coalesce(started, last_insert_rowid()) WHERE id = ?",
+        (attempt.number, step.id),
+    )
+    revision = attempt.plan.revision
+    db.execute(
+        "INSERT INTO attempts (step, number, revision, model, extends, isolated, started_at)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET revision = excluded.revision, model = excluded.model, isolated = excluded.isolated",
+        (step.id, attempt.number, revision, model, attempt.extends, attempt.isolated, now()),
+    )
+
+
+def credit(db: Db, attempt: Attempt, model: str) -> None:
+    """Record who did an attempt's work, where that is not just the model that it ended under."""
+    db.execute(
+        "UPDATE attempts SET model = ? WHERE step = ? AND number = ?",
+        (model, attempt.step.id, attempt.number),
+    )
+
+
+def park(db: Db, id: str, reason: str) -> None:
+    db.execute(f"UPDATE steps SET state = {IDLE_STATE} WHERE id = ?", (id,))
+    log.append(db, StepParked(reason, step=id))
+
+
+def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
+    step = attempt.step
+    db.execute(
+        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, note = ?"
+        " WHERE step = ? AND number = ?",
+        (now(), outcome.state, outcome.reason, outcome.note, step.id, attempt.number),
+    )
+    state, reason, findings = outcome.state, outcome.reason, outcome.findings
+    asked = attempt.plan.asked
+    if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
+        state, findings = StepState.DONE, step.findings
+        reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
+        if not attempt.extends:
+            asked = step.asked  # New questions can still be put to the earlier text.
+    db.execute(
+        "UPDATE steps SET state = ?, reason = ?, findings = ?, asked = ?, begun = 0, redo = NULL"
+        " WHERE id = ?",
+        (state, reason, findings, asked, step.id),
+    )
+    log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
+
+
+def _has_succeeded(db: Db, id: str) -> bool:
+    query = "SELECT 1 FROM attempts WHERE step = ? AND state = 'done'"
+    return db.execute(query, (id,)).fetchone() is not None
+
+
+def void(db: Db, id: str) -> None:
+    """The step's files have been put back, so its earlier successes no longer count."""
+    db.execute("UPDATE attempts SET state = 'undone' WHERE step = ? AND state = 'done'", (id,))
+
+
+def past(db: Db, step: str | None = None) -> list[PastAttempt]:
+    query = (
+        "SELECT step, number, revision, model, source_hash, document, state, reason, note"
+        " FROM attempts"
+    )
+    rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
+    return [PastAttempt(*row) for row in rows]
+
+
+def revisions_in_force(db: Db) -> dict[str, int]:
+    """For each finished step, the plan revision under which the work that counts was done."""
+    query = (
+        "SELECT step, revision FROM attempts WHERE state != ? AND NOT extends"
+        " ORDER BY state = 'done', number"
+    )
+    return dict(db.execute(query, (StepState.SKIPPED,)))
+
+
+def notes(db: Db) -> dict[str, list[str]]:
+    """The notes of each finished step's attempts, the latest last."""
+    found = defaultdict(list)
+    query = "SELECT step, note FROM attempts WHERE note != '' ORDER BY number"
+    for step, note in db.execute(query):
+        found[step].append(note)
+    return found
