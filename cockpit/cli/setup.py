@@ -9,7 +9,7 @@ import click
 from cockpit import words
 from cockpit.cli import output
 from cockpit.cli.command import command, folder_option, json_option
-from cockpit.cli.flags import MODEL, Flags, with_flags
+from cockpit.cli.flags import AGENT, MODEL, Flags, with_flags
 from cockpit.defaults import new_settings, resolve_offline
 from harness import CockpitError, Run, Settings
 
@@ -24,14 +24,15 @@ class Health:
     remedy: str = ""
 
 
-@with_flags(MODEL)
-@command("doctor", "", "--model ollama:qwen3")
+@with_flags(MODEL, [AGENT])
+@command("doctor", "", "--model ollama:qwen3", "--agent opencode")
 @json_option
-@folder_option("Try this run's model, not the configured one.")
+@folder_option("Try this run's model and agent, not the configured one.")
 def doctor(folder: Path | None, as_json: bool, flags: Flags) -> int:
-    """Say whether the sandbox, OCR, the model and the extras work.
+    """Say whether the sandbox, OCR, the model, an agent and the extras work.
 
     A model is tried with a few tiny calls: a plain one, a schema, a tool call and a second turn.
+    An agent is started and opens a session, but is sent no prompt.
     The exit code is 1 if something that you set up is broken.
     """
     found = [*_configured(flags, folder), _sandbox(), _ocr(), _mcp()]
@@ -60,15 +61,18 @@ def _configured(flags: Flags, folder: Path | None) -> Iterator[Health]:
     if folder:
         with Run.open(folder) as run:
             if run.concerns():
-                raise CockpitError("this run came from elsewhere; name its model with --model")
+                raise CockpitError("this run came from elsewhere; give its --model or --agent")
             settings = run.status(steps=False).settings.updated(**resolve_offline(flags.given))
-    yield from _model(settings)
+    if settings.model or settings.agent is None:
+        yield from _model(settings)
+    if settings.agent is not None:
+        yield from _agent(settings.agent)
 
 
 def _model(settings: Settings) -> list[Health]:
     if settings.model is None:
         remedy = "give --model PROVIDER:NAME, set COCKPIT_MODEL, or set `model` in the config file"
-        detail = "research runs offline, and a task needs --script"
+        detail = "research runs offline, and a task needs --script or --agent"
         return [Health("model", "absent", detail, remedy)]
     import asyncio
 
@@ -83,6 +87,36 @@ def _model(settings: Settings) -> list[Health]:
         Health(trial.ability, "absent" if trial.remedy else "ok", trial.detail, trial.remedy)
         for trial in trials
     ]
+
+
+def _agent(command: str) -> Iterator[Health]:
+    import asyncio
+
+    from harness.tools.agent.catalog import agent_for
+
+    try:
+        agent = agent_for(command)
+        from harness.tools.agent.handshake import shake_hands  # It needs the extra.
+
+        found = asyncio.run(shake_hands(agent))
+    except CockpitError as error:
+        yield Health("agent", "fault", str(error))
+        return
+    yield Health(
+        "agent", "ok", f"{found.title}; it supports {', '.join(['text', *found.supports])}"
+    )
+    if found.needs_login:
+        remedy = f"run `{agent.login}`" if agent.login else "log in with the agent's own command"
+        yield Health("session", "fault", "it needs a login", remedy)
+    elif agent.mode and agent.mode not in found.modes:
+        yield Health("session", "absent", f"it has no mode {agent.mode!r}, so it may not ask first")
+    else:
+        modes = f"; its modes are {', '.join(found.modes)}" if found.modes else ""
+        yield Health("session", "ok", f"it opens one{modes}")
+    if agent.reports_usage:
+        yield Health("cost", "ok", "it is known to report what it spends")
+    else:
+        yield Health("cost", "absent", "unknown: --budget counts only what it reports")
 
 
 def _sandbox() -> Health:

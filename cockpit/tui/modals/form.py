@@ -32,6 +32,7 @@ _FIELDS = {
         "names": ("Each", "globs, for one step a file; one step if empty"),
         "check": ("Check", "a command that passes when the work is right"),
         "model": ("Model", "PROVIDER:NAME; your default if empty"),
+        "agent": ("Agent", "or claude, codex, gemini, opencode, vibe or a command"),
         "budget": _BUDGET,
     },
 }
@@ -108,10 +109,11 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool) -> Ru
     names = _names(values["names"])
     if job == "research":
         return Run.research(values["goal"], names or ["."], settings=settings).detach()
-    if not settings.model:
-        raise UsageError("a task needs a model")
+    agent = values["agent"] or None
+    if not settings.model and not agent:
+        raise UsageError("a task needs a model or an agent")
     checks = (values["check"],) if values["check"] else ()
-    settings = replace(settings, checks=checks, isolate=isolate)
+    settings = replace(settings, checks=checks, isolate=isolate, agent=agent)
     return Run.task(values["goal"], each=names, settings=settings, split=split).detach()
 
 

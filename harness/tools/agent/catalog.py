@@ -170,6 +170,7 @@ def _well_known() -> list[Agent]:
             ("vibe-acp",),
             install="uv tool install mistral-vibe",
             login="vibe --setup",
+            mode="ask",
             variables=("MISTRAL_*", "VIBE_*"),
             state=(home / ".vibe",),
             state_variable="VIBE_HOME",

@@ -1,0 +1,183 @@
+"""Finding an agent, asking to start it, what it can reach, and that none of it lives on."""
+
+import asyncio
+import os
+import signal
+import subprocess
+import sys
+import uuid
+from pathlib import Path
+
+import psutil
+import pytest
+
+from harness import Run, Settings, UsageError
+from harness.gate.effects import Delegate, Unknown
+from harness.gate.grants import Grant
+from harness.task.agent.consent import terms
+from harness.tools import sandbox
+from harness.tools.agent.catalog import Agent, agent_for
+from harness.tools.agent.process import started
+from harness.tools.project import Project
+from harness.tools.view import View
+
+confined = pytest.mark.skipif(sandbox.problem() is not None, reason="needs bubblewrap")
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    (tmp_path / "user/bin").mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path / "user"))
+    monkeypatch.setenv("PATH", f"{tmp_path}/user/bin:/usr/bin:/bin")
+    return tmp_path / "user"
+
+
+def install(home, name, script=""):
+    program = home / "bin" / name
+    program.write_text(f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+    return str(program)
+
+
+def view_of(project, mounted):
+    views = project.parent / "views"
+    (views / "view").mkdir(parents=True)
+    view = View(Project(project, (), ()), views / "view", views, mounted=mounted)
+    view.refresh()
+    return view
+
+
+def test_a_short_name_and_its_command_are_one_agent(home):
+    opencode, codex = install(home, "opencode"), install(home, "codex-acp")
+    install(home, "codex")
+
+    for typed in ("opencode", "opencode acp", "~/bin/opencode acp"):
+        assert (agent_for(typed).name, agent_for(typed).argv) == ("opencode", (opencode, "acp"))
+    assert agent_for("codex -c 'a  b'").argv == (codex, "-c", "a  b")
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"agent": "vibe"}, "install it with `uv tool install mistral-vibe`"),
+        ({"agent": "nonesuch --acp"}, "no program nonesuch; give a command, or one of claude"),
+        ({"agent": " "}, "is empty"),
+        ({"agent": "sh 'open"}, "quote is not closed"),
+        ({"agent": "KEY=1 sh"}, "export KEY"),
+        ({"agent": "sh", "mcp": "servers.json"}, "has its own tools"),
+    ],
+)
+def test_an_agent_that_cannot_start_is_named_before_a_run_is_made(home, settings, problem):
+    with pytest.raises(UsageError, match=problem):
+        Run.task("Fix it", settings=Settings(**settings))
+    assert Run.folders() == []
+
+
+def test_an_agent_takes_neither_research_nor_a_script(config):
+    Path("steps.jsonl").write_text('{"tool": "finish", "args": {}}\n')
+
+    with pytest.raises(UsageError, match="research takes --model"):
+        Run.research("Why?", ["config.json"], settings=Settings(agent="sh"))
+    with Run.task("Fix it", script="steps.jsonl") as run:
+        with pytest.raises(UsageError, match="give one"):
+            run.configure(agent="sh")
+        assert run.status().settings.agent is None
+
+
+def test_only_its_own_grant_covers_an_agent(project):
+    grants = ("tool:*", "shell:*", "write:/**", "net-write:*", "agent:codex", "agent:claude")
+
+    covering = [text for text in grants if Grant.parse(text).covers(Delegate("claude", True))]
+
+    assert covering == ["agent:claude"]
+    assert not Grant.parse("agent:*").covers(Unknown("claude"))
+
+
+def test_the_request_says_what_is_not_seen_and_which_keys_go(monkeypatch):
+    monkeypatch.setenv("MINE_TOKEN", "hush")
+    agent = Agent("mine", ("mine",), variables=("MINE_*",))
+
+    assert "There is no sandbox here" in terms(agent, confined=False)
+    said = terms(agent, confined=True)
+    assert "no sandbox" not in said and "hush" not in said
+    assert all(words in said for words in ("network", "your MINE_TOKEN", "Cost: unknown"))
+
+
+def test_an_unknown_agents_state_is_named_after_it_unless_that_holds_keys(home):
+    for name in ("mine-acp", "ssh"):
+        install(home, name)
+    (home / ".mine").mkdir()
+    (home / ".ssh").mkdir()
+
+    assert agent_for("mine-acp").state_paths() == [home / ".mine"]
+    assert agent_for("ssh").state_paths() == []
+
+
+@confined
+async def test_a_confined_agent_reaches_only_its_view_and_its_state(home, project, monkeypatch):
+    run_folder = home / ".claude/run"
+    secrets = [home / ".ssh/id_rsa", home / "diary", project / ".env", run_folder / "plan.md"]
+    for path in secrets:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("private")
+    (home / ".claude.json").write_text("logged in\n")
+    monkeypatch.setenv("GITHUB_TOKEN", "private")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "its key")
+    script = f"""cat ~/.claude.json {" ".join(map(str, secrets))}; env; pwd
+        touch made ../escaped ~/escaped ~/.claude/kept
+        test -d /proc/{os.getpid()} && echo private"""
+    install(home, "claude-agent-acp", script)
+    view = view_of(project, mounted=True)
+
+    async with started(agent_for("claude"), view, project, run_folder) as process:
+        seen = (await process.stdout.read()).decode()
+
+    assert "private" not in seen
+    assert "logged in" in seen and "=its key" in seen and seen.endswith(f"{project}\n")
+    assert [change.path for change in view.changes().changes] == [project / "made"]
+    assert (home / ".claude/kept").exists()
+    assert not any(map(Path.exists, [project / "made", project / "../escaped", home / "escaped"]))
+
+
+LOOP = """
+import asyncio, sys
+from pathlib import Path
+from harness.tools.agent.catalog import agent_for
+from harness.tools.agent.process import started
+from harness.tools.project import Project
+from harness.tools.view import View
+
+async def main(root, path, mounted):
+    view = View(Project(root, (), ()), path, path.parent, mounted=mounted)
+    async with started(agent_for("mine"), view, root, root / "run") as process:
+        print(await process.stdout.readline(), flush=True)
+        await process.wait()
+
+asyncio.run(main(Path.cwd(), Path(sys.argv[1]), sys.argv[2] == "True"))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux hands orphans to the keeper")
+@pytest.mark.parametrize("mounted", [False, pytest.param(True, marks=confined)])
+@pytest.mark.parametrize("ending", ["left", "killed"])
+async def test_nothing_of_an_agent_lives_on(home, project, mounted, ending):
+    mark = uuid.uuid4().hex
+    install(home, "mine", f"(setsid sh -c 'echo up; sleep 600; :' {mark} &); sleep 600")
+    view = view_of(project, mounted)
+
+    def alive():
+        return [p for p in psutil.process_iter(["cmdline"]) if mark in (p.info["cmdline"] or ())]
+
+    if ending == "left":
+        async with started(agent_for("mine"), view, project, project / "run") as process:
+            await process.stdout.readline()
+            assert alive()
+    else:
+        argv = [sys.executable, "-c", LOOP, view.path, str(mounted)]
+        with subprocess.Popen(argv, stdout=subprocess.PIPE) as loop:
+            loop.stdout.readline()
+            assert alive()
+            loop.send_signal(signal.SIGKILL)
+    async with asyncio.timeout(30):
+        while alive():
+            await asyncio.sleep(0.02)
