@@ -171,9 +171,10 @@ def spent(snapshot: Snapshot) -> str:
 
 def agent_work(work: AgentWork) -> str:
     """Who did the work, and what the gate did not see of it."""
-    calls = count(work.unasked_calls, "call")
-    names = line(" and ".join(work.names))
-    return f"{names}; the gate did not see its network use, nor {calls} that it only reported"
+    unseen = "the gate saw neither its network use nor what it did unasked"
+    if work.unasked_calls:
+        unseen += f" ({count(work.unasked_calls, 'call')} reported)"
+    return f"{line(' and '.join(work.names))}; {unseen}"
 
 
 def tally(snapshot: Snapshot) -> str:

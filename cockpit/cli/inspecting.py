@@ -73,7 +73,7 @@ def audit(run: Run, as_json: bool) -> None:
                 output.say(output.entry(row.time, row.step, *words.describe_audit(row)))
         after = rows[-1].id
     if agent := run.status(steps=False).agent:
-        output.remark(f"worked on by {words.agent_work(agent)}; see `cockpit log`", err=True)
+        output.remark(f"agent: {words.agent_work(agent)}; `cockpit log` has its reports", err=True)
 
 
 @command("report", "", "--output table.xlsx", "--format csv --table", "--format patch | git apply")

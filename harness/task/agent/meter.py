@@ -19,6 +19,7 @@ from harness.task import redaction
 from harness.tools.agent.catalog import Agent
 
 _MOST_BELIEVABLE = 10**12  # A larger figure is nonsense, and could overflow a sum.
+_NOTHING = Charge()
 
 
 class Meter:
@@ -46,17 +47,16 @@ class Meter:
 
     def check_budget(self) -> None:
         """Raise `Halt` if the run has spent its budget."""
-        if (limit := self._limit) is None:
-            return
-        if limit.measure(self._journal.read_now(self._spent)) >= limit.amount:
-            reason = f"the budget of {limit} is spent; resume --budget raises it"
-            raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
+        session = self._session  # Its latest figures may still await a commit.
+        dollars = session.cost if session.currency == DOLLARS else 0
+        own = Charge(session.tokens or 0, Decimal(str(dollars)))
+        check_budget(self._journal, self._current, session.id, own)
 
     def warn_if_uncounted(self) -> None:
         """After a whole prompt, say once for the run if the budget cannot be relied on."""
-        if (limit := self._limit) is None:
+        if (budget := self._current.settings.budget) is None:
             return
-        session = self._session
+        session, limit = self._session, Limit.parse(budget)
         unlimited = f"so the budget of {limit} cannot stop it; --timeout and --max-turns still hold"
         if limit.in_money and session.currency != DOLLARS:
             warning = f"{session.agent} reports no cost in US dollars, {unlimited}"
@@ -68,21 +68,22 @@ class Meter:
             return
         self._journal.add(_notify_once, warning)
 
-    @property
-    def _limit(self) -> Limit | None:
-        budget = self._current.settings.budget
-        return None if budget is None else Limit.parse(budget)
-
-    def _spent(self, db: Db) -> Charge:
-        """The run's spending, with this session's latest figures, which may await a commit."""
-        session = self._session
-        dollars = session.cost if session.currency == DOLLARS else 0
-        own = Charge(session.tokens or 0, Decimal(str(dollars)))
-        return own + Charge(*spending.counted(db, without_session=session.id))
-
     def _save(self, session: Session) -> None:
         self._session = session
         self._journal.add(agent_sessions.save, session)
+
+
+def check_budget(
+    journal: Journal, current: Current, session: str = "", own: Charge = _NOTHING
+) -> None:
+    """Raise `Halt` if the run has spent its budget, counting `own` for the session with that id."""
+    if current.settings.budget is None:
+        return
+    limit = Limit.parse(current.settings.budget)
+    others = Charge(*journal.read_now(lambda db: spending.counted(db, without_session=session)))
+    if limit.measure(own + others) >= limit.amount:
+        reason = f"the budget of {limit} is spent; resume --budget raises it"
+        raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
 
 
 def _notify_once(db: Db, warning: str) -> None:

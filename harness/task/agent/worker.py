@@ -5,6 +5,7 @@ from harness.journal.attempts import Attempt
 from harness.task.agent import tools
 from harness.task.agent.client import Client
 from harness.task.agent.errors import AgentFault
+from harness.task.agent.meter import check_budget
 from harness.task.agent.proposer import AgentProposer
 from harness.task.agent.reporter import Reporter
 from harness.task.agent.session import Session
@@ -51,6 +52,7 @@ class Worker:
 
     async def _open(self) -> Session:
         place, attempt = self.place, self.attempt
+        check_budget(place.journal, self._current)
         gate, view = await place.enter()
         place.exits.callback(view.mark_in_use)  # It may write until the moment that it is ended.
         starting = started(self.agent, view, gate.root, place.folder.path)
