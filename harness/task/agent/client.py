@@ -7,7 +7,7 @@ import shlex
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from acp import RequestError, schema
 
@@ -85,6 +85,10 @@ class Client:
         args = {"path": self._relative(path), "content": content}
         _require(await self._ask(Propose("write", args)))
         return schema.WriteTextFileResponse()
+
+    async def create_terminal(self, **_: Any) -> NoReturn:
+        """Refuse what `CAPABILITIES` does not offer. Left to itself, the SDK answers `null`."""
+        raise RequestError.method_not_found("terminal/create")
 
     def cancel_requests(self) -> None:
         """Answer every open request as cancelled, as must follow a `session/cancel`."""

@@ -100,10 +100,18 @@ class Agent:
     def crash(self, code):
         os._exit(code)
 
+    def leave_child(self):
+        """Start a process in a session of its own, which holds the agent's output open."""
+        if not os.fork():
+            os.setsid()
+            self.freeze()
+            os._exit(0)
+
     def hang(self):
         """Do nothing until cancelled."""
         while self._receive().get("method") != "session/cancel":
             pass
+        self.say("I was cancelled.")
         self.end({"stopReason": "cancelled"})
 
     def freeze(self):

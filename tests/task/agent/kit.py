@@ -5,7 +5,9 @@ import shlex
 import sys
 from pathlib import Path
 
-from tests.task.kit import ANYWHERE, task
+import psutil
+
+from tests.task.kit import ANYWHERE, events, task
 
 FAKE = Path(__file__).with_name("fake_agent.py")
 FIX = ["replace", "{file}", "30", "5"]
@@ -16,7 +18,8 @@ def fake(*turns, **script):
     """The command of an agent with these turns. Its files are in the project, where it can read."""
     Path("fake_agent.py").write_bytes(FAKE.read_bytes())
     Path("fake_agent.json").write_text(json.dumps({"turns": turns, **script}))
-    return shlex.join([sys.executable, "-IS", "fake_agent.py", "fake_agent.json"])
+    marker = f"{Path.cwd()}/marker"
+    return shlex.join([sys.executable, "-IS", "fake_agent.py", "fake_agent.json", marker])
 
 
 def agent_task(command, each="config.json", allow=ANYWHERE, **settings):
@@ -26,3 +29,18 @@ def agent_task(command, each="config.json", allow=ANYWHERE, **settings):
 def seen(file="config.json"):
     """The prompts and answers that the agent wrote down with `DUMP`."""
     return json.loads(Path(f"{file}.seen").read_text())
+
+
+def command(text, **more):
+    """A tool call that would run a command."""
+    return {"kind": "execute", "title": "Run", "rawInput": {"command": text}, **more}
+
+
+def words(run):
+    return [event.detail for event in events(run, "agent_reported") if event.kind == "words"]
+
+
+def processes(project):
+    """The processes that were started for an agent in this project."""
+    found = psutil.process_iter(["cmdline"])
+    return [each for each in found if f"{project}/marker" in (each.info["cmdline"] or ())]
