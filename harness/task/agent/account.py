@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from harness.core.states import Outcome
 from harness.core.text import count
-from harness.journal import agent_sessions, log
+from harness.journal import agent_sessions, audit, log
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.writer import Journal
@@ -31,14 +31,22 @@ def section(db: Db) -> list[Block]:
     spent = f"By its own account: {spend.of_agents(work)}."
     if 0 < work.unreported < work.sessions:
         spent += f" That leaves out {count(work.unreported, 'session')} with no figures."
-    return [
-        Heading("Agent"),
-        Paragraph(
-            f"{' and '.join(work.names)} did the work, in {count(work.sessions, 'session')}."
-            " The gate judged what it asked for, and each step's diff. It did not see the agent's"
-            " own use of the network, nor anything that it did without asking."
-            f" The agent reported {count(work.unasked_calls, 'such call')}, which the steps' notes"
-            " list, and may have made others."
-        ),
-        Paragraph(spent),
-    ]
+    seen = (
+        f"{' and '.join(work.names)} did the work, in {count(work.sessions, 'session')}."
+        " The gate judged what it asked for, and each step's diff. It did not see the agent's use"
+        " of the network, nor anything that it did without asking."
+    )
+    if work.unasked_calls:
+        seen += f" The agent reported {count(work.unasked_calls, 'such call')}; the log lists them."
+    if _ran_unconfined(db):
+        seen += " It had no sandbox, so it could also read and change files beyond its diff."
+    return [Heading("Agent"), Paragraph(seen), Paragraph(spent)]
+
+
+def _ran_unconfined(db: Db) -> bool:
+    return any(
+        effect["kind"] == "delegate" and not effect["confined"]
+        for row in audit.rows(db)
+        if row.granted
+        for effect in row.effects
+    )

@@ -11,7 +11,8 @@ from harness.journal.writer import Journal
 from harness.task.agent import reporter as reporting
 from harness.task.agent.reporter import Reporter
 from harness.tools.agent.catalog import Agent
-from tests.task.kit import call, events, task
+from tests.task.agent.kit import FIX, agent_task, fake
+from tests.task.kit import call, events, finish, results, task
 
 KEY = "sk-" + "a1" * 20
 
@@ -153,3 +154,17 @@ def test_what_is_not_reported_is_unknown_and_the_budget_says_so_once(cockpit):
     assert "pal did the work" in run.report()
     assert "tokens unknown, cost unknown" in run.report()
     assert "spent   tokens unknown, cost unknown" in cockpit("status").stdout
+
+
+def test_a_run_notes_what_its_agent_reported_and_ends_at_its_budget(configs):
+    configs(conf=3)
+    edited = calls("1", kind="edit", status="completed", locations=[{"path": "{file}"}])
+    turn = [FIX, ["update", edited], ["say", "Lowered it."], ["update", costs(0.5)]]
+    run = agent_task(fake(turn), each="conf/*", budget="1usd")
+    assert finish(run).status == Status.BUDGET_EXHAUSTED
+    assert list(results(run).values()) == ["changed", "changed", "not finished"]
+    status = run.status()
+    assert (status.agent.sessions, status.cost) == (2, 1)
+    note = run.folder.note(status.steps[0].id).read_text()
+    assert note.endswith("    call: edit conf/000.json (completed)\n    words: Lowered it.\n")
+    assert "reported 2 such calls" in run.report()
