@@ -58,7 +58,7 @@ def spend(snapshot: Snapshot) -> Content:
         else:
             tokens += f"/{_short(int(limit.amount))}"
     priced = snapshot.cost or (limit and limit.in_money)
-    about = "~" if snapshot.estimated else ""
+    about = "~" if snapshot.estimated and snapshot.tokens else ""
     return styled.text(f"{about}{tokens} tokens" + (f"  {money}" if priced else ""), style)
 
 
