@@ -189,7 +189,9 @@ class TaskAttempt:
             self.journal.add(checks.record_passed, self.step.id, names)
         self.journal.emit(Verification(ok, detail, step=self.step.id))
         lines = (result.line if ok else result.output for result in results if result.passed == ok)
-        return Judged(ok, "\n".join([detail, *lines]), mendable=not denial)
+        # An agent asks for much that it can do without, such as to run the tests itself.
+        mendable = not denial or (self.has_session and bool(results))
+        return Judged(ok, "\n".join([detail, *lines]), mendable)
 
     def _may_try_again(self, turn: Turn) -> bool:
         if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:

@@ -105,9 +105,11 @@ class Client:
         return await request.answer
 
     def _proposal(self, call: schema.ToolCallUpdate) -> Propose:
-        """What a call would do, by its kind and its input. A title is never taken for that."""
+        """What a call would do, by its kind and its input. Most titles are mere labels."""
         given = call.raw_input if isinstance(call.raw_input, dict) else {}
         command, url, files = given.get("command"), given.get("url"), self._files(call, given)
+        if self._agent_name == "gemini":  # It sends no input, and a command's title is its text.
+            command = command or call.title
         if call.kind == "search" and not files and _stays_in_folder(given.get("pattern")):
             files = ["."]
         match call.kind:

@@ -122,7 +122,7 @@ class AgentProposer:
 
 
 def _is_denied_call(turn: Turn) -> bool:
-    return turn.denied and turn.tool != FINISH
+    return turn.tool != FINISH and (turn.denied or (turn.tool in tools.PERMISSIONS and not turn.ok))
 
 
 def _approves(turn: Turn, proposal: Propose) -> bool:

@@ -50,9 +50,13 @@ class Permission(Tool[PermissionArguments]):
         if self.name == USE:
             return self._action([Unknown(args.tool)], f"use {args.reason}", args.detail)
         names = [args.path, *args.more_paths]
-        kind, verb = (Read, "read") if self.name == READ else (Write, "change")
-        effects = [kind(_real_path(name, context)) for name in names]
-        return self._action(effects, f"{verb} {', '.join(names)}")
+        places = [_real_path(name, context) for name in names]
+        if self.name == READ:
+            return self._action([Read(place) for place in places], f"read {', '.join(names)}")
+        # Only a diff is checked and can be undone, so no grant may let the agent go round it.
+        if context.view and any(place.is_relative_to(context.view.root) for place in places):
+            raise ToolError("that is outside the private copy; change only the copy's own files")
+        return self._action([Write(place) for place in places], f"change {', '.join(names)}")
 
     async def run(self, args: PermissionArguments, action: Action, context: Context) -> Result:
         return Result(True, "allowed")

@@ -5,6 +5,7 @@ import pytest
 
 from harness import Status
 from harness.task.agent import workers
+from harness.tools import sandbox
 from tests.task.agent.kit import DUMP, FIX, agent_task, command, fake, processes, seen, words
 from tests.task.kit import CHECK, CONFIG, FIXED, events, finish
 
@@ -25,12 +26,13 @@ def asked(until):
 def test_a_failed_check_goes_back_in_the_same_session(config):
     wrong = ["replace", "{file}", "30", "6"]
     right = ["replace", "{file}", "6", "5"]
-    run = agent_task(fake([wrong], [right, DUMP, ["say", "It is 5 now."]]), checks=[CHECK])
+    turns = [wrong, ["ask", command("make test")]], [], [right, DUMP, ["say", "It is 5 now."]]
+    run = agent_task(fake(*turns), checks=[CHECK])
     run.steer("Keep the layout")
 
     assert finish(run).status == Status.CANDIDATE_READY, run.status().reason
     assert config.read_text() == FIXED
-    first, second = seen()["prompts"]
+    first, _, second = seen()["prompts"]
     for part in ("Task: Fix it", "Keep the layout", "- grep -q 'timeout.: 5,' config.json"):
         assert part in first
     assert "the timeout is not 5" in second
@@ -83,6 +85,17 @@ def test_files_that_it_reads_and_writes_through_the_cockpit_pass_the_gate(projec
     assert "outside the project" in errors[1]["message"]
     assert config.read_text() == FIXED
     assert not (project.parent / "new.txt").exists()
+
+
+def test_without_a_sandbox_no_grant_lets_it_change_the_real_project(config, monkeypatch):
+    monkeypatch.setattr(sandbox, "problem", lambda: "there is no bubblewrap")
+    real = {"kind": "edit", "locations": [{"path": str(config)}]}
+    copy = {"kind": "edit", "locations": [{"path": "{cwd}/{file}"}]}
+    finish(agent_task(fake([["ask", real], ["ask", copy, FIX]], [DUMP])))
+
+    assert seen()["answers"] == ["reject_once", "allow_once"]
+    assert "outside the private copy" in seen()["prompts"][1]
+    assert config.read_text() == FIXED
 
 
 def test_a_step_waits_for_a_person_while_others_go_on(project, configs, asked, until):
