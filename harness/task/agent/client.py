@@ -20,9 +20,9 @@ from harness.task.agent.reporter import Reporter
 from harness.task.proposer import Propose
 from harness.tools.base import cut
 
-CAPABILITIES = schema.ClientCapabilities(
-    fs=schema.FileSystemCapabilities(read_text_file=True, write_text_file=True), terminal=False
-)
+# An agent has the view's files at hand, so none of `fs/*` is offered, though it is served if sent.
+# Offered it, Gemini cannot make a new file, as it misreads the answer "not found".
+CAPABILITIES = schema.ClientCapabilities()
 _PATH_FIELDS = ("path", "file_path", "filePath", "filepath", "dir_path", "notebook_path")
 _REFUSED = -32003  # One of the codes that JSON-RPC leaves to applications.
 
@@ -82,6 +82,9 @@ class Client:
     async def write_text_file(
         self, path: str, content: str, **_: Any
     ) -> schema.WriteTextFileResponse:
+        # opencode sends a copy of each edit that it was allowed. Writing it would race its own.
+        if self._agent_name == "opencode":
+            return schema.WriteTextFileResponse()
         args = {"path": self._relative(path), "content": content}
         _require(await self._ask(Propose("write", args)))
         return schema.WriteTextFileResponse()
