@@ -93,8 +93,8 @@ LOOP = [
         "For the whole run: 200k or 2usd. A task's calls that fit it do not ask.",
     ),
     _flag("--cost-threshold", "TOKENS", "Ask before a larger call. Default: 10000.", type=NUMBER),
-    _flag("--max-turns", "N", "Proposals in one step. Default: 30.", type=NUMBER),
-    _flag("--timeout", "SECONDS", "For one command, check or call. Default: 120.", type=float),
+    _flag("--max-turns", "N", "Proposals in one step, or prompts to an agent. Default: 30.", type=NUMBER),
+    _flag("--timeout", "SECONDS", "For one command, check or call. An agent's turn gets 30 times as long. Default: 120.", type=float),
 ]
 RESEARCH = [
     _switch("--strict/--no-strict", "Let any failed source block a research run."),
@@ -129,7 +129,7 @@ TASK = [
     _flag(
         "--retries",
         "N",
-        "How often a failed check goes back. Default: 2 for a model, 0 for a script.",
+        "How often a failed check goes back. Default: 2 for a model or agent, 0 for a script.",
         type=NUMBER,
     ),
     _switch("--restore-failed/--keep-failed", "Put a failed step's files back at once."),
