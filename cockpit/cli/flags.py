@@ -93,8 +93,18 @@ LOOP = [
         "For the whole run: 200k or 2usd. A task's calls that fit it do not ask.",
     ),
     _flag("--cost-threshold", "TOKENS", "Ask before a larger call. Default: 10000.", type=NUMBER),
-    _flag("--max-turns", "N", "Proposals in one step, or prompts to an agent. Default: 30.", type=NUMBER),
-    _flag("--timeout", "SECONDS", "For one command, check or call. An agent's turn gets 30 times as long. Default: 120.", type=float),
+    _flag(
+        "--max-turns",
+        "N",
+        "Proposals in one step, or prompts to an agent. Default: 30.",
+        type=NUMBER,
+    ),
+    _flag(
+        "--timeout",
+        "SECONDS",
+        "For one command, check or call. An agent's turn gets 30 times as long. Default: 120.",
+        type=float,
+    ),
 ]
 RESEARCH = [
     _switch("--strict/--no-strict", "Let any failed source block a research run."),
