@@ -7,7 +7,7 @@ import shlex
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from acp import RequestError, schema
 
@@ -17,11 +17,12 @@ from harness.gate.wording import plain_reason
 from harness.journal.turns import Turn
 from harness.task.agent import tools
 from harness.task.agent.reporter import Reporter
+from harness.task.agent.terminals import Terminals
 from harness.task.proposer import Propose
 from harness.tools.base import cut
 
-# An agent has the view's files at hand, so none of `fs/*` is offered, though it is served if sent.
-# Offered it, Gemini cannot make a new file, as it misreads the answer "not found".
+# An agent has the view's files at hand, so `fs/*` and `terminal/*` are served but not offered.
+# Offered `fs/*`, Gemini cannot make a new file, as it misreads the answer "not found".
 CAPABILITIES = schema.ClientCapabilities()
 _PATH_FIELDS = ("path", "file_path", "filePath", "filepath", "dir_path", "notebook_path")
 _REFUSED = -32003  # One of the codes that JSON-RPC leaves to applications.
@@ -35,13 +36,14 @@ class Request:
     answer: asyncio.Future[Turn | None]
 
 
-class Client:
+class Client(Terminals):
     """The SDK's `Client`. `cwd` is the project's path, as the agent sees it."""
 
     def __init__(
         self, agent_name: str, cwd: Path, reporter: Reporter, reader: tools.ReadWhole
     ) -> None:
-        self._agent_name, self._cwd, self._reader = agent_name, cwd, reader
+        super().__init__(cwd)
+        self._agent_name, self._reader = agent_name, reader
         self.reporter = reporter
         self._unanswered: set[asyncio.Future[Turn | None]] = set()
         self.requests: deque[Request] = deque()
@@ -82,16 +84,19 @@ class Client:
     async def write_text_file(
         self, path: str, content: str, **_: Any
     ) -> schema.WriteTextFileResponse:
-        # opencode sends a copy of each edit that it was allowed. Writing it would race its own.
+        proposal = Propose("write", {"path": self._relative(path), "content": content})
+        # opencode sends a copy of each edit that it makes. Writing that would race its own write.
         if self._agent_name == "opencode":
-            return schema.WriteTextFileResponse()
-        args = {"path": self._relative(path), "content": content}
-        _require(await self._ask(Propose("write", args)))
+            proposal = Propose(tools.WRITE, {"path": self._relative(path)})
+        _require(await self._ask(proposal))
         return schema.WriteTextFileResponse()
 
-    async def create_terminal(self, **_: Any) -> NoReturn:
-        """Refuse what `CAPABILITIES` does not offer. Left to itself, the SDK answers `null`."""
-        raise RequestError.method_not_found("terminal/create")
+    async def _run_command(self, command: str) -> Turn:
+        turn = await self._ask(Propose("shell", {"command": command}))
+        if turn is None or turn.denied:
+            _require(turn)
+        assert turn is not None
+        return turn
 
     def cancel_requests(self) -> None:
         """Answer every open request as cancelled, as must follow a `session/cancel`."""

@@ -75,16 +75,37 @@ def test_files_that_it_reads_and_writes_through_the_cockpit_pass_the_gate(projec
         ["request", "fs/read_text_file", {"path": "{cwd}/missing"}],
         ["request", "fs/read_text_file", {"path": f"{project.parent}/private.txt"}],
         ["request", "fs/write_text_file", {"path": f"{project.parent}/new.txt", "content": ""}],
-        ["request", "terminal/create", {"command": "touch", "args": ["ran"]}],
     ]
     finish(agent_task(fake([*turn, DUMP]), checks=[CHECK]))
 
     line, _, whole, *errors = seen()["answers"]
     assert (line, whole) == ({"content": '  "timeout": 30,'}, {"content": FIXED})
-    assert [error["code"] for error in errors] == [-32002, -32003, -32003, -32601]
+    assert [error["code"] for error in errors] == [-32002, -32003, -32003]
     assert "outside the project" in errors[1]["message"]
     assert config.read_text() == FIXED
     assert not (project.parent / "new.txt").exists()
+
+
+def test_a_command_that_it_sends_to_a_terminal_passes_the_gate(config, monkeypatch):
+    monkeypatch.setattr(sandbox, "problem", lambda: "there is no bubblewrap")
+    script = "echo $WORD; exit 3"
+    word = [{"name": "WORD", "value": "a; b"}]
+    turn = [
+        ["request", "terminal/create", {"command": "sh", "args": ["-c", script], "env": word}],
+        ["request", "terminal/wait_for_exit", {"terminalId": "1"}],
+        ["request", "terminal/output", {"terminalId": "1"}],
+        ["request", "terminal/release", {"terminalId": "1"}],
+        ["request", "terminal/output", {"terminalId": "1"}],
+        ["request", "terminal/create", {"command": "touch", "args": [f"{config}.new"]}],
+    ]
+    grant = f"shell:env 'WORD=a; b' sh -c '{script}'"
+    finish(agent_task(fake([*turn, DUMP]), allow=["write:*", grant], checks=["true"]))
+
+    made, ended, output, _, gone, denied = seen()["answers"]
+    assert (made, ended) == ({"terminalId": "1"}, {"exitCode": 3})
+    assert output["output"] == "a; b"
+    assert (gone["code"], denied["code"]) == (-32002, -32003)
+    assert not config.with_suffix(".json.new").exists()
 
 
 def test_without_a_sandbox_no_grant_lets_it_change_the_real_project(config, monkeypatch):
