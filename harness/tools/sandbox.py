@@ -32,11 +32,12 @@ SYSTEM = shlex.split(
     "/usr /bin /sbin /lib /lib32 /lib64 /nix/store"
     " /etc/alternatives /etc/ld.so.cache /etc/localtime /etc/passwd /etc/group"
 )
-ISOLATED = shlex.split(
+BARE_SYSTEM = shlex.split(
     "--unshare-all --die-with-parent --cap-drop ALL "
     + " ".join(f"--ro-bind-try {path} {path}" for path in SYSTEM)
-    + " --proc /proc --remount-ro /proc --dev /dev"
+    + " --proc /proc --dev /dev"
 )
+_ISOLATED = [*BARE_SYSTEM, "--remount-ro", "/proc"]
 _VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ")
 # No file may pass 1 GiB (in blocks of 512 bytes).
 _SHELL = ("/bin/sh", "-c", 'ulimit -f 2097152 2>/dev/null; exec /bin/sh -c -- "$0"')
@@ -57,7 +58,7 @@ def problem() -> str | None:
 def _try_bubblewrap(program: str) -> str | None:
     try:
         trial = subprocess.run(
-            [program, *ISOLATED, *_SHELL, "true"],
+            [program, *_ISOLATED, *_SHELL, "true"],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=30,
@@ -81,7 +82,7 @@ async def run(
         mask.write(MASK)
         mounts = await asyncio.to_thread(_mounts, root, view, run_folder, scratch, mask.name)
         tools = await asyncio.to_thread(toolchains.bwrap_arguments, root, SYSTEM)
-        argv = ["bwrap", *ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
+        argv = ["bwrap", *_ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
         return await run_command(
             argv, cwd=root, timeout=timeout, env=variables, keep=MAX_OUTPUT_BYTES
         )

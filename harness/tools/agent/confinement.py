@@ -23,7 +23,9 @@ def command(agent: Agent, view: View, root: Path, run_folder: Path, scratch: Pat
     mask.write_bytes(sandbox.MASK)
     project, emptied = sandbox.project_mounts(root, view, run_folder, str(mask))
     own_files = [Path(word) for word in agent.argv if os.path.isabs(word) and os.path.isfile(word)]
-    mounts = [*_scratch_mounts(scratch), *sandbox.ISOLATED, "--share-net"]
+    mounts = [*_scratch_mounts(scratch), *sandbox.BARE_SYSTEM, "--share-net"]
+    # The rest of /proc stays writable: Codex makes a sandbox of its own for each command.
+    mounts += binds("--ro-bind-try", [Path("/proc/sys"), Path("/proc/sysrq-trigger")])
     mounts += binds("--ro-bind-try", _system_files(agent))
     mounts += toolchains.bwrap_arguments(root, sandbox.SYSTEM, own_files)
     state = _state_folders(agent, scratch)
