@@ -19,6 +19,7 @@ from harness.task.agent import tools
 from harness.task.agent.reporter import Reporter
 from harness.task.agent.terminals import Terminals
 from harness.task.proposer import Propose
+from harness.tools.agent.catalog import Agent, Quirk
 from harness.tools.base import cut
 
 # An agent has the view's files at hand, so `fs/*` and `terminal/*` are served but not offered.
@@ -40,10 +41,10 @@ class Client(Terminals):
     """The SDK's `Client`. `cwd` is the project's path, as the agent sees it."""
 
     def __init__(
-        self, agent_name: str, cwd: Path, reporter: Reporter, reader: tools.ReadWhole
+        self, agent: Agent, cwd: Path, reporter: Reporter, reader: tools.ReadWhole
     ) -> None:
         super().__init__(cwd)
-        self._agent_name, self._reader = agent_name, reader
+        self._agent, self._reader = agent, reader
         self.reporter = reporter
         self._unanswered: set[asyncio.Future[Turn | None]] = set()
         self.requests: deque[Request] = deque()
@@ -85,8 +86,7 @@ class Client(Terminals):
         self, path: str, content: str, **_: Any
     ) -> schema.WriteTextFileResponse:
         proposal = Propose("write", {"path": self._relative(path), "content": content})
-        # opencode sends a copy of each edit that it makes. Writing that would race its own write.
-        if self._agent_name == "opencode":
+        if Quirk.ECHOES_EDITS in self._agent.quirks:  # Writing the copy would race its own write.
             proposal = Propose(tools.WRITE, {"path": self._relative(path)})
         _require(await self._ask(proposal))
         return schema.WriteTextFileResponse()
@@ -116,7 +116,7 @@ class Client(Terminals):
         """What a call would do, by its kind and its input. Most titles are mere labels."""
         given = call.raw_input if isinstance(call.raw_input, dict) else {}
         command, url, files = given.get("command"), given.get("url"), self._files(call, given)
-        if self._agent_name == "gemini":  # It sends no input, and a command's title is its text.
+        if Quirk.COMMAND_IN_TITLE in self._agent.quirks:
             command = command or call.title
         if call.kind == "search" and not files and _stays_in_folder(given.get("pattern")):
             files = ["."]
@@ -134,7 +134,7 @@ class Client(Terminals):
         name = one_line(call.name or call.title or call.kind or "unnamed", 80)
         detail = json.dumps(call.raw_input, indent=2, ensure_ascii=False) if call.raw_input else ""
         args = {
-            "tool": f"{self._agent_name}.{name}",
+            "tool": f"{self._agent.name}.{name}",
             "reason": one_line(call.title or name, 200),
             "detail": cut(detail, "the agent's request is longer"),
         }

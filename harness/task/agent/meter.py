@@ -16,7 +16,7 @@ from harness.journal.agent_sessions import DOLLARS, Session
 from harness.journal.database import Db
 from harness.journal.writer import Journal
 from harness.task import redaction
-from harness.tools.agent.catalog import Agent
+from harness.tools.agent.catalog import Agent, Quirk
 
 _MOST_BELIEVABLE = 10**12  # A larger figure is nonsense, and could overflow a sum.
 _NOTHING = Charge()
@@ -31,10 +31,15 @@ class Meter:
         self._save(self._session)
 
     def add_tokens(self, usage: Usage) -> None:
-        """Count one prompt. The protocol is unclear, but agents do not send a running total."""
-        if 0 < usage.total_tokens < _MOST_BELIEVABLE:
-            tokens = (self._session.tokens or 0) + usage.total_tokens
-            self._save(replace(self._session, tokens=tokens))
+        """Count one prompt. The protocol leaves open whether its figure is a running total."""
+        if not 0 < usage.total_tokens < _MOST_BELIEVABLE:
+            return
+        before = self._session.tokens or 0
+        if Quirk.RUNNING_TOKEN_TOTAL in self._agent.quirks:
+            tokens = max(before, usage.total_tokens)
+        else:
+            tokens = before + usage.total_tokens
+        self._save(replace(self._session, tokens=tokens))
 
     def set_cost(self, cost: Cost) -> None:
         """Take the session's cost so far. Agents report 0 for a model whose price they lack."""

@@ -62,7 +62,7 @@ class Worker:
             raise AgentFault(f"could not be started: {error}") from None
         step = attempt.step.id
         reporter = Reporter(place.journal, self._current, step, attempt.number, self.agent)
-        client = Client(self.agent.name, process.cwd, reporter, self._reader)
+        client = Client(self.agent, process.cwd, reporter, self._reader)
         self.session = Session(self.agent, process, client, self._current)
         place.exits.push_async_callback(self.session.close)
         await self.session.open()

@@ -6,6 +6,7 @@ import shlex
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from fnmatch import fnmatchcase
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,14 +34,22 @@ _ANY_PROVIDER = ("*_API_KEY", "*_BASE_URL")
 _FURTHER_VARIABLES = "COCKPIT_AGENT_VARIABLES"
 
 
+class Quirk(Enum):
+    """A way in which one agent's use of the protocol differs from the others'."""
+
+    ECHOES_EDITS = auto()  # It sends a copy of each edit that it makes as `fs/write_text_file`.
+    COMMAND_IN_TITLE = auto()  # It sends no input for a call, and a command's title is its text.
+    RUNNING_TOKEN_TOTAL = auto()  # A prompt's usage includes that of the session's earlier ones.
+
+
 @dataclass(frozen=True, slots=True)
 class Agent:
     """An agent, and how to start it.
 
-    `mode` is the session mode in which it asks before it acts. `variables` are globs for those of
-    the user's that it needs, and `defaults` are set where the user has not. `state` is where it
-    keeps its login and settings, and `state_variable` moves that. `policy` is the folder in which
-    an administrator restricts it.
+    `reports_usage` is set if it is known to report its cost. In the session mode `mode`, it asks
+    before it acts. `variables` are globs for those of the user's that it needs, and `defaults` are
+    set where the user has not. `state` is where it keeps its login and settings, unless
+    `state_variable` moves that. `policy` is the folder in which an administrator restricts it.
     """
 
     name: str
@@ -54,6 +63,7 @@ class Agent:
     state: tuple[Path, ...] = ()
     state_variable: str = ""
     policy: str = ""
+    quirks: tuple[Quirk, ...] = ()
     undercounts_tokens: bool = False  # It reports only those of a turn's last model call.
 
     def environment(self) -> dict[str, str]:
@@ -152,6 +162,7 @@ def _well_known() -> list[Agent]:
             variables=("GEMINI_*", "GOOGLE_*"),
             state=(home / ".gemini",),
             policy="/etc/gemini-cli",
+            quirks=(Quirk.COMMAND_IN_TITLE,),
         ),
         Agent(
             "opencode",
@@ -164,15 +175,18 @@ def _well_known() -> list[Agent]:
             defaults={"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},
             state=tuple(folder / "opencode" for folder in xdg_folders()),
             policy="/etc/opencode",
+            quirks=(Quirk.ECHOES_EDITS,),
         ),
         Agent(
             "vibe",
             ("vibe-acp",),
             install="uv tool install mistral-vibe",
             login="vibe --setup",
+            reports_usage=True,
             mode="ask",
             variables=("MISTRAL_*", "VIBE_*"),
             state=(home / ".vibe",),
             state_variable="VIBE_HOME",
+            quirks=(Quirk.RUNNING_TOKEN_TOTAL,),
         ),
     ]

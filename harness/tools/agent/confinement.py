@@ -24,8 +24,7 @@ def command(agent: Agent, view: View, root: Path, run_folder: Path, scratch: Pat
     project, emptied = sandbox.project_mounts(root, view, run_folder, str(mask))
     own_files = [Path(word) for word in agent.argv if os.path.isabs(word) and os.path.isfile(word)]
     mounts = [*_scratch_mounts(scratch), *sandbox.BARE_SYSTEM, "--share-net"]
-    # The rest of /proc stays writable: Codex makes a sandbox of its own for each command.
-    mounts += binds("--ro-bind-try", [Path("/proc/sys"), Path("/proc/sysrq-trigger")])
+    mounts += _room_for_an_inner_sandbox()
     mounts += binds("--ro-bind-try", _system_files(agent))
     mounts += toolchains.bwrap_arguments(root, sandbox.SYSTEM, own_files)
     state = _state_folders(agent, scratch)
@@ -47,6 +46,14 @@ def _scratch_mounts(scratch: Path) -> list[str]:
     (scratch / "home").mkdir()
     mounts = ["--bind", str(scratch / "tmp"), "/tmp"]
     return [*mounts, "--bind", str(scratch / "home"), str(Path.home())]
+
+
+def _room_for_an_inner_sandbox() -> list[str]:
+    """Codex confines each command itself. It writes a map of user ids in /proc to do so."""
+    arguments = binds("--ro-bind-try", [Path("/proc/sys"), Path("/proc/sysrq-trigger")])
+    if os.getuid() == 0:  # Linux lets nobody map root without it.
+        arguments += ["--cap-add", "CAP_SETFCAP"]
+    return arguments
 
 
 def _system_files(agent: Agent) -> Iterable[Path]:

@@ -10,21 +10,22 @@ from harness.core.states import Halt
 from harness.journal.writer import Journal
 from harness.task.agent import reporter as reporting
 from harness.task.agent.reporter import Reporter
-from harness.tools.agent.catalog import Agent
+from harness.tools.agent.catalog import Agent, Quirk
 from tests.task.agent.kit import FIX, agent_task, fake
 from tests.task.kit import call, events, finish, results, task
 
 KEY = "sk-" + "a1" * 20
 
 
-def session(run, *updates, tokens=(), asked=(), wait=0):
+def session(run, *updates, tokens=(), asked=(), wait=0, quirks=()):
     """Feed one session's updates to a reporter, and end a prompt for each count of tokens."""
     before = run.status()
 
     async def report():
         async with Journal(run.folder.database) as journal:
             current = Current(run.plan(), before.settings)
-            reporter = Reporter(journal, current, before.steps[0].id, 1, Agent("pal", ("pal",)))
+            agent = Agent("pal", ("pal",), quirks=quirks)
+            reporter = Reporter(journal, current, before.steps[0].id, 1, agent)
             for id in asked:
                 reporter.mark_asked(id)
             for update in updates:
@@ -168,3 +169,11 @@ def test_a_run_notes_what_its_agent_reported_and_ends_at_its_budget(configs):
     note = run.folder.note(status.steps[0].id).read_text()
     assert note.endswith("    call: edit conf/000.json (completed)\n    words: Lowered it.\n")
     assert "reported 2 such calls" in run.report()
+
+
+def test_a_running_total_of_tokens_is_counted_once():
+    run = planned()
+
+    session(run, tokens=[3000, 5000], quirks=[Quirk.RUNNING_TOKEN_TOTAL])
+
+    assert run.status().agent.tokens == 5000

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from harness import Run, Settings, UsageError
+from harness import Run, Settings, Status, Untrusted, UsageError
 from harness.gate.effects import Delegate, Unknown
 from harness.gate.grants import Grant
 from harness.task.agent.consent import terms
@@ -20,6 +21,8 @@ from harness.tools.agent.catalog import Agent, agent_for
 from harness.tools.agent.process import started
 from harness.tools.project import Project
 from harness.tools.view import View
+from tests.task.agent.kit import FIX, fake
+from tests.task.kit import CONFIG, FIXED, events, finish, task
 
 confined = pytest.mark.skipif(sandbox.problem() is not None, reason="needs bubblewrap")
 
@@ -93,6 +96,39 @@ def test_only_its_own_grant_covers_an_agent(project):
     assert not Grant.parse("agent:*").covers(Unknown("claude"))
 
 
+def test_starting_is_one_request_that_a_new_command_or_a_refusal_brings_back(config):
+    run = task(each=["config.json"], agent=fake([FIX]), allow=["write:*", "tool:*", "shell:*"])
+    name = Path(sys.executable).name
+
+    def ask():
+        assert finish(run).status == Status.BLOCKED
+        assert config.read_text() == CONFIG
+        return events(run, "approval_requested")[-1].id
+
+    ask()
+    assert f"--allow 'agent:{name}'" in run.status().reason
+    run.configure(approvals="defer")
+    run.deny(ask(), "not today")
+    ask()
+    assert "not today" in run.status().reason
+    run.approve(ask())
+    run.configure(agent=f"{fake([FIX])} other")
+    run.approve(ask())
+
+    assert finish(run).status == Status.CANDIDATE_READY
+    assert config.read_text() == FIXED
+    assert len(events(run, "approval_requested")) == 4
+
+
+def test_a_run_from_elsewhere_starts_no_agent_until_it_is_trusted(project):
+    shutil.copytree(task(agent="touch started", allow=["agent:*"]).folder.path, "copied")
+
+    with Run.open("copied") as run, pytest.raises(Untrusted) as refusal:
+        run.start()
+
+    assert "agent: touch started" in refusal.value.concerns
+
+
 def test_the_request_says_what_is_not_seen_and_which_keys_go(monkeypatch):
     monkeypatch.setenv("MINE_TOKEN", "hush")
     agent = Agent("mine", ("mine",), variables=("MINE_*",))
@@ -101,6 +137,15 @@ def test_the_request_says_what_is_not_seen_and_which_keys_go(monkeypatch):
     said = terms(agent, confined=True)
     assert "no sandbox" not in said and "hush" not in said
     assert all(words in said for words in ("network", "your MINE_TOKEN", "Cost: unknown"))
+
+
+def test_doctor_shakes_hands_or_says_why_it_cannot(cockpit, home):
+    command = fake().replace("fake_agent.", f"{Path.cwd()}/fake_agent.")
+    install(home, "broken", "echo no such flag >&2")
+
+    assert "it opens one" in cockpit("doctor", "--agent", command).stdout
+    result = cockpit("doctor", "--agent", "broken")
+    assert (result.returncode, "no such flag" in result.stdout) == (1, True)
 
 
 def test_an_unknown_agents_state_is_named_after_it_unless_that_holds_keys(home):
