@@ -96,7 +96,7 @@ def _agent(command: str) -> Iterator[Health]:
 
     try:
         agent = agent_for(command)
-        from harness.tools.agent.handshake import shake_hands  # It needs the extra.
+        from harness.task.agent.handshake import shake_hands  # It needs the extra.
 
         found = asyncio.run(shake_hands(agent))
     except CockpitError as error:

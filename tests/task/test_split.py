@@ -10,6 +10,7 @@ from harness import Run, Settings, StepState, UsageError
 from harness.core.states import AWAITS_REVIEW
 from tests.models.server import Say, Server
 from tests.task import kit
+from tests.task.agent.kit import FIX, fake
 from tests.task.kit import FIXED, events, finish
 
 FINISH = ("finish", {"summary": "done"})
@@ -171,6 +172,16 @@ def test_a_file_that_the_model_names_widens_no_grant(project):
     assert server.requests[1].text.count("cannot be a step's file") == len(steps)
     assert (ended.status, len(ended.steps), run.plan().names) == ("blocked", 1, ())
     assert "no steps" in ended.reason
+
+
+def test_another_agent_does_the_steps_that_the_model_proposed(config):
+    with model(Look=[("propose_steps", {"steps": STEPS[:1]})]) as server:
+        run = split(server, agent=fake([FIX]), allow=("agent:*", "write:{file}"))
+        assert finish(run).reason == AWAITS_REVIEW
+
+    finish(run)
+
+    assert config.read_text() == FIXED
 
 
 def test_split_needs_a_model_and_no_each(config):

@@ -48,8 +48,9 @@ def terms(agent: Agent, confined: bool) -> str:
         lines += [
             "- what it reads, writes and runs in its sandbox",
             "",
-            "It can write only a private copy of the project, a scratch folder and its own state:",
-            *(f"- {path}" for path in agent.state_paths()),
+            "It can write only:",
+            "- a private copy of the project, and a scratch folder",
+            *(f"- its own settings and state in {path}" for path in agent.state_paths()),
             "It cannot read the project's secret files, this run, or the rest of your home folder.",
         ]
     else:

@@ -1,7 +1,6 @@
 """One session with an agent: opening it, prompting, waiting within time limits, and cancelling."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Awaitable
 from contextlib import suppress
@@ -27,9 +26,6 @@ TURN_TIMEOUTS = 30
 GRACE_S = 2.0
 _POLL_S = 0.1
 T = TypeVar("T")
-
-# The SDK logs a traceback for each update of a kind that it does not know. Those can be ignored.
-logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 class Session:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from typing import Any
 
@@ -14,6 +15,9 @@ from harness.tools.agent.process import AgentProcess
 MAX_MESSAGES = 500_000
 MAX_BYTES = 256 << 20
 _MAX_GREETING_LINES = 100
+
+# The SDK logs a traceback for each update of a kind that it does not know. Those can be ignored.
+logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 class Wire:

@@ -144,6 +144,7 @@ def test_doctor_shakes_hands_or_says_why_it_cannot(cockpit, home):
     install(home, "broken", "echo no such flag >&2")
 
     assert "it opens one" in cockpit("doctor", "--agent", command).stdout
+    assert "not a message of the protocol" in cockpit("doctor", "--agent", "yes").stdout
     result = cockpit("doctor", "--agent", "broken")
     assert (result.returncode, "no such flag" in result.stdout) == (1, True)
 

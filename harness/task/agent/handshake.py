@@ -1,7 +1,6 @@
 """Trying an agent out: it is started as for a step, in an empty project, and is sent no prompt."""
 
 import asyncio
-import logging
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,17 +12,16 @@ from pydantic import ValidationError
 
 from harness.core.errors import CockpitError
 from harness.core.text import one_line
+from harness.task.agent.client import CAPABILITIES
+from harness.task.agent.wire import Wire
 from harness.tools import sandbox
 from harness.tools.agent.catalog import Agent
-from harness.tools.agent.process import AgentProcess, started
+from harness.tools.agent.process import started
 from harness.tools.project import Project
 from harness.tools.view import View
 
 TIMEOUT_S = 60
 _LOGIN_REQUIRED = acp.RequestError.auth_required().code
-
-# The SDK logs a traceback for each notification that it does not know, and agents send their own.
-logging.getLogger("acp").addHandler(logging.NullHandler())
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,12 +43,13 @@ async def shake_hands(agent: Agent) -> Handshake:
         root.mkdir()
         view.path.mkdir()
         async with started(agent, view, root, run_folder) as process:
+            wire = Wire(process)
             try:
-                return await asyncio.wait_for(_greet(agent, process), TIMEOUT_S)
+                return await asyncio.wait_for(_greet(agent, wire, process.cwd), TIMEOUT_S)
             except TimeoutError:
                 fault = f"did not answer in {TIMEOUT_S} s"
             except ConnectionError:
-                fault = "ended before it answered"
+                fault = str(wire.fault or "ended before it answered")
             except acp.RequestError as error:
                 fault = f"answered with an error: {error} {error.data or ''}"
             except ValidationError:
@@ -59,18 +58,18 @@ async def shake_hands(agent: Agent) -> Handshake:
     raise CockpitError(one_line(f"{agent.name} {fault}{last_words}", 600))
 
 
-async def _greet(agent: Agent, process: AgentProcess) -> Handshake:
+async def _greet(agent: Agent, wire: Wire, cwd: Path) -> Handshake:
     client: Any = _Listener()
-    connection = acp.connect_to_agent(client, process.stdin, process.stdout)
+    connection = acp.connect_to_agent(client, wire)
     try:
-        greeting = await connection.initialize(acp.PROTOCOL_VERSION)
+        greeting = await connection.initialize(acp.PROTOCOL_VERSION, CAPABILITIES)
         if greeting.protocol_version != acp.PROTOCOL_VERSION:
             versions = f"{greeting.protocol_version}, not {acp.PROTOCOL_VERSION}"
             raise CockpitError(f"{agent.name} speaks version {versions} of the protocol")
         info = greeting.agent_info
         title = f"{info.name} {info.version}" if info else agent.name
         try:
-            session = await connection.new_session(str(process.cwd))
+            session = await connection.new_session(str(cwd))
         except acp.RequestError as error:
             if error.code != _LOGIN_REQUIRED:
                 raise
