@@ -181,7 +181,7 @@ def _well_known() -> list[Agent]:
             "vibe",
             ("vibe-acp",),
             install="uv tool install mistral-vibe",
-            login="vibe --setup",
+            login="vibe-acp --setup",
             reports_usage=True,
             mode="ask",
             variables=("MISTRAL_*", "VIBE_*"),
