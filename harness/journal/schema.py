@@ -181,6 +181,12 @@ CREATE TABLE reviews (
 );
 {_append_only("reviews")}
 
+-- The published work that a step reads, as JSON, and each record that was that work again.
+CREATE TABLE works (step TEXT PRIMARY KEY, record TEXT NOT NULL);
+CREATE TABLE duplicates (
+    step TEXT NOT NULL, title TEXT NOT NULL, origin TEXT NOT NULL, same TEXT NOT NULL
+);
+
 -- A session of another agent, with its own figures. One that it has not reported is NULL.
 CREATE TABLE agent_sessions (
     id TEXT PRIMARY KEY, step TEXT NOT NULL, agent TEXT NOT NULL, tokens INTEGER, cost REAL,

@@ -1,0 +1,75 @@
+"""A published work as its record describes it, and how to tell that two records are one work."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from typing import Literal
+from urllib.parse import unquote
+
+Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
+
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Work:
+    """What a record, a search service or the work's own file says of it. A model never does.
+
+    A person among the `authors` is written "Family, Given"; a name with no comma is kept whole.
+    `full_text` has the files or addresses to read, best first. `origin` names the records file or
+    the service, and is empty for a source that a person named.
+    """
+
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+    doi: str = ""
+    kind: Kind = "other"
+    venue: str = ""
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    url: str = ""
+    abstract: str = ""
+    full_text: tuple[str, ...] = ()
+    origin: str = ""
+
+
+def doi_in(text: str) -> str:
+    """The DOI in a field or an address, in lower case, or nothing if it has none."""
+    found = _DOI.search(unquote(text))
+    return found[0].rstrip(".,;").lower() if found else ""
+
+
+class KnownWorks:
+    """The works that have a step, to look a new record up among."""
+
+    def __init__(self) -> None:
+        self._by_doi: dict[str, str] = {}
+        self._by_title: dict[tuple[str, int], tuple[str, Work]] = {}
+
+    def add(self, step: str, work: Work) -> None:
+        if work.doi:
+            self._by_doi.setdefault(work.doi, step)
+        if key := _title_and_year(work):
+            self._by_title.setdefault(key, (step, work))
+
+    def match(self, work: Work) -> tuple[str, str] | None:
+        """The step that has this work already, and what shows it to be the same."""
+        if work.doi in self._by_doi:
+            return self._by_doi[work.doi], "DOI"
+        key = _title_and_year(work)
+        if key is None or key not in self._by_title:
+            return None
+        step, known = self._by_title[key]
+        if work.doi and known.doi and "preprint" not in (work.kind, known.kind):
+            return None  # Two DOIs are two works, but for a preprint and its paper.
+        return step, "title and year"
+
+
+def _title_and_year(work: Work) -> tuple[str, int] | None:
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", work.title).casefold()))
+    if work.year is None or len(letters.encode()) < _SHORTEST_TITLE:
+        return None
+    return letters, work.year

@@ -1,0 +1,43 @@
+"""The works that steps stand for, and the records that turned out to be one of them again."""
+
+import json
+from dataclasses import asdict, dataclass
+
+from harness.core.work import Work
+from harness.journal.database import Db, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class Duplicate:
+    """A record that got no step, since `step` has its work. `same` says what shows that."""
+
+    step: str
+    title: str
+    origin: str
+    same: str
+
+
+def store(db: Db, step: str, work: Work) -> None:
+    db.execute("INSERT OR REPLACE INTO works VALUES (?, ?)", (step, to_json(asdict(work))))
+
+
+def get(db: Db, step: str) -> Work | None:
+    row = db.execute("SELECT record FROM works WHERE step = ?", (step,)).fetchone()
+    return from_json(row[0]) if row else None
+
+
+def by_step(db: Db) -> dict[str, Work]:
+    return {step: from_json(record) for step, record in db.execute("SELECT * FROM works")}
+
+
+def from_json(record: str) -> Work:
+    fields = json.loads(record)
+    return Work(**fields | {name: tuple(fields[name]) for name in ("authors", "full_text")})
+
+
+def add_duplicate(db: Db, duplicate: Duplicate) -> None:
+    db.execute("INSERT INTO duplicates VALUES (:step, :title, :origin, :same)", asdict(duplicate))
+
+
+def duplicates(db: Db) -> list[Duplicate]:
+    return [Duplicate(*row) for row in db.execute("SELECT * FROM duplicates ORDER BY rowid")]
