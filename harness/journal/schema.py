@@ -187,6 +187,14 @@ CREATE TABLE duplicates (
     step TEXT NOT NULL, title TEXT NOT NULL, origin TEXT NOT NULL, same TEXT NOT NULL
 );
 
+-- One query at one service, and those of its results that have not yet been given steps.
+CREATE TABLE searches (
+    id INTEGER PRIMARY KEY, service TEXT NOT NULL, query TEXT NOT NULL,
+    time TEXT NOT NULL DEFAULT '', total INTEGER, taken INTEGER NOT NULL DEFAULT 0,
+    failure TEXT NOT NULL DEFAULT '', cursor TEXT DEFAULT '', UNIQUE (service, query)
+);
+CREATE TABLE search_results (search INTEGER NOT NULL, record TEXT NOT NULL);
+
 -- A session of another agent, with its own figures. One that it has not reported is NULL.
 CREATE TABLE agent_sessions (
     id TEXT PRIMARY KEY, step TEXT NOT NULL, agent TEXT NOT NULL, tokens INTEGER, cost REAL,
