@@ -2,13 +2,18 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, fields, replace
+from typing import Literal, Self
 from urllib.parse import unquote
 
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
 
+ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
+NOT_RETRIEVED = "not retrieved"  # begins the reason of a work that has no abstract either
+
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
+_NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
+_LONGEST_NAME = 50
 _SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
 
 
@@ -34,6 +39,24 @@ class Work:
     abstract: str = ""
     full_text: tuple[str, ...] = ()
     origin: str = ""
+
+    @property
+    def short_name(self) -> str:
+        """The first author, or else the title's first words, and the year: "Okafor 2021"."""
+        who = self.authors[0].partition(",")[0] if self.authors else self.title or self.doi
+        words = _NAME_WORD.findall(who)[:5] or ["Untitled"]
+        name = " ".join(words)[:_LONGEST_NAME].rstrip()
+        return f"{name} {self.year}" if self.year else name
+
+    def completed_by(self, other: Self) -> Self:
+        """This work, with what only the other record of it says. Its origin stays."""
+        lacking = [field.name for field in fields(self) if not getattr(self, field.name)]
+        return replace(
+            replace(self, **{name: getattr(other, name) for name in lacking}),
+            kind=other.kind if self.kind == "other" else self.kind,
+            full_text=tuple(dict.fromkeys(self.full_text + other.full_text)),
+            origin=self.origin,
+        )
 
 
 def doi_in(text: str) -> str:

@@ -13,11 +13,12 @@ from harness.core.current import Current
 from harness.core.document import Document, Gone, Unreadable
 from harness.core.states import Parked, StepState
 from harness.core.text import count
+from harness.core.work import ABSTRACT_ONLY, NOT_RETRIEVED, Work
 from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import evidence, steps
+from harness.journal import evidence, steps, works
 from harness.journal.attempts import Attempt
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
@@ -100,7 +101,7 @@ class Reader:
             try:
                 if step.state == StepState.FAILED:
                     await self._text(step, admit, should_halt)
-                elif await _hash((await self._fetch(step, admit)).data) == hashes.get(step.id):
+                elif await self._source_hash(step, admit, should_halt) == hashes.get(step.id):
                     return
             except Unreadable:
                 # That includes a refusal by the gate: a redo is what may ask a person again.
@@ -160,16 +161,51 @@ class Reader:
         await self._journal.commit()
         return done == len(todo)
 
+    async def _source_hash(self, step: Step, admit: _Admit, should_halt: Callable[[], bool]) -> str:
+        if self._listed_work(step):
+            return (await self._text(step, admit, should_halt)).source_hash
+        return await _hash((await self._fetch(step.source, admit)).data)
+
+    def _listed_work(self, step: Step) -> Work | None:
+        """The step's work if a record or a search gave it, so that its source is only a name."""
+        work = self._journal.read_now(partial(works.get, step=step.id))
+        return work if work and work.origin else None
+
     async def _text(self, step: Step, admit: _Admit, should_halt: Callable[[], bool]) -> SourceText:
-        fetched = await self._fetch(step, admit)
+        work = self._listed_work(step)
+        if work is None:
+            return await self._text_at(step.source, step, admit, should_halt)
+        failures = []
+        for place in work.full_text:
+            try:
+                text = await self._text_at(place, step, admit, should_halt)
+            except Unreadable as reason:
+                failures.append(f"{place}: {reason}")
+                continue
+            if text.document.text.strip():
+                return text
+            failures.append(f"{place}: it has no text")
+        if not work.abstract:
+            why = failures[0] if failures else "its record has no abstract and no full text"
+            raise Unreadable(f"{NOT_RETRIEVED}: {why}")
+        document = _abstract(work, ": ".join([ABSTRACT_ONLY, *failures[:1]]))
+        return await self._stored(document, document.text.encode())
+
+    async def _text_at(
+        self, place: str, step: Step, admit: _Admit, should_halt: Callable[[], bool]
+    ) -> SourceText:
+        fetched = await self._fetch(place, admit)
         settings = self._current.settings
         converter = Converter(settings.converters, self._root, self._workers, settings.ocr_language)
-        if command := converter.command_for(step.source):
-            action = Action("convert", (Command(command, False),), f"convert {step.source}")
+        if command := converter.command_for(place):
+            action = Action("convert", (Command(command, False),), f"convert {place}")
             _require(await self._gate.admit_own(action, step, "--convert"))
         progress = self._progress(step, should_halt)
-        document = await converter.convert(step.source, fetched.data, fetched.media_type, progress)
-        source_hash = await _hash(fetched.data)
+        document = await converter.convert(place, fetched.data, fetched.media_type, progress)
+        return await self._stored(document, fetched.data)
+
+    async def _stored(self, document: Document, source: bytes) -> SourceText:
+        source_hash = await _hash(source)
         if len(document.text) < _SMALL:
             hash = evidence.hash_of(document)
         else:
@@ -191,10 +227,10 @@ class Reader:
 
         return report
 
-    async def _fetch(self, step: Step, admit: _Admit) -> Fetched:
-        if is_url(step.source):
-            return await self._download(step.source, admit)
-        action = Action("read", (Read(Path(step.source)),), f"read {step.source}")
+    async def _fetch(self, place: str, admit: _Admit) -> Fetched:
+        if is_url(place):
+            return await self._download(place, admit)
+        action = Action("read", (Read(Path(place)),), f"read {place}")
         [path] = _require(await admit(action)).paths
         try:
             return Fetched(await _content(path), "")
@@ -211,6 +247,13 @@ class Reader:
                 return result
             url = result.url
         raise Unreadable(f"it redirects more than {MOST_REDIRECTS} times")
+
+
+def _abstract(work: Work, gaps: str) -> Document:
+    if not work.title:
+        return Document(work.abstract, ((0, "abstract"),), gaps=gaps)
+    opening = f"{work.title}\n\n"
+    return Document(opening + work.abstract, ((0, "title"), (len(opening), "abstract")), gaps=gaps)
 
 
 def _require(decision: Decision) -> Decision:

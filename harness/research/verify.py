@@ -13,7 +13,8 @@ from typing import Self
 from harness.core.folder import RunFolder
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal import corrections, evidence, runs, steps
+from harness.core.work import ABSTRACT_ONLY
+from harness.journal import corrections, evidence, runs, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.reporting import coverage
@@ -96,18 +97,27 @@ def written(db: Db, folder: RunFolder) -> list[str]:
 
 def originals(db: Db, root: Path) -> Iterator[str]:
     """The files that are no longer what was read. URLs are not fetched again."""
-    hashes = evidence.source_hashes(db)
+    hashes, listed = evidence.source_hashes(db), works.by_step(db)
+    gaps = {r.step: r.gaps for r in evidence.readings(db, with_findings=False)} if listed else {}
     for step in steps.in_plan_order(db):
-        if step.id not in hashes or is_url(step.source):
+        if step.id not in hashes or gaps.get(step.id, "").startswith(ABSTRACT_ONLY):
             continue
-        if not (path := root / step.source).is_file():
-            yield f"{step.source} is gone since it was read"
+        work = listed.get(step.id)
+        places = work.full_text if work and work.origin else (step.source,)
+        if any(map(is_url, places)):
             continue
-        try:
-            if _hash(path) != hashes[step.id]:
-                yield f"{step.source} has changed since it was read"
-        except OSError as error:
-            yield f"{step.source} can no longer be read: {error.strerror}"
+        problems = [_difference(root, place, hashes[step.id]) for place in places]
+        if all(problems):  # Of a work's files, only one was read.
+            yield from problems[:1]
+
+
+def _difference(root: Path, file: str, hash: str) -> str:
+    if not (path := root / file).is_file():
+        return f"{file} is gone since it was read"
+    try:
+        return "" if _hash(path) == hash else f"{file} has changed since it was read"
+    except OSError as error:
+        return f"{file} can no longer be read: {error.strerror}"
 
 
 def _hash(path: Path) -> str:
