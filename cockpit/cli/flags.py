@@ -107,6 +107,12 @@ LOOP = [
     ),
 ]
 RESEARCH = [
+    _flag(
+        "--screen",
+        "CRITERION",
+        "What a source must satisfy to be read. Offline, the likely ones come first. Repeatable.",
+        multiple=True,
+    ),
     _switch("--strict/--no-strict", "Let any failed source block a research run."),
     _flag("--ocr-language", "CODES", "The languages of scans, such as deu+eng. Default: eng."),
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),

@@ -22,7 +22,7 @@ from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
 from harness.core.operations import Control, Operation
 from harness.core.settings import Settings
-from harness.journal import audit, evidence, queue, runs
+from harness.journal import audit, evidence, queue, runs, screenings
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.task.extensions import Extensions
@@ -152,6 +152,7 @@ class Run(TableClient, ReviewClient):
             check_fits(settings, header.job, bool(runs.fact(db, "script")))
             settings.validate(self.root)
             runs.set_settings(db, settings)
+            screenings.forget_dropped(db, settings.screen)
         return settings
 
     def trust(self) -> None:

@@ -31,7 +31,9 @@ def check_usable(settings: Settings, root: Path) -> None:
 
 
 def check_fits(settings: Settings, job: str, has_script: bool) -> None:
-    """Raise `UsageError` if the run is not one whose steps the settings' agent could do."""
+    """Raise `UsageError` if the settings' agent or criteria do not fit this kind of run."""
+    if settings.screen and job != "research":
+        raise UsageError("--screen chooses among the sources of research; a task has none")
     if settings.agent is None:
         return
     if job == "research":

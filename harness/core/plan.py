@@ -24,6 +24,7 @@ ChangeKind = Literal[
     "move",
     "skip",
     "unskip",
+    "restore",
     "redo",
     "unredo",
     "reverse",
@@ -88,7 +89,7 @@ class Plan:
     """What the run is to do. `guidance` and `skipped` map each entry to its instruction.
 
     `columns` has the history of each question, by its id. `assignments` has the steps that have
-    words of their own, by theirs.
+    words of their own, by theirs. `restored` are those brought back after screening.
     """
 
     revision: int
@@ -100,6 +101,7 @@ class Plan:
     names: tuple[str, ...]
     columns: Mapping[str, Column] = field(default_factory=dict, compare=False, repr=False)
     assignments: Mapping[str, Assignment] = field(default_factory=dict)
+    restored: frozenset[str] = frozenset()
 
     @property
     def asked(self) -> int:
@@ -131,6 +133,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
     order: OrderedDict[str, None] = OrderedDict()
     skipped: dict[str, int] = {}
     names: list[str] = []
+    restored: set[str] = set()
     for revision in revisions:
         by = revision.instruction
         for change in revision.changes:
@@ -154,11 +157,22 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                 case "unskip":
                     for step in change.steps:
                         skipped.pop(step, None)
+                case "restore":
+                    restored.update(change.steps)
     number, questions = revisions[-1].number, _questions(revisions)
     columns = _columns(revisions, questions)
     assignments = _assignments(revisions)
     return Plan(
-        number, goal, questions, guidance, tuple(order), skipped, tuple(names), columns, assignments
+        number,
+        goal,
+        questions,
+        guidance,
+        tuple(order),
+        skipped,
+        tuple(names),
+        columns,
+        assignments,
+        frozenset(restored),
     )
 
 

@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
 from harness.core.errors import UsageError
-from harness.core.limits import as_tuple
+from harness.core.limits import as_tuple, checked_text
 
 Policy = Literal["deny", "wait", "defer"]
 Effort = Literal["none", "low", "medium", "high"]
+
+MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 
 
 def split_model(model: str | None) -> tuple[str, str]:
@@ -52,12 +54,13 @@ class Settings:
     # No flag sets this. It is off in a run stored by 0.1.0, whose calls keep within the threshold.
     uses_window: bool = True
     agent: str | None = None
+    screen: tuple[str, ...] = ()
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
 
     def __post_init__(self) -> None:
-        for name in ("allow", "convert", "checks", "final_checks"):
+        for name in ("allow", "convert", "checks", "final_checks", "screen"):
             object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.agent is not None:
             object.__setattr__(self, "isolate", True)
@@ -100,6 +103,11 @@ class Settings:
             raise UsageError("--effort takes none, low, medium or high")
         if not all(check.strip() for check in (*self.checks, *self.final_checks)):
             raise UsageError("a check is an empty command, which could never fail")
+        if len(self.screen) > MAX_CRITERIA:
+            raise UsageError(f"--screen takes at most {MAX_CRITERIA} criteria")
+        for criterion in self.screen:
+            if len(checked_text(criterion, "criterion")) > MAX_CRITERION:
+                raise UsageError(f"a criterion is longer than {MAX_CRITERION:,} characters")
 
     @property
     def threshold_given(self) -> bool:

@@ -20,6 +20,9 @@ class Job(Protocol):
     async def prepare(self) -> None:
         """Run before the first step of each process. It may raise `Parked` or `Halt`."""
 
+    def must_prepare_again(self) -> bool:
+        """Whether `prepare` has more to do before another step starts. It is asked very often."""
+
     async def work(self, attempt: Attempt) -> Outcome:
         """Carry out a step, or raise `Parked` or `Halt`.
 

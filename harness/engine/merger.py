@@ -8,7 +8,7 @@ from harness.core.current import Current
 from harness.core.operations import CONTROLS, Control, Operation
 from harness.engine.interpret import interpret
 from harness.engine.reader import Reader
-from harness.journal import audit, cancelling, queue, runs, steps
+from harness.journal import audit, cancelling, queue, runs, screenings, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
@@ -111,6 +111,7 @@ def _commit(
         queue.add_revision(db, instruction.id, merged.changes)
         for id in sorted(situation.cancellable & merged.plan.skipped.keys()):
             cancelling.cancel(db, id, instruction.id)
+        screenings.bring_back(db, merged.plan.restored)
         steps.set_skipped(db, merged.plan.skipped)
         runs.set_goal(db, merged.plan.goal)
         audit.withdraw_for_skipped(db)

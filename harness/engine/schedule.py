@@ -70,6 +70,8 @@ class Schedule:
             self._journal.read_now(self._cancel_skipped)
         if woken or drained or self._due_at_revision != self._current.plan.revision:
             await self._reload()
+        if self._due and self._job.must_prepare_again():
+            self._prepared = False
         for _ in range(len(self._due) if self._current.settings.pace else _MAX_STARTS_PER_TICK):
             if not self._ready:
                 break
@@ -172,6 +174,7 @@ class Schedule:
         if self._current.settings is not self._settings:  # A new grant may answer any request.
             self._settings = self._current.settings
             self._preparing_awaits, unanswered = None, frozenset()
+            self._due_at_revision = None  # Other criteria may have brought steps back.
         woken = [step for step, request in self._parked.items() if request not in unanswered]
         for step in woken:
             del self._parked[step]

@@ -68,6 +68,16 @@ def in_force(
     return found
 
 
+def included(db: Db, step: str | None = None) -> set[str]:
+    """The rows, or that one, on which a person's latest word is `include`."""
+    rows = db.execute(
+        "SELECT step FROM corrections WHERE verb = 'include' AND id IN (SELECT max(id) FROM"
+        f" corrections WHERE question = '' {'AND step = :step' if step else ''} GROUP BY step)",
+        {"step": step},
+    )
+    return {id for [id] in rows}
+
+
 def last_id(db: Db) -> int:
     return int(db.execute("SELECT coalesce(max(id), 0) FROM corrections").fetchone()[0])
 

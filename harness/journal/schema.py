@@ -195,6 +195,12 @@ CREATE TABLE searches (
 );
 CREATE TABLE search_results (search INTEGER NOT NULL, record TEXT NOT NULL);
 
+-- The latest verdict of screening on a step's source. `criteria` are all that it was judged by.
+CREATE TABLE screenings (
+    step TEXT PRIMARY KEY, criteria TEXT NOT NULL, verdict TEXT NOT NULL, criterion TEXT NOT NULL,
+    reason TEXT NOT NULL
+);
+
 -- A session of another agent, with its own figures. One that it has not reported is NULL.
 CREATE TABLE agent_sessions (
     id TEXT PRIMARY KEY, step TEXT NOT NULL, agent TEXT NOT NULL, tokens INTEGER, cost REAL,

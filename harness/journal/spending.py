@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from harness.journal import agent_sessions
 from harness.journal.database import Db, now
+from harness.journal.screenings import SCREENED_OUT
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +120,8 @@ def total(db: Db) -> Spent:
 
 
 def on_done_steps(db: Db) -> Spent:
-    return _sum(db, "WHERE step IN (SELECT id FROM steps WHERE state = 'done')")
+    """What was spent on the steps that are done, and on those that were screened out."""
+    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {SCREENED_OUT})")
 
 
 def _sum(db: Db, clause: str) -> Spent:

@@ -34,6 +34,11 @@ class Step(NamedTuple):
         """`split` or `repair` for the two steps that the host words itself, and otherwise empty."""
         return self.tags[0] if self.tags and not self.source else ""
 
+    @property
+    def screened_out(self) -> bool:
+        """Whether it was skipped by screening, whose criterion and evidence are its `reason`."""
+        return self.state == StepState.SKIPPED and self.skipped_by is None
+
     def due(self, questions: int) -> bool:
         """Whether it waits for its first attempt, a redo, or a question asked since.
 

@@ -76,6 +76,8 @@ def state_text(step: Step) -> str:
     match step.state:
         case StepState.DONE:
             return f"done: {plain_reason(step.reason)}" if step.reason else "done"
+        case StepState.SKIPPED if step.screened_out:
+            return step.reason
         case StepState.SKIPPED:
             return f"skipped by instruction #{step.skipped_by}"
         case StepState.FAILED:
@@ -90,7 +92,8 @@ def exceptions(steps: Sequence[Step], names: Mapping[str, str]) -> list[Block]:
     """The steps that were not simply done, grouped by what became of them. `names` is by id."""
     groups: dict[str, list[str]] = {}
     for step in sorted(steps, key=lambda step: step.state != StepState.FAILED):
-        groups.setdefault(state_text(step), []).append(names[step.id])
+        what = "screened out" if step.screened_out else state_text(step)
+        groups.setdefault(what, []).append(names[step.id])
     groups.pop("done", None)
     items: list[Line] = [
         (Strong(f"{len(group):,} {what}"), " — ", some(group)) for what, group in groups.items()

@@ -12,7 +12,7 @@ from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.events import CellCorrected, SourceExcluded, SourceIncluded
-from harness.journal import corrections, evidence, log, queue, steps
+from harness.journal import corrections, evidence, log, queue, runs, steps
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
@@ -99,13 +99,21 @@ def exclude(db: Db, ids: Sequence[str], reason: str, by: str) -> int:
 
 
 def include(db: Db, ids: Sequence[str], by: str) -> int:
-    """Put excluded rows back, and have those read that never were. Return how many were out."""
-    excluded = corrections.in_force(db)
-    back = [id for id in ids if (id, "") in excluded]
+    """Put these rows back, and have those read that never were. Return how many needed it.
+
+    Where sources are screened, it is also a person's word that they belong, whatever their state.
+    """
+    if runs.header(db).settings.screen:
+        included = corrections.included(db)
+        back = [id for id in ids if id not in included]
+    else:
+        excluded = corrections.in_force(db)
+        back = [id for id in ids if (id, "") in excluded]
     for id in back:
         corrections.add(db, Correction("include", id, "", by))
         log.append(db, SourceIncluded(by, step=id))
-    if unread := _in_state(db, back, StepState.PENDING, StepState.SKIPPED):
+    # One that is running may be screened out before the loop has seen this.
+    if unread := _in_state(db, back, StepState.PENDING, StepState.RUNNING, StepState.SKIPPED):
         text = f"include {count(len(unread), 'source')}"
         queue.submit(db, text, by, operations=[Operation("unskip", unread)])
     return len(back)

@@ -34,6 +34,7 @@ from harness.research import (
     verify,
 )
 from harness.research.findings import Evidence
+from harness.research.screening import likely
 from harness.research.teacher import Teacher
 
 if TYPE_CHECKING:
@@ -67,6 +68,9 @@ class ResearchJob:
     async def prepare(self) -> None:
         """Put the most relevant sources first, if that order is wanted."""
         journal, safe_point, settings = self._journal, self._safe_point, self._current.settings
+        if likely.is_wanted(settings):
+            await likely.put_first(journal, self._current, safe_point, self._reader)
+            return
         wanted = settings.order or ("relevance" if settings.model else "given")
         if wanted == "given" or await journal.read(order.is_decided):
             return
@@ -82,6 +86,11 @@ class ResearchJob:
         relevance = await self._journal.read_long(order.relevance, queries)
         while not await journal.write(order.submit, relevance):
             await safe_point.checkpoint()
+
+    def must_prepare_again(self) -> bool:
+        if not likely.is_wanted(self._current.settings):
+            return False
+        return self._journal.read_now(lambda db: likely.is_due(db, self._current))
 
     async def work(self, attempt: Attempt) -> Outcome:
         try:
@@ -150,6 +159,10 @@ class ResearchJob:
         )
         gaps, read_by = "", attempt.settings.model
         if model := self._models.caller(attempt.settings):
+            from harness.research.screening.judge import rejection
+
+            if why := await rejection(model, self._journal, attempt, text):
+                return Outcome(StepState.SKIPPED, why)
             read = await self._model_reader(model).read(
                 attempt, text.document, text.hash, questions
             )

@@ -116,6 +116,8 @@ class _Sheets:
             return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})"
         if step.state == StepState.FAILED:
             return "failed", plain_reason(step.reason)
+        if step.screened_out:
+            return "screened out", step.reason
         if step.state == StepState.SKIPPED:
             return "skipped", coverage.state_text(step)
         if step.state != StepState.DONE:

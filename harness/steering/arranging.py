@@ -48,6 +48,7 @@ class Arranger(DraftRevision):
         before = len(self.notes)
         waiting = [id for id in chosen if self.is_waiting(id)]
         late = [id for id in chosen if not self.is_waiting(id)]
+        screened_out = [id for id in chosen if self.steps[id].screened_out]
         match op.verb:
             case "prioritize":
                 self.unskip(waiting)
@@ -67,6 +68,8 @@ class Arranger(DraftRevision):
                 late = [id for id in started if not self.steps[id].redo or self.steps[id].begun]
             case "unskip":
                 self.unskip(waiting)
+                self.change("restore", screened_out)
+                self.report("unskip", screened_out, " that had been screened out")
                 late = []
             case "only":
                 wanted = set(chosen)
@@ -81,6 +84,9 @@ class Arranger(DraftRevision):
                 self.report("redo", finished)
                 if rest := [id for id in chosen if self.steps[id].state not in _FINISHED]:
                     self.notes.append(f"{len(rest):,} not finished, so not redone: {listed(rest)}")
+        if screened_out and op.verb in ("prioritize", "only", "redo"):
+            number, ids = len(screened_out), listed(screened_out)
+            self.notes.append(f"{number:,} screened out, which only `unskip` brings back: {ids}")
         if late:
             self.notes.append(f"{len(late):,} already started: {listed(late)}")
         if len(self.notes) == before:

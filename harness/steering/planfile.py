@@ -27,7 +27,7 @@ _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
 _PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
-_SUMMARY = re.compile(" → done: `.*`$".encode(), re.MULTILINE)
+_SUMMARY = re.compile(" → (?:done: `.*`|screened out)$".encode(), re.MULTILINE)
 _SUMMARY_CHARACTERS = 200
 _MAX_MOVES = 10
 
@@ -65,6 +65,8 @@ def render(
             # In a code span, so that a Markdown viewer shows a model's words as they are.
             summary = one_line(summaries[id].replace("`", "'"), _SUMMARY_CHARACTERS)
             line += f" → done: `{_line(summary)}`"
+        if step.screened_out and id not in plan.skipped:
+            line += " → screened out"
         return line
 
     sections = {

@@ -102,6 +102,9 @@ class TaskJob:
         if not started and (settings.isolate or self._retries(settings)):
             await self._late_checks.run_beforehand()
 
+    def must_prepare_again(self) -> bool:
+        return False
+
     async def work(self, attempt: Attempt) -> Outcome:
         step = attempt.step
         if step.redo is not None and attempt.plan.is_whole_task(step.id, step.source):

@@ -74,6 +74,8 @@ class PlanPane(Rows[Step]):
                 styled.text("?", f"bold {styled.WARNING}"),
                 styled.text("asks", styled.WARNING),
             )
+        elif row.screened_out:
+            aside = styled.text("screened out", styled.FAINT)
         elif row.state == StepState.SKIPPED:
             aside = styled.text(f"skip #{row.skipped_by}", styled.HUMAN)
         elif row.redo is not None:
