@@ -120,6 +120,8 @@ def _print_estimate(run: Run, as_json: bool) -> None:
     cost_words = "offline, at no cost"
     if model := snapshot.settings.model:
         cost_words = f"{words.spend(expected.tokens, expected.cost, True)} with {model}"
+        if snapshot.settings.screen:
+            cost_words += ", if screening turns none down"
     output.say(f"{count(len(sources), 'source')}, {count(questions, 'question')}: {cost_words}")
 
 

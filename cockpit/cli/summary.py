@@ -32,6 +32,10 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.ending(snapshot).removeprefix(status))
     yield f"steps   {words.tally(snapshot)}"
+    if flow := snapshot.flow:
+        yield f"sources {flow.line}"
+        for why, number in flow.screened_out.items():
+            yield f"        {number:,} screened out: {words.line(why, 200)}"
     if snapshot.agent:
         yield f"agent   {words.agent_work(snapshot.agent)}"
     if spent := words.spent(snapshot):
@@ -153,6 +157,8 @@ def sample(run: Run, snapshot: Snapshot, after: int) -> Iterator[str]:
     left = count(snapshot.counts[StepState.PENDING], "step")
     if rest := run.projected():
         yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."
+    elif any(step.screened_out for step in snapshot.steps) and not snapshot.counts[StepState.DONE]:
+        yield f"None was read, so the cost of the other {left} is unknown: try a larger sample."
     else:
         yield f"Projected cost of the other {left}: none, since nothing was spent on these."
     yield ""

@@ -17,6 +17,8 @@ from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.steps import Step
+from harness.research.screening import flow
+from harness.research.screening.flow import Flow
 
 # The reason of a run that ended for its open requests, and what replaces it once none is left.
 _LEFT_OPEN = r"[\d,]+ requests? left open for a person"
@@ -32,6 +34,7 @@ class Snapshot:
     another agent has reported, and `agent` tells what it has not.
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
+    `flow` has the counts of a review, in a run that finds, screens or reads records.
     """
 
     status: Status
@@ -53,6 +56,7 @@ class Snapshot:
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
     agent: AgentWork | None = None
+    flow: Flow | None = None
 
     @property
     def cells_outstanding(self) -> int:
@@ -88,6 +92,7 @@ class Snapshot:
             "cost": None if self.cost is None else float(self.cost),
             "estimated": self.estimated,
             "agent": self.agent and self.agent.to_json(),
+            **({"flow": self.flow.to_json()} if self.flow else {}),
         }
 
 
@@ -141,4 +146,5 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         seq=log.last_seq(db),
         outstanding=outstanding,
         agent=agent,
+        flow=flow.count(db),
     )

@@ -7,6 +7,8 @@ from enum import StrEnum
 AWAITS_REVIEW = "the model has proposed steps; read or edit them in plan.md, then resume"
 # In a denial that a grant would have prevented, these words come before the flags to give.
 NEEDS_GRANT = "nobody is there to ask; it needs "
+# The reason of a step that screening has skipped begins so.
+SCREENED_OUT = "screened out"
 
 
 class StepState(StrEnum):

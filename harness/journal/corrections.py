@@ -68,6 +68,13 @@ def in_force(
     return found
 
 
+def exclusions(db: Db) -> dict[str, str]:
+    """The reason of each row that is excluded now."""
+    latest = "SELECT max(id) FROM corrections WHERE question = '' GROUP BY step"
+    query = f"SELECT step, note FROM corrections WHERE verb = 'exclude' AND id IN ({latest})"
+    return dict(db.execute(query))
+
+
 def included(db: Db, step: str | None = None) -> set[str]:
     """The rows, or that one, on which a person's latest word is `include`."""
     rows = db.execute(

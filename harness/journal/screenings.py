@@ -8,10 +8,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from harness.core.states import StepState
+from harness.core.states import SCREENED_OUT, StepState
 from harness.journal.database import Db, to_json
 
-SCREENED_OUT = f"state = '{StepState.SKIPPED}' AND skipped_by IS NULL"
+IS_OUT = f"(state = '{StepState.SKIPPED}' AND reason LIKE '{SCREENED_OUT}%')"  # of a step
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,21 +42,35 @@ def get(db: Db, step: str, criteria: Sequence[str]) -> Screening | None:
     return Screening(*row) if row else None
 
 
+def rejections(db: Db) -> dict[str, str]:
+    """By step, the criterion that it was found to fail, even if a person has brought it back."""
+    return dict(db.execute("SELECT step, criterion FROM screenings WHERE verdict = 'out'"))
+
+
+def doubts(db: Db) -> dict[str, int]:
+    """How many sources were kept in doubt, by cause."""
+    query = "SELECT reason, count(*) FROM screenings WHERE verdict = 'doubt' GROUP BY reason"
+    return dict(db.execute(query))
+
+
+def count(db: Db) -> int:
+    return int(db.execute("SELECT count(*) FROM screenings").fetchone()[0])
+
+
 def count_out(db: Db) -> int:
-    return int(db.execute(f"SELECT count(*) FROM steps WHERE {SCREENED_OUT}").fetchone()[0])
+    return int(db.execute(f"SELECT count(*) FROM steps WHERE {IS_OUT}").fetchone()[0])
 
 
 def bring_back(db: Db, steps: Collection[str]) -> None:
     """Make these steps wait to be read, where they are screened out."""
     db.executemany(
-        f"UPDATE steps SET state = 'pending', reason = '' WHERE id = ? AND {SCREENED_OUT}",
+        f"UPDATE steps SET state = 'pending', reason = '' WHERE id = ? AND {IS_OUT}",
         ((step,) for step in steps),
     )
 
 
 def forget_dropped(db: Db, criteria: Collection[str]) -> None:
     """Take back each rejection by a criterion that is not among these any more."""
-    rejections = db.execute("SELECT step, criterion FROM screenings WHERE verdict = 'out'")
-    void = [step for step, criterion in rejections if criterion not in criteria]
+    void = [step for step, criterion in rejections(db).items() if criterion not in criteria]
     bring_back(db, void)
     db.executemany("DELETE FROM screenings WHERE step = ?", ((step,) for step in void))

@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from harness.journal import agent_sessions
 from harness.journal.database import Db, now
-from harness.journal.screenings import SCREENED_OUT
+from harness.journal.screenings import IS_OUT
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +121,7 @@ def total(db: Db) -> Spent:
 
 def on_done_steps(db: Db) -> Spent:
     """What was spent on the steps that are done, and on those that were screened out."""
-    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {SCREENED_OUT})")
+    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {IS_OUT})")
 
 
 def _sum(db: Db, clause: str) -> Spent:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from harness.core.plan import Plan
-from harness.core.states import StepState
+from harness.core.states import SCREENED_OUT, StepState
 from harness.journal.database import Db, to_json
 
 
@@ -37,7 +37,7 @@ class Step(NamedTuple):
     @property
     def screened_out(self) -> bool:
         """Whether it was skipped by screening, whose criterion and evidence are its `reason`."""
-        return self.state == StepState.SKIPPED and self.skipped_by is None
+        return self.state == StepState.SKIPPED and self.reason.startswith(SCREENED_OUT)
 
     def due(self, questions: int) -> bool:
         """Whether it waits for its first attempt, a redo, or a question asked since.
@@ -177,6 +177,12 @@ class LazySteps(Mapping[str, Step]):
 def counts(db: Db) -> dict[StepState, int]:
     found = dict(db.execute("SELECT state, count(*) FROM steps GROUP BY state"))
     return {state: found.get(state, 0) for state in StepState}
+
+
+def settled(db: Db) -> list[tuple[str, str, str]]:
+    """Each step's id, state and reason, with a running step in the state that it came from."""
+    state = f"CASE state WHEN 'running' THEN {IDLE_STATE} ELSE state END"
+    return db.execute(f"SELECT id, {state}, reason FROM steps").fetchall()
 
 
 def insert(db: Db, steps: Iterable[Step]) -> None:

@@ -30,6 +30,15 @@ def by_step(db: Db) -> dict[str, Work]:
     return {step: from_json(record) for step, record in db.execute("SELECT * FROM works")}
 
 
+def any_listed(db: Db) -> bool:
+    """Whether any work came from a file of records or a search, not from its own file."""
+    query = (
+        "SELECT 1 FROM works WHERE json_extract(record, '$.origin') != ''"
+        " UNION ALL SELECT 1 FROM duplicates WHERE origin != '' LIMIT 1"
+    )
+    return db.execute(query).fetchone() is not None
+
+
 def from_json(record: str) -> Work:
     fields = json.loads(record)
     return Work(**fields | {name: tuple(fields[name]) for name in ("authors", "full_text")})

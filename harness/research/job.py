@@ -11,6 +11,7 @@ from harness.core.folder import RunFolder
 from harness.core.questions import Question
 from harness.core.states import Ending, Outcome, Status, StepState
 from harness.core.text import count
+from harness.core.work import NOT_RETRIEVED
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
@@ -101,7 +102,10 @@ class ResearchJob:
                 journal.add(attempts.void, step.id)
             elif step.state == StepState.DONE:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
-            return Outcome(StepState.FAILED, str(error), notes.of_failure(step, str(error)))
+            reason = str(error)
+            if attempt.settings.screen and isinstance(error, Unreadable):
+                reason = f"{NOT_RETRIEVED}: {reason.removeprefix(f'{NOT_RETRIEVED}: ')}"
+            return Outcome(StepState.FAILED, reason, notes.of_failure(step, reason))
 
     async def conclude(self, early: Ending | None) -> Ending:
         journal = self._journal

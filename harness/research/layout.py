@@ -29,6 +29,7 @@ from harness.research.grid import Row
 from harness.research.layout_table import excerpt
 from harness.research.model.written import Statement, Written
 from harness.research.report import Report
+from harness.research.screening import selection
 
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
@@ -59,6 +60,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *_overview(report),
         *(table if table_first else []),
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
+        *selection.blocks(report.selection),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
         *layout_table.corrections(report),
         *_caveats(report),

@@ -17,6 +17,8 @@ from harness.research.evidence import is_foreign
 from harness.research.findings import Evidence, current_answers
 from harness.research.grid import Grid
 from harness.research.model.written import Written
+from harness.research.screening import selection
+from harness.research.screening.selection import Selection
 from harness.sources.find import is_url
 
 
@@ -41,6 +43,7 @@ class Report:
     spent: Spent
     projected: Spent | None
     outstanding: Mapping[str, Sequence[str]]
+    selection: Selection | None = None
 
     @cached_property
     def ids(self) -> dict[str, str]:
@@ -80,6 +83,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         spent=spent,
         projected=_projected(db) if spent.tokens else None,
         outstanding=steps.outstanding(db, collected.plan),
+        selection=selection.collect(db),
     )
 
 

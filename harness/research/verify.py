@@ -24,6 +24,7 @@ from harness.research.evidence import quote
 from harness.research.findings import Evidence, as_it_stands
 from harness.research.layout import method
 from harness.research.layout_table import excerpt
+from harness.research.screening import selection
 from harness.sources.find import is_url
 
 _FACT = "fingerprints"
@@ -208,6 +209,10 @@ def _miscounted(db: Db, report: str) -> Iterator[str]:
         yield f"report.md does not say that it covers {' of '.join(share)} sources"
     if (tally := coverage.tally(states)) not in lines:
         yield f"report.md does not give the true counts: {tally}"
+    selected = selection.collect(db)
+    for stage, number in selected.rows if selected else ():
+        if f"| {escape(stage)} | {number:,} |" not in lines:
+            yield f"report.md does not give the true count for “{stage}”: {number:,}"
     table = as_it_stands(db).table(everything)
     for question in table.questions:
         if escape(f"Sources: {(tally := table.tally(question))}.") not in lines:

@@ -85,6 +85,8 @@ class _Sheets:
         notes: list[Banner | str] = [*self._banners]
         if readings:
             notes.append(layout.method(readings))
+        if report.selection:
+            notes += (f"{stage}: {number:,}" for stage, number in report.selection.rows)
         return Sheet("Summary", notes, columns, rows)
 
     def coverage(self) -> Sheet:

@@ -7,7 +7,7 @@ from harness.core.document import Document
 from harness.core.questions import Question
 from harness.core.settings import Settings
 from harness.core.states import StepState
-from harness.journal import spending, steps
+from harness.journal import screenings, spending, steps
 from harness.journal.database import Db
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
@@ -15,9 +15,11 @@ from harness.models.config import Endpoint, call_limit
 from harness.models.reasoning import expected_tokens
 from harness.models.tokens import tokens
 from harness.research.model import pieces
+from harness.research.screening import prompt as screening
 
 # Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
 _REPLY, _NOTES, _ANSWER = 100, 60, 500
+_VERDICT = 50  # the reply to a screening call
 
 
 def estimate(
@@ -39,6 +41,8 @@ def estimate(
     for_reading = expected_tokens(endpoint, settings.effort or pieces.EFFORT)
     calls = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
     for document in documents:
+        if call := screening.expected_call(settings.screen, document, limit):
+            calls.append((call.input_tokens, _VERDICT + for_reading))
         size = tokens(document.text[document.body :])
         for asked, frame in frames:
             needed = -(-size // max(limit - frame.size, pieces.SMALLEST_PIECE))
@@ -54,7 +58,8 @@ def projected(db: Db) -> Spent | None:
     """Project the cost of the steps left from the mean of those done, if any was paid for."""
     counts, spent = steps.counts(db), spending.on_done_steps(db)
     done, left = counts[StepState.DONE], counts[StepState.PENDING] + counts[StepState.RUNNING]
-    if not spent.tokens:
+    if not spent.tokens or not done:
         return None
+    done += screenings.count_out(db)  # As many of the rest are expected to be screened out.
     cost = None if spent.cost is None else spent.cost * left / done
     return Spent(spent.tokens * left // done, cost, estimated=True)

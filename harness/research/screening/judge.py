@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from harness.core.document import Document
-from harness.core.states import StepState
+from harness.core.states import SCREENED_OUT, StepState
 from harness.core.text import one_line
 from harness.core.work import Work
 from harness.engine.reader import SourceText
@@ -77,7 +77,7 @@ def _checked(
     evidence = _evidence(str(given.get("quote") or ""), document, work)
     if not evidence:
         return Screening("doubt", reason="the quote against it is not in the source")
-    return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {evidence}")
+    return Screening("out", criterion, f"{SCREENED_OUT} by “{one_line(criterion)}”: {evidence}")
 
 
 def _evidence(claimed: str, document: Document, work: Work | None) -> str:

@@ -71,3 +71,9 @@ def request(criteria: Sequence[str], name: str, shown: str, limit: int) -> Model
     tag = f"source-{hashlib.sha256(shown.encode()).hexdigest()[:8]}"
     prompt = f"<{tag} {name}>\n{shown}\n</{tag}>\n\nNow give your verdict on this source, as JSON."
     return ModelRequest(instructions, (prompt,), empty.max_tokens, schema, effort=EFFORT)
+
+
+def expected_call(criteria: Sequence[str], document: Document, limit: int) -> ModelRequest | None:
+    """A request of about the size that screening this source takes, if it is screened."""
+    opening = document.text[document.body : document.body + ABSTRACT + PASSAGES]
+    return request(criteria, "", opening, limit) if criteria else None

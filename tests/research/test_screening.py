@@ -1,0 +1,211 @@
+"""Screening: who is turned down and on what evidence, a person's word, the order, the counts."""
+
+import io
+import zipfile
+
+import pytest
+
+from harness import Run, Settings, StepState, UsageError
+from tests.models.server import Fail, Server, researcher
+
+QUESTION = "Does the drug lower blood pressure?"
+HUMANS, ADULTS = "a study in humans", "the participants are adults"
+TRIAL = "The drug lowered blood pressure in adult patients."
+MICE = "We gave the drug to forty <b>mice</b> | rats."
+CHILDREN = "All participants were children under ten."
+VERDICTS = {
+    MICE: {"verdict": "exclude", "criterion": "C1", "quote": MICE.upper()},
+    CHILDREN: {"verdict": "exclude", "criterion": "C2", "quote": CHILDREN},
+    "invented": {"verdict": "exclude", "criterion": "C1", "quote": "It was all done in rabbits."},
+    "unnamed": {"verdict": "exclude", "criterion": "C9", "quote": TRIAL},
+    "vague": {"verdict": "unsure", "criterion": "", "quote": ""},
+    "garbled": "no JSON here",
+    "refused": Fail(400),
+}
+
+
+def is_screening(seen):
+    return "You screen one source" in seen.text
+
+
+def screener(seen):
+    if not is_screening(seen):
+        return researcher(seen)
+    given = (verdict for sign, verdict in VERDICTS.items() if sign in seen.source)
+    return next(given, {"verdict": "include", "criterion": "", "quote": ""})
+
+
+@pytest.fixture
+def server():
+    with Server(screener) as server:
+        yield server
+
+
+@pytest.fixture
+def screened(research, server):
+    def plan(sources, screen=(HUMANS, ADULTS)):
+        model = {"model": "openai:stand-in", "base_url": server.url}
+        return research(QUESTION, sources, screen=screen, order="given", jobs=1, **model)
+
+    return plan
+
+
+def finish(run):
+    run.start().wait()
+    assert run.verify() == []
+    return {step.source.removeprefix("docs/"): step for step in run.status().steps}
+
+
+def calls(server, sign):
+    """What was asked about the source that holds `sign`."""
+    about = [seen for seen in server.readings if sign in seen.source]
+    return ["screen" if is_screening(seen) else "read" for seen in about]
+
+
+def test_only_a_rejection_with_a_true_quote_keeps_a_source_unread(screened, server):
+    doubtful = ("invented", "unnamed", "vague", "garbled", "refused")
+    sources = {f"{word}.txt": f"{TRIAL} It is {word}." for word in doubtful}
+    sources |= {"mice.txt": MICE, "children.txt": CHILDREN, "trial.txt": TRIAL, "bad.pdf": "%PDF-"}
+    run = screened(sources)
+    steps = finish(run)
+
+    assert steps["mice.txt"].state == StepState.SKIPPED
+    assert steps["mice.txt"].reason == f"screened out by “{HUMANS}”: “{MICE}” (line 1)"
+    assert calls(server, MICE) == ["screen"]
+    assert all(steps[f"{word}.txt"].state == StepState.DONE for word in doubtful)
+    assert run.plan().revision == 1  # No verdict adds to what every instruction must fold.
+    assert "mice.txt` → screened out" in run.folder.plan.read_text()
+
+    run.exclude("vague.txt", "retracted")
+    assert run.status().to_json()["flow"] == {
+        "found": 9,
+        "duplicates": 0,
+        "screened_out": {HUMANS: 1, ADULTS: 1},
+        "skipped": 0,
+        "not_retrieved": 1,
+        "failed": 0,
+        "not_reached": 0,
+        "read": 6,
+        "excluded": {"retracted (by a person)": 1},
+        "included": 5,
+    }
+    assert "| Included | 5 |" in run.report()
+    assert "1 where the quote against it is not in the source" in run.report()
+    assert f"of those: {HUMANS}" in run.report("html")
+    assert "<b>mice" not in run.report("html")
+    for data in (run.export("docx"), run.export("xlsx")):
+        with zipfile.ZipFile(io.BytesIO(data)) as package:
+            assert any(
+                f"of those: {HUMANS}".encode() in package.read(n) for n in package.namelist()
+            )
+
+
+@pytest.mark.parametrize("word", ["unskip", "include"])
+def test_a_source_that_a_person_brings_back_is_never_screened_out_again(screened, server, word):
+    run = screened({"mice.txt": MICE, "trial.txt": TRIAL})
+    finish(run)
+    run.steer("prioritize mice.txt")
+    run.steer("add docs")
+    assert finish(run)["mice.txt"].screened_out
+
+    run.steer("unskip mice.txt") if word == "unskip" else run.include("mice.txt")
+    assert finish(run)["mice.txt"].state == StepState.DONE
+    run.configure(screen=[HUMANS])
+    run.steer("redo all")
+    assert finish(run)["mice.txt"].state == StepState.DONE
+    assert calls(server, MICE) == ["screen", "read", "read"]
+
+
+def test_a_source_that_is_included_ahead_is_not_screened(screened, server):
+    run = screened({"mice.txt": MICE})
+    run.include("mice.txt")
+    assert finish(run)["mice.txt"].state == StepState.DONE
+    assert calls(server, MICE) == ["read"]
+
+
+def test_a_verdict_is_paid_for_once_and_later_steps_are_screened_too(screened, server, project):
+    run = screened({"a.txt": MICE, "b.txt": TRIAL})
+    server.respond = lambda seen: screener(seen) if is_screening(seen) else Fail(401)
+    run.start().wait()
+    assert run.status().flow.line == (
+        "found 2, duplicates 0, screened out 1, not retrieved 0, not reached 1, read 0, included 0"
+    )
+    assert run.projected() is None
+
+    server.respond = screener
+    (project / "late.txt").write_text(CHILDREN)
+    run.steer("add late.txt")
+    assert finish(run)["late.txt"].screened_out
+    assert calls(server, TRIAL) == ["screen", "read", "read"]
+    assert calls(server, MICE) == ["screen"]
+
+
+def test_a_rejection_goes_with_its_criterion(screened, server):
+    run = screened({"mice.txt": MICE, "children.txt": CHILDREN, "trial.txt": TRIAL})
+    finish(run)
+    run.configure(screen=[HUMANS])
+    steps = finish(run)
+    assert steps["children.txt"].state == StepState.DONE
+    assert steps["mice.txt"].screened_out
+    assert calls(server, MICE) == ["screen"]
+
+
+def test_a_long_source_is_judged_from_little_and_the_forecasts_count_that(screened, server):
+    filler = "".join(f"Reading {n} was written in the ledger that day.\n\n" for n in range(300))
+    texts = [f"Report {n}.\n\n{filler}{CHILDREN if n % 4 else TRIAL}\n\n{filler}" for n in range(8)]
+    run = screened({f"{n}.txt": text for n, text in enumerate(texts)})
+    with_screening = run.estimate().tokens
+    run.configure(screen=())
+    for_screening = with_screening - run.estimate().tokens
+    run.configure(screen=(HUMANS, ADULTS))
+    run.steer("stop", at=4)
+    finish(run)
+    spent, projected = run.status().tokens, run.projected().tokens
+    finish(run)
+
+    assert run.status().flow.screened_out == {ADULTS: 6}
+    sent = [seen.tokens for seen in server.requests if is_screening(seen)]
+    assert max(sent) < len(texts[0]) / 4 / 5
+    assert sum(sent) < for_screening < 1.5 * sum(sent)
+    assert projected == pytest.approx(run.status().tokens - spent, rel=0.15)
+
+
+def test_offline_the_likely_come_first_as_a_person_teaches_and_around_their_own_order(research):
+    sources = {
+        "a.txt": "Harbour cranes and their upkeep in winter.",
+        "b.txt": "A randomised trial of the drug on blood pressure in caged mice and rodents.",
+        "c.txt": "A randomised trial of the drug in caged rodents, chiefly mice.",
+        "d.txt": "A trial among elderly patients at a clinic.",
+        "e.txt": "Notes on sourdough and ovens.",
+        "f.txt": "Elderly patients at a clinic, followed for a year.",
+    }
+    run = research(QUESTION, sources, screen="a randomised trial", jobs=1)
+    run.steer("prioritize e.txt")
+    run.steer("stop", at=2)
+    assert list(finish(run)) == [f"{name}.txt" for name in "ebcdaf"]
+
+    run.exclude("b.txt", "animals")
+    run.include("d.txt")
+    steps = finish(run)
+    assert list(steps).index("f.txt") < list(steps).index("a.txt") < list(steps).index("c.txt")
+    assert all(step.state == StepState.DONE for step in steps.values())
+
+
+def test_a_plain_run_has_no_counts_of_a_review(research):
+    run = research(QUESTION, {"trial.txt": TRIAL})
+    finish(run)
+    assert "flow" not in run.status().to_json()
+    assert "Selection of sources" not in run.report()
+
+
+@pytest.mark.parametrize(
+    ("screen", "cause"), [([" "], "empty"), (["x" * 1001], "1,000"), (["x"] * 31, "at most 30")]
+)
+def test_bad_criteria_are_refused(research, screen, cause):
+    with pytest.raises(UsageError, match=cause):
+        research(QUESTION, {"trial.txt": TRIAL}, screen=screen)
+
+
+def test_a_task_cannot_be_screened(project):
+    with pytest.raises(UsageError, match="a task has none"):
+        Run.task("Tidy up", settings=Settings(model="ollama:any", screen=(HUMANS,)))
