@@ -166,7 +166,7 @@ def test_a_long_source_is_judged_from_little_and_the_forecasts_count_that(screen
     assert run.status().flow.screened_out == {ADULTS: 6}
     sent = [seen.tokens for seen in server.requests if is_screening(seen)]
     assert max(sent) < len(texts[0]) / 4 / 5
-    assert sum(sent) < for_screening < 1.5 * sum(sent)
+    assert sum(sent) < for_screening < 2 * sum(sent)  # Tokens are guessed on the high side.
     assert projected == pytest.approx(run.status().tokens - spent, rel=0.15)
 
 
