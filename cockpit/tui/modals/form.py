@@ -1,6 +1,7 @@
 """The form that starts a run."""
 
 import os
+import re
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
@@ -26,6 +27,7 @@ _FIELDS = {
         "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
         "model": ("Model", "PROVIDER:NAME or offline; your default if empty"),
         "budget": _BUDGET,
+        "screen": ("Screen", "what a source must satisfy; a ; between criteria"),
     },
     "task": {
         "goal": ("Task", "What is to be done?"),
@@ -50,7 +52,7 @@ class Form(ModalScreen[Run | None]):
         super().__init__()
         self._job, self._starting = "research", False
         self._frame, self._note = Container(classes="dialog"), Static(id="problem")
-        self._entries = {name: TextInput(id=name) for name in _FIELDS["task"]}
+        self._entries = {name: TextInput(id=name) for name in _FIELDS["task"] | _FIELDS["research"]}
         self._labels = {name: Label() for name in self._entries}
         self._rows = {name: Horizontal(self._labels[name], e) for name, e in self._entries.items()}
         self._isolate = Toggle("each step works in a private view, and asks once", checked=True)
@@ -108,6 +110,8 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool) -> Ru
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
+        criteria = map(str.strip, re.split("[;\n]", values.get("screen", "")))
+        settings = replace(settings, screen=tuple(filter(None, criteria)))
         return Run.research(values["goal"], names or ["."], settings=settings).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:
