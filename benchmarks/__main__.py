@@ -23,6 +23,7 @@ NAMES = (
     "models",
     "caching",
     "isolation",
+    "skimming",
 )
 
 
@@ -49,8 +50,8 @@ def main() -> int:
     parser.add_argument(
         "--shared",
         type=lambda path: Path(path).resolve(),
-        help="a folder with tools/peer-steps and data/contractnli-raw; without it, `step` has"
-        " no peer to compare with and `pdfs` makes up its files",
+        help="a folder with tools/peer-steps and the sets in data/; without it, `step` has"
+        " no peer to compare with, `pdfs` makes up its files and `skimming` measures nothing",
     )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in NAMES]:

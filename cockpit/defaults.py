@@ -20,7 +20,7 @@ _FILE_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), (int,)),
     **dict.fromkeys(("pace", "timeout"), (int, float)),
     "budget": (str, int),
-    "strict": (bool,),
+    **dict.fromkeys(("strict", "skim"), (bool,)),
     "convert": (list,),
     "ocr_language": (str,),
 }
@@ -31,7 +31,7 @@ _VARIABLE_TYPES: dict[str, click.ParamType[Any]] = {
     "approvals": APPROVALS,
     "order": ORDER,
     "effort": EFFORT,
-    "strict": click.BOOL,
+    **dict.fromkeys(("strict", "skim"), click.BOOL),
 }
 
 

@@ -114,6 +114,7 @@ RESEARCH = [
         multiple=True,
     ),
     _switch("--strict/--no-strict", "Let any failed source block a research run."),
+    _switch("--skim/--no-skim", "Send a model only the best passages of a long source."),
     _flag("--ocr-language", "CODES", "The languages of scans, such as deu+eng. Default: eng."),
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
 ]

@@ -104,6 +104,8 @@ def _cell_text(cell: "Cell") -> str:
         content += " (by OCR)"
     elif cell.gaps and content == "-":
         content += " (read in part)"
+    if cell.skimmed:
+        content += " (skimmed)"
     if cell.reviewed:
         mark = "! " if cell.outdated else "✓ "
     else:

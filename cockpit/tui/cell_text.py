@@ -39,7 +39,10 @@ def question(asked: Question) -> Content:
 def short(cell: Cell) -> Content:
     """Its values or else its best quote, after a mark for a review or a doubt."""
     words = cell.answer or (cell.findings[0].quote if cell.findings else cell.label)
-    return _mark(cell) + styled.line(words, _STYLES[cell.state])
+    shown = _mark(cell) + styled.line(words, _STYLES[cell.state])
+    if cell.skimmed and words != cell.label:
+        shown += styled.text(" (skimmed)", styled.FAINT)
+    return shown
 
 
 def _mark(cell: Cell) -> Content:

@@ -9,6 +9,7 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from harness.api.pricing import prices
 from harness.api.selecting import in_table
 from harness.core.current import Current
 from harness.core.errors import CockpitError
@@ -98,7 +99,7 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
         reader = Reader(journal, current, gate, root)
         models = ModelPool(journal, current, gate, await Ledger.open(journal, current))
         merger = Merger(
-            journal, current, root, reader, models, in_table, redoes_changed=is_research
+            journal, current, root, reader, models, in_table, prices, redoes_changed=is_research
         )
         safe_point = SafePoint(journal, current, PlanSync(folder, journal), merger)
         job: Job

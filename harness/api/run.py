@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
 from harness.api import trust
+from harness.api.pricing import prices
 from harness.api.review import ReviewClient
 from harness.api.selecting import in_table
 from harness.api.snapshot import Snapshot
@@ -236,6 +237,7 @@ class Run(TableClient, ReviewClient):
             self._survey()
         with self._reading() as db:
             situation = lookup.situation(db, operations, self.root, in_table)
+            situation = replace(situation, prices=prices(db, operations))
         return merge(operations, situation, 0, dry=True).note
 
     def unsteer(self, id: int) -> int:

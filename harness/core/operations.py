@@ -6,7 +6,7 @@ from typing import Literal
 Control = Literal["stop", "pause", "resume", "review"]
 Verb = (
     Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
-    | Literal["reask", "drop", "reword", "step"]
+    | Literal["reask", "drop", "reword", "step", "skim", "unskim"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
     | Literal["repair"]
@@ -20,7 +20,8 @@ class Operation:
     """One thing that an instruction asks for, in the person's words (`text`).
 
     `targets` are selectors, or sources for `add`. `but` holds the selectors that are excepted.
-    Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`.
+    Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`. So do those of
+    `skim`, and of `unskim`, which is a redo "in full".
     A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
     step by the same text. A `review` holds the run until a person has seen the plan.
     """

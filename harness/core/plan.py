@@ -15,6 +15,8 @@ ChangeKind = Literal[
     "unask",
     "reword",
     "reask",
+    "skim",
+    "unskim",
     "guide",
     "unguide",
     "add",
@@ -37,6 +39,7 @@ class PlanChange:
 
     `names` are the files, folders, globs and URLs that the steps of an `add` came from.
     A `reword` or a `reask` has its question's id there. A `reask` with no steps is for all of them.
+    A `skim` or an `unskim` names its cells as a `reask` does, and says how they are to be read.
     An `assign` gives one step its words, and has its file there.
     """
 
@@ -61,13 +64,18 @@ class Column:
 
     `worded` are those in which the question stood as it does now, and `reworded` the latest that
     changed its text, if any. `reasked` is the latest that asked for the whole column again, and
-    `reasked_for` has the latest for single steps.
+    `reasked_for` has the latest for single steps. `skim` has a person's word on whether to skim,
+    by step, and under "" for all the others.
     """
 
     worded: tuple[range, ...]
     reworded: int
     reasked: int
     reasked_for: Mapping[str, int]
+    skim: Mapping[str, bool] = field(default_factory=dict)
+
+    def skims(self, step: str, by_default: bool) -> bool:
+        return self.skim.get(step, self.skim.get("", by_default))
 
     def was_worded_so(self, revision: int) -> bool:
         return any(revision in span for span in self.worded)
@@ -230,6 +238,7 @@ def _columns(revisions: Sequence[Revision], questions: Sequence[Question]) -> di
     reworded: dict[str, int] = defaultdict(int)
     whole: dict[str, int] = defaultdict(int)
     single: dict[str, dict[str, int]] = defaultdict(dict)
+    skim: dict[str, dict[str, bool]] = defaultdict(dict)
     for revision in revisions:
         for change in revision.changes:
             if revision.instruction in undone:
@@ -241,8 +250,13 @@ def _columns(revisions: Sequence[Revision], questions: Sequence[Question]) -> di
                     single[change.names[0]] |= dict.fromkeys(change.steps, revision.number)
                 case "reask":
                     whole[change.names[0]] = revision.number
+                case "skim" | "unskim" if change.steps:
+                    skim[change.names[0]] |= dict.fromkeys(change.steps, change.kind == "skim")
+                case "skim" | "unskim":
+                    skim[change.names[0]] = {"": change.kind == "skim"}
     return {
-        q.id: Column(tuple(worded[q]), reworded[q.id], whole[q.id], single[q.id]) for q in questions
+        q.id: Column(tuple(worded[q]), reworded[q.id], whole[q.id], single[q.id], skim[q.id])
+        for q in questions
     }
 
 

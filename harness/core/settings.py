@@ -55,6 +55,7 @@ class Settings:
     uses_window: bool = True
     agent: str | None = None
     screen: tuple[str, ...] = ()
+    skim: bool = False
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []

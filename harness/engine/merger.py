@@ -40,6 +40,7 @@ class Merger:
     reader: Reader
     models: ModelPool
     in_table: lookup.TableLookup
+    pricing: lookup.Pricing
     redoes_changed: bool
     _names: Names = field(default=Names(()), init=False)
 
@@ -54,6 +55,9 @@ class Merger:
                 raise SurveyHalted
             await self.journal.commit()
         situation = await self._situation(operations)
+        if any(operation.verb == "ask" for operation in operations):
+            prices = await self.journal.read_long(self.pricing, operations)
+            situation = replace(situation, prices=prices)
         merged = await self.journal.write(_commit, instruction, operations, situation)
         if merged is None:
             return None
@@ -105,6 +109,7 @@ def _commit(
     if instruction not in queue.queued(db):
         return None  # It was withdrawn a moment ago.
     situation = lookup.with_steps(db, situation, steps.LazySteps(db))
+    situation = lookup.with_skimming(db, situation, operations)
     merged = merge(operations, situation, instruction.id)
     if _revises(operations):
         steps.insert(db, merged.added)

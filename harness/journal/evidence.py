@@ -64,6 +64,7 @@ class Answer:
     """What one source said to one question. `answer` is a model's short answer, or empty.
 
     `rejected` counts a model's quotes that were not in the source; `rejected_quotes` has them.
+    If it is `skimmed`, the model saw only the passages that ranked best.
     """
 
     question: str
@@ -71,6 +72,7 @@ class Answer:
     answer: str = ""
     rejected: int = 0
     rejected_quotes: tuple[str, ...] = ()
+    skimmed: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,7 +149,7 @@ def store_answers(
         found = [[getattr(f, name) for name in _KEPT_WITH_ANSWER] for f in answer.findings]
         db.execute(
             "INSERT INTO answers (step, question, attempt, answer, rejected, findings,"
-            " rejected_quotes) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            " rejected_quotes, skimmed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             (
                 step,
                 answer.question,
@@ -156,6 +158,7 @@ def store_answers(
                 answer.rejected,
                 to_json(found),
                 to_json(answer.rejected_quotes),
+                answer.skimmed,
             ),
         )
 
@@ -170,7 +173,7 @@ def readings(
     columns = (plan or queue.plan(db)).columns
     cursor = db.execute(
         "SELECT answers.step, source, revision, model, source_hash, document, question, answer,"
-        " rejected, rejected_quotes, ranked, answers.findings, attempt,"
+        " rejected, rejected_quotes, skimmed, ranked, answers.findings, attempt,"
         " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
         " JOIN attempts ON attempts.step = answers.step AND number = attempt"
         " JOIN steps ON id = answers.step"
@@ -203,7 +206,9 @@ def _reading(row: sqlite3.Row, with_findings: bool) -> Reading:
         model=row["model"],
         source_hash=row["source_hash"],
         document=row["document"],
-        answer=Answer(row["question"], found, row["answer"], row["rejected"], rejected),
+        answer=Answer(
+            row["question"], found, row["answer"], row["rejected"], rejected, bool(row["skimmed"])
+        ),
         ranked=bool(row["ranked"]),
         gaps=row["gaps"],
     )

@@ -167,6 +167,7 @@ _FORMAT_3 = f"""
 ALTER TABLE edits ADD COLUMN old_mode INTEGER;
 
 ALTER TABLE attempts ADD COLUMN isolated INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE answers ADD COLUMN skimmed INTEGER NOT NULL DEFAULT 0;
 
 -- What an isolated step has changed in its view and not yet in the project.
 CREATE TABLE drafts (

@@ -28,11 +28,12 @@ def opening(
     noun: str,
     outstanding: Mapping[str, Sequence[str]] | None = None,
     with_gaps: int = 0,
+    skimmed: int = 0,
 ) -> list[Block]:
     """The first lines of a report, in which `noun` names a step.
 
     `outstanding` has the questions left for steps that are done, and `with_gaps` counts the steps
-    that are done only in part.
+    that are done only in part. `skimmed` counts those whose best passages alone were read.
     """
     states = Counter(step.state for step in steps)
     done, failed = states[StepState.DONE], states[StepState.FAILED]
@@ -56,6 +57,8 @@ def opening(
         headline = f"Complete as instructed: {share} done"
     else:
         headline = f"Complete: {share} done"
+    if skimmed:
+        headline += f"; {skimmed:,} only skimmed"
     blocks: list[Block] = [Banner(headline, good=not left and not flaws)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
         status = ending.status.replace("_", " ").capitalize()

@@ -12,8 +12,8 @@ def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
     """Say what was spent. `projected` is what the steps that are left would cost."""
     if not spent.tokens:
         return []
-    rest = f" The rest would take {_amount(projected)}." if projected and projected.tokens else ""
-    return [Paragraph(f"Spent {_amount(spent)}.{_kinds(spent)}{rest}")]
+    rest = f" The rest would take {amount(projected)}." if projected and projected.tokens else ""
+    return [Paragraph(f"Spent {amount(spent)}.{_kinds(spent)}{rest}")]
 
 
 def of_agents(work: AgentWork) -> str:
@@ -36,10 +36,10 @@ def _kinds(spent: Spent) -> str:
     return f" Of those tokens: {listed}." if listed else ""
 
 
-def _amount(spent: Spent) -> str:
+def amount(spent: Spent) -> str:
     price = "price unknown" if spent.cost is None else _dollars(spent.cost)
-    amount = f"{count(spent.tokens, 'token')} ({price})"
-    return f"about {amount}" if spent.estimated else amount
+    words = f"{count(spent.tokens, 'token')} ({price})"
+    return f"about {words}" if spent.estimated else words
 
 
 def _dollars(cost: Decimal) -> str:

@@ -33,7 +33,8 @@ class Cell:
     `findings` are what it rests on, best first, and `candidates` the other passages and values
     that a reviewer may pick. `rejected` are a model's quotes that were not in the source.
     `source_changed` and `question_changed` say what is no longer as it was at the `correction`.
-    `gaps` says what could not be read of the source.
+    `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
+    the passages that ranked best.
     """
 
     state: CellState
@@ -47,6 +48,7 @@ class Cell:
     source_changed: bool = False
     question_changed: bool = False
     gaps: str = ""
+    skimmed: bool = False
 
     @property
     def reviewed(self) -> bool:
@@ -76,6 +78,8 @@ class Cell:
     def _scope(self) -> str:
         """Nothing is said to be absent from a source that was read only in part."""
         is_blank = self.state == CellState.NOT_MENTIONED and not self.reviewed
+        if self.skimmed:
+            return " in the part skimmed" if is_blank else " (skimmed)"
         return " in the part read" if is_blank and self.gaps else ""
 
     @property
@@ -89,7 +93,8 @@ class Cell:
         content = self.answer or (self.findings[0].quote if self.findings else "")
         if not content:
             return f"{self.state.value}{self._scope}"
-        return content if self.state == CellState.FOUND else f"{content} ({self.state.value})"
+        doubt = "" if self.state == CellState.FOUND else f" ({self.state.value})"
+        return f"{content}{doubt}{self._scope}"
 
     def with_values(self, values: Sequence[str]) -> Self:
         if not values:
@@ -128,6 +133,7 @@ def _by_model(question: Question, reading: Reading, findings: Sequence[Finding])
     else:
         state = CellState.NOT_MENTIONED
     cell = Cell(state, findings=tuple(findings), by="model", rejected=answer.rejected_quotes)
+    cell = replace(cell, skimmed=answer.skimmed)
     values = [answer.answer] if question.type == "text" else answer.answer.split(SEPARATOR)
     return cell.with_values([value for value in values if value])
 

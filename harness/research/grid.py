@@ -24,6 +24,11 @@ class Row:
     cells: tuple[Cell, ...]
     exclusion: Correction | None = None
 
+    @property
+    def skimmed(self) -> bool:
+        """Whether it counts, and has a cell that rests on the best passages alone."""
+        return not self.exclusion and any(cell.skimmed for cell in self.cells)
+
 
 @dataclass(frozen=True, slots=True)
 class Grid:
@@ -54,6 +59,7 @@ class Grid:
                     "source_changed": cell.source_changed,
                     "question_changed": cell.question_changed,
                     "gaps": cell.gaps,
+                    "skimmed": cell.skimmed,
                     "by_ocr": cell.by_ocr,
                     "rejected": list(cell.rejected),
                     "note": cell.correction.note if cell.correction else "",
@@ -82,7 +88,8 @@ class Grid:
         parts.append(f"not read {states[CellState.NOT_READ]:,}")
         if excluded := len(self.rows) - len(column):
             parts.append(f"excluded {excluded:,}")
-        return ", ".join(parts)
+        skimmed = sum(cell.skimmed for cell in column)
+        return ", ".join(parts) + (f"; {skimmed:,} only skimmed" if skimmed else "")
 
 
 def _unanswered(cell: Cell) -> str:

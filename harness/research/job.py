@@ -73,11 +73,14 @@ class ResearchJob:
             await likely.put_first(journal, self._current, safe_point, self._reader)
             return
         wanted = settings.order or ("relevance" if settings.model else "given")
-        if wanted == "given" or await journal.read(order.is_decided):
+        is_ordered = wanted == "given" or await journal.read(order.is_decided)
+        if is_ordered and not (settings.skim and settings.model):  # A skim learns from all sources.
             return
         await safe_point.checkpoint()
         while not await self._reader.survey(safe_point.halt_requested):
             await safe_point.checkpoint()
+        if is_ordered:
+            return
         questions, terms = self._current.plan.questions, {}
         if model := self._models.caller(self._current.settings):
             from harness.research.model.terms import search_terms

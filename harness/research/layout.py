@@ -50,11 +50,12 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
     """
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
     with_gaps = sum(_has_gaps(report, row) for row in report.grid.rows)
+    skimmed = sum(row.skimmed for row in report.grid.rows)
     table = list(layout_table.sources(report))
     table_first = to_hand_over and len(plan.questions) > 1 and not report.written
     return [
         Heading(title(report) if to_hand_over else Question(0, plan.goal).wording, 1),
-        *coverage.opening(report.ending, steps, "source", report.outstanding, with_gaps),
+        *coverage.opening(report.ending, steps, "source", report.outstanding, with_gaps, skimmed),
         *spend.section(report.spent, report.projected),
         *_readers(report),
         *_overview(report),
@@ -156,6 +157,8 @@ def _nothing_found(report: Report, question: Question) -> Line:
     where = " in the sources that were read."
     if partial := sum(bool(cell.gaps) for cell in read):
         where += f" Of those, {partial:,} could be read only in part."
+    if skimmed := sum(cell.skimmed for cell in read):
+        where += f" Of those, {skimmed:,} were only skimmed, and may say it elsewhere."
     if any(cell.by == "offline" and not cell.reviewed for cell in read):
         return Strong("No matching passage"), f"{where} They may still say it in other words."
     return Strong("No evidence found"), where
@@ -210,6 +213,11 @@ def _caveats(report: Report) -> list[Block]:
     ]
     if gaps:
         items.append(f"{count(len(gaps), 'source')} read only in part: {coverage.some(gaps)}")
+    if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:
+        items.append(
+            f"{count(len(skimmed), 'source')} skimmed, so the model saw only the passages that"
+            f" ranked best (`redo all in full` reads the rest): {coverage.some(skimmed)}"
+        )
     if report.left_out:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())
         items.append(f"Left out when the folders were listed: {reasons}")

@@ -57,6 +57,8 @@ def _answer(answer: Answer) -> list[Block]:
     items: list[Line] = [
         f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
     ]
+    if not items and not answer.answer and not answer.rejected and answer.skimmed:
+        return [Paragraph("Nothing found in the part skimmed.")]
     if items and answer.answer:
         return [Paragraph(Strong(answer.answer)), Bullets(items)]
     if items:

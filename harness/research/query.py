@@ -26,6 +26,7 @@ _CELL_WORDS: dict[str, Callable[[Cell], bool]] = {
     "not mentioned": lambda cell: cell.state == CellState.NOT_MENTIONED,
     "no matching passage": lambda cell: cell.state == CellState.NOT_MENTIONED,
     "not read": lambda cell: cell.state == CellState.NOT_READ,
+    "skimmed": lambda cell: cell.skimmed,
     "unreviewed": lambda cell: cell.needs_review,
 }
 

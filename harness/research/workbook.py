@@ -128,8 +128,13 @@ class _Sheets:
         cells = zip(self._questions, row.cells, strict=True)
         if unread := [question.id for question, cell in cells if cell.state == CellState.NOT_READ]:
             gaps.append(f"not read for {', '.join(unread)}")
+        if row.skimmed:
+            gaps.append(f"skimmed for {', '.join(self._skimmed(row))}")
         why = "; ".join(filter(None, gaps))
         return "read in part" if why else "read", why
+
+    def _skimmed(self, row: Row) -> list[str]:
+        return [q.id for q, cell in zip(self._questions, row.cells, strict=True) if cell.skimmed]
 
     def _names(self, row: Row) -> list[Entry | str]:
         source = row.step.source
@@ -206,7 +211,8 @@ def _link(cell: Cell, evidence_row: int) -> Entry:
     if not cell.findings:
         return Entry("no quote", link=Jump("Evidence", evidence_row))
     best = cell.findings[0]
-    return Entry(best.locator, link=Jump("Evidence", evidence_row, tip=best.quote))
+    place = f"{best.locator} (skimmed)" if cell.skimmed else best.locator
+    return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
 
 
 def _shown(type: ValueType, cell: Cell) -> str:

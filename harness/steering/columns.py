@@ -13,10 +13,18 @@ def find(draft: DraftRevision, id: str) -> Question | None:
     return next((question for question in draft.plan.questions if question.id == id.upper()), None)
 
 
-def ask(draft: DraftRevision, text: str) -> None:
-    if not _is_asked(draft, text):
-        draft.change("ask", text=text)
-        draft.say("ask", f"{draft.plan.questions[-1].id}: “{one_line(text, 80)}”")
+def known(draft: DraftRevision, ids: Sequence[str]) -> list[str]:
+    """The ids that are those of questions. The receipt names the others."""
+    return [question.id for id in dict.fromkeys(ids) if (question := _named(draft, id))]
+
+
+def ask(draft: DraftRevision, text: str) -> bool:
+    """Add a question, and say whether it is a new one."""
+    if _is_asked(draft, text):
+        return False
+    draft.change("ask", text=text)
+    draft.say("ask", f"{draft.plan.questions[-1].id}: “{one_line(text, 80)}”")
+    return True
 
 
 def drop(draft: DraftRevision, id: str) -> None:
@@ -43,17 +51,16 @@ def reword(draft: DraftRevision, id: str, text: str) -> None:
 
 def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> None:
     """Ask again for these questions' cells in the chosen steps, if those have begun to be read."""
-    known = [question.id for id in dict.fromkeys(ids) if (question := _named(draft, id))]
-    if not known:
+    if not (ids := known(draft, ids)):
         return
     under_way = (StepState.DONE, StepState.RUNNING)
     read = [s.id for s in chosen if s.state in under_way or (s.begun and not s.skipped_by)]
     if read:
         is_whole = len(chosen) == len(draft.plan.order)
-        for id in known:
+        for id in ids:
             draft.change("reask", () if is_whole else read, names=(id,))
-        cells = count(len(read) * len(known), "cell")
-        draft.say("redo", f"{cells} of {', '.join(known)}: {listed(read)}")
+        cells = count(len(read) * len(ids), "cell")
+        draft.say("redo", f"{cells} of {', '.join(ids)}: {listed(read)}")
     if failed := [step.id for step in chosen if step.state == StepState.FAILED]:
         draft.notes.append(f"{len(failed):,} failed, which `redo failed` reads: {listed(failed)}")
     if not read and not failed:

@@ -19,6 +19,7 @@ _PAST = {
     "reverse": "reversed",
     "reword": "reworded",
     "sample": "sampled",
+    "skim": "will skim",
     "skip": "skipped",
     "stop": "stopped",
     "unskip": "unskipped",
@@ -52,7 +53,7 @@ class DraftRevision:
         names: tuple[str, ...] = (),
     ) -> None:
         change = PlanChange(kind, tuple(steps), text, names)
-        if change.steps or change.text or kind == "reask":
+        if change.steps or change.text or kind in ("reask", "skim", "unskim"):
             self.record(change)
 
     def record(self, *changes: PlanChange) -> None:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.core.operations import CONTROLS, Operation
+from harness.core.operations import CONTROLS, Operation, Verb
 from harness.steering import mixed, phrases
 from harness.steering.mixed import NamesSteps
 
@@ -51,16 +51,24 @@ def _to_the_end(line: str, start: int) -> Operation | None:
 
 
 def _by_the_cell(op: Operation) -> list[Operation]:
-    """Make a redo that names questions a `reask`, whose targets are selectors and their ids."""
+    """Make a redo that names questions a `reask`, whose targets are selectors and their ids.
+
+    One that says "in full" becomes an `unskim`, with the same kind of targets.
+    """
     if op.verb != "redo":
         return [op]
+    verb: Verb = "reask"
+    if any(map(phrases.IN_FULL.search, (*op.targets, *op.but))):
+        targets = tuple(phrases.IN_FULL.sub("", target) or "all" for target in op.targets)
+        but = tuple(phrases.IN_FULL.sub("", target) for target in op.but)
+        verb, op = "unskim", replace(op, verb="unskim", targets=targets, but=but)
     parts = [_rows_and_columns(target) for target in op.targets]
     if not any(columns for _, columns in parts):
         return [op]
     if all(rows and columns for rows, columns in parts):  # "S07 Q2 and S08 Q3" is two cells.
-        return [replace(op, verb="reask", targets=(*rows, *columns)) for rows, columns in parts]
+        return [replace(op, verb=verb, targets=(*rows, *columns)) for rows, columns in parts]
     targets = tuple(target for rows, columns in parts for target in (*rows, *columns))
-    return [replace(op, verb="reask", targets=targets)]
+    return [replace(op, verb=verb, targets=targets)]
 
 
 def _rows_and_columns(target: str) -> tuple[list[str], list[str]]:

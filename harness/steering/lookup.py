@@ -14,7 +14,7 @@ from harness.core.operations import CONTROLS, Operation
 from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal import attempts, audit, evidence, queue, steps
+from harness.journal import attempts, audit, evidence, queue, runs, steps
 from harness.journal.cancelling import cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
@@ -32,10 +32,12 @@ from harness.steering.selectors import (
     needs_lookup,
     unquoted,
 )
-from harness.steering.situation import Situation
+from harness.steering.situation import Price, Situation
 
 # Gives the steps whose cells meet a selector. Only research has cells, and knows what they mean.
 TableLookup = Callable[[Db, str], frozenset[str]]
+# Gives the price of each question that the operations ask, by its text.
+Pricing = Callable[[Db, Sequence[Operation]], Mapping[str, Price]]
 
 
 def understand(db: Db, text: str) -> list[Operation]:
@@ -66,6 +68,7 @@ def situation(
     """Read whole, so that it outlasts the transaction."""
     known = steps.in_plan_order(db)
     around = situation_without_steps(db, operations, root, Names(known), in_table)
+    around = with_skimming(db, around, operations)
     return with_steps(db, around, {step.id: step for step in known})
 
 
@@ -89,6 +92,16 @@ def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situa
     counts = steps.counts(db)
     finished = counts[StepState.DONE] + counts[StepState.FAILED]
     return replace(situation, steps=known, finished=finished, cancellable=cancellable(db))
+
+
+def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation]) -> Situation:
+    """Add how the run reads, and what it has skimmed. Steps that end change the latter."""
+    verbs = {operation.verb for operation in operations}
+    if verbs.isdisjoint({"ask", "unskim"}):
+        return situation
+    readings = evidence.readings(db, with_findings=False) if "unskim" in verbs else []
+    skimmed = frozenset((r.step, r.answer.question) for r in readings if r.answer.skimmed)
+    return replace(situation, skims=runs.header(db).settings.skim, skimmed=skimmed)
 
 
 def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[str]:

@@ -8,7 +8,7 @@ from harness.core.operations import Control, Operation
 from harness.core.plan import Plan, PlanChange, assign
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
-from harness.steering import assigning, columns
+from harness.steering import assigning, columns, skimming
 from harness.steering.arranging import Arranger
 from harness.steering.draft import listed
 from harness.steering.phrases import QUESTION_ID
@@ -61,7 +61,12 @@ class _Merger(Arranger):
             case "ask" if not self.plan.questions:
                 self.guide(f"ask {op.text}")  # A task has no questions.
             case "ask":
-                columns.ask(self, op.text)
+                if columns.ask(self, op.text):
+                    skimming.tell_price(self, op.text)
+            case "skim" | "unskim" if not self.plan.questions:
+                self.guide(op.text)
+            case "skim":
+                skimming.skim(self, op.targets)
             case "unask":
                 columns.drop(self, op.text)
             case "drop":
@@ -72,7 +77,7 @@ class _Merger(Arranger):
                 self.reword_step(op)
             case "reword":
                 columns.reword(self, op.targets[0], op.text)
-            case "reask":
+            case "reask" | "unskim":
                 self.reask(op)
             case "goal":
                 self.change("goal", text=op.text)
@@ -109,7 +114,10 @@ class _Merger(Arranger):
         ids = [target for target in op.targets if QUESTION_ID.fullmatch(target)]
         rows = tuple(target for target in op.targets if target not in ids)
         phrase = " ".join(op.targets)
-        if not any(columns.find(self, id) for id in ids) and self.selector.match(phrase):
+        if op.verb == "unskim":
+            if chosen := self.select(replace(op, targets=rows or ("all",))):
+                skimming.read_in_full(self, ids, [self.steps[id] for id in chosen])
+        elif not any(columns.find(self, id) for id in ids) and self.selector.match(phrase):
             self.apply(replace(op, verb="redo", targets=(phrase,)))
         elif chosen := self.select(replace(op, targets=rows or ("all",))):
             columns.redo(self, ids, [self.steps[id] for id in chosen])

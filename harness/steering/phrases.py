@@ -51,6 +51,7 @@ REWORD = [
     _pattern(r"请?(?:改写|修改) ?([qs]\d+) ?(?:[:：]|[成为][:：]?)(.*)"),
     _pattern(r"请?[把将]? ?([qs]\d+) ?改写?[成为][:：]?(.*)"),
 ]
+IN_FULL = _pattern(r"(?:^| )in full\b| ?的?全文$")
 QUESTION_ID = _pattern(r"q\d+")
 _COLUMNS = r"(?:the )?(?:columns? |questions? )?(?P<columns>q\d+(?: q\d+)*)(?: column| ?列)?"
 # What a redo is for, where that is cells: `Q2`, `S07 Q2`, `Q2 for S07`. `Q2 = yes` is a selector.
@@ -101,8 +102,10 @@ _TABLE: list[tuple[Verb, *tuple[str, ...]]] = [
         "redo",
         r"(?:re-?do|retry|re-?run|re-?read) (.+)",
         rf"{_WORK} (.+) again",
+        r"read (.+ in full)",
         rf"(?:重做|重试|重跑|重读|重新{_WORK_ZH})(.+)",
     ),
+    ("skim", r"skim (?:the )?(?:columns? |questions? )?(q\d+)(?: column)?", r"略读 ?(q\d+) ?列?"),
     (
         "drop",
         r"(?:drop|remove|delete) (?:the )?(?:columns? |questions? )?(q\d+)(?: column)?",

@@ -10,6 +10,15 @@ from harness.steering.selectors import Names
 
 
 @dataclass(frozen=True, slots=True)
+class Price:
+    """What a new question costs each way, in words, for the `sources` that were read without it."""
+
+    sources: int
+    in_full: str
+    skimmed: str
+
+
+@dataclass(frozen=True, slots=True)
 class Situation:
     """All that a merge depends on. `found` has the new steps for each name of an `add`.
 
@@ -17,6 +26,8 @@ class Situation:
     `worked_under` has the revisions under which each done step was worked on.
     By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
     `cancellable` has the steps in flight that a skip may still cancel.
+    `skims` is the run's setting, `skimmed` has such cells as (step, question), and `prices` are by
+    the text of each `ask`.
     """
 
     revisions: Sequence[Revision]
@@ -29,3 +40,6 @@ class Situation:
     assigned: Mapping[str, tuple[Step, Assignment]] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
     cancellable: frozenset[str] = frozenset()
+    skims: bool = False
+    skimmed: frozenset[tuple[str, str]] = frozenset()
+    prices: Mapping[str, Price] = field(default_factory=dict)

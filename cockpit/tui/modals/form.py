@@ -57,6 +57,8 @@ class Form(ModalScreen[Run | None]):
         self._rows = {name: Horizontal(self._labels[name], e) for name, e in self._entries.items()}
         self._isolate = Toggle("each step works in a private view, and asks once", checked=True)
         self._split = Toggle("the model proposes the steps, for you to edit first", checked=False)
+        self._skim = Toggle("a model reads only the best passages of long sources", checked=False)
+        self._skim_row = Horizontal(Label("Skim"), self._skim)
         self._task_rows = [
             Horizontal(Label("Isolate"), self._isolate),
             Horizontal(Label("Split"), self._split),
@@ -66,6 +68,7 @@ class Form(ModalScreen[Run | None]):
         keys = {"enter": "start", "tab": "next field", "^t": "research or task", "esc": "back"}
         with self._frame:
             yield from self._rows.values()
+            yield self._skim_row
             yield from self._task_rows
             yield self._note
             yield Static(styled.joined(styled.key(*key) for key in keys.items()), classes="choices")
@@ -81,6 +84,7 @@ class Form(ModalScreen[Run | None]):
         self._frame.border_title = f"New {'task' if self._job == 'task' else 'research run'}"
         for name, row in self._rows.items():
             row.display = name in _FIELDS[self._job]
+        self._skim_row.display = self._job == "research"
         for row in self._task_rows:
             row.display = self._job == "task"
         for name, (label, hint) in _FIELDS[self._job].items():
@@ -98,20 +102,20 @@ class Form(ModalScreen[Run | None]):
 
     async def _start(self) -> None:
         values = {name: text_input.text.strip() for name, text_input in self._entries.items()}
-        isolate, split = self._isolate.checked, self._split.checked
+        isolate, split, skim = self._isolate.checked, self._split.checked, self._skim.checked
         try:
-            self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split)))
+            self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split, skim)))
         except (CockpitError, OSError) as error:
             self._starting = False
             self._note.update(styled.line(str(error), styled.BAD))
 
 
-def start(job: str, values: Mapping[str, str], isolate: bool, split: bool) -> Run:
+def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim: bool) -> Run:
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
         criteria = map(str.strip, re.split("[;\n]", values.get("screen", "")))
-        settings = replace(settings, screen=tuple(filter(None, criteria)))
+        settings = replace(settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim)
         return Run.research(values["goal"], names or ["."], settings=settings).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:

@@ -15,6 +15,7 @@ from harness.models.messages import Reply
 from harness.research.cells import SEPARATOR
 from harness.research.evidence import find_quote, quote
 from harness.research.model import typed
+from harness.research.model.excerpts import Excerpt
 
 _LONGEST_ANSWER, _LONGEST_CLAIM, _MOST_ANSWERS = 200, 400, 3
 _LONGEST_LIST = 1_000  # characters of an answer that lists names
@@ -66,17 +67,37 @@ def entries(reply: Reply, questions: Sequence[Question]) -> dict[str, PieceAnswe
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """A stored document, with the step that reads it."""
+    """A stored document, with the step that reads it, and its `excerpt` if that skims it."""
 
     step: Step
     document: Document
     hash: str
+    excerpt: Excerpt | None = None
+
+    @property
+    def text(self) -> str:
+        """What the model is sent, from `body` on. Pieces start and end at offsets into it."""
+        return (self.excerpt or self.document).text
+
+    @property
+    def body(self) -> int:
+        return 0 if self.excerpt else self.document.body
+
+    def locate(self, offset: int) -> str:
+        [(start, _), *_] = self._spans(offset, len(self.text))
+        return self.document.locate(start)
+
+    def _spans(self, start: int, end: int) -> list[tuple[int, int]]:
+        """Where a piece stands in the document."""
+        return list(self.excerpt.in_source(start, end)) if self.excerpt else [(start, end)]
 
     def checked(self, question: Question, entry: PieceAnswer, start: int, end: int) -> Answer:
         """Make an entry an answer, keeping the quotes found in characters `start` to `end`."""
         found, rejected = [], []
+        spans = self._spans(start, end)
         for claim in entry.findings:
-            if finding := self._finding(question, claim, start, end):
+            in_each = (self._finding(question, claim, *span) for span in spans)
+            if finding := next(filter(None, in_each), None):
                 found.append(finding)
             else:
                 rejected.append(one_line(claim.quote, _LONGEST_REJECTED))

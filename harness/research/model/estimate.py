@@ -1,31 +1,44 @@
 """What reading with a model is expected to cost, before a run and partway through one."""
 
+import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from decimal import Decimal
 
 from harness.core.document import Document
 from harness.core.questions import Question
 from harness.core.settings import Settings
 from harness.core.states import StepState
-from harness.journal import screenings, spending, steps
+from harness.journal import evidence, screenings, spending, steps
 from harness.journal.database import Db
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint, call_limit
 from harness.models.reasoning import expected_tokens
 from harness.models.tokens import tokens
-from harness.research.model import pieces
+from harness.reporting.spend import amount
+from harness.research.model import excerpts, pieces
 from harness.research.screening import prompt as screening
+from harness.steering.situation import Price
 
 # Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
 _REPLY, _NOTES, _ANSWER = 100, 60, 500
 _VERDICT = 50  # the reply to a screening call
+SEARCH_TERMS = 700, 100  # the call that asks for them, and its reply
+_MOST_PRICED = 100  # sources that a receipt's price is worked out from
+_GAPS = 1.02  # what the marks between a skim's passages add to them
 
 
 def estimate(
-    settings: Settings, questions: Sequence[Question], documents: Iterable[Document]
+    settings: Settings,
+    questions: Sequence[Question],
+    documents: Iterable[Document],
+    scale: float = 1,
 ) -> Spent:
-    """Estimate the cost of reading these documents and writing the answers, with no call."""
+    """Estimate the cost of reading these documents and writing the answers, with no call.
+
+    Where the documents are a sample, each stands for `scale` sources.
+    """
     if settings.model is None:
         return Spent(0, Decimal(), estimated=False)
     endpoint = Endpoint.of(settings)
@@ -39,19 +52,47 @@ def estimate(
         for batch in pieces.batches(questions, limit)
     ]
     for_reading = expected_tokens(endpoint, settings.effort or pieces.EFFORT)
-    calls = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
+    once = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
+    calls: list[tuple[int, int]] = []
+    is_any_skimmed = False
     for document in documents:
         if call := screening.expected_call(settings.screen, document, limit):
             calls.append((call.input_tokens, _VERDICT + for_reading))
-        size = tokens(document.text[document.body :])
+        text = document.text[document.body :]
+        whole = tokens(text)
         for asked, frame in frames:
+            size = whole
+            if settings.skim and (characters := excerpts.size_for(document, asked)):
+                size, is_any_skimmed = int(_GAPS * whole * characters / len(text)), True
             needed = -(-size // max(limit - frame.size, pieces.SMALLEST_PIECE))
             sent = size // needed + frame.input_tokens + asked * _NOTES
             calls += [(sent, asked * _REPLY + for_reading)] * needed
-    listing = endpoint.catalog_entry
-    # Priced call by call, since some models charge more for a long prompt.
-    cost = sum((listing.cost(*call) for call in calls), Decimal()) if listing else None
-    return Spent(sum(map(sum, calls)), cost, estimated=True)
+    if is_any_skimmed:
+        once.append(SEARCH_TERMS)
+    cost = None
+    if listing := endpoint.catalog_entry:
+        # Priced call by call, since some models charge more for a long prompt.
+        cost = Decimal(scale) * sum(listing.cost(*call) for call in calls)
+        cost += sum(listing.cost(*call) for call in once)
+    return Spent(int(scale * sum(map(sum, calls))) + sum(map(sum, once)), cost, estimated=True)
+
+
+def late_prices(db: Db, settings: Settings, asked: Sequence[str]) -> dict[str, Price]:
+    """What each new question would cost, in full and skimmed, in the sources that are read."""
+    texts = evidence.known_texts(db)
+    hashes = [texts[step] for step in steps.worked_under(db) if texts.get(step)]
+    if not hashes:
+        return {}
+    sample = hashes[:: math.ceil(len(hashes) / _MOST_PRICED)]
+
+    def price(question: str, skim: bool) -> str:
+        documents, scale = evidence.Documents(db, sample), len(hashes) / len(sample)
+        this_way = replace(settings, skim=skim, screen=())
+        return amount(estimate(this_way, [Question(1, question)], documents, scale))
+
+    return {
+        text: Price(len(hashes), price(text, skim=False), price(text, skim=True)) for text in asked
+    }
 
 
 def projected(db: Db) -> Spent | None:

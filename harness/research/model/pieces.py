@@ -74,6 +74,11 @@ def request(
     )
 
 
+def excerpts_of(name: str) -> str:
+    """Name a skimmed source, so that the model knows that parts of it are left out."""
+    return f"excerpts of {name}"
+
+
 def piece_end(text: str, start: int, room: int) -> int:
     """Where the piece from `start` ends: at the strongest break in the last quarter that fits."""
     end = fitting(text, room, start)

@@ -20,6 +20,7 @@ from harness.models.messages import ModelError, NoAnswer, Reply, TooLong
 from harness.models.tokens import tokens
 from harness.research.model import claims, pieces, teaching
 from harness.research.model.claims import PieceAnswer, Source
+from harness.research.model.skimmer import Skimmer
 
 _INLINE_LIMIT = 4_000  # characters that are searched for quotes without leaving the event loop
 _TRIES = 3  # at one piece
@@ -60,26 +61,29 @@ class ModelReader:
     ) -> None:
         self._model, self._current, self._safe_point = model, current, safe_point
         self._journal, self._examples = journal, teaching.Examples()
+        self._skimmer = Skimmer(model, journal)
         self._reply_scale = 1
 
     async def read(
         self, attempt: Attempt, document: Document, hash: str, questions: Sequence[Question]
     ) -> SourceAnswers:
         """Read a source for these questions. Raises `ModelError` if no reply was usable."""
-        source = Source(attempt.step, document, hash)
         answers: list[Answer] = []
         gaps: list[str] = []
         models: list[str] = []
         for batch in pieces.batches(questions, self._model.limit):
             asked = ",".join(_as_asked(attempt, question) for question in batch)
-            run = _Pass(source, batch, f"read/{attempt.step.id}/{attempt.number}/{hash}/{asked}/")
+            excerpt = await self._skimmer.excerpt(attempt, document, batch)
+            sent = f"{hash}~{excerpt.hash}" if excerpt else hash
+            source = Source(attempt.step, document, hash, excerpt)
+            run = _Pass(source, batch, f"read/{attempt.step.id}/{attempt.number}/{sent}/{asked}/")
             for key in await self._model.recall(run.key) if attempt.step.begun else ():
                 start, tried, end = map(int, key.removeprefix(run.key).split("/"))
                 run.paid[start, tried] = end
             if run.paid:
                 models += await self._journal.read(spending.models, run.key)
             read = await self._read_pieces(run)
-            answers += read.answers
+            answers += (replace(answer, skimmed=bool(excerpt)) for answer in read.answers)
             gaps += filter(None, [read.gaps])
         if gaps and not answers:
             raise ModelError(gaps[0])
@@ -89,8 +93,8 @@ class ModelReader:
         return SourceAnswers(answers, "; ".join(dict.fromkeys(gaps)), earlier)
 
     async def _read_pieces(self, run: _Pass) -> SourceAnswers:
-        document = run.source.document
-        start, length = document.body, len(document.text)
+        source = run.source
+        start, length = source.body, len(source.text)
         parts: dict[Question, list[Answer]] = {question: [] for question in run.questions}
         unread: list[int] = []
         read = failed_in_a_row = 0
@@ -102,7 +106,7 @@ class ModelReader:
                 continue
             for question in run.questions:
                 if entry := entries.get(question.id):
-                    check = partial(run.source.checked, question, entry, start, end)
+                    check = partial(source.checked, question, entry, start, end)
                     is_short = end - start < _INLINE_LIMIT
                     parts[question].append(check() if is_short else await asyncio.to_thread(check))
             read += 1
@@ -114,14 +118,14 @@ class ModelReader:
             start = end
         answers = []
         for question, by_piece in parts.items():
-            merge = partial(claims.merged, question, by_piece, document.text)
+            merge = partial(claims.merged, question, by_piece, source.document.text)
             answer = merge() if question.type == "text" else await asyncio.to_thread(merge)
             if answer.findings or (len(by_piece) == read and start == length):
                 answers.append(answer)
         if not unread:
             return SourceAnswers(answers)
-        where = f" for {len(unread)} of its pieces, the first at {document.locate(unread[0])}"
-        rest = f"; it was not read past {document.locate(start)}" if start < length else ""
+        where = f" for {len(unread)} of its pieces, the first at {source.locate(unread[0])}"
+        rest = f"; it was not read past {source.locate(start)}" if start < length else ""
         return SourceAnswers(answers, f"{run.problem}{where if read > 1 else ''}{rest}")
 
     async def _between_pieces(self, pieces_left: float) -> None:
@@ -132,8 +136,10 @@ class ModelReader:
 
     async def _piece(self, run: _Pass, start: int) -> tuple[int, dict[str, PieceAnswer]]:
         """The end of the piece at `start`, and its entries. What is missing is asked for again."""
-        step, text = run.source.step, run.source.document.text
-        name = f"{step.source}{', continued' if start > run.source.document.body else ''}"
+        step, text = run.source.step, run.source.text
+        name = pieces.excerpts_of(step.source) if run.source.excerpt else step.source
+        if start > run.source.body:
+            name += ", continued"
         entries: dict[str, PieceAnswer] = {}
         end, reply_scale, most = start, self._reply_scale, self._model.limit
         for tried in range(_TRIES):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness.core.questions import Question
 from harness.core.text import one_line
 from harness.events import Notice
+from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import TEXT, ModelError, ModelRequest, array_of, object_of
@@ -23,7 +24,11 @@ _SCHEMA = object_of(
 
 
 async def search_terms(
-    model: Caller, journal: Journal, questions: Sequence[Question], samples: Sequence[str]
+    model: Caller,
+    journal: Journal,
+    questions: Sequence[Question],
+    samples: Sequence[str],
+    step: Step | None = None,
 ) -> dict[str, str]:
     """Terms by question id, in the language of the `samples`; none if the model gives none."""
     limit = model.limit
@@ -38,7 +43,7 @@ async def search_terms(
     request = ModelRequest(_INSTRUCTIONS, ("\n\n".join(prompt),), max_tokens, _SCHEMA)
     key = f"terms/{hashlib.sha256(asked.encode()).hexdigest()[:24]}"
     try:
-        reply = await model.call(request, key, summary="choose search terms")
+        reply = await model.call(request, key, step, summary="choose search terms")
     except ModelError as error:
         journal.emit(Notice(f"ordering by the questions' own words: {error}"))
         return {}
