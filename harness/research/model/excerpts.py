@@ -10,7 +10,7 @@ from harness.research.evidence.skimming import Query, Span, best_spans
 GAP = "\n[…]\n"
 
 # The characters that are sent for one question: a base, a share of the source, and the most.
-_BASE, _SHARE, _MOST = 1_000, 0.145, 16_000
+_BASE, _SHARE, _MOST = 600, 0.175, 16_000
 _LEAST_SAVED = 2_000  # characters; a call's instructions cost about as much
 _LARGEST_SHARE = 2 / 3
 _MOST_SAMPLED, _SAMPLE_LENGTH = 64, 60_000  # sources that a query learns from; characters of each
