@@ -115,7 +115,9 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
     names = _names(values["names"])
     if job == "research":
         criteria = map(str.strip, re.split("[;\n]", values.get("screen", "")))
-        settings = replace(settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim)
+        settings = replace(
+            settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim
+        )
         return Run.research(values["goal"], names or ["."], settings=settings).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:

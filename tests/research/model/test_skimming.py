@@ -88,11 +88,11 @@ def test_a_redo_in_full_pays_only_for_skimmed_cells(research, server, sources, s
 
 def test_a_quote_that_spans_a_gap_is_rejected(research, server, sources):
     def respond(seen):
-        joined = re.findall(r"\w+\n\[…\]\n[\w ]+", seen.source or "")
+        joined = re.findall(r"[\w .]+\n\[…\]\n[\w ]+", seen.source or "")
         return quoting(CAUSE, *joined[:1])(seen)
 
     server.respond = respond
-    run = research(sources[:1], skim=True)
+    run = research([f"{sources[0]}The pump failed again.\n"], skim=True)
     run.finish()
     [cell] = cells(run)
     assert ([finding.quote for finding in cell.findings], len(cell.rejected)) == ([CAUSE], 1)
