@@ -79,8 +79,9 @@ def audit(run: Run, as_json: bool) -> None:
 @command("report", "", "--output table.xlsx", "--format csv --table", "--format patch | git apply")
 @click.option(
     "--format",
-    type=click.Choice(["md", "html", "csv", "xlsx", "docx", "patch"]),
-    help="Default: by the name of --output, or md. A patch is a task's whole change.",
+    type=click.Choice(["md", "html", "csv", "xlsx", "docx", "bib", "ris", "patch"]),
+    help="Default: by the name of --output, or md. bib and ris are the cited works;"
+    " a patch is a task's whole change.",
 )
 @click.option("--table", is_flag=True, help="As CSV, the table of sources by questions.")
 @click.option(

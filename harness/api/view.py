@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.02
 _BATCH_SIZE = 1000
-Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx"]
+Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx", "bib", "ris"]
 BINARY_FORMATS = ("xlsx", "docx")
 _EXTENSIONS: dict[str, Format] = {
     ".html": "html",
@@ -44,6 +44,8 @@ _EXTENSIONS: dict[str, Format] = {
     ".diff": "patch",
     ".xlsx": "xlsx",
     ".docx": "docx",
+    ".bib": "bib",
+    ".ris": "ris",
 }
 
 

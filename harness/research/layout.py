@@ -11,23 +11,21 @@ from harness.reporting.blocks import (
     Banner,
     Block,
     Bullets,
-    Cite,
     Faint,
     Heading,
     Line,
     Paragraph,
     Quote,
-    Span,
     Strong,
     Table,
 )
-from harness.research import layout_table
+from harness.research import layout_answer, layout_references, layout_table
 from harness.research.cells import CellState
 from harness.research.evidence import first_duplicates
 from harness.research.findings import overruled
 from harness.research.grid import Row
 from harness.research.layout_table import excerpt
-from harness.research.model.written import Statement, Written
+from harness.research.model.written import Written
 from harness.research.report import Report
 from harness.research.screening import selection
 
@@ -62,6 +60,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *(table if table_first else []),
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
         *selection.blocks(report.selection),
+        *layout_references.bibliography(report),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
         *layout_table.corrections(report),
         *_caveats(report),
@@ -108,7 +107,10 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
         if is_alone
         else f"{question.id}. {question.wording if question.named_type else question.text}"
     )
-    yield from _answer(written, [report.ids[finding.key] for finding in findings])
+    yield from layout_answer.answer(report, question, written, findings)
+    findings_heading = Heading("Findings", 2 if is_alone else 3)
+    if written.has_sections:  # The counts would seem to be part of the last one.
+        yield findings_heading
     is_read_by_model = any(reading.model for reading in report.evidence.readings)
     if written.statements and not is_read_by_model:
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
@@ -127,8 +129,8 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
         return
     if not any(finding.sure for finding in findings):
         yield Paragraph((Strong("No clear match."), " These passages come closest."))
-    if written.statements:
-        yield Heading("Findings", 2 if is_alone else 3)
+    if written.statements and not written.has_sections:
+        yield findings_heading
     cited = {findings[position] for position in written.cites}
     shown = _worth_quoting(findings)
     best = _group_duplicates(shown)[: max(QUOTES // len(plan.questions), FEWEST_QUOTES)]
@@ -164,20 +166,6 @@ def _nothing_found(report: Report, question: Question) -> Line:
     return Strong("No evidence found"), where
 
 
-def _answer(written: Written, ids: Sequence[str]) -> Iterator[Block]:
-    def line(statement: Statement) -> Line:
-        cites: list[Span] = [Cite(ids[place]) for place in statement.cites]
-        support = cites or [Faint("(no valid citation)")]
-        return statement.text, *(span for cite in support for span in (" ", cite))
-
-    if written.failure:
-        yield Banner(f"There is no written answer: {written.failure}")
-    yield from (Paragraph(line(statement)) for statement in written.statements)
-    if written.disagreements:
-        yield Paragraph(Strong("Where the sources disagree"))
-        yield Bullets([line(statement) for statement in written.disagreements])
-
-
 def _group_duplicates(findings: Sequence[Finding]) -> list[list[Finding]]:
     """Group near-duplicate findings, with the best of each group first."""
     wordings = list(dict.fromkeys(finding.quote for finding in findings))[:COMPARED]
@@ -198,8 +186,8 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
         remarks.append((Faint("Read as:"), f" {best.value}"))
     if best.by == "person":
         remarks.append(Faint("Chosen by a person."))
-    if others := list(dict.fromkeys(f.source for f in group if f.source != best.source)):
-        names = coverage.some([report.name(source) for source in others], 3)
+    if others := {f.source: report.cited_as(f) for f in group if f.source != best.source}:
+        names = coverage.some(list(others.values()), 3)
         remarks.append(f"Also in {count(len(others), 'other source')}: {names}")
     return Quote(report.ids[best.key], best.quote, report.place(best), remarks)
 

@@ -56,10 +56,17 @@ def sources(report: Report) -> Iterator[Block]:
         if row.exclusion:
             own[:] = [Faint("excluded")] * len(own)
     lines = [
-        (row.step.id, report.name(row.step.source), coverage.state_text(row.step), *own)
+        (row.step.id, _source(report, row), coverage.state_text(row.step), *own)
         for row, own in zip(rows, cells, strict=True)
     ]
     yield Table(("Step", "Source", "State", *head), lines)
+
+
+def _source(report: Report, row: Row) -> Line:
+    if row.step.id not in report.labels:
+        return report.name(row.step.source)
+    cited = report.references[row.step.id]
+    return (cited.label, " ", Faint(cited.name)) if cited.adds_name else cited.label
 
 
 def _best_first(row: Row) -> tuple[int, float]:

@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from harness.core.states import Ending, StepState
-from harness.journal import evidence, runs, spending, steps
+from harness.core.work import Work
+from harness.journal import evidence, runs, spending, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
-from harness.reporting import steering
+from harness.reporting import references, steering
 from harness.reporting.blocks import Block
+from harness.reporting.references import Reference
 from harness.research.evidence import is_foreign
 from harness.research.findings import Evidence, current_answers
 from harness.research.grid import Grid
@@ -43,6 +45,7 @@ class Report:
     spent: Spent
     projected: Spent | None
     outstanding: Mapping[str, Sequence[str]]
+    works: Mapping[str, Work]
     selection: Selection | None = None
 
     @cached_property
@@ -62,8 +65,26 @@ class Report:
     def name(self, source: str) -> str:
         return source if is_url(source) else source.removeprefix(self.folder)
 
+    @cached_property
+    def references(self) -> dict[str, Reference]:
+        """The works that have a finding, by step, in the order of the bibliography."""
+        sources = {finding.step: finding.source for finding in self.evidence.findings}
+        cited = {step: self.works.get(step, Work()) for step in sources}
+        for step, source in sources.items():
+            if is_url(source) and not cited[step].url:
+                cited[step] = replace(cited[step], url=source)
+        return references.in_order(cited, {s: self.name(source) for s, source in sources.items()})
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Author and year, by step, for the cited works that have them."""
+        return {step: known.label for step, known in self.references.items() if known.label}
+
+    def cited_as(self, finding: Finding) -> str:
+        return self.labels.get(finding.step) or self.name(finding.source)
+
     def place(self, finding: Finding) -> str:
-        return f"{self.name(finding.source)}, {finding.locator}"
+        return f"{self.cited_as(finding)}, {finding.locator}"
 
 
 def build(db: Db, ending: Ending, collected: Evidence) -> Report:
@@ -83,6 +104,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         spent=spent,
         projected=_projected(db) if spent.tokens else None,
         outstanding=steps.outstanding(db, collected.plan),
+        works=works.by_step(db),
         selection=selection.collect(db),
     )
 

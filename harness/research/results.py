@@ -5,6 +5,7 @@ from harness.core.states import Status
 from harness.engine.job import Record
 from harness.journal import steps
 from harness.journal.evidence import Finding
+from harness.reporting import records
 from harness.research import findings, formats
 from harness.research import verify as checks
 from harness.research.cells import Cell, CellState
@@ -16,9 +17,9 @@ __all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "
 
 def report(record: Record, format: str = "md", table: bool = False) -> str:
     """`jsonl` gives what findings.jsonl would hold now; `table` turns the CSV into the table."""
-    if format not in ("md", "html", "csv", "jsonl"):
+    if format not in ("md", "html", "csv", "jsonl", "bib", "ris"):
         raise UsageError(
-            f"a research run has no {format} report; it has md, html, csv, xlsx and docx"
+            f"a research run has no {format} report; it has md, html, csv, xlsx, docx, bib and ris"
         )
     if table and format != "csv":
         raise UsageError("--table goes with --format csv; the other formats hold the table already")
@@ -30,6 +31,10 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
             return formats.as_html(record.db, built)
         case "csv":
             return formats.table_sheet(built) if table else formats.findings_sheet(built)
+        case "bib":
+            return records.as_bibtex(built.references.values())
+        case "ris":
+            return records.as_ris(built.references.values())
         case _:
             return "".join(formats.json_lines(built))
 

@@ -13,11 +13,11 @@ from typing import Self
 from harness.core.folder import RunFolder
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.core.work import ABSTRACT_ONLY
+from harness.core.work import ABSTRACT_ONLY, Work
 from harness.journal import corrections, evidence, runs, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
-from harness.reporting import coverage
+from harness.reporting import coverage, references
 from harness.reporting.markdown import escape, opening
 from harness.research import examples
 from harness.research.evidence import quote
@@ -87,7 +87,7 @@ def written(db: Db, folder: RunFolder) -> list[str]:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
     readings = evidence.readings(db, with_findings=False)
     problems += _not_in_sources(db, findings, readings)
-    problems += _misquoted(report, findings)
+    problems += _misquoted(report, findings, works.by_step(db))
     if is_outdated(db):
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
     elif runs.fact(db, "published", {}).get("layout") == LAYOUT:  # Else only its hash can tell.
@@ -169,7 +169,9 @@ def _not_in_sources(
                 yield f"findings.jsonl, {id}: the quote is at {locator}, not {finding.locator}"
 
 
-def _misquoted(report: str, findings: Mapping[str, Finding]) -> Iterator[str]:
+def _misquoted(
+    report: str, findings: Mapping[str, Finding], known: Mapping[str, Work]
+) -> Iterator[str]:
     for id in dict.fromkeys(_CITATION.findall(report)):
         if id not in findings:
             yield f"report.md cites {id}, which is not in findings.jsonl"
@@ -177,10 +179,9 @@ def _misquoted(report: str, findings: Mapping[str, Finding]) -> Iterator[str]:
         if (shown := _QUOTE.match(block)) is None:
             yield f"report.md quotes “{one_line(block[1:], 60)}” without a citation"
         elif finding := findings.get(shown["id"]):
-            place = escape(f"/{finding.source}, {finding.locator}")
             if shown["text"] != opening(escape(finding.quote)):
                 yield f"report.md, {shown['id']}: “{one_line(shown['text'], 60)}” is not the quote"
-            elif not place.endswith(f"/{shown['place']}"):
+            elif not _is_place_of(shown["place"], finding, known.get(finding.step, Work())):
                 yield f"report.md, {shown['id']}: the quote is not from {shown['place']}"
     for step, row in _ROW.findall(report):
         for shown in filter(None, map(_EXCERPT.match, row.split(" | "))):
@@ -188,6 +189,16 @@ def _misquoted(report: str, findings: Mapping[str, Finding]) -> Iterator[str]:
                 continue
             if (step, shown["text"]) != (finding.step, escape(excerpt(finding.quote))):
                 yield f"report.md, {step}: {one_line(shown['text'], 60)} is not its quote"
+
+
+def _is_place_of(shown: str, finding: Finding, work: Work) -> bool:
+    """Whether escaped text gives the finding's locator, after its file or its author and year."""
+    if escape(f"/{finding.source}, {finding.locator}").endswith(f"/{shown}"):
+        return True
+    label = references.Reference(finding.step, finding.source, work).label
+    before, after = (re.escape(escape(text)) for text in (label, f", {finding.locator}"))
+    # The letter of "2020a" depends on what else was cited at the time.
+    return bool(label and re.fullmatch(f"{before}-?[a-z]*{after}", shown))
 
 
 def _misattributed(db: Db, report: str, readings: Sequence[Reading]) -> Iterator[str]:

@@ -19,6 +19,7 @@ from harness.research.model.written import Condensing, Statement, Written
 
 _TRIES = 2
 _SMALLEST_ROOM = 60  # tokens of notes
+_SMALLEST_REVIEW = 1000  # tokens of reply, in which an answer in sections has room
 
 Notes = Sequence[Statement]
 
@@ -79,7 +80,10 @@ class _Writer:
     async def _write(self, given: Notes, share: int | None) -> Written:
         limit = min(self.model.limit, self.model.limit if share is None else share)
         max_tokens = limit // 3
-        room = limit - notes.request(notes.CONDENSE, self.heading, (), max_tokens).size - 20
+        may_be_broad = self.question.type == "text" and not self.question.choices
+        task = notes.REVIEW if may_be_broad and max_tokens >= _SMALLEST_REVIEW else notes.ANSWER
+        frames = (notes.request(t, self.heading, (), max_tokens) for t in (notes.CONDENSE, task))
+        room = limit - max(frame.size for frame in frames) - 20
         if room < _SMALLEST_ROOM:
             short = "what is left of the budget" if limit < self.model.limit else "the window"
             raise ModelError(f"{short} is too small to write it in")
@@ -100,8 +104,8 @@ class _Writer:
                 Condensing(len(before), notes.size(before), len(after), notes.size(after), lost)
             )
             self._announce(rounds[-1])
-        statements, disagreements = await self._ask(notes.ANSWER, groups[0], max_tokens)
-        return Written(statements, disagreements, tuple(rounds), left_out)
+        answer = await self._ask(task, groups[0], max_tokens)
+        return replace(answer, rounds=tuple(rounds), left_out=left_out)
 
     async def _condense(self, groups: Sequence[Notes], max_tokens: int, room: int) -> Notes:
         """Have the model condense each group of notes to at most a third of the room."""
@@ -113,14 +117,16 @@ class _Writer:
                 if failures:
                     return ()
                 try:
-                    statements, disputes = await self._ask(notes.CONDENSE, group, max_tokens)
+                    reply = await self._ask(notes.CONDENSE, group, max_tokens)
                 except _Unusable:
-                    statements, disputes = (), ()
+                    reply = Written()
                 except (ModelError, Halt) as error:
                     failures.append(error)
                     return ()
-            disputed = (Statement(f"Sources disagree: {d.text}", d.cites) for d in disputes)
-            kept = [note for note in (*disputed, *statements) if note.cites]
+            disputed = (
+                Statement(f"Sources disagree: {d.text}", d.cites) for d in reply.disagreements
+            )
+            kept = [note for note in (*disputed, *reply.statements) if note.cites]
             return next(notes.groups(kept or group, room // 3))
 
         results = await asyncio.gather(*map(condensed, groups))
@@ -128,11 +134,11 @@ class _Writer:
             raise failures[0]
         return [note for result in results for note in result]
 
-    async def _ask(
-        self, task: str, shown: Notes, max_tokens: int
-    ) -> tuple[tuple[Statement, ...], tuple[Statement, ...]]:
+    async def _ask(self, task: str, shown: Notes, max_tokens: int) -> Written:
         heading = self.heading
-        key = f"write/{self.question.id}/{keys.for_call(self.subject, task, shown)}/"
+        # Both forms of an answer have one key, so that neither is paid for where the other was.
+        keyed_as = notes.ANSWER if task == notes.REVIEW else task
+        key = f"write/{self.question.id}/{keys.for_call(self.subject, keyed_as, shown)}/"
         # Only the last stored reply can be usable. If it is not, this ending tries anew.
         first = max(len(await self.model.recall(key)) - 1, 0)
         for tried in range(first, first + _TRIES):
@@ -142,8 +148,8 @@ class _Writer:
                 summary=f"write the answer to {self.question.id}",
                 purpose=Purpose.REPORT,
             )
-            if statements := notes.statements(reply, "statements", shown):
-                return statements, notes.statements(reply, "disagreements", shown)
+            if (answer := notes.parse(reply, shown)).statements:
+                return answer
             heading = f"{self.heading}\nGive at most three short statements, as JSON."
         raise _Unusable(f"the model's replies were {'cut off' if reply.cut_off else 'unusable'}")
 

@@ -14,10 +14,14 @@ _FACT = "written_answers"
 
 @dataclass(frozen=True, slots=True)
 class Statement:
-    """A sentence or two of an answer. `cites` are positions in the question's findings."""
+    """A sentence or two of an answer. `cites` are positions in the question's findings.
+
+    `section` is the heading that it stands under, if any.
+    """
 
     text: str
     cites: tuple[int, ...]
+    section: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +41,7 @@ class Written:
 
     `left_out` counts the findings that the budget kept from the model. `basis` is a hash of all
     that it was written from, and `findings_hash` of the findings alone (format 1 lacks it).
+    `uncovered` are the parts of the question on which the model's notes said nothing.
     """
 
     statements: tuple[Statement, ...] = ()
@@ -46,6 +51,11 @@ class Written:
     failure: str = ""
     basis: str = ""
     findings_hash: str = ""
+    uncovered: tuple[str, ...] = ()
+
+    @property
+    def has_sections(self) -> bool:
+        return any(statement.section for statement in self.statements)
 
     @property
     def cites(self) -> set[int]:
@@ -74,10 +84,13 @@ def stored(db: Db) -> dict[str, Written]:
     return {question: _load(**fields) for question, fields in runs.fact(db, _FACT, {}).items()}
 
 
-def _load(statements: Any, disagreements: Any, rounds: Any, **rest: Any) -> Written:
+def _load(
+    statements: Any, disagreements: Any, rounds: Any, uncovered: Any = (), **rest: Any
+) -> Written:
     return Written(
-        tuple(Statement(s["text"], tuple(s["cites"])) for s in statements),
-        tuple(Statement(s["text"], tuple(s["cites"])) for s in disagreements),
+        tuple(Statement(**s | {"cites": tuple(s["cites"])}) for s in statements),
+        tuple(Statement(**s | {"cites": tuple(s["cites"])}) for s in disagreements),
         tuple(Condensing(**r | {"left_out": tuple(r["left_out"])}) for r in rounds),
+        uncovered=tuple(uncovered),
         **rest,
     )
