@@ -97,6 +97,8 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "excluded", f"by {by}: {reason}"
         case e.SourceIncluded(by):
             return "included", f"by {by}"
+        case e.FollowupAnswered(id, question):
+            return "followup", f"{id} answered: {question}"
         case e.Verification(ok, detail):
             return "verified" if ok else "refuted", detail
         case e.Progress(what, done, total):

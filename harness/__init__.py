@@ -14,6 +14,7 @@ from harness.core.states import Status, StepState
 from harness.journal.agent_sessions import AgentWork
 from harness.journal.audit import AuditRow, Request
 from harness.journal.evidence import Finding
+from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
@@ -62,6 +63,7 @@ __all__ = [
     "Corrected",
     "Extensions",
     "Finding",
+    "Followup",
     "Instruction",
     "Observation",
     "Propose",

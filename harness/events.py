@@ -221,6 +221,12 @@ class SourceIncluded(_Event):
 
 
 @dataclass(frozen=True)
+class FollowupAnswered(_Event):
+    id: int
+    question: str
+
+
+@dataclass(frozen=True)
 class Verification(_Event):
     ok: bool
     detail: str
@@ -269,6 +275,7 @@ Event = (
     | ColumnTaught
     | SourceExcluded
     | SourceIncluded
+    | FollowupAnswered
     | Verification
     | Progress
     | Notice

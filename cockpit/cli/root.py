@@ -9,6 +9,7 @@ import click
 from cockpit.cli import (
     answering,
     correcting,
+    followups,
     inspecting,
     output,
     reviewing,
@@ -28,6 +29,7 @@ SECTIONS = {
     "Decide": answering.COMMANDS,
     "Review": reviewing.COMMANDS,
     "Check the table": [*table.COMMANDS, *correcting.COMMANDS],
+    "Follow up": followups.COMMANDS,
     "Look": inspecting.COMMANDS,
     "Set up": setup.COMMANDS,
 }

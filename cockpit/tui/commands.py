@@ -1,4 +1,4 @@
-"""The commands that the steering box takes after a slash."""
+"""The commands that the steering box takes after a slash, and follow-ups after a `?`."""
 
 import re
 
@@ -14,6 +14,7 @@ COMMANDS = {
     "help": "show the keys",
     "quit": "leave the screen",
 }
+FOLLOWUP = "a follow-up, answered from what is stored; a lone ? shows the earlier ones"
 
 # A path such as /srv/docs may begin an instruction too.
 _COMMAND = re.compile(r"/([a-z]*)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
@@ -23,6 +24,10 @@ def is_command(text: str) -> bool:
     return bool(_COMMAND.fullmatch(text))
 
 
+def is_followup(text: str) -> bool:
+    return text.startswith(("?", "？"))
+
+
 def split(text: str) -> tuple[str, str]:
     """A command's name and its argument."""
     name, *argument = text.split(maxsplit=1)
@@ -30,6 +35,8 @@ def split(text: str) -> tuple[str, str]:
 
 
 def explain(text: str) -> str:
+    if is_followup(text):
+        return FOLLOWUP
     name, _ = split(text)
     fitting = [command for command in COMMANDS if command.startswith(name)]
     if len(fitting) == 1:

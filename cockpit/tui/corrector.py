@@ -26,11 +26,15 @@ class Corrector:
     async def correct(self, change: Callable[[Run], T]) -> T:
         async with self._correcting:
             result = await in_thread(lambda: change(self._run))
-            self._outdated = True
+            self.report_is_outdated()
+        return result
+
+    def report_is_outdated(self) -> None:
+        """Have the report written again, once nothing has changed for a moment."""
+        self._outdated = True
         if self._pause:
             self._pause.stop()
         self._pause = self._owner.set_timer(PAUSE_SECONDS, self._after_pause.ask)
-        return result
 
     async def update_report(self) -> None:
         """Return once the report has every correction. Until then the run cannot be resumed."""

@@ -17,6 +17,7 @@ from cockpit.tui import commands
 from cockpit.tui.controls import STOP, Controls
 from cockpit.tui.corrector import Corrector
 from cockpit.tui.feed import Feed, Frame
+from cockpit.tui.followups import Followups
 from cockpit.tui.inbox import Inbox
 from cockpit.tui.messages import InstructionEntered
 from cockpit.tui.panes.banner import StatusBanner
@@ -66,6 +67,7 @@ class RunScreen(Screen[None]):
             StatusBanner(),
         )
         self._controls = Controls(self, run)
+        self._followups = Followups(self.steering.box, run, self._controls, self._corrector)
         self._leaving = False
 
     def compose(self) -> ComposeResult:
@@ -133,6 +135,8 @@ class RunScreen(Screen[None]):
     def on_instruction_entered(self, message: InstructionEntered) -> None:
         if commands.is_command(message.text):
             self._attempt(lambda: self._command(*commands.split(message.text)), message.text)
+        elif commands.is_followup(message.text):
+            self._attempt(lambda: self._followups.ask(message.text[1:].strip()), message.text)
         else:
             self._do(lambda run: run.steer(message.text), message.text)
 

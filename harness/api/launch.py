@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, closing, suppress
 from pathlib import Path
@@ -20,7 +21,7 @@ from harness.engine.job import Job
 from harness.engine.loop import run_loop
 from harness.engine.merger import Merger
 from harness.engine.reader import Reader
-from harness.engine.safepoint import SafePoint
+from harness.engine.safepoint import POLL_SECONDS, SafePoint
 from harness.gate.gate import Gate
 from harness.journal import queue, runs
 from harness.journal.database import connect, transaction
@@ -36,7 +37,10 @@ T = TypeVar("T")
 def run_here(folder: RunFolder, root: Path, attended: bool, extensions: Extensions) -> Ending:
     """Run the loop to its end. The caller holds the run's lock."""
     try:
-        return asyncio.run(_run(folder, root, attended, extensions))
+        while (ledger := folder.try_hold_ledger()) is None:
+            time.sleep(POLL_SECONDS)  # A client is answering a follow-up.
+        with ledger:
+            return asyncio.run(_run(folder, root, attended, extensions))
     except Exception as error:
         reason = one_line(f"the loop failed: {error}", 300)
         with suppress(CockpitError), closing(connect(folder.database)) as db, transaction(db):
@@ -84,6 +88,19 @@ def survey(folder: RunFolder, root: Path) -> None:
             await reader.survey(should_halt=lambda: False)
 
     with_gate(folder, root, read_all)
+
+
+def answer_followup(folder: RunFolder, root: Path, id: int) -> None:
+    """Answer a waiting follow-up outside the loop. The caller holds the ledger."""
+    from harness.research.followup.answering import Answerer
+
+    async def answer(journal: Journal, gate: Gate) -> None:
+        current = await _current(journal, attended=False)
+        ledger = await Ledger.open(journal, current)
+        async with aclosing(ModelPool(journal, current, gate, ledger)) as models:
+            await Answerer(journal, current, models).answer(id)
+
+    with_gate(folder, root, answer)
 
 
 async def _current(journal: Journal, attended: bool) -> Current:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
 from harness.api import trust
+from harness.api.followups import FollowupClient
 from harness.api.pricing import prices
 from harness.api.review import ReviewClient
 from harness.api.selecting import in_table
@@ -31,7 +32,7 @@ from harness.task.extensions import Extensions
 Place = str | os.PathLike[str]
 
 
-class Run(TableClient, ReviewClient):
+class Run(FollowupClient, TableClient, ReviewClient):
     """A client of one run. Make it with `research`, `task` or `open`.
 
     What a method changes is on disk when it returns.

@@ -15,6 +15,7 @@ from harness.core.errors import Busy, CockpitError, UsageError
 
 HOME = ".cockpit"
 DATABASE = "cockpit.db"
+LEDGER_LOCK = "ledger.lock"
 HOST_FILES = ("plan.md", "notes", "findings.jsonl", "report.md")
 
 
@@ -137,7 +138,7 @@ class RunFolder:
 
     def hold(self) -> BinaryIO:
         """Take the run for one loop, until the returned file is closed or the process dies."""
-        lock = os.fdopen(os.open(self.path / "lock", os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW), "r+b")
+        lock = self._open_lock("lock")
         # `holder` takes the lock for an instant to test it, and a loop that has just ended may
         # still be tidying up, so one refusal does not yet mean a second loop.
         deadline = time.monotonic() + 1
@@ -148,6 +149,20 @@ class RunFolder:
             time.sleep(0.01)
         lock.truncate(0)
         return lock
+
+    def try_hold_ledger(self) -> BinaryIO | None:
+        """Take the sole right to spend the budget, until the file is closed. None if it is taken.
+
+        A process counts the spending in memory, so two at once could each spend what is left.
+        """
+        lock = self._open_lock(LEDGER_LOCK)
+        if _try_lock(lock, fcntl.LOCK_EX):
+            return lock
+        lock.close()
+        return None
+
+    def _open_lock(self, name: str) -> BinaryIO:
+        return os.fdopen(os.open(self.path / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW), "r+b")
 
     @staticmethod
     def record_pid(lock: BinaryIO, pid: int) -> None:

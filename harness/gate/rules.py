@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
-from harness.core.folder import DATABASE, HOME, HOST_FILES
+from harness.core.folder import DATABASE, HOME, HOST_FILES, LEDGER_LOCK
 from harness.gate import hosts
 from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.secrets import looks_secret
 
 _HOST_DRAFT_PREFIXES = tuple(f"{name}." for name in HOST_FILES if "." in name)
 _DATABASE_PREFIXES = (f"{DATABASE}-", f"{DATABASE}.draft")
-_RUN_FOLDER_FILES = frozenset({"lock", "origin", "loop.log", "private"})
+_RUN_FOLDER_FILES = frozenset({"lock", LEDGER_LOCK, "origin", "loop.log", "private"})
 
 
 class Rule(StrEnum):

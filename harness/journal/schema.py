@@ -202,6 +202,12 @@ CREATE TABLE screenings (
     reason TEXT NOT NULL
 );
 
+-- A further question. `record` is JSON: what a model is shown for it, and then its answer.
+CREATE TABLE followups (
+    id INTEGER PRIMARY KEY, time TEXT NOT NULL, asked_by TEXT NOT NULL, question TEXT NOT NULL,
+    answered INTEGER NOT NULL DEFAULT 0, record TEXT
+);
+
 -- A session of another agent, with its own figures. One that it has not reported is NULL.
 CREATE TABLE agent_sessions (
     id TEXT PRIMARY KEY, step TEXT NOT NULL, agent TEXT NOT NULL, tokens INTEGER, cost REAL,

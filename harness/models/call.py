@@ -20,9 +20,10 @@ class Purpose(Enum):
     WORK = auto()
     REPORT = auto()  # may use what the budget held back, and goes on after a stop
     STEERING = auto()  # made while everything else waits, so it is tried once
+    FOLLOWUP = auto()  # has a fixed number of calls, so a try that may be billed is not repeated
 
 
-_TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.STEERING: 1}
+_TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.STEERING: 1, Purpose.FOLLOWUP: 3}
 _TRIES_IF_NEVER_REACHED = 3
 _TRIES_IF_RATE_LIMITED = 20  # Enough to outlast a limit by the minute.
 _LONGEST_REPORT_WAIT = 60
@@ -47,6 +48,8 @@ class ModelCall:
 
     def worth_retrying(self, fault: Fault, tried: int, server_has_answered: bool) -> bool:
         if fault.kind in (FaultKind.OVERFLOW, FaultKind.REJECTED, FaultKind.PERMANENT):
+            return False
+        if self.purpose is Purpose.FOLLOWUP and fault.billable:
             return False
         if fault.kind is FaultKind.UNREACHABLE and not server_has_answered:
             return tried < min(_TRIES[self.purpose], _TRIES_IF_NEVER_REACHED)

@@ -27,8 +27,8 @@ def as_html(db: Db, report: Report) -> str:
     cited = set(html.cited(blocks))
     contexts = {
         id: html.QuoteInContext(report.place(finding), *in_context(db, finding))
-        for finding in report.evidence.findings
-        if (id := report.ids[finding.key]) in cited
+        for id, finding in report.quotes.items()
+        if id in cited
     }
     return html.render(layout.title(report), blocks, contexts)
 

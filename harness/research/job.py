@@ -15,7 +15,7 @@ from harness.core.work import NOT_RETRIEVED
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
-from harness.journal import attempts, evidence, queue, steps
+from harness.journal import attempts, evidence, followups, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
@@ -35,6 +35,7 @@ from harness.research import (
     verify,
 )
 from harness.research.findings import Evidence
+from harness.research.followup.answering import Answerer
 from harness.research.screening import likely
 from harness.research.teacher import Teacher
 
@@ -59,7 +60,8 @@ class ResearchJob:
         self._reader, self._models, self._folder = reader, models, folder
         self._model_readers: dict[Caller, ModelReader] = {}
         self._teacher = Teacher(journal)
-        self._teaching = asyncio.create_task(self._teacher.watch())
+        self._answerer = Answerer(journal, current, models)
+        self._watching = [asyncio.create_task(w.watch()) for w in (self._teacher, self._answerer)]
 
     @property
     def jobs(self) -> int:
@@ -123,6 +125,7 @@ class ResearchJob:
         else:
             answers = await self._journal.read_long(findings.current_answers, collected)
         await journal.write(findings.store, collected, answers)
+        await self._safe_point.meanwhile(self._answerer.catch_up())
         ending = early or _ending(await journal.read(steps.counts), self._current.settings.strict)
         await self._publish(ending, collected)
         problems = await self._journal.read_long(verify.written, self._folder)
@@ -136,12 +139,14 @@ class ResearchJob:
         return ending
 
     def must_conclude_again(self, db: Db) -> bool:
-        return verify.is_outdated(db) or bool(examples.untaught(db))
+        return verify.is_outdated(db) or bool(examples.untaught(db) or followups.waiting(db))
 
     async def close(self) -> None:
-        self._teaching.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._teaching
+        for task in self._watching:
+            task.cancel()
+        for task in self._watching:
+            with suppress(asyncio.CancelledError):
+                await task
 
     def _model_reader(self, model: Caller) -> "ModelReader":
         from harness.research.model.reading import ModelReader

@@ -23,6 +23,7 @@ from harness.research import layout_answer, layout_references, layout_table
 from harness.research.cells import CellState
 from harness.research.evidence import first_duplicates
 from harness.research.findings import overruled
+from harness.research.followup import layout as layout_followups
 from harness.research.grid import Row
 from harness.research.layout_table import excerpt
 from harness.research.model.written import Written
@@ -59,6 +60,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *_overview(report),
         *(table if table_first else []),
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
+        *layout_followups.section(report.followups, report.place),
         *selection.blocks(report.selection),
         *layout_references.bibliography(report),
         *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),

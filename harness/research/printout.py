@@ -11,7 +11,7 @@ def render(report: Report) -> bytes:
     cited = set(html.cited(block for block in blocks if not isinstance(block, Quote)))
     references = [
         Quote(id, finding.quote, report.place(finding))
-        for finding in report.evidence.findings
-        if (id := report.ids[finding.key]) in cited
+        for id, finding in report.quotes.items()
+        if id in cited
     ]
     return word.render(layout.title(report), blocks, references)

@@ -15,4 +15,4 @@ def write(db: Db, folder: RunFolder, ending: Ending, collected: Evidence) -> Pub
     built = report.build(db, ending, collected)
     write_whole(folder.findings, formats.json_lines(built))
     write_whole(folder.report, formats.as_markdown(built))
-    return Published.of(folder, collected)
+    return Published.of(folder, collected, len(built.followups))

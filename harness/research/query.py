@@ -2,7 +2,7 @@
 
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,13 +64,19 @@ def select(db: Db, selector: str) -> frozenset[str]:
     table = findings.as_it_stands(db).table(steps.in_plan_order(db))
     if selector.lower() == "excluded":
         return frozenset(row.step.id for row in table.rows if row.exclusion)
+    meets = row_test(table.questions, selector)
+    return frozenset(row.step.id for row in table.rows if meets(row))
+
+
+def row_test(questions: Sequence[Question], selector: str) -> Callable[[Row], bool]:
+    """The test of a row for a comparison, or for a word such as `unsure`."""
     if comparison := COMPARISON.fullmatch(selector):
-        question = question_named(table.questions, comparison["question"])
+        question = question_named(questions, comparison["question"])
         test = _comparison(question, comparison["sign"], unquoted(comparison["value"]))
-        column = table.questions.index(question)
-        return frozenset(row.step.id for row in table.rows if test(row.cells[column]))
-    test = _CELL_WORDS[selector.lower()]
-    return frozenset(r.step.id for r in table.rows if not r.exclusion and any(map(test, r.cells)))
+        column = questions.index(question)
+        return lambda row: test(row.cells[column])
+    in_state = _CELL_WORDS[selector.lower()]
+    return lambda row: not row.exclusion and any(map(in_state, row.cells))
 
 
 def sorted_by(table: Grid, name: str) -> Grid:

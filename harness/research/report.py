@@ -7,9 +7,10 @@ from functools import cached_property
 
 from harness.core.states import Ending, StepState
 from harness.core.work import Work
-from harness.journal import evidence, runs, spending, steps, works
+from harness.journal import evidence, followups, runs, spending, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
+from harness.journal.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.reporting import references, steering
@@ -47,11 +48,18 @@ class Report:
     outstanding: Mapping[str, Sequence[str]]
     works: Mapping[str, Work]
     selection: Selection | None = None
+    followups: Sequence[Followup] = ()
 
     @cached_property
     def ids(self) -> dict[str, str]:
         """The id of each finding, by its key. An id is a line of findings.jsonl."""
         return {finding.key: f"F{line}" for line, finding in enumerate(self.evidence.findings, 1)}
+
+    @cached_property
+    def quotes(self) -> dict[str, Finding]:
+        """All that can be cited, by its id: the findings, and the passages of follow-ups."""
+        found = {self.ids[finding.key]: finding for finding in self.evidence.findings}
+        return found | followups.passages(self.followups)
 
     @cached_property
     def folder(self) -> str:
@@ -67,8 +75,8 @@ class Report:
 
     @cached_property
     def references(self) -> dict[str, Reference]:
-        """The works that have a finding, by step, in the order of the bibliography."""
-        sources = {finding.step: finding.source for finding in self.evidence.findings}
+        """The works that are quoted, by step, in the order of the bibliography."""
+        sources = {finding.step: finding.source for finding in self.quotes.values()}
         cited = {step: self.works.get(step, Work()) for step in sources}
         for step, source in sources.items():
             if is_url(source) and not cited[step].url:
@@ -106,6 +114,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         outstanding=steps.outstanding(db, collected.plan),
         works=works.by_step(db),
         selection=selection.collect(db),
+        followups=followups.answered(db),
     )
 
 

@@ -14,7 +14,7 @@ from harness.core.folder import RunFolder
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.core.work import ABSTRACT_ONLY, Work
-from harness.journal import corrections, evidence, runs, steps, works
+from harness.journal import corrections, evidence, followups, runs, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.reporting import coverage, references
@@ -37,7 +37,7 @@ _FIELDS = {
     "end": int,
 }
 _QUOTE_BLOCK = re.compile(r"^>.*(?:\n>.*)*", re.MULTILINE)
-_QUOTE = re.compile(r"> (?P<text>.*)\n>\n> — (?P<place>.*) \[(?P<id>F\d+)\]$", re.MULTILINE)
+_QUOTE = re.compile(r"> (?P<text>.*)\n>\n> — (?P<place>.*) \[(?P<id>F\d+|P\d+\.\d+)\]$", re.M)
 _EXCERPT = re.compile(r"(?P<text>“.*”) \*.*\* \[(?P<id>F\d+)\]")
 _CITATION = re.compile(r"(?<!\\)\[(F\d+)\]")
 _SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
@@ -46,24 +46,31 @@ _ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
 
 @dataclass(frozen=True, slots=True)
 class Published:
-    """What the host last wrote: the files' hashes, and the corrections that they take in."""
+    """What the host last wrote: the files' hashes, and what of a person's they take in."""
 
     hashes: Mapping[str, str]
     last_correction: int
     taught: Mapping[str, int]
+    followups: int
 
     @classmethod
-    def of(cls, folder: RunFolder, collected: Evidence) -> Self:
-        return cls(_fingerprints(folder), collected.last_correction, collected.taught)
+    def of(cls, folder: RunFolder, collected: Evidence, followups: int) -> Self:
+        return cls(_fingerprints(folder), collected.last_correction, collected.taught, followups)
 
     def store(self, db: Db) -> None:
         """Keep it, so that any later edit of the files is noticed."""
         runs.set_fact(db, _FACT, self.hashes)
         basis = {"layout": LAYOUT, "correction": self.last_correction, "taught": self.taught}
-        runs.set_fact(db, "published", basis)
+        runs.set_fact(db, "published", basis | {"followups": self.followups})
 
 
 def is_outdated(db: Db) -> bool:
+    """Whether the report is to be written again, for a correction or a follow-up."""
+    reported = runs.fact(db, "published", {}).get("followups", 0)
+    return _lacks_corrections(db) or followups.count_answered(db) != reported
+
+
+def _lacks_corrections(db: Db) -> bool:
     """Whether a person has corrected the table, or a column has learned, since the last report."""
     published = runs.fact(db, "published", {})
     is_corrected = corrections.last_id(db) > published.get("correction", 0)
@@ -87,8 +94,10 @@ def written(db: Db, folder: RunFolder) -> list[str]:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
     readings = evidence.readings(db, with_findings=False)
     problems += _not_in_sources(db, findings, readings)
-    problems += _misquoted(report, findings, works.by_step(db))
-    if is_outdated(db):
+    passages = followups.passages(followups.answered(db))
+    problems += _passages_not_in_sources(db, passages)
+    problems += _misquoted(report, findings | passages, works.by_step(db))
+    if _lacks_corrections(db):
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
     elif runs.fact(db, "published", {}).get("layout") == LAYOUT:  # Else only its hash can tell.
         problems += _miscounted(db, report)
@@ -169,6 +178,15 @@ def _not_in_sources(
                 yield f"findings.jsonl, {id}: the quote is at {locator}, not {finding.locator}"
 
 
+def _passages_not_in_sources(db: Db, passages: Mapping[str, Finding]) -> Iterator[str]:
+    for id, passage in passages.items():
+        document = evidence.document(db, passage.document)
+        found = quote(document.text, passage.start, passage.end), document.locate(passage.start)
+        if found != (passage.quote, passage.locator):
+            words = one_line(passage.quote, 60)
+            yield f"follow-up, {id}: “{words}” is not in {passage.source} where it says"
+
+
 def _misquoted(
     report: str, findings: Mapping[str, Finding], known: Mapping[str, Work]
 ) -> Iterator[str]:
@@ -183,6 +201,8 @@ def _misquoted(
                 yield f"report.md, {shown['id']}: “{one_line(shown['text'], 60)}” is not the quote"
             elif not _is_place_of(shown["place"], finding, known.get(finding.step, Work())):
                 yield f"report.md, {shown['id']}: the quote is not from {shown['place']}"
+        elif shown["id"].startswith("P"):
+            yield f"report.md quotes {shown['id']}, which is in no follow-up"
     for step, row in _ROW.findall(report):
         for shown in filter(None, map(_EXCERPT.match, row.split(" | "))):
             if (finding := findings.get(shown["id"])) is None:

@@ -17,6 +17,7 @@ from harness.reporting.blocks import Banner
 from harness.reporting.xlsx import Entry, Jump, Sheet, SheetColumn, Style
 from harness.research import layout, layout_table, values
 from harness.research.cells import Cell, CellState
+from harness.research.followup import layout as layout_followups
 from harness.research.grid import Row
 from harness.research.report import Report
 from harness.sources.find import is_url
@@ -34,7 +35,10 @@ def render(report: Report, root: Path) -> bytes:
     """Make the workbook. `root` is the folder from which the sources' paths start."""
     sheets = _Sheets(report, root)
     table, evidence = sheets.table_and_evidence()
-    return xlsx.render(layout.title(report), [table, evidence, sheets.summary(), sheets.coverage()])
+    followups = layout_followups.sheets(report.followups, report.place)
+    return xlsx.render(
+        layout.title(report), [table, evidence, sheets.summary(), sheets.coverage(), *followups]
+    )
 
 
 class _Sheets:

@@ -1,7 +1,7 @@
 """The keys and the instructions, on one page."""
 
 from cockpit.tui import styled
-from cockpit.tui.commands import COMMANDS
+from cockpit.tui.commands import COMMANDS, FOLLOWUP
 from cockpit.tui.modals.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading
 
@@ -17,6 +17,7 @@ _SECTIONS = {
     },
     "In the steering box": {
         "enter": "send the instruction; the line below shows what it would do",
+        "? QUESTION": FOLLOWUP,
         "↑ ↓": "earlier instructions",
         "→  tab": "complete a tag, folder, id or command",
         "ctrl+j  ctrl+u": "new line, clear",

@@ -13,7 +13,7 @@ from textual.timer import Timer
 from textual.widgets import Static
 
 from cockpit.tui import completion, styled
-from cockpit.tui.commands import COMMANDS, explain, is_command
+from cockpit.tui.commands import COMMANDS, explain, is_command, is_followup
 from cockpit.tui.feed import Frame
 from cockpit.tui.messages import InstructionEntered
 from cockpit.tui.threads import Reloader, read_run
@@ -112,14 +112,14 @@ class SteeringPane(Container):
         draft = self.box.text.strip()
         if not draft:
             self._show_receipt()
-        elif is_command(draft):
+        elif is_command(draft) or is_followup(draft):
             self._say(styled.line(explain(draft), styled.FAINT))
         else:
             self._typing = self.set_timer(_TYPING_SECONDS, self._previewing.ask)
 
     async def _preview(self) -> None:
         draft = self.box.text.strip()
-        if not draft or is_command(draft):
+        if not draft or is_command(draft) or is_followup(draft):
             return
         try:
             note = styled.line(
