@@ -78,13 +78,20 @@ def demo(
     "@questions.txt contracts/ --model ollama:qwen3 --budget 200k --sample 5",
 )
 @click.argument("question")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@click.option(
+    "--records",
+    metavar="FILE",
+    multiple=True,
+    help="A RIS, BibTeX or PubMed export, whose records become sources. Repeatable.",
+)
 @click.option("--ask", metavar="QUESTION", multiple=True, help="A further question. Repeatable.")
 @click.option("--dry-run", is_flag=True, help="List the sources and the expected cost; no call.")
 @new_folder_option
 def research(
     question: str,
     sources: tuple[str, ...],
+    records: tuple[str, ...],
     ask: tuple[str, ...],
     dry_run: bool,
     folder: Path | None,
@@ -97,7 +104,8 @@ def research(
     """
     if os.path.isfile(question) or (question.endswith("/") and os.path.isdir(question)):
         raise UsageError(f"the question comes first, and {question} is a path; @FILE reads a list")
-    plan = partial(Run.research, question, sources, ask=ask, settings=new_settings(flags.given))
+    settings = new_settings(flags.given)
+    plan = partial(Run.research, question, sources, ask=ask, settings=settings, records=records)
     if not dry_run:
         return launch(plan(folder=folder), flags)
     from tempfile import TemporaryDirectory

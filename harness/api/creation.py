@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.api import lists
@@ -20,7 +20,8 @@ from harness.journal.database import connect, transaction
 from harness.journal.runs import JobName
 from harness.journal.steps import Step
 from harness.sources.find import Found, expand, find
-from harness.steering import lookup, planfile
+from harness.steering import lookup, planfile, records
+from harness.steering.records import Loaded
 
 MAX_QUESTIONS = 200
 
@@ -37,18 +38,37 @@ class JobOrder:
     facts: Mapping[str, object]
     assignments: Sequence[Assignment] = ()
     tags: tuple[str, ...] = ()  # Those of the steps that the assignments become.
+    records: Loaded = field(default_factory=Loaded)
 
 
 def research_brief(
-    question: str, sources: Sequence[str], ask: Sequence[str], root: Path
+    question: str,
+    sources: Sequence[str],
+    ask: Sequence[str],
+    root: Path,
+    exports: Sequence[str] = (),
 ) -> JobOrder:
     asked = (checked_text(text, "question") for text in expand([question, *ask], root))
     questions = list(dict.fromkeys(asked))
     if len(questions) > MAX_QUESTIONS:
         raise UsageError(f"{count(len(questions), 'question')}: the limit is {MAX_QUESTIONS}")
-    if not (names := expand(sources, root)):
-        raise UsageError("name at least one source: a file, folder, glob or URL")
-    return JobOrder("research", questions[0], questions, names, find(names, root), {})
+    if not (names := expand(sources, root)) and not exports:
+        raise UsageError("name at least one source: a file, folder, glob or URL, or --records")
+    found, loaded = find(names, root), Loaded()
+    if exports:
+        found, loaded = _with_records(found, exports, root)
+    return JobOrder("research", questions[0], questions, names, found, {}, records=loaded)
+
+
+def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:
+    """Read the records files. One that lies in a named folder is not a source as well."""
+    loaded = records.load(exports, root)
+    for problem in loaded.refused.values():
+        raise UsageError(problem)
+    files = {export.name for each in loaded.exports.values() for export in each}
+    sources = tuple(source for source in found.sources if source not in files)
+    unread = [Step(lookup.step_id(n), source, "") for n, source in enumerate(sources, 1)]
+    return Found(sources, found.left_out), records.with_described(loaded, unread, root)
 
 
 def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) -> JobOrder:
@@ -107,6 +127,8 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
                     lookup.record_listing(db, brief.names)
             planned = _steps(brief, root)
             with transaction(db):
+                for intake in records.take(db, brief.records, planned).values():
+                    planned += intake.added
                 steps.insert(db, planned)
                 queue.add_revision(db, None, _first_changes(brief, planned))
                 steps.reorder(db, [step.id for step in planned])
@@ -119,7 +141,7 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
 
 
 def _steps(brief: JobOrder, root: Path) -> list[Step]:
-    if not brief.names and not brief.assignments:
+    if brief.job == "task" and not brief.names and not brief.assignments:
         return [Step(lookup.step_id(1), "", brief.goal[:200])]
     numbered = enumerate(brief.found.sources, 1)
     planned = [lookup.labelled(Step(lookup.step_id(n), source, ""), root) for n, source in numbered]

@@ -44,18 +44,21 @@ class Run(FollowupClient, TableClient, ReviewClient):
     def research(
         cls,
         question: str,
-        sources: Sequence[Place],
+        sources: Sequence[Place] = (),
         *,
         ask: Sequence[str] = (),
         settings: Settings | None = None,
         folder: Place | None = None,
         root: Place = ".",
+        records: Sequence[Place] = (),
     ) -> Self:
-        """Plan a research run. Nothing is read until `start`."""
+        """Plan a research run, with a step for each source and each work in the `records` files."""
         from harness.api import creation
 
         start = Path(root).resolve()
-        brief = creation.research_brief(question, as_tuple(sources), as_tuple(ask), start)
+        brief = creation.research_brief(
+            question, as_tuple(sources), as_tuple(ask), start, as_tuple(records)
+        )
         return cls(creation.create(brief, settings or Settings(), start, _path(folder)))
 
     @classmethod

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.text import count
-from harness.journal import audit, queue, runs, steps
+from harness.journal import audit, queue, runs, steps, works
 from harness.journal.database import Db
 
 
@@ -32,10 +32,14 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     from harness.steering.grammar import parse
 
     sources = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
+    sources.update(
+        works.records_files(db), *(work.full_text for work in works.by_step(db).values())
+    )
     outside = sorted(s for s in sources if s.startswith(("/", "~")) or ".." in s or "://" in s)
     granted = [row for row in audit.rows(db) if row.granted]
     queued = [i.operations or parse(i.text) for i in queue.queued(db)]
     added = [name for ops in queued for op in ops if op.verb == "add" for name in op.targets]
+    added += (op.text for ops in queued for op in ops if op.verb == "records")
     listed = {
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),

@@ -6,7 +6,7 @@ from typing import Literal
 Control = Literal["stop", "pause", "resume", "review"]
 Verb = (
     Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
-    | Literal["reask", "drop", "reword", "step", "skim", "unskim"]
+    | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
     | Literal["repair"]

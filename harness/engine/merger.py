@@ -1,5 +1,6 @@
 """Turning a queued instruction into a revision of the plan, exactly once."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,12 +9,12 @@ from harness.core.current import Current
 from harness.core.operations import CONTROLS, Control, Operation
 from harness.engine.interpret import interpret
 from harness.engine.reader import Reader
-from harness.journal import audit, cancelling, queue, runs, screenings, steps
+from harness.journal import audit, cancelling, queue, runs, screenings, steps, works
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
 from harness.models.pool import ModelPool
-from harness.steering import lookup
+from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
 from harness.steering.situation import Situation
@@ -58,7 +59,8 @@ class Merger:
         if any(operation.verb == "ask" for operation in operations):
             prices = await self.journal.read_long(self.pricing, operations)
             situation = replace(situation, prices=prices)
-        merged = await self.journal.write(_commit, instruction, operations, situation)
+        loaded = await self._records(operations)
+        merged = await self.journal.write(_commit, instruction, operations, situation, loaded)
         if merged is None:
             return None
         if _retitles(merged):
@@ -81,9 +83,22 @@ class Merger:
             case [Operation(verb="refresh")]:
                 changed = await self.reader.changed(should_halt) if self.redoes_changed else []
                 names = self.current.plan.names
-                return [Operation("refresh", names), Operation("redo", tuple(changed))]
+                exports = await self.journal.read(works.records_files)
+                return [
+                    Operation("refresh", names),
+                    *(Operation("records", text=name) for name in exports),
+                    Operation("redo", tuple(changed)),
+                ]
             case given:
                 return list(given)
+
+    async def _records(self, operations: Sequence[Operation]) -> records.Loaded:
+        names = [op.text for op in operations if op.verb == "records"]
+        if not names or not self.current.plan.questions:
+            return records.Loaded()
+        loaded = await asyncio.to_thread(records.load, names, self.root)
+        unread = await self.journal.read(records.undescribed)
+        return await asyncio.to_thread(records.with_described, loaded, unread, self.root)
 
     async def _situation(self, operations: Sequence[Operation]) -> Situation:
         journal = self.journal
@@ -103,11 +118,17 @@ class Merger:
 
 
 def _commit(
-    db: Db, instruction: Instruction, operations: Sequence[Operation], situation: Situation
+    db: Db,
+    instruction: Instruction,
+    operations: Sequence[Operation],
+    situation: Situation,
+    loaded: records.Loaded,
 ) -> Merged | None:
     """Write the new revision, the steps' states and the instruction's mark in one transaction."""
     if instruction not in queue.queued(db):
         return None  # It was withdrawn a moment ago.
+    unsaved = [step for found in situation.found.values() for step in found]
+    situation = replace(situation, records=records.take(db, loaded, unsaved))
     situation = lookup.with_steps(db, situation, steps.LazySteps(db))
     situation = lookup.with_skimming(db, situation, operations)
     merged = merge(operations, situation, instruction.id)

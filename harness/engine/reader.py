@@ -202,6 +202,10 @@ class Reader:
             _require(await self._gate.admit_own(action, step, "--convert"))
         progress = self._progress(step, should_halt)
         document = await converter.convert(place, fetched.data, fetched.media_type, progress)
+        if place == step.source and (
+            work := await converter.work_in(place, fetched.data, fetched.media_type)
+        ):
+            self._journal.add(works.describe, step.id, work)
         return await self._stored(document, fetched.data)
 
     async def _stored(self, document: Document, source: bytes) -> SourceText:

@@ -1,9 +1,11 @@
 """The works that steps stand for, and the records that turned out to be one of them again."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from harness.core.work import Work
+from harness.journal import runs
 from harness.journal.database import Db, to_json
 
 
@@ -15,6 +17,36 @@ class Duplicate:
     title: str
     origin: str
     same: str
+
+
+@dataclass(frozen=True, slots=True)
+class RecordsFile:
+    """What a records file held when it was last read: `count` works, and `broken` entries.
+
+    `missing` has attachments that were not found. `seen` has, by a key of each entry, its step and
+    whether that step was made for it.
+    """
+
+    count: int
+    broken: Sequence[str]
+    missing: Sequence[str]
+    seen: Mapping[str, tuple[str, bool]]
+
+
+def records_files(db: Db) -> dict[str, RecordsFile]:
+    return {name: RecordsFile(**file) for name, file in runs.fact(db, "records", {}).items()}
+
+
+def store_records_file(db: Db, name: str, file: RecordsFile) -> None:
+    runs.set_fact(db, "records", runs.fact(db, "records", {}) | {name: asdict(file)})
+
+
+def describe(db: Db, step: str, own: Work) -> None:
+    """Store what a step's own file says of it. What a record has said of it stands."""
+    known = get(db, step)
+    if known and db.execute("SELECT 1 FROM duplicates WHERE step = ?", (step,)).fetchone():
+        own = known.completed_by(own)
+    store(db, step, own)
 
 
 def store(db: Db, step: str, work: Work) -> None:

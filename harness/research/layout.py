@@ -19,7 +19,7 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.research import layout_answer, layout_references, layout_table
+from harness.research import layout_answer, layout_references, layout_table, provenance
 from harness.research.cells import CellState
 from harness.research.evidence import first_duplicates
 from harness.research.findings import overruled
@@ -50,6 +50,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
     with_gaps = sum(_has_gaps(report, row) for row in report.grid.rows)
     skimmed = sum(row.skimmed for row in report.grid.rows)
+    names = {step.id: report.name(step.source) for step in steps}
     table = list(layout_table.sources(report))
     table_first = to_hand_over and len(plan.questions) > 1 and not report.written
     return [
@@ -62,8 +63,9 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
         *layout_followups.section(report.followups, report.place),
         *selection.blocks(report.selection),
+        *provenance.blocks(report.provenance, names),
         *layout_references.bibliography(report),
-        *coverage.exceptions(steps, {step.id: report.name(step.source) for step in steps}),
+        *coverage.exceptions(steps, names),
         *layout_table.corrections(report),
         *_caveats(report),
         *report.steering,

@@ -16,10 +16,12 @@ from harness.journal.steps import Step
 from harness.reporting import references, steering
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
+from harness.research import provenance
 from harness.research.evidence import is_foreign
 from harness.research.findings import Evidence, current_answers
 from harness.research.grid import Grid
 from harness.research.model.written import Written
+from harness.research.provenance import Provenance
 from harness.research.screening import selection
 from harness.research.screening.selection import Selection
 from harness.sources.find import is_url
@@ -47,6 +49,7 @@ class Report:
     projected: Spent | None
     outstanding: Mapping[str, Sequence[str]]
     works: Mapping[str, Work]
+    provenance: Provenance
     selection: Selection | None = None
     followups: Sequence[Followup] = ()
 
@@ -111,6 +114,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         written=current_answers(db, collected),
         spent=spent,
         projected=_projected(db) if spent.tokens else None,
+        provenance=provenance.collect(db, readings),
         outstanding=steps.outstanding(db, collected.plan),
         works=works.by_step(db),
         selection=selection.collect(db),

@@ -8,16 +8,21 @@ from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from harness.core.document import Document, Unreadable
+from harness.core.work import Work
 from harness.sources import cache, external, ocr
 from harness.sources.extract import Extract, Part, assemble
 from harness.sources.formats import file_name, format_of, read
 from harness.sources.limits import MAX_DEPTH, MAX_UNPACKED_BYTES, check_size
+from harness.sources.references import own
 
 _INLINE_BYTES = 256_000
 _NOTHING_BY_OCR = "it has no text layer, and OCR found no text"
 _PARTS_AT_ONCE = min(os.cpu_count() or 1, 8)
+
+T = TypeVar("T")
 
 # Told how many parts of a source are read, of how many. What it raises ends the conversion.
 OnProgress = Callable[[int, int], None]
@@ -64,6 +69,19 @@ class Converter:
         if not document.text and ocr.is_picture(data):
             raise Unreadable(_NOTHING_BY_OCR)
         return document
+
+    async def work_in(self, name: str, data: bytes, media_type: str = "") -> Work | None:
+        """The work that a source says it is, if it does."""
+        try:
+            kind = format_of(name, data, media_type)
+            if not own.may_describe_itself(kind, data):
+                return None
+            describe = partial(own.described, kind, data, media_type)
+            if kind in ("text", "markdown") and len(data) <= _INLINE_BYTES:
+                return describe()
+            return await self._in_worker(describe)
+        except Unreadable:
+            return None
 
     def _suffix(self, name: str) -> str:
         """The longest extension of this name that has a command."""
@@ -135,7 +153,7 @@ class Converter:
             raise Unreadable(f"the source unpacks to more than {MAX_UNPACKED_BYTES / 1e9:g} GB")
         return await self._file(part.name, part.data, part.media_type, tally, depth)
 
-    async def _in_worker(self, reader: Callable[[], Document]) -> Document:
+    async def _in_worker(self, reader: Callable[[], T]) -> T:
         try:
             return await asyncio.wrap_future(self._executor.submit(reader))
         except BrokenExecutor:

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,7 @@ from harness.core.operations import CONTROLS, Operation
 from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal import attempts, audit, evidence, queue, runs, steps
+from harness.journal import attempts, audit, evidence, queue, runs, steps, works
 from harness.journal.cancelling import cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
@@ -82,7 +82,7 @@ def situation_without_steps(
     )
     if not any(op.verb in ("add", "refresh", "step", "repair") for op in operations):
         return situation
-    new = _NewSteps(steps.in_plan_order(db), queue.plan(db), root)
+    new = _NewSteps(steps.in_plan_order(db), queue.plan(db), root, works.records_files(db))
     for op in operations:
         new.take(op)
     return replace(situation, found=new.found, assigned=new.assigned, refused=new.refused)
@@ -167,7 +167,10 @@ def _finished_before(db: Db, instruction: int) -> Iterable[str]:
 class _NewSteps:
     """Finds and numbers the steps that operations add. One that the plan has is not made twice."""
 
-    def __init__(self, known: Sequence[Step], plan: Plan, root: Path) -> None:
+    def __init__(
+        self, known: Sequence[Step], plan: Plan, root: Path, exports: Container[str]
+    ) -> None:
+        self._exports = exports  # A records file in a named folder is not a source as well.
         self._root, self._is_task = root, not plan.questions
         self._ids = map(step_id, itertools.count(len(known) + 1))
         own = plan.assignments
@@ -183,7 +186,9 @@ class _NewSteps:
                 for name in op.targets:
                     with suppress(UsageError):  # The receipt names what was not found.
                         sources = find(expand([name], self._root), self._root).sources
-                        self.found[name] = list(map(self._for_source, sources))
+                        self.found[name] = [
+                            self._for_source(s) for s in sources if s not in self._exports
+                        ]
             case "repair":
                 self._assign(op.text, Assignment.from_text(op.text), (REPAIR,))
             case "step" if self._is_task:

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from harness.core.operations import Control, Operation
 from harness.core.plan import Plan, PlanChange, assign
+from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
 from harness.steering import assigning, columns, skimming
@@ -84,6 +85,8 @@ class _Merger(Arranger):
                 self.say("change", "the goal")
             case "add" | "refresh":
                 self.add(op)
+            case "records":
+                self.add_records(op.text)
             case "move":
                 self.move(op)
             case "order":
@@ -137,6 +140,28 @@ class _Merger(Arranger):
             self.unskip(step.id for name in names for step in self.situation.found[name])
             if names and not steps:
                 self.notes.append("those sources are in the plan already")
+
+    def add_records(self, name: str) -> None:
+        intake = self.situation.records.get(name)
+        if not self.plan.questions:
+            self.guide(f"add records {name}")  # A task has no sources.
+        elif intake is None:  # A preview stores nothing, so it cannot tell which are new.
+            self.say("add", f"the records in {name}")
+        elif intake.problem:
+            self.notes.append(f"no records added: {intake.problem}")
+        else:
+            steps = {step.id: step for step in intake.added}
+            self.take_in(steps)
+            self.change("add", steps)
+            self.report("add", list(steps), f" from {name}")
+            self.notes += intake.remarks(name)
+            self.redo_improved(intake.improved)
+
+    def redo_improved(self, ids: Sequence[str]) -> None:
+        finished = (StepState.DONE, StepState.FAILED)
+        ids = [id for id in dict.fromkeys(ids) if self.steps[id].state in finished]
+        self.change("redo", ids)
+        self.report("redo", ids, " with more to read")
 
     def take_in(self, steps: Mapping[str, Step]) -> None:
         self.added += steps.values()

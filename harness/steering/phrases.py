@@ -43,6 +43,7 @@ WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
     ),
     ("step", _pattern(r"(?:(?:please|also) )*add (?:a|another) (?:new )?step (?:to|that) (.+)")),
     ("step", _pattern(rf"{_ADD_ZH}(?:一步|(?:一个)?步骤)[:：](.+)")),
+    ("records", _pattern(r"(?:(?:please|also) )*add (?:the )?records(?: from| in| ?:)? (.+?)\.?")),
     ("guide", _pattern(r"(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])(.+)")),
 ]
 # Each form gives the id of a question or a step, and then its new text.

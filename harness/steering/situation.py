@@ -1,10 +1,11 @@
 """What a merge needs to know of the run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.assignment import Assignment
 from harness.core.plan import Revision
+from harness.core.text import count
 from harness.journal.steps import Step
 from harness.steering.selectors import Names
 
@@ -16,6 +17,28 @@ class Price:
     sources: int
     in_full: str
     skimmed: str
+
+
+@dataclass(frozen=True, slots=True)
+class Intake:
+    """What a records file brings, or the `problem` with it.
+
+    `improved` are the steps that it gives a full text, or a new abstract where they have none.
+    """
+
+    added: Sequence[Step] = ()
+    improved: Sequence[str] = ()
+    duplicates: int = 0
+    broken: Sequence[str] = ()
+    problem: str = ""
+
+    def remarks(self, name: str) -> Iterator[str]:
+        if not self.added:
+            yield f"no new work in {name}"
+        if self.duplicates:
+            yield f"{count(self.duplicates, 'record')} in the plan already"
+        if self.broken:
+            yield f"{len(self.broken):,} unreadable, the first at {self.broken[0]}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,3 +66,4 @@ class Situation:
     skims: bool = False
     skimmed: frozenset[tuple[str, str]] = frozenset()
     prices: Mapping[str, Price] = field(default_factory=dict)
+    records: Mapping[str, Intake] = field(default_factory=dict)  # by the name of their file

@@ -1,6 +1,7 @@
 """Giving each new work a step, and folding a work that is found again into the step it has."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from harness.core.text import one_line
 from harness.core.work import KnownWorks, Work
@@ -19,52 +20,78 @@ def steps_for(db: Db, found: Iterable[Work], unsaved: Sequence[Step] = ()) -> li
     Each work needs an `origin`. The steps are numbered on from the plan's, and from the `unsaved`
     ones that the same transaction will insert. A step's source is a name such as "Okafor 2021".
     """
-    shelf = _Shelf(db, [*steps.in_plan_order(db), *unsaved])
+    shelf = Shelf(db, unsaved)
     for work in found:
         shelf.take(work)
     return shelf.added
 
 
-class _Shelf:
-    """The steps and works of a run, while more are being added."""
+class Shelf:
+    """The steps and works of a run, while more are being added within one transaction.
 
-    def __init__(self, db: Db, planned: Sequence[Step]) -> None:
+    `improved` has the steps that had no full text, and now have something new to read.
+    """
+
+    def __init__(self, db: Db, unsaved: Sequence[Step] = ()) -> None:
         self._db = db
+        planned = {step.id: step for step in (*steps.in_plan_order(db), *unsaved)}
         self._count = len(planned)
-        self._by_source = {step.source: step.id for step in planned}
-        self._works = works.by_step(db)
+        self._readers = {step.source: step.id for step in planned.values()}  # by file or address
+        self._works: dict[str, Work] = {}
         self._namesakes: dict[str, int] = {}
         self._known = KnownWorks()
-        for step, work in self._works.items():
-            self._known.add(step, work)
+        for step, work in works.by_step(db).items():
+            self._index(step, work)
         self.added: list[Step] = []
+        self.improved: list[str] = []
+        self.duplicates = 0
 
-    def take(self, work: Work) -> None:
-        if match := self._known.match(work) or self._named_file(work):
+    def take(self, work: Work) -> tuple[str, bool]:
+        """Return the step that reads this work, and whether that step is new."""
+        if match := self._known.match(work) or self._same_file(work):
             step, same = match
             works.add_duplicate(self._db, Duplicate(step, work.title, work.origin, same))
-            self._store(step, self._works.get(step, Work()).completed_by(work))
-            return
+            self.duplicates += 1
+            self.update(step, work, overrule=False)
+            return step, False
         self._count += 1
         title = one_line(work.title, _TITLE_LIMIT)
         new = Step(step_id(self._count), self._unused(work.short_name), title or work.short_name)
         self.added.append(new)
-        self._by_source[new.source] = new.id
+        self._readers[new.source] = new.id
         self._store(new.id, work)
+        return new.id, True
 
-    def _named_file(self, work: Work) -> tuple[str, str] | None:
-        """The step that reads this work's full text already, since a person named that too."""
-        steps = (self._by_source.get(place) for place in work.full_text)
-        return next(((step, "file") for step in steps if step), None)
+    def update(self, step: str, work: Work, *, overrule: bool) -> None:
+        """Add a record to what is known of a step's work. With `overrule`, the record wins."""
+        old = self._works.get(step, Work())
+        if not old.origin:  # A person named its file, and a record knows more than a file does.
+            new = replace(work.completed_by(old), origin="", full_text=())
+        else:
+            new = work.completed_by(old) if overrule else old.completed_by(work)
+            if not old.full_text and (new.full_text or new.abstract != old.abstract):
+                self.improved.append(step)
+        if new != old:
+            self._store(step, new)
+
+    def _same_file(self, work: Work) -> tuple[str, str] | None:
+        """The step that reads this work's full text already."""
+        step = self._readers.get(work.full_text[0]) if work.full_text else None
+        return (step, "file") if step else None
 
     def _store(self, step: str, work: Work) -> None:
+        self._index(step, work)
+        works.store(self._db, step, work)
+
+    def _index(self, step: str, work: Work) -> None:
         self._works[step] = work
         self._known.add(step, work)
-        works.store(self._db, step, work)
+        if work.full_text:
+            self._readers.setdefault(work.full_text[0], step)
 
     def _unused(self, name: str) -> str:
         unused = name
-        while unused in self._by_source:
+        while unused in self._readers:
             self._namesakes[name] = self._namesakes.get(name, 1) + 1
             unused = f"{name} ({self._namesakes[name]})"
         return unused

@@ -25,6 +25,7 @@ _FIELDS = {
     "research": {
         "goal": ("Question", "What do you want to know?"),
         "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
+        "records": ("Records", "RIS, BibTeX or PubMed exports, beside the sources or alone"),
         "model": ("Model", "PROVIDER:NAME or offline; your default if empty"),
         "budget": _BUDGET,
         "screen": ("Screen", "what a source must satisfy; a ; between criteria"),
@@ -118,7 +119,9 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
         settings = replace(
             settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim
         )
-        return Run.research(values["goal"], names or ["."], settings=settings).detach()
+        records = _names(values["records"])
+        sources = names if names or records else ["."]
+        return Run.research(values["goal"], sources, records=records, settings=settings).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:
         raise UsageError("a task needs a model or an agent")

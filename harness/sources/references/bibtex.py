@@ -1,0 +1,148 @@
+"""BibTeX and BibLaTeX, as Zotero, JabRef, Mendeley, EndNote and Scopus write them."""
+
+import logging
+import re
+from collections.abc import Iterator, Mapping
+
+from bibtexparser import model
+from bibtexparser.library import Library
+from bibtexparser.middlewares import default_parse_stack
+from bibtexparser.middlewares.names import split_multiple_persons_names
+from bibtexparser.splitter import Splitter
+from pylatexenc import latex2text  # type: ignore[import-untyped]
+
+from harness.core.work import Kind, Work, doi_in
+from harness.sources.references.fields import (
+    Entry,
+    page_range,
+    people_as_spoken,
+    plain,
+    year_in,
+)
+
+START = re.compile(r"^[ \t]*@\w+[ \t]*[{(]", re.MULTILINE)
+
+_KINDS: dict[str, Kind] = {
+    "article": "article",
+    **dict.fromkeys(("inproceedings", "conference"), "conference"),
+    **dict.fromkeys(("book", "collection", "proceedings"), "book"),
+    **dict.fromkeys(("incollection", "inbook"), "chapter"),
+    **dict.fromkeys(("phdthesis", "mastersthesis", "thesis"), "thesis"),
+    **dict.fromkeys(("techreport", "report"), "report"),
+}
+_KEY = re.compile(r"@\w+\s*[{(]\s*([^,\n]{1,80})")
+_ESCAPED = re.compile(r"\\([%&_$#{}])|[{}]")
+_MACRO = re.compile(r"\\[^%&_$#{}]")
+_BARE = re.compile(r"(?<!\\)[%&#]")
+_TIE = re.compile(r"(?<=[\w.])~(?=\w)")
+_DESCRIBED = re.compile(r"(?:\\.|[^:\\])*:(.+):[\w/.+ -]*")  # description:path:type
+# Zotero writes these, and pylatexenc would drop them.
+_SYMBOLS = {"textless": "<", "textgreater": ">", "textbar": "|", "textquotedbl": '"'}
+_SYMBOLS |= {"textasciitilde": "~", "textunderscore": "_", "LaTeX": "LaTeX", "TeX": "TeX"}
+_MACROS = latex2text.get_default_latex_context_db()
+_MACROS.add_context_category(
+    "records", [latex2text.MacroTextSpec(*symbol) for symbol in _SYMBOLS.items()], prepend=True
+)
+_LATEX = latex2text.LatexNodes2Text(_MACROS)
+
+# Both would print to standard error what an entry's `problem` says better.
+for _name in ("bibtexparser", "pylatexenc"):
+    logging.getLogger(_name).addHandler(logging.NullHandler())
+
+
+def entries(text: str) -> Iterator[Entry]:
+    blocks: list[model.Block] = []
+    keys: dict[str, model.Entry] = {}
+    for block in Splitter(text).split().blocks:
+        while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
+            block = block.ignore_error_block  # Databases repeat keys and fields, which is harmless.
+        if isinstance(block, model.ParsingFailedBlock):
+            key = _KEY.match(block.raw or "")
+            problem = "a brace, a quote or a comma is missing"
+            yield Entry(_line(block), Work(title=key[1] if key else ""), problem)
+        elif isinstance(block, model.Entry):
+            keys.setdefault(block.key, block)
+            block.key = str(len(blocks))
+            blocks.append(block)
+        else:
+            blocks.append(block)
+    library = Library()
+    library.add(blocks, fail_on_duplicate_key=False)
+    for middleware in default_parse_stack(allow_inplace_modification=True):
+        library = middleware.transform(library)
+    for entry in library.entries:
+        fields = _fields(entry)
+        if parent := keys.get(fields.get("crossref", "")):
+            shared = _fields(parent)
+            fields = {"booktitle": shared.get("title", ""), "year": shared.get("year", "")} | fields
+        yield Entry(_line(entry), _work(entry.entry_type.lower(), fields))
+
+
+def _line(block: model.Block) -> int:
+    return (block.start_line or 0) + 1
+
+
+def _fields(entry: model.Entry) -> dict[str, str]:
+    return {field.key.lower(): str(field.value) for field in reversed(entry.fields)}
+
+
+def _work(type: str, fields: Mapping[str, str]) -> Work:
+    def raw(*names: str) -> str:
+        return next((fields[name].strip() for name in names if fields.get(name)), "")
+
+    def field(*names: str) -> str:
+        return _text(raw(*names))
+
+    url = _unescaped(raw("url"))
+    venue = field("journal", "journaltitle", "booktitle", "school", "institution", "publisher")
+    is_preprint = "rxiv" in (venue or raw("archiveprefix", "eprinttype")).lower()
+    return Work(
+        title=": ".join(filter(None, (field("title"), field("subtitle")))),
+        authors=_authors(raw("author", "editor")),
+        year=year_in(raw("year", "date")),
+        doi=doi_in(_unescaped(raw("doi")) or (url if "doi.org/" in url else "")),
+        kind="preprint" if is_preprint else _KINDS.get(type, "other"),
+        venue=venue,
+        volume=field("volume"),
+        issue=field("number", "issue"),
+        pages=page_range(field("pages")),
+        url=url,
+        abstract=field("abstract"),
+        full_text=tuple(_files(raw("file", "pdf", "local-url"))),
+    )
+
+
+def _authors(names: str) -> tuple[str, ...]:
+    authors: list[str] = []
+    for name in split_multiple_persons_names(" ".join(names.split())):
+        if name.startswith("{") and name.endswith("}") and "}" not in name[:-1]:
+            authors.append(_text(name).replace(",", ""))  # Braces keep an organisation whole.
+        elif name != "others":
+            authors += people_as_spoken([_text(name)])
+    return tuple(authors)
+
+
+def _text(latex: str) -> str:
+    """A field without its LaTeX. Databases leave `%`, `&` and `$` bare, and mean them so."""
+    latex = _TIE.sub(" ", latex).replace("---", "—").replace("--", "–")
+    if not _MACRO.search(latex):  # As most are, and pylatexenc is slow.
+        return plain(_unescaped(latex))
+    latex = re.sub(r"(?<!\\)\$(?=\d[\d,.]*\s[^\\])", r"\\$", _BARE.sub(r"\\\g<0>", latex))
+    latex = re.sub(r"(?<!\\)~", r"{\\textasciitilde}", latex)
+    try:
+        return plain(_LATEX.latex_to_text(latex))
+    except Exception:  # It fails in many ways on a macro that lacks its arguments.
+        return plain(_unescaped(latex))
+
+
+def _unescaped(latex: str) -> str:
+    return _ESCAPED.sub(lambda found: found[1] or "", latex)
+
+
+def _files(value: str) -> Iterator[str]:
+    """The paths in `Full Text:files/1/a.pdf:application/pdf;…`, or in a list of bare paths."""
+    value = value.replace("$\\backslash$", "\\")  # Mendeley's
+    for link in filter(None, map(str.strip, re.split(r"(?<!\\);", value))):
+        described = _DESCRIBED.fullmatch(link)
+        path = re.sub(r"\\([:;\\])", r"\1", described[1] if described else link)
+        yield _text(path) if "{\\" in path else path

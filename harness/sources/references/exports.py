@@ -1,0 +1,88 @@
+"""Reading a file of records that a reference manager or a database has exported."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from harness.core.errors import UsageError
+from harness.core.text import NotText, decode, one_line
+from harness.core.work import Work
+from harness.sources.find import find, is_url
+from harness.sources.references.attachments import Attachments
+from harness.sources.references.fields import Entry
+
+MAX_FILE_BYTES = 100_000_000
+MAX_RECORDS = 50_000  # of one file
+
+_NO_ABSTRACT = "[no abstract available]"  # Scopus's
+
+
+@dataclass(frozen=True, slots=True)
+class Export:
+    """A records file as read. `broken` names the entries that gave no work, and why.
+
+    `missing` has the attachments that were not found, of the works that are left with none.
+    """
+
+    name: str
+    works: tuple[Work, ...]
+    broken: tuple[str, ...]
+    missing: tuple[str, ...]
+
+
+def read_exports(name: str, root: Path) -> list[Export]:
+    """Read the records files that a name or a glob means. An unusable one is a `UsageError`."""
+    if is_url(name):
+        raise UsageError(f"records come from a file: save {name} first")
+    return [_read(file, root) for file in find([name], root).sources]
+
+
+def _read(name: str, root: Path) -> Export:
+    attachments = Attachments((root / name).parent, root)
+    works, broken, missing = [], [], []
+    for entry in sorted(_entries(name, _text(name, root)), key=lambda entry: entry.line):
+        work = entry.work
+        files, not_found = attachments.find(work.full_text)
+        abstract = "" if work.abstract.lower() == _NO_ABSTRACT else work.abstract
+        if entry.problem or not (work.title or work.doi or abstract or files):
+            label = f" ({one_line(work.title, 60)})" if work.title else ""
+            broken.append(f"line {entry.line}{label}: {entry.problem or 'it has no title'}")
+            continue
+        url = work.url or next(filter(is_url, work.full_text), "")
+        works.append(replace(work, abstract=abstract, url=url, full_text=files, origin=name))
+        missing += [] if files else not_found[:1]
+    if not works:
+        raise UsageError(f"no record in {name} can be read{''.join(f': {b}' for b in broken[:1])}")
+    return Export(name, tuple(works), tuple(broken), tuple(missing))
+
+
+def _text(name: str, root: Path) -> str:
+    try:
+        if os.path.getsize(root / name) > MAX_FILE_BYTES:
+            raise UsageError(f"{name} is larger than {MAX_FILE_BYTES / 1e6:g} MB: split it")
+        text = decode((root / name).read_bytes())
+    except OSError as error:
+        raise UsageError(f"cannot read the records in {name}: {error.strerror}") from None
+    except NotText as error:
+        raise UsageError(f"cannot read the records in {name}: {error}") from None
+    return text.replace("\ufeff", "")  # Exports that were joined have a mark at each seam.
+
+
+def _entries(name: str, text: str) -> Iterable[Entry]:
+    """Tell the format by its content: EndNote and PubMed both save theirs as .txt."""
+    from harness.sources.references import bibtex, medline, ris
+
+    starts, entries = max(
+        (
+            (len(ris.START.findall(text)), ris.entries),
+            (len(medline.START.findall(text)), medline.entries),
+            (len(bibtex.START.findall(text)), bibtex.entries),
+        ),
+        key=lambda format: format[0],
+    )
+    if not starts:
+        raise UsageError(f"{name} holds no RIS, BibTeX or PubMed records: export it as RIS")
+    if starts > MAX_RECORDS:
+        raise UsageError(f"{name} has {starts:,} records: the limit is {MAX_RECORDS:,} a file")
+    return entries(text)
