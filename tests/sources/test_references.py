@@ -58,7 +58,7 @@ EXPORT DATE: 01 March 2024
 @string{rest = "Journal of Rest"}
 @preamble{"\newcommand{\x}{}"}
 @ARTICLE{Müller 2021 10,
-  Title = {{Tea} & sleep in {K}{\"o}ln: a 5\% \emph{effect}},
+  Title = {{Tea} & \texttt{sleep} in {K}{\"o}ln: a 5\% \emph{effect}},
   author = "M{\"u}ller, J\"{o}rg and Ana van~Dijk and others",
   journal = rest, year = 2021, month = mar, volume = {7}, number = {2}, pages = {10 -- 19},
   doi = {10.5555/tea\_1}, note = {One}, note = {Two},

@@ -34,6 +34,8 @@ _KEY = re.compile(r"@\w+\s*[{(]\s*([^,\n]{1,80})")
 _ESCAPED = re.compile(r"\\([%&_$#{}])|[{}]")
 _MACRO = re.compile(r"\\[^%&_$#{}]")
 _BARE = re.compile(r"(?<!\\)[%&#]")
+# pylatexenc would drop the text in these, or fail on it.
+_WRAPPER = re.compile(r"\\(?:text(?:tt|sf|up|md|normal)|mbox|url|href\{[^{}]*\})(?=\{)")
 _TIE = re.compile(r"(?<=[\w.])~(?=\w)")
 _DESCRIBED = re.compile(r"(?:\\.|[^:\\])*:(.+):[\w/.+ -]*")  # description:path:type
 # Zotero writes these, and pylatexenc would drop them.
@@ -124,10 +126,10 @@ def _authors(names: str) -> tuple[str, ...]:
 
 def _text(latex: str) -> str:
     """A field without its LaTeX. Databases leave `%`, `&` and `$` bare, and mean them so."""
-    latex = _TIE.sub(" ", latex).replace("---", "—").replace("--", "–")
+    latex = _TIE.sub(" ", _WRAPPER.sub("", latex)).replace("---", "—").replace("--", "–")
     if not _MACRO.search(latex):  # As most are, and pylatexenc is slow.
         return plain(_unescaped(latex))
-    latex = re.sub(r"(?<!\\)\$(?=\d[\d,.]*\s[^\\])", r"\\$", _BARE.sub(r"\\\g<0>", latex))
+    latex = re.sub(r"(?<!\\)\$(?=\d[\d,.]*\s[a-z])", r"\\$", _BARE.sub(r"\\\g<0>", latex))
     latex = re.sub(r"(?<!\\)~", r"{\\textasciitilde}", latex)
     try:
         return plain(_LATEX.latex_to_text(latex))
