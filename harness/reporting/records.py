@@ -41,7 +41,7 @@ _LATEX = str.maketrans(
 _LIGATURE = re.compile(r"(?<=-)(?=-)|(?<=')(?=')|(?<=[`!?])(?=`)")
 _NAME_SEPARATOR = re.compile(r",|\band\b", re.IGNORECASE)
 _UNSAFE_IN_ADDRESS = re.compile(r"[\\{} ]")
-_KEY_PART = 20  # characters
+_KEY_PART = 30  # characters
 
 
 def as_bibtex(references: Iterable[Reference]) -> str:
