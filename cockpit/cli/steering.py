@@ -27,13 +27,29 @@ def steer(run: Run, text: tuple[str, ...], dry_run: bool, as_json: bool) -> None
     """
     instruction = " ".join(text)
     if not dry_run:
-        _receipt(run, run.steer(instruction), as_json)
+        id = run.steer(instruction)
+        _receipt(run, id, as_json)
+        if not as_json and _is_unpriced_question(run, id):
+            output.say(words.line(run.preview(instruction)))
     elif as_json:
         output.say_json(
             {"text": instruction, "dry_run": True, "merge_note": run.preview(instruction)}
         )
     else:
         output.say(words.line(run.preview(instruction)))
+
+
+def _is_unpriced_question(run: Run, id: int) -> bool:
+    """Whether it asks a model something, and is all that waits for the next `resume`."""
+    if run.alive or run.job != "research":
+        return False
+    from harness.steering.grammar import parse
+
+    snapshot = run.status()
+    queued = [row for row in snapshot.instructions if row.queued]
+    if not snapshot.settings.model or [row.id for row in queued] != [id]:
+        return False
+    return any(operation.verb == "ask" for operation in parse(queued[0].text))
 
 
 @command("unsteer", "2")

@@ -208,7 +208,7 @@ def _caveats(report: Report) -> list[Block]:
     if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:
         items.append(
             f"{count(len(skimmed), 'source')} skimmed, so the model saw only the passages that"
-            f" ranked best (`redo all in full` reads the rest): {coverage.some(skimmed)}"
+            f" ranked best (“redo all in full” reads the rest): {coverage.some(skimmed)}"
         )
     if report.left_out:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())

@@ -59,9 +59,9 @@ def _by_the_cell(op: Operation) -> list[Operation]:
         return [op]
     verb: Verb = "reask"
     if any(map(phrases.IN_FULL.search, (*op.targets, *op.but))):
-        targets = tuple(phrases.IN_FULL.sub("", target) or "all" for target in op.targets)
-        but = tuple(phrases.IN_FULL.sub("", target) for target in op.but)
-        verb, op = "unskim", replace(op, verb="unskim", targets=targets, but=but)
+        verb = "unskim"
+        targets, but = _without_in_full(op.targets), _without_in_full(op.but)
+        op = replace(op, verb=verb, targets=targets or ("all",), but=but)
     parts = [_rows_and_columns(target) for target in op.targets]
     if not any(columns for _, columns in parts):
         return [op]
@@ -69,6 +69,10 @@ def _by_the_cell(op: Operation) -> list[Operation]:
         return [replace(op, verb=verb, targets=(*rows, *columns)) for rows, columns in parts]
     targets = tuple(target for rows, columns in parts for target in (*rows, *columns))
     return [replace(op, verb=verb, targets=targets)]
+
+
+def _without_in_full(targets: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(filter(None, (phrases.IN_FULL.sub("", target) for target in targets)))
 
 
 def _rows_and_columns(target: str) -> tuple[list[str], list[str]]:

@@ -103,7 +103,7 @@ _TABLE: list[tuple[Verb, *tuple[str, ...]]] = [
         "redo",
         r"(?:re-?do|retry|re-?run|re-?read) (.+)",
         rf"{_WORK} (.+) again",
-        r"read (.+ in full)",
+        r"read ((?:[qs]\d+ )+in full)",
         rf"(?:重做|重试|重跑|重读|重新{_WORK_ZH})(.+)",
     ),
     ("skim", r"skim (?:the )?(?:columns? |questions? )?(q\d+)(?: column)?", r"略读 ?(q\d+) ?列?"),

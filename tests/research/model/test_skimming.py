@@ -70,7 +70,7 @@ def test_a_skim_sends_the_best_passages_and_claims_no_absence(research, server, 
     ("said", "paid", "left"),
     [
         ("redo Q2 in full", [["Q2"], ["Q2"]], [(True, False), (True, False)]),
-        ("redo S02 in full", [["Q1", "Q2"]], [(True, True), (False, False)]),
+        ("redo S02, in full", [["Q1", "Q2"]], [(True, True), (False, False)]),
         ("redo S02 Q1 in full", [["Q1"]], [(True, True), (False, True)]),
         ("redo skimmed in full except S01", [["Q1", "Q2"]], [(True, True), (False, False)]),
         ("redo S03 in full", [], [(True, True), (True, True)]),
@@ -130,3 +130,15 @@ def test_a_late_question_is_priced_both_ways_and_the_price_holds(research, serve
     spent = alone.finish().tokens
     assert spent <= skimmed < 2 * spent
     assert "skimmed; `redo Q2 in full` makes it" in alone.preview("ask Who noticed?")
+
+
+def test_a_step_in_flight_is_read_again_in_full(research, server, sources):
+    def respond(seen):
+        if seen.source and not asked:
+            asked.append(run.steer("redo Q1 in full"))
+        return quoting(HIDDEN)(seen)
+
+    asked, server.respond = [], respond
+    run = research(sources[1:2], skim=True)
+    run.finish()
+    assert [cell.text for cell in cells(run)] == ["wear"]
