@@ -142,3 +142,11 @@ def test_a_step_in_flight_is_read_again_in_full(research, server, sources):
     run = research(sources[1:2], skim=True)
     run.finish()
     assert [cell.text for cell in cells(run)] == ["wear"]
+
+
+def test_a_question_for_an_ended_run_is_priced_before_it_is_paid_for(research, sources, cockpit):
+    run = research(sources[:1])
+    run.finish()
+    shown = cockpit("steer", "ask What cracked?", "--run", run.folder.path).stdout
+    assert "queued" in shown
+    assert "in full; `skim Q2` makes it about" in shown
