@@ -135,6 +135,8 @@ def _refuse_own_files(run: Run, file: Path) -> None:
     folder, target = run.folder, file.resolve()
     if target in (folder.database, *(folder.workspace / name for name in HOST_FILES)):
         raise UsageError(f"{file} is one of the run's own files; name another")
+    if target in run.records_files():
+        raise UsageError(f"{file} has the records that the run was given; name another")
 
 
 @command("verify", "")

@@ -20,7 +20,7 @@ from harness.core.limits import as_tuple, checked_text
 from harness.core.plan import Plan
 from harness.engine.job import Record
 from harness.events import Event
-from harness.journal import attempts, audit, log, queue, runs, steps, turns
+from harness.journal import attempts, audit, log, queue, runs, steps, turns, works
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.database import Db, connect, transaction
@@ -201,6 +201,11 @@ class RunView:
         with self._record() as record:
             results = self._results()
             return bytes(results.as_xlsx(record) if format == "xlsx" else results.as_docx(record))
+
+    def records_files(self) -> list[Path]:
+        """The RIS and BibTeX files that the run has taken sources from."""
+        with self._reading() as db:
+            return [(self.root / name).resolve() for name in works.records_files(db)]
 
     def verify(self) -> list[str]:
         """What is wrong with the written report and findings, checked against the real files."""

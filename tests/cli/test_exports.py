@@ -4,6 +4,7 @@ import io
 
 import docx
 import openpyxl
+import rispy
 
 
 def test_the_extension_gives_the_format_unless_it_is_unknown(cockpit, data, planned, project):
@@ -30,3 +31,18 @@ def test_a_task_is_exported_too(cockpit, project, rewrite):
     steps = openpyxl.load_workbook(project / "task.xlsx")["Steps"]
     assert [cell.value for cell in steps["B"]][-3:] == ["File", "a.txt", "b.txt"]
     assert any("-old\n+new" in p.text for p in docx.Document(project / "task.docx").paragraphs)
+
+
+def test_the_cited_works_are_exported_but_never_over_the_records(cockpit, project):
+    library = (
+        "@article{a, author={Ng, Al}, title={Seals}, year=2020, abstract={The pump failed.}}\n"
+        "@article{b, author={Wu, Bo}, title={Cats}, year=2021, abstract={Cats purr all day.}}\n"
+    )
+    (project / "refs.bib").write_text(library)
+    cockpit("run", "Why did the pump fail?", "--records", "refs.bib")
+    cockpit("report", "--output", "cited.ris")
+    assert [r["authors"] for r in rispy.load(project / "cited.ris")] == [["Ng, Al"]]
+    assert "Seals. *(S01, abstract only)*" in cockpit("report").stdout
+    refused = cockpit("report", "--output", "./refs.bib")
+    assert refused.returncode == 2 and "has the records" in refused.stderr
+    assert (project / "refs.bib").read_text() == library
