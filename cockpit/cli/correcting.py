@@ -88,7 +88,7 @@ def exclude(run: Run, selector: str, reason: str, as_json: bool) -> None:
 @json_option
 @run_option
 def include(run: Run, selector: str, as_json: bool) -> None:
-    """Put excluded sources back."""
+    """Put excluded sources back. With --screen, also keep them from being screened out."""
     _acknowledge_rows(run.include(selector), "included", as_json)
 
 

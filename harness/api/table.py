@@ -86,7 +86,7 @@ class TableClient(RunClient):
         return self._published(receipt)
 
     def include(self, selector: str) -> Corrected:
-        """Put excluded sources back."""
+        """Put excluded sources back. Where sources are screened, these are kept in for good."""
         from harness.research import correcting
 
         ids = self._matching(selector)

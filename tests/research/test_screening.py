@@ -110,6 +110,7 @@ def test_a_source_that_a_person_brings_back_is_never_screened_out_again(screened
 
     run.steer("unskip mice.txt") if word == "unskip" else run.include("mice.txt")
     assert finish(run)["mice.txt"].state == StepState.DONE
+    assert "A person brought back 1 that" in run.report()
     run.configure(screen=[HUMANS])
     run.steer("redo all")
     assert finish(run)["mice.txt"].state == StepState.DONE

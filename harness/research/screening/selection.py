@@ -13,12 +13,16 @@ from harness.research.screening.flow import Flow
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """How sources were selected. `doubts` counts, by cause, those that screening left undecided."""
+    """How sources were selected. `doubts` counts, by cause, those that screening left undecided.
+
+    `overruled` counts those that it turned down and a person brought back.
+    """
 
     flow: Flow
     criteria: tuple[str, ...]
     judged: int
     doubts: Mapping[str, int]
+    overruled: int
 
     @property
     def rows(self) -> list[tuple[str, int]]:
@@ -38,7 +42,8 @@ def collect(db: Db) -> Selection | None:
     if (counts := flow.count(db)) is None:
         return None
     criteria = runs.header(db).settings.screen
-    return Selection(counts, criteria, screenings.count(db), screenings.doubts(db))
+    overruled = len(screenings.rejections(db)) - screenings.count_out(db)
+    return Selection(counts, criteria, screenings.count(db), screenings.doubts(db), overruled)
 
 
 def blocks(selection: Selection | None) -> Iterator[Block]:
@@ -61,4 +66,6 @@ def _method(selection: Selection) -> str:
     )
     if doubts := "; ".join(f"{n:,} where {cause}" for cause, n in selection.doubts.items()):
         method += f" Kept in doubt: {doubts}."
+    if selection.overruled:
+        method += f" A person brought back {selection.overruled:,} that it had turned down."
     return method
