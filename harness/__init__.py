@@ -18,6 +18,7 @@ from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.research.screening.flow import Flow
 from harness.task.extensions import Extensions
 from harness.task.receipts import Commit, Reviewed, StepChange
 
@@ -63,6 +64,7 @@ __all__ = [
     "Corrected",
     "Extensions",
     "Finding",
+    "Flow",
     "Followup",
     "Instruction",
     "Observation",

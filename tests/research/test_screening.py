@@ -192,6 +192,27 @@ def test_offline_the_likely_come_first_as_a_person_teaches_and_around_their_own_
     assert all(step.state == StepState.DONE for step in steps.values())
 
 
+def test_records_are_screened_by_what_they_say_and_each_is_counted_once(server, project):
+    entries = [
+        f"TI  - In schools\nDO  - 10.1000/a\nAB  - {CHILDREN}",
+        "TI  - The same again\nDO  - 10.1000/A",
+        "TI  - No abstract",
+        f"TI  - A trial\nAB  - {TRIAL}",
+        f"TI  - Attached\nAB  - {CHILDREN}\nL1  - full.txt",
+    ]
+    (project / "full.txt").write_text(TRIAL)
+    (project / "found.ris").write_text("".join(f"TY  - JOUR\n{e}\nER  - \n" for e in entries))
+    settings = Settings(model="openai:stand-in", base_url=server.url)
+    with Run.research(QUESTION, [], records=["found.ris"], settings=settings) as run:
+        assert run.status().flow.found == len(entries)
+        run.configure(screen=(HUMANS, ADULTS))
+        finish(run)
+        assert run.status().flow.line == (
+            "found 5, duplicates 1, screened out 2, not retrieved 1, read 1, included 1"
+        )
+        assert f"“{CHILDREN}” (its record)" in run.report()
+
+
 def test_a_plain_run_has_no_counts_of_a_review(research):
     run = research(QUESTION, {"trial.txt": TRIAL})
     finish(run)
