@@ -24,7 +24,7 @@ _NOTE_LINES = 3
 _TYPING_SECONDS = 0.15
 _REVISING_SECONDS = 1
 _EXAMPLES = {
-    "research": "prioritize …, skip …, ask …, any guidance, or / for commands",
+    "research": "prioritize …, skip …, ask …, any guidance, ? to follow up, / for commands",
     "task": "any guidance, skip …, redo …, or / for commands",
 }
 

@@ -64,8 +64,7 @@ class _Exchange:
                 await self._gather()
             return await self._write()
         except (ModelError, Halt) as error:
-            figures = tuple(figure for figure in self.draft.figures if not figure.step)
-            failed = replace(self.draft, figures=figures, failure=str(error))
+            failed = replace(self.draft, failure=str(error))
             return await self.journal.read_long(material.best_passages, failed)
 
     async def _gather(self) -> None:
@@ -105,7 +104,7 @@ class _Exchange:
 
     async def _call(self, request: ModelRequest) -> Reply:
         if request.size > self._limit:
-            raise ModelError("the question does not fit in a call; see --context, --cost-threshold")
+            raise ModelError("the prompt needs a larger --context or --cost-threshold")
         id, number = self.draft.id, self.draft.calls + 1
         self.draft = replace(self.draft, calls=number)
         key, summary = f"followup/{id}/{number}", f"answer follow-up {id}"

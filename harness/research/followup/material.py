@@ -37,16 +37,19 @@ def table(db: Db) -> Grid:
 
 
 def best_passages(db: Db, asked: Followup) -> Followup:
-    """The answer without a model. Any figures that `asked` has already stay as they are."""
+    """The answer without a model. If `asked` is a draft, the figures of its queries stay."""
     stored = findings.as_it_stands(db)
     whole = stored.table(steps.in_plan_order(db))
     texts = _texts(db, figures.narrowed(whole, ()))
     passages = _search(db, asked.question, texts, BEST_PASSAGES)
-    basis = asked.basis if asked.figures else Basis(stored.last_correction)
+    counted = tuple(figure for figure in asked.figures if not figure.step)
+    basis = asked.basis if counted else Basis(stored.last_correction)
+    coverage = _coverage(whole, len(texts), ())
     return replace(
         asked,
         passages=tuple(passages),
-        looked_at=_coverage(whole, len(texts), ()),
+        figures=counted,
+        looked_at=f"the table and {coverage}" if counted else coverage,
         basis=replace(basis, steps=_steps_of(passages)),
     )
 

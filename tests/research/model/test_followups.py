@@ -110,6 +110,13 @@ def test_whatever_the_model_does_it_gets_three_calls(ended, server, script, call
     assert "spare seal" in answer.passages[0].quote
 
 
+def test_the_figures_are_given_though_the_model_writes_no_answer(ended, server):
+    server.script += [choose(count="Q1"), "no", "no"]
+    answer = ended.followup("How many pumps failed?")
+    assert [figure.query for figure in answer.figures] == ["--count Q1"]
+    assert "Q1 is yes in 3." in ended.report()
+
+
 def test_prompts_fit_a_small_window_and_a_spent_budget_leaves_the_passages(research, server):
     run = research(60, context=1500, jobs=8)
     run.finish()
