@@ -102,10 +102,10 @@ def _cell_text(cell: "Cell") -> str:
     )
     if cell.by_ocr:
         content += " (by OCR)"
-    elif cell.gaps and content == "-":
+    elif cell.gaps and content == "-" and not cell.abstract_only:
         content += " (read in part)"
-    if cell.skimmed:
-        content += " (skimmed)"
+    if cell.caveat:
+        content += f" ({cell.caveat})"
     if cell.reviewed:
         mark = "! " if cell.outdated else "✓ "
     else:

@@ -40,8 +40,8 @@ def short(cell: Cell) -> Content:
     """Its values or else its best quote, after a mark for a review or a doubt."""
     words = cell.answer or (cell.findings[0].quote if cell.findings else cell.label)
     shown = _mark(cell) + styled.line(words, _STYLES[cell.state])
-    if cell.skimmed and words != cell.label:
-        shown += styled.text(" (skimmed)", styled.FAINT)
+    if cell.caveat and words != cell.label:
+        shown += styled.text(f" ({cell.caveat})", styled.FAINT)
     return shown
 
 

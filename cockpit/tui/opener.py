@@ -16,6 +16,8 @@ _FAILS_WITHIN_S = 2
 
 def open_original(root: Path, source: str) -> None:
     """Open a source's file or address. The error says where it is, for opening it by hand."""
+    if not source:
+        raise CockpitError("its record has no file and no address")
     target = source if is_url(source) else _document(root / source)
     opener = "open" if sys.platform == "darwin" else "xdg-open"
     if not shutil.which(opener):

@@ -18,6 +18,7 @@ from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
 from harness.core.plan import Plan
+from harness.core.work import original
 from harness.engine.job import Record
 from harness.events import Event
 from harness.journal import attempts, audit, log, queue, runs, steps, turns, works
@@ -211,6 +212,11 @@ class RunView:
         """What is wrong with the written report and findings, checked against the real files."""
         with self._record() as record:
             return list(self._results().verify(record))
+
+    def original(self, step: Step) -> str:
+        """The file or address of a step's source. It is empty for a record that has neither."""
+        with self._reading() as db:
+            return original(step.source, works.get(db, step.id))
 
     def select(self, selector: str) -> list[str]:
         """The ids of the steps that a selector means. A name that matches none is an error."""

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, fields, replace
 from typing import Literal, Self
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
 
@@ -57,6 +57,15 @@ class Work:
             full_text=tuple(dict.fromkeys(self.full_text + other.full_text)),
             origin=self.origin,
         )
+
+
+def original(source: str, work: Work | None) -> str:
+    """The file or address at which a person can read a step's source. Empty if none is known."""
+    if work is None or not work.origin:
+        return source
+    address = work.url if work.url.startswith(("https://", "http://")) else ""
+    resolved = f"https://doi.org/{quote(work.doi)}" if work.doi else ""
+    return next(iter(work.full_text), resolved or address)
 
 
 def doi_in(text: str) -> str:

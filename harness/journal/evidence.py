@@ -223,8 +223,10 @@ def read_offline_since(db: Db, key_prefix: str) -> bool:
     return db.execute(query, (key_prefix,)).fetchone() is not None
 
 
-def steps_with_calls(db: Db) -> set[str]:
-    return {step for [step] in db.execute("SELECT step FROM calls WHERE step IS NOT NULL")}
+def texts_with_calls(db: Db) -> set[str]:
+    """The hashes of the texts that were read by a step for which a model was called."""
+    query = "SELECT document FROM attempts WHERE step IN (SELECT step FROM calls)"
+    return {hash for [hash] in db.execute(query)}
 
 
 def latest_text(db: Db, step: str) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from harness.core.states import AWAITS_REVIEW, Ending, Status, StepState
 from harness.core.text import count
+from harness.core.work import ABSTRACT_ONLY
 from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
 from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong
@@ -29,11 +30,13 @@ def opening(
     outstanding: Mapping[str, Sequence[str]] | None = None,
     with_gaps: int = 0,
     skimmed: int = 0,
+    abstracts: int = 0,
 ) -> list[Block]:
     """The first lines of a report, in which `noun` names a step.
 
     `outstanding` has the questions left for steps that are done, and `with_gaps` counts the steps
-    that are done only in part. `skimmed` counts those whose best passages alone were read.
+    that are done only in part. `skimmed` counts those whose best passages alone were read, and
+    `abstracts` those that had only an abstract.
     """
     states = Counter(step.state for step in steps)
     done, failed = states[StepState.DONE], states[StepState.FAILED]
@@ -41,7 +44,8 @@ def opening(
     outstanding = outstanding or {}
     unfinished = (StepState.PENDING, StepState.RUNNING)
     left = [s for s in steps if s.state in unfinished or s.redo is not None or s.id in outstanding]
-    flaws = [f"{n:,} {what}" for what, n in (("failed", failed), ("with gaps", with_gaps)) if n]
+    lacking = {"failed": failed, "with gaps": with_gaps, ABSTRACT_ONLY: abstracts}
+    flaws = [f"{number:,} {what}" for what, number in lacking.items() if number]
     if left:
         how = _CUT_SHORT.get(ending.status, "ended")
         if ending.reason == AWAITS_REVIEW:

@@ -7,6 +7,7 @@ from typing import Self
 
 from harness.core.document import BY_OCR
 from harness.core.questions import Question
+from harness.core.work import ABSTRACT_ONLY
 from harness.journal.corrections import Correction
 from harness.journal.evidence import Author, Finding, Reading
 
@@ -75,9 +76,22 @@ class Cell:
         return f"{self.state.value}{self._scope}"
 
     @property
+    def abstract_only(self) -> bool:
+        return self.gaps.startswith(ABSTRACT_ONLY)
+
+    @property
+    def caveat(self) -> str:
+        """How little of the source it rests on: "abstract only", "skimmed", or nothing."""
+        if self.abstract_only:
+            return ABSTRACT_ONLY
+        return "skimmed" if self.skimmed else ""
+
+    @property
     def _scope(self) -> str:
         """Nothing is said to be absent from a source that was read only in part."""
         is_blank = self.state == CellState.NOT_MENTIONED and not self.reviewed
+        if self.abstract_only:
+            return f" ({ABSTRACT_ONLY})"
         if self.skimmed:
             return " in the part skimmed" if is_blank else " (skimmed)"
         return " in the part read" if is_blank and self.gaps else ""

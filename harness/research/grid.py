@@ -25,6 +25,11 @@ class Row:
     exclusion: Correction | None = None
 
     @property
+    def abstract_only(self) -> bool:
+        """Whether it counts, and its work's full text was not to be had."""
+        return not self.exclusion and any(cell.abstract_only for cell in self.cells)
+
+    @property
     def skimmed(self) -> bool:
         """Whether it counts, and has a cell that rests on the best passages alone."""
         return not self.exclusion and any(cell.skimmed for cell in self.cells)

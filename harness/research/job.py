@@ -1,6 +1,7 @@
 """The research job: a step reads one source, and an ending ranks, reports and verifies."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
@@ -40,7 +41,8 @@ from harness.research.screening import likely
 from harness.research.teacher import Teacher
 
 if TYPE_CHECKING:
-    from harness.research.model.reading import ModelReader
+    from harness.research.model.reading import ModelReader, SourceAnswers
+    from harness.research.model.twins import Twins
 
 OFFLINE_JOBS = 8
 _INLINE_LIMIT = 20_000  # characters times questions that are searched on the event loop
@@ -58,7 +60,7 @@ class ResearchJob:
     ) -> None:
         self._journal, self._current, self._safe_point = journal, current, safe_point
         self._reader, self._models, self._folder = reader, models, folder
-        self._model_readers: dict[Caller, ModelReader] = {}
+        self._model_readers: dict[Caller, tuple[ModelReader, Twins]] = {}
         self._teacher = Teacher(journal)
         self._answerer = Answerer(journal, current, models)
         self._watching = [asyncio.create_task(w.watch()) for w in (self._teacher, self._answerer)]
@@ -148,14 +150,18 @@ class ResearchJob:
             with suppress(asyncio.CancelledError):
                 await task
 
-    def _model_reader(self, model: Caller) -> "ModelReader":
+    async def _read_by(
+        self, model: Caller, attempt: Attempt, text: SourceText, questions: Sequence[Question]
+    ) -> "SourceAnswers":
         from harness.research.model.reading import ModelReader
+        from harness.research.model.twins import Twins
 
         if model not in self._model_readers:
-            self._model_readers[model] = ModelReader(
-                model, self._journal, self._current, self._safe_point
-            )
-        return self._model_readers[model]
+            reader = ModelReader(model, self._journal, self._current, self._safe_point)
+            self._model_readers[model] = reader, Twins()
+        reader, twins = self._model_readers[model]
+        read = partial(reader.read, attempt, text.document, text.hash, questions)
+        return await twins.once(attempt, text.hash, questions, read)
 
     async def _answer(self, attempt: Attempt) -> Outcome:
         """Answer the questions from one source. For single cells, reuse its stored text."""
@@ -175,9 +181,7 @@ class ResearchJob:
 
             if why := await rejection(model, self._journal, attempt, text):
                 return Outcome(StepState.SKIPPED, why)
-            read = await self._model_reader(model).read(
-                attempt, text.document, text.hash, questions
-            )
+            read = await self._read_by(model, attempt, text, questions)
             answers, gaps = read.answers, read.gaps
             if read.earlier_models:
                 read_by = evidence.MODEL_JOINER.join([*read.earlier_models, model.name])

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count
+from harness.core.work import ABSTRACT_ONLY
+from harness.gate.wording import plain_reason
 from harness.journal.evidence import Finding, Reading
 from harness.reporting import coverage, spend
 from harness.reporting.blocks import (
@@ -48,14 +50,12 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
     It also has the table before the quotes, if the table is all the answer that there is.
     """
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
-    with_gaps = sum(_has_gaps(report, row) for row in report.grid.rows)
-    skimmed = sum(row.skimmed for row in report.grid.rows)
     names = {step.id: report.name(step.source) for step in steps}
     table = list(layout_table.sources(report))
     table_first = to_hand_over and len(plan.questions) > 1 and not report.written
     return [
         Heading(title(report) if to_hand_over else Question(0, plan.goal).wording, 1),
-        *coverage.opening(report.ending, steps, "source", report.outstanding, with_gaps, skimmed),
+        *_opening(report),
         *spend.section(report.spent, report.projected),
         *_readers(report),
         *_overview(report),
@@ -73,9 +73,22 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
     ]
 
 
+def _opening(report: Report) -> list[Block]:
+    rows = report.grid.rows
+    return coverage.opening(
+        report.ending,
+        [row.step for row in rows],
+        "source",
+        report.outstanding,
+        with_gaps=sum(_has_gaps(report, row) for row in rows),
+        skimmed=sum(row.skimmed for row in rows),
+        abstracts=sum(row.abstract_only for row in rows),
+    )
+
+
 def _has_gaps(report: Report, row: Row) -> bool:
     """Whether a step is done, and yet a later attempt failed or part of its source went unread."""
-    has_gaps = row.step.reason or row.step.id in report.gaps
+    has_gaps = row.step.reason or (row.step.id in report.gaps and not row.abstract_only)
     return row.step.state == StepState.DONE and bool(has_gaps) and not row.exclusion
 
 
@@ -199,10 +212,12 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
 def _caveats(report: Report) -> list[Block]:
     items: list[Line] = []
     gaps = [
-        f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
+        f"{report.name(row.step.source)} ({plain_reason(report.gaps[row.step.id])})"
         for row in report.grid.rows
-        if row.step.id in report.gaps
+        if report.gaps.get(row.step.id, ABSTRACT_ONLY) != ABSTRACT_ONLY
     ]
+    if bare := [r.step.source for r in report.grid.rows if r.abstract_only]:
+        items.append(f"{count(len(bare), 'source')} {ABSTRACT_ONLY}: {coverage.some(bare)}")
     if gaps:
         items.append(f"{count(len(gaps), 'source')} read only in part: {coverage.some(gaps)}")
     if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:

@@ -104,8 +104,8 @@ def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
         yield from (" ", Faint("(set by a person)" if cell.by == "person" else "(confirmed)"))
     elif cell.state == CellState.UNSURE:
         yield from (" ", Faint("(unsure)"))
-    if cell.skimmed:
-        yield from (" ", Faint("(skimmed)"))
+    if cell.caveat:
+        yield from (" ", Faint(f"({cell.caveat})"))
 
 
 def excerpt(quote: str) -> str:

@@ -224,8 +224,8 @@ def _is_place_of(shown: str, finding: Finding, work: Work) -> bool:
 def _misattributed(db: Db, report: str, readings: Sequence[Reading]) -> Iterator[str]:
     if readings and f"*{escape(method(readings))}*" not in report.split("\n"):
         yield f"report.md does not say truly who read the sources: {method(readings)}"
-    called = evidence.steps_with_calls(db)
-    for reading in {r.step: r for r in readings if r.model and r.step not in called}.values():
+    paid = evidence.texts_with_calls(db)  # Sources with the same text share one reading.
+    for reading in {r.step: r for r in readings if r.model and r.document not in paid}.values():
         document = evidence.document(db, reading.document)
         if document.text[document.body :]:  # Front matter alone needs no call.
             yield f"{reading.model} was never called for {reading.source}: redo {reading.step}"

@@ -10,6 +10,7 @@ from pathlib import Path
 from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
+from harness.core.work import original
 from harness.gate.wording import plain_reason
 from harness.journal.evidence import Finding
 from harness.reporting import coverage, xlsx
@@ -142,8 +143,9 @@ class _Sheets:
 
     def _names(self, row: Row) -> list[Entry | str]:
         source = row.step.source
-        original = source if is_url(source) else (self._root / source).absolute()
-        return [row.step.id, Entry(self._report.name(source), link=original)]
+        place = original(source, self._report.works.get(row.step.id))
+        link = (self._root / place).absolute() if place and not is_url(place) else place or None
+        return [row.step.id, Entry(self._report.name(source), link=link)]
 
     def _table_columns(self) -> Iterator[SheetColumn]:
         yield from self._naming
@@ -215,7 +217,7 @@ def _link(cell: Cell, evidence_row: int) -> Entry:
     if not cell.findings:
         return Entry("no quote", link=Jump("Evidence", evidence_row))
     best = cell.findings[0]
-    place = f"{best.locator} (skimmed)" if cell.skimmed else best.locator
+    place = f"{best.locator} ({cell.caveat})" if cell.caveat else best.locator
     return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
 
 

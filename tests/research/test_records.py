@@ -43,9 +43,16 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 duplicate records (1 by DOI, 1 by title and year)",
             "a.ris, line 21: it has no title",
             "1 attached file not found: gone.pdf",
-            "abstract only",
+            "2 of 3 sources done, 1 failed, 1 abstract only",
         ):
             assert words in report
+        rows = run.table().rows
+        assert [row.cells[0].text.endswith("(abstract only)") for row in rows] == [
+            False,
+            True,
+            False,
+        ]
+        assert [run.original(row.step) for row in rows] == ["full.txt", "", "https://example.org/x"]
         assert run.preview("redo Wei 2021") == "would redo 1: S03"
         assert run.preview("redo nurses") == "would redo 1: S01"
         assert not run.verify()

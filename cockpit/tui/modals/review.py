@@ -263,7 +263,7 @@ class Review(Dialog):
 
     async def _open_original(self) -> None:
         if row := self._table.rows.get(self.at.step):
-            await in_thread(lambda: open_original(self._run.root, row.step.source))
+            await in_thread(lambda: open_original(self._run.root, self._run.original(row.step)))
             self._acknowledge("Opened the original.")
 
 

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -180,3 +182,23 @@ def test_search_terms_let_a_chinese_question_order_english_sources(research, ser
     end = research(texts, question="密封圈为什么坏了？", order="relevance").finish()
     assert end.steps[0].source.endswith("004.txt")
     assert "Lunch is served" in server.requests[0].text
+
+
+def test_identical_sources_keep_their_rows_and_are_paid_for_once(research, server):
+    server.respond = lambda seen: {"answers": [entry("Q1", "a seal", QUOTE)]}
+    run = research([SENTENCE, SENTENCE])
+    assert run.finish().counts["done"] == 2
+    assert [(f.step, f.source[-7:]) for f in run.findings()] == [
+        ("S01", "000.txt"),
+        ("S02", "001.txt"),
+    ]
+    assert "S02 001.txt has the same text as S01 000.txt" in run.folder.report.read_text()
+    assert (readings_paid(run), run.verify()) == (1, [])
+    run.steer("redo S02")
+    run.finish()
+    assert readings_paid(run) == 2
+
+
+def readings_paid(run):
+    with closing(sqlite3.connect(run.folder.database)) as db:
+        return db.execute("SELECT count(*) FROM calls WHERE key LIKE 'read/%'").fetchone()[0]
