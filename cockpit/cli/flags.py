@@ -108,6 +108,19 @@ LOOP = [
 ]
 RESEARCH = [
     _flag(
+        "--find",
+        "SERVICE[=URL]",
+        "Search openalex, europepmc, arxiv or searxng for sources. Repeatable.",
+        multiple=True,
+    ),
+    _flag(
+        "--query",
+        "TEXT",
+        "What to search for. Default: made from the question. Repeatable.",
+        multiple=True,
+    ),
+    _flag("--limit", "N", "Results to take for each query and service. Default: 50.", type=NUMBER),
+    _flag(
         "--screen",
         "CRITERION",
         "What a source must satisfy to be read. Offline, the likely ones come first. Repeatable.",

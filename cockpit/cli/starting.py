@@ -76,6 +76,7 @@ def demo(
     "run",
     "'Why did checkout fail in March?' docs/ 'reports/*.pdf'",
     "@questions.txt contracts/ --model ollama:qwen3 --budget 200k --sample 5",
+    "'Does melatonin help jet lag?' --find europepmc --query 'melatonin \"jet lag\"' --limit 30",
 )
 @click.argument("question")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
@@ -112,6 +113,8 @@ def research(
 
     with TemporaryDirectory() as scratch, plan(folder=scratch) as run:
         _print_estimate(run, flags.as_json)
+    if settings.find:
+        output.remark("A dry run does not search: what --find would add is not counted.", err=True)
     return 0
 
 

@@ -47,13 +47,16 @@ def research_brief(
     ask: Sequence[str],
     root: Path,
     exports: Sequence[str] = (),
+    searches: bool = False,
 ) -> JobOrder:
     asked = (checked_text(text, "question") for text in expand([question, *ask], root))
     questions = list(dict.fromkeys(asked))
     if len(questions) > MAX_QUESTIONS:
         raise UsageError(f"{count(len(questions), 'question')}: the limit is {MAX_QUESTIONS}")
-    if not (names := expand(sources, root)) and not exports:
-        raise UsageError("name at least one source: a file, folder, glob or URL, or --records")
+    if not (names := expand(sources, root)) and not exports and not searches:
+        raise UsageError(
+            "name at least one source: a file, folder, glob or URL, --records or --find"
+        )
     found, loaded = find(names, root), Loaded()
     if exports:
         found, loaded = _with_records(found, exports, root)

@@ -123,7 +123,7 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
         if is_research:
             from harness.research.job import ResearchJob
 
-            job = ResearchJob(journal, current, safe_point, reader, models, folder)
+            job = ResearchJob(journal, current, safe_point, gate, reader, models, folder)
         else:
             from harness.task.job import TaskJob
 

@@ -51,15 +51,32 @@ class Run(FollowupClient, TableClient, ReviewClient):
         folder: Place | None = None,
         root: Place = ".",
         records: Sequence[Place] = (),
+        find: Sequence[str] = (),
+        query: Sequence[str] = (),
+        limit: int | None = None,
     ) -> Self:
-        """Plan a research run, with a step for each source and each work in the `records` files."""
+        """Plan a research run, with a step for each source and each work in the `records` files.
+
+        `find`, `query` and `limit` replace those of `settings`. The searches are made by `start`.
+        """
         from harness.api import creation
 
         start = Path(root).resolve()
-        brief = creation.research_brief(
-            question, as_tuple(sources), as_tuple(ask), start, as_tuple(records)
+        settings = settings or Settings()
+        settings = settings.updated(
+            find=find or settings.find,
+            query=query or settings.query,
+            limit=settings.limit if limit is None else limit,
         )
-        return cls(creation.create(brief, settings or Settings(), start, _path(folder)))
+        brief = creation.research_brief(
+            question,
+            as_tuple(sources),
+            as_tuple(ask),
+            start,
+            as_tuple(records),
+            bool(settings.find),
+        )
+        return cls(creation.create(brief, settings, start, _path(folder)))
 
     @classmethod
     def task(

@@ -46,6 +46,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "converter": settings.convert,
         "model": [settings.model] if settings.model else [],
         "model address": [settings.base_url] if settings.base_url else [],
+        "search service": settings.find,
         "agent": [settings.agent] if settings.agent else [],
         "MCP servers": [settings.mcp] if settings.mcp else [],
         "source outside the project": outside if len(outside) <= 10 else [*outside[:10], "…"],

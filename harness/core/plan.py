@@ -27,6 +27,7 @@ ChangeKind = Literal[
     "skip",
     "unskip",
     "restore",
+    "find",
     "redo",
     "unredo",
     "reverse",
@@ -110,6 +111,7 @@ class Plan:
     columns: Mapping[str, Column] = field(default_factory=dict, compare=False, repr=False)
     assignments: Mapping[str, Assignment] = field(default_factory=dict)
     restored: frozenset[str] = frozenset()
+    queries: tuple[str, ...] = ()  # one for each `find`, repeats included
 
     @property
     def asked(self) -> int:
@@ -142,6 +144,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
     skipped: dict[str, int] = {}
     names: list[str] = []
     restored: set[str] = set()
+    queries: list[str] = []
     for revision in revisions:
         by = revision.instruction
         for change in revision.changes:
@@ -165,6 +168,8 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                 case "unskip":
                     for step in change.steps:
                         skipped.pop(step, None)
+                case "find":
+                    queries.append(change.text)
                 case "restore":
                     restored.update(change.steps)
     number, questions = revisions[-1].number, _questions(revisions)
@@ -181,6 +186,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
         columns,
         assignments,
         frozenset(restored),
+        tuple(queries),
     )
 
 

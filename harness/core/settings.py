@@ -56,12 +56,15 @@ class Settings:
     agent: str | None = None
     screen: tuple[str, ...] = ()
     skim: bool = False
+    find: tuple[str, ...] = ()
+    query: tuple[str, ...] = ()
+    limit: int = 50
 
     # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
     validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
 
     def __post_init__(self) -> None:
-        for name in ("allow", "convert", "checks", "final_checks", "screen"):
+        for name in ("allow", "convert", "checks", "final_checks", "screen", "find", "query"):
             object.__setattr__(self, name, as_tuple(getattr(self, name)))
         if self.agent is not None:
             object.__setattr__(self, "isolate", True)

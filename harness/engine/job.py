@@ -23,6 +23,9 @@ class Job(Protocol):
     def must_prepare_again(self) -> bool:
         """Whether `prepare` has more to do before another step starts. It is asked very often."""
 
+    def seek_steps(self) -> bool:
+        """At a safe point, start or cancel work that adds steps. Say whether to wait for some."""
+
     async def work(self, attempt: Attempt) -> Outcome:
         """Carry out a step, or raise `Parked` or `Halt`.
 

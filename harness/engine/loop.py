@@ -28,7 +28,8 @@ async def run_loop(
             await schedule.prepare()
             async with safe_point.hold():
                 await schedule.start_due()
-            if schedule.busy:
+                is_seeking = job.seek_steps()
+            if schedule.busy or is_seeking:
                 await schedule.wait()
                 continue
             with suppress(Parked):

@@ -18,6 +18,7 @@ from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
 from harness.steering.situation import Situation
+from harness.steering.works import take_results
 
 # The fact that is true from when proposed steps join the plan until a person has been shown them.
 UNSEEN_STEPS = "unseen steps"
@@ -130,6 +131,8 @@ def _commit(
     unsaved = [step for found in situation.found.values() for step in found]
     situation = replace(situation, records=records.take(db, loaded, unsaved))
     situation = lookup.with_steps(db, situation, steps.LazySteps(db))
+    if Operation("found") in operations:
+        situation = replace(situation, results=take_results(db))
     situation = lookup.with_skimming(db, situation, operations)
     merged = merge(operations, situation, instruction.id)
     if _revises(operations):

@@ -14,6 +14,7 @@ from harness.core.document import Document, Gone, Unreadable
 from harness.core.states import Parked, StepState
 from harness.core.text import count
 from harness.core.work import ABSTRACT_ONLY, NOT_RETRIEVED, Work
+from harness.engine.hosts import FullTextHosts
 from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
@@ -54,14 +55,19 @@ class Reader:
         self._journal, self._current, self._gate, self._root = journal, current, gate, root
         self._workers = Workers()
         self._fetcher = Fetcher()
+        self._hosts = FullTextHosts(journal, current, gate)
 
     async def read(self, attempt: Attempt) -> SourceText:
         """Read a step's source and queue its text for the journal. May raise `Unreadable`."""
         journal, step = self._journal, attempt.step
 
-        def admit(action: Action) -> Awaitable[Decision]:
+        async def admit(action: Action) -> Decision:
             journal.emit(Proposal(action.tool, action.summary, 0, step=step.id))
-            return self._gate.admit(action, step, f"{step.id}/{attempt.number}/{action.summary}")
+            url = self._full_text_url(action, step)
+            if url and (for_host := await self._hosts.decide(url)):
+                return await self._admit_unasked(action, step) if for_host.allowed else for_host
+            key = f"{step.id}/{attempt.number}/{action.summary}"
+            return await self._gate.admit(action, step, key)
 
         try:
             text = await self._text(step, admit, lambda: self._current.halted)
@@ -120,7 +126,20 @@ class Reader:
         await asyncio.to_thread(cache.trim)
 
     def _unasked(self, step: Step) -> _Admit:
-        return partial(self._gate.admit_unasked, step=step)
+        return partial(self._admit_unasked, step=step)
+
+    async def _admit_unasked(self, action: Action, step: Step) -> Decision:
+        url = self._full_text_url(action, step)
+        if url and (request := await self._hosts.approved(url)):
+            return await self._gate.admit_own(action, step, request)
+        return await self._gate.admit_unasked(action, step)
+
+    def _full_text_url(self, action: Action, step: Step) -> str:
+        """The address that the action reads, if a record or a search result led to it."""
+        match action.effects:
+            case [Call(_, url)] if self._listed_work(step):
+                return url
+        return ""
 
     async def _each(
         self,

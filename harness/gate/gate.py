@@ -18,7 +18,7 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.grants import Grant, narrowest
 from harness.gate.rules import Rule, Scope, matched
-from harness.gate.scope import real_effects, scope_for
+from harness.gate.scope import real_effects, scope_for, service_hosts
 from harness.gate.secrets import redact
 from harness.journal import audit, log
 from harness.journal.database import Db
@@ -144,6 +144,7 @@ class Gate:
         # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
         mcp = (paths.resolve(settings.mcp, root),) if settings.mcp else ()
         known = Scope(root, self._workspace, settings.cost_threshold, settings=mcp)
+        known = replace(known, hosts=service_hosts(settings.find))
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []

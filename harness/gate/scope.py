@@ -47,8 +47,18 @@ def scope_for(effect: Effect, known: Scope, plan: Plan, source: str) -> Scope:
             named_hosts |= _named_sources(plan.names, known.root).hosts
             if own_host := hosts.address(source):
                 named_hosts.add(str(own_host))
-            return replace(known, hosts=named_hosts)
+            return replace(known, hosts=named_hosts | known.hosts)
     return known
+
+
+@lru_cache(maxsize=1)
+def service_hosts(find: tuple[str, ...]) -> frozenset[str]:
+    """The hosts that naming these search services names."""
+    if not find:
+        return frozenset()
+    from harness.sources.search.catalog import services
+
+    return frozenset(str(hosts.address(service.address)) for service in services(find))
 
 
 def is_run_folder(folder: Path) -> bool:

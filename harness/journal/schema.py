@@ -188,13 +188,15 @@ CREATE TABLE duplicates (
     step TEXT NOT NULL, title TEXT NOT NULL, origin TEXT NOT NULL, same TEXT NOT NULL
 );
 
--- One query at one service, and those of its results that have not yet been given steps.
+-- One query at one service, and its results. One is `planned` once the plan has taken it in.
 CREATE TABLE searches (
     id INTEGER PRIMARY KEY, service TEXT NOT NULL, query TEXT NOT NULL,
     time TEXT NOT NULL DEFAULT '', total INTEGER, taken INTEGER NOT NULL DEFAULT 0,
     failure TEXT NOT NULL DEFAULT '', cursor TEXT DEFAULT '', UNIQUE (service, query)
 );
-CREATE TABLE search_results (search INTEGER NOT NULL, record TEXT NOT NULL);
+CREATE TABLE search_results (
+    search INTEGER NOT NULL, record TEXT NOT NULL, planned INTEGER NOT NULL DEFAULT 0
+);
 
 -- The latest verdict of screening on a step's source. `criteria` are all that it was judged by.
 CREATE TABLE screenings (

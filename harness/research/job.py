@@ -16,6 +16,7 @@ from harness.core.work import NOT_RETRIEVED
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
+from harness.gate.gate import Gate
 from harness.journal import attempts, evidence, followups, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
@@ -35,6 +36,8 @@ from harness.research import (
     publish,
     verify,
 )
+from harness.research.finding import report as search_report
+from harness.research.finding.finder import Finder
 from harness.research.findings import Evidence
 from harness.research.followup.answering import Answerer
 from harness.research.screening import likely
@@ -54,6 +57,7 @@ class ResearchJob:
         journal: Journal,
         current: Current,
         safe_point: SafePoint,
+        gate: Gate,
         reader: Reader,
         models: ModelPool,
         folder: RunFolder,
@@ -61,6 +65,7 @@ class ResearchJob:
         self._journal, self._current, self._safe_point = journal, current, safe_point
         self._reader, self._models, self._folder = reader, models, folder
         self._model_readers: dict[Caller, tuple[ModelReader, Twins]] = {}
+        self._finder = Finder(journal, current, safe_point, gate, models)
         self._teacher = Teacher(journal)
         self._answerer = Answerer(journal, current, models)
         self._watching = [asyncio.create_task(w.watch()) for w in (self._teacher, self._answerer)]
@@ -74,9 +79,12 @@ class ResearchJob:
         """Put the most relevant sources first, if that order is wanted."""
         journal, safe_point, settings = self._journal, self._safe_point, self._current.settings
         if likely.is_wanted(settings):
+            self._finder.require_finished()
             await likely.put_first(journal, self._current, safe_point, self._reader)
             return
         wanted = settings.order or ("relevance" if settings.model else "given")
+        if wanted == "relevance":
+            self._finder.require_finished()
         is_ordered = wanted == "given" or await journal.read(order.is_decided)
         if is_ordered and not (settings.skim and settings.model):  # A skim learns from all sources.
             return
@@ -99,6 +107,9 @@ class ResearchJob:
         if not likely.is_wanted(self._current.settings):
             return False
         return self._journal.read_now(lambda db: likely.is_due(db, self._current))
+
+    def seek_steps(self) -> bool:
+        return self._finder.advance()
 
     async def work(self, attempt: Attempt) -> Outcome:
         try:
@@ -128,7 +139,13 @@ class ResearchJob:
             answers = await self._journal.read_long(findings.current_answers, collected)
         await journal.write(findings.store, collected, answers)
         await self._safe_point.meanwhile(self._answerer.catch_up())
-        ending = early or _ending(await journal.read(steps.counts), self._current.settings.strict)
+        strict = self._current.settings.strict
+        ending = (
+            early
+            or self._finder.early_ending
+            or await journal.read(search_report.ending, strict)
+            or _ending(await journal.read(steps.counts), strict)
+        )
         await self._publish(ending, collected)
         problems = await self._journal.read_long(verify.written, self._folder)
         summary = (
@@ -141,9 +158,12 @@ class ResearchJob:
         return ending
 
     def must_conclude_again(self, db: Db) -> bool:
+        if self._finder.is_due:
+            return True
         return verify.is_outdated(db) or bool(examples.untaught(db) or followups.waiting(db))
 
     async def close(self) -> None:
+        await self._finder.aclose()
         for task in self._watching:
             task.cancel()
         for task in self._watching:

@@ -62,6 +62,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *(table if table_first else []),
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
         *layout_followups.section(report.followups, report.place),
+        *report.searches,
         *selection.blocks(report.selection),
         *provenance.blocks(report.provenance, names),
         *layout_references.bibliography(report),

@@ -18,6 +18,7 @@ from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
 from harness.research import provenance
 from harness.research.evidence import is_foreign
+from harness.research.finding import report as search_report
 from harness.research.findings import Evidence, current_answers
 from harness.research.grid import Grid
 from harness.research.model.written import Written
@@ -52,6 +53,7 @@ class Report:
     provenance: Provenance
     selection: Selection | None = None
     followups: Sequence[Followup] = ()
+    searches: Sequence[Block] = ()
 
     @cached_property
     def ids(self) -> dict[str, str]:
@@ -119,6 +121,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         works=works.by_step(db),
         selection=selection.collect(db),
         followups=followups.answered(db),
+        searches=search_report.section(db),
     )
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import httpx2
 
 _RETRY_STATUSES = {408, 425, 429, 500, 502, 503, 504}
-_MAX_RETRY_WAIT_S = 60.0
+MAX_RETRY_WAIT_S = 60.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,12 +30,16 @@ class Redirect:
     url: str
 
 
-class _Retryable(Unreadable):
-    """A failure that is worth another try, after `wait` seconds if the server said so."""
+class Refused(Unreadable):
+    """A failed fetch. `status` is the server's, if it answered, and `wait` what it asked for."""
 
-    def __init__(self, reason: str, wait: float | None = None) -> None:
+    def __init__(self, reason: str, status: int = 0, wait: float | None = None) -> None:
         super().__init__(reason)
-        self.wait = wait
+        self.status, self.wait = status, wait
+
+
+class Retryable(Refused):
+    """A failure that is worth another try."""
 
 
 class Fetcher:
@@ -49,10 +53,12 @@ class Fetcher:
         tries: int = 3,
         backoff: float = 0.5,
         per_host: int = 4,
+        max_bytes: int | None = None,
     ) -> None:
         self._silence = silence
         self._total = total
         self._tries = tries
+        self._max_bytes = max_bytes
         self._backoff = backoff
         self._hosts = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(per_host))
         self._client: httpx2.AsyncClient | None = None
@@ -78,9 +84,9 @@ class Fetcher:
         for attempt in range(self._tries - 1):
             try:
                 return await self._get(url)
-            except _Retryable as failure:
+            except Retryable as failure:
                 wait = self._backoff * 2**attempt if failure.wait is None else failure.wait
-                if wait > _MAX_RETRY_WAIT_S:
+                if wait > MAX_RETRY_WAIT_S:
                     raise Unreadable(f"{failure} and asks for a wait of {wait:,.0f} s") from None
                 await asyncio.sleep(wait)
         return await self._get(url)
@@ -99,16 +105,16 @@ class Fetcher:
             )
         try:
             async with self._client.stream("GET", url) as response:
-                return await _receive(response)
+                return await _receive(response, self._max_bytes)
         except httpx2.TimeoutException:
-            raise _Retryable(f"the server was silent for {self._silence:g} s") from None
+            raise Retryable(f"the server was silent for {self._silence:g} s") from None
         except (httpx2.ProxyError, SOCKSError) as error:
             raise Unreadable(_failure(error) + proxies.route(url)) from None
         except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
-            raise _Retryable(_failure(error) + proxies.route(url)) from None
+            raise Retryable(_failure(error) + proxies.route(url)) from None
 
 
-async def _receive(response: "httpx2.Response") -> Fetched | Redirect:
+async def _receive(response: "httpx2.Response", max_bytes: int | None) -> Fetched | Redirect:
     if response.next_request is not None:
         target = response.next_request.url
         if target.scheme not in ("http", "https"):
@@ -117,14 +123,16 @@ async def _receive(response: "httpx2.Response") -> Fetched | Redirect:
     if not response.is_success:
         status = f"{response.status_code} {response.reason_phrase}"
         reason = one_line(f"the server answered {status}", 99)
-        if response.status_code in _RETRY_STATUSES:
-            raise _Retryable(reason, _retry_after(response.headers.get("Retry-After", "")))
-        raise (Gone if response.status_code in (404, 410) else Unreadable)(reason)
-    check_size(int(response.headers.get("Content-Length", 0)))
+        if response.status_code in (404, 410):
+            raise Gone(reason)
+        failure = Retryable if response.status_code in _RETRY_STATUSES else Refused
+        wait = _retry_after(response.headers.get("Retry-After", ""))
+        raise failure(reason, response.status_code, wait)
+    check_size(int(response.headers.get("Content-Length", 0)), max_bytes)
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
-        check_size(len(data))
+        check_size(len(data), max_bytes)
     return Fetched(bytes(data), response.headers.get("Content-Type", "").strip().lower())
 
 

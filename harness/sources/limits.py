@@ -8,6 +8,7 @@ MAX_DEPTH = 4  # of files within files
 MAX_PARTS = 10_000  # files within one file
 
 
-def check_size(size: int) -> None:
-    if size > MAX_BYTES:
-        raise Unreadable(f"it is larger than {MAX_BYTES / 1e6:g} MB")
+def check_size(size: int, limit: int | None = None) -> None:
+    limit = limit or MAX_BYTES
+    if size > limit:
+        raise Unreadable(f"it is larger than {limit / 1e6:g} MB")

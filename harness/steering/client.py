@@ -31,7 +31,7 @@ def sample(db: Db, size: int, then: str, by: str) -> None:
     started = sum(step.attempts > 0 for step in known)
     unstarted = sum(not step.attempts and step.skipped_by is None for step in known)
     queue.submit(db, f"sample {size}", by, operations=[Operation("sample", text=str(size))])
-    if size < unstarted:
+    if size < unstarted or runs.header(db).settings.find:  # Searches have yet to add their steps.
         queue.submit(db, then, by, at=started + size)
 
 

@@ -17,6 +17,7 @@ _PAST = {
     "redo": "will redo",
     "resume": "resumed",
     "reverse": "reversed",
+    "search": "will search",
     "reword": "reworded",
     "sample": "sampled",
     "skim": "will skim",

@@ -12,14 +12,17 @@ from harness.steering import mixed, phrases
 from harness.steering.mixed import NamesSteps
 
 
-def parse(instruction: str, names_steps: NamesSteps = lambda _: True) -> list[Operation]:
+def parse(
+    instruction: str, names_steps: NamesSteps = lambda _: True, *, can_search: bool = False
+) -> list[Operation]:
     """The operations of an instruction, in the order given.
 
     `names_steps` says whether a phrase selects any step, where that decides how it is read.
+    Unless the run `can_search`, "find the cause" is guidance.
     """
     operations: list[Operation] = []
     for line in instruction.splitlines():
-        operations += _line(" ".join(line.split()), names_steps)
+        operations += _line(" ".join(line.split()), names_steps, can_search)
     operations = [part for op in operations for part in mixed.without_aside(op, names_steps)]
     operations = [_without_the_named(op, operations, names_steps) for op in operations]
     operations = [part for op in operations for part in _by_the_cell(op)]
@@ -28,19 +31,23 @@ def parse(instruction: str, names_steps: NamesSteps = lambda _: True) -> list[Op
     return operations
 
 
-def _line(line: str, names_steps: NamesSteps) -> Iterator[Operation]:
+def _line(line: str, names_steps: NamesSteps, can_search: bool) -> Iterator[Operation]:
     for start, end in _pieces(line, phrases.SENTENCE_END):
         clauses = [(start + a, start + b) for a, b in _pieces(line[start:end], phrases.CLAUSE_END)]
         for index, (first, _) in enumerate(clauses):
-            if operation := _to_the_end(line, first):
+            if operation := _to_the_end(line, first, can_search):
                 yield from _sentence(line, clauses[:index], names_steps)
                 yield operation
                 return
         yield from _sentence(line, clauses, names_steps)
 
 
-def _to_the_end(line: str, start: int) -> Operation | None:
+def _to_the_end(line: str, start: int, can_search: bool) -> Operation | None:
     """The operation that takes the rest of the line: a question keeps its commas and its "and"."""
+    # Not after "and": "read the methods and find the dose" says how to work.
+    may_find = can_search and not line.endswith((" and ", " or "), 0, start)
+    if may_find and (found := phrases.FIND.fullmatch(line, start)):
+        return Operation("find", text=_object(found))
     for form in phrases.REWORD:
         if found := form.fullmatch(line, start):
             return Operation("reword", (found[1].upper(),), found[2].strip())

@@ -47,7 +47,11 @@ def understand(db: Db, text: str) -> list[Operation]:
     def selector() -> Selector:
         return Selector.over(steps.in_plan_order(db), {})
 
-    operations = parse(text, lambda phrase: needs_lookup(phrase) or bool(selector().match(phrase)))
+    operations = parse(
+        text,
+        lambda phrase: needs_lookup(phrase) or bool(selector().match(phrase)),
+        can_search=bool(runs.header(db).settings.find),
+    )
     first, plan = steps.get(db, step_id(1)), queue.plan(db)
     is_one_step = first and len(plan.order) == 1 and plan.is_whole_task(first.id, first.source)
     usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]

@@ -4,17 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
+from harness.core.errors import UsageError
 from harness.core.operations import Control, Operation
 from harness.core.plan import Plan, PlanChange, assign
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
+from harness.sources.search.query import checked_query
 from harness.steering import assigning, columns, skimming
 from harness.steering.arranging import Arranger
 from harness.steering.draft import listed
 from harness.steering.phrases import QUESTION_ID
 from harness.steering.selectors import Selector
-from harness.steering.situation import Situation
+from harness.steering.situation import Intake, Situation
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,10 @@ class _Merger(Arranger):
                 self.say("change", "the goal")
             case "add" | "refresh":
                 self.add(op)
+            case "find":
+                self.find(op.text)
+            case "found":
+                self.add_works(self.situation.results, "the searches")
             case "records":
                 self.add_records(op.text)
             case "move":
@@ -150,12 +156,24 @@ class _Merger(Arranger):
         elif intake.problem:
             self.notes.append(f"no records added: {intake.problem}")
         else:
-            steps = {step.id: step for step in intake.added}
-            self.take_in(steps)
-            self.change("add", steps)
-            self.report("add", list(steps), f" from {name}")
-            self.notes += intake.remarks(name)
-            self.redo_improved(intake.improved)
+            self.add_works(intake, name)
+
+    def add_works(self, intake: Intake, origin: str) -> None:
+        steps = {step.id: step for step in intake.added}
+        self.take_in(steps)
+        self.change("add", steps)
+        self.report("add", list(steps), f" from {origin}")
+        self.notes += intake.remarks(origin)
+        self.redo_improved(intake.improved)
+
+    def find(self, text: str) -> None:
+        try:
+            query = checked_query(text)
+        except UsageError as error:
+            self.notes.append(f"no search: {error}")
+        else:
+            self.change("find", text=query)
+            self.say("search", f"for “{query}”")
 
     def redo_improved(self, ids: Sequence[str]) -> None:
         finished = (StepState.DONE, StepState.FAILED)

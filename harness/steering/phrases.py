@@ -46,6 +46,11 @@ WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
     ("records", _pattern(r"(?:(?:please|also) )*add (?:the )?records(?: from| in| ?:)? (.+?)\.?")),
     ("guide", _pattern(r"(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])(.+)")),
 ]
+# It is a search only in a run that has a service. "Find out why" never is.
+FIND = _pattern(
+    r"(?:(?:please|also|now) )*(?:find|search for)(?! out\b)[: ](.+)|"
+    r"请?(?:搜索|检索)[:： ]?(.+)"
+)
 # Each form gives the id of a question or a step, and then its new text.
 REWORD = [
     _pattern(r"(?:please )?(?:reword|rephrase) ([qs]\d+)(?: (?:to|as)\b)?(?:$|[:：\s]+)(.*)"),

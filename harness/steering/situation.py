@@ -21,7 +21,7 @@ class Price:
 
 @dataclass(frozen=True, slots=True)
 class Intake:
-    """What a records file brings, or the `problem` with it.
+    """What a records file or a round of searches brings, or the `problem` with it.
 
     `improved` are the steps that it gives a full text, or a new abstract where they have none.
     """
@@ -67,3 +67,4 @@ class Situation:
     skimmed: frozenset[tuple[str, str]] = frozenset()
     prices: Mapping[str, Price] = field(default_factory=dict)
     records: Mapping[str, Intake] = field(default_factory=dict)  # by the name of their file
+    results: Intake = field(default_factory=Intake)  # of the searches, for a `found`

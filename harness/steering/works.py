@@ -1,29 +1,26 @@
 """Giving each new work a step, and folding a work that is found again into the step it has."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.core.text import one_line
 from harness.core.work import KnownWorks, Work
-from harness.journal import steps, works
+from harness.journal import searches, steps, works
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.works import Duplicate
 from harness.steering.lookup import step_id
+from harness.steering.situation import Intake
 
 _TITLE_LIMIT = 200
 
 
-def steps_for(db: Db, found: Iterable[Work], unsaved: Sequence[Step] = ()) -> list[Step]:
-    """Store the works, and return a step for each new one, which the caller must insert.
-
-    Each work needs an `origin`. The steps are numbered on from the plan's, and from the `unsaved`
-    ones that the same transaction will insert. A step's source is a name such as "Okafor 2021".
-    """
-    shelf = Shelf(db, unsaved)
-    for work in found:
+def take_results(db: Db) -> Intake:
+    """Store the works that searches have found. The caller must insert the new steps."""
+    shelf = Shelf(db)
+    for work in searches.take_unplanned(db):
         shelf.take(work)
-    return shelf.added
+    return Intake(shelf.added, shelf.improved, shelf.duplicates)
 
 
 class Shelf:

@@ -102,6 +102,9 @@ class TaskJob:
         if not started and (settings.isolate or self._retries(settings)):
             await self._late_checks.run_beforehand()
 
+    def seek_steps(self) -> bool:
+        return False
+
     def must_prepare_again(self) -> bool:
         return False
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import ClassVar
 
+import click
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Horizontal
@@ -18,7 +19,8 @@ from cockpit.tui import styled
 from cockpit.tui.threads import in_thread, spawn
 from cockpit.tui.widgets.text_input import TextInput
 from cockpit.tui.widgets.toggle import Toggle
-from harness import CockpitError, Run, UsageError
+from cockpit.values import NUMBER
+from harness import CockpitError, Run, Settings, UsageError
 
 _BUDGET = ("Budget", "200k or 2usd; none if empty")
 _FIELDS = {
@@ -26,6 +28,9 @@ _FIELDS = {
         "goal": ("Question", "What do you want to know?"),
         "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
         "records": ("Records", "RIS, BibTeX or PubMed exports, beside the sources or alone"),
+        "find": ("Find", "openalex, europepmc, arxiv or searxng=URL, to search there"),
+        "query": ("Query", "a ; between queries; made from the question if empty"),
+        "limit": ("Limit", "results for each query and service; 50 if empty"),
         "model": ("Model", "PROVIDER:NAME or offline; your default if empty"),
         "budget": _BUDGET,
         "screen": ("Screen", "what a source must satisfy; a ; between criteria"),
@@ -120,7 +125,8 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
             settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim
         )
         records = _names(values["records"])
-        sources = names if names or records else ["."]
+        settings = _with_searches(settings, values)
+        sources = names if names or records or settings.find else ["."]
         return Run.research(values["goal"], sources, records=records, settings=settings).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:
@@ -128,6 +134,16 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
     checks = (values["check"],) if values["check"] else ()
     settings = replace(settings, checks=checks, isolate=isolate, agent=agent)
     return Run.task(values["goal"], each=names, settings=settings, split=split).detach()
+
+
+def _with_searches(settings: Settings, values: Mapping[str, str]) -> Settings:
+    queries = map(str.strip, re.split("[;\n]", values["query"]))
+    try:
+        limit = NUMBER(values["limit"]) if values["limit"] else settings.limit
+    except click.BadParameter as error:
+        raise UsageError(f"the limit: {error.message}") from None
+    services = values["find"].replace(",", " ").split()
+    return settings.updated(find=services, query=filter(None, queries), limit=limit)
 
 
 def _names(typed: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""Finding sources with search services: the queries, the searches, and their report."""

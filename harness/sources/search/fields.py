@@ -1,0 +1,64 @@
+"""Reading the fields of a reply, any of which may be missing, null or of another type."""
+
+import html
+import re
+from typing import Any
+
+from harness.core.text import one_line, storable
+from harness.sources.find import is_url
+
+_TAG = re.compile(r"</?(?:i|b|em|strong|su[bp]|p|h\d|br|span|scp|italic)\b[^<>]*>", re.IGNORECASE)
+_YEAR = re.compile(r"\d{4}")
+
+
+def at(value: Any, *path: str) -> Any:
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def items(value: Any, *path: str) -> list[Any]:
+    found = at(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def text(value: Any, *path: str) -> str:
+    found = at(value, *path)
+    return one_line(storable(str(found))) if isinstance(found, str | int) else ""
+
+
+def prose(value: Any, *path: str) -> str:
+    """A title or an abstract, without the HTML that publishers leave in them."""
+    found = text(value, *path)
+    if not _TAG.search(found):
+        found = html.unescape(found)  # Some tags come escaped.
+    if not _TAG.search(found):
+        return found
+    from harness.sources.markup.html import html_text
+
+    return one_line(html_text(found))
+
+
+def number(value: Any, *path: str) -> int | None:
+    found = text(value, *path)
+    return int(found) if found.isdecimal() and len(found) < 16 else None
+
+
+def year(value: Any, *path: str) -> int | None:
+    found = _YEAR.match(text(value, *path))
+    return int(found[0]) if found else None
+
+
+def addresses(*given: str) -> tuple[str, ...]:
+    """Those that are web addresses, each once. A service may not point at a local file."""
+    return tuple(dict.fromkeys(filter(is_url, given)))
+
+
+def family_first(name: str) -> str:
+    """Turn "Ada van der Berg" into "van der Berg, Ada"."""
+    words = name.split()
+    if "," in name or len(words) < 2:
+        return name
+    particles = (place for place, word in enumerate(words) if place and word.islower())
+    start = next(particles, len(words) - 1)
+    return f"{' '.join(words[start:])}, {' '.join(words[:start])}"
