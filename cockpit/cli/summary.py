@@ -36,6 +36,9 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"sources {flow.line}"
         for why, number in flow.screened_out.items():
             yield f"        {number:,} screened out: {words.line(why, 200)}"
+    if problems := run.records_problems():
+        more = f" (and {len(problems) - 1:,} more, in the report)" if problems[1:] else ""
+        yield f"records {words.line(problems[0], 200)}{more}"
     if snapshot.agent:
         yield f"agent   {words.agent_work(snapshot.agent)}"
     if spent := words.spent(snapshot):

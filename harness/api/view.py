@@ -203,6 +203,12 @@ class RunView:
             results = self._results()
             return bytes(results.as_xlsx(record) if format == "xlsx" else results.as_docx(record))
 
+    def records_problems(self) -> list[str]:
+        """The entries of its records files that cannot be read, and the attachments not found."""
+        with self._reading() as db:
+            files = works.records_files(db)
+        return [problem for name, file in files.items() for problem in file.problems(name)]
+
     def records_files(self) -> list[Path]:
         """The RIS and BibTeX files that the run has taken sources from."""
         with self._reading() as db:

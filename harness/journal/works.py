@@ -32,6 +32,10 @@ class RecordsFile:
     missing: Sequence[str]
     seen: Mapping[str, tuple[str, bool]]
 
+    def problems(self, name: str) -> list[str]:
+        missing = (f"{name}: attached file not found: {link}" for link in self.missing)
+        return [*(f"{name}, {entry}" for entry in self.broken), *missing]
+
 
 def records_files(db: Db) -> dict[str, RecordsFile]:
     return {name: RecordsFile(**file) for name, file in runs.fact(db, "records", {}).items()}

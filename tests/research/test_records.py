@@ -46,6 +46,10 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 of 3 sources done, 1 failed, 1 abstract only",
         ):
             assert words in report
+        assert run.records_problems() == [
+            "a.ris, line 21: it has no title",
+            "a.ris: attached file not found: gone.pdf",
+        ]
         rows = run.table().rows
         assert [row.cells[0].text.endswith("(abstract only)") for row in rows] == [
             False,

@@ -28,7 +28,7 @@ T2  - Journal of Rest
 AB  - Sleep fell by 5% (p < 0.05)
 in the evening group.
 DA  - 2021/03/01/
-VL  - 7
+VL\xa0 – 7
 IS  - 2
 SP  - 10
 EP  - 19
@@ -61,7 +61,8 @@ EXPORT DATE: 01 March 2024
   Title = {{Tea} & \texttt{sleep} in {K}{\"o}ln: a 5\% \emph{effect}},
   author = "M{\"u}ller, J\"{o}rg and Ana van~Dijk and others",
   journal = rest, year = 2021, month = mar, volume = {7}, number = {2}, pages = {10 -- 19},
-  doi = {10.5555/tea\_1}, note = {One}, note = {Two},
+  % checked by hand
+  doi = {10.5555/tea\_1}, note = {One}, note = {Two}
   abstract = {Sleep fell by 5% (p {\textless} 0.05)
      in the evening group.},
 }

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from bibtexparser import model
 from bibtexparser.library import Library
@@ -31,6 +32,8 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("techreport", "report"), "report"),
 }
 _KEY = re.compile(r"@\w+\s*[{(]\s*([^,\n]{1,80})")
+_LACKS_COMMA = re.compile(r'(?<=[}"])(?=[ \t]*\n[ \t]*[\w-]+[ \t]*=[ \t]*[{"])')
+_CHARACTER = re.compile(r"\{\\(?:[A-Za-z]{1,30}|[\"'`^~=.][A-Za-z])\}")  # {\"u}, {\textless}
 _ESCAPED = re.compile(r"\\([%&_$#{}])|[{}]")
 _MACRO = re.compile(r"\\[^%&_$#{}]")
 _BARE = re.compile(r"(?<!\\)[%&#]")
@@ -55,7 +58,7 @@ for _name in ("bibtexparser", "pylatexenc"):
 def entries(text: str) -> Iterator[Entry]:
     blocks: list[model.Block] = []
     keys: dict[str, model.Entry] = {}
-    for block in Splitter(text).split().blocks:
+    for block in Splitter(_LACKS_COMMA.sub(",", text)).split().blocks:
         while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block = block.ignore_error_block  # Databases repeat keys and fields, which is harmless.
         if isinstance(block, model.ParsingFailedBlock):
@@ -74,7 +77,7 @@ def entries(text: str) -> Iterator[Entry]:
         library = middleware.transform(library)
     for entry in library.entries:
         fields = _fields(entry)
-        if parent := keys.get(fields.get("crossref", "")):
+        if fields.get("crossref") and (parent := keys.get(fields["crossref"])):
             shared = _fields(parent)
             fields = {"booktitle": shared.get("title", ""), "year": shared.get("year", "")} | fields
         yield Entry(_line(entry), _work(entry.entry_type.lower(), fields))
@@ -85,7 +88,9 @@ def _line(block: model.Block) -> int:
 
 
 def _fields(entry: model.Entry) -> dict[str, str]:
-    return {field.key.lower(): str(field.value) for field in reversed(entry.fields)}
+    """By name. A comment before a field is parsed as part of its name, and is dropped here."""
+    named = [field for field in reversed(entry.fields) if field.key.strip()]
+    return {field.key.split()[-1].lower(): str(field.value) for field in named}
 
 
 def _work(type: str, fields: Mapping[str, str]) -> Work:
@@ -127,14 +132,26 @@ def _authors(names: str) -> tuple[str, ...]:
 def _text(latex: str) -> str:
     """A field without its LaTeX. Databases leave `%`, `&` and `$` bare, and mean them so."""
     latex = _TIE.sub(" ", _WRAPPER.sub("", latex)).replace("---", "—").replace("--", "–")
-    if not _MACRO.search(latex):  # As most are, and pylatexenc is slow.
+    # pylatexenc takes 10 ms or more for an abstract, so it gets only what these two cannot do.
+    latex = _CHARACTER.sub(lambda found: _character(found[0]), latex)
+    if not _MACRO.search(latex):
         return plain(_unescaped(latex))
     latex = re.sub(r"(?<!\\)\$(?=\d[\d,.]*\s[a-z])", r"\\$", _BARE.sub(r"\\\g<0>", latex))
     latex = re.sub(r"(?<!\\)~", r"{\\textasciitilde}", latex)
+    return plain(_decoded(latex))
+
+
+@lru_cache(maxsize=1024)
+def _character(latex: str) -> str:
+    decoded = _decoded(latex)
+    return latex if re.search(r"[\\{}$]", decoded) else f"{{{decoded}}}"
+
+
+def _decoded(latex: str) -> str:
     try:
-        return plain(_LATEX.latex_to_text(latex))
+        return str(_LATEX.latex_to_text(latex))
     except Exception:  # It fails in many ways on a macro that lacks its arguments.
-        return plain(_unescaped(latex))
+        return _unescaped(latex)
 
 
 def _unescaped(latex: str) -> str:

@@ -1,6 +1,7 @@
 """Reading a file of records that a reference manager or a database has exported."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from harness.sources.references.fields import Entry
 MAX_FILE_BYTES = 100_000_000
 MAX_RECORDS = 50_000  # of one file
 
+_TYPESET_TAG = re.compile(r"^([A-Z][A-Z0-9]  |[A-Z]{3} |[A-Z]{4})[–—](?= |$)", re.MULTILINE)
 _NO_ABSTRACT = "[no abstract available]"  # Scopus's
 
 
@@ -66,7 +68,8 @@ def _text(name: str, root: Path) -> str:
         raise UsageError(f"cannot read the records in {name}: {error.strerror}") from None
     except NotText as error:
         raise UsageError(f"cannot read the records in {name}: {error}") from None
-    return text.replace("\ufeff", "")  # Exports that were joined have a mark at each seam.
+    # Joined exports have a byte order mark at each seam, and pasted ones have typeset tags.
+    return _TYPESET_TAG.sub(r"\1-", text.replace("\ufeff", "").replace("\xa0", " "))
 
 
 def _entries(name: str, text: str) -> Iterable[Entry]:
