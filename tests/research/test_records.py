@@ -1,5 +1,9 @@
+import shutil
+from collections import defaultdict
+
 import pytest
 
+from cockpit.tui.modals import form
 from harness import Run, Settings, UsageError
 
 QUESTION = "What does tea do to sleep?"
@@ -115,3 +119,21 @@ def test_a_run_needs_sources_or_usable_records(project):
     with pytest.raises(UsageError, match="no such file"):
         Run.research(QUESTION, records=["absent.ris"])
     assert not Run.folders()
+
+
+def test_a_run_from_elsewhere_names_the_attachments_outside_its_project(project, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("elsewhere") / "paper.txt"
+    outside.touch()
+    (project / "a.ris").write_text(ris("Tea", f"L1  - {outside}"))
+    with Run.research(QUESTION, records=["a.ris"]) as run:
+        copy = shutil.copytree(run.folder.path, project / "copy")
+    with Run.open(copy) as copied:
+        assert copied.concerns() == [f"source outside the project: {outside}"]
+
+
+def test_the_screens_form_reads_only_the_records_if_it_is_given_no_source(project):
+    (project / "a.ris").write_text(ris("Tea", "AB  - Tea delays sleep."))
+    (project / "other.txt").write_text("Tea.")
+    values = defaultdict(str, goal=QUESTION, records="a.ris")
+    with form.start("research", values, isolate=False, split=False, skim=False) as run:
+        assert [step.source for step in run.wait().steps] == ["Obi 2021"]
