@@ -33,17 +33,22 @@ class FullTextHosts:
     async def decide(self, url: str) -> Decision | None:
         """The answer for the URL's host, or None if it needs none. May raise `Parked`."""
         site = _site(url)
-        if not site or self._is_allowed(site):
+        if not site:
             return None
         async with self._lock:
             groups: list[dict[str, int]] = await self._journal.read(runs.fact, _GROUPS, [])
+            latest = len(groups) - 1
+            is_asking = await self._journal.read(_is_open, latest)
+            if self._is_allowed(site):
+                if is_asking and all(map(self._is_allowed, groups[latest])):
+                    await self._decide(latest, groups[latest])  # A new grant has answered it.
+                return None
             for number, group in enumerate(groups):
                 if site in group:
                     return await self._decide(number, group)
             self._met[site] = 1
-            is_asking = await self._journal.read(_is_open, len(groups) - 1)
             if is_asking:
-                await self._decide(len(groups) - 1, groups[-1])  # Meanwhile the next one gathers.
+                await self._decide(latest, groups[latest])  # Meanwhile the next group gathers.
             wanted = self._met | await self._journal.read(_sites_of_works)
             asked = set[str]().union(*groups)
             group = {
@@ -98,6 +103,7 @@ def _is_open(db: Db, number: int) -> bool:
 def _approved(db: Db, site: str) -> str:
     for number, group in enumerate(runs.fact(db, _GROUPS, [])):
         request = audit.latest_request(db, _key(number)) if site in group else None
+        # A `net:` grant answers for a host only while the run still has it.
         if request and request.answer == "granted" and not request.decided_by.startswith("net"):
             return f"request {request.id}"
     return ""

@@ -122,7 +122,7 @@ class Schedule:
 
     @property
     def _requests(self) -> list[int]:
-        return sorted(filter(None, [*self._parked.values(), self._preparing_awaits]))
+        return sorted(filter(None, {*self._parked.values(), self._preparing_awaits}))
 
     @property
     def _waiting(self) -> bool:

@@ -143,8 +143,8 @@ class Gate:
         source = step.source if step else ""
         # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
         mcp = (paths.resolve(settings.mcp, root),) if settings.mcp else ()
-        known = Scope(root, self._workspace, settings.cost_threshold, settings=mcp)
-        known = replace(known, hosts=service_hosts(settings.find))
+        named = service_hosts(settings.find)
+        known = Scope(root, self._workspace, settings.cost_threshold, hosts=named, settings=mcp)
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []

@@ -87,6 +87,26 @@ async def test_the_form_says_what_is_wrong_and_then_starts_the_run(screen, docs)
         await person.sees("candidate ready", "6/6")
 
 
+async def test_the_form_takes_a_search_in_place_of_sources(screen, docs, monkeypatch):
+    monkeypatch.setattr(Run, "detach", lambda run: run)
+    async with screen(None, size=(80, 24)) as person:
+        await person.sees("No run was started here")
+        await person.press("n")
+        await person.sees("Question", "Find", "Query", "Limit", "next field")
+        person.type("Does melatonin help?")
+        await person.press(*["tab"] * 5)
+        person.type("searxng=http://127.0.0.1:1")
+        await person.press("tab")
+        person.type("jet lag; shift work")
+        await person.press("tab")
+        person.type("7\n")
+        await person.loses_sight_of("New research run")
+    with Run.open() as run:
+        planned = run.status()
+    assert (planned.settings.query, planned.settings.limit) == (("jet lag", "shift work"), 7)
+    assert not planned.steps
+
+
 @pytest.mark.parametrize(
     ("keys", "chosen"), [([], (True, False)), (["space", "tab", "space"], (False, True))]
 )

@@ -1,5 +1,6 @@
 """Carrying out the searches at one service, a gated and journalled page at a time."""
 
+import re
 from collections.abc import Sequence
 
 from harness.core.current import Current
@@ -13,6 +14,8 @@ from harness.journal.searches import Search
 from harness.journal.writer import Journal
 from harness.sources.search.client import SearchClient, SearchFailed
 from harness.sources.search.service import Service
+
+_BOOLEAN = re.compile(r"\b(?:OR|NOT)\b")
 
 
 class Searcher:
@@ -60,7 +63,10 @@ class Searcher:
                 searches.add_page, search.id, new[:wanted], page.total, following
             )
         of_all = "" if search.total is None else f" of {search.total:,}"
-        journal.emit(ToolResult("search", True, f"{count(search.taken, 'result')}{of_all}"))
+        taken = f"{count(search.taken, 'result')}{of_all}"
+        journal.emit(ToolResult("search", True, taken))
+        caveat = "; OR and NOT are not operators here" if _BOOLEAN.search(search.query) else ""
+        journal.emit(Notice(f"{summary} took {taken}{caveat}"))
 
 
 def _named(search: Search) -> str:

@@ -26,14 +26,14 @@ class Library(ThreadingHTTPServer):
     """All four services over `size` papers a query, and their full texts.
 
     `script` holds what the next searches get instead: a status, bytes, an event to wait for, or
-    None for the usual reply. The full texts are at the `hosts`, in turn.
+    None for the usual reply. The full texts are at the `hosts`, in turn, or `moved_to` another.
     """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.size, self.hosts, self.script = 5, [self.url], deque()
-        self.searches, self.downloads = [], []
+        self.searches, self.downloads, self.moved_to = [], [], ""
 
     def numbers(self, query, start, wanted):
         first = 100 if "later" in query else 0
@@ -102,6 +102,8 @@ class Library(ThreadingHTTPServer):
         return {"number_of_results": 0, "results": results, "unresponsive_engines": []}
 
     def answer(self, path, asked):
+        if self.moved_to and path.endswith(".txt"):
+            return self.moved_to + path
         if path.endswith(("fullTextXML", ".txt")):
             self.downloads.append(path)
             text = BODY.format(path.removesuffix(".txt"))
@@ -122,6 +124,11 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         answer = self.server.answer(url.path, dict(parse_qsl(url.query)))
         status, body = (answer, b"") if isinstance(answer, int) else (200, answer)
+        if isinstance(answer, str):
+            self.send_response(302)
+            self.send_header("Location", answer)
+            self.end_headers()
+            return
         self.send_response(status)
         if url.path.endswith("XML"):
             self.send_header("Content-Type", "application/xml")

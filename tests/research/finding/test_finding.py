@@ -122,6 +122,23 @@ def test_the_hosts_of_full_texts_are_one_request(research, library, findings, un
     assert findings(run)
 
 
+def test_a_redirect_is_asked_about_once_and_a_later_grant_closes_the_request(research, library):
+    server, mirror = library(), library()
+    server.moved_to = mirror.url
+    run = research(QUESTION, [], find=f"openalex={server.url}", approvals="defer")
+    assert run.start().wait().reason == "1 request left open for a person: 1"
+    assert not mirror.downloads
+    run.configure(allow=f"net:{mirror.url}")
+    assert run.start().wait().status == "candidate_ready"
+    assert len(mirror.downloads) == 5
+    assert not stored(run, audit.open_requests)
+
+
+def test_a_page_that_two_queries_find_is_read_once(research, library):
+    run = research(QUESTION, [], find=f"searxng={library().url}", query=["jet lag", "melatonin"])
+    assert len(run.start().wait().steps) == 5
+
+
 def test_a_slow_search_holds_up_neither_instructions_nor_a_stop(research, library, until):
     server, release = library(), threading.Event()
     server.script += [None, release]
