@@ -21,7 +21,6 @@ from pathlib import Path
 
 from tests.haul import process, promises
 from tests.haul.evidence import Journal, committed
-from tests.haul.person import Person
 from tests.haul.promises import Life
 from tests.haul.scenarios import SCENARIOS
 
@@ -43,15 +42,16 @@ def trial(scenario, seed, place, kills=_MOST_KILLS, fault=None):
     """Take one run to its end through at most so many kills, or until a promise is broken."""
     rng, result = random.Random(f"{scenario} {seed}"), Result()
     with SCENARIOS[scenario](place, rng) as scene:
-        person = Person(scene, random.Random(rng.random()))
+        person = scene.person(scene, random.Random(rng.random()))
+        command = person.next_command(None)
         for _ in range(_MOST_LIVES):
-            doom = _doom(rng) if result.landed.total() < kills else {}
-            life = live(scene, person, fault=fault, **doom)
+            doom = _doom(rng, command) if result.landed.total() < kills else {}
+            life = live(scene, person, command, fault=fault, **doom)
             if life.code == -signal.SIGKILL:
                 result.landed[landing(life)] += 1
             result.checked["endings"] += life.ended
             result.broken = promises.broken(life)
-            if result.broken or _is_over(life):
+            if result.broken or not (command := person.next_command(life)):
                 break
         else:
             result.broken = [("progress", f"the run has not ended after {_MOST_LIVES} lives")]
@@ -68,8 +68,10 @@ def trial(scenario, seed, place, kills=_MOST_KILLS, fault=None):
     return result
 
 
-def _doom(rng):
+def _doom(rng, command):
     """Each way goes by work done, so that a slow machine does not get only early kills."""
+    if command[0] != process.RESUME[0]:  # It is short, and should often get to its end.
+        return {"watchers": [process.At(rng.randint(1, 20), process.die)]}
     return rng.choice(
         [
             {"watchers": [process.At(rng.randint(1, 250), process.die)]},
@@ -79,16 +81,18 @@ def _doom(rng):
     )
 
 
-def live(scene, person, *, watchers=(), events=math.inf, seconds=0, fault=None):
-    """Resume the run once. It is killed from outside, `seconds` after so many `events`."""
+def live(
+    scene, person, command=process.RESUME, *, watchers=(), events=math.inf, seconds=0, fault=None
+):
+    """Run one command. It is killed from outside, `seconds` after so many `events`."""
     database = scene.witness.database
     before, seen, edits = Journal(database), len(scene.witness.sightings()), len(person.written)
-    loop = process.launch(scene.folder, scene.witness, *watchers, fault=fault)
+    loop = process.launch(scene.folder, scene.witness, *watchers, command=command, fault=fault)
     deadline = time.monotonic() + _PATIENCE
     try:
         while loop.is_alive() and (new := committed(database)[0] - len(before.events)) < events:
             assert time.monotonic() < deadline, f"the loop hangs, in {scene.folder}"
-            if new:
+            if new and command[0] == process.RESUME[0]:
                 person.act()
             loop.join(0.01)
         loop.join(seconds)
@@ -97,15 +101,15 @@ def live(scene, person, *, watchers=(), events=math.inf, seconds=0, fault=None):
         loop.join()
     sightings = scene.witness.sightings()
     after = Journal(database)
-    return Life(scene, person, before, after, sightings, sightings[seen:], edits, loop.exitcode)
-
-
-def _is_over(life):
-    settled = not life.after.queued and life.edits == len(life.person.written)
-    return life.ended and settled and life.after.run[0].status != "stopped"
+    fresh = sightings[seen:]
+    life = Life(scene, person, before, after, sightings, fresh, edits, loop.exitcode, command)
+    person.saw(life)
+    return life
 
 
 def landing(life):
+    if not life.is_loop:
+        return f"in `{life.command[0]}`"
     journal = life.after
     calls = journal.calls[len(life.before.calls) :]
     running = {step.id for step in journal.steps if step.state == "running"}

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 PART = re.compile(r"part\d+")
+SPOILT = "part03"  # In a task, no edit can make this file pass its check.
 
 
 def _reading(database):
@@ -64,14 +65,13 @@ class Witness:
 class Journal:
     """The tables as they stand, each a list of rows with attributes."""
 
-    _TABLES = "run events audit approvals instructions revisions steps attempts turns calls"
-
     def __init__(self, database):
         with _reading(database) as db:
             db.execute("BEGIN")
             [self.integrity] = db.execute("PRAGMA quick_check").fetchone()
+            tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
             db.row_factory = _row
-            for table in self._TABLES.split():
+            for [table] in tables:
                 setattr(self, table, db.execute(f"SELECT * FROM {table}").fetchall())
 
     def named(self, event, after=0):

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from harness import CockpitError, Run
 from tests.haul.evidence import PART
+from tests.haul.process import RESUME
 
 _WHIMS = (*("skip", "edit", "redo") * 2, "first", "guide", "ask", "stop", "pause")
 
@@ -25,8 +26,15 @@ class Person:
         self.said, self.written, self.granted = {}, [], set()
         self.reopened, self.retried = Counter(), Counter()
 
+    def next_command(self, last):
+        """What to run after the life `last` (None at first), or None when all is over."""
+        return None if last and last.is_settled else RESUME
+
+    def saw(self, life):
+        """Take note of how a command ended, before the promises are checked."""
+
     def act(self):
-        """Like a command, each visit opens the run anew."""
+        """Visit a live loop. Like a command, each visit opens the run anew."""
         with Run.open(self._scene.folder) as run:
             status = run.status()
             for request in status.approvals:

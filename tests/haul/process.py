@@ -1,4 +1,4 @@
-"""`cockpit resume` in a process of its own, watched from within by the interpreter's audit hooks.
+"""A `cockpit` command in a process of its own, watched from within by the interpreter's audit hooks.
 
 The product knows nothing of this. An *action* is anything that can change what outlives the
 process: a statement that writes, a file opened or renamed, a connection, a child process.
@@ -13,7 +13,8 @@ from functools import partial
 
 from cockpit.cli import main
 
-OUTPUT = "output"  # of the latest loop, beside the run's folder
+RESUME = ("resume", "--no-ui")
+OUTPUT = "output"  # of the latest command, beside the run's folder
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
 _HOOKED = ("open", "os.rename", "os.link", "os.remove", "socket.connect", "subprocess.Popen")
 
@@ -44,12 +45,12 @@ _FORKS.set_forkserver_preload(
 )
 
 
-def launch(folder, *watchers, fault=None):
-    """Start the loop. Each watcher is called with (kind, detail) just before each action.
+def launch(folder, *watchers, command=RESUME, fault=None):
+    """Start a command. Each watcher is called with (kind, detail) just before each action.
 
     `fault` is called first in the new process, to break the product there.
     """
-    process = _FORKS.Process(target=_loop, args=(folder, watchers, fault), daemon=True)
+    process = _FORKS.Process(target=_main, args=(folder, command, watchers, fault), daemon=True)
     process.start()
     return process
 
@@ -87,7 +88,7 @@ def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
 
-def _loop(folder, watchers, fault):
+def _main(folder, command, watchers, fault):
     def tell(kind, detail):
         for watcher in watchers:
             watcher(kind, detail)
@@ -99,7 +100,7 @@ def _loop(folder, watchers, fault):
         fault()
     sqlite3.connect = partial(_traced, tell, sqlite3.connect)
     sys.addaudithook(partial(_audited, tell))
-    sys.argv = ["cockpit", "resume", "--no-ui", "--run", str(folder)]
+    sys.argv = ["cockpit", *command, "--run", str(folder)]
     main()
 
 

@@ -6,10 +6,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from harness import Run
-from tests.haul.evidence import PART, Journal
+from tests.haul.evidence import PART, SPOILT, Journal
 from tests.haul.person import Person
-from tests.haul.process import OUTPUT
-from tests.haul.scenarios import SPOILT, Scene
+from tests.haul.process import OUTPUT, RESUME
 
 _TALLY = re.compile(r"(\d+) done · (\d+) skipped · (\d+) failed · (\d+) not reached")
 _EXIT_CODES = {"candidate_ready": 0, "blocked": 3, "stopped": 4}
@@ -22,7 +21,7 @@ class Life:
     `fresh` are the sightings of this life, and `edits` is how many were saved before it began.
     """
 
-    scene: Scene
+    scene: object
     person: Person
     before: Journal
     after: Journal
@@ -30,6 +29,21 @@ class Life:
     fresh: list
     edits: int
     code: int
+    command: tuple
+
+    @property
+    def is_loop(self):
+        return self.command[0] == RESUME[0]
+
+    @property
+    def is_settled(self):
+        """Whether the run has come to its end, with nothing said that it has yet to hear."""
+        heard_all = not self.after.queued and self.edits == len(self.person.written)
+        return self.ended and heard_all and self.after.run[0].status != "stopped"
+
+    @property
+    def output(self):
+        return (self.scene.folder.parent / OUTPUT).read_text()
 
     @property
     def ended(self):
@@ -92,9 +106,9 @@ def the_report_is_honest(life):
         status = run.status().status
         report = life.file("report.md") if life.ended else run.report()
         yield from run.verify() if life.ended else ()
-    if life.code >= 0 and (not life.ended or life.code != _EXIT_CODES.get(status)):
-        last_words = (life.scene.folder.parent / OUTPUT).read_text()[-300:]
-        yield f"the loop exited with {life.code}, and the run is {status}: {last_words}"
+    exited = life.is_loop and life.code >= 0
+    if exited and (not life.ended or life.code != _EXIT_CODES.get(status)):
+        yield f"the loop exited with {life.code}, and the run is {status}: {life.output[-300:]}"
     if life.new("run_started") and not life.ended and status != "interrupted":
         yield f"the loop is dead, and the run is said to be {status}"
     # While a step is redone, its earlier success still counts.
@@ -185,7 +199,8 @@ def the_host_decides_what_is_done(life):
     scene = life.scene
     for step in life.after.steps:
         part = PART.search(step.source)[0]
-        if step.state == "done" and not step.redo and not scene.is_really_done(part):
+        seen = {sighting.kind for sighting in life.sightings if sighting.part == part}
+        if step.state == "done" and not step.redo and not scene.is_really_done(part, seen):
             yield f"{step.id} is done, and its work is not there"
     if not life.ended or life.after.run[0].status != "candidate_ready":
         return
@@ -212,4 +227,5 @@ PROMISES = (
 
 def broken(life):
     """Each objection, as (the check's name, what is wrong)."""
-    return [(check.__name__, problem) for check in PROMISES for problem in check(life)]
+    checks = life.scene.promises
+    return [(check.__name__, problem) for check in checks for problem in check(life)]

@@ -10,12 +10,13 @@ from pathlib import Path
 
 from harness import Run, Settings
 from harness.core.folder import DATABASE
-from tests.haul.evidence import PART, Witness
+from tests.haul.evidence import PART, SPOILT, Witness
+from tests.haul.person import Person
+from tests.haul.promises import PROMISES
 from tests.models.server import Server, researcher
 
 QUESTION = "Why did the pump fail?"
 LATENCY = 0.01
-SPOILT = "part03"  # No edit can make this file pass its check.
 
 # The edit is not idempotent, so making it twice shows in the file.
 _UNTICKED, _TICKED = "end\n", "tick\nend\n"
@@ -24,15 +25,25 @@ _CHECK = "grep -q tick {file} && ! grep -q spoilt {file}"
 
 @dataclass(frozen=True)
 class Scene:
+    """One run and its world. A scenario may subclass it, for its own `person` and `promises`."""
+
+    person = Person
+    promises = PROMISES
+
     name: str
     project: Path
     folder: Path
     witness: Witness
     jobs: int
 
-    def is_really_done(self, part):
-        """Whether the world shows the step's work, whatever the journal says."""
-        seen = {s.kind for s in self.witness.sightings() if s.part == part}
+    @classmethod
+    def at(cls, name, place, rng, sees="open"):
+        folder = place / "run"
+        witness = Witness(folder / DATABASE, place / "sightings", sees)
+        return cls(name, place / "project", folder, witness, rng.choice([1, 2, 4, 8]))
+
+    def is_really_done(self, part, seen):
+        """Whether the world shows the step's work. `seen` are the kinds of its sightings."""
         if self.name != "task":
             return seen >= ({"read", "spend"} if self.name == "model" else {"read"})
         edited = (self.project / f"{part}.txt").read_text() == _TICKED  # So never SPOILT.
@@ -49,13 +60,6 @@ def write_sources(project, size):
     return sorted(path.name for path in project.glob("part*.md"))
 
 
-def _scene(name, place, rng):
-    folder = place / "run"
-    sees = "os.rename" if name == "task" else "open"
-    witness = Witness(folder / DATABASE, place / "sightings", sees)
-    return Scene(name, place / "project", folder, witness, rng.choice([1, 2, 4, 8]))
-
-
 def _research(scene, size, **settings):
     sources = write_sources(scene.project, size)
     settings = Settings(jobs=scene.jobs, order="given", **settings)
@@ -65,14 +69,14 @@ def _research(scene, size, **settings):
 
 @contextmanager
 def offline(place, rng, size=60):
-    scene = _scene("offline", place, rng)
+    scene = Scene.at("offline", place, rng)
     _research(scene, size)
     yield scene
 
 
 @contextmanager
 def model(place, rng, size=20):
-    scene = _scene("model", place, rng)
+    scene = Scene.at("model", place, rng)
 
     def respond(seen):
         if seen.source:
@@ -86,7 +90,7 @@ def model(place, rng, size=20):
 
 @contextmanager
 def task(place, rng, size=8):
-    scene = _scene("task", place, rng)
+    scene = Scene.at("task", place, rng, sees="os.rename")
     scene.project.mkdir(parents=True)
     for part in (f"part{n:02}" for n in range(1, size + 1)):
         (scene.project / f"{part}.txt").write_text("spoilt\n" * (part == SPOILT) + _UNTICKED)
