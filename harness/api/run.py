@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, Literal, Self
 
 from harness.api import trust
+from harness.api.answering import AnsweringClient
 from harness.api.followups import FollowupClient
 from harness.api.pricing import prices
 from harness.api.review import ReviewClient
@@ -24,7 +25,7 @@ from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
 from harness.core.operations import Control, Operation
 from harness.core.settings import Settings
-from harness.journal import audit, evidence, queue, runs, screenings
+from harness.journal import evidence, queue, runs, screenings
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.task.extensions import Extensions
@@ -32,7 +33,7 @@ from harness.task.extensions import Extensions
 Place = str | os.PathLike[str]
 
 
-class Run(FollowupClient, TableClient, ReviewClient):
+class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
     """A client of one run. Make it with `research`, `task` or `open`.
 
     What a method changes is on disk when it returns.
@@ -279,36 +280,6 @@ class Run(FollowupClient, TableClient, ReviewClient):
         """Have the loop work on the sources that are new, changed or gone."""
         with self._writing() as db:
             return queue.submit(db, "refresh", self.by, operations=[Operation("refresh")])
-
-    # Answering
-
-    def approve(self, id: int, *, grant: bool = False) -> None:
-        """Approve a request. With `grant`, the scope that it offers holds for the whole run."""
-        with self._writing() as db:
-            offered = [
-                g for asked in audit.open_requests(db) if asked.id == id for g in asked.grants
-            ]
-            audit.answer(db, id, "granted", self.by)
-            if grant:
-                settings = runs.header(db).settings
-                allow = tuple(dict.fromkeys([*settings.allow, *offered]))
-                runs.set_settings(db, replace(settings, allow=allow))
-
-    def deny(self, id: int, reason: str = "") -> None:
-        with self._writing() as db:
-            audit.answer(
-                db, id, "denied", self.by, reason.strip() and checked_text(reason, "reason")
-            )
-
-    def answer(self, id: int, text: str) -> None:
-        """Answer a proposer's question. The answer grants nothing."""
-        with self._writing() as db:
-            audit.answer(db, id, "answered", self.by, checked_text(text, "answer", lines=True))
-
-    def resolve(self, id: int, answer: Literal["happened", "retry", "abandon"]) -> None:
-        """Say what became of an action whose outcome is unknown."""
-        with self._writing() as db:
-            audit.answer(db, id, answer, self.by)
 
     def _survey(self) -> None:
         from harness.api.launch import survey

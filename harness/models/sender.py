@@ -64,6 +64,8 @@ class Sender:
             raise NoAnswer(f"{cause}; lower --effort")
         server.reasons_at_length = True
         await self.notify(call, f"{cause}; allowing more from now on")
+        if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
+            raise TooLong(cause)
         return await self.send(call)
 
     async def shrink_window(self, call: ModelCall, window: int, cause: str) -> Exception:

@@ -2,7 +2,7 @@
 
 from harness.core.text import one_line, visible
 
-INK, FAINT, RULE, PANEL = "1D2129", "626A78", "DFE3EA", "F5F7FA"
+INK, FAINT, RULE = "1D2129", "626A78", "DFE3EA"
 ACCENT, LINK, GOOD, WARNING = "1F3A5F", "1A5BC4", "1B7A43", "B25E00"
 
 

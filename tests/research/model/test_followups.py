@@ -11,7 +11,7 @@ from contextlib import closing
 import pytest
 
 from harness import CockpitError, Status, UsageError
-from tests.models.server import CUT, HANG
+from tests.models.server import CUT, HANG, Say
 
 SOURCES = [
     "The pump failed at the north station.\n\nThe spare seal is kept in the cellar.\n",
@@ -108,6 +108,14 @@ def test_whatever_the_model_does_it_gets_three_calls(ended, server, script, call
     assert (len(server.requests), answer.calls) == (calls, calls)
     assert re.search(failure or "^$", answer.failure)
     assert "spare seal" in answer.passages[0].quote
+
+
+def test_a_try_lost_to_reasoning_is_one_of_the_three(research, server):
+    run = research(SOURCES, model="openai:gpt-5.5")
+    run.finish()
+    server.requests.clear()
+    server.script.extend([Say("{}", reasoning_tokens=9_000), NO_QUERY, claim(), claim()])
+    assert run.followup(WHERE).calls == len(server.requests) == 3
 
 
 def test_the_figures_are_given_though_the_model_writes_no_answer(ended, server):
