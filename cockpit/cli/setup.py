@@ -12,6 +12,7 @@ from cockpit.cli.command import command, folder_option, json_option
 from cockpit.cli.flags import AGENT, MODEL, Flags, with_flags
 from cockpit.defaults import new_settings, resolve_offline
 from harness import CockpitError, Run, Settings
+from harness.core import clock
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +75,11 @@ def _model(settings: Settings) -> list[Health]:
         remedy = "give --model PROVIDER:NAME, set COCKPIT_MODEL, or set `model` in the config file"
         detail = "research runs offline, and a task needs --script or --agent"
         return [Health("model", "absent", detail, remedy)]
-    import asyncio
 
     from harness.models.probe import probe
 
     try:
-        trials = asyncio.run(probe(settings))
+        trials = clock.run(probe(settings))
     except CockpitError as error:
         remedy = "check the model's name, its key, and that the server at --base-url is up"
         return [Health("model", "fault", str(error), remedy)]
@@ -90,7 +90,6 @@ def _model(settings: Settings) -> list[Health]:
 
 
 def _agent(command: str) -> Iterator[Health]:
-    import asyncio
 
     from harness.tools.agent.catalog import agent_for
 
@@ -98,7 +97,7 @@ def _agent(command: str) -> Iterator[Health]:
         agent = agent_for(command)
         from harness.task.agent.handshake import shake_hands  # It needs the extra.
 
-        found = asyncio.run(shake_hands(agent))
+        found = clock.run(shake_hands(agent))
     except CockpitError as error:
         yield Health("agent", "fault", str(error))
         return

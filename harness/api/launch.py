@@ -1,6 +1,5 @@
 """Putting a run's parts together and running its loop: in this process, or in one of its own."""
 
-import asyncio
 import os
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from typing import BinaryIO, TypeVar
 
 from harness.api.pricing import prices
 from harness.api.selecting import in_table
+from harness.core import clock
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -40,7 +40,7 @@ def run_here(folder: RunFolder, root: Path, attended: bool, extensions: Extensio
         while (ledger := folder.try_hold_ledger()) is None:
             time.sleep(POLL_SECONDS)  # A client is answering a follow-up.
         with ledger:
-            return asyncio.run(_run(folder, root, attended, extensions))
+            return clock.run(_run(folder, root, attended, extensions))
     except Exception as error:
         reason = one_line(f"the loop failed: {error}", 300)
         with suppress(CockpitError), closing(connect(folder.database)) as db, transaction(db):
@@ -76,7 +76,7 @@ def with_gate(folder: RunFolder, root: Path, work: Callable[[Journal, Gate], Awa
             await journal.commit()
             return result
 
-    return asyncio.run(gated())
+    return clock.run(gated())
 
 
 def survey(folder: RunFolder, root: Path) -> None:

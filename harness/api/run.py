@@ -20,6 +20,7 @@ from harness.api.snapshot import Snapshot
 from harness.api.table import TableClient
 from harness.api.validation import check_fits
 from harness.api.view import POLL_SECONDS
+from harness.core import clock
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
@@ -238,12 +239,12 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
 
     def receipt(self, id: int, timeout: float = 5) -> Instruction:
         """The instruction once it is merged, or as it stands if no loop merges it in time."""
-        deadline = time.monotonic() + timeout
+        waited = clock.Stopwatch()
         while True:
             alive, instruction = self.alive, self.instruction(id)
             if instruction is None:
                 raise UsageError(f"there is no instruction #{id}")
-            if not instruction.queued or not alive or time.monotonic() >= deadline:
+            if not instruction.queued or not alive or waited.elapsed() >= timeout:
                 return instruction
             time.sleep(POLL_SECONDS / 2)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from harness.api.client import RunClient
 from harness.api.selecting import in_table
 from harness.api.view import POLL_SECONDS
+from harness.core import clock
 from harness.core.errors import UsageError
 from harness.core.limits import as_tuple, checked_text
 from harness.core.questions import Question
@@ -98,8 +99,8 @@ class TableClient(RunClient):
         """What a correction changed in its columns, once a live loop has ranked them again."""
         from harness.research import examples
 
-        deadline = time.monotonic() + timeout
-        while self.alive and time.monotonic() < deadline:
+        waited = clock.Stopwatch()
+        while self.alive and waited.elapsed() < timeout:
             with self._reading() as db:
                 if not examples.untaught(db):
                     break

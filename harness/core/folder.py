@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from harness.core import clock
 from harness.core.errors import Busy, CockpitError, UsageError
 
 HOME = ".cockpit"
@@ -141,9 +142,9 @@ class RunFolder:
         lock = self._open_lock("lock")
         # `holder` takes the lock for an instant to test it, and a loop that has just ended may
         # still be tidying up, so one refusal does not yet mean a second loop.
-        deadline = time.monotonic() + 1
+        waited = clock.Stopwatch()
         while not _try_lock(lock, fcntl.LOCK_EX):
-            if time.monotonic() > deadline:
+            if waited.elapsed() > 1:
                 lock.close()
                 raise Busy
             time.sleep(0.01)

@@ -3,6 +3,7 @@
 import os
 import pickle
 import resource
+import select
 import signal
 import socket
 import subprocess
@@ -14,6 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
+from harness.core import clock
 from harness.core.document import Unreadable
 
 TIME_LIMIT = 120.0
@@ -76,7 +78,7 @@ class Workers(Executor):
 class _Worker:
     def __init__(self, seconds: float, memory: int) -> None:
         self._channel, child_end = socket.socketpair()
-        self._channel.settimeout(seconds)
+        self._seconds = seconds
         with child_end:
             # -P and the working folder keep the project that is being read off the import path.
             self.process = subprocess.Popen(
@@ -91,6 +93,11 @@ class _Worker:
 
     def call(self, call: Callable[[], T]) -> tuple[Exception | None, T]:
         self._channel.sendall(pickle.dumps(call))
+        answered, waited = select.poll(), clock.Stopwatch()
+        answered.register(self._channel, select.POLLIN)
+        while not answered.poll(clock.TICK_S * 1000):
+            if waited.elapsed() > self._seconds:
+                raise TimeoutError
         with self._channel.makefile("rb") as answers:
             answer: tuple[Exception | None, T] = pickle.load(answers)
         return answer

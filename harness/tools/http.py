@@ -13,7 +13,7 @@ import httpx2
 from pydantic import Field, JsonValue
 from socksio import SOCKSError
 
-from harness.core import proxies
+from harness.core import clock, proxies
 from harness.core.text import one_line
 from harness.gate import hosts
 from harness.gate.effects import Call
@@ -158,7 +158,7 @@ async def _exchange(
 ) -> _HttpReply:
     writes = Call(request.method, str(request.url)).writes
     failure = UnknownOutcome if writes else ToolError
-    deadline = asyncio.get_running_loop().time() + limit
+    deadline = clock.now() + limit
     # Connecting gives up first, so that the later deadline means that the request has left.
     request.extensions["timeout"] = httpx2.Timeout(None, connect=min(limit / 2, 30)).as_dict()
     try:

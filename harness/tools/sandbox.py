@@ -5,14 +5,15 @@ import os
 import shlex
 import shutil
 import stat
-import subprocess
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
+from harness.core import clock
 from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, RunFolder
 from harness.core.processes import Completed, run_command
@@ -56,18 +57,15 @@ def problem() -> str | None:
 
 @cache
 def _try_bubblewrap(program: str) -> str | None:
-    try:
-        trial = subprocess.run(
-            [program, *_ISOLATED, *_SHELL, "true"],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=30,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return f"bubblewrap does not run ({error}); install it again"
-    if trial.returncode == 0:
+    argv = [program, *_ISOLATED, *_SHELL, "true"]
+    # On a thread, since the caller's own may be running an event loop.
+    with ThreadPoolExecutor(1) as thread:
+        trial = thread.submit(clock.run, run_command(argv, cwd=Path("/"), timeout=30)).result()
+    if trial.code == 0:
         return None
-    cause = one_line(trial.stderr.decode(errors="replace"), 200)
+    if trial.code in (None, 126, 127):  # It hung, or the shell could not start it.
+        return "bubblewrap does not run; install it again"
+    cause = one_line(trial.output.decode(errors="replace"), 200)
     return f"bubblewrap cannot make a sandbox ({cause}); allow unprivileged user namespaces"
 
 

@@ -1,7 +1,6 @@
 """One session with an agent: opening it, prompting, waiting within time limits, and cancelling."""
 
 import asyncio
-import time
 from collections.abc import Awaitable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -10,6 +9,7 @@ import acp
 from acp import schema
 from pydantic import ValidationError
 
+from harness.core import clock
 from harness.core.current import Current
 from harness.core.states import Parked
 from harness.core.text import one_line
@@ -51,10 +51,10 @@ class Session:
     async def open(self) -> None:
         opening = asyncio.ensure_future(self._explaining(self._shake_hands()))
         timeout = self._current.settings.timeout
-        deadline = time.monotonic() + timeout
+        deadline = clock.now() + timeout
         try:
             while not opening.done():
-                if time.monotonic() > deadline:
+                if clock.now() > deadline:
                     raise AgentFault(f"opened no session within {timeout:g} s (--timeout)")
                 await self._wait_briefly(opening)
         finally:
@@ -72,7 +72,7 @@ class Session:
     async def next_event(self) -> Request | schema.PromptResponse:
         """Wait for the agent's next request, or else for the end of the prompt."""
         assert self._prompt is not None
-        client, since = self.client, time.monotonic()
+        client, since = self.client, clock.now()
         client.has_requests.clear()
         asked = asyncio.ensure_future(client.has_requests.wait())
         try:
@@ -82,7 +82,7 @@ class Session:
                 await self._check_budget(self._prompt)
         finally:
             asked.cancel()
-            self._worked_s += time.monotonic() - since
+            self._worked_s += clock.now() - since
         if client.requests and not (self._prompt.done() and self._prompt.exception()):
             return client.requests.popleft()
         response, self._prompt = self._prompt.result(), None
@@ -149,7 +149,7 @@ class Session:
                 raise await self._why_gone()
 
     def _check_time(self, since: float) -> None:
-        now, timeout = time.monotonic(), self._current.settings.timeout
+        now, timeout = clock.now(), self._current.settings.timeout
         if now - max(since, self._wire.last_heard) > (limit := SILENCE_TIMEOUTS * timeout):
             raise AgentFault(f"was silent for {limit:g} s ({SILENCE_TIMEOUTS} times --timeout)")
         if self._worked_s + now - since > (limit := TURN_TIMEOUTS * timeout):

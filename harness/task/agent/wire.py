@@ -3,9 +3,9 @@
 import asyncio
 import json
 import logging
-import time
 from typing import Any
 
+from harness.core import clock
 from harness.core.text import one_line
 from harness.task import redaction
 from harness.task.agent.errors import AgentFault
@@ -28,7 +28,7 @@ class Wire:
         self._messages = self._bytes = 0
         self._greeting_lines_left = _MAX_GREETING_LINES
         self.fault: AgentFault | None = None
-        self.last_heard = time.monotonic()
+        self.last_heard = clock.now()
 
     def reset_limits(self) -> None:
         self._messages = self._bytes = 0
@@ -55,7 +55,7 @@ class Wire:
             line = await self._process.stdout.readline()
         except ValueError:
             raise AgentFault("flooded its output with a line that is too long") from None
-        self.last_heard = time.monotonic()
+        self.last_heard = clock.now()
         self._messages += 1
         self._bytes += len(line)
         if self._messages > MAX_MESSAGES or self._bytes > MAX_BYTES:
