@@ -24,11 +24,12 @@ from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
 from harness.task import history, redaction, review, staging, summary
-from harness.task.git import GitError, Repository, TreeEntry
+from harness.task.git import GitError, NewCommit, Repository, TreeEntry
 from harness.task.receipts import Commit, Reviewed
 from harness.task.summary import StepSummary
 from harness.tools.changes import FileChange
 
+MAX_BRANCH_BYTES = 250  # Git names a file after it, with `.lock` added, and a name has 255.
 _TRAILER = "Cockpit-Step"
 _SUBJECT_WIDTH = 72
 
@@ -113,6 +114,8 @@ def _target(repository: Repository, name: str | None, run_id: str) -> _Branch:
         if operation := repository.unfinished_operation():
             raise CockpitError(f"a {operation} is under way: finish it, or give --branch")
         ref = "HEAD"
+    elif len(name.encode(errors="replace")) > MAX_BRANCH_BYTES:
+        raise UsageError(f"the branch's name is longer than {MAX_BRANCH_BYTES} bytes")
     elif not repository.is_branch_name(name):
         raise UsageError(f"“{one_line(name, 80)}” is not a name that git allows for a branch")
     elif repository.is_checked_out(ref := f"refs/heads/{name}"):
@@ -135,7 +138,7 @@ def _committed(repository: Repository, start: str, run_id: str) -> dict[str, int
 def _build(
     db: Db, folder: RunFolder, root: Path, beside: Repository, target: _Branch, ids: Sequence[str]
 ) -> _Built:
-    """Make the commits in an index of their own, in the order in which the steps changed files."""
+    """Make the commits, in the order in which the steps changed files."""
     header, run_id, successes = runs.header(db), _run_id(db), reviews.successes(db)
     known = history.outside_workspace(edits.everything(db), root, folder)
     beside.run("read-tree", target.start or "--empty")
@@ -146,11 +149,12 @@ def _build(
     record = Record(db, folder, root, Ending(header.status))
     chosen = {each.step.id: each for each in review.summaries(record, ids)}
     results = history.by_step(history.in_result(known, root))
+    due: dict[str, NewCommit] = {}
     for id in dict.fromkeys([*results, *ids]):
         if id not in chosen or id not in successes or target.committed.get(id) == successes[id]:
             continue
         result = results.get(id, [])
-        earlier_ids = runs.fact(db, _fact(id, target.committed.get(id)), ())
+        earlier_ids = set(runs.fact(db, _fact(id, target.committed.get(id)), ()))
         earlier = [edit for edit in by_step.get(id, ()) if edit.id in earlier_ids]
         try:
             changes = _changes(record, earlier, result)
@@ -159,13 +163,12 @@ def _build(
             built.refused[id] = f"not committed: {getattr(error, 'strerror', None) or error}"
             continue
         if entries:
-            beside.stage(entries)
             staging.update(files, entries)
             message = _message(chosen[id], header.goal, f"{run_id}/{id}/{successes[id]}")
-            parent = built.commits[-1].hash if built.commits else target.start
-            subject = message.partition("\n")[0]
-            built.commits.append(Commit(id, beside.commit(parent, message), subject))
+            due[id] = NewCommit(message, entries)
             built.edits_by_fact[_fact(id, successes[id])] = [edit.id for edit in result]
+    for id, hash in zip(due, beside.commit(target.start, list(due.values())), strict=True):
+        built.commits.append(Commit(id, hash, due[id].message.partition("\n")[0]))
     return built
 
 
@@ -184,6 +187,7 @@ def _committable(
         name: str(path.relative_to(top)) for name, path in paths.items() if path.is_relative_to(top)
     }
     ignored = repository.ignored(names.values())
+    ignored |= {path for path in names.values() if ".git" in path.lower().split("/")}
     why = {name: "it lies outside the repository" for name in paths if name not in names}
     why |= {name: "git ignores it" for name, in_git in names.items() if in_git in ignored}
     remarks = [f"{name} is left out of the commits: {reason}" for name, reason in why.items()]
@@ -192,8 +196,9 @@ def _committable(
 
 def _changes(record: Record, earlier: Sequence[Edit], result: Sequence[Edit]) -> list[FileChange]:
     """The changes that lead from a step's committed result, if it has one, to its present one."""
-    taken_back = [_reversed(edit) for edit in reversed(earlier) if edit not in result]
-    added = [edit for edit in result if edit not in earlier]
+    kept = set(earlier) & set(result)
+    taken_back = [_reversed(edit) for edit in reversed(earlier) if edit not in kept]
+    added = [edit for edit in result if edit not in kept]
     changes = []
     for file in history.by_file(taken_back + added):
         # What lies between two stretches of edits is somebody else's work.

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -11,6 +11,8 @@ from harness.core.errors import CockpitError
 from harness.core.text import one_line
 
 PLAIN, EXECUTABLE = "100644", "100755"
+# `fast-import` wants a ref to commit to. It is emptied at the end, and so is never written.
+_SCRATCH_REF = "refs/cockpit/scratch"
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -29,6 +31,13 @@ class TreeEntry(NamedTuple):
 
     mode: str
     blob: str
+
+
+class NewCommit(NamedTuple):
+    """A commit that is yet to be made: the files that change, with None for one that goes."""
+
+    message: str
+    entries: Mapping[str, TreeEntry | None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +124,33 @@ class Repository:
     def read(self, blob: str) -> bytes:
         return self.run("cat-file", "blob", blob)
 
-    def commit(self, parent: str | None, message: str) -> str:
-        """Make a commit of the index. No branch moves."""
-        parents = ["-p", parent] if parent else []
-        return self.text("commit-tree", self.text("write-tree"), *parents, input=message.encode())
+    def commit(self, parent: str | None, commits: Sequence[NewCommit]) -> list[str]:
+        """Make each commit on top of the one before, and return their hashes. No branch moves.
+
+        One `fast-import` makes them all. Staging each would write the whole index each time.
+        """
+        author = self.run("var", "GIT_AUTHOR_IDENT")
+        committer = self.run("var", "GIT_COMMITTER_IDENT")
+        stream = []
+        for mark, commit in enumerate(commits, 1):
+            message = commit.message.replace("\0", "").encode()
+            stream.append(f"commit {_SCRATCH_REF}\nmark :{mark}\n".encode())
+            stream.append(b"author %bcommitter %b" % (author, committer))
+            stream.append(b"data %d\n%b\n" % (len(message), message))
+            if parent and mark == 1:
+                stream.append(f"from {parent}\n".encode())
+            stream.append(f"{_file_commands(commit.entries)}\nget-mark :{mark}\n".encode())
+        stream.append(f"reset {_SCRATCH_REF}\n\ndone\n".encode())
+        return self.text("fast-import", "--quiet", "--done", input=b"".join(stream)).split()
+
+
+def _file_commands(entries: Mapping[str, TreeEntry | None]) -> str:
+    """The lines for `fast-import`. Removals come first, since a folder may take a file's place."""
+    removed = [f"D {_quoted(path)}\n" for path, entry in entries.items() if entry is None]
+    written = [f"M {e.mode} {e.blob} {_quoted(path)}\n" for path, e in entries.items() if e]
+    return "".join(removed + written)
+
+
+def _quoted(path: str) -> str:
+    """The path with every byte escaped, so that no name can be taken for a command."""
+    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'

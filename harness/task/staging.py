@@ -1,6 +1,5 @@
 """Carrying a change of the real files over to git's copies, without a person's work around it."""
 
-from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -22,12 +21,15 @@ def applied(repository: Repository, files: Files, changes: Sequence[FileChange])
     if all(_is_gone(files.get(path), change) for path, change in last.items()):
         return {}
     entries: dict[str, TreeEntry | None] = {}
-    current = ChainMap(entries, dict(files))
+
+    def current(path: str) -> TreeEntry | None:
+        return entries.get(path, files.get(path))
+
     for path, change in named:
         if change.changes_anything:
-            entries[path] = _applied(repository, path, current.get(path), change)
+            entries[path] = _applied(repository, path, current(path), change)
     for path, entry in entries.items():
-        if entry and (parents := [p for p in PurePosixPath(path).parents if current.get(str(p))]):
+        if entry and (parents := [p for p in PurePosixPath(path).parents if current(str(p))]):
             raise Conflict(f"{path} lies in {parents[0]}, which git has as a submodule or a file")
     return {path: entry for path, entry in entries.items() if entry != files.get(path)}
 
@@ -49,11 +51,14 @@ def _applied(
     if committed.mode not in (PLAIN, EXECUTABLE):
         raise Conflict(f"git has {path} as a link or a submodule")
     # Like `git add`, leave the line ends of a file alone if it was committed with CRLF.
-    convert_as = None if b"\r\n" in repository.read(committed.blob) else path
-    before, after = (
-        None if data is None else repository.store(data, convert_as)
-        for data in (change.before, change.after)
-    )
+    held = repository.read(committed.blob)
+    convert_as = None if b"\r\n" in held else path
+
+    def stored(data: bytes | None) -> str | None:
+        return None if data is None else repository.store(data, convert_as)
+
+    before = committed.blob if change.before == held else stored(change.before)
+    after = stored(change.after)
     try:
         blob = _merged(repository, before, committed.blob, after)
     except Conflict:

@@ -219,7 +219,7 @@ Run.open().accept(commit=True)
 """
 
 
-@pytest.mark.parametrize("before", ["commit-tree", "update-ref", "--refresh"])
+@pytest.mark.parametrize("before", ["fast-import", "update-ref", "--refresh"])
 def test_a_kill_never_commits_a_step_twice(before):
     A.write_text(TEXT.replace("line 1", "staged"))
     git("add", "a.txt")
@@ -236,3 +236,24 @@ def test_an_isolated_steps_binary_files_and_changed_permissions_are_committed():
     assert git("ls-tree", "--format=%(objectmode)", "HEAD", "a.txt") == "100755\n"
     assert git("show", "HEAD:a.txt.bin") == "\0\1"
     assert git("status", "--porcelain") == ""
+
+
+def test_any_name_is_committed_as_it_is_and_nothing_of_gits_own_folder():
+    name = 'a "b"\\\nD a.txt é'
+    lines = [call("write", path=path, content="new\n") for path in (name, "sub/.git/x")]
+    run = task(*lines, allow=(*ANYWHERE, "write:sub/.git/x"))
+    finish(run)
+    assert run.accept(commit=True).remarks == [
+        "sub/.git/x is left out of the commits: git ignores it"
+    ]
+    assert git("ls-tree", "-r", "-z", "--name-only", "HEAD") == f"{name}\0a.txt\0b.txt\0"
+    assert git("for-each-ref", "--format=%(refname)") == "refs/heads/main\n"
+    git("fsck", "--strict")
+
+
+def test_a_branch_may_have_as_long_a_name_as_git_can_store():
+    run = finished()
+    with pytest.raises(CockpitError, match="longer than 250 bytes"):
+        run.accept(branch="é" * 126)
+    assert run.select("accepted") == []
+    assert len(run.accept(branch="é" * 125).commits) == 2
