@@ -24,6 +24,7 @@ NAMES = (
     "caching",
     "isolation",
     "skimming",
+    "growth",
 )
 
 
