@@ -36,4 +36,3 @@ class AnsweringClient(RunClient):
         """Say what became of an action whose outcome is unknown."""
         with self._writing() as db:
             audit.answer(db, id, answer, self.by)
-

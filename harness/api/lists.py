@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 
 from harness.core.assignment import Assignment
@@ -43,7 +44,8 @@ class Listed:
 def read(argument: str, root: Path) -> Listed:
     """Read `@FILE`. An entry that names nothing is a mistake, unless most entries are words."""
     label = "on standard input" if argument == STANDARD_INPUT else argument
-    entries = dict(_entries(_bytes(argument, label, root), label, root))
+    data = _bytes(argument, label, root)
+    entries = dict(islice(_entries(data, label, root), MAX_ENTRIES + 1))
     if len(entries) > MAX_ENTRIES:
         raise UsageError(f"the list {label} has more than {MAX_ENTRIES:,} entries")
     is_csv = argument.lower().endswith(".csv")

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from harness.research.results import Grid, Row
 
 POLL_SECONDS = 0.02
+MAX_FILTERS = 50
 _BATCH_SIZE = 1000
 Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx", "bib", "ris"]
 BINARY_FORMATS = ("xlsx", "docx")
@@ -236,7 +237,10 @@ class RunView:
         """A research run's cells, in the rows that meet every selector, sorted by a question."""
         from harness.research import query, results
 
-        selected = [set(self.select(selector)) for selector in as_tuple(where)]
+        selectors = as_tuple(where)
+        if len(selectors) > MAX_FILTERS:
+            raise UsageError(f"{len(selectors):,} filters: the limit is {MAX_FILTERS}")
+        selected = [set(self.select(selector)) for selector in selectors]
         with self._record() as record:
             whole = results.table(record)
         rows = tuple(row for row in whole.rows if all(row.step.id in ids for ids in selected))

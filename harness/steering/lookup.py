@@ -10,6 +10,7 @@ from pathlib import Path
 
 from harness.core.assignment import REPAIR, Assignment
 from harness.core.errors import UsageError
+from harness.core.limits import checked_text
 from harness.core.operations import CONTROLS, Operation
 from harness.core.plan import Plan
 from harness.core.states import StepState
@@ -129,7 +130,7 @@ def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[s
 
 def one_step(db: Db, selector: str, root: Path, in_table: TableLookup) -> Step:
     """The one step that a selector stands for, or `UsageError` if there are several or none."""
-    ids = matching(db, selector, root, in_table)
+    ids = matching(db, checked_text(selector, "selector", lines=True), root, in_table)
     if not ids:
         raise UsageError(f"no step matches “{selector}”")
     if len(ids) > 1:

@@ -7,6 +7,7 @@ import pytest
 
 from harness.core.document import Unreadable
 from harness.sources.limits import MAX_PARTS
+from harness.sources.mail import read_mail
 from tests.sources.files import paragraphs, pdf, place, zipped
 
 DATE = "Tue, 12 Mar 2024 09:14:00 +0100"
@@ -164,3 +165,11 @@ async def test_an_archive_that_is_locked_or_past_a_limit_is_refused(convert):
     ]:
         with pytest.raises(Unreadable, match=reason):
             await convert("a.zip", data)
+
+
+def test_attachments_past_the_limit_are_counted_as_not_read(monkeypatch):
+    monkeypatch.setattr("harness.sources.draft.MAX_PARTS", 2)
+    mail = message("Logs", "See these.")
+    for number in range(5):
+        mail.add_attachment("The pump failed.", filename=f"{number}.txt")
+    assert read_mail(mail.as_bytes()).gaps == "3 attachments not read"

@@ -115,3 +115,11 @@ def test_a_step_that_waited_keeps_the_notes_that_it_began_with(project):
     finish(run, proposer=proposer)
     assert "would rather not say" in proposer.seen[""].turns[0].output
     assert proposer.seen[""].conventions.endswith("first")
+
+
+def test_notes_past_their_limit_are_left_out_with_a_notice(project):
+    (project / "AGENTS.md").write_text("x" * ((1 << 20) + 1))
+    run, proposer = task(), Recorder()
+    finish(run, proposer=proposer)
+    assert proposer.seen[""].conventions == ""
+    assert any("AGENTS.md was left out: it is larger" in str(event) for event in run.events())

@@ -254,6 +254,7 @@ def test_a_redo_starts_without_its_result_and_a_failed_one_changes_nothing(proje
         ("ln -s /etc/passwd link", "link: only regular files"),
         ("rm config.json; mkdir config.json; touch config.json/a", "cannot change places"),
         ("truncate -s 11M big", "big: it is larger than"),
+        ("truncate -s 101M big", "at most 5,000 files and 100 MB"),
         ("echo '{' > a.ipynb", "the notebook would no longer open"),
         ("touch cockpit.db-wal", "it is a run's database"),
     ],
@@ -262,6 +263,14 @@ def test_a_change_that_cannot_be_carried_over_fails_the_whole_step(project, conf
     before = tree(project)
     run = isolated(shell(f"touch fine; {work}"))
     assert cause in finish(run).reason
+    assert tree(project) == before
+
+
+def test_a_project_too_large_for_a_view_is_left_as_it_is(project, config, monkeypatch):
+    monkeypatch.setattr("harness.tools.project.MAX_ENTRIES", 0)
+    before = tree(project)
+    run = isolated(call("write", path="new", content="x"))
+    assert "a view holds at most 0 files" in finish(run).reason
     assert tree(project) == before
 
 

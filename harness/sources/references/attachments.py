@@ -25,7 +25,7 @@ class Attachments:
         """The files that exist, best first and named as sources are, and the links to no file."""
         found, missing = [], []
         wanted = [link for link in links if not is_url(link) and not _is_picture(link)]
-        for link in sorted(wanted[:MAX_ATTACHMENTS], key=_rank):
+        for link in sorted(wanted, key=_rank)[:MAX_ATTACHMENTS]:
             if path := next(filter(os.path.isfile, self._places(link)), None):
                 found.append(os.path.normpath(path).removeprefix(f"{self._root}/"))
             else:

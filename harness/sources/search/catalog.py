@@ -10,6 +10,8 @@ from harness.sources.search.openalex import OpenAlex
 from harness.sources.search.searxng import Searxng
 from harness.sources.search.service import Service
 
+MAX_ADDRESS_CHARACTERS = 2_000
+
 _SERVICES: dict[str, type[Service]] = {
     kind.name: kind for kind in (OpenAlex, EuropePmc, Arxiv, Searxng)
 }
@@ -30,6 +32,10 @@ def _service(entry: str) -> Service:
         raise UsageError(f"--find takes one of {', '.join(_SERVICES)}, not {name[:40]!r}")
     if not equals and not kind.default_address:
         raise UsageError(f"{kind.name} has no address of its own: write --find {kind.name}=URL")
+    if len(address) > MAX_ADDRESS_CHARACTERS:
+        raise UsageError(
+            f"{kind.name}'s address is longer than {MAX_ADDRESS_CHARACTERS:,} characters"
+        )
     if equals and not _is_plain_address(address):
         # The address is stored with the run, so it must hold no secret. Nor is it repeated here.
         raise UsageError(
