@@ -1,10 +1,10 @@
 """What the file tools changed, with the bytes that it takes to go back or forward again."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from harness.journal.database import Db
+from harness.journal.database import Db, to_json
 from harness.journal.turns import Turn
 
 # An edit is `set_aside` while its step is redone: off the disk, but put back if the redo fails.
@@ -43,6 +43,11 @@ def everything(db: Db) -> list[Edit]:
 
 def of_step(db: Db, step: str) -> list[Edit]:
     return [Edit(*row) for row in db.execute(f"{_SELECT} WHERE step = ? ORDER BY id", (step,))]
+
+
+def of_files(db: Db, paths: Sequence[str]) -> list[Edit]:
+    query = f"{_SELECT} WHERE path IN (SELECT value FROM json_each(?)) ORDER BY id"
+    return [Edit(*row) for row in db.execute(query, (to_json(paths),))]
 
 
 def interrupted_diffs(db: Db) -> list[tuple[str, str]]:

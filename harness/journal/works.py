@@ -41,8 +41,8 @@ def records_files(db: Db) -> dict[str, RecordsFile]:
     return {name: RecordsFile(**file) for name, file in runs.fact(db, "records", {}).items()}
 
 
-def store_records_file(db: Db, name: str, file: RecordsFile) -> None:
-    runs.set_fact(db, "records", runs.fact(db, "records", {}) | {name: asdict(file)})
+def store_records_files(db: Db, files: Mapping[str, RecordsFile]) -> None:
+    runs.set_fact(db, "records", {name: asdict(file) for name, file in files.items()})
 
 
 def describe(db: Db, step: str, own: Work) -> None:

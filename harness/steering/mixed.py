@@ -30,7 +30,7 @@ def names_none(clause: str, names_steps: NamesSteps) -> bool:
 def ends_the_list(clause: str, done: Sequence[Operation], names_steps: NamesSteps) -> bool:
     """Whether a clause is guidance, and no part of the command that `done` ends with."""
     last = done[-1]
-    if not last.targets:
+    if not last.targets or not is_guidance(clause, names_steps):
         return False
     words = clause.split()
     if last.verb == "add" and (len(words) <= 2 or phrases.PATH_OR_ID.fullmatch(words[-1])):
@@ -40,9 +40,8 @@ def ends_the_list(clause: str, done: Sequence[Operation], names_steps: NamesStep
         return False  # The command selects nothing, so its sentence stays whole, as guidance.
     is_sweeping = is_rest or phrases.EVERYTHING.match(last.targets[0])
     spares_nothing = not last.but and not any(op.targets for op in done[:-1])
-    if last.verb == "skip" and is_sweeping and spares_nothing:
-        return False  # "Skip everything but keep saftey" must not skip everything.
-    return is_guidance(clause, names_steps)
+    # "Skip everything but keep saftey" must not skip everything.
+    return not (last.verb == "skip" and is_sweeping and spares_nothing)
 
 
 def without_aside(op: Operation, names_steps: NamesSteps) -> list[Operation]:

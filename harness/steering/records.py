@@ -59,26 +59,26 @@ def take(db: Db, loaded: Loaded, unsaved: Sequence[Step]) -> dict[str, Intake]:
         return {}
     for step, work in loaded.described.items():
         works.describe(db, step, work)
-    shelf = Shelf(db, unsaved)
+    shelf, files = Shelf(db, unsaved), works.records_files(db)
     intakes = {name: Intake(problem=problem) for name, problem in loaded.refused.items()}
     for name, exports in loaded.exports.items():
         added, improved, duplicates = len(shelf.added), len(shelf.improved), shelf.duplicates
         for export in exports:
-            _take_export(db, shelf, export)
+            files[export.name] = _take_export(db, shelf, export, files.get(export.name))
         intakes[name] = Intake(
             added=shelf.added[added:],
             improved=shelf.improved[improved:],
             duplicates=shelf.duplicates - duplicates,
             broken=[entry for export in exports for entry in export.broken],
         )
+    works.store_records_files(db, files)
     return intakes
 
 
-def _take_export(db: Db, shelf: Shelf, export: Export) -> None:
+def _take_export(db: Db, shelf: Shelf, export: Export, before: RecordsFile | None) -> RecordsFile:
     """An entry that was in the file before is no duplicate of itself: it updates its step."""
     effects = [{"kind": "read", "path": export.name}]
     audit.record(db, None, "records", effects, "allow", [], "named by a person")
-    before = works.records_files(db).get(export.name)
     seen = dict(before.seen) if before else {}
     alike: Counter[str] = Counter()
     for work in export.works:
@@ -90,8 +90,7 @@ def _take_export(db: Db, shelf: Shelf, export: Export) -> None:
         else:
             step, is_own = seen[key]
             shelf.update(step, work, overrule=is_own)
-    file = RecordsFile(len(export.works), export.broken, export.missing, seen)
-    works.store_records_file(db, export.name, file)
+    return RecordsFile(len(export.works), export.broken, export.missing, seen)
 
 
 def _fingerprint(work: Work) -> str:

@@ -97,13 +97,14 @@ class Delivery:
         hidden = {change.before for change in secrets if change.before}
         deleted = {c.before: c.path for c in draft if c.after is None and c.before}
         moved = {deleted[c.after]: c for c in draft if c.before is None and c.after in deleted}
+        targets = {change.path for change in moved.values()}
         for change in draft:
             name = paths.shown(change.path, root)
             if target := moved.get(change.path):
                 parts.append(f"rename from {name}\nrename to {paths.shown(target.path, root)}\n")
             elif change.before in hidden:
                 parts.append(f"{name} holds secrets, so its change is not shown.\n")
-            elif change not in moved.values():
+            elif change.path not in targets:
                 parts.append(change_diff(name, change))
         return "".join(parts)
 

@@ -123,7 +123,8 @@ class Isolated:
 
     def _merged(self, turn: Turn, changes: Sequence[FileChange]) -> Turn:
         """Take up a merged draft, which has yet to pass the checks."""
-        merged = [change.path for change in self._draft if change not in changes]
+        now = set(changes)
+        merged = [change.path for change in self._draft if change not in now]
         notice = f"merged with what has changed meanwhile in {self._names(merged)}"
         self.journal.emit(Notice(notice, step=self.step.id))
         turn = replace(turn, intent=0)

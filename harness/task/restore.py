@@ -46,8 +46,9 @@ class _Group:
     refused: dict[str, str] = field(default_factory=dict)
 
     def refuse(self, path: str, reason: str) -> None:
-        for file in self.files:
-            self.refused.setdefault(file.path, f"it can only change together with {path}")
+        if not self.refused:
+            linked = f"it can only change together with {path}"
+            self.refused = {file.path: linked for file in self.files}
         self.refused[path] = reason
 
 
@@ -102,7 +103,8 @@ class Restorer:
         groups = [_Group(files) for files in history.linked_files(chosen)]
         if linked := [group for group in groups if len(group.files) > 1]:
             ids = {edit.id for edit in chosen}
-            known = await self._journal.read(edits.everything)
+            names = [file.path for group in linked for file in group.files]
+            known = await self._journal.read(edits.of_files, names)
             latest = {e.path: e for e in known if e.state == "done" and e.id not in ids}
             for group in linked:
                 for file in group.files:

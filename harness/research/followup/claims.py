@@ -23,7 +23,7 @@ _LONGEST_PASSAGE = 1200  # characters
 _COMPLAINT = "Your last reply was of no use. Give three short claims at most, each with its cites."
 
 _ID = re.compile(r"\b([PT])(\d{1,4})\b")
-_INLINE_IDS = re.compile(r"\s*[\[(（]\s*(?:[PT]\d+[\s,;，、]*)+[\])）]")
+_INLINE_IDS = re.compile(r"(?<!\s)\s*[\[(（]\s*(?:[PT]\d+[\s,;，、]*)+[\])）]")
 _QUOTATION = re.compile(r"[\"“„«「]([^\"“”„«»「」]+)[\"”“»」]")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 

@@ -56,7 +56,7 @@ _REVIEW_SCHEMA = object_of(
     uncovered={**array_of(TEXT), "maxItems": _MOST_UNCOVERED},
 )
 _ID = re.compile(r"\bF(\d{1,9})\b", re.IGNORECASE)
-_INLINE = re.compile(r"\s*[\[(（]\s*(?:F\d+[\s,;，、]*)+[\])）]")
+_INLINE = re.compile(r"(?<!\s)\s*[\[(（]\s*(?:F\d+[\s,;，、]*)+[\])）]")
 
 
 def from_findings(findings: Sequence[Finding]) -> list[Statement]:

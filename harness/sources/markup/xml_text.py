@@ -210,7 +210,7 @@ def _add_paper(draft: Draft, root: Element) -> None:
                 choices[:] = [best]
                 break
     for tex in root.iter("tex-math"):
-        tex.text = re.sub(r"(?s).*\\begin\{document\}|\\end\{document\}.*", "", tex.text or "")
+        tex.text = re.sub(r"(?s)\A.*\\begin\{document\}|\\end\{document\}.*", "", tex.text or "")
     for _ in root.iter("graphic", "imagedata"):
         draft.pass_over("picture")
     _as_blocks(root, in_text=False)
