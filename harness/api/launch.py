@@ -97,7 +97,7 @@ def answer_followup(folder: RunFolder, root: Path, id: int) -> None:
     async def answer(journal: Journal, gate: Gate) -> None:
         current = await _current(journal, attended=False)
         ledger = await Ledger.open(journal, current)
-        async with aclosing(ModelPool(journal, current, gate, ledger)) as models:
+        async with aclosing(ModelPool(journal, current, gate, ledger, folder)) as models:
             await Answerer(journal, current, models).answer(id)
 
     with_gate(folder, root, answer)
@@ -114,7 +114,7 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
         current = await _current(journal, attended)
         gate = Gate(journal, current, folder, root)
         reader = Reader(journal, current, gate, root)
-        models = ModelPool(journal, current, gate, await Ledger.open(journal, current))
+        models = ModelPool(journal, current, gate, await Ledger.open(journal, current), folder)
         merger = Merger(
             journal, current, root, reader, models, in_table, prices, redoes_changed=is_research
         )

@@ -110,6 +110,10 @@ class RunFolder:
     def note(self, step: str) -> Path:
         return self.notes / f"{step}.md"
 
+    def private_file(self, name: str) -> Path:
+        """Where to keep what holds a secret. The suffix makes the gate treat it as one."""
+        return self.path.resolve() / "private" / f"{os.path.basename(name)}.key"
+
     def make_subfolders(self) -> None:
         self.notes.mkdir(parents=True, exist_ok=True)
         self.scratch.mkdir(exist_ok=True)
@@ -136,6 +140,10 @@ class RunFolder:
             mark.touch()
         stat = mark.stat()
         return f"{stat.st_ino}:{stat.st_ctime_ns}"
+
+    def has_identity(self, identity: str) -> bool:
+        """Whether this is the very folder that gave `identity`. It writes nothing."""
+        return (self.path / "origin").exists() and self.identity() == identity
 
     def hold(self) -> BinaryIO:
         """Take the run for one loop, until the returned file is closed or the process dies."""

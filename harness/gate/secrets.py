@@ -29,7 +29,10 @@ _VARIABLE = re.compile(
 
 # Only a token's own characters are ever hidden, so that no command can hide behind a secret.
 _TOKEN = r"[\w.~+/=%:-]"
-_FIELD = re.compile(r"(authorization|cookie|api[-_]?key|token|secret|password)$", re.IGNORECASE)
+_FIELD_NAME = "(authorization|cookie|api[-_]?key|token|secret|password)"
+_FIELD = re.compile(f"{_FIELD_NAME}$", re.IGNORECASE)
+_JSON_FIELD = re.compile(rf'{_FIELD_NAME}\\*"\s*:', re.IGNORECASE)
+_JSON_ESCAPE = re.compile(r"\\[nrt]")
 _IN_TEXT = re.compile(
     rf"""(?P<header>(?i:\b(authorization|(x-[a-z]+-|x-)?api-key|x-auth-token)
             \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+|(?=[\w-]{{0,99}}\d))))
@@ -60,6 +63,12 @@ def is_secret_variable(name: str) -> bool:
 def is_credential(name: str, value: str) -> bool:
     """Whether a header or an argument holds a credential itself, going by its name."""
     return _FIELD.search(name) is not None and not REFERENCE.search(value)
+
+
+def json_holds_secret(text: str) -> bool:
+    """Whether JSON, or JSON in one of its strings, has a secret or a field named for one."""
+    spaced = _JSON_ESCAPE.sub(" ", text)  # Or the `n` of a line break would be part of a key.
+    return _JSON_FIELD.search(text) is not None or any(redact(t) != t for t in (text, spaced))
 
 
 def redact_field(name: str, value: str) -> str:

@@ -10,10 +10,10 @@ from harness.core.settings import Settings
 from harness.core.states import Ending, Halt, Status
 from harness.core.text import count
 from harness.gate.gate import Gate
-from harness.journal import spending
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.admission import Admission, TurnLimits
+from harness.models.answers import Answers
 from harness.models.briefing import Brief, Briefing
 from harness.models.call import PING, ModelCall, Purpose, seconds_to_wait
 from harness.models.faults import Fault, FaultKind
@@ -30,12 +30,18 @@ class Caller:
     """Calls the model that `settings` name. All other settings are those now in force."""
 
     def __init__(
-        self, settings: Settings, journal: Journal, current: Current, gate: Gate, ledger: Ledger
+        self,
+        settings: Settings,
+        journal: Journal,
+        current: Current,
+        gate: Gate,
+        ledger: Ledger,
+        answers: Answers,
     ) -> None:
-        self._journal, self._current, self._ledger = journal, current, ledger
+        self._current, self._ledger, self._answers = current, ledger, answers
         self._server = Server(settings)
         self._admission = Admission(self._server, journal, current, gate, ledger)
-        self._sender = Sender(self._server, self._admission, journal, current, ledger)
+        self._sender = Sender(self._server, self._admission, journal, current, ledger, answers)
         self._briefing = Briefing(journal, current)
 
     @property
@@ -76,9 +82,7 @@ class Caller:
         `is_turn` marks a task's call, built within `turn_limits`, for which a budget may answer.
         Raises `ModelError` if this call fails, `Halt` if all would, and `Parked` if it must wait.
         """
-        if stored := self._journal.read_now(lambda db: spending.answer(db, key)):
-            reply = Reply.from_json(stored)
-        else:
+        if (reply := self._answers.get(key)) is None:
             call = ModelCall(
                 request, key, step, summary, purpose, is_turn, self._server.takes_schemas
             )
@@ -92,8 +96,7 @@ class Caller:
 
     async def recall(self, prefix: str) -> dict[str, Reply]:
         """The replies already paid for whose keys start with `prefix`, oldest first."""
-        stored = await self._journal.read(spending.answers, prefix)
-        return {key: Reply.from_json(answer) for key, answer in stored.items()}
+        return await self._answers.starting_with(prefix)
 
     async def briefing(self) -> Brief:
         """The run's goal, guidance and progress, for a prompt."""

@@ -6,9 +6,9 @@ import time
 from harness.core.current import Current
 from harness.core.states import Ending, Halt, Parked, Status
 from harness.events import Notice
-from harness.gate.secrets import redact
 from harness.journal.writer import Journal
 from harness.models.admission import Admission
+from harness.models.answers import Answers
 from harness.models.call import PING, ModelCall, Purpose
 from harness.models.config import SMALLEST_WINDOW
 from harness.models.faults import Fault
@@ -31,8 +31,9 @@ class Sender:
         journal: Journal,
         current: Current,
         ledger: Ledger,
+        answers: Answers,
     ) -> None:
-        self._server, self._admission = server, admission
+        self._server, self._admission, self._answers = server, admission, answers
         self._journal, self._current, self._ledger = journal, current, ledger
 
     async def send(self, call: ModelCall) -> Reply:
@@ -113,20 +114,19 @@ class Sender:
         return answered
 
     async def _record(self, call: ModelCall, reservation: Reservation, answered: Answered) -> Reply:
-        stored = answered.reply.to_json()
         usage = charged(self._server.endpoint, reservation, answered)
         seen = usage.input_tokens
         if _was_cut(call.request, seen, reservation.usage.input_tokens):
             self._ledger.settle(reservation, usage)
             cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
             raise await self.shrink_window(call, max(seen, SMALLEST_WINDOW), cause)
-        if redact(answered.readable) != answered.readable:
-            # Better to pay for it again after a resume than to keep a key.
-            self._ledger.settle(reservation, usage)
-        else:
-            self._ledger.settle(reservation, usage, stored)
+        answer = None
+        try:
+            answer = await self._answers.keep(reservation.id, answered)
+        finally:
+            self._ledger.settle(reservation, usage, answer)
         await self._journal.commit()
-        return Reply.from_json(stored)
+        return Reply.from_json(answered.reply.to_json())  # Just as a resume would find it.
 
 
 def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:

@@ -1,6 +1,5 @@
 """Keeping the bytes of edited files, so that an edit can be undone or made again."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def content(db: Db, folder: RunFolder, hash: str | None) -> bytes | None:
     if hash is None:
         return None
     data = edits.content(db, hash)
-    if data is None and (private := _private(folder, hash)).exists():
+    if data is None and (private := folder.private_file(hash)).exists():
         data = paths.read(private)
     if fingerprint(data) != hash:
         raise OSError(0, "the run's copy of its contents is missing or damaged")
@@ -52,12 +51,7 @@ def _keep(db: Db, folder: RunFolder, data: bytes | None, secret: bool) -> str | 
         return None
     text = data.replace(b"\0", b"").decode(errors="replace")
     if secret or redact(text) != text:
-        paths.replace(_private(folder, hash), data, 0o600)
+        paths.replace(folder.private_file(hash), data, 0o600)
     else:
         edits.store_content(db, hash, data)
     return hash
-
-
-def _private(folder: RunFolder, hash: str) -> Path:
-    # The suffix makes the gate treat it as the secret that it holds.
-    return folder.path.resolve() / "private" / f"{os.path.basename(hash)}.key"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from harness.core.text import count
 from harness.events import Notice
+from harness.gate.secrets import REDACTED
 from harness.journal import replies, steps
 from harness.journal.replies import StoredReply
 from harness.journal.writer import Journal
@@ -144,6 +145,11 @@ class ModelProposer:
         found = await self._journal.read(replies.since, observation.step, first)
         if self._native is None and found and found[-1].model == self._model.name:
             self._native = found[-1].native
+        for stored in found:
+            if REDACTED in stored.reply and stored.key not in self._unredacted:
+                paid_for = await self._model.recall(stored.key)
+                if stored.key in paid_for:
+                    self._unredacted[stored.key] = _with_calls(paid_for[stored.key])
         whole = [(s, self._unredacted.get(s.key) or Reply.from_json(s.reply)) for s in found]
         return rounds_of(whole, observation)
 

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.gate.secrets import redact, redact_field
+from harness.gate.secrets import json_holds_secret, redact, redact_field
 
 
 @pytest.mark.parametrize(
@@ -47,3 +47,9 @@ def test_a_credential_of_any_form_is_known_by_its_fields_name():
     assert redact_field("authorization", "x") == redact_field("X-Auth-Token", "y") == "[redacted]"
     assert redact_field("X-Token", "${COCKPIT_SECRET_A}") == "${COCKPIT_SECRET_A}"
     assert redact_field("Accept", "text/html") == "text/html"
+
+
+def test_a_secret_in_json_is_known_by_its_fields_name_at_any_depth():
+    assert json_holds_secret('{"args":{"db_password":"hunter"}}')
+    assert json_holds_secret(r'{"text":"{\"token\": \"abc\"}"}')
+    assert not json_holds_secret('{"text":"the password is long","reasoning_tokens":3}')

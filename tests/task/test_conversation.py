@@ -105,13 +105,19 @@ def test_a_kill_amid_a_replys_calls_loses_neither_them_nor_the_thinking(model, p
     assert server.refusals == []
 
 
-def test_a_secret_in_a_later_call_is_never_stored_and_is_asked_for_again(project):
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_secret_in_a_later_call_is_asked_for_again_only_if_its_file_is_gone(project, is_kept):
     first = Say(f"I use {KEY}.", [write("a"), write("b", KEY)], reasoning=f"It is {KEY}.")
-    with replying(first, [write("b", KEY)]) as server:
+    with replying(first, *([] if is_kept else [[write("b", KEY)]])) as server:
         run = with_model(server, allow=("write:a",), approvals="defer")
         run.approve(finish(run).approvals[0].id)
+        private = run.folder.private_file("reply-1")
+        assert private.stat().st_mode & 0o777 == 0o600
+        if not is_kept:
+            private.unlink()
         assert finish(run).status == "candidate_ready"
     assert (project / "b").read_text() == KEY
+    assert len(server.requests) == (2 if is_kept else 3)
     assert proposed(run) == ["write", "write", "finish"]
     assert breaks(server.requests) == []
     assert not any(KEY.encode() in file.read_bytes() for file in run.folder.path.glob("*.db*"))

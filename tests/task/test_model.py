@@ -69,14 +69,15 @@ def test_the_model_sees_a_denials_reason_and_new_guidance_and_no_turn_is_paid_tw
     assert "mind the retries" in last.text
 
 
-def test_a_key_in_a_models_proposal_is_written_after_a_resume_and_never_stored(project):
+@pytest.mark.parametrize("before", ["", "[keys]\n"])
+def test_a_key_in_a_models_proposal_is_paid_for_once_and_not_in_the_database(project, before):
     key = "sk-" + "a1" * 15
-    write = ("write", {"path": "app.ini", "content": key})
-    with Server(natively(write, write, FINISH)) as server:
+    write = ("write", {"path": "app.ini", "content": before + key})
+    with Server(natively(write, FINISH)) as server:
         run = with_model(server, allow=(), approvals="defer")
         run.approve(finish(run).approvals[0].id)
         assert finish(run).status == "candidate_ready"
-    assert (project / "app.ini").read_text() == key
+    assert (project / "app.ini").read_text() == before + key and len(server.requests) == 2
     assert not any(key.encode() in file.read_bytes() for file in run.folder.path.glob("*.db*"))
 
 
