@@ -9,7 +9,7 @@ import click
 
 from cockpit import words
 from cockpit.cli import output, summary
-from cockpit.cli.command import command, folder_option, json_option, run_option
+from cockpit.cli.command import command, folder_option, json_option, run_option, trust_option
 from harness import CockpitError, Run, Status, StepState, UsageError
 from harness.api.view import BINARY_FORMATS, Format, format_for
 from harness.core.folder import HOST_FILES
@@ -140,14 +140,15 @@ def _refuse_own_files(run: Run, file: Path) -> None:
 
 
 @command("verify", "")
+@trust_option
 @json_option
 @run_option
-def verify(run: Run, as_json: bool) -> int:
+def verify(run: Run, trust: bool, as_json: bool) -> int:
     """Check the written report against the record and the real files.
 
     The exit code is 3 on a mismatch.
     """
-    problems = run.verify()
+    problems = run.verify(trust=trust)
     if as_json:
         output.say_json({"ok": not problems, "problems": problems})
     else:

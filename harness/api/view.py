@@ -215,10 +215,13 @@ class RunView:
         with self._reading() as db:
             return [(self.root / name).resolve() for name in works.records_files(db)]
 
-    def verify(self) -> list[str]:
-        """What is wrong with the written report and findings, checked against the real files."""
+    def verify(self, *, trust: bool = False) -> list[str]:
+        """What is wrong with the written report and findings, checked against the real files.
+
+        Only with `trust` may a run from elsewhere have secret or outside files read.
+        """
         with self._record() as record:
-            return list(self._results().verify(record))
+            return list(self._results().verify(replace(record, trusted=trust)))
 
     def original(self, step: Step) -> str:
         """The file or address of a step's source. It is empty for a record that has neither."""

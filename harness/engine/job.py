@@ -6,6 +6,7 @@ from typing import Protocol
 
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Outcome
+from harness.gate.inspection import Inspection
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 
@@ -52,3 +53,7 @@ class Record:
     folder: RunFolder
     root: Path
     ending: Ending
+    trusted: bool = False  # Whether a person vouches for it, wherever it was made.
+
+    def inspection(self) -> Inspection:
+        return Inspection(self.db, self.folder, self.root, self.trusted)

@@ -115,6 +115,16 @@ def rows(db: Db, after: int = 0, limit: int = -1) -> list[AuditRow]:
     ]
 
 
+def admitted_paths(db: Db) -> set[str]:
+    """The files that the gate, or a person whom it asked, has let the run read or write."""
+    found = db.execute(
+        "SELECT json_extract(effect.value, '$.path') FROM audit"
+        " LEFT JOIN approvals ON approvals.audit = audit.id, json_each(effects) AS effect"
+        " WHERE audit.tool != 'list' AND (verdict = 'allow' OR answer = 'granted')"
+    )
+    return {path for [path] in found if path}
+
+
 def ask(db: Db, request: Request, key: str, digest: str = "", audit: int | None = None) -> int:
     cursor = db.execute(
         "INSERT INTO approvals (kind, step, tool, summary, detail, syntax, rules, grants,"

@@ -63,7 +63,7 @@ def verify(record: Record) -> list[str]:
         and (status.alive or status == Status.INTERRUPTED)
     ):
         problems.insert(0, f"the run is {status}, so report.md is from an earlier ending")
-    return [*problems, *checks.originals(record.db, record.root)]
+    return [*problems, *checks.originals(record.db, record.root, record.inspection())]
 
 
 def table(record: Record, step: str | None = None) -> Grid:

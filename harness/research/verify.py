@@ -1,6 +1,7 @@
 """Checking the written report and findings against the sources' texts and the run's record."""
 
 import hashlib
+import io
 import json
 import re
 import sys
@@ -14,6 +15,8 @@ from harness.core.folder import RunFolder
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.core.work import ABSTRACT_ONLY, Work
+from harness.gate import paths
+from harness.gate.inspection import Inspection, written_path
 from harness.journal import corrections, evidence, followups, runs, steps, works
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
@@ -78,7 +81,9 @@ def _lacks_corrections(db: Db) -> bool:
 
 
 def _fingerprints(folder: RunFolder) -> dict[str, str]:
-    return {path.name: _hash(path) for path in (folder.findings, folder.report)}
+    return {
+        path.name: _hash(written_path(folder, path)) for path in (folder.findings, folder.report)
+    }
 
 
 def written(db: Db, folder: RunFolder) -> list[str]:
@@ -87,8 +92,9 @@ def written(db: Db, folder: RunFolder) -> list[str]:
         return ["there is no report yet: the run has not reached an ending"]
     try:
         changed = [name for name, now in _fingerprints(folder).items() if now != remembered[name]]
-        report = folder.report.read_text("utf-8", errors="replace")
-        with folder.findings.open(encoding="utf-8", errors="replace") as lines:
+        with _text(folder, folder.report) as file:
+            report = file.read()
+        with _text(folder, folder.findings) as lines:
             findings, problems = _parsed(lines)
     except OSError as error:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
@@ -105,7 +111,7 @@ def written(db: Db, folder: RunFolder) -> list[str]:
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
 
-def originals(db: Db, root: Path) -> Iterator[str]:
+def originals(db: Db, root: Path, inspection: Inspection) -> Iterator[str]:
     """The files that are no longer what was read. URLs are not fetched again."""
     hashes, listed = evidence.source_hashes(db), works.by_step(db)
     gaps = {r.step: r.gaps for r in evidence.readings(db, with_findings=False)} if listed else {}
@@ -116,23 +122,34 @@ def originals(db: Db, root: Path) -> Iterator[str]:
         places = work.full_text if work and work.origin else (step.source,)
         if any(map(is_url, places)):
             continue
-        problems = [_difference(root, place, hashes[step.id]) for place in places]
+        problems = [
+            inspection.refusal(place) or _difference(root, place, hashes[step.id])
+            for place in places
+        ]
         if all(problems):  # Of a work's files, only one was read.
             yield from problems[:1]
 
 
 def _difference(root: Path, file: str, hash: str) -> str:
-    if not (path := root / file).is_file():
-        return f"{file} is gone since it was read"
     try:
-        return "" if _hash(path) == hash else f"{file} has changed since it was read"
+        now = _hash(paths.resolve(file, root))
+    except (FileNotFoundError, NotADirectoryError):
+        return f"{file} is gone since it was read"
     except OSError as error:
         return f"{file} can no longer be read: {error.strerror}"
+    return "" if now == hash else f"{file} has changed since it was read"
 
 
 def _hash(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with paths.open_file(path) as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _text(folder: RunFolder, file: Path) -> io.TextIOWrapper:
+    return io.TextIOWrapper(paths.open_file(written_path(folder, file)), "utf-8", "replace")
 
 
 def _parsed(lines: Iterable[str]) -> tuple[dict[str, Finding], list[str]]:

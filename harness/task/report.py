@@ -76,8 +76,12 @@ def differences(record: Record) -> list[str]:
     """Where the real files are not what the record says."""
     made = [edit for edit in summary.result_edits(record) if edit.state != "set_aside"]
     outside = history.outside_workspace(made, record.root, record.folder)
-    lacking, changed = history.mismatches(outside, record.root)
+    inspection = record.inspection()
+    refusals = {edit.path: inspection.refusal(edit.path) for edit in outside}
+    readable = [edit for edit in outside if not refusals[edit.path]]
+    lacking, changed = history.mismatches(readable, record.root)
     return [
+        *filter(None, refusals.values()),
         *(f"{file.path} lacks the run's edit" for file in lacking),
         *(f"{file.path} has been changed since the run wrote it" for file in changed),
     ]

@@ -9,6 +9,8 @@ from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
+from harness.gate import paths
+from harness.gate.inspection import written_path
 from harness.journal import queue, reviews, runs
 from harness.journal.database import Db
 from harness.journal.writer import Journal
@@ -61,7 +63,7 @@ def verify(record: Record) -> list[str]:
     if (written := runs.fact(record.db, "written")) is None:
         return [*problems, "there is no report yet: the run has not reached an ending"]
     try:
-        if fingerprint(record.folder.report.read_bytes()) != written:
+        if fingerprint(paths.read(written_path(record.folder, record.folder.report))) != written:
             problems.append("report.md has been changed since the host wrote it")
     except OSError as error:
         problems.append(f"report.md cannot be read: {error.strerror}")

@@ -91,7 +91,10 @@ class StepSummary:
 
 
 def result_edits(record: Record) -> list[Edit]:
-    return history.in_result(edits.everything(record.db), record.root)
+    inspection, known = record.inspection(), edits.everything(record.db)
+    # Only its file can tell whether an intended edit was made.
+    knowable = [e for e in known if e.state != "intended" or not inspection.refusal(e.path)]
+    return history.in_result(knowable, record.root)
 
 
 def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
