@@ -60,7 +60,8 @@ def research_brief(
     found, loaded = find(names, root), Loaded()
     if exports:
         found, loaded = _with_records(found, exports, root)
-    return JobOrder("research", questions[0], questions, names, found, {}, records=loaded)
+    facts = {"lists": lists.on_disk(sources, root)}
+    return JobOrder("research", questions[0], questions, names, found, facts, records=loaded)
 
 
 def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:
@@ -82,12 +83,11 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
         else:
             listed.names.append(name)
     assignments = list(dict.fromkeys(listed.assignments))
-    facts: dict[str, object] = {"each": listed.names}
+    facts: dict[str, object] = {"each": listed.names, "lists": lists.on_disk(each, root)}
     if script is not None:
         from harness.task.script import load
 
-        if in_words := [each.words for each in assignments if not each.file]:
-            raise UsageError(f"no such file: {in_words[0]}; a step in words needs --model")
+        lists.require_files(assignments)
         facts["script"] = load(root / script)
     found = find(listed.names, root)
     if listed.left_out:

@@ -4,7 +4,7 @@ import codecs
 import csv
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
@@ -41,8 +41,33 @@ class Listed:
         self.left_out += other.left_out
 
 
-def read(argument: str, root: Path) -> Listed:
-    """Read `@FILE`. An entry that names nothing is a mistake, unless most entries are words."""
+def place(argument: str, root: Path) -> Path:
+    return root / os.path.expanduser(argument[1:])
+
+
+def on_disk(arguments: Iterable[str], root: Path) -> list[str]:
+    """The arguments that name a list which can be read again, as one from a pipe cannot."""
+    return [
+        argument
+        for argument in arguments
+        if argument.startswith("@")
+        and not argument.startswith(("@/dev/", "@/proc/"))
+        and not _exists(argument, root)
+        and os.path.isfile(place(argument, root))
+    ]
+
+
+def require_files(assignments: Iterable[Assignment]) -> None:
+    """Refuse steps that have only words, which a script cannot follow."""
+    if in_words := [each.words for each in assignments if not each.file]:
+        raise UsageError(f"no such file: {in_words[0]}; a step in words needs --model")
+
+
+def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
+    """Read `@FILE`. An entry that names nothing is a mistake, unless most entries are words.
+
+    The `known` names were taken before, and may have been moved or deleted since.
+    """
     label = "on standard input" if argument == STANDARD_INPUT else argument
     data = _bytes(argument, label, root)
     entries = dict(islice(_entries(data, label, root), MAX_ENTRIES + 1))
@@ -59,6 +84,9 @@ def read(argument: str, root: Path) -> Listed:
     in_words = sum(_reads_as_words(cells[0], root) for cells in rows.values())
     listed, problems = Listed(), []
     for number, cells in rows.items():
+        if len(cells) == 1 and cells[0] in known:
+            listed.names += cells
+            continue
         try:
             _take(listed, cells, root, takes_words=2 * in_words > len(rows))
         except UsageError as error:
@@ -73,7 +101,7 @@ def read(argument: str, root: Path) -> Listed:
 
 def _bytes(argument: str, label: str, root: Path) -> bytes:
     # A socket on standard input cannot be opened by its name.
-    source = 0 if argument == STANDARD_INPUT else root / os.path.expanduser(argument[1:])
+    source = 0 if argument == STANDARD_INPUT else place(argument, root)
     try:
         with open(source, "rb", closefd=source != 0) as file:
             data = file.read((MAX_MEGABYTES << 20) + 1)

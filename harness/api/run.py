@@ -278,9 +278,13 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
             sample(db, size, then, self.by)
 
     def refresh(self) -> int:
-        """Have the loop work on the sources that are new, changed or gone."""
+        """Have the loop work on the sources that are new, changed or gone, in its lists too."""
+        from harness.api import refreshing
+
+        with self._reading() as db:
+            wanted = refreshing.operations(db, self.folder, self.root)
         with self._writing() as db:
-            return queue.submit(db, "refresh", self.by, operations=[Operation("refresh")])
+            return refreshing.submit(db, wanted, self.root, self.by)
 
     def _survey(self) -> None:
         from harness.api.launch import survey

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.text import count
+from harness.gate import paths
+from harness.gate.inspection import reads_freely
 from harness.journal import audit, queue, runs, steps, works
 from harness.journal.database import Db
 
@@ -28,6 +30,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     if header.identity == folder.identity():
         return []
     settings = header.settings
+    from harness.api.lists import place
     from harness.steering.client import is_edited
     from harness.steering.grammar import parse
 
@@ -38,8 +41,12 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     outside = sorted(s for s in sources if s.startswith(("/", "~")) or ".." in s or "://" in s)
     granted = [row for row in audit.rows(db) if row.granted]
     queued = [i.operations or parse(i.text) for i in queue.queued(db)]
-    added = [name for ops in queued for op in ops if op.verb == "add" for name in op.targets]
+    added = [
+        name for ops in queued for op in ops if op.verb in ("add", "refresh") for name in op.targets
+    ]
     added += (op.text for ops in queued for op in ops if op.verb == "records")
+    root = folder.root(header.root, header.folder).resolve()
+    lists = {name: paths.resolve(place(name, root), root) for name in runs.fact(db, "lists", [])}
     listed = {
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),
@@ -51,6 +58,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "MCP servers": [settings.mcp] if settings.mcp else [],
         "source outside the project": outside if len(outside) <= 10 else [*outside[:10], "…"],
         "source to be added": added,
+        "list": [name for name, path in lists.items() if not reads_freely(path, root)],
     }
     found = [f"{kind}: {value}" for kind, values in listed.items() for value in values]
     if is_edited(db, folder.plan):

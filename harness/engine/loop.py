@@ -9,7 +9,7 @@ from harness.engine.job import Job
 from harness.engine.safepoint import SafePoint
 from harness.engine.schedule import Schedule
 from harness.events import RunFinished, RunStarted
-from harness.journal import log, queue, runs, steps
+from harness.journal import acceptance, log, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
 
@@ -62,5 +62,6 @@ def _finish(db: Db, ending: Ending, job: Job, safe_point: SafePoint) -> bool:
         return False
     safe_point.end_review(db)
     runs.set_status(db, ending.status, ending.reason)
+    acceptance.settle(db)
     log.append(db, RunFinished(ending.status, ending.reason))
     return True

@@ -81,12 +81,13 @@ class Merger:
                         instruction.text, operations, model, self.journal, self.current.plan
                     )
                 return operations
-            case [Operation(verb="refresh")]:
+            case [Operation(verb="refresh", targets=listed), *in_words]:
                 changed = await self.reader.changed(should_halt) if self.redoes_changed else []
-                names = self.current.plan.names
+                names = tuple(dict.fromkeys((*self.current.plan.names, *listed)))
                 exports = await self.journal.read(works.records_files)
                 return [
                     Operation("refresh", names),
+                    *in_words,
                     *(Operation("records", text=name) for name in exports),
                     Operation("redo", tuple(changed)),
                 ]

@@ -8,7 +8,7 @@ from harness.core.operations import CONTROLS, Operation
 from harness.core.plan import reversed_instructions
 from harness.core.states import Status
 from harness.events import RunReviewed
-from harness.journal import corrections, log, queue, runs, steps
+from harness.journal import acceptance, corrections, log, queue, runs, steps
 from harness.journal.database import Db
 from harness.steering.grammar import parse
 
@@ -58,6 +58,8 @@ def reopen(db: Db, plan: Path) -> None:
     is_accepted = runs.header(db).status == Status.ACCEPTED
     if is_accepted and not (queued or is_edited(db, plan) or corrections.since_last_ending(db)):
         raise CockpitError("this run was accepted; steer it first, if there is more to do")
+    if is_accepted:
+        acceptance.set_aside(db)
     for instruction in queued:
         operations = instruction.operations or parse(instruction.text)
         if instruction.at is None and _only_controls(operations):

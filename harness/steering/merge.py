@@ -140,7 +140,8 @@ class _Merger(Arranger):
         fresh = [s for name in names for s in self.situation.found[name] if s.id not in self.steps]
         steps = {step.id: step for step in fresh}
         self.take_in(steps)
-        self.change("add", steps, names=tuple(names) if op.verb == "add" else ())
+        named_before = set(self.plan.names) if op.verb == "refresh" else set()
+        self.change("add", steps, names=tuple(n for n in names if n not in named_before))
         self.report("add", list(steps))
         if op.verb == "add":
             self.unskip(step.id for name in names for step in self.situation.found[name])
