@@ -7,7 +7,7 @@ from typing import Any, assert_never
 
 from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
-from harness.core.text import count, one_line, visible
+from harness.core.text import count, visible_line
 from harness.gate.wording import plain_reason, plain_rules
 from harness.reporting.spend import of_agents
 
@@ -20,10 +20,7 @@ _STATES = {
 }
 _REPORTED = {"words": "says", "plan": "plans", "call": "reported"}
 
-
-def line(text: str, limit: int | None = None) -> str:
-    """Put untrusted text on one line, with its control characters made visible."""
-    return visible(one_line(text, limit))
+line = visible_line
 
 
 def reason_line(reason: str, limit: int | None = None) -> str:

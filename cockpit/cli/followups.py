@@ -4,6 +4,7 @@ import shlex
 
 import click
 
+from cockpit import words
 from cockpit.cli import output
 from cockpit.cli.command import command, json_option, run_option, trust_option
 from harness import Followup, Run
@@ -45,21 +46,28 @@ def followups(run: Run, as_json: bool) -> None:
         if as_json:
             output.say_json(answer.to_json())
         else:
-            output.say(f"{answer.id}. {answer.question}\n")
+            _paragraph(f"{answer.id}. {answer.question}")
             _show(answer)
 
 
 def _show(answer: Followup) -> None:
     from harness.research.followup import layout
 
-    paragraphs = [*layout.warnings(answer), *(layout.cited(answer, c) for c in answer.claims)]
+    for warning in layout.warnings(answer):
+        _paragraph(warning)
+    for claim in answer.claims:
+        _paragraph(layout.cited(answer, claim))
     for position, figure in enumerate(answer.figures):
         heading = f"[{answer.figure_id(position)}] {layout.BY_THE_HOST}"
-        paragraphs.append(f"{heading} (cockpit table {figure.query})\n  {figure.text}")
+        _paragraph(f"{heading} (cockpit table {figure.query})", figure.text)
     for id, passage in answer.passages_by_id.items():
-        paragraphs.append(f"[{id}] {passage.source}, {passage.locator}\n  “{passage.quote}”")
-    for paragraph in (*paragraphs, layout.method(answer)):
-        output.say(f"{paragraph}\n")
+        _paragraph(f"[{id}] {passage.source}, {passage.locator}", f"“{passage.quote}”")
+    _paragraph(layout.method(answer))
+
+
+def _paragraph(*lines: str) -> None:
+    """Print each text as one line, with the later ones indented."""
+    output.say("\n  ".join(map(words.line, lines)) + "\n")
 
 
 COMMANDS = [followup, followups]

@@ -49,9 +49,19 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
+def visible_json(encoded: str) -> str:
+    """Turn those same characters, in one line of JSON, into its escapes. The value is unchanged."""
+    return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     line = " ".join(text.split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"
+
+
+def visible_line(text: str, limit: int | None = None) -> str:
+    """Put untrusted text on one line, with its control characters made visible."""
+    return visible(one_line(text, limit))
 
 
 def count(number: int, noun: str) -> str:

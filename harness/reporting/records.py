@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
-from harness.core.text import one_line, visible
+from harness.core.text import visible_line
 from harness.core.work import Kind
 from harness.reporting.references import Reference, family_name, folded, page_range
 
@@ -104,12 +104,12 @@ def _title_word(word: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return _LIGATURE.sub("{}", _plain(text).translate(_LATEX))
+    return _LIGATURE.sub("{}", visible_line(text).translate(_LATEX))
 
 
 def _address(text: str) -> str:
     """A DOI or a URL, which is read as it stands and so cannot be escaped as LaTeX."""
-    return _UNSAFE_IN_ADDRESS.sub(lambda found: quote(found[0]), _plain(text))
+    return _UNSAFE_IN_ADDRESS.sub(lambda found: quote(found[0]), visible_line(text))
 
 
 def _ris_entry(key: str, reference: Reference) -> str:
@@ -129,8 +129,5 @@ def _ris_entry(key: str, reference: Reference) -> str:
         ("UR", work.url.replace(";", "%3B")),  # A semicolon would begin another address.
         ("AB", work.abstract),
     ]
-    return "".join(f"{tag}  - {_plain(text)}\r\n" for tag, text in fields if text) + "ER  - \r\n"
-
-
-def _plain(text: str) -> str:
-    return visible(one_line(text))
+    lines = "".join(f"{tag}  - {visible_line(text)}\r\n" for tag, text in fields if text)
+    return f"{lines}ER  - \r\n"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from harness.core.questions import Question
+from harness.core.text import visible_json
 from harness.journal import evidence
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding
@@ -13,9 +14,6 @@ from harness.research.cells import Cell
 from harness.research.report import Report
 
 AROUND, LINES_AROUND = 500, 8  # the most characters and lines on each side of a quote
-
-# Raw in JSON, but `str.splitlines` would end a line at them.
-_LINE_ENDS = re.compile("[\x85\u2028\u2029]")
 
 
 def as_markdown(report: Report) -> str:
@@ -35,7 +33,7 @@ def as_html(db: Db, report: Report) -> str:
 
 def json_lines(report: Report) -> Iterator[str]:
     for row in _findings(report):
-        yield _LINE_ENDS.sub(lambda found: f"\\u{ord(found[0]):04x}", to_json(row)) + "\n"
+        yield visible_json(to_json(row)) + "\n"
 
 
 def findings_sheet(report: Report) -> str:

@@ -8,11 +8,12 @@ from harness.core.assignment import Assignment
 from harness.core.lines import LineMatcher
 from harness.core.operations import Operation
 from harness.core.plan import Plan, Revision, fold
-from harness.core.text import count, one_line, visible
+from harness.core.text import NotText, count, decode, one_line, visible_line
 from harness.journal import queue, steps, turns
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.steps import Step
+from harness.steering.planlines import escape, reader
 
 _HELP = """\
 <!-- Edit and save this file to steer the run. Delete a step's line to skip it, move lines to
@@ -27,7 +28,6 @@ _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
 _PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
-_SUMMARY = re.compile(" → (?:done: `.*`|screened out)$".encode(), re.MULTILINE)
 _SUMMARY_CHARACTERS = 200
 _MAX_MOVES = 10
 
@@ -45,8 +45,11 @@ def current(db: Db) -> str:
 
 
 def is_current(db: Db, data: bytes) -> bool:
-    """Whether a file says what the journal does. Its summaries may lag behind the steps."""
-    return _SUMMARY.sub(b"", data) == _SUMMARY.sub(b"", current(db).encode())
+    """Whether a file is understood, and asks for no change."""
+    try:
+        return not edits(decode(data), queue.revisions(db))
+    except (BadEdit, NotText):
+        return False
 
 
 def render(
@@ -56,28 +59,28 @@ def render(
 
     def entry(id: str) -> str:
         if id in plan.assignments:
-            return f"- {id} {_line(plan.assignments[id].line)}"
+            return f"- {id} {escape(plan.assignments[id].line)}"
         step = by_id[id]
         source = f" `{step.source}`" if step.source else ""
         tags = f" ({', '.join(step.tags)})" if step.tags else ""
-        line = f"- {id} {_line(step.title + source + tags)}"
+        line = f"- {id} {escape(step.title + source + tags)}"
         if id in summaries and id not in plan.skipped:
             # In a code span, so that a Markdown viewer shows a model's words as they are.
             summary = one_line(summaries[id].replace("`", "'"), _SUMMARY_CHARACTERS)
-            line += f" → done: `{_line(summary)}`"
+            line += f" → done: `{escape(summary)}`"
         if step.screened_out and id not in plan.skipped:
             line += " → screened out"
         return line
 
     sections = {
-        "Goal": [f"> {_line(plan.goal)}"],
-        "Questions": [f"- {q.id} {_line(q.text)}" for q in plan.questions],
-        "Guidance": [f"- {_line(text)}" for text in plan.guidance],
+        "Goal": [f"> {escape(plan.goal)}"],
+        "Questions": [f"- {q.id} {escape(q.text)}" for q in plan.questions],
+        "Guidance": [f"- {escape(text)}" for text in plan.guidance],
         "Steps": [entry(id) for id in plan.order if id not in plan.skipped],
         "Skipped": [f"{entry(id)}, by #{by}" for id, by in plan.skipped.items()],
         "Steering record": [
             f"- #{i.id} {i.applied_at}, after {count(i.after or 0, 'step')}, from"
-            f" {_line(i.submitted_by)}: “{_line(i.text)}” → {_line(i.merge_note or '')}"
+            f" {escape(i.submitted_by)}: “{escape(i.text)}” → {escape(i.merge_note or '')}"
             for i in record
         ],
     }
@@ -91,11 +94,6 @@ def render(
     for heading, lines in sections.items():
         parts += [f"## {heading}", "\n".join(lines)]
     return "\n\n".join(filter(None, parts)) + "\n"
-
-
-def _line(text: str) -> str:
-    """One line that cannot open or close a comment, so it reads back as it was written."""
-    return visible(one_line(text)).replace("<!--", "<!-\u200b-").replace("-->", "-\u200b->")
 
 
 @dataclass
@@ -122,7 +120,7 @@ def edits(text: str, revisions: Sequence[Revision]) -> list[Operation]:
 
 def _parse(text: str) -> _Edited:
     edited, lines = _Edited(), None
-    bare = re.sub(r"<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.DOTALL)
+    bare = re.sub(r"(?<!\\)<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.DOTALL)
     for number, raw in enumerate(bare.split("\n"), 1):
         line = one_line(raw)
         if heading := re.fullmatch(r"#+ ?([^\d#].*?)[ #:]*", line):
@@ -144,18 +142,21 @@ def _parse(text: str) -> _Edited:
 
 
 def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
-    goal = " ".join(line.removeprefix(">").strip() for _, line in edited.sections.get("goal", []))
-    new_goal = bool(goal) and goal != _line(base.goal)
+    read = reader([base.goal, *base.guidance, *(question.text for question in base.questions)])
+    quoted = edited.sections.get("goal", [])
+    goal = read(" ".join(line.removeprefix(">").strip() for _, line in quoted))
+    new_goal = bool(goal) and goal != visible_line(base.goal)
     if new_goal:
         yield Operation("goal", text=goal)
 
-    asked = {question.id: _line(question.text) for question in base.questions}
-    lines = edited.sections.get("questions", [(0, f"{id} {text}") for id, text in asked.items()])
+    asked = {question.id: visible_line(question.text) for question in base.questions}
+    unedited = [(0, f"{id} {escape(text)}") for id, text in asked.items()]
+    lines = edited.sections.get("questions", unedited)
     written = []
     for _, line in lines:
         found = _QUESTION.fullmatch(line)
-        id, text = found.groups() if found else ("", line)
-        if new_goal and text == _line(base.goal):
+        id, text = (found[1], read(found[2])) if found else ("", read(line))
+        if new_goal and text == visible_line(base.goal):
             text = goal  # A research run's goal is its first question.
         written.append((id, text))
     kept = set()
@@ -171,8 +172,8 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
         raise BadEdit("line 1: a research run needs at least one question")
     yield from (Operation("unask", text=id) for id in asked if id not in kept)
 
-    was = {_line(text): text for text in base.guidance}
-    now = dict.fromkeys(line for _, line in edited.sections.get("guidance", []))
+    was = {visible_line(text): text for text in base.guidance}
+    now = dict.fromkeys(read(line) for _, line in edited.sections.get("guidance", []))
     yield from (Operation("unguide", text=text) for line, text in was.items() if line not in now)
     yield from (Operation("guide", text=line) for line in now if line not in was)
 
@@ -188,14 +189,16 @@ def _steps(edited: _Edited, base: Plan) -> Iterator[Operation]:
     known = {int(id[1:]): id for id in base.order}
     ids = set(base.order)
     lines = [(number, *_id_and_words(line, known)) for number, line in edited.sections["steps"]]
-    as_it_was = {(id, _line(own.line)) for id, own in base.assignments.items()}
+    read = reader(own.line for own in base.assignments.values())
+    lines = [(number, id, read(words)) for number, id, words in lines]
+    as_it_was = {(id, visible_line(own.line)) for id, own in base.assignments.items()}
     unchanged = {id for _, id, words in lines if (id, words) in as_it_was}
     order: dict[str, None] = {}  # By id, or a new step by its words.
     for number, id, words in lines:
         if id in base.assignments and words and (id, words) not in as_it_was:
             was, now = base.assignments[id], Assignment.from_line(words)
             # A line that was copied, id and all, is a new step. So is one for another file.
-            if id in unchanged or id in order or now.file != _line(was.file):
+            if id in unchanged or id in order or now.file != visible_line(was.file):
                 id = ""
             else:
                 yield Operation("reword", (id,), now.words)

@@ -17,7 +17,7 @@ from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import checks, redaction, repair, split
+from harness.task import checks, notes, redaction, repair, split
 from harness.task.baseline import Baseline
 from harness.task.calls import Execution
 from harness.task.checks import Checker
@@ -232,17 +232,15 @@ class TaskAttempt:
         return history
 
     def _note(self, failure: str) -> str:
-        step = self.step
-        head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {plain_reason(failure)}" if failure else "done"
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
-        return f"{head}\n\n{ending}\n\n" + "".join(map(_note_line, self._turns))
+        return notes.of_step(self.step, ending, map(_note_line, self._turns))
 
 
 def _note_line(turn: Turn) -> str:
     if turn.tool == STOP:  # Its reason may quote a denial.
         turn = replace(turn, args={"reason": plain_reason(str(turn.args.get("reason", "")))})
-    return f"    {turn.number}. {turn.summary}: {one_line(plain_reason(turn.output), 160)}\n"
+    return f"{turn.number}. {turn.summary}: {one_line(plain_reason(turn.output), 160)}"
 
 
 def _ends_the_step(turn: Turn) -> bool:

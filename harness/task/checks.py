@@ -54,7 +54,7 @@ class Checked:
     @property
     def line(self) -> str:
         if self.passed:
-            return f"check passed: {self.name}"
+            return f"check passed: {one_line(self.name)}"
         # A test's last line nearly always says what is wrong.
         last = self.output.strip().rpartition("\n")[2]
         before = "; it failed before too" if self.failed_before else ""

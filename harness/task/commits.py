@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.core.states import Ending
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, visible
 from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.effects import Command
@@ -32,6 +32,8 @@ from harness.tools.changes import FileChange
 MAX_BRANCH_BYTES = 250  # Git names a file after it, with `.lock` added, and a name has 255.
 _TRAILER = "Cockpit-Step"
 _SUBJECT_WIDTH = 72
+# How a line begins that git, or a later `accept`, would take for a trailer, a comment or a patch.
+_MEANS_MORE = re.compile(rf"(?i)({_TRAILER}|Task|[\w-]+-by) ?:|#|---|diff -|Index: ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,13 +220,19 @@ def _message(each: StepSummary, goal: str, trailer: str) -> str:
     goal, source = one_line(goal), one_line(each.step.source)
     first_line = one_line(each.summary.partition("\n")[0])
     subject = first_line or each.words or (f"{source}: {goal}" if source else goal)
-    paragraphs = [one_line(subject, _SUBJECT_WIDTH)]
-    if (whole := one_line(each.summary)) not in ("", paragraphs[0]):
+    paragraphs = [one_line(_as_prose(subject), _SUBJECT_WIDTH)]
+    if (whole := _as_prose(each.summary)) not in ("", paragraphs[0]):
         paragraphs.append(whole)
     paragraphs.append(f"Task: {goal}")
-    paragraphs += (one_line(f"{by} mended {path} by hand.") for path, by in each.mended.items())
-    text = redaction.text("\n\n".join(paragraphs))
+    paragraphs += (_as_prose(f"{by} mended {path} by hand.") for path, by in each.mended.items())
+    text = visible(redaction.text("\n\n".join(paragraphs)))
     return f"{text}\n\n{_TRAILER}: {trailer}\n"
+
+
+def _as_prose(text: str) -> str:
+    """The text on one line, in quotation marks if it would otherwise mean something to git."""
+    line = one_line(text)
+    return f"“{line}”" if _MEANS_MORE.match(line) else line
 
 
 def _advance(repository: Repository, target: _Branch, built: _Built) -> None:

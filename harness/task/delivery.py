@@ -21,7 +21,7 @@ from harness.reporting.coverage import some
 from harness.task import contents
 from harness.task.restore import Restorer
 from harness.tools import disk
-from harness.tools.changes import FileChange, change_diff, fingerprint
+from harness.tools.changes import FileChange, change_diff, fingerprint, name_in_diff
 
 APPLY = "apply"
 
@@ -99,9 +99,10 @@ class Delivery:
         moved = {deleted[c.after]: c for c in draft if c.before is None and c.after in deleted}
         targets = {change.path for change in moved.values()}
         for change in draft:
-            name = paths.shown(change.path, root)
+            name = name_in_diff(paths.shown(change.path, root))
             if target := moved.get(change.path):
-                parts.append(f"rename from {name}\nrename to {paths.shown(target.path, root)}\n")
+                new_name = name_in_diff(paths.shown(target.path, root))
+                parts.append(f"rename from {name}\nrename to {new_name}\n")
             elif change.before in hidden:
                 parts.append(f"{name} holds secrets, so its change is not shown.\n")
             elif change.path not in targets:

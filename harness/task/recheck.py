@@ -21,7 +21,7 @@ from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import checks, contents, ending, review
+from harness.task import checks, contents, ending, notes, review
 from harness.task.baseline import Baseline
 from harness.task.checks import Check, Checker
 from harness.task.late_checks import LateChecks
@@ -122,9 +122,8 @@ class _Rechecker:
             reviews.add(db, Review("mended", step.id, attempt.number, self.by))
         if failure:
             attempts.void(db, step.id)
-        head = f"# {step.id} {step.source}".rstrip()
         result = f"failed: {failure}" if failure else "done"
-        note = f"{head}\n\nAttempt {attempt.number}: {result}, rechecked by {self.by}.\n"
+        note = notes.of_step(step, f"Attempt {attempt.number}: {result}, rechecked by {self.by}.")
         state = StepState.FAILED if failure else StepState.DONE
         attempts.finish(db, attempt, Outcome(state, failure, note))
         return True

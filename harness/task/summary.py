@@ -20,7 +20,7 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import contents, drafts, history
 from harness.task.history import FileHistory
-from harness.tools.changes import FileChange, change_diff
+from harness.tools.changes import FileChange, change_diff, name_in_diff
 from harness.tools.merge import merged
 
 UNDONE = "undone by"
@@ -163,7 +163,7 @@ def shown_diff(record: Record, file: FileHistory) -> str:
     try:
         return _without_secrets(file.path, change(record, file))
     except OSError as error:
-        return f"{file.path}: {error.strerror}\n"
+        return f"{name_in_diff(file.path)}: {error.strerror}\n"
 
 
 def draft_diff(record: Record, step: str) -> str:
@@ -178,7 +178,7 @@ def draft_diff(record: Record, step: str) -> str:
 
 def _without_secrets(name: str, stored: FileChange) -> str:
     if looks_secret(PurePath(name).parts):
-        return f"{name} holds secrets, so its change is not shown.\n"
+        return f"{name_in_diff(name)} holds secrets, so its change is not shown.\n"
     return redact(change_diff(name, stored))
 
 

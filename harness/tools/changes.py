@@ -9,7 +9,7 @@ from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase
 
 from harness.core.lines import LineMatcher
-from harness.core.text import NotText
+from harness.core.text import NotText, visible
 from harness.tools.textfile import TextFile
 
 
@@ -37,9 +37,14 @@ def fingerprint(data: bytes | None) -> str | None:
     return None if data is None else hashlib.sha256(data).hexdigest()
 
 
+def name_in_diff(name: str) -> str:
+    """A file's name with any line break spelled out, so that it cannot add lines to a diff."""
+    return visible(name).replace("\n", r"\n")
+
+
 def diff(name: str, before: bytes | None, after: bytes | None) -> str:
     """What changes in the text, whatever its encoding."""
-    head = _header(name, before, after)
+    head = _header(name_in_diff(name), before, after)
     try:
         old, new = (TextFile.parse(data or b"").plain for data in (before, after))
     except NotText:

@@ -19,7 +19,7 @@ from harness.gate.gate import Action
 from harness.gate.secrets import REDACTED, redact
 from harness.tools import disk, excerpts, notebook
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, object_schema
-from harness.tools.changes import FileChange, diff, fingerprint
+from harness.tools.changes import FileChange, diff, fingerprint, name_in_diff
 from harness.tools.reading import read_action
 from harness.tools.textfile import NotInFile, TextFile
 
@@ -116,7 +116,7 @@ class _FileTool(Tool[A]):
     def _detail(self, changes: Sequence[FileChange], context: Context) -> str:
         diffs = []
         for change in changes:
-            name = paths.shown(change.path, context.resolve("."))
+            name = name_in_diff(paths.shown(change.path, context.resolve(".")))
             # A request is stored even if it is denied, so it must not be a way to copy a secret.
             if change.before is None or context.may_read(change.path):
                 diffs.append(diff(name, change.before, change.after))

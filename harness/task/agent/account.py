@@ -10,19 +10,18 @@ from harness.journal.database import Db
 from harness.journal.writer import Journal
 from harness.reporting import spend
 from harness.reporting.blocks import Block, Heading, Paragraph
+from harness.task import notes
 
 
 async def with_reports(journal: Journal, attempt: Attempt, outcome: Outcome) -> Outcome:
     """Add to the outcome's note all that the agent has reported in this attempt."""
     await journal.commit()
     reports = await journal.read(log.agent_reports, attempt.step.id)
-    lines = [
-        f"    {each.kind}: {each.detail}\n" for each in reports if each.attempt == attempt.number
-    ]
+    lines = [f"{each.kind}: {each.detail}" for each in reports if each.attempt == attempt.number]
     if not lines:
         return outcome
     heading = "The agent reported this, and the gate judged none of it:"
-    return replace(outcome, note=f"{outcome.note}\n{heading}\n\n{''.join(lines)}")
+    return replace(outcome, note=notes.extended(outcome.note, heading, lines))
 
 
 def section(db: Db) -> list[Block]:

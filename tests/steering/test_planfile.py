@@ -1,0 +1,54 @@
+"""Text that looks like markup is inert in plan.md, and reads back as it was."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from markdown_it import MarkdownIt
+
+from harness.core.operations import Operation
+from harness.core.plan import PlanChange, Revision, fold
+from harness.steering import planfile
+from harness.steering.planlines import escape
+
+PIECES = [*"\\<>[]()!`#-*+_&;:@. a1", "<b>", "<!--", "-->", "](", "[x] ", "```", "&lt;", "1. "]
+markup = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
+texts = markup.map(lambda text: " ".join(text.split())).filter(bool)
+
+
+def planned(text):
+    changes = tuple(PlanChange(verb, text=text) for verb in ("goal", "ask", "guide"))
+    revisions = [Revision(1, 0, changes)]
+    return revisions, planfile.render(fold(revisions), [], [], {})
+
+
+def shape(file):
+    """The blocks that a viewer finds, and whatever is live in them."""
+    blocks = MarkdownIt().parse(file)
+    spans = [span.type for block in blocks for span in block.children or ()]
+    live = [type for type in spans if type in ("html_inline", "link_open", "image")]
+    return [block.type for block in blocks] + live
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(texts)
+def test_markup_is_inert_and_an_edit_beside_it_changes_nothing_else(text):
+    revisions, file = planned(text)
+    assert shape(file) == shape(planned("plain")[1])
+    assert planfile.edits(file, revisions) == []
+    edited = file.replace(f"- Q1 {escape(text)}\n", f"- Q1 {escape(text)} now\n")
+    assert planfile.edits(edited, revisions) == [Operation("reword", ("Q1",), f"{text} now")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["Is it <5 or >9? [yes|no]", r"keep `a_b` in *.py, C:\dir & R&D (see [1])", "#1 is -5 %"],
+)
+def test_ordinary_text_is_written_as_it_is(text):
+    assert f"- {text}\n" in planned(text)[1]
+
+
+def test_a_file_that_the_first_release_wrote_means_no_change():
+    text = r"keep \<b> and <i>, [a](b) and <!-- this -->"
+    revisions, file = planned(text)
+    as_released = text.replace("<!--", "<!-\u200b-").replace("-->", "-\u200b->")
+    assert planfile.edits(file.replace(escape(text), as_released), revisions) == []
