@@ -22,7 +22,6 @@ from cockpit.tui.inbox import Inbox
 from cockpit.tui.messages import InstructionEntered
 from cockpit.tui.panes.banner import StatusBanner
 from cockpit.tui.panes.body import Body
-from cockpit.tui.panes.changes import ChangesPane
 from cockpit.tui.panes.header import HeaderBar
 from cockpit.tui.panes.plan import PlanPane
 from cockpit.tui.panes.steering import SteeringPane
@@ -237,11 +236,10 @@ class RunScreen(Screen[None]):
         self._select(index)
         if self.focused is self.plan:
             self._go(self.tabs.shown)
-        if isinstance(shown := self.tabs.shown, ChangesPane):
-            try:
-                await shown.load()  # The next key may be a verdict on one of its rows.
-            except (CockpitError, OSError) as error:
-                show_error(self, error)
+        try:
+            await self.tabs.shown.fill()  # The next key may act on one of its rows.
+        except (CockpitError, OSError) as error:
+            show_error(self, error)
 
     async def action_next_tab(self, by: int) -> None:
         await self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)

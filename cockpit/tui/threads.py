@@ -74,12 +74,19 @@ class Reloader:
     ) -> None:
         self._owner, self._load, self._rest, self._wait = owner, load, rest, wait
         self._wanted = self._busy = False
+        self._has_run = asyncio.Event()
 
     def ask(self) -> None:
         self._wanted = True
         if not self._busy:
             self._busy = True
             spawn(self._owner, self._serve)
+
+    async def first_load(self) -> None:
+        """Return once `load` has run at least once."""
+        if not self._has_run.is_set():
+            self.ask()
+            await self._has_run.wait()
 
     async def _serve(self) -> None:
         while self._wanted:
@@ -90,6 +97,8 @@ class Reloader:
                 await self._load()
             except (CockpitError, OSError) as error:
                 show_error(self._owner, error)
+            finally:
+                self._has_run.set()
             await asyncio.sleep((time.monotonic() - began) * self._rest)
         self._busy = False
 

@@ -33,6 +33,13 @@ async def to_the_table(person):
     await person.sees("Q1 date", "Q2 names", "to review")
 
 
+async def test_keys_typed_straight_after_the_tab_s_number_reach_the_table(screen, leases):
+    async with screen(leases, SMALL) as person:
+        await person.press("tab")
+        person.type("3lr")
+        await person.sees("c confirm", "6 to review")
+
+
 async def test_confirming_goes_through_the_cells_least_sure_first(screen, leases):
     async with screen(leases, SMALL) as person:
         await to_the_table(person)

@@ -61,7 +61,7 @@ class ChangesPane(Rows[StepChange]):
         self._run, self._corrector = run, corrector
         self._diff_of: StepChange | None = None
         self._judging: set[str] = set()  # Steps whose verdict has not been read back yet.
-        self._loading = Reloader(self, self.load, rest=4)
+        self._loading = Reloader(self, self.fill, rest=4)
         self._diffing = Reloader(self, self._load_diff)
 
     def follow(self, frame: Frame) -> None:
@@ -69,7 +69,7 @@ class ChangesPane(Rows[StepChange]):
         if self.display and frame.has(*_CHANGES_A_RESULT):
             self._loading.ask()
 
-    async def load(self) -> None:
+    async def fill(self) -> None:
         changes = await read_run(self._run, Run.changes)
         was_empty = not self.rows
         self.show([change for change in changes if _has_ended(change) or change.review])
@@ -139,7 +139,7 @@ class ChangesPane(Rows[StepChange]):
     async def _review(self, verdict: Callable[[Run], Reviewed]) -> Reviewed:
         """Give a verdict, after those before it, and show the steps as it has left them."""
         receipt = await self._corrector.correct(verdict)
-        await self.load()
+        await self.fill()
         for remark in receipt.remarks:
             self.notify(visible(remark), severity="warning", markup=False)
         return receipt

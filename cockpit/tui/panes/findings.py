@@ -26,6 +26,9 @@ class FindingsPane(Rows[Finding]):
         if self.display and frame.has(StepFinished, RunFinished):
             self._loading.ask()
 
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
     def on_show(self) -> None:
         self._loading.ask()
 

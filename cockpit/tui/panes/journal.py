@@ -101,6 +101,9 @@ class JournalPane(Rows[int], Generic[T]):
         """Read the rows in view again. The list itself stays as it is."""
         self._records, self._blanks = {}, True
 
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
     def on_show(self) -> None:
         self.catch_up()
 

@@ -28,6 +28,9 @@ class ReportPane(Pager):
         if self.display and was != frame.status and not frame.status.alive:
             self._loading.ask()
 
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
     def on_show(self) -> None:
         self._loading.ask()
 

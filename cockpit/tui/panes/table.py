@@ -99,6 +99,9 @@ class TablePane(Rows[str]):
         else:
             self.notify(lesson, markup=False)
 
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
     def on_show(self) -> None:
         self._loading.ask()
 
