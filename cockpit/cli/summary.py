@@ -86,7 +86,7 @@ def _next(run: Run, snapshot: Snapshot) -> str:
             return f"cockpit resume{flag}"
         if run.job == "task":
             return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
-        return f"cockpit report{flag}, then accept or reject"
+        return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")
     if snapshot.reason == ALL_ANSWERED:

@@ -8,6 +8,7 @@ COMMANDS = {
     "resume": "go on with a paused or ended run",
     "unsteer": "take back instruction N, or the latest one",
     "budget": "set the budget: /budget 400k, or /budget 5usd",
+    "review": "go through the table's cells, least sure first, or a task's changes",
     "accept": "accept the finished work",
     "reject": "reject the finished work: /reject REASON",
     "export": "write the report to a file, in the format of its name: /export table.xlsx",

@@ -25,6 +25,7 @@ from cockpit.tui.panes.body import Body
 from cockpit.tui.panes.header import HeaderBar
 from cockpit.tui.panes.plan import PlanPane
 from cockpit.tui.panes.steering import SteeringPane
+from cockpit.tui.panes.table import TablePane
 from cockpit.tui.panes.tabs import Tabs
 from cockpit.tui.threads import in_thread, show_error, spawn
 from cockpit.tui.widgets.hints import Hints
@@ -166,12 +167,21 @@ class RunScreen(Screen[None]):
                 raise UsageError(f"/{name} takes nothing after it")
             case "resume":
                 await controls.resume()
+            case "review":
+                await self._review()
             case "help":
                 await self.app.run_action("help")
             case "quit":
                 await self._leave()
             case _:
                 await controls.do(plain[name])
+
+    async def _review(self) -> None:
+        pane = self.tabs.results
+        self._go(self.tabs.shown)
+        await self.action_tab(self.tabs.tabs.index(pane))
+        if isinstance(pane, TablePane):
+            await pane.begin_review()
 
     async def _leave(self) -> None:
         if not (self.frame and self.frame.status.alive):

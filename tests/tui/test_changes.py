@@ -43,7 +43,8 @@ async def test_a_search_keeps_its_letters_and_the_key_after_it_is_a_verdict(scre
 async def test_a_recheck_takes_in_a_hand_edit_that_a_rejection_would_lose(screen, changed, project):
     (project / "a.txt").write_text("new by hand\n")
     async with screen(changed) as person:
-        await person.press("tab", "2")
+        person.type("/review\n")
+        await person.sees("3 to review")
         person.type("rno\n")
         await person.sees("a.txt has been changed since")
         await person.press("escape", "t")

@@ -42,8 +42,8 @@ async def test_keys_typed_straight_after_the_tab_s_number_reach_the_table(screen
 
 async def test_confirming_goes_through_the_cells_least_sure_first(screen, leases):
     async with screen(leases, SMALL) as person:
-        await to_the_table(person)
-        await person.press("r")
+        await person.sees("/review check it")
+        person.type("/review\n")
         await person.sees("c confirm", "6 to review")
         states = []
         for left in range(5, -1, -1):

@@ -15,7 +15,7 @@ _MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
     Status.CANDIDATE_READY: (
         "Ready for your word, or steer further",
         styled.GOOD,
-        [_ACCEPT, _REJECT],
+        [("/review", "check it"), _ACCEPT, _REJECT],
     ),
     Status.BLOCKED: ("Blocked", styled.BAD, [_RESUME, _REJECT]),
     Status.STOPPED: ("Stopped", styled.WARNING, [_RESUME]),

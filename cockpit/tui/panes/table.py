@@ -207,6 +207,11 @@ class TablePane(Rows[str]):
     def open(self, row: str) -> None:
         self._open_review(CellId(row, self.question))
 
+    async def begin_review(self) -> None:
+        """Start the review from another pane, when the table may not have been read yet."""
+        await self._load()
+        self.action_review()
+
     def action_review(self) -> None:
         if at := self._table.next_to_review():
             self._open_review(at)

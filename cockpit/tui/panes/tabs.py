@@ -30,11 +30,14 @@ class Tabs(Bordered):
 
     def __init__(self, run: Run, corrector: Corrector) -> None:
         super().__init__()
+        self.results: TablePane | ChangesPane  # what there is to review
         results: list[Tab]
         if run.job == "research":
-            results = [FindingsPane(run, "findings"), TablePane(run, corrector, "table")]
+            self.results = TablePane(run, corrector, "table")
+            results = [FindingsPane(run, "findings"), self.results]
         else:
-            results = [ChangesPane(run, corrector, "changes")]
+            self.results = ChangesPane(run, corrector, "changes")
+            results = [self.results]
         self.tabs: list[Tab] = [
             EventsPane(run, "events"),
             *results,
