@@ -1,7 +1,10 @@
-"""Makes docs/screen.svg: the real app, on the research demo, with an instruction being typed."""
+"""Makes the manual's pictures from the real app: the demo, and each walk-through's run."""
 
 import asyncio
 import re
+import shlex
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -10,7 +13,7 @@ from cockpit import demo
 from cockpit.tui.app import Cockpit
 from harness import Run, Settings
 
-SIZE = (112, 30)
+DOCS = Path(__file__).parent
 
 
 async def until(condition: Callable[[], object]) -> None:
@@ -19,16 +22,26 @@ async def until(condition: Callable[[], object]) -> None:
             await asyncio.sleep(0.05)
 
 
-async def take(run: Run) -> str:
+async def while_steering(run: Run) -> str:
     app = Cockpit(run)
     app.title = "cockpit demo"
-    async with app.run_test(size=SIZE) as pilot:
+    async with app.run_test(size=(112, 30)) as pilot:
         await until(lambda: app.run_screen and app.run_screen.frame)
         await pilot.press(*"skip marketing")
         # The pace leaves a rest after each step, in which the picture is taken.
         await until(lambda: run.status(steps=False).counts["done"] >= 7)
         await pilot.pause(0.8)
         return app.export_screenshot(simplify=True)
+
+
+async def after_keys(run: Run, title: str, keys: list[str], rows: int) -> str:
+    app = Cockpit(run)
+    async with app.run_test(size=(112, rows)) as pilot:
+        await until(lambda: app.run_screen and app.run_screen.frame)
+        for key in keys:
+            await pilot.press(key)
+            await pilot.pause(0.8)
+        return app.export_screenshot(title=title, simplify=True)
 
 
 def self_contained(svg: str) -> str:
@@ -42,17 +55,39 @@ def self_contained(svg: str) -> str:
     return re.sub(r"terminal-\d+", "screen", svg)
 
 
-def main() -> None:
+def demo_picture() -> str:
     with tempfile.TemporaryDirectory() as folder:
         run = demo.research(Settings(pace=demo.PACE), Path(folder) / "run")
         run.steer("prioritize safety, skip S05 and S07", at=4)
         run.start(attended=True)
         try:
-            svg = asyncio.run(take(run))
+            return asyncio.run(while_steering(run))
         finally:
             run.stop()
             run.wait()
-    Path(__file__).with_name("screen.svg").write_text(self_contained(svg), encoding="utf-8")
+
+
+def walk_through_picture(page: str, title: str, keys: list[str], rows: int) -> str:
+    """Run a page's first two blocks, which make its files and its run, then press the keys."""
+    blocks = re.findall(r"```sh\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+    cockpit = f'cockpit() {{ {shlex.quote(sys.executable)} -m cockpit "$@"; }}\n'
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run(["sh", "-c", cockpit + blocks[0] + blocks[1]], cwd=folder)
+        [database] = Path(folder).glob(".cockpit/*/cockpit.db")
+        with Run.open(database.parent) as run:
+            return asyncio.run(after_keys(run, title, keys, rows))
+
+
+def main() -> None:
+    to_a_date = ["shift+tab", "3", "z", "right", "down"]
+    to_the_second_diff = ["shift+tab", "2", "a"]
+    pictures = {
+        "screen.svg": demo_picture(),
+        "table.svg": walk_through_picture("first-table.md", "cockpit run", to_a_date, 21),
+        "change.svg": walk_through_picture("first-change.md", "cockpit do", to_the_second_diff, 27),
+    }
+    for name, svg in pictures.items():
+        (DOCS / name).write_text(self_contained(svg), encoding="utf-8")
 
 
 if __name__ == "__main__":

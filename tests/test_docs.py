@@ -1,5 +1,6 @@
 import dataclasses
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -21,6 +22,23 @@ EXAMPLES = [
 def test_each_example_runs(code, project):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("name", ["first-table.md", "first-change.md"])
+def test_each_walk_through_prints_what_it_shows(name, project, monkeypatch):
+    """Each `sh` block prints the lines of the `text` block after it, or else just succeeds."""
+    (project.parent / "gitconfig").write_text("[user]\nname = Ana\nemail = ana@example.test\n")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(project.parent / "gitconfig"))
+    cockpit = f'cockpit() {{ {shlex.quote(sys.executable)} -m cockpit "$@"; }}\n'
+    page = (REPO / "docs" / name).read_text()
+    blocks = re.findall(r"```sh\n(.*?)```\s*(?:```text\n(.*?)```)?", page, re.S)
+    assert len(blocks) > 1
+    for commands, shown in blocks:
+        done = subprocess.run(["sh", "-ec", cockpit + commands], capture_output=True, text=True)
+        printed = [line.split() for line in done.stdout.splitlines()]
+        missing = [line for line in shown.splitlines() if line.split() not in printed]
+        assert missing == [], done.stdout + done.stderr
+        assert shown or done.returncode == 0, done.stderr
 
 
 def test_the_table_of_events_has_each_event_with_its_keys():
