@@ -25,13 +25,13 @@ class FollowupClient(RunClient):
             raise UsageError(f"the question is longer than {LONGEST_QUESTION:,} characters")
         question = checked_text(question, "question")
         with self._reading() as db:
-            has_model = runs.header(db).settings.model is not None
+            model = runs.header(db).settings.model
             if not evidence.source_hashes(db):
                 raise CockpitError("no source has been read yet, so there is nothing to look at")
-        if has_model:
+        if model:
             self._require_trust()
         with self._writing() as db:
-            id = followups.ask(db, question, self.by)
+            id = followups.ask(db, question, self.by, model)
         self._await_answer(id)
         with self._reading() as db:
             answer = followups.get(db, id)

@@ -4,10 +4,20 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
-from harness.events import FollowupAnswered
+from harness import events
 from harness.journal import corrections, log
 from harness.journal.database import Db, now, to_json
 from harness.journal.evidence import Finding
+
+# The events after which a question may have another answer.
+_CHANGES = (
+    events.StepFinished,
+    events.SteeringApplied,
+    events.CellCorrected,
+    events.ColumnTaught,
+    events.SourceExcluded,
+    events.SourceIncluded,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,14 +113,26 @@ def passages(followups: Iterable[Followup]) -> dict[str, Finding]:
     return {id: passage for each in followups for id, passage in each.passages_by_id.items()}
 
 
-def ask(db: Db, question: str, by: str) -> int:
-    """Store a question and return its id. If it waits already, as after a kill, that one counts."""
-    query = "SELECT id FROM followups WHERE NOT answered AND question = ?"
+def ask(db: Db, question: str, by: str, model: str | None) -> int:
+    """Store a question and return its id.
+
+    One that is asked again, as after a kill, keeps its id while it waits or its answer still holds.
+    """
+    query = "SELECT id, answered FROM followups WHERE question = ? ORDER BY id DESC"
     if same := db.execute(query, (question,)).fetchone():
-        return int(same[0])
+        id, is_answered = same
+        if not is_answered or _still_holds(db, get(db, id), model):
+            return int(id)
     insert = "INSERT INTO followups (time, asked_by, question) VALUES (?, ?, ?) RETURNING id"
     [[id]] = db.execute(insert, (now(), by, question))
     return int(id)
+
+
+def _still_holds(db: Db, answer: Followup, model: str | None) -> bool:
+    """Whether this `model` gave the answer, and all that it could look at is as it was."""
+    if answer.failure or answer.model != model:
+        return False
+    return not log.has_any_since(db, answer.time, _CHANGES)
 
 
 def waiting(db: Db) -> list[int]:
@@ -131,7 +153,7 @@ def store_answer(db: Db, answer: Followup) -> None:
     """Record the answer, unless another process has been quicker."""
     query = "UPDATE followups SET record = ?, answered = 1 WHERE id = ? AND NOT answered"
     if db.execute(query, (to_json(asdict(answer)), answer.id)).rowcount:
-        log.append(db, FollowupAnswered(answer.id, answer.question))
+        log.append(db, events.FollowupAnswered(answer.id, answer.question))
 
 
 def get(db: Db, id: int) -> Followup:

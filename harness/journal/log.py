@@ -49,6 +49,13 @@ def notable(db: Db, after: int, last: int) -> list[int]:
     return [seq for (seq,) in rows]
 
 
+def has_any_since(db: Db, time: str, kinds: Iterable[type[Event]]) -> bool:
+    """Whether an event of one of these kinds was logged at `time` or later."""
+    names = [kind.event for kind in kinds]
+    query = f"SELECT 1 FROM events WHERE time >= ? AND event IN ({','.join('?' for _ in names)})"
+    return db.execute(query, (time, *names)).fetchone() is not None
+
+
 def last_seq(db: Db) -> int:
     """Events are numbered from 1 without gaps, so this is also their count."""
     return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])

@@ -162,3 +162,17 @@ def test_after_a_kill_no_stored_reply_is_paid_for_again(ended, server, until):
     server.respond = lambda seen: claim(("In the cellar.", "P1"))
     answer = ended.followup(WHERE)
     assert (answer.id, answer.claims[0].text, len(server.requests)) == (1, "In the cellar.", 3)
+
+
+def test_a_question_that_has_its_answer_is_paid_for_again_only_after_a_change(ended, server):
+    def ask(*script):
+        server.script += script
+        return ended.followup(WHERE).id
+
+    answered = (NO_QUERY, claim(("In the cellar.", "P1")))
+    assert ask("no", "no", "no") == 1
+    assert (ask(*answered), ask(), len(server.requests)) == (2, 2, 5)
+    ended.configure(model="openai:another")
+    assert ask(*answered) == 3
+    ended.exclude("S03", "a draft")
+    assert ask(*answered) == 4
