@@ -79,7 +79,7 @@ class Reader:
         journal.emit(ToolResult("read", True, detail, step=step.id))
         return text
 
-    async def survey(self, should_halt: Callable[[], bool]) -> bool:
+    async def survey(self, should_halt: Callable[[], bool], *, with_skipped: bool = True) -> bool:
         """Store the text of every step that has none, asking nobody. False if it was halted."""
         journal = self._journal
 
@@ -94,6 +94,8 @@ class Reader:
         known = await journal.read(evidence.known_texts)
         everything = await journal.read(steps.in_plan_order)
         unknown = [step for step in everything if step.source and step.id not in known]
+        if not with_skipped:
+            unknown = [step for step in unknown if step.state != StepState.SKIPPED]
         return await self._each("survey", unknown, look, should_halt)
 
     async def changed(self, should_halt: Callable[[], bool]) -> list[str]:

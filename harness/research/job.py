@@ -89,7 +89,7 @@ class ResearchJob:
         if is_ordered and not (settings.skim and settings.model):  # A skim learns from all sources.
             return
         await safe_point.checkpoint()
-        while not await self._reader.survey(safe_point.halt_requested):
+        while not await self._reader.survey(safe_point.halt_requested, with_skipped=False):
             await safe_point.checkpoint()
         if is_ordered:
             return

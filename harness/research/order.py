@@ -27,8 +27,12 @@ def is_decided(db: Db) -> bool:
 
 
 def samples(db: Db) -> list[str]:
-    """The openings of a few sources from all over the plan, which show their language."""
-    hashes = list(filter(None, evidence.known_texts(db).values()))
+    """The openings of a few sources from all over the plan, which show their language.
+
+    They are sent to the model, so none is of a source that is skipped.
+    """
+    skipped = {step.id for step in steps.in_plan_order(db) if step.state == StepState.SKIPPED}
+    hashes = [hash for id, hash in evidence.known_texts(db).items() if hash and id not in skipped]
     spread = hashes[:: max(len(hashes) // _SAMPLES, 1)][:_SAMPLES]
     return [evidence.excerpt(db, hash, 0, _SAMPLE_LENGTH) for hash in spread]
 

@@ -202,3 +202,15 @@ def test_identical_sources_keep_their_rows_and_are_paid_for_once(research, serve
 def readings_paid(run):
     with closing(sqlite3.connect(run.folder.database)) as db:
         return db.execute("SELECT count(*) FROM calls WHERE key LIKE 'read/%'").fetchone()[0]
+
+
+def test_ordering_shows_the_model_nothing_of_a_skipped_source(research, server):
+    texts = [f"The pump failed at the {name} station.\n" for name in ("north", "secret", "west")]
+    unread, surveyed = research(texts, order="relevance"), research(texts, order="relevance")
+    surveyed.estimate()
+    for run in (unread, surveyed):
+        run.steer("skip S02")
+        run.finish()
+    assert not [row for row in unread.audit() if row.step == "S02"]
+    assert any("Samples of the sources" in seen.text for seen in server.requests)
+    assert not any("secret station" in seen.text for seen in server.requests)
