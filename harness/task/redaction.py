@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from harness.gate.secrets import REDACTED, redact, redact_field
+from harness.gate.secrets import REDACTED, is_credential, redact
 from harness.journal.database import to_json
 from harness.models.messages import Reply
 
@@ -41,4 +41,4 @@ def _value(name: str, value: object) -> Any:
         case list() | tuple():
             return [_value(name, item) for item in value]
         case _:
-            return redact_field(name, text(str(value)))
+            return REDACTED if is_credential(name, str(value)) else text(str(value))
