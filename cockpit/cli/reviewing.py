@@ -1,5 +1,6 @@
 """The commands that show a task's changes, and accept, reject, recheck or undo the work."""
 
+import shlex
 from dataclasses import asdict
 
 import click
@@ -65,7 +66,7 @@ def accept(
     if commit:
         done += f", and made {count(len(receipt.commits), 'commit')}"
     if branch and receipt.commits:
-        done += f" on {branch}"
+        done += f" on {branch}; go to it with `git switch --merge {shlex.quote(branch)}`"
     return _acknowledge(run, receipt, lines, done, as_json)
 
 
