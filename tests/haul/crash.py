@@ -1,6 +1,7 @@
-"""The crash test: kill real runs at random moments, and check the promises after each life.
+"""The crash test: kill real runs, and check the promises after each life.
 
-    python -m tests.haul.crash --kills 1000
+    python -m tests.haul.crash --kills 1000 --workers 2     at random moments
+    python -m tests.haul.crash --every-point --workers 2    at each action of a small run in turn
 
 A seed fixes a trial's scenario, its person's choices and its kills, but not how they interleave
 with the loop. The folder of a trial that fails is kept.
@@ -9,6 +10,7 @@ with the loop. The folder of a trial that fails is kept.
 import argparse
 import itertools
 import math
+import multiprocessing
 import random
 import shutil
 import signal
@@ -16,10 +18,13 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.haul import process, promises
+import psutil
+
+from tests.haul import leftovers, process, promises
 from tests.haul.evidence import Journal, committed
 from tests.haul.promises import Life
 from tests.haul.scenarios import SCENARIOS
@@ -27,6 +32,8 @@ from tests.haul.scenarios import SCENARIOS
 _PATIENCE = 120  # seconds for one life
 _MOST_KILLS = 25  # of one run
 _MOST_LIVES = 60
+_SMALL = 2  # steps of a run that is killed at every point
+_SECONDS_BETWEEN_TOTALS = 30
 
 
 @dataclass
@@ -40,21 +47,42 @@ class Result:
 
 def trial(scenario, seed, place, kills=_MOST_KILLS, fault=None):
     """Take one run to its end through at most so many kills, or until a promise is broken."""
-    rng, result = random.Random(f"{scenario} {seed}"), Result()
+    rng = random.Random(f"{scenario} {seed}")
+
+    def doom(command, number, killed):
+        return _random_doom(rng, command) if killed < kills else {}
+
     with SCENARIOS[scenario](place, rng) as scene:
-        person = scene.person(scene, random.Random(rng.random()))
-        command = person.next_command(None)
-        for _ in range(_MOST_LIVES):
-            doom = _doom(rng, command) if result.landed.total() < kills else {}
-            life = live(scene, person, command, fault=fault, **doom)
-            if life.code == -signal.SIGKILL:
-                result.landed[landing(life)] += 1
-            result.checked["endings"] += life.ended
-            result.broken = promises.broken(life)
-            if result.broken or not (command := person.next_command(life)):
-                break
-        else:
-            result.broken = [("progress", f"the run has not ended after {_MOST_LIVES} lives")]
+        return to_the_end(scene, scene.person(scene, random.Random(rng.random())), doom, fault)
+
+
+def trial_at(scenario, point, place, seed=0):
+    """Take a small run to its end through one kill, at a point: (which command, which action)."""
+
+    def doom(command, number, killed):
+        if number != point[0]:
+            return {}
+        return {"watchers": [process.At(point[1], process.die, whole_commits=True)]}
+
+    with SCENARIOS[scenario](place, random.Random(seed), size=_SMALL) as scene:
+        person = scene.person(scene, random.Random(f"{seed} {point}"), whims=0)
+        return to_the_end(scene, person, doom)
+
+
+def to_the_end(scene, person, doom, fault=None):
+    """Run the person's commands. `doom(command, its number, kills so far)` says how each dies."""
+    result, command = Result(), person.next_command(None)
+    for number in range(1, _MOST_LIVES + 1):
+        killing = doom(command, number, result.landed.total())
+        life = live(scene, person, command, fault=fault, **killing)
+        if life.code == -signal.SIGKILL:
+            result.landed[landing(life)] += 1
+        result.checked.update(endings=int(life.ended), commands=1)
+        result.broken = promises.broken(life)
+        if result.broken or not (command := person.next_command(life)):
+            break
+    else:
+        result.broken = [("progress", f"the run has not ended after {_MOST_LIVES} lives")]
     result.checked.update(f"effects: {sighting.kind}" for sighting in life.sightings)
     result.checked.update(
         {
@@ -68,10 +96,10 @@ def trial(scenario, seed, place, kills=_MOST_KILLS, fault=None):
     return result
 
 
-def _doom(rng, command):
+def _random_doom(rng, command):
     """Each way goes by work done, so that a slow machine does not get only early kills."""
     if command[0] != process.RESUME[0]:  # It is short, and should often get to its end.
-        return {"watchers": [process.At(rng.randint(1, 20), process.die)]}
+        return {"watchers": [process.At(rng.randint(1, 50), process.die)]}
     return rng.choice(
         [
             {"watchers": [process.At(rng.randint(1, 250), process.die)]},
@@ -87,6 +115,7 @@ def live(
     """Run one command. It is killed from outside, `seconds` after so many `events`."""
     database = scene.witness.database
     before, seen, edits = Journal(database), len(scene.witness.sightings()), len(person.written)
+    pids = psutil.pids()
     loop = process.launch(scene.folder, scene.witness, *watchers, command=command, fault=fault)
     deadline = time.monotonic() + _PATIENCE
     try:
@@ -99,10 +128,11 @@ def live(
     finally:
         loop.kill()
         loop.join()
+    left = leftovers.after_a_command(scene.folder.parent, pids)
     sightings = scene.witness.sightings()
     after = Journal(database)
     fresh = sightings[seen:]
-    life = Life(scene, person, before, after, sightings, fresh, edits, loop.exitcode, command)
+    life = Life(scene, person, before, after, sightings, fresh, edits, loop.exitcode, command, left)
     person.saw(life)
     return life
 
@@ -117,8 +147,10 @@ def landing(life):
     places = {
         "starting": not life.new("run_started"),
         "after the ending": life.ended,
+        "a diff being applied": "finish" in trying
+        and any(edit.state == "intended" for edit in journal.edits),
         "a POST with no receipt": "http" in trying,
-        "a file's change with no receipt": trying,
+        "a file's change with no receipt": trying - {"finish"},
         "a call to the model in flight": any(call.answer is None for call in calls),
         "an instruction not yet merged": journal.queued,
         "elsewhere in a step": running,
@@ -129,27 +161,108 @@ def landing(life):
     return next(place for place, holds in places.items() if holds)
 
 
+class RandomKills:
+    """Hands out trials of each scenario in turn, until the kills that they may make are enough."""
+
+    def __init__(self, scenarios, seed, kills):
+        self._trials = ((name, n) for n in itertools.count(seed) for name in scenarios)
+        self._left = kills
+
+    def take(self):
+        if not (kills := min(self._left, _MOST_KILLS)):
+            return None
+        self._left -= kills
+        name, seed = next(self._trials)
+        return trial, name, seed, {"kills": kills}
+
+    def finish(self, job, result):
+        self._left += job[3]["kills"] - result.landed.total()
+
+
+class EveryPoint:
+    """Hands out each point of each scenario. A command that outlives its kill has no more."""
+
+    def __init__(self, scenarios, seed):
+        self._ready, self._seed = [(name, (1, 1)) for name in scenarios], seed
+
+    def take(self):
+        return (trial_at, *self._ready.pop(0), {"seed": self._seed}) if self._ready else None
+
+    def finish(self, job, result):
+        _, name, (command, action), _ = job
+        if result.landed:
+            self._ready.append((name, (command, action + 1)))
+        elif command < result.checked["commands"]:
+            self._ready.append((name, (command + 1, 1)))
+        else:
+            print(f"{name}: every point is done", flush=True)
+
+
+def _work(run, scenario, which, options):
+    place = Path(tempfile.mkdtemp(prefix=f"crash-{scenario}-")).resolve()
+    try:
+        result = run(scenario, which, place, **options)
+    except Exception as error:  # One trial's hang or crash must not cost a long test its figure.
+        result = Result([("the trial itself", repr(error))])
+    for check, problem in result.broken:
+        print(f"{scenario} {which}: {check}: {problem} ({place})", flush=True)
+    if not result.broken:
+        shutil.rmtree(place)
+    return result
+
+
+def _results(jobs, workers):
+    """Each trial's scenario and result, as they come."""
+    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
+        running = {}
+        while True:
+            while len(running) < workers and (job := jobs.take()):
+                running[pool.submit(_work, *job)] = job
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                job = running.pop(future)
+                jobs.finish(job, future.result())
+                yield job[1], future.result()
+
+
+def _print_totals(total, kills, seconds):
+    each = ", ".join(f"{name} {n:,}" for name, n in kills.items())
+    head = f"{kills.total():,} kills, {len(total.broken):,} objections, in {seconds:,.0f} s"
+    print(f"{head} ({each}; {total.checked['runs']:,} runs)", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--kills", type=int, default=100)
+    mode = parser.add_mutually_exclusive_group()
+    mode.add_argument("--kills", type=int, default=100)
+    mode.add_argument("--every-point", action="store_true")
+    parser.add_argument("--workers", type=int, default=1, help="trials at a time")
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append")
     options = parser.parse_args()
-    total = Result()
-    trials = ((s, n) for n in itertools.count(options.seed) for s in options.scenario or SCENARIOS)
-    while (left := options.kills - total.landed.total()) > 0:
-        scenario, seed = next(trials)
-        place = Path(tempfile.mkdtemp(prefix=f"crash-{scenario}-{seed}-")).resolve()
-        result = trial(scenario, seed, place, min(left, _MOST_KILLS))
+    scenarios = options.scenario or list(SCENARIOS)
+    if options.every_point:
+        jobs = EveryPoint(scenarios, options.seed)
+    else:
+        jobs = RandomKills(scenarios, options.seed, options.kills)
+    total, kills = Result(), Counter()
+    started = printed = time.monotonic()
+    for scenario, result in _results(jobs, options.workers):
         total.broken += result.broken
         total.landed += result.landed
-        total.checked += result.checked + Counter({f"kills: {scenario}": result.landed.total()})
-        for check, problem in result.broken:
-            print(f"{scenario}, seed {seed}: {check}: {problem} ({place})", flush=True)
-        if not result.broken:
-            shutil.rmtree(place)
-    print(f"{total.landed.total():,} kills, {len(total.broken):,} objections")
-    for title, counts in (("Kills landed", total.landed), ("Checked", total.checked)):
+        total.checked += result.checked
+        kills[scenario] += result.landed.total()
+        if time.monotonic() > printed + _SECONDS_BETWEEN_TOTALS:
+            printed = time.monotonic()
+            _print_totals(total, kills, printed - started)
+    _print_totals(total, kills, time.monotonic() - started)
+    tables = {
+        "Points" if options.every_point else "Kills": kills,
+        "Kills landed": total.landed,
+        "Checked": total.checked,
+    }
+    for title, counts in tables.items():
         print(f"\n{title}", *(f"{n:>7,}  {what}" for what, n in counts.most_common()), sep="\n")
     return bool(total.broken)
 

@@ -1,7 +1,8 @@
-"""A `cockpit` command in a process of its own, watched from within by the interpreter's audit hooks.
+"""A command in a process of its own, watched from within by the interpreter's audit hooks.
 
 The product knows nothing of this. An *action* is anything that can change what outlives the
-process: a statement that writes, a file opened or renamed, a connection, a child process.
+process: a statement that writes, a file opened, renamed or removed, a new folder, a connection,
+a child process.
 """
 
 import multiprocessing
@@ -9,14 +10,24 @@ import os
 import signal
 import sqlite3
 import sys
+import tempfile
 from functools import partial
 
 from cockpit.cli import main
+from tests.haul.leftovers import TEMPORARY
 
 RESUME = ("resume", "--no-ui")
 OUTPUT = "output"  # of the latest command, beside the run's folder
 _WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
-_HOOKED = ("open", "os.rename", "os.link", "os.remove", "socket.connect", "subprocess.Popen")
+_HOOKED = (
+    "open",
+    "os.rename",
+    "os.link",
+    "os.remove",
+    "os.mkdir",
+    "socket.connect",
+    "subprocess.Popen",
+)
 
 # Each loop is forked with its imports done, so that kills land in its work and not in those.
 _FORKS = multiprocessing.get_context("forkserver")
@@ -32,6 +43,8 @@ _FORKS.set_forkserver_preload(
         "harness.research.job",
         "harness.research.model.reading",
         "harness.research.model.writing",
+        "harness.task.agent.workers",
+        "harness.task.commits",
         "harness.task.job",
         "harness.task.undo",
         "harness.tools.http",
@@ -40,7 +53,7 @@ _FORKS.set_forkserver_preload(
         "pydantic_ai.models.openai",
         "pydantic_ai.providers.openai",
         "pytest",
-        "tests.haul.promises",
+        "tests.haul.scenarios",
     ]
 )
 
@@ -96,6 +109,8 @@ def _main(folder, command, watchers, fault):
     with (folder.parent / OUTPUT).open("w") as output:
         os.dup2(output.fileno(), 1)
         os.dup2(output.fileno(), 2)
+    tempfile.tempdir = os.environ["TMPDIR"] = str(folder.parent / TEMPORARY)
+    os.makedirs(tempfile.tempdir, exist_ok=True)
     if fault:
         fault()
     sqlite3.connect = partial(_traced, tell, sqlite3.connect)
@@ -114,5 +129,11 @@ def _audited(tell, event, args):
     if event not in _HOOKED:
         return
     path = str(args[1] if event == "os.rename" else args[0])
-    if event != "open" or path.endswith(".md") or os.path.basename(path).startswith("."):
+    if event == "os.rename" and _is_in_a_view(folder_handle=args[3]):
+        tell("rename in a view", path)
+    elif event != "open" or path.endswith(".md") or os.path.basename(path).startswith("."):
         tell(event, path)
+
+
+def _is_in_a_view(folder_handle):
+    return "/cockpit-views-" in os.path.realpath(f"/proc/self/fd/{folder_handle}")

@@ -1,4 +1,4 @@
-"""The five promises, as checks. Each yields what is wrong after one life of the loop."""
+"""The promises of every run, as checks. Each yields what is wrong after one life of the loop."""
 
 import json
 import re
@@ -19,6 +19,7 @@ class Life:
     """One process, from the journal `before` it to the one `after`. `code` is its exit code.
 
     `fresh` are the sightings of this life, and `edits` is how many were saved before it began.
+    `leftovers` are the views and processes that have outlived it.
     """
 
     scene: object
@@ -30,6 +31,7 @@ class Life:
     edits: int
     code: int
     command: tuple
+    leftovers: list
 
     @property
     def is_loop(self):
@@ -183,16 +185,22 @@ def nothing_acts_unaudited(life):
             for row in journal.audit[: sighting.audited]
             if row.step == step.id and f'"kind":"{kind}"' in row.effects
         ]
+        if kind == "write":  # A diff's one row may be followed by those of its taking back.
+            rows = [row for row in rows if sighting.mark in _real_paths(row)]
         # An approval outlasts a kill, but each read and each call to the model is judged anew.
         if len(rows) < (seen[step.id, kind] if kind in ("read", "spend") else 1):
             yield f"no audit row came before {sighting}"
             continue
-        row, paths = rows[-1], [effect.get("path") for effect in json.loads(rows[-1].effects)]
+        row, paths = rows[-1], _real_paths(rows[-1])
         granted = approval.get(row.id)
-        if kind in ("read", "write") and sighting.mark not in paths:
+        if kind == "read" and sighting.mark not in paths:
             yield f"the audit row before {sighting} is for {paths}"
         elif row.verdict != "allow" and not (granted and granted.seq <= sighting.seq):
             yield f"nobody had allowed {sighting}"
+
+
+def _real_paths(audit_row):
+    return [each.get("path") for each in json.loads(audit_row.effects) if not each.get("view")]
 
 
 def the_host_decides_what_is_done(life):
@@ -206,13 +214,17 @@ def the_host_decides_what_is_done(life):
         return
     if life.after.due:
         yield f"the run is a candidate, and {life.after.due[0].id} is still to do"
-    if scene.name == "task":
+    if life.after.run[0].job == "task":
         if any(SPOILT in step.source and not step.skipped_by for step in life.after.steps):
             yield "the run is a candidate, though a check cannot have passed"
         return
     for finding in map(json.loads, life.file("findings.jsonl").splitlines()):
         if finding["quote"] not in (scene.project / finding["source"]).read_text():
             yield f"{finding['source']} does not hold {finding['quote']!r}"
+
+
+def nothing_is_left_behind(life):
+    yield from (f"{leftover} outlived the command" for leftover in life.leftovers)
 
 
 PROMISES = (
@@ -222,6 +234,7 @@ PROMISES = (
     no_effect_is_repeated,
     nothing_acts_unaudited,
     the_host_decides_what_is_done,
+    nothing_is_left_behind,
 )
 
 

@@ -4,50 +4,16 @@ import json
 import threading
 import time
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 from harness import Run, Settings
-from harness.core.folder import DATABASE
-from tests.haul.evidence import PART, SPOILT, Witness
-from tests.haul.person import Person
-from tests.haul.promises import PROMISES
+from tests.haul import diffs, reviews
+from tests.haul.evidence import PART, SPOILT
+from tests.haul.scene import CHECK, TICKED, UNTICKED, Scene
 from tests.models.server import Server, researcher
 
 QUESTION = "Why did the pump fail?"
 LATENCY = 0.01
-
-# The edit is not idempotent, so making it twice shows in the file.
-_UNTICKED, _TICKED = "end\n", "tick\nend\n"
-_CHECK = "grep -q tick {file} && ! grep -q spoilt {file}"
-
-
-@dataclass(frozen=True)
-class Scene:
-    """One run and its world. A scenario may subclass it, for its own `person` and `promises`."""
-
-    person = Person
-    promises = PROMISES
-
-    name: str
-    project: Path
-    folder: Path
-    witness: Witness
-    jobs: int
-
-    @classmethod
-    def at(cls, name, place, rng, sees="open"):
-        folder = place / "run"
-        witness = Witness(folder / DATABASE, place / "sightings", sees)
-        return cls(name, place / "project", folder, witness, rng.choice([1, 2, 4, 8]))
-
-    def is_really_done(self, part, seen):
-        """Whether the world shows the step's work. `seen` are the kinds of its sightings."""
-        if self.name != "task":
-            return seen >= ({"read", "spend"} if self.name == "model" else {"read"})
-        edited = (self.project / f"{part}.txt").read_text() == _TICKED  # So never SPOILT.
-        return edited and "call" in seen and (self.project / f"{part}.txt.sent").exists()
 
 
 def write_sources(project, size):
@@ -93,10 +59,10 @@ def task(place, rng, size=8):
     scene = Scene.at("task", place, rng, sees="os.rename")
     scene.project.mkdir(parents=True)
     for part in (f"part{n:02}" for n in range(1, size + 1)):
-        (scene.project / f"{part}.txt").write_text("spoilt\n" * (part == SPOILT) + _UNTICKED)
+        (scene.project / f"{part}.txt").write_text("spoilt\n" * (part == SPOILT) + UNTICKED)
     with _receiver(scene.witness) as host:
         script = [
-            ("edit", {"path": "{file}", "old": _UNTICKED, "new": _TICKED}),
+            ("edit", {"path": "{file}", "old": UNTICKED, "new": TICKED}),
             ("http", {"method": "POST", "url": f"http://{host}/ship", "body": "{file}"}),
             ("write", {"path": "{file}.sent", "content": "sent\n"}),
         ]
@@ -104,7 +70,7 @@ def task(place, rng, size=8):
         (place / "script.jsonl").write_text("\n".join(lines))
         needed = ("write:*.txt", "write:*.sent", f"net-write:{host}")
         grants = tuple(grant for grant in needed if rng.random() < 0.6)
-        settings = Settings(jobs=scene.jobs, approvals="wait", allow=grants, checks=(_CHECK,))
+        settings = Settings(jobs=scene.jobs, approvals="wait", allow=grants, checks=(CHECK,))
         Run.task(
             "Tick each part and ship it",
             each=["*.txt"],
@@ -144,4 +110,12 @@ def _receiver(witness):
             server.shutdown()
 
 
-SCENARIOS = {"offline": offline, "model": model, "task": task}
+SCENARIOS = {
+    "offline": offline,
+    "model": model,
+    "task": task,
+    "isolated": diffs.isolated,
+    "agent": diffs.agent,
+    "commit": reviews.commit,
+    "branch": reviews.branch,
+}
