@@ -38,10 +38,10 @@ async def run_command(
     """Run a command to its end, keeping `keep` bytes of its output, and leave no process behind."""
     output, errors = HeadAndTail(keep), HeadAndTail(keep)
     watched = ["/bin/sh", "-c", _WATCHDOG, "sh", *argv]
-    with output.pipe() as out, errors.pipe() as err:
+    with output.pipe() as out, errors.pipe() as err, _lifeline() as lifeline:
         process = await asyncio.create_subprocess_exec(
             *watched,
-            stdin=asyncio.subprocess.PIPE,
+            stdin=lifeline,
             stdout=out,
             stderr=out if merge_errors else err,
             cwd=cwd,
@@ -57,6 +57,21 @@ async def run_command(
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
     return Completed(code, bytes(output.kept), bytes(errors.kept), output.cut)
+
+
+@contextmanager
+def _lifeline() -> Iterator[int]:
+    """The end of a pipe that closes when the block is left.
+
+    It is not asyncio's own pipe: cancelled as a command starts, asyncio would wait for the watchdog
+    to let go of that, while the watchdog waits for it to close.
+    """
+    watched, held = os.pipe()
+    try:
+        yield watched
+    finally:
+        os.close(watched)
+        os.close(held)
 
 
 class HeadAndTail:

@@ -84,8 +84,7 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
             old = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False)
             _require_file(old, path)
             mode = stat.S_IMODE(old.st_mode) if mode is None else mode
-        # Named after its target, so that the retry clears away a draft that a kill left.
-        draft = f".cockpit-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
+        draft = _draft_name(path)
         with suppress(FileNotFoundError):
             os.unlink(draft, dir_fd=folder)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
@@ -102,6 +101,17 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
             os.unlink(draft, dir_fd=folder)
             raise
         _sync(folder)
+
+
+def remove_draft(path: Path) -> None:
+    """Remove the temporary file that a kill in `replace` may have left beside this path."""
+    with suppress(OSError):
+        remove(path.with_name(_draft_name(path)))
+
+
+def _draft_name(path: Path) -> str:
+    # Named after its target, so that one that a kill has left can be found again.
+    return f".cockpit-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
 
 
 def remove(path: Path) -> None:

@@ -92,6 +92,7 @@ class TaskJob:
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
         self._script = await self._journal.read(runs.fact, "script")
+        await self._restorer.clear_drafts()
         await self._delivery.recover()
         await self._safe_point.checkpoint()
         await self._journal.write(_retry_denied, self._permissions_hash())

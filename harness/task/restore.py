@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from harness.core.folder import RunFolder
+from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action, Gate
 from harness.journal import edits
@@ -87,8 +88,8 @@ class Restorer:
             return restored
         if changes:
             # An approval holds only for the same text, so the order is fixed: latest file first.
-            paths = [file.path for file in reversed(history.by_file(chosen))]
-            changes = {path: changes[path] for path in paths if path in changes}
+            order = [file.path for file in reversed(history.by_file(chosen))]
+            changes = {path: changes[path] for path in order if path in changes}
             detail = await asyncio.to_thread(self._readable_diffs, changes, step)
             decision = await self._gate.admit(_action("restore", changes, detail), step, key)
             if not decision.allowed:
@@ -97,6 +98,11 @@ class Restorer:
             await self._apply(group, restored)
         await asyncio.to_thread(self._remove_folders, restored.files)
         return restored
+
+    async def clear_drafts(self) -> None:
+        """Remove the temporary files that a kill has left beside the files that the run changes."""
+        for name in {edit.path for edit in await self._journal.read(edits.everything)}:
+            await asyncio.to_thread(paths.remove_draft, history.absolute(name, self._gate.root))
 
     async def _groups(self, direction: Direction, chosen: Sequence[Edit]) -> list[_Group]:
         """Group the files, and refuse linked ones that a later edit, not chosen, has built on."""

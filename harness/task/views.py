@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -69,9 +70,9 @@ class Views:
 
     def _make_home(self) -> None:
         temporary = Path(tempfile.gettempdir()).resolve()
-        self._home = Path(tempfile.mkdtemp(prefix=self._prefix, dir=temporary))
-        (self._home / "originals").mkdir()
-        with_leftovers = list(temporary.glob(f"{self._prefix}*"))  # A power cut leaves some.
+        self._home = temporary / f"{self._prefix}{secrets.token_hex(8)}"
+        # A power cut leaves some. The cleaner starts first, so that a kill leaves none.
+        with_leftovers = [self._home, *temporary.glob(f"{self._prefix}*")]
         self._cleaner = subprocess.Popen(
             ["/bin/sh", "-c", _CLEANER, "sh", *with_leftovers],
             stdin=subprocess.PIPE,
@@ -79,6 +80,8 @@ class Views:
             stderr=subprocess.DEVNULL,
             start_new_session=True,
         )
+        self._home.mkdir(0o700)
+        (self._home / "originals").mkdir()
         self._left_out = [self._folder.path, *with_leftovers]
 
     async def _find_project(self) -> Project:

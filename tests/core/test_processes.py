@@ -1,3 +1,7 @@
+import asyncio
+
+import pytest
+
 from harness.core.processes import run_command
 
 
@@ -18,3 +22,18 @@ async def test_long_output_keeps_both_ends(tmp_path):
 
 async def test_a_command_that_runs_out_of_time_has_no_exit_code(tmp_path):
     assert (await shell("yes", tmp_path, timeout=0.1)).code is None
+
+
+@pytest.mark.parametrize("ticks", [1, 2, 3])
+def test_a_command_that_is_cancelled_as_it_starts_ends(ticks, tmp_path, until):
+    async def cancel_early():
+        command = ["sh", "-c", "touch begun; sleep 600"]
+        running = asyncio.create_task(run_command(command, cwd=tmp_path, timeout=600))
+        for _ in range(ticks):
+            await asyncio.sleep(0)
+        until((tmp_path / "begun").exists)  # It blocks, so asyncio gets no further with the start.
+        running.cancel()
+        await asyncio.wait([running], timeout=30)
+        return running.cancelled()
+
+    assert asyncio.run(cancel_early())

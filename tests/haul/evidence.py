@@ -57,6 +57,9 @@ class Witness:
         os.write(file, line.encode())
         os.close(file)
 
+    def has_seen(self, kind):
+        return any(sighting.kind == kind for sighting in self.sightings())
+
     def sightings(self):
         lines = self.log.read_text().splitlines() if self.log.exists() else []
         return [Sighting(*json.loads(line)) for line in lines]

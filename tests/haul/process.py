@@ -97,6 +97,17 @@ class AfterEffect:
         self._left -= kind in ("os.rename", "socket.connect")
 
 
+class When:
+    """A watcher that acts just before the first action at which `holds()`."""
+
+    def __init__(self, holds, act):
+        self._holds, self._act = holds, act
+
+    def __call__(self, kind, detail):
+        if self._holds():
+            self._act()
+
+
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
 

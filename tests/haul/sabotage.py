@@ -5,7 +5,7 @@ from harness.gate import gate
 from harness.journal import steps
 from harness.reporting import coverage
 from harness.steering import client
-from harness.task import baseline, calls
+from harness.task import baseline, calls, contents, delivery, git, views
 
 
 def forget_the_queue():
@@ -16,11 +16,12 @@ def merge_again_on_resume():
     _on_resume("UPDATE instructions SET applied_at = NULL")
 
 
-def _on_resume(statement):
+def _on_resume(*statements):
     reopen = client.reopen
 
     def tamper(db, plan):
-        db.execute(statement)
+        for statement in statements:
+            db.execute(statement)
         reopen(db, plan)
 
     client.reopen = tamper
@@ -64,3 +65,35 @@ def take_finish_on_trust():
         return []
 
     baseline.Baseline.compare = no_checks
+
+
+def apply_without_an_intent():
+    contents.intend = lambda *_: None
+
+
+def keep_half_a_diff():
+    async def leave_it(self):
+        return None
+
+    delivery.Delivery.recover = leave_it
+
+
+def forget_the_verdicts():
+    _on_resume("DROP TRIGGER reviews_no_delete", "DELETE FROM reviews")
+
+
+def commit_twice():
+    commit = git.Repository.commit
+
+    def twice(self, parent, message):
+        return commit(self, commit(self, parent, message), message)
+
+    git.Repository.commit = twice
+
+
+def keep_the_views():
+    views._CLEANER = "read _"
+
+
+def leave_a_process():
+    views._CLEANER += "; sleep 60 &"

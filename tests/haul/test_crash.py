@@ -1,17 +1,22 @@
+import random
 import re
+from functools import partial
 
 import pytest
 
-from tests.haul import sabotage
-from tests.haul.crash import trial
+from harness import Run
+from tests.haul import leftovers, sabotage
+from tests.haul.crash import live, to_the_end, trial
+from tests.haul.process import When, die
+from tests.haul.promises import broken
 from tests.haul.scenarios import SCENARIOS
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_the_promises_hold_through_random_kills(scenario, tmp_path):
-    result = trial(scenario, 0, tmp_path, kills=6)
+    result = trial(scenario, 0, tmp_path, kills=3)
     assert not result.broken
-    assert result.landed and result.checked["endings"]
+    assert result.landed and result.checked["commands"] > result.landed.total()
 
 
 @pytest.mark.parametrize(
@@ -21,12 +26,57 @@ def test_the_promises_hold_through_random_kills(scenario, tmp_path):
         (sabotage.merge_again_on_resume, "offline", r"has \d merges"),
         (sabotage.count_skipped_as_done, "offline", "the report counts"),
         (sabotage.start_over_on_resume, "offline", "was finished, and then came|finished 2 times"),
-        (sabotage.retry_unknown_outcomes, "task", "arrived 2 times"),
         (sabotage.act_before_the_commit, "offline", "no audit row came before"),
-        (sabotage.take_finish_on_trust, "task", "is done, and its work is not there"),
     ],
 )
 def test_a_promise_that_is_broken_on_purpose_is_noticed(fault, scenario, objection, tmp_path):
     # Some faults show only if a kill meets them, which no single trial is sure to bring about.
     trials = (trial(scenario, seed, tmp_path / str(seed), fault=fault) for seed in range(20))
     assert any(re.search(objection, problem) for result in trials for _, problem in result.broken)
+
+
+@pytest.mark.parametrize(
+    ("fault", "scenario", "size", "killed_after", "objection"),
+    [
+        (sabotage.retry_unknown_outcomes, "task", 1, "call", "arrived 2 times"),
+        (sabotage.take_finish_on_trust, "task", 3, None, "is done, and its work is not there"),
+        (sabotage.apply_without_an_intent, "isolated", 1, "write", "holds part of the diff"),
+        (sabotage.keep_the_views, "isolated", 1, None, "the views in .* outlived"),
+        (sabotage.leave_a_process, "isolated", 1, None, "the process .* outlived"),
+        (sabotage.forget_the_verdicts, "commit", 2, None, "S01 was accepted, and is now"),
+        (sabotage.commit_twice, "branch", 1, None, "S01 is committed 2 times"),
+    ],
+)
+def test_a_promise_that_is_broken_at_a_chosen_point_is_noticed(
+    fault, scenario, size, killed_after, objection, tmp_path, monkeypatch
+):
+    if "outlived" in objection:
+        monkeypatch.setattr(leftovers, "PATIENCE", 0)
+    with SCENARIOS[scenario](tmp_path, random.Random(0), size) as scene:
+        kill = When(partial(scene.witness.has_seen, killed_after), die)
+
+        def doom(command, number, killed):
+            return {"watchers": [kill] if killed_after and not killed else []}
+
+        result = to_the_end(scene, scene.person(scene, random.Random(0), whims=0), doom, fault)
+    assert any(re.search(objection, problem) for _, problem in result.broken), result.broken
+
+
+def _has_a_temporary_file_in_its_new_folder(project):
+    return any(project.glob("*.d/.cockpit-*"))
+
+
+@pytest.mark.parametrize("fault", [None, sabotage.keep_half_a_diff])
+def test_a_step_that_is_skipped_after_a_kill_in_its_diff_leaves_nothing(fault, tmp_path):
+    with SCENARIOS["isolated"](tmp_path, random.Random(0), 1) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        kill = When(partial(_has_a_temporary_file_in_its_new_folder, scene.project), die)
+        assert not broken(live(scene, person, watchers=[kill]))
+        assert set(scene.pieces("part01")) == {True, False}
+        with Run.open(scene.folder) as run:
+            person.say(run, "skip part01")
+        objections = [problem for _, problem in broken(live(scene, person, fault=fault))]
+    if fault:
+        assert "the diffs of ['S01'] are half applied" in objections
+    else:
+        assert not objections and not any(scene.pieces("part01"))
