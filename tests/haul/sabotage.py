@@ -85,8 +85,8 @@ def forget_the_verdicts():
 def commit_twice():
     commit = git.Repository.commit
 
-    def twice(self, parent, message):
-        return commit(self, commit(self, parent, message), message)
+    def twice(self, parent, commits):
+        return commit(self, commit(self, parent, commits)[-1], commits)
 
     git.Repository.commit = twice
 
