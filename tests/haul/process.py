@@ -7,6 +7,7 @@ a child process.
 
 import multiprocessing
 import os
+import re
 import signal
 import sqlite3
 import sys
@@ -18,7 +19,10 @@ from tests.haul.leftovers import TEMPORARY
 
 RESUME = ("resume", "--no-ui")
 OUTPUT = "output"  # of the latest command, beside the run's folder
-_WRITES = ("BEGIN IMMEDIATE", "INSERT", "UPDATE", "DELETE")
+CACHE = "cache"  # beside it too
+_WRITES = re.compile(
+    r"(\s|--.*\n)*(BEGIN IMMEDIATE|INSERT|UPDATE|DELETE|ALTER|CREATE|PRAGMA user_version=)"
+)
 _HOOKED = (
     "open",
     "os.rename",
@@ -34,12 +38,16 @@ _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
     [
         "anyio._backends._asyncio",
+        "babel.units",
         "chardet",
         "cockpit.cli.headless",
         "cockpit.cli.root",
         "harness.api.launch",
         "harness.models.caller",
+        "harness.models.openai_clients",
         "harness.models.provider",
+        "harness.research.correcting",
+        "harness.research.finding.searcher",
         "harness.research.job",
         "harness.research.model.reading",
         "harness.research.model.writing",
@@ -50,6 +58,7 @@ _FORKS.set_forkserver_preload(
         "harness.tools.http",
         "httpcore2",
         "openai.resources.chat",
+        "openai.resources.responses",
         "pydantic_ai.models.openai",
         "pydantic_ai.providers.openai",
         "pytest",
@@ -122,6 +131,7 @@ def _main(folder, command, watchers, fault):
         os.dup2(output.fileno(), 2)
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder.parent / TEMPORARY)
     os.makedirs(tempfile.tempdir, exist_ok=True)
+    os.environ["XDG_CACHE_HOME"] = str(folder.parent / CACHE)
     if fault:
         fault()
     sqlite3.connect = partial(_traced, tell, sqlite3.connect)
@@ -132,7 +142,7 @@ def _main(folder, command, watchers, fault):
 
 def _traced(tell, connect, *args, **options):
     db = connect(*args, **options)
-    db.set_trace_callback(lambda sql: sql.startswith(_WRITES) and tell("sql", sql))
+    db.set_trace_callback(lambda sql: _WRITES.match(sql) and tell("sql", sql))
     return db
 
 
@@ -142,7 +152,9 @@ def _audited(tell, event, args):
     path = str(args[1] if event == "os.rename" else args[0])
     if event == "os.rename" and _is_in_a_view(folder_handle=args[3]):
         tell("rename in a view", path)
-    elif event != "open" or path.endswith(".md") or os.path.basename(path).startswith("."):
+    elif (
+        event != "open" or path.endswith((".md", ".png")) or os.path.basename(path).startswith(".")
+    ):
         tell(event, path)
 
 

@@ -219,7 +219,7 @@ def the_host_decides_what_is_done(life):
             yield "the run is a candidate, though a check cannot have passed"
         return
     for finding in map(json.loads, life.file("findings.jsonl").splitlines()):
-        if finding["quote"] not in (scene.project / finding["source"]).read_text():
+        if finding["quote"] not in scene.text_of(finding["source"]):
             yield f"{finding['source']} does not hold {finding['quote']!r}"
 
 

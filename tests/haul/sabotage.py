@@ -9,14 +9,14 @@ from harness.task import baseline, calls, contents, delivery, git, views
 
 
 def forget_the_queue():
-    _on_resume("DELETE FROM instructions")
+    on_resume("DELETE FROM instructions")
 
 
 def merge_again_on_resume():
-    _on_resume("UPDATE instructions SET applied_at = NULL")
+    on_resume("UPDATE instructions SET applied_at = NULL")
 
 
-def _on_resume(*statements):
+def on_resume(*statements):
     reopen = client.reopen
 
     def tamper(db, plan):
@@ -79,7 +79,7 @@ def keep_half_a_diff():
 
 
 def forget_the_verdicts():
-    _on_resume("DROP TRIGGER reviews_no_delete", "DELETE FROM reviews")
+    on_resume("DROP TRIGGER reviews_no_delete", "DELETE FROM reviews")
 
 
 def commit_twice():

@@ -9,21 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from harness import Run, Settings
 from tests.haul import diffs, reviews
 from tests.haul.evidence import PART, SPOILT
-from tests.haul.scene import CHECK, TICKED, UNTICKED, Scene
+from tests.haul.research import scenarios as research
+from tests.haul.scene import CHECK, LATENCY, QUESTION, TICKED, UNTICKED, Scene, write_sources
 from tests.models.server import Server, researcher
-
-QUESTION = "Why did the pump fail?"
-LATENCY = 0.01
-
-
-def write_sources(project, size):
-    project.mkdir(parents=True, exist_ok=True)
-    for n in range(1, size + 1):
-        (project / f"part{n:02}.md").write_text(
-            f"# Inspection of part{n:02}\n\nThe pump did fail after {n * 37} hours, when valve"
-            f" {n} stuck.\n\nThe canteen was painted in week {n}.\n"
-        )
-    return sorted(path.name for path in project.glob("part*.md"))
 
 
 def _research(scene, size, **settings):
@@ -118,4 +106,5 @@ SCENARIOS = {
     "agent": diffs.agent,
     "commit": reviews.commit,
     "branch": reviews.branch,
+    **research.SCENARIOS,
 }

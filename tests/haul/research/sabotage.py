@@ -1,0 +1,52 @@
+"""Ways to break research's promises on purpose, in the watched process alone."""
+
+from harness.journal import corrections, database, searches, spending
+from harness.research.screening import judge
+from harness.sources import cache
+from tests.haul.sabotage import on_resume
+
+
+def drop_the_correction():
+    corrections.add = lambda db, correction: None
+
+
+def overwrite_corrections():
+    on_resume("DROP TRIGGER IF EXISTS corrections_no_delete", "DELETE FROM corrections")
+
+
+def forget_followups():
+    on_resume("DELETE FROM followups")
+
+
+def forget_paid_replies():
+    spending.answer = lambda db, key: None
+
+
+def search_from_the_start():
+    on_resume("UPDATE searches SET cursor = ''")
+
+
+def lose_the_results():
+    take = searches.take_unplanned
+    searches.take_unplanned = lambda db: take(db)[:1]
+
+
+def ignore_the_verdict():
+    async def rejection(*_):
+        return ""
+
+    judge.rejection = rejection
+
+
+def ignore_the_cache():
+    cache._load = lambda entry: None
+
+
+def migrate_in_pieces():
+    first, *later = database.MIGRATIONS
+    in_pieces = (script.replace(";", "; COMMIT; BEGIN IMMEDIATE;", 1) for script in later)
+    database.MIGRATIONS = (first, *in_pieces)
+
+
+def start_old_steps_again():
+    on_resume("UPDATE steps SET state = 'pending'")

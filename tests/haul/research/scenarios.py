@@ -1,0 +1,12 @@
+"""The scenarios for what research adds to a run, and the promises that go with each."""
+
+from tests.haul.research import migration, scan, search, table
+
+SCENARIOS = {
+    "corrections": table.corrections,
+    "followups": table.followups,
+    "search": search.search,
+    "migration": migration.migration,
+}
+if scan.HAS_TESSERACT:
+    SCENARIOS["scan"] = scan.scan

@@ -1,0 +1,91 @@
+"""Runs whose table is corrected and asked about: offline, and with a model."""
+
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+
+from harness import Run, Settings
+from tests.haul.promises import PROMISES
+from tests.haul.research import paying
+from tests.haul.research.reviewer import Reviewer
+from tests.haul.scene import LATENCY, QUESTION, Scene, write_sources
+from tests.models.server import Server
+
+
+def a_persons_word_stands(life):
+    person = life.person
+    if not life.is_loop and life.code > 0:
+        yield f"`{' '.join(life.command)}` exited with {life.code}: {life.output[-300:]}"
+    with Run.open(life.scene.folder) as run:
+        table = run.table()
+    reviewed = {
+        (row.step.id, question.id): (cell.values, cell.by)
+        for row in table.rows
+        for question, cell in zip(table.questions, row.cells, strict=True)
+        if cell.reviewed
+    }
+    for cell in sorted(reviewed.keys() | person.cells.keys()):
+        if (now := reviewed.get(cell)) != (given := person.cells.get(cell)):
+            yield f"a person's word on {cell} was {given}, and the table has {now}"
+    excluded = {row.step.id for row in table.rows if row.exclusion}
+    if excluded != person.excluded:
+        yield f"a person excluded {sorted(person.excluded)}, and the table {sorted(excluded)}"
+
+
+def no_followup_is_lost(life):
+    with Run.open(life.scene.folder) as run:
+        # Only the mark of a later correction may be added to an answer.
+        kept = [replace(each, corrected=()) for each in run.followups()]
+    for question, answer in life.person.answers.items():
+        if answer is None or replace(answer, corrected=()) not in kept:
+            yield f"the answer to {question!r} was acknowledged and is lost"
+        elif answer.failure:
+            yield f"{question!r} got no answer: {answer.failure}"
+        elif life.ended and question not in life.file("report.md"):
+            yield f"the report leaves out the follow-up {question!r}"
+    if life.ended and not all(row.answered for row in life.after.followups):
+        yield "the run ended with a follow-up still waiting"
+
+
+class Corrected(Scene):
+    person = Reviewer
+    errands = ("set", "confirm", "exclude", "redo")
+    promises = (*PROMISES, a_persons_word_stands, no_followup_is_lost)
+
+
+class Paid(Corrected):
+    errands = ("confirm", "followup", "redo")
+    promises = (*Corrected.promises, *paying.PROMISES)
+
+    @cached_property
+    def model(self):
+        return paying.Model(self.witness)
+
+    def is_really_done(self, part, seen):
+        return seen >= {"read", "spend"}
+
+
+@contextmanager
+def corrections(place, rng, size=12):
+    scene = Corrected.at("corrections", place, rng)
+    _plan(scene, size)
+    yield scene
+
+
+@contextmanager
+def followups(place, rng, size=6):
+    scene = Paid.at("followups", place, rng)
+    with Server(scene.model, latency=LATENCY) as server:
+        _plan(scene, size, model="openai:stand-in", base_url=server.url)
+        yield scene
+
+
+def _plan(scene, size, **settings):
+    Run.research(
+        QUESTION,
+        write_sources(scene.project, size),
+        ask=["After how long did it fail? [duration]"],
+        settings=Settings(jobs=scene.jobs, order="given", **settings),
+        folder=scene.folder,
+        root=scene.project,
+    ).close()

@@ -1,0 +1,81 @@
+"""Each promise of research is broken on purpose, in a small run, and its check must object."""
+
+import random
+import re
+from functools import partial
+
+import pytest
+
+from tests.haul.crash import to_the_end
+from tests.haul.process import die
+from tests.haul.research import migration, sabotage, scan, search, table
+
+needs_tesseract = pytest.mark.skipif(not scan.HAS_TESSERACT, reason="no tesseract for OCR")
+
+
+class After:
+    """A watcher that kills once the action whose detail matches has taken effect."""
+
+    def __init__(self, pattern):
+        self._pattern, self._is_seen = pattern, False
+
+    def __call__(self, kind, detail):
+        if self._is_seen and "BEGIN IMMEDIATE" in detail:
+            die()
+        self._is_seen |= bool(re.search(self._pattern, detail))
+
+
+def run(scenario, place, *, fault=None, command="", watcher=None):
+    """Take a run of two steps to its end. The `watcher` sees the first `command` of that name."""
+    watchers = {command: [watcher]}
+    with scenario(place, random.Random(0), size=2) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        return to_the_end(
+            scene, person, lambda command, *_: {"watchers": watchers.pop(command[0], ())}, fault
+        )
+
+
+def objects(result, pattern):
+    return any(re.search(pattern, problem) for _, problem in result.broken)
+
+
+@pytest.mark.parametrize(
+    ("fault", "scenario", "objection"),
+    [
+        (sabotage.drop_the_correction, table.corrections, "word on .* the table has None"),
+        (sabotage.overwrite_corrections, table.corrections, "a person excluded"),
+        (sabotage.forget_followups, table.followups, "was acknowledged and is lost"),
+        (sabotage.search_from_the_start, search.search, "was asked again"),
+        (sabotage.lose_the_results, search.search, "the plan lacks them"),
+        (sabotage.ignore_the_verdict, search.search, "against its verdict"),
+        (sabotage.start_old_steps_again, partial(migration.migration, kind="research"), "again"),
+    ],
+)
+def test_a_promise_that_is_broken_on_purpose_is_noticed(fault, scenario, objection, tmp_path):
+    assert objects(run(scenario, tmp_path, fault=fault), objection)
+
+
+def test_a_reply_that_is_paid_for_again_after_a_kill_is_noticed(tmp_path):
+    kill = {"command": "followup", "watcher": After("UPDATE calls")}
+    result = run(table.followups, tmp_path, fault=sabotage.forget_paid_replies, **kill)
+    assert objects(result, "stored, and then asked for again: .*the lookup")
+
+
+def test_a_followup_that_is_killed_before_it_prints_its_answer_is_not_paid_for_again(tmp_path):
+    kill = {"command": "followup", "watcher": After("answered = 1")}
+    result = run(table.followups, tmp_path, **kill)
+    assert result.landed and not result.broken
+
+
+@needs_tesseract
+def test_a_scan_that_is_recognised_again_after_a_kill_is_noticed(tmp_path):
+    kill = {"command": "resume", "watcher": After(r"/longhaul-cockpit/\w{64}$")}
+    assert objects(
+        run(scan.scan, tmp_path, fault=sabotage.ignore_the_cache, **kill), "worker again"
+    )
+
+
+def test_a_migration_in_pieces_is_noticed(tmp_path):
+    kill = {"command": "status", "watcher": After("ALTER TABLE")}
+    result = run(migration.migration, tmp_path, fault=sabotage.migrate_in_pieces, **kill)
+    assert objects(result, "does not open: .*duplicate column")
