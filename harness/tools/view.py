@@ -76,6 +76,7 @@ class View:
             else:
                 with suppress(FileNotFoundError):
                     paths.remove(self.path / name)
+                    disk.prune(self.path / name, name.count("/"))  # As applying the diff would.
             self._look_at(name)
 
     def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:

@@ -133,7 +133,9 @@ def finished_work_is_kept(life):
         yield f"the database is damaged: {after.integrity}"
     if after.events[: len(before.events)] != before.events:
         yield "the kill took back events that had been committed"
-    finishes = Counter(event.step for event in after.named("step_finished"))
+    # A step that is skipped in flight ends unfinished, and may be brought back.
+    ends = after.named("step_finished")
+    finishes = Counter(event.step for event in ends if event.state != "skipped_by_instruction")
     for step in after.steps:
         allowed = 1 + person.reopened[step.id] + _denials(after, step)
         if finishes[step.id] > allowed:

@@ -80,3 +80,14 @@ def test_a_step_that_is_skipped_after_a_kill_in_its_diff_leaves_nothing(fault, t
         assert "the diffs of ['S01'] are half applied" in objections
     else:
         assert not objections and not any(scene.pieces("part01"))
+
+
+def test_a_redo_finds_no_folder_that_its_earlier_result_had_made(tmp_path):
+    with SCENARIOS["agent"](tmp_path, random.Random(0), 1) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        live(scene, person)
+        with Run.open(scene.folder) as run:
+            person.say(run, "redo S01")
+        person.reopened["S01"] += 1
+        redone = live(scene, person)  # The agent's `mkdir` fails if the folder is there.
+        assert not broken(redone) and [a.state for a in redone.after.attempts] == ["done", "done"]
