@@ -12,7 +12,7 @@ from functools import partial
 import pytest
 
 from harness import Run
-from tests.haul.scenarios import QUESTION, write_sources
+from tests.haul.scene import QUESTION, write_sources
 
 SOURCES = 12
 
