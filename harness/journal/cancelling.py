@@ -21,6 +21,16 @@ def cancellable(db: Db) -> frozenset[str]:
     return frozenset(id for [id] in rows)
 
 
+def applied(db: Db) -> frozenset[str]:
+    """The steps whose diff is in the project, though a kill came before their end was recorded."""
+    rows = db.execute(
+        "SELECT steps.id FROM edits JOIN turns USING (step, operation)"
+        " JOIN steps ON steps.id = edits.step AND steps.attempts = edits.attempt"
+        " WHERE edits.state = 'done' AND tool = 'finish' AND begun AND steps.state = 'pending'"
+    )
+    return frozenset(id for [id] in rows)
+
+
 def cancel(db: Db, id: str, instruction: int) -> None:
     """End the step's attempt and drop its draft, so that the next attempt starts afresh."""
     source, number = db.execute("SELECT source, attempts FROM steps WHERE id = ?", (id,)).fetchone()

@@ -64,7 +64,7 @@ class Arranger(DraftRevision):
                 off = [id for id in chosen if self.steps[id].redo and not self.steps[id].begun]
                 self.change("unredo", off)
                 self.report("call off", off, " from being redone")
-                started = (id for id in chosen if self.steps[id].state not in _UNSTARTED)
+                started = (id for id in chosen if not self.is_unstarted(id))
                 late = [id for id in started if not self.steps[id].redo or self.steps[id].begun]
             case "unskip":
                 self.unskip(waiting)
@@ -92,16 +92,19 @@ class Arranger(DraftRevision):
         if len(self.notes) == before:
             self.notes.append(f"nothing to change for {listed(chosen) or 'that'}")
 
+    def is_unstarted(self, id: str) -> bool:
+        return self.steps[id].state in _UNSTARTED and id not in self.situation.applied
+
     def is_waiting(self, id: str) -> bool:
         step, revisions = self.steps[id], self.situation.worked_under.get(id)
-        if step.state in _UNSTARTED or step.redo is not None or id in self.plan.skipped:
+        if self.is_unstarted(id) or step.redo is not None or id in self.plan.skipped:
             return True
         if step.state != StepState.DONE or not revisions:
             return False
         return bool(self.plan.outstanding(id, revisions))
 
     def skip(self, ids: Iterable[str]) -> None:
-        unstarted = [id for id in ids if self.steps[id].state in _UNSTARTED]
+        unstarted = [id for id in ids if self.is_unstarted(id)]
         fresh = [id for id in unstarted if id not in self.plan.skipped]
         # Those already skipped are claimed too, so they stay skipped if the first is reversed.
         self.change("skip", unstarted)
@@ -152,8 +155,8 @@ class Arranger(DraftRevision):
         if begun := [s.id for s in self.steps.values() if s.redo == instruction and s.begun]:
             self.notes.append(f"{len(begun):,} already being redone: {listed(begun)}")
         anew = [id for id in self.plan.skipped if id not in was.skipped]
-        self.change("unskip", [id for id in anew if self.steps[id].state not in _UNSTARTED])
-        self.report("skip", [id for id in anew if self.steps[id].state in _UNSTARTED])
+        self.change("unskip", [id for id in anew if not self.is_unstarted(id)])
+        self.report("skip", [id for id in anew if self.is_unstarted(id)])
         own = [
             c for r in self.situation.revisions if r.instruction == instruction for c in r.changes
         ]

@@ -16,7 +16,7 @@ from harness.core.plan import Plan
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.journal import attempts, audit, evidence, queue, runs, steps, works
-from harness.journal.cancelling import cancellable
+from harness.journal.cancelling import applied, cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
@@ -96,7 +96,9 @@ def situation_without_steps(
 def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situation:
     counts = steps.counts(db)
     finished = counts[StepState.DONE] + counts[StepState.FAILED]
-    return replace(situation, steps=known, finished=finished, cancellable=cancellable(db))
+    return replace(
+        situation, steps=known, finished=finished, cancellable=cancellable(db), applied=applied(db)
+    )
 
 
 def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation]) -> Situation:

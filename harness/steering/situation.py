@@ -48,7 +48,8 @@ class Situation:
     `steps` and the count of `finished` ones are filled in last, in the merge's own transaction.
     `worked_under` has the revisions under which each done step was worked on.
     By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
-    `cancellable` has the steps in flight that a skip may still cancel.
+    `cancellable` has the steps in flight that a skip may still cancel, and `applied` those that
+    are pending and yet too far on to skip.
     `skims` is the run's setting, `skimmed` has such cells as (step, question), and `prices` are by
     the text of each `ask`.
     """
@@ -63,6 +64,7 @@ class Situation:
     assigned: Mapping[str, tuple[Step, Assignment]] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
     cancellable: frozenset[str] = frozenset()
+    applied: frozenset[str] = frozenset()
     skims: bool = False
     skimmed: frozenset[tuple[str, str]] = frozenset()
     prices: Mapping[str, Price] = field(default_factory=dict)

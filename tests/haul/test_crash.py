@@ -7,6 +7,7 @@ import pytest
 from harness import Run
 from tests.haul import leftovers, sabotage
 from tests.haul.crash import live, to_the_end, trial
+from tests.haul.evidence import Journal
 from tests.haul.process import When, die
 from tests.haul.promises import broken
 from tests.haul.scenarios import SCENARIOS
@@ -80,6 +81,22 @@ def test_a_step_that_is_skipped_after_a_kill_in_its_diff_leaves_nothing(fault, t
         assert "the diffs of ['S01'] are half applied" in objections
     else:
         assert not objections and not any(scene.pieces("part01"))
+
+
+def _has_applied_a_diff(scene):
+    return any(edit.state == "done" for edit in Journal(scene.witness.database).edits)
+
+
+def test_a_step_whose_diff_was_applied_before_a_kill_can_no_longer_be_skipped(tmp_path):
+    with SCENARIOS["agent"](tmp_path, random.Random(0), 1) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        killed = live(scene, person, watchers=[When(partial(_has_applied_a_diff, scene), die)])
+        assert [step.state for step in killed.after.steps] == ["running"]
+        with Run.open(scene.folder) as run:
+            person.say(run, "skip part01")
+        resumed = live(scene, person)
+        assert not broken(resumed) and [step.state for step in resumed.after.steps] == ["done"]
+        assert "already started" in resumed.after.instructions[-1].merge_note
 
 
 def test_a_redo_finds_no_folder_that_its_earlier_result_had_made(tmp_path):
