@@ -33,38 +33,8 @@ _HOOKED = (
     "subprocess.Popen",
 )
 
-# Each loop is forked with its imports done, so that kills land in its work and not in those.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload(
-    [
-        "anyio._backends._asyncio",
-        "babel.units",
-        "chardet",
-        "cockpit.cli.headless",
-        "cockpit.cli.root",
-        "harness.api.launch",
-        "harness.models.caller",
-        "harness.models.openai_clients",
-        "harness.models.provider",
-        "harness.research.correcting",
-        "harness.research.finding.searcher",
-        "harness.research.job",
-        "harness.research.model.reading",
-        "harness.research.model.writing",
-        "harness.task.agent.workers",
-        "harness.task.commits",
-        "harness.task.job",
-        "harness.task.undo",
-        "harness.tools.http",
-        "httpcore2",
-        "openai.resources.chat",
-        "openai.resources.responses",
-        "pydantic_ai.models.openai",
-        "pydantic_ai.providers.openai",
-        "pytest",
-        "tests.haul.scenarios",
-    ]
-)
+_FORKS.set_forkserver_preload(["tests.haul.preloaded"])
 
 
 def launch(folder, *watchers, command=RESUME, fault=None):
