@@ -1,5 +1,7 @@
 """Where a run's settings come from, and which of them a change of model keeps."""
 
+from collections import defaultdict
+
 import pytest
 
 from cockpit.defaults import from_config_file, new_settings
@@ -118,8 +120,8 @@ def test_the_form_chooses_a_model_as_the_flag_does(notes, monkeypatch, typed, mo
     save_config(f'model = "vllm:ours"\nbase_url = "{ADDRESS}"')
     monkeypatch.setattr(Run, "detach", lambda run: run)
 
-    values = {"goal": "Why?", "names": notes, "model": typed, "budget": ""}
-    with form.start("research", values, isolate=False, split=False) as run:
+    values = defaultdict(str, goal="Why?", names=notes, model=typed)
+    with form.start("research", values, isolate=False, split=False, skim=False) as run:
         settings = run.status().settings
 
     assert (settings.model, settings.base_url) == (model, base_url)

@@ -120,7 +120,7 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
-        criteria = map(str.strip, re.split("[;\n]", values.get("screen", "")))
+        criteria = map(str.strip, re.split("[;\n]", values["screen"]))
         settings = replace(
             settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim
         )
