@@ -12,7 +12,6 @@ from cockpit.cli.command import command, folder_option, json_option
 from cockpit.cli.flags import AGENT, MODEL, Flags, with_flags
 from cockpit.defaults import new_settings, resolve_offline
 from harness import CockpitError, Run, Settings
-from harness.core import clock
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +75,7 @@ def _model(settings: Settings) -> list[Health]:
         detail = "research runs offline, and a task needs --script or --agent"
         return [Health("model", "absent", detail, remedy)]
 
+    from harness.core import clock
     from harness.models.probe import probe
 
     try:
@@ -90,7 +90,7 @@ def _model(settings: Settings) -> list[Health]:
 
 
 def _agent(command: str) -> Iterator[Health]:
-
+    from harness.core import clock
     from harness.tools.agent.catalog import agent_for
 
     try:

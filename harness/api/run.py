@@ -20,12 +20,12 @@ from harness.api.snapshot import Snapshot
 from harness.api.table import TableClient
 from harness.api.validation import check_fits
 from harness.api.view import POLL_SECONDS
-from harness.core import clock
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.core.limits import as_tuple, checked_text
 from harness.core.operations import Control, Operation
 from harness.core.settings import Settings
+from harness.core.stopwatch import Stopwatch
 from harness.journal import evidence, queue, runs, screenings
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
@@ -239,7 +239,7 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
 
     def receipt(self, id: int, timeout: float = 5) -> Instruction:
         """The instruction once it is merged, or as it stands if no loop merges it in time."""
-        waited = clock.Stopwatch()
+        waited = Stopwatch()
         while True:
             alive, instruction = self.alive, self.instruction(id)
             if instruction is None:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from harness.api.client import RunClient
 from harness.api.selecting import in_table
 from harness.api.view import POLL_SECONDS
-from harness.core import clock
 from harness.core.errors import UsageError
 from harness.core.limits import as_tuple, checked_text
 from harness.core.questions import Question
+from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught
 from harness.journal import log, queue
 from harness.journal.database import Db
@@ -99,7 +99,7 @@ class TableClient(RunClient):
         """What a correction changed in its columns, once a live loop has ranked them again."""
         from harness.research import examples
 
-        waited = clock.Stopwatch()
+        waited = Stopwatch()
         while self.alive and waited.elapsed() < timeout:
             with self._reading() as db:
                 if not examples.untaught(db):

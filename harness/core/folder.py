@@ -11,8 +11,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from harness.core import clock
 from harness.core.errors import Busy, CockpitError, UsageError
+from harness.core.stopwatch import Stopwatch
 
 HOME = ".cockpit"
 DATABASE = "cockpit.db"
@@ -150,7 +150,7 @@ class RunFolder:
         lock = self._open_lock("lock")
         # `holder` takes the lock for an instant to test it, and a loop that has just ended may
         # still be tidying up, so one refusal does not yet mean a second loop.
-        waited = clock.Stopwatch()
+        waited = Stopwatch()
         while not _try_lock(lock, fcntl.LOCK_EX):
             if waited.elapsed() > 1:
                 lock.close()

@@ -15,8 +15,8 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from harness.core import clock
 from harness.core.document import Unreadable
+from harness.core.stopwatch import TICK_S, Stopwatch
 
 TIME_LIMIT = 120.0
 MEMORY_LIMIT = 4 << 30
@@ -93,9 +93,9 @@ class _Worker:
 
     def call(self, call: Callable[[], T]) -> tuple[Exception | None, T]:
         self._channel.sendall(pickle.dumps(call))
-        answered, waited = select.poll(), clock.Stopwatch()
+        answered, waited = select.poll(), Stopwatch()
         answered.register(self._channel, select.POLLIN)
-        while not answered.poll(clock.TICK_S * 1000):
+        while not answered.poll(TICK_S * 1000):
             if waited.elapsed() > self._seconds:
                 raise TimeoutError
         with self._channel.makefile("rb") as answers:
