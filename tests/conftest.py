@@ -7,10 +7,15 @@ import time
 from pathlib import Path
 
 import pytest
+from hypothesis import settings
 
 from harness.models.services import SERVICES
 
 REPO = Path(__file__).parent.parent
+
+# A property meets the same examples on every run, and a slow machine does not fail it.
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
 
 
 def pytest_configure():

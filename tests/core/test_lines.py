@@ -1,7 +1,7 @@
 import json
 from difflib import unified_diff
 
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core import lines
@@ -11,7 +11,6 @@ from harness.tools.changes import diff
 texts = st.lists(st.sampled_from([f"{letter}\n" for letter in "abcdefghijkl"]), max_size=80)
 
 
-@settings(deadline=None)
 @given(texts, texts)
 def test_the_quick_match_turns_one_text_into_the_other(old, new):
     pairs = list(lines._equal_lines(old, new))
@@ -21,7 +20,6 @@ def test_the_quick_match_turns_one_text_into_the_other(old, new):
         assert places == sorted(set(places))
 
 
-@settings(deadline=None)
 @given(texts, texts)
 def test_a_short_files_diff_is_difflibs(old, new):
     expected = "".join(list(unified_diff(old, new))[2:]) or "no line changes\n"

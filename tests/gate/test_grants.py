@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.core.errors import UsageError
@@ -136,7 +136,6 @@ def test_a_malformed_grant_is_refused_with_the_right_form(text):
 NAMES = st.lists(st.sampled_from([*"ab*?[]!~ ;$'", "{file}"]), min_size=1, max_size=4).map("".join)
 
 
-@settings(derandomize=True, deadline=None, database=None)
 @given(NAMES, NAMES)
 def test_the_offered_grant_covers_the_request_and_no_other(name, other):
     offer = narrowest(Write(ROOT / name), ROOT)

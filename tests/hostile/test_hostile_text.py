@@ -51,8 +51,6 @@ def few(examples):
     """Each example is a whole run that holds every attack, so none is shrunk."""
     return settings(
         max_examples=examples,
-        derandomize=True,
-        deadline=None,
         phases=[Phase.generate],
         suppress_health_check=list(HealthCheck),
     )

@@ -57,7 +57,7 @@ def shape(page):
     [lambda blocks: GITHUB.render(markdown.render(blocks)), lambda blocks: html.render("", blocks)],
     ids=["md", "html"],
 )
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=60)
 @given(text=texts)
 @example(text='<img src=x onerror="a()"> ![a](http://h/p.png) [b](javascript:c)')
 @example(text="1. one")

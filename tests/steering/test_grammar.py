@@ -95,7 +95,7 @@ def test_an_exception_is_kept_apart_from_what_is_skipped():
 WORDS = "skip only first don't and , . ; 优先 跳过 不要 、 safety S01 ask except \" text: #1 \n"
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(st.text() | st.lists(st.sampled_from(WORDS.split(" ")), max_size=12).map(" ".join))
 def test_whatever_is_typed_becomes_at_least_one_operation(text):
     operations = parse(text)

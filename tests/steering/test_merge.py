@@ -14,7 +14,7 @@ from harness.steering.merge import merge
 from harness.steering.selectors import Names, Selector
 from harness.steering.situation import Situation
 
-seeded = settings(derandomize=True, deadline=None, max_examples=150)
+thorough = settings(max_examples=150)
 STEPS = [
     Step("S01", "docs/ops/pump.md", "Pump log", ("ops",), StepState.DONE, asked=1),
     Step("S02", "docs/ops/valve.pdf", "Valve check", ("safety",)),
@@ -167,7 +167,7 @@ instructions = st.lists(
 )
 
 
-@seeded
+@thorough
 @given(instructions)
 def test_merging_loses_no_step_and_no_finished_work(said):
     _, plan, _ = steer(*said)
@@ -176,7 +176,7 @@ def test_merging_loses_no_step_and_no_finished_work(said):
     assert plan.questions[0].text == "Why?"
 
 
-@seeded
+@thorough
 @given(instructions.filter(len))
 def test_reversing_the_last_instruction_gives_the_plan_before_it(said):
     before = steer(*said[:-1])[1]
@@ -184,7 +184,7 @@ def test_reversing_the_last_instruction_gives_the_plan_before_it(said):
     assert replace(after, revision=before.revision) == before
 
 
-@seeded
+@thorough
 @given(instructions, st.sampled_from(["\n", "  \n", "\n\n"]))
 def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
     revisions, plan, _ = steer(*said)
@@ -192,7 +192,7 @@ def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
     assert planfile.edits(text, revisions) == []
 
 
-@seeded
+@thorough
 @given(instructions, st.permutations(IDS[1:]), st.integers(0, 4))
 def test_the_steps_in_an_edited_file_become_the_plan(said, shuffled, kept):
     revisions, plan, _ = steer(*said)

@@ -29,7 +29,7 @@ def shape(file):
     return [block.type for block in blocks] + live
 
 
-@settings(derandomize=True, deadline=None, max_examples=300)
+@settings(max_examples=300)
 @given(texts)
 def test_markup_is_inert_and_an_edit_beside_it_changes_nothing_else(text):
     revisions, file = planned(text)

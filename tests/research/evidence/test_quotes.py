@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from harness.research.evidence import find_quote, quote
 
-seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
+thorough = settings(max_examples=150)
 
 WORDS = [
     "pump",
@@ -23,7 +23,7 @@ gaps = st.sampled_from([" ", "  ", "\n", "\t", "\u00a0", " \n  ", "\n> "])
 TYPED = str.maketrans({"’": "'", "“": '"', "”": '"', "ﬁ": "fi", "é": "e\u0301", "-": "–"})
 
 
-@seeded
+@thorough
 @given(words, st.data())
 def test_a_quote_is_found_whatever_its_spacing_case_and_typography(chosen, data):
     written = chosen[0] + "".join(data.draw(gaps) + word for word in chosen[1:])
@@ -32,7 +32,7 @@ def test_a_quote_is_found_whatever_its_spacing_case_and_typography(chosen, data)
     assert find_quote(f"Before: {written} (after)", claimed) == (8, 8 + len(written))
 
 
-@seeded
+@thorough
 @given(words, st.data())
 def test_a_quote_with_a_word_added_or_changed_is_not_found(chosen, data):
     at = data.draw(st.integers(0, len(chosen) - 1))
@@ -40,7 +40,7 @@ def test_a_quote_with_a_word_added_or_changed_is_not_found(chosen, data):
     assert find_quote(" ".join(chosen), " ".join(changed)) is None
 
 
-@seeded
+@thorough
 @given(
     st.lists(st.sampled_from([*WORDS, "in-\nspect", "re\u00adpair", "x-\nRay"]), min_size=4), gaps
 )
@@ -49,7 +49,7 @@ def test_what_is_shown_as_a_quote_is_found_again(chosen, gap):
     assert find_quote(text, quote(text, 0, len(text))) == (0, len(text))
 
 
-@seeded
+@thorough
 @given(st.text(), st.text(), st.text())
 def test_any_span_that_is_found_holds_the_claim(before, middle, after):
     claimed = f"the pump {middle} failed twice"
