@@ -148,10 +148,11 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
 
         lock = self.folder.hold()
         try:
-            with self._writing() as db:
+            with self._reading() as db:
                 trust.require(db, self.folder)
+            self.folder.make_subfolders()
+            with self._writing() as db:
                 reopen(db, self.folder.plan)
-                self.folder.make_subfolders()
         except BaseException:
             lock.close()
             raise
