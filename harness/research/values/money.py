@@ -38,6 +38,7 @@ _SCALE = re.compile(rf"(?:{'|'.join(numbers.MONEY_SCALES)}){WORD_END}", re.IGNOR
 _TENTHS = re.compile(
     rf"零?(?:([{numbers.CHINESE_DIGITS}])角)?(?:([{numbers.CHINESE_DIGITS}])分)?整?"
 )
+_EURO_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _CENTS = re.compile(r"\d[.,]\d\d(?!\d|\s?%)")
 
 
@@ -68,7 +69,7 @@ def _amounts(text: str, source: str) -> tuple[list[Mention], list[tuple[int, int
         if not leading and not trailing:
             bare.append((start, end, amount))
             continue
-        if "EUR" in (leading, trailing) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text[start:end]):
+        if "EUR" in (leading, trailing) and _EURO_THOUSANDS.fullmatch(text, start, end):
             amount = Decimal(text[start:end].replace(".", ""))
         if scale:
             amount, end = numbers.scaled(amount, scale[0]), scale.end()
@@ -124,6 +125,7 @@ def _codes() -> frozenset[str]:
 
 def _written(amount: Decimal, code: str) -> str:
     number = numbers.plain(amount)
-    if number[-2:-1] == ".":
+    reads_as_thousands = code == "EUR" and _EURO_THOUSANDS.fullmatch(number.lstrip("-"))
+    if number[-2:-1] == "." or reads_as_thousands:
         number += "0"
     return f"{number} {code}".strip()

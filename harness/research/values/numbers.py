@@ -124,7 +124,7 @@ def from_chinese(numeral: str) -> Decimal | None:
     simplified = numeral.translate(str.maketrans("〇○兩萬億", "零零两万亿"))
     try:
         return Decimal(str(cn2an.cn2an(simplified, "smart")))
-    except ValueError:
+    except (ValueError, KeyError):  # The second is for such a jumble as 十十两.
         return None
 
 
