@@ -1,5 +1,6 @@
 """Ways to break research's promises on purpose, in the watched process alone."""
 
+from harness.gate import gate
 from harness.journal import corrections, database, searches, spending
 from harness.research.screening import judge
 from harness.sources import cache
@@ -24,6 +25,13 @@ def forget_paid_replies():
 
 def search_from_the_start():
     on_resume("UPDATE searches SET cursor = ''")
+
+
+def search_off_the_record():
+    async def allowed(*_):
+        return gate.Decision(True, "")
+
+    gate.Gate.admit_unasked = allowed
 
 
 def lose_the_results():

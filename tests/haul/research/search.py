@@ -1,9 +1,11 @@
 """A run that finds its sources at two services, screens them and skims them."""
 
+import json
 import threading
 from collections import Counter
 from contextlib import contextmanager
 from functools import cached_property
+from urllib.parse import parse_qsl, urlsplit
 
 from harness import Run, Settings
 from tests.haul import promises
@@ -58,8 +60,15 @@ class Papers(Library):
         held = sum(row.search == search.id for row in journal.search_results)
         if start < held or search.cursor is None:
             self.wrongs.append(f"{service} was asked again for {query!r} from result {start}")
-        if sum(row.tool == "search" for row in journal.audit) <= len(self.searches):
+        # Only this very request counts: the other service's may arrive after the journal was read.
+        audited = [_parameters(row) for row in journal.audit if row.tool == "search"]
+        if audited.count(asked) <= self.searches.count(asked):
             self.wrongs.append(f"no audit row came before the search of {service} for {query!r}")
+
+
+def _parameters(audit_row):
+    [call] = json.loads(audit_row.effects)
+    return dict(parse_qsl(urlsplit(call["url"]).query))
 
 
 def _part(number):

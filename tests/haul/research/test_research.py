@@ -46,6 +46,7 @@ def objects(result, pattern):
         (sabotage.overwrite_corrections, table.corrections, "a person excluded"),
         (sabotage.forget_followups, table.followups, "was acknowledged and is lost"),
         (sabotage.search_from_the_start, search.search, "was asked again"),
+        (sabotage.search_off_the_record, search.search, "no audit row came before the search"),
         (sabotage.lose_the_results, search.search, "the plan lacks them"),
         (sabotage.ignore_the_verdict, search.search, "against its verdict"),
         (sabotage.start_old_steps_again, partial(migration.migration, kind="research"), "again"),
