@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.measure import Figure
 from harness import Extensions, Run, Settings
-from harness.task.proposer import FINISH, Observation, Propose
-from harness.tools.merge import merged
+from harness.changes.diff import merged
+from harness.task.proposers.base import FINISH, Observation, Propose
 
 RECORD_BYTES = 110  # about
 SIZES = {"27 KB": 27_000, "275 KB": 275_000, "10 MB": 10_000_000}

@@ -13,7 +13,7 @@ from statistics import median
 import pypdfium2
 
 from benchmarks.measure import Figure, median_ratio, research
-from harness.core.user_folders import cache_folder
+from harness.core.folder import cache_folder
 from harness.sources.convert import Converter
 from harness.sources.workers import Workers
 from tests.sources.files import pdf

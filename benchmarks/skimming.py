@@ -17,13 +17,13 @@ from typing import Any
 
 from benchmarks.measure import Figure
 from harness import Settings
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.models.briefing import word_briefing
-from harness.models.tokens import tokens
-from harness.research.evidence.skimming import Span, learn
-from harness.research.model import excerpts, pieces
+from harness.models.messages import tokens
+from harness.research.model import reading, skimming
 from harness.research.model.estimate import SEARCH_TERMS
+from harness.research.model.skimming import Span, learn
 
 SETS = ("contractnli-dev", "covidqa")
 MOST_QUESTIONS = 100  # of each half
@@ -56,7 +56,7 @@ def measure(
     A question that was labelled in one source alone is put to that one, and pays its part of the
     call for search terms.
     """
-    sample = excerpts.sample(list(corpus.values()))
+    sample = skimming.sample(list(corpus.values()))
     sent: list[bool] = []
     skimmed = in_full = 0.0
     for entry in labelled:
@@ -66,8 +66,8 @@ def measure(
         for name in corpus if is_for_all else {span["source"] for span in entry["evidence"]}:
             text = corpus[name].text
             whole = prompt_tokens(question, name, text)
-            if excerpt := excerpts.choose(corpus[name], [query]):
-                skimmed += prompt_tokens(question, pieces.excerpts_of(name), excerpt.text)
+            if excerpt := skimming.choose(corpus[name], [query]):
+                skimmed += prompt_tokens(question, reading.excerpts_of(name), excerpt.text)
             else:
                 skimmed += whole
             skimmed += sum(SEARCH_TERMS) / len(corpus)
@@ -89,10 +89,10 @@ def is_sent(marked: str, text: str, spans: Sequence[Span]) -> bool:
 def prompt_tokens(question: Question, name: str, text: str) -> int:
     """The input tokens of all the calls that it takes to read a text."""
     brief = word_briefing(question.text, (), "0 of 100 steps done.", LIMIT)
-    frame = pieces.request(brief, [question], name, "", pieces.reply_size(1, LIMIT))
+    frame = reading.piece_request(brief, [question], name, "", reading.reply_size(1, LIMIT))
     total = start = 0
     while start < len(text):
-        end = pieces.piece_end(text, start, LIMIT - frame.size)
+        end = reading.piece_end(text, start, LIMIT - frame.size)
         total += frame.input_tokens + tokens(text[start:end])
         start = end
     return total

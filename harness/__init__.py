@@ -11,22 +11,21 @@ from harness.api.validation import check_usable
 from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
-from harness.journal.agent_sessions import AgentWork
 from harness.journal.audit import AuditRow, Request
 from harness.journal.evidence import Finding
 from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
-from harness.journal.spending import Spent
+from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
-from harness.research.screening.flow import Flow
+from harness.research.literature.flow import Flow
 from harness.task.extensions import Extensions
-from harness.task.receipts import Commit, Reviewed, StepChange
+from harness.task.review.receipts import Commit, Reviewed, StepChange
 
 if TYPE_CHECKING:
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
     from harness.gate.gate import Action
     from harness.task.checks import Check, CheckResult
-    from harness.task.proposer import AcceptedChange, Observation, Propose, Proposer
+    from harness.task.proposers.base import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
 
 Settings.validators.append(check_usable)

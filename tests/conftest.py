@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from harness.models.services import SERVICES
+from harness.models.config import SERVICES
 
 REPO = Path(__file__).parent.parent
 

@@ -12,7 +12,7 @@ from cockpit.cli.command import CommandWithExamples
 from cockpit.defaults import OFFLINE
 from cockpit.values import APPROVALS, EFFORT, NUMBER, ORDER
 from harness import Settings, UsageError
-from harness.core.limits import checked_text
+from harness.core.settings import checked_text
 
 
 @dataclass(frozen=True, slots=True)

@@ -75,11 +75,11 @@ def _model(settings: Settings) -> list[Health]:
         detail = "research runs offline, and a task needs --script or --agent"
         return [Health("model", "absent", detail, remedy)]
 
-    from harness.core import clock
+    from harness.core import system
     from harness.models.probe import probe
 
     try:
-        trials = clock.run(probe(settings))
+        trials = system.run(probe(settings))
     except CockpitError as error:
         remedy = "check the model's name, its key, and that the server at --base-url is up"
         return [Health("model", "fault", str(error), remedy)]
@@ -90,14 +90,14 @@ def _model(settings: Settings) -> list[Health]:
 
 
 def _agent(command: str) -> Iterator[Health]:
-    from harness.core import clock
-    from harness.tools.agent.catalog import agent_for
+    from harness.core import system
+    from harness.task.agent.program import agent_for
 
     try:
         agent = agent_for(command)
-        from harness.task.agent.handshake import shake_hands  # It needs the extra.
+        from harness.task.agent.session import shake_hands  # It needs the extra.
 
-        found = clock.run(shake_hands(agent))
+        found = system.run(shake_hands(agent))
     except CockpitError as error:
         yield Health("agent", "fault", str(error))
         return

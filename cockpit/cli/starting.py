@@ -16,7 +16,7 @@ from cockpit.cli.launch import launch, on_screen, schedule
 from cockpit.defaults import new_settings, resolve_offline
 from harness import Run, Settings, Status, UsageError
 from harness.core.errors import Busy
-from harness.core.limits import STANDARD_INPUT
+from harness.core.settings import STANDARD_INPUT
 from harness.core.text import count
 
 new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")

@@ -13,8 +13,7 @@ from harness import Run, UsageError
 from harness.core.text import count
 
 if TYPE_CHECKING:
-    from harness.research.cells import Cell
-    from harness.research.grid import Grid
+    from harness.research.table.cells import Cell, Grid
 
 _WIDTH_IN_A_PIPE = 200
 _LONGEST_QUOTE = 120
@@ -55,7 +54,7 @@ def table(
 
 
 def _print_counts(shown: "Grid", question: str, as_json: bool) -> None:
-    from harness.research import query
+    from harness.research.table import query
 
     counts = query.count(shown, question)
     if as_json:

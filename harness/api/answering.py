@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from harness.api.client import RunClient
-from harness.core.limits import checked_text
+from harness.core.settings import checked_text
 from harness.journal import audit, runs
 
 

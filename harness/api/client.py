@@ -38,7 +38,8 @@ class RunClient(RunView):
                 self._rewrite_task_report()
 
     def _rewrite_research_report(self, ending: Ending) -> None:
-        from harness.research import findings, publish, verify
+        from harness.research.report import publish, verify
+        from harness.research.table import findings
 
         with self._reading() as db:
             if not verify.is_outdated(db):
@@ -50,13 +51,13 @@ class RunClient(RunView):
                 published.store(db)
 
     def _rewrite_task_report(self) -> None:
-        from harness.task import results
+        from harness.task import report
 
         with self.folder.hold():
             with self._record() as record:
-                facts = results.write_files(record)
+                facts = report.write_files(record)
             with self._writing() as db:
-                results.record_written(db, facts)
+                report.record_written(db, facts)
 
     def _published(self, receipt: T) -> T:
         if self.rewrites_report:

@@ -8,12 +8,10 @@ from pathlib import Path
 
 from harness.api import lists
 from harness.api.validation import check_fits
-from harness.core.assignment import SPLIT, Assignment
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
-from harness.core.limits import checked_text
-from harness.core.plan import PlanChange, assign
-from harness.core.settings import Settings
+from harness.core.plan import SPLIT, Assignment, PlanChange, assign
+from harness.core.settings import Settings, checked_text
 from harness.core.text import count
 from harness.journal import queue, runs, steps
 from harness.journal.database import connect, transaction
@@ -85,7 +83,7 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
     assignments = list(dict.fromkeys(listed.assignments))
     facts: dict[str, object] = {"each": listed.names, "lists": lists.on_disk(each, root)}
     if script is not None:
-        from harness.task.script import load
+        from harness.task.proposers.base import load
 
         lists.require_files(assignments)
         facts["script"] = load(root / script)
@@ -99,7 +97,7 @@ def split_brief(
     goal: str, each: Sequence[str], script: Path | None, settings: Settings
 ) -> JobOrder:
     """A task whose first step has a model propose the others."""
-    from harness.task.split import ASSIGNMENT
+    from harness.task.tools import ASSIGNMENT
 
     if each:
         raise UsageError("--split and --each are two ways to make the steps: give one")

@@ -5,7 +5,7 @@ import time
 from harness.api.client import RunClient
 from harness.api.view import POLL_SECONDS
 from harness.core.errors import CockpitError, UsageError
-from harness.core.limits import checked_text
+from harness.core.settings import checked_text
 from harness.journal import evidence, followups, runs
 from harness.journal.followups import Followup
 

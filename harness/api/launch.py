@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 
 from harness.api.pricing import prices
 from harness.api.selecting import in_table
-from harness.core import clock
+from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -26,8 +26,8 @@ from harness.gate.gate import Gate
 from harness.journal import queue, runs
 from harness.journal.database import connect, transaction
 from harness.journal.writer import Journal
+from harness.models.caller import ModelPool
 from harness.models.ledger import Ledger
-from harness.models.pool import ModelPool
 from harness.steering.plansync import PlanSync
 from harness.task.extensions import Extensions
 
@@ -40,7 +40,7 @@ def run_here(folder: RunFolder, root: Path, attended: bool, extensions: Extensio
         while (ledger := folder.try_hold_ledger()) is None:
             time.sleep(POLL_SECONDS)  # A client is answering a follow-up.
         with ledger:
-            return clock.run(_run(folder, root, attended, extensions))
+            return system.run(_run(folder, root, attended, extensions))
     except Exception as error:
         reason = one_line(f"the loop failed: {error}", 300)
         with suppress(CockpitError), closing(connect(folder.database)) as db, transaction(db):
@@ -76,7 +76,7 @@ def with_gate(folder: RunFolder, root: Path, work: Callable[[Journal, Gate], Awa
             await journal.commit()
             return result
 
-    return clock.run(gated())
+    return system.run(gated())
 
 
 def survey(folder: RunFolder, root: Path) -> None:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from harness.core.assignment import Assignment
 from harness.core.errors import UsageError
-from harness.core.limits import STANDARD_INPUT
+from harness.core.plan import Assignment
+from harness.core.settings import STANDARD_INPUT
 from harness.core.text import NotText, decode, one_line
 from harness.sources.find import find, is_url
 from harness.steering import assigning

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from harness.core.operations import Operation
+from harness.core.plan import Operation
 from harness.journal import runs
 from harness.journal.database import Db
 

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.api import lists, trust
-from harness.core.assignment import Assignment
 from harness.core.folder import RunFolder
-from harness.core.operations import Operation
+from harness.core.plan import Assignment, Operation
 from harness.events import Notice
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db

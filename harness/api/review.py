@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from harness.api.client import RunClient
 from harness.core.errors import UsageError
-from harness.core.limits import checked_text
+from harness.core.settings import checked_text
 from harness.core.states import Status
-from harness.task.receipts import Reviewed, StepChange
+from harness.task.review.receipts import Reviewed, StepChange
 
 if TYPE_CHECKING:
     from harness.task.checks import Check
@@ -20,19 +20,19 @@ class ReviewClient(RunClient):
 
     def changes(self, selector: str = "all") -> list[StepChange]:
         """The matching steps in plan order, each with its files and its review."""
-        from harness.task import review
+        from harness.task.review import verdicts
 
         ids = self._task_steps(selector, "show")
         with self._record() as record:
-            return review.changes(record, ids)
+            return verdicts.changes(record, ids)
 
     def diff(self, selector: str = "all") -> str:
         """What the matching steps have changed, to read. Secrets are blanked."""
-        from harness.task import review
+        from harness.task.review import verdicts
 
         ids = self._task_steps(selector, "show")
         with self._record() as record:
-            return review.diff(record, ids)
+            return verdicts.diff(record, ids)
 
     def accept(
         self, selector: str | None = None, *, commit: bool = False, branch: str | None = None
@@ -44,14 +44,14 @@ class ReviewClient(RunClient):
         commit = commit or branch is not None
         if selector is None and not commit:
             return self._review_whole(Status.ACCEPTED, "")
-        from harness.task import commits, review
+        from harness.task.review import commits, verdicts
 
         ids = self._steps_to_review("all" if selector is None else selector, "accept by file")
         if commit:
             work = partial(commits.accept, folder=self.folder, ids=ids, branch=branch, by=self.by)
             return self._published(self._with_gate(work))
         with self._writing() as db:
-            receipt = review.accept(db, ids, self.by)
+            receipt = verdicts.accept(db, ids, self.by)
         return self._published(receipt)
 
     def reject(self, reason: str, selector: str | None = None) -> Reviewed:
@@ -62,10 +62,10 @@ class ReviewClient(RunClient):
         reason = checked_text(reason, "reason")
         if selector is None:
             return self._review_whole(Status.REJECTED, reason)
-        from harness.task import review
+        from harness.task.review import verdicts
 
         ids = self._steps_to_review(selector, "reject by file")
-        work = partial(review.reject, folder=self.folder, ids=ids, reason=reason, by=self.by)
+        work = partial(verdicts.reject, folder=self.folder, ids=ids, reason=reason, by=self.by)
         return self._published(self._with_gate(work))
 
     def recheck(self, selector: str = "all", *, checks: Sequence["Check"] = ()) -> Reviewed:
@@ -73,7 +73,7 @@ class ReviewClient(RunClient):
 
         `checks` are a program's own, as it gave them to `start`.
         """
-        from harness.task.recheck import recheck
+        from harness.task.review.recheck import recheck
 
         ids = self._steps_to_review(selector, "recheck")
         work = partial(recheck, folder=self.folder, ids=ids, own=checks, by=self.by)
@@ -109,7 +109,7 @@ class ReviewClient(RunClient):
         with self._writing() as db:
             review(db, verdict, reason, self.by)
             if self.job == "task" and verdict == Status.ACCEPTED:
-                from harness.task.review import accept_with_run
+                from harness.task.review.verdicts import accept_with_run
 
                 return accept_with_run(db, self.by)
         return Reviewed()

@@ -22,11 +22,10 @@ from harness.api.validation import check_fits
 from harness.api.view import POLL_SECONDS
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
-from harness.core.limits import as_tuple, checked_text
-from harness.core.operations import Control, Operation
-from harness.core.settings import Settings
+from harness.core.plan import Control, Operation
+from harness.core.settings import Settings, as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
-from harness.journal import evidence, queue, runs, screenings
+from harness.journal import evidence, literature, queue, runs
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.task.extensions import Extensions
@@ -177,7 +176,7 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
             check_fits(settings, header.job, bool(runs.fact(db, "script")))
             settings.validate(self.root)
             runs.set_settings(db, settings)
-            screenings.forget_dropped(db, settings.screen)
+            literature.forget_dropped(db, settings.screen)
         return settings
 
     def trust(self) -> None:

@@ -10,6 +10,6 @@ def in_table(db: Db, selector: str) -> frozenset[str]:
         return reviews.select(db, selector.lower())
     if selector.lower() in reviews.VERDICTS:
         return frozenset()
-    from harness.research.query import select
+    from harness.research.table.query import select
 
     return select(db, selector)

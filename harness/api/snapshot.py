@@ -10,15 +10,15 @@ from typing import Any
 from harness.core.settings import Settings
 from harness.core.states import Ending, Status, StepState
 from harness.gate.waiting import waiting_ids
-from harness.journal import agent_sessions, audit, log, queue, runs, spending, steps
-from harness.journal.agent_sessions import AgentWork
+from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
+from harness.journal.spending import AgentWork
 from harness.journal.steps import Step
-from harness.research.screening import flow
-from harness.research.screening.flow import Flow
+from harness.research.literature import flow
+from harness.research.literature.flow import Flow
 
 # The reason of a run that ended for its open requests, and what replaces it once none is left.
 _LEFT_OPEN = r"[\d,]+ requests? left open for a person"
@@ -111,7 +111,7 @@ def effective_status(db: Db, root: Path, held: bool) -> Ending:
 
 def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
     header, spent, counts = runs.header(db), spending.total(db), steps.counts(db)
-    if agent := agent_sessions.total(db):
+    if agent := spending.agent_work(db):
         spent = spent.plus(agent)
     listed = steps.in_working_order(db) if with_steps else []
     outstanding, idle = steps.outstanding(db, queue.plan(db)), steps.left_running(db)
@@ -146,5 +146,5 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         seq=log.last_seq(db),
         outstanding=outstanding,
         agent=agent,
-        flow=flow.count(db),
+        flow=flow.count_flow(db),
     )

@@ -8,8 +8,8 @@ from harness.api.client import RunClient
 from harness.api.selecting import in_table
 from harness.api.view import POLL_SECONDS
 from harness.core.errors import UsageError
-from harness.core.limits import as_tuple, checked_text
 from harness.core.questions import Question
+from harness.core.settings import as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught
 from harness.journal import log, queue
@@ -38,16 +38,16 @@ class TableClient(RunClient):
         note: str = "",
     ) -> Corrected:
         """Give a cell its values or its evidence, or say with `none` that the source is silent."""
-        from harness.research import correcting
+        from harness.research.table import corrections
         from harness.steering.lookup import one_step
 
         self._require_research("table")
-        given = correcting.Given(as_tuple(values), as_tuple(quotes), note)
+        given = corrections.Given(as_tuple(values), as_tuple(quotes), note)
         if none == bool(given.values or given.quotes):
             raise UsageError("give a value or a quote, or else --none")
         with self._writing() as db:
             asked = _question(db, question)
-            correcting.set_cell(
+            corrections.set_cell(
                 db, one_step(db, source, self.root, in_table), asked, given, self.by
             )
             receipt = _receipt(db, 1)
@@ -55,49 +55,49 @@ class TableClient(RunClient):
 
     def confirm(self, selector: str, question: str | None = None) -> Corrected:
         """Mark as checked the cells of the matching sources, in one column or in all."""
-        from harness.research import correcting
+        from harness.research.table import corrections
 
         ids, only_unsure = self._matching(selector), selector.strip().lower() == "unsure"
         with self._writing() as db:
             asked = None if question is None else _question(db, question)
             receipt = _receipt(
-                db, correcting.confirm(db, ids, asked, self.by, only_unsure=only_unsure)
+                db, corrections.confirm(db, ids, asked, self.by, only_unsure=only_unsure)
             )
         return self._published(receipt)
 
     def unset(self, source: str, question: str) -> Corrected:
         """Take back a correction or a confirmation."""
-        from harness.research import correcting
+        from harness.research.table import corrections
         from harness.steering.lookup import one_step
 
         self._require_research("table")
         with self._writing() as db:
             asked = _question(db, question)
-            correcting.unset(db, one_step(db, source, self.root, in_table), asked, self.by)
+            corrections.unset(db, one_step(db, source, self.root, in_table), asked, self.by)
             receipt = _receipt(db, 1)
         return self._published(receipt)
 
     def exclude(self, selector: str, reason: str) -> Corrected:
         """Take the matching sources out of the table and its counts. Unread ones are skipped."""
-        from harness.research import correcting
+        from harness.research.table import corrections
 
         ids, reason = self._matching(selector), checked_text(reason, "reason")
         with self._writing() as db:
-            receipt = _receipt(db, correcting.exclude(db, ids, reason, self.by))
+            receipt = _receipt(db, corrections.exclude(db, ids, reason, self.by))
         return self._published(receipt)
 
     def include(self, selector: str) -> Corrected:
         """Put excluded sources back. Where sources are screened, these are kept in for good."""
-        from harness.research import correcting
+        from harness.research.table import corrections
 
         ids = self._matching(selector)
         with self._writing() as db:
-            receipt = _receipt(db, correcting.include(db, ids, self.by))
+            receipt = _receipt(db, corrections.include(db, ids, self.by))
         return self._published(receipt)
 
     def taught(self, receipt: Corrected, timeout: float = 5) -> list[ColumnTaught]:
         """What a correction changed in its columns, once a live loop has ranked them again."""
-        from harness.research import examples
+        from harness.research.offline import examples
 
         waited = Stopwatch()
         while self.alive and waited.elapsed() < timeout:
@@ -113,7 +113,7 @@ class TableClient(RunClient):
 
 
 def _question(db: Db, name: str) -> Question:
-    from harness.research.query import question_named
+    from harness.research.table.query import question_named
 
     return question_named(queue.plan(db).questions, name)
 

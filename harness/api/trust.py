@@ -7,7 +7,7 @@ from harness.core.folder import RunFolder
 from harness.core.text import count
 from harness.gate import paths
 from harness.gate.inspection import reads_freely
-from harness.journal import audit, queue, runs, steps, works
+from harness.journal import audit, literature, queue, runs, steps
 from harness.journal.database import Db
 
 
@@ -36,7 +36,8 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
 
     sources = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
     sources.update(
-        works.records_files(db), *(work.full_text for work in works.by_step(db).values())
+        literature.records_files(db),
+        *(work.full_text for work in literature.works_by_step(db).values()),
     )
     outside = sorted(s for s in sources if s.startswith(("/", "~")) or ".." in s or "://" in s)
     granted = [row for row in audit.rows(db) if row.granted]

@@ -20,7 +20,7 @@ def check_usable(settings: Settings, root: Path) -> None:
 
         check(settings)
     if settings.agent is not None:
-        from harness.tools.agent.catalog import agent_for
+        from harness.task.agent.program import agent_for
 
         agent_for(settings.agent, root)
         if settings.mcp:

@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Literal, Self
 from harness.api import snapshot, trust
 from harness.api.selecting import in_table
 from harness.api.snapshot import Snapshot
+from harness.core.documents import original
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
-from harness.core.limits import as_tuple, checked_text
 from harness.core.plan import Plan
-from harness.core.work import original
+from harness.core.settings import as_tuple, checked_text
 from harness.engine.job import Record
 from harness.events import Event
-from harness.journal import attempts, audit, log, queue, runs, steps, turns, works
+from harness.journal import attempts, audit, literature, log, queue, runs, steps, turns
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.database import Db, connect, transaction
@@ -31,8 +31,8 @@ from harness.journal.spending import Spent
 from harness.journal.steps import Step
 
 if TYPE_CHECKING:
-    from harness.research.query import ValueCount
-    from harness.research.results import Grid, Row
+    from harness.research.report.publish import Grid, Row
+    from harness.research.table.query import ValueCount
 
 POLL_SECONDS = 0.02
 MAX_FILTERS = 50
@@ -184,7 +184,7 @@ class RunView:
 
     def findings(self, step: str | None = None) -> list[Finding]:
         """The findings of one step or of all, best first. On a live run they are provisional."""
-        from harness.research.findings import as_it_stands
+        from harness.research.table.findings import as_it_stands
 
         with self._reading() as db:
             return as_it_stands(db, step).findings
@@ -207,13 +207,13 @@ class RunView:
     def records_problems(self) -> list[str]:
         """The entries of its records files that cannot be read, and the attachments not found."""
         with self._reading() as db:
-            files = works.records_files(db)
+            files = literature.records_files(db)
         return [problem for name, file in files.items() for problem in file.problems(name)]
 
     def records_files(self) -> list[Path]:
         """The RIS and BibTeX files that the run has taken sources from."""
         with self._reading() as db:
-            return [(self.root / name).resolve() for name in works.records_files(db)]
+            return [(self.root / name).resolve() for name in literature.records_files(db)]
 
     def verify(self, *, trust: bool = False) -> list[str]:
         """What is wrong with the written report and findings, checked against the real files.
@@ -226,7 +226,7 @@ class RunView:
     def original(self, step: Step) -> str:
         """The file or address of a step's source. It is empty for a record that has neither."""
         with self._reading() as db:
-            return original(step.source, works.get(db, step.id))
+            return original(step.source, literature.work(db, step.id))
 
     def select(self, selector: str) -> list[str]:
         """The ids of the steps that a selector means. A name that matches none is an error."""
@@ -238,21 +238,22 @@ class RunView:
 
     def table(self, where: Sequence[str] = (), sort: str | None = None) -> "Grid":
         """A research run's cells, in the rows that meet every selector, sorted by a question."""
-        from harness.research import query, results
+        from harness.research.report import publish
+        from harness.research.table import query
 
         selectors = as_tuple(where)
         if len(selectors) > MAX_FILTERS:
             raise UsageError(f"{len(selectors):,} filters: the limit is {MAX_FILTERS}")
         selected = [set(self.select(selector)) for selector in selectors]
         with self._record() as record:
-            whole = results.table(record)
+            whole = publish.table(record)
         rows = tuple(row for row in whole.rows if all(row.step.id in ids for ids in selected))
         shown = replace(whole, rows=rows)
         return query.sorted_by(shown, sort) if sort else shown
 
     def count(self, question: str, where: Sequence[str] = ()) -> list["ValueCount"]:
         """How often each value stands in a column, leaving out excluded sources."""
-        from harness.research import query
+        from harness.research.table import query
 
         shown = self.table(where)
         rows = tuple(row for row in shown.rows if not row.exclusion)
@@ -260,14 +261,14 @@ class RunView:
 
     def row(self, step: str) -> "Row | None":
         """One step's row of the table, which is quick to get on a large run."""
-        from harness.research.results import table
+        from harness.research.report.publish import table
 
         with self._record() as record:
             return next(iter(table(record, step).rows), None)
 
     def context(self, finding: Finding) -> tuple[str, str, str]:
         """The text before a finding's quote, the quote, and the text after it."""
-        from harness.research.results import context
+        from harness.research.report.publish import context
 
         with self._record() as record:
             return context(record, finding)

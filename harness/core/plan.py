@@ -1,13 +1,52 @@
-"""The plan: what should happen, folded from the changes that each revision made."""
+"""The plan: its steps, what an instruction asks for, and the changes that it is folded from."""
 
+import re
 import sys
 from collections import OrderedDict, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, Self
 
-from harness.core.assignment import Assignment
 from harness.core.questions import Question
+from harness.core.text import one_line
+
+# The tags of the two steps that the host words itself. Neither has a file.
+SPLIT = "split"
+REPAIR = "repair"
+
+_WITH_FILE = re.compile(r"(?P<words>.*)\(file: ?`?(?P<file>.+?)`?\)\.?", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """`words` are one line, which is the step's title. Only the proposer is shown the `details`."""
+
+    words: str
+    file: str = ""
+    details: str = ""
+
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        """Read ``Add type hints (file: `src/a.py`)``, or the words alone."""
+        if found := _WITH_FILE.fullmatch(line.strip()):
+            return cls(one_line(found["words"]), found["file"])
+        return cls(one_line(line))
+
+    @classmethod
+    def from_text(cls, text: str, file: str = "") -> Self:
+        words, _, details = text.partition("\n")
+        return cls(words, file, details)
+
+    @property
+    def line(self) -> str:
+        """How a person reads and writes it, in plan.md, an instruction or a list."""
+        return f"{self.words} (file: `{self.file}`)" if self.file else self.words
+
+    @property
+    def text(self) -> str:
+        """What the proposer is told."""
+        return f"{self.words}\n{self.details}".rstrip()
+
 
 ChangeKind = Literal[
     "goal",
@@ -278,3 +317,33 @@ def _reorder(order: OrderedDict[str, None], change: PlanChange) -> None:
         steps = (*rest[: rest.index(change.text) + 1], *steps)
     for step in reversed(steps):
         order.move_to_end(step, last=False)
+
+
+Control = Literal["stop", "pause", "resume", "review"]
+Verb = (
+    Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
+    | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
+    # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
+    | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
+    | Literal["found", "repair"]
+    | Control
+)
+CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """One thing that an instruction asks for, in the person's words (`text`).
+
+    `targets` are selectors, or sources for `add`. `but` holds the selectors that are excepted.
+    Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`. So do those of
+    `skim`, and of `unskim`, which is a redo "in full".
+    A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
+    step by the same text. A `review` holds the run until a person has seen the plan.
+    A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    """
+
+    verb: Verb
+    targets: tuple[str, ...] = ()
+    text: str = ""
+    but: tuple[str, ...] = ()

@@ -1,13 +1,37 @@
 """What a run was told about how to work. It is stored with the run, and `resume` may replace it."""
 
 import json
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self, get_args
 
 from harness.core.errors import UsageError
-from harness.core.limits import as_tuple, checked_text
+
+MAX_CHARACTERS = 20_000
+STANDARD_INPUT = "@/dev/stdin"  # The list that `--each -` stands for.
+
+
+def checked_text(text: str, what: str, *, lines: bool = False) -> str:
+    """Check a question, task, instruction or reason, and put it on one line unless `lines`."""
+    if len(text) > MAX_CHARACTERS:
+        raise UsageError(f"the {what} is longer than {MAX_CHARACTERS:,} characters")
+    if not text.strip():
+        raise UsageError(f"the {what} is empty")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise UsageError(f"the {what} is not valid UTF-8") from None
+    return text.strip() if lines else " ".join(text.split())
+
+
+def as_tuple(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:
+    """The strings or paths given. A single one counts as a list of one, not as its letters."""
+    if isinstance(given, str | os.PathLike):
+        return (os.fspath(given),)
+    return tuple(os.fspath(each) for each in given)
+
 
 Policy = Literal["deny", "wait", "defer"]
 Effort = Literal["none", "low", "medium", "high"]

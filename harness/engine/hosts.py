@@ -10,7 +10,7 @@ from harness.core.text import count
 from harness.gate.effects import Call
 from harness.gate.gate import POLICY, Action, Decision, Gate
 from harness.gate.hosts import address
-from harness.journal import audit, runs, steps, works
+from harness.journal import audit, literature, runs, steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
 
@@ -112,6 +112,9 @@ def _approved(db: Db, site: str) -> str:
 def _sites_of_works(db: Db) -> Counter[str]:
     wanted = {step.id for step in steps.in_plan_order(db) if step.skipped_by is None}
     places = (
-        p for step, work in works.by_step(db).items() if step in wanted for p in work.full_text
+        p
+        for step, work in literature.works_by_step(db).items()
+        if step in wanted
+        for p in work.full_text
     )
     return Counter(filter(None, map(_site, places)))

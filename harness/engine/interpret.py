@@ -6,26 +6,24 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.core.operations import Operation, Verb
-from harness.core.plan import Plan
+from harness.core.plan import Operation, Plan, Verb
 from harness.core.states import Halt, StepState
 from harness.core.text import one_line
 from harness.events import Notice
 from harness.journal import steps as journal_steps
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.call import Purpose
-from harness.models.caller import Caller
+from harness.models.caller import Caller, Purpose
 from harness.models.messages import (
     TEXT,
     ModelError,
     ModelRequest,
     Reply,
     array_of,
+    clipped,
     object_of,
     one_of,
 )
-from harness.models.tokens import clipped
 from harness.steering.selectors import Selector, needs_lookup
 
 # The model sees titles that others wrote, so it may arrange the plan, but not widen or end it.

@@ -6,14 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.core.current import Current
-from harness.core.operations import CONTROLS, Control, Operation
+from harness.core.plan import CONTROLS, Control, Operation
 from harness.engine.interpret import interpret
 from harness.engine.reader import Reader
-from harness.journal import audit, cancelling, queue, runs, screenings, steps, works
+from harness.journal import attempts, audit, literature, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
-from harness.models.pool import ModelPool
+from harness.models.caller import ModelPool
 from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
@@ -84,7 +84,7 @@ class Merger:
             case [Operation(verb="refresh", targets=listed), *in_words]:
                 changed = await self.reader.changed(should_halt) if self.redoes_changed else []
                 names = tuple(dict.fromkeys((*self.current.plan.names, *listed)))
-                exports = await self.journal.read(works.records_files)
+                exports = await self.journal.read(literature.records_files)
                 return [
                     Operation("refresh", names),
                     *in_words,
@@ -140,8 +140,8 @@ def _commit(
         steps.insert(db, merged.added)
         queue.add_revision(db, instruction.id, merged.changes)
         for id in sorted(situation.cancellable & merged.plan.skipped.keys()):
-            cancelling.cancel(db, id, instruction.id)
-        screenings.bring_back(db, merged.plan.restored)
+            attempts.cancel(db, id, instruction.id)
+        literature.bring_back(db, merged.plan.restored)
         steps.set_skipped(db, merged.plan.skipped)
         runs.set_goal(db, merged.plan.goal)
         audit.withdraw_for_skipped(db)

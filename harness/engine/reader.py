@@ -10,16 +10,15 @@ from functools import partial
 from pathlib import Path
 
 from harness.core.current import Current
-from harness.core.document import Document, Gone, Unreadable
+from harness.core.documents import ABSTRACT_ONLY, NOT_RETRIEVED, Document, Gone, Unreadable, Work
 from harness.core.states import Parked, StepState
 from harness.core.text import count
-from harness.core.work import ABSTRACT_ONLY, NOT_RETRIEVED, Work
 from harness.engine.hosts import FullTextHosts
 from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import evidence, steps, works
+from harness.journal import evidence, literature, steps
 from harness.journal.attempts import Attempt
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
@@ -189,7 +188,7 @@ class Reader:
 
     def _listed_work(self, step: Step) -> Work | None:
         """The step's work if a record or a search gave it, so that its source is only a name."""
-        work = self._journal.read_now(partial(works.get, step=step.id))
+        work = self._journal.read_now(partial(literature.work, step=step.id))
         return work if work and work.origin else None
 
     async def _text(self, step: Step, admit: _Admit, should_halt: Callable[[], bool]) -> SourceText:
@@ -226,7 +225,7 @@ class Reader:
         if place == step.source and (
             work := await converter.work_in(place, fetched.data, fetched.media_type)
         ):
-            self._journal.add(works.describe, step.id, work)
+            self._journal.add(literature.describe, step.id, work)
         return await self._stored(document, fetched.data)
 
     async def _stored(self, document: Document, source: bytes) -> SourceText:

@@ -12,7 +12,7 @@ from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
-from harness.journal import attempts, cancelling, steps, turns
+from harness.journal import attempts, steps, turns
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, JournalError
 from harness.journal.steps import Step
@@ -215,7 +215,7 @@ class Schedule:
 
 
 def _is_cancelled(db: Db, attempt: Attempt) -> bool:
-    return attempt.isolated and cancelling.is_cancelled(db, attempt.step.id, attempt.number)
+    return attempt.isolated and attempts.is_cancelled(db, attempt.step.id, attempt.number)
 
 
 def _park(db: Db, attempt: Attempt, reason: str) -> None:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
-from harness.core import globs
+from harness.core import patterns
 from harness.core.errors import CockpitError, UsageError
-from harness.core.template import for_shell
+from harness.core.patterns import for_shell
 from harness.gate import hosts
 from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Unknown, Write
 from harness.gate.matching import matches_command, matches_path
@@ -61,7 +61,7 @@ class Grant:
         """Fill in `{file}`. A path's glob gives one absolute grant for each of its alternatives."""
         if "{file}" in self.scope and not source:
             return []
-        file = globs.escape(source)
+        file = patterns.escape(source)
         if self.kind == "shell":
             try:
                 return [replace(self, scope=for_shell(self.scope, file))]
@@ -95,7 +95,7 @@ def narrowest(effect: Effect, root: Path) -> str | None:
     """The grant to offer a person who wants no more requests like this one."""
     match effect:
         case Read(path) | Write(path):
-            glob = globs.escape(shown(path, root))
+            glob = patterns.escape(shown(path, root))
             glob = re.sub(r"^[~\s]|\s$", r"[\g<0>]", glob)
             return f"{'read' if isinstance(effect, Read) else 'write'}:{glob}"
         case Call() if to := hosts.address(effect.url):
@@ -106,11 +106,11 @@ def narrowest(effect: Effect, root: Path) -> str | None:
             # 50% more, so that the next, slightly longer call does not ask again.
             return f"spend:{math.ceil(tokens * 1.5 / 1000)}k"
         case Command(text):
-            return f"shell:{globs.escape(text.strip())}"
+            return f"shell:{patterns.escape(text.strip())}"
         case Unknown(tool):
-            return f"tool:{globs.escape(tool)}"
+            return f"tool:{patterns.escape(tool)}"
         case Delegate(agent):
-            return f"agent:{globs.escape(agent)}"
+            return f"agent:{patterns.escape(agent)}"
     return None
 
 
@@ -122,7 +122,7 @@ def largest_spend(allow: Sequence[str]) -> int:
 
 def _check_braces(glob: str) -> None:
     """Refuse a slip such as `{src,}/**`, whose second alternative is every file on the machine."""
-    for alternative in globs.expand_braces(glob):
+    for alternative in patterns.expand_braces(glob):
         if alternative.startswith("/") and not glob.startswith("/"):
             raise UsageError(f"the braces in {glob} give {alternative}; grant that path by itself")
 
@@ -130,10 +130,10 @@ def _check_braces(glob: str) -> None:
 def _alternatives(glob: str, root: Path) -> list[str]:
     """Expand the braces, unless they are part of the name of an existing file or folder."""
     path = Path(glob)
-    with_braces = (part for part in (path, *path.parents) if globs.has_braces(part.name))
+    with_braces = (part for part in (path, *path.parents) if patterns.has_braces(part.name))
     if any(os.path.lexists(root / part) for part in with_braces):
         return [glob]
-    return list(dict.fromkeys([glob, *globs.expand_braces(glob)]))
+    return list(dict.fromkeys([glob, *patterns.expand_braces(glob)]))
 
 
 def _absolute(glob: str, root: Path) -> str:
@@ -141,11 +141,11 @@ def _absolute(glob: str, root: Path) -> str:
     if glob.endswith("/"):
         glob += "**"
     fixed, parts = root, list(Path(glob).parts)
-    while len(parts) > 1 and not globs.WILDCARD.search(parts[0]):
+    while len(parts) > 1 and not patterns.WILDCARD.search(parts[0]):
         fixed = Path(os.path.normpath(fixed / parts.pop(0)))
         if not fixed.parent.is_relative_to(root):
             fixed = Path(os.path.realpath(fixed))
-    return os.path.join(globs.escape(str(fixed)), *parts)
+    return os.path.join(patterns.escape(str(fixed)), *parts)
 
 
 def _parse_tokens(scope: str) -> int:

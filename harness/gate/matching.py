@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from harness.core.globs import descend
+from harness.core.patterns import descend
 
 # What could start another command, redirect this one, or expand to either.
 _OPERATOR = re.compile(r"([;&|<>()`$\n\r])")

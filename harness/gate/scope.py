@@ -6,10 +6,9 @@ from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
 
-from harness.core import globs
-from harness.core.folder import DATABASE, HOME
+from harness.core import patterns
+from harness.core.folder import DATABASE, HOME, cache_folder, settings_folder
 from harness.core.plan import Plan
-from harness.core.user_folders import cache_folder, settings_folder
 from harness.gate import hosts, paths
 from harness.gate.effects import Call, Effect, Read, Write
 from harness.gate.matching import matches_path
@@ -84,16 +83,16 @@ class _NamedSources:
             if not name.strip() or is_url(name):
                 continue
             name = os.path.expanduser(name)
-            alternatives = [name] if os.path.lexists(root / name) else globs.expand_braces(name)
+            alternatives = [name] if os.path.lexists(root / name) else patterns.expand_braces(name)
             for alternative in alternatives:
                 self._add(root / alternative)
 
     def _add(self, path: Path) -> None:
-        fixed = list(takewhile(lambda part: not globs.WILDCARD.search(part), path.parts))
+        fixed = list(takewhile(lambda part: not patterns.WILDCARD.search(part), path.parts))
         if len(fixed) == len(path.parts) or os.path.lexists(path):
             self._paths.add(Path(os.path.realpath(path)))
         else:
-            folder = Path(globs.escape(os.path.realpath(Path(*fixed))))
+            folder = Path(patterns.escape(os.path.realpath(Path(*fixed))))
             self._globs.append((*folder.parts, *path.parts[len(fixed) :], "**"))
 
     def contains(self, path: Path) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from operator import attrgetter
 from typing import Literal
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt

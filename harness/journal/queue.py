@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from functools import lru_cache
 
-from harness.core.operations import Operation
-from harness.core.plan import Plan, PlanChange, Revision, fold
+from harness.core.plan import Operation, Plan, PlanChange, Revision, fold
 from harness.events import SteeringApplied, SteeringQueued, SteeringWithdrawn
 from harness.journal import log
 from harness.journal.database import Db, now, to_json

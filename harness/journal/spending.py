@@ -1,11 +1,87 @@
-"""The run's model calls: what each cost, and what it answered."""
+"""What a run has spent: its model calls with their answers, and another agent's sessions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from decimal import Decimal
+from typing import Any
 
-from harness.journal import agent_sessions
 from harness.journal.database import Db, now
-from harness.journal.screenings import IS_OUT
+from harness.journal.literature import IS_OUT
+
+DOLLARS = "USD"
+
+
+@dataclass(frozen=True, slots=True)
+class Session:
+    """One session's running totals. A figure that the agent has not reported is None."""
+
+    id: str
+    step: str
+    agent: str
+    tokens: int | None = None
+    cost: float | None = None
+    currency: str | None = None
+    unasked_calls: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class AgentWork:
+    """What other agents did in a run, by their own account.
+
+    `tokens` is None if no session reported any, and `costs` has only the currencies reported.
+    `unreported` counts the sessions with neither figure, such as one that was cut off.
+    `unasked_calls` counts the tool calls that they reported and did not ask about.
+    """
+
+    names: tuple[str, ...]
+    sessions: int
+    unreported: int
+    tokens: int | None
+    costs: dict[str, Decimal] = field(hash=False)
+    unasked_calls: int
+
+    @property
+    def dollars(self) -> Decimal | None:
+        return self.costs.get(DOLLARS)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "names": list(self.names),
+            "sessions": self.sessions,
+            "unreported": self.unreported,
+            "tokens": self.tokens,
+            "costs": {currency: float(cost) for currency, cost in self.costs.items()},
+            "unasked_calls": self.unasked_calls,
+        }
+
+
+def save_session(db: Db, session: Session) -> None:
+    query = "INSERT OR REPLACE INTO agent_sessions VALUES (?, ?, ?, ?, ?, ?, ?)"
+    db.execute(query, astuple(session))
+
+
+def agent_work(db: Db, without: str = "") -> AgentWork | None:
+    """Sum the sessions, but for the one with the id `without`. None if there are none."""
+    sessions, unreported, with_tokens, tokens, unasked = db.execute(
+        "SELECT count(*), total(tokens IS NULL AND cost IS NULL), count(tokens), total(tokens),"
+        " total(unasked_calls) FROM agent_sessions WHERE id != ?",
+        (without,),
+    ).fetchone()
+    if not sessions:
+        return None
+    names = db.execute("SELECT agent FROM agent_sessions GROUP BY agent ORDER BY min(rowid)")
+    costs = db.execute(
+        "SELECT currency, total(round(cost * 1e9)) FROM agent_sessions"
+        " WHERE cost IS NOT NULL AND id != ? GROUP BY currency",
+        (without,),
+    )
+    return AgentWork(
+        names=tuple(name for [name] in names),
+        sessions=sessions,
+        unreported=int(unreported),
+        tokens=int(tokens) if with_tokens else None,
+        costs={currency: Decimal(int(billionths)) / 10**9 for currency, billionths in costs},
+        unasked_calls=int(unasked),
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +98,7 @@ class Spent:
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
 
-    def plus(self, work: agent_sessions.AgentWork) -> "Spent":
+    def plus(self, work: AgentWork) -> "Spent":
         """This and what other agents have reported, which can only be taken as an estimate."""
         cost = None if self.cost is None or work.dollars is None else self.cost + work.dollars
         return replace(self, tokens=self.tokens + (work.tokens or 0), cost=cost, estimated=True)
@@ -109,7 +185,7 @@ def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
     tokens = _sum(db, "").tokens
     costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL")
     dollars = sum((Decimal(cost) for [cost] in costs), Decimal())
-    if work := agent_sessions.total(db, without_session):
+    if work := agent_work(db, without_session):
         return tokens + (work.tokens or 0), dollars + (work.dollars or 0)
     return tokens, dollars
 

@@ -9,7 +9,7 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import aiosqlite
 
-from harness.core import clock
+from harness.core import system
 from harness.events import Event
 from harness.journal import log
 from harness.journal.database import (
@@ -135,12 +135,12 @@ class Journal:
             raise JournalError(str(error)) from error
 
     async def _begin(self) -> None:
-        deadline = clock.now() + LOCK_TIMEOUT_S
+        deadline = system.now() + LOCK_TIMEOUT_S
         while not self._db.in_transaction:
             try:
                 self._db.execute("BEGIN IMMEDIATE")
             except sqlite3.OperationalError as error:
                 busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not busy or clock.now() > deadline:
+                if not busy or system.now() > deadline:
                     raise
                 await asyncio.sleep(0.002)

@@ -11,7 +11,7 @@ from harness.events import Notice
 from harness.journal import steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
-from harness.models.tokens import clipped, tokens
+from harness.models.messages import clipped, tokens
 
 _STEPS_PER_SECOND_CACHED = 2_000  # The progress of a 10,000-step plan is counted every 5 s.
 

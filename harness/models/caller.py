@@ -1,26 +1,333 @@
 """The one way to call the run's model: gated, budgeted, journalled, and tried again."""
 
+import asyncio
+import math
+import random
 import re
 import time
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from harness.core.current import Current
+from harness.core.folder import RunFolder
 from harness.core.settings import Settings
-from harness.core.states import Ending, Halt, Status
+from harness.core.states import Ending, Halt, Parked, Status
 from harness.core.text import count
-from harness.gate.gate import Gate
+from harness.events import Notice
+from harness.gate.effects import Spend
+from harness.gate.gate import POLICY, Action, Gate
+from harness.gate.grants import largest_spend
+from harness.journal import audit
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.admission import Admission, TurnLimits
-from harness.models.answers import Answers
 from harness.models.briefing import Brief, Briefing
-from harness.models.call import PING, ModelCall, Purpose, seconds_to_wait
-from harness.models.faults import Fault, FaultKind
-from harness.models.ledger import Ledger
-from harness.models.messages import ModelError, ModelRequest, NoAnswer, NoTools, Reply
-from harness.models.sender import Sender
-from harness.models.server import Server
+from harness.models.config import SMALLEST_WINDOW, call_limit
+from harness.models.ledger import Answers, Ledger, Reservation, charged
+from harness.models.limits import Reasoning, Server
+from harness.models.messages import (
+    Answered,
+    CallDenied,
+    Fault,
+    FaultKind,
+    ModelError,
+    ModelRequest,
+    NoAnswer,
+    NoTools,
+    Reply,
+    TooLong,
+    fewest_tokens,
+)
+
+FIRST_WAIT = 0.25
+LONGEST_WAIT = 8.0
+LONGEST_RATE_LIMIT = 600
+PING = ModelRequest("Reply with one word.", ("Say OK.",), max_tokens=16)
+
+
+class Purpose(Enum):
+    """What a call is for. Only `WORK` ever parks or asks a person; the others fail instead."""
+
+    WORK = auto()
+    REPORT = auto()  # may use what the budget held back, and goes on after a stop
+    STEERING = auto()  # made while everything else waits, so it is tried once
+    FOLLOWUP = auto()  # has a fixed number of calls, so a try that may be billed is not repeated
+
+
+_TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.STEERING: 1, Purpose.FOLLOWUP: 3}
+_TRIES_IF_NEVER_REACHED = 3
+_TRIES_IF_RATE_LIMITED = 20  # Enough to outlast a limit by the minute.
+_LONGEST_REPORT_WAIT = 60
+
+
+@dataclass(frozen=True, slots=True)
+class ModelCall:
+    """A request and its circumstances. `is_turn` says that it is one of a task's conversation."""
+
+    request: ModelRequest
+    key: str
+    step: Step | None
+    summary: str
+    purpose: Purpose
+    is_turn: bool
+    native: bool
+    with_effort: bool = True
+
+    @property
+    def step_id(self) -> str | None:
+        return self.step.id if self.step else None
+
+    def worth_retrying(self, fault: Fault, tried: int, server_has_answered: bool) -> bool:
+        if fault.kind in (FaultKind.OVERFLOW, FaultKind.REJECTED, FaultKind.PERMANENT):
+            return False
+        if self.purpose is Purpose.FOLLOWUP and fault.billable:
+            return False
+        if fault.kind is FaultKind.UNREACHABLE and not server_has_answered:
+            return tried < min(_TRIES[self.purpose], _TRIES_IF_NEVER_REACHED)
+        asked_to_wait = fault.retry_after or 0
+        if self.purpose is Purpose.WORK and fault.kind is FaultKind.RATE_LIMIT:
+            return tried < _TRIES_IF_RATE_LIMITED and asked_to_wait <= LONGEST_RATE_LIMIT
+        longest = LONGEST_RATE_LIMIT if self.purpose is Purpose.WORK else _LONGEST_REPORT_WAIT
+        return tried < _TRIES[self.purpose] and asked_to_wait <= longest
+
+
+def seconds_to_wait(fault: Fault, tried: int) -> float:
+    """The wait before the next try. It doubles each time, unless the server asks for longer."""
+    growing = min(FIRST_WAIT * 2.0 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
+    return max(growing, fault.retry_after or 0)
+
+
+_TOOL = "model"
+# A large call's size is rounded up to this, so that its approval outlasts a small change.
+_ROUNDED_TO = 100
+
+
+@dataclass(frozen=True, slots=True)
+class TurnLimits:
+    """The sizes that a task's call may have, smallest first. All of them fit the window.
+
+    `usual` is within the cost threshold, `unasked` needs nobody's answer, and `largest` may need
+    a person's. `flags` names what would raise `largest`.
+    """
+
+    usual: int
+    unasked: int
+    largest: int
+    flags: str
+
+
+class Admission:
+    """Admits the calls to one server."""
+
+    def __init__(
+        self, server: Server, journal: Journal, current: Current, gate: Gate, ledger: Ledger
+    ) -> None:
+        self._server, self._journal, self._current = server, journal, current
+        self._gate, self._ledger = gate, ledger
+
+    @property
+    def limit(self) -> int:
+        """The largest size that is within the cost threshold, and leaves room to reason in."""
+        return call_limit(self._window_less_reasoning(at_most=1 / 2), self._current.settings)
+
+    async def turn_limits(self) -> TurnLimits:
+        """How large a task's next call may be. It is the window, if someone may agree to that."""
+        settings, window = self._current.settings, self._window_for_turns
+        usual = call_limit(window, settings)
+        granted = largest_spend(settings.allow) // _ROUNDED_TO * _ROUNDED_TO
+        if not settings.uses_window:
+            unasked = largest = usual
+            flags = "--cost-threshold"
+        elif self._budget_answers:
+            affordable = self._ledger.tokens_left(self._server.endpoint)
+            unasked = largest = (
+                window if affordable is None else min(max(usual, affordable), window)
+            )
+            flags = "--budget"
+        else:
+            unasked = min(max(usual, granted), window)
+            largest = window if unasked < window and await self._may_ask() else unasked
+            flags = "--cost-threshold"
+            if not settings.threshold_given:
+                flags = "--budget or --cost-threshold"
+        return TurnLimits(usual, unasked, largest, "--context" if largest == window else flags)
+
+    async def admit(self, call: ModelCall, room: int) -> Reservation:
+        """Reserve the call's cost, with `room` to reason, and pass the gate, in one commit."""
+        reservation = await self._ledger.reserve(
+            self._server.endpoint,
+            call.request,
+            call.step_id,
+            call.key,
+            room=room,
+            for_report=call.purpose is Purpose.REPORT,
+        )
+        action = self._action(call, room)
+        granted_by = ""
+        if call.is_turn and self._budget_answers:  # The reservation shows that the call fits it.
+            granted_by = f"--budget {self._current.settings.budget}"
+        try:
+            if call.purpose is Purpose.WORK:
+                decision = await self._gate.admit(action, call.step, call.key, granted_by)
+            else:
+                decision = await self._gate.admit_unasked(action, call.step)
+            if not decision.allowed:
+                raise CallDenied(f"the call to the model was denied: {decision.reason}")
+        except BaseException:
+            self._ledger.release(reservation)
+            raise
+        return reservation
+
+    def _action(self, call: ModelCall, room: int) -> Action:
+        size = call.request.size
+        if size > self._current.settings.cost_threshold:
+            size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
+        besides = " besides reasoning" if room else ""
+        summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
+        spend = Spend(size, grows_to=self._server.window if call.is_turn else 0)
+        return Action(_TOOL, (spend,), summary)
+
+    @property
+    def _budget_answers(self) -> bool:
+        """Whether the budget stands for a person's answer to a task's large calls."""
+        settings = self._current.settings
+        return settings.uses_window and settings.budget is not None and not settings.threshold_given
+
+    async def _may_ask(self) -> bool:
+        """Whether there is a person to ask, who has not said no to a large call already."""
+        if self._current.policy == "deny":
+            return False
+        return await self._journal.read(audit.denied_by, _TOOL) <= {POLICY}
+
+    @property
+    def _window_for_turns(self) -> int:
+        # The tools alone fill much of a small window, so reasoning gets only a quarter.
+        return self._window_less_reasoning(at_most=1 / 4)
+
+    def _window_less_reasoning(self, at_most: float) -> int:
+        """The window without the room to reason in, which takes `at_most` this share of it."""
+        window, effort = self._server.window, self._current.settings.effort
+        if not self._ledger.has_reasoned and effort in (None, "none"):
+            return window
+        room = Reasoning.usual(effort or "low", takes_effort=True).room
+        return max(window - min(room, int(window * at_most)), SMALLEST_WINDOW)
+
+
+_STEERING_TIMEOUT = 60
+
+
+class Sender:
+    """Sends calls to one server, and learns from its replies how much room they need."""
+
+    def __init__(
+        self,
+        server: Server,
+        admission: Admission,
+        journal: Journal,
+        current: Current,
+        ledger: Ledger,
+        answers: Answers,
+    ) -> None:
+        self._server, self._admission, self._answers = server, admission, answers
+        self._journal, self._current, self._ledger = journal, current, ledger
+
+    async def send(self, call: ModelCall) -> Reply:
+        """The reply, committed, or a `Fault`. Reasoning that outgrows its room gets more, once."""
+        server = self._server
+        await server.provider()  # It knows whether the model takes an effort.
+        async with server.throttle.slot():
+            if call.purpose is Purpose.WORK:
+                await self.wait(call, server.throttle.quiet_until)
+            was_grown = server.reasons_at_length
+            chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
+            wanted = server.reasoning(chosen, call.request.effort, has_reasoned)
+            fitted = wanted.within(server.window - call.request.size, server.outgrown_room)
+            reservation = await self._admission.admit(call, fitted.room)
+            answered = await self._exchange(call, reservation, fitted.within(reservation.room))
+        reply, room = answered.reply, reservation.room
+        ran_out = reply.cut_off and reply.reasoning_tokens > room and call.request is not PING
+        if not ran_out:
+            return await self._record(call, reservation, answered)
+        if room == fitted.room < wanted.room:  # The window has no more, so the reply is cut off.
+            server.outgrown_room = max(server.outgrown_room, room)
+            return await self._record(call, reservation, answered)
+        self._ledger.settle(reservation, charged(server.endpoint, reservation, answered))
+        await self._journal.commit()
+        if room < fitted.room:
+            raise self._ledger.exhausted()
+        cause = f"the model's reasoning took more than {room:,} tokens and left too few to answer"
+        if was_grown:
+            raise NoAnswer(f"{cause}; lower --effort")
+        server.reasons_at_length = True
+        await self.notify(call, f"{cause}; allowing more from now on")
+        if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
+            raise TooLong(cause)
+        return await self.send(call)
+
+    async def shrink_window(self, call: ModelCall, window: int, cause: str) -> Exception:
+        """Take the window to be smaller, and return the error to raise for this call."""
+        server = self._server
+        if call.request.size <= SMALLEST_WINDOW:
+            reason = f"{server.endpoint.label}: its window is too small to work in ({cause})"
+            return Halt(Ending(Status.BLOCKED, reason))
+        server.window = max(min(server.window, window), SMALLEST_WINDOW)
+        await self.notify(call, f"{cause}; taking the window to be {server.window:,} tokens")
+        return TooLong(f"the prompt is too long for the model ({cause})")
+
+    async def wait(self, call: ModelCall, until: float) -> None:
+        """Sleep until a `time.monotonic()`. A pause or a stop parks a step that is waiting."""
+        while (left := until - time.monotonic()) > 0:
+            if call.purpose is Purpose.WORK and self._current.halted:
+                raise Parked("it was waiting for the model")
+            await asyncio.sleep(min(left, 0.05))
+
+    async def notify(self, call: ModelCall, detail: str) -> None:
+        self._journal.emit(Notice(detail, step=call.step_id))
+        await self._journal.commit()
+
+    async def _exchange(
+        self, call: ModelCall, reservation: Reservation, reasoning: Reasoning
+    ) -> Answered:
+        """Send the request. If that fails, the reservation is charged or released."""
+        started, timeout = time.monotonic(), self._current.settings.timeout
+        if call.purpose is Purpose.STEERING:
+            timeout = min(timeout, _STEERING_TIMEOUT)
+        try:
+            provider = await self._server.provider()
+            answered = await provider.send(
+                call.request, timeout, native=call.native, reasoning=reasoning
+            )
+        except BaseException as error:
+            if isinstance(error, Fault) and not error.billable:
+                self._ledger.release(reservation)
+            else:
+                self._ledger.settle(reservation, reservation.usage)
+            self._server.throttle.failed(started)
+            raise
+        self._server.throttle.succeeded()
+        self._server.has_answered = True
+        return answered
+
+    async def _record(self, call: ModelCall, reservation: Reservation, answered: Answered) -> Reply:
+        usage = charged(self._server.endpoint, reservation, answered)
+        seen = usage.input_tokens
+        if _was_cut(call.request, seen, reservation.usage.input_tokens):
+            self._ledger.settle(reservation, usage)
+            cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
+            raise await self.shrink_window(call, max(seen, SMALLEST_WINDOW), cause)
+        answer = None
+        try:
+            answer = await self._answers.keep(reservation.id, answered)
+        finally:
+            self._ledger.settle(reservation, usage, answer)
+        await self._journal.commit()
+        return Reply.from_json(answered.reply.to_json())  # Just as a resume would find it.
+
+
+def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:
+    """Whether the server counted far fewer tokens than any tokenizer would make of the prompt."""
+    return 0 < seen < estimate - 500 and seen < fewest_tokens(request.text)
+
 
 HOSTED_JOBS = 8
 _TAKES_NO_EFFORT = re.compile(r"(?=.*(effort|thinking|reasoning)).*(support|recogni|permit)", re.I)
@@ -164,3 +471,29 @@ class Caller:
         except Fault:
             return False
         return True
+
+
+class ModelPool:
+    """Keeps a `Caller` for each model, since `resume` can change or drop a live run's model."""
+
+    def __init__(
+        self, journal: Journal, current: Current, gate: Gate, ledger: Ledger, folder: RunFolder
+    ) -> None:
+        self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
+        self._answers = Answers(journal, folder)
+        self._callers: dict[object, Caller] = {}
+
+    def caller(self, settings: Settings) -> Caller | None:
+        """The caller for the model that these settings name, or None if they name none."""
+        if settings.model is None:
+            return None
+        key = settings.model, settings.base_url, settings.context
+        if key not in self._callers:
+            self._callers[key] = Caller(
+                settings, self._journal, self._current, self._gate, self._ledger, self._answers
+            )
+        return self._callers[key]
+
+    async def aclose(self) -> None:
+        for caller in self._callers.values():
+            await caller.aclose()

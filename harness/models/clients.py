@@ -6,7 +6,7 @@ import httpx2
 from pydantic_ai.models import Model
 
 from harness.models.config import Endpoint, aws_region
-from harness.models.faults import Fault, FaultKind
+from harness.models.messages import Fault, FaultKind
 
 # Longer than any `--timeout` in use, so that a client's own limit does not come first.
 _CLIENT_TIMEOUT_S = 3600

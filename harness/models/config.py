@@ -1,18 +1,112 @@
-"""Which model a run uses and where it is served."""
+"""Which model a run uses: its provider, its address, and its published price and window."""
 
 import ipaddress
 import os
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cache
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
-from harness.core import proxies
+from harness.core import system
 from harness.core.errors import UsageError
+from harness.core.folder import settings_folder
 from harness.core.settings import Settings, split_model
-from harness.core.user_folders import settings_folder
 from harness.gate.budget import Limit
-from harness.models.catalog import CatalogEntry, look_up
-from harness.models.services import SERVICES, Service
+
+
+@dataclass(frozen=True, slots=True)
+class CatalogEntry:
+    provider: str
+    name: str
+    window: int | None
+
+    def cost(
+        self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+    ) -> Decimal:
+        """In US dollars. Of the input, `cached` came from the cache and `written` went into it."""
+        from genai_prices import Usage, calc_price
+
+        usage = Usage(
+            input_tokens=max(input_tokens, cached + written),
+            output_tokens=output_tokens,
+            cache_read_tokens=cached,
+            cache_write_tokens=written,
+        )
+        return calc_price(usage, self.name, provider_id=self.provider).total_price
+
+
+@cache
+def look_up(provider: str, name: str) -> CatalogEntry | None:
+    from genai_prices import Usage, calc_price
+
+    try:
+        found = calc_price(Usage(input_tokens=1), name, provider_id=provider)
+    except LookupError:
+        return None
+    return CatalogEntry(provider, name, found.model.context_window)
+
+
+@dataclass(frozen=True, slots=True)
+class Extra:
+    """An optional part of this project, and the package that it brings."""
+
+    name: str
+    package: str
+
+    def is_installed(self) -> bool:
+        from importlib.metadata import distributions
+
+        return any(distributions(name=self.package))
+
+    @property
+    def install(self) -> str:
+        return f"run pip install '.[{self.name}]' in the cockpit's checkout"
+
+
+@dataclass(frozen=True, slots=True)
+class Service:
+    """A provider. `url` is empty where it differs by customer; `seller` is its id in the prices."""
+
+    protocol: Literal["openai", "anthropic", "gemini", "bedrock", "mistral"]
+    url: str
+    key_variable: str
+    seller: str | None = None
+    extra: Extra | None = None
+
+
+SERVICES = {
+    "openai": Service("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "openai"),
+    "anthropic": Service(
+        "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", "anthropic"
+    ),
+    "openrouter": Service(
+        "openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "openrouter"
+    ),
+    "azure": Service("openai", "", "AZURE_OPENAI_API_KEY", "azure"),
+    "deepseek": Service("openai", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek"),
+    "gemini": Service(
+        "gemini",
+        "https://generativelanguage.googleapis.com",
+        "GEMINI_API_KEY",
+        "google",
+        Extra("gemini", "google-genai"),
+    ),
+    "bedrock": Service("bedrock", "", "AWS_BEARER_TOKEN_BEDROCK", "aws", Extra("bedrock", "boto3")),
+    "mistral": Service(
+        "mistral",
+        "https://api.mistral.ai",
+        "MISTRAL_API_KEY",
+        "mistral",
+        Extra("mistral", "mistralai"),
+    ),
+    "ollama": Service("openai", "http://127.0.0.1:11434/v1", "OLLAMA_API_KEY"),
+    "llamacpp": Service("openai", "http://127.0.0.1:8080/v1", "LLAMA_API_KEY"),
+    "lmstudio": Service("openai", "http://127.0.0.1:1234/v1", "LMSTUDIO_API_KEY"),
+    "vllm": Service("openai", "http://127.0.0.1:8000/v1", "VLLM_API_KEY"),
+}
+
 
 SMALLEST_WINDOW = 1024
 LOCAL_WINDOW = 4096  # What Ollama serves unless told otherwise, whatever the model could take.
@@ -143,7 +237,7 @@ def client_problem(endpoint: Endpoint) -> str | None:
     extra = endpoint.service.extra
     if extra and not extra.is_installed():
         return f"{endpoint.provider} needs an extra: {extra.install}"
-    return None if endpoint.local else proxies.problem()
+    return None if endpoint.local else system.problem()
 
 
 def check(settings: Settings) -> None:

@@ -3,18 +3,21 @@
 import asyncio
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from pathlib import Path
 from typing import Self
 
 from harness.core.current import Current
+from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
+from harness.gate import paths
 from harness.gate.budget import Charge, Limit
+from harness.gate.secrets import json_holds_secret
 from harness.journal import spending
 from harness.journal.spending import Usage
 from harness.journal.writer import Journal
 from harness.models.config import Endpoint
-from harness.models.messages import Answered, Exchange, ModelRequest
-from harness.models.reasoning import SMALLEST_ROOM
-from harness.models.tokens import tokens
+from harness.models.limits import SMALLEST_ROOM
+from harness.models.messages import Answered, Exchange, ModelRequest, Reply, tokens
 
 # Input and output tokens of the shortest useful written answer, and of a full one.
 _SHORT_ANSWER = (1_100, 400)
@@ -161,3 +164,40 @@ def _at_most(endpoint: Endpoint, sent: int, output: int) -> Usage:
 
 def _charge(usage: Usage) -> Charge:
     return Charge(usage.tokens, usage.cost or Decimal())
+
+
+_PRIVATE = "private:"  # With a call's id, what the journal has in place of its reply.
+
+
+class Answers:
+    def __init__(self, journal: Journal, folder: RunFolder) -> None:
+        self._journal, self._folder = journal, folder
+
+    async def keep(self, call_id: int, answered: Answered) -> str:
+        """Return what to journal as a call's answer: the reply, or where it has been put."""
+        reply = answered.reply.to_json()
+        if not json_holds_secret(answered.readable):
+            return reply
+        await asyncio.to_thread(paths.replace, self._file(str(call_id)), reply.encode(), 0o600)
+        return f"{_PRIVATE}{call_id}"
+
+    def get(self, key: str) -> Reply | None:
+        """The reply to the call with this key, if there is one."""
+        answer = self._journal.read_now(lambda db: spending.answer(db, key))
+        return self._reply(answer) if answer else None
+
+    async def starting_with(self, prefix: str) -> dict[str, Reply]:
+        """The replies whose keys start with `prefix`, oldest first."""
+        stored = await self._journal.read(spending.answers, prefix)
+        return {key: reply for key, answer in stored.items() if (reply := self._reply(answer))}
+
+    def _reply(self, answer: str) -> Reply | None:
+        if answer.startswith(_PRIVATE):
+            try:
+                answer = paths.read(self._file(answer.removeprefix(_PRIVATE))).decode()
+            except OSError:  # A run is shared without its private files.
+                return None
+        return Reply.from_json(answer)
+
+    def _file(self, call_id: str) -> Path:
+        return self._folder.private_file(f"reply-{call_id}")

@@ -4,13 +4,44 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
+from enum import Enum, auto
 from typing import Any, Self
 
 from harness.core.errors import CockpitError
 from harness.core.settings import Effort
 from harness.core.text import storable
 from harness.journal.spending import Usage
-from harness.models.tokens import tokens
+
+_REPEATED_SYMBOL = re.compile(r"(\W)\1+")
+
+
+def tokens(text: str) -> int:
+    """A guess that errs high: 3.6 letters a token, and more tokens for digits and other scripts."""
+    data = text.encode(errors="replace")
+    digits = len(data) - len(data.translate(None, b"0123456789"))
+    return int(len(text) / 3.6 + (len(data) - len(text)) * 0.4 + digits * 0.4) + 1
+
+
+def fewest_tokens(text: str) -> int:
+    """A guess that errs low: any tokenizer is expected to count at least this many."""
+    text = _REPEATED_SYMBOL.sub(r"\1", text)
+    wide = sum(character >= "\u2e80" for character in text)
+    return len(text) // 6 + wide // 3
+
+
+def fitting(text: str, room: int, start: int = 0) -> int:
+    """Where a stretch of `text` from `start` must end to stay within `room` tokens."""
+    end = min(len(text), start + max(room, 0) * 4)
+    while end > start and (size := tokens(text[start:end])) > room:
+        end = start + (end - start) * max(room, 0) // size
+    return end
+
+
+def clipped(text: str, room: int) -> str:
+    """The text, with a mark where it had to be cut."""
+    end = fitting(text, room)
+    return text if end == len(text) else f"{text[:end]} […]"
+
 
 Schema = Mapping[str, Any]
 
@@ -204,3 +235,22 @@ def one_of(*values: str) -> Schema:
 TEXT: Schema = {"type": "string"}
 
 _dumps = json.JSONEncoder(ensure_ascii=False).encode
+
+
+class FaultKind(Enum):
+    RATE_LIMIT = auto()
+    TRANSIENT = auto()  # a server error, a time-out, a cut connection
+    UNREACHABLE = auto()
+    OVERFLOW = auto()
+    REJECTED = auto()  # this request, as it stands
+    PERMANENT = auto()  # a wrong key, an unknown model, a spent quota
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A request that got no answer. `billable` says that the server may have done the work."""
+
+    kind: FaultKind
+    cause: str
+    retry_after: float | None = None
+    billable: bool = False

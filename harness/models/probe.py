@@ -6,12 +6,19 @@ from dataclasses import dataclass, replace
 
 from harness.core.errors import CockpitError
 from harness.core.settings import Settings
-from harness.models.call import PING
+from harness.models.caller import PING
 from harness.models.config import check
-from harness.models.faults import Fault, FaultKind
-from harness.models.messages import TEXT, Exchange, ModelRequest, Reply, ToolSpec, object_of
-from harness.models.reasoning import NO_REASONING
-from harness.models.server import Server
+from harness.models.limits import NO_REASONING, Server
+from harness.models.messages import (
+    TEXT,
+    Exchange,
+    Fault,
+    FaultKind,
+    ModelRequest,
+    Reply,
+    ToolSpec,
+    object_of,
+)
 
 _MAX_TOKENS = 300
 _CODE = "7431"

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from harness.core.documents import ABSTRACT_ONLY
 from harness.core.states import AWAITS_REVIEW, Ending, Status, StepState
 from harness.core.text import count
-from harness.core.work import ABSTRACT_ONLY
 from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
 from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong

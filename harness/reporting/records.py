@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
+from harness.core.documents import Kind
 from harness.core.text import visible_line
-from harness.core.work import Kind
 from harness.reporting.references import Reference, family_name, folded, page_range
 
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from string import ascii_lowercase
 
+from harness.core.documents import Work
 from harness.core.text import one_line
-from harness.core.work import Work
 
 _AUTHORS_LISTED = 10
 _LONGEST_NAME = 60  # characters of a name or a title in a label

@@ -3,8 +3,7 @@
 from decimal import Decimal
 
 from harness.core.text import count
-from harness.journal.agent_sessions import DOLLARS, AgentWork
-from harness.journal.spending import Spent
+from harness.journal.spending import DOLLARS, AgentWork, Spent
 from harness.reporting.blocks import Block, Paragraph
 
 

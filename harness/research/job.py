@@ -1,51 +1,104 @@
 """The research job: a step reads one source, and an ending ranks, reports and verifies."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.core.current import Current
-from harness.core.document import Gone, Unreadable
+from harness.core.documents import NOT_RETRIEVED, Gone, Unreadable
 from harness.core.folder import RunFolder
 from harness.core.questions import Question
 from harness.core.states import Ending, Outcome, Status, StepState
 from harness.core.text import count
-from harness.core.work import NOT_RETRIEVED
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
+from harness.gate.wording import plain_reason
 from harness.journal import attempts, evidence, followups, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Reading
+from harness.journal.evidence import Answer, Finding, Reading
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.caller import Caller
+from harness.models.caller import Caller, ModelPool
 from harness.models.messages import ModelError
-from harness.models.pool import ModelPool
+from harness.reporting import markdown
+from harness.reporting.blocks import Block, Bullets, Faint, Heading, Line, Paragraph, Strong
 from harness.reporting.coverage import some
-from harness.research import (
-    examples,
-    findings,
-    notes,
-    offline,
-    order,
-    publish,
-    verify,
-)
-from harness.research.finding import report as search_report
-from harness.research.finding.finder import Finder
-from harness.research.findings import Evidence
+from harness.research import order
 from harness.research.followup.answering import Answerer
-from harness.research.screening import likely
-from harness.research.teacher import Teacher
+from harness.research.literature import flow as search_report
+from harness.research.literature import screening
+from harness.research.literature.search import Finder
+from harness.research.offline import examples, researcher
+from harness.research.report import publish, verify
+from harness.research.table import findings
+from harness.research.table.findings import Evidence
+from harness.research.table.teaching import Teacher
+
+_PROVISIONAL = "Provisional: the report ranks all sources together."
+
+
+def of_reading(
+    step: Step,
+    questions: Sequence[Question],
+    answers: Sequence[Answer],
+    readers: Mapping[str, str | None],
+) -> str:
+    """Write the note on a source. `readers` has the model that read for each question, or None."""
+    blocks = _head(step)
+    for model in dict.fromkeys(readers.values()):
+        how = f"Read by {model}." if model else _PROVISIONAL
+        own = [question for question, reader in readers.items() if reader == model]
+        if len(own) < len(readers):
+            how = f"{', '.join(own)}: {how}"
+        blocks.append(Paragraph(Faint(how)))
+    by_question = {answer.question: answer for answer in answers}
+    for question in questions:
+        if answer := by_question.get(question.id):
+            blocks += [
+                Heading(f"{question.id}. {question.text}"),
+                *_answer(answer),
+                *_rejected(answer),
+            ]
+    return markdown.render(blocks)
+
+
+def of_failure(step: Step, reason: str) -> str:
+    return markdown.render([*_head(step), Paragraph(f"Failed: {plain_reason(reason)}")])
+
+
+def _head(step: Step) -> list[Block]:
+    return [Heading(f"{step.id} {step.title}", 1), Paragraph(f"Source: {step.source}")]
+
+
+def _rejected(answer: Answer) -> list[Block]:
+    if not answer.rejected_quotes:
+        return []
+    heading = f"Rejected, as not in the source or too short: {count(answer.rejected, 'quote')}"
+    return [Paragraph(Faint(heading)), Bullets([f"“{quote}”" for quote in answer.rejected_quotes])]
+
+
+def _answer(answer: Answer) -> list[Block]:
+    items: list[Line] = [
+        f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
+    ]
+    if not items and not answer.answer and not answer.rejected and answer.skimmed:
+        return [Paragraph("Nothing found in the part skimmed.")]
+    if items and answer.answer:
+        return [Paragraph(Strong(answer.answer)), Bullets(items)]
+    if items:
+        return [Bullets(items)]
+    if answer.answer or answer.rejected:
+        return [Paragraph(f"Unsupported by any quote: {answer.answer or 'no answer'}")]
+    return [Paragraph("Nothing found.")]
+
 
 if TYPE_CHECKING:
-    from harness.research.model.reading import ModelReader, SourceAnswers
-    from harness.research.model.twins import Twins
+    from harness.research.model.reading import ModelReader, SourceAnswers, Twins
 
 OFFLINE_JOBS = 8
 _INLINE_LIMIT = 20_000  # characters times questions that are searched on the event loop
@@ -78,9 +131,9 @@ class ResearchJob:
     async def prepare(self) -> None:
         """Put the most relevant sources first, if that order is wanted."""
         journal, safe_point, settings = self._journal, self._safe_point, self._current.settings
-        if likely.is_wanted(settings):
+        if screening.is_wanted(settings):
             self._finder.require_finished()
-            await likely.put_first(journal, self._current, safe_point, self._reader)
+            await screening.put_first(journal, self._current, safe_point, self._reader)
             return
         wanted = settings.order or ("relevance" if settings.model else "given")
         if wanted == "relevance":
@@ -95,7 +148,7 @@ class ResearchJob:
             return
         questions, terms = self._current.plan.questions, {}
         if model := self._models.caller(self._current.settings):
-            from harness.research.model.terms import search_terms
+            from harness.research.model.skimming import search_terms
 
             terms = await search_terms(model, journal, questions, await journal.read(order.samples))
         queries = [f"{question.wording} {terms.get(question.id, '')}" for question in questions]
@@ -104,9 +157,9 @@ class ResearchJob:
             await safe_point.checkpoint()
 
     def must_prepare_again(self) -> bool:
-        if not likely.is_wanted(self._current.settings):
+        if not screening.is_wanted(self._current.settings):
             return False
-        return self._journal.read_now(lambda db: likely.is_due(db, self._current))
+        return self._journal.read_now(lambda db: screening.is_due(db, self._current))
 
     def seek_steps(self) -> bool:
         return self._finder.advance()
@@ -123,7 +176,7 @@ class ResearchJob:
             reason = str(error)
             if attempt.settings.screen and isinstance(error, Unreadable):
                 reason = f"{NOT_RETRIEVED}: {reason.removeprefix(f'{NOT_RETRIEVED}: ')}"
-            return Outcome(StepState.FAILED, reason, notes.of_failure(step, reason))
+            return Outcome(StepState.FAILED, reason, of_failure(step, reason))
 
     async def conclude(self, early: Ending | None) -> Ending:
         journal = self._journal
@@ -173,8 +226,7 @@ class ResearchJob:
     async def _read_by(
         self, model: Caller, attempt: Attempt, text: SourceText, questions: Sequence[Question]
     ) -> "SourceAnswers":
-        from harness.research.model.reading import ModelReader
-        from harness.research.model.twins import Twins
+        from harness.research.model.reading import ModelReader, Twins
 
         if model not in self._model_readers:
             reader = ModelReader(model, self._journal, self._current, self._safe_point)
@@ -193,11 +245,11 @@ class ResearchJob:
         else:
             text = await self._reader.read(attempt)
         search = partial(
-            offline.provisional_answers, step, text.document, text.hash, questions, guidance
+            researcher.provisional_answers, step, text.document, text.hash, questions, guidance
         )
         gaps, read_by = "", attempt.settings.model
         if model := self._models.caller(attempt.settings):
-            from harness.research.screening.judge import rejection
+            from harness.research.literature.screening import rejection
 
             if why := await rejection(model, self._journal, attempt, text):
                 return Outcome(StepState.SKIPPED, why)
@@ -214,7 +266,7 @@ class ResearchJob:
         everything = [reading.answer for reading in earlier] + answers
         readers = {reading.answer.question: reading.model for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
-        note = notes.of_reading(step, asked, everything, readers)
+        note = of_reading(step, asked, everything, readers)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 

@@ -5,7 +5,7 @@ import lzma
 import zlib
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.sources.draft import Draft
 from harness.sources.formats import LOCKED, read
 from harness.sources.limits import MAX_BYTES, MAX_PARTS, MAX_UNPACKED_BYTES

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from harness.core.document import Document
-from harness.core.user_folders import cache_folder
+from harness.core.documents import Document
+from harness.core.folder import cache_folder
 
 # Raise this whenever a reader's output changes.
 READER_VERSION = 7

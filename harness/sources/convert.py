@@ -10,8 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from harness.core.document import Document, Unreadable
-from harness.core.work import Work
+from harness.core.documents import Document, Unreadable, Work
 from harness.sources import cache, external, ocr
 from harness.sources.extract import Extract, Part, assemble
 from harness.sources.formats import file_name, format_of, read

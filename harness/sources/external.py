@@ -5,8 +5,8 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from harness.core.document import Unreadable
-from harness.core.processes import run_command
+from harness.core.documents import Unreadable
+from harness.core.system import run_command
 from harness.core.text import one_line
 from harness.sources.limits import MAX_BYTES, check_size
 

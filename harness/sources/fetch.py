@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from typing import TYPE_CHECKING
 
-from harness.core import proxies
-from harness.core.document import Gone, Unreadable
+from harness.core import system
+from harness.core.documents import Gone, Unreadable
 from harness.core.text import one_line
 from harness.sources.limits import check_size
 
@@ -96,7 +96,7 @@ class Fetcher:
         from socksio import SOCKSError
 
         if self._client is None:
-            if problem := proxies.problem():
+            if problem := system.problem():
                 raise Unreadable(problem)
             self._client = httpx2.AsyncClient(
                 headers={"User-Agent": "longhaul-cockpit"},
@@ -109,9 +109,9 @@ class Fetcher:
         except httpx2.TimeoutException:
             raise Retryable(f"the server was silent for {self._silence:g} s") from None
         except (httpx2.ProxyError, SOCKSError) as error:
-            raise Unreadable(_failure(error) + proxies.route(url)) from None
+            raise Unreadable(_failure(error) + system.route(url)) from None
         except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
-            raise Retryable(_failure(error) + proxies.route(url)) from None
+            raise Retryable(_failure(error) + system.route(url)) from None
 
 
 async def _receive(response: "httpx2.Response", max_bytes: int | None) -> Fetched | Redirect:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from harness.core.errors import UsageError
-from harness.core.globs import WILDCARD, expand_braces, has_braces
+from harness.core.patterns import WILDCARD, expand_braces, has_braces
 from harness.core.text import NotText, decode
 from harness.sources.walk import Walk, is_unicode
 

@@ -4,7 +4,7 @@ import re
 from importlib import import_module
 from urllib.parse import unquote
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.core.text import NotText, decode
 from harness.sources.find import is_url
 

@@ -1,6 +1,6 @@
 """The limits on what is read."""
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 
 MAX_BYTES = 500_000_000  # of a file, a download or a converter's output
 MAX_UNPACKED_BYTES = 1_000_000_000  # of all that one source holds, at every depth

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 
-from harness.core.document import BY_OCR, Document, Unreadable
+from harness.core.documents import BY_OCR, Document, Unreadable
 from harness.core.text import one_line
 from harness.sources.pages import reflow
 

@@ -10,7 +10,7 @@ from oxmsg import Message
 from oxmsg.attachment import Attachment
 from oxmsg.storage import Storage
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.draft import Draft
 from harness.sources.limits import MAX_DEPTH
 from harness.sources.mail import add_headers, add_plain_body, place_in

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.draft import Draft, clean
 from harness.sources.hyphens import Hyphens
 from harness.sources.plain import text_of

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.core.text import NotText, decode, storable
 
 # The first entry must look like a field, or prose between two rules would pass for front matter.

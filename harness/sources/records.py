@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.draft import Draft
 from harness.sources.plain import text_of
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from operator import attrgetter
 
-from harness.core.globs import Globs, descend
+from harness.core.patterns import Globs, descend
 from harness.sources.ignore import Ignore
 
 _EVERYTHING: Globs = frozenset({("**",)})

@@ -15,7 +15,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, ParamSpec, TypeVar
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.core.stopwatch import TICK_S, Stopwatch
 
 TIME_LIMIT = 120.0

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from harness.core.assignment import SPLIT
-from harness.core.operations import Operation
-from harness.core.plan import PlanChange
+from harness.core.plan import SPLIT, Operation, PlanChange
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.steering.draft import DraftRevision, listed

@@ -4,10 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from harness.core.assignment import Assignment
 from harness.core.errors import UsageError
 from harness.core.folder import HOME
-from harness.core.plan import assign
+from harness.core.plan import Assignment, assign
 from harness.core.states import StepState
 from harness.core.text import one_line, storable
 from harness.gate import paths

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.core.errors import CockpitError, UsageError
-from harness.core.operations import CONTROLS, Operation
-from harness.core.plan import reversed_instructions
+from harness.core.plan import CONTROLS, Operation, reversed_instructions
 from harness.core.states import Status
 from harness.events import RunReviewed
 from harness.journal import acceptance, corrections, log, queue, runs, steps

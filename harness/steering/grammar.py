@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.core.operations import CONTROLS, Operation, Verb
+from harness.core.plan import CONTROLS, Operation, Verb
 from harness.steering import mixed, phrases
 from harness.steering.mixed import NamesSteps
 

@@ -8,15 +8,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from harness.core.assignment import REPAIR, Assignment
 from harness.core.errors import UsageError
-from harness.core.limits import checked_text
-from harness.core.operations import CONTROLS, Operation
-from harness.core.plan import Plan
+from harness.core.plan import CONTROLS, REPAIR, Assignment, Operation, Plan
+from harness.core.settings import checked_text
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal import attempts, audit, evidence, queue, runs, steps, works
-from harness.journal.cancelling import applied, cancellable
+from harness.journal import attempts, audit, evidence, literature, queue, runs, steps
+from harness.journal.attempts import applied, cancellable
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
@@ -87,7 +85,7 @@ def situation_without_steps(
     )
     if not any(op.verb in ("add", "refresh", "step", "repair") for op in operations):
         return situation
-    new = _NewSteps(steps.in_plan_order(db), queue.plan(db), root, works.records_files(db))
+    new = _NewSteps(steps.in_plan_order(db), queue.plan(db), root, literature.records_files(db))
     for op in operations:
         new.take(op)
     return replace(situation, found=new.found, assigned=new.assigned, refused=new.refused)

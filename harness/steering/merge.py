@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from harness.core.errors import UsageError
-from harness.core.operations import Control, Operation
-from harness.core.plan import Plan, PlanChange, assign
+from harness.core.plan import Control, Operation, Plan, PlanChange, assign
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from harness.core.operations import Operation
+from harness.core.plan import Operation
 from harness.steering import phrases
 
 NamesSteps = Callable[[str], bool]

@@ -2,7 +2,7 @@
 
 import re
 
-from harness.core.operations import Verb
+from harness.core.plan import Verb
 
 
 def _pattern(text: str) -> re.Pattern[str]:

@@ -4,11 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.core.assignment import Assignment
-from harness.core.lines import LineMatcher
-from harness.core.operations import Operation
-from harness.core.plan import Plan, Revision, fold
-from harness.core.text import NotText, count, decode, one_line, visible_line
+from harness.core.plan import Assignment, Operation, Plan, Revision, fold
+from harness.core.text import LineMatcher, NotText, count, decode, one_line, visible_line
 from harness.journal import queue, steps, turns
 from harness.journal.database import Db
 from harness.journal.queue import Instruction

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from harness.core.documents import Work
 from harness.core.errors import UsageError
-from harness.core.work import Work
-from harness.journal import audit, steps, works
+from harness.journal import audit, literature, steps
 from harness.journal.database import Db, to_json
+from harness.journal.literature import RecordsFile
 from harness.journal.steps import Step
-from harness.journal.works import RecordsFile
 from harness.sources.find import is_url
 from harness.sources.references import own
 from harness.sources.references.exports import Export, read_exports
@@ -33,7 +33,7 @@ class Loaded:
 
 def undescribed(db: Db) -> list[Step]:
     """The steps whose files may be works, and that have not been looked at."""
-    known = works.by_step(db)
+    known = literature.works_by_step(db)
     return [step for step in steps.in_plan_order(db) if not step.attempts and step.id not in known]
 
 
@@ -58,8 +58,8 @@ def take(db: Db, loaded: Loaded, unsaved: Sequence[Step]) -> dict[str, Intake]:
     if not loaded.exports and not loaded.refused:
         return {}
     for step, work in loaded.described.items():
-        works.describe(db, step, work)
-    shelf, files = Shelf(db, unsaved), works.records_files(db)
+        literature.describe(db, step, work)
+    shelf, files = Shelf(db, unsaved), literature.records_files(db)
     intakes = {name: Intake(problem=problem) for name, problem in loaded.refused.items()}
     for name, exports in loaded.exports.items():
         added, improved, duplicates = len(shelf.added), len(shelf.improved), shelf.duplicates
@@ -71,7 +71,7 @@ def take(db: Db, loaded: Loaded, unsaved: Sequence[Step]) -> dict[str, Intake]:
             duplicates=shelf.duplicates - duplicates,
             broken=[entry for export in exports for entry in export.broken],
         )
-    works.store_records_files(db, files)
+    literature.store_records_files(db, files)
     return intakes
 
 

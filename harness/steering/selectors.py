@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Self
 
 from harness.core.errors import UsageError
-from harness.core.globs import WILDCARD, expand_braces
+from harness.core.patterns import WILDCARD, expand_braces
 from harness.core.states import StepState
 from harness.journal.steps import Step
 

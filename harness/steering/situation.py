@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.core.assignment import Assignment
-from harness.core.plan import Revision
+from harness.core.plan import Assignment, Revision
 from harness.core.text import count
 from harness.journal.steps import Step
 from harness.steering.selectors import Names

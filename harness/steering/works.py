@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from harness.core.documents import KnownWorks, Work
 from harness.core.text import one_line
-from harness.core.work import KnownWorks, Work
-from harness.journal import searches, steps, works
+from harness.journal import literature, steps
 from harness.journal.database import Db
+from harness.journal.literature import Duplicate
 from harness.journal.steps import Step
-from harness.journal.works import Duplicate
 from harness.steering.lookup import step_id
 from harness.steering.situation import Intake
 
@@ -18,7 +18,7 @@ _TITLE_LIMIT = 200
 def take_results(db: Db) -> Intake:
     """Store the works that searches have found. The caller must insert the new steps."""
     shelf = Shelf(db)
-    for work in searches.take_unplanned(db):
+    for work in literature.take_unplanned(db):
         shelf.take(work)
     return Intake(shelf.added, shelf.improved, shelf.duplicates)
 
@@ -37,7 +37,7 @@ class Shelf:
         self._works: dict[str, Work] = {}
         self._namesakes: dict[str, int] = {}
         self._known = KnownWorks()
-        for step, work in works.by_step(db).items():
+        for step, work in literature.works_by_step(db).items():
             self._index(step, work)
         self.added: list[Step] = []
         self.improved: list[str] = []
@@ -47,7 +47,7 @@ class Shelf:
         """Return the step that reads this work, and whether that step is new."""
         if match := self._known.match(work) or self._same_file(work):
             step, same = match
-            works.add_duplicate(self._db, Duplicate(step, work.title, work.origin, same))
+            literature.add_duplicate(self._db, Duplicate(step, work.title, work.origin, same))
             self.duplicates += 1
             self.update(step, work, overrule=False)
             return step, False
@@ -78,7 +78,7 @@ class Shelf:
 
     def _store(self, step: str, work: Work) -> None:
         self._index(step, work)
-        works.store(self._db, step, work)
+        literature.store_work(self._db, step, work)
 
     def _index(self, step: str, work: Work) -> None:
         self._works[step] = work

@@ -4,8 +4,9 @@ import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
-from harness.core.assignment import SPLIT
+from harness.changes.view import View
 from harness.core.current import Current
+from harness.core.plan import SPLIT
 from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
@@ -17,11 +18,11 @@ from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import checks, notes, redaction, repair, split
-from harness.task.baseline import Baseline
+from harness.task import calls, checks, notes, tools
 from harness.task.calls import Execution
-from harness.task.checks import Checker
-from harness.task.proposer import (
+from harness.task.checks import Baseline, Checker
+from harness.task.proposers import base
+from harness.task.proposers.base import (
     FINISH,
     STOP,
     AcceptedChange,
@@ -30,10 +31,9 @@ from harness.task.proposer import (
     Proposer,
     ProposerBroke,
 )
-from harness.task.toolbox import Toolbox
+from harness.task.tools import Toolbox
 from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
-from harness.tools.view import View
 
 
 @dataclass(slots=True, kw_only=True)
@@ -68,7 +68,7 @@ class TaskAttempt:
         try:
             failure = await self.place.begin(self._turns) or await self._take_turns()
         except ProposerBroke as error:
-            failure = redaction.text(str(error))
+            failure = calls.redact_text(str(error))
         failure += await self.place.end(bool(failure), bool(self._own_turns))
         state = StepState.FAILED if failure else StepState.DONE
         return Outcome(state, one_line(failure, 400), self._note(failure))
@@ -135,8 +135,8 @@ class TaskAttempt:
 
     def _record(self, proposal: Propose) -> Turn:
         turns_seen = len(self._turns)
-        tool, args = redaction.text(proposal.tool), redaction.arguments(proposal.args)
-        operation, remark = str(uuid.uuid4()), redaction.text(proposal.said)
+        tool, args = calls.redact_text(proposal.tool), calls.arguments(proposal.args)
+        operation, remark = str(uuid.uuid4()), calls.redact_text(proposal.said)
         turn = Turn(self.step.id, self.number, turns_seen + 1, tool, args, operation, remark)
         self.unredacted[turn.operation] = proposal
         self.journal.add(turns.propose, turn)
@@ -149,9 +149,9 @@ class TaskAttempt:
             return await call.record_result(
                 Result(False, self.toolbox.not_found(turn.tool, self.step))
             )
-        if turn.operation not in self.unredacted and redaction.is_redacted(turn.args):
+        if turn.operation not in self.unredacted and calls.is_redacted(turn.args):
             again = await self._propose()
-            if (again.tool, redaction.arguments(again.args)) == (turn.tool, turn.args):
+            if (again.tool, calls.arguments(again.args)) == (turn.tool, turn.args):
                 self.unredacted[turn.operation] = again
             else:
                 lost = "the proposal held a secret, which is not kept with the run"
@@ -170,14 +170,14 @@ class TaskAttempt:
             if not judged.ok and judged.mendable and self._may_try_again(turn):
                 notice = f"the work goes back: {judged.output.splitlines()[0]}"
                 self.journal.emit(Notice(notice, step=turn.step))
-                turn = replace(turn, output=repair.sent_back(turn.output))
+                turn = replace(turn, output=base.times_sent_back(turn.output))
             self.journal.add(turns.withdraw_requests, turn.step)
         self.journal.add(turns.update, turn)
         return turn
 
     async def _judge(self, view: View | None) -> Judged:
         if self.step.role == SPLIT:
-            return split.judge(self._turns)
+            return tools.judge(self._turns)
         names = self.checker.names
         results = await self.baseline.compare(self.checker.of_step(self.step), self.step, view)
         denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
@@ -196,14 +196,14 @@ class TaskAttempt:
     def _may_try_again(self, turn: Turn) -> bool:
         if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:
             return False
-        if repair.is_conflict(turn):  # Doing the work again must not repeat a lasting effect.
+        if base.is_conflict(turn):  # Doing the work again must not repeat a lasting effect.
             return self.has_session or not any(earlier.lasting for earlier in self._turns)
-        return repair.tries_used(self._own_turns) < self.retries
+        return base.tries_used(self._own_turns) < self.retries
 
     def _why_stopped(self, reason: str) -> str:
         if denial := standing_denial(self._turns):
             return denial
-        if sent_back := [turn for turn in self._own_turns if repair.was_sent_back(turn)]:
+        if sent_back := [turn for turn in self._own_turns if base.was_sent_back(turn)]:
             return f"{sent_back[-1].output.splitlines()[0]}; gave up: {reason}"
         return f"gave up: {reason}"
 
@@ -244,7 +244,7 @@ def _note_line(turn: Turn) -> str:
 
 
 def _ends_the_step(turn: Turn) -> bool:
-    return turn.tool in (FINISH, STOP) and turn.ok is not None and not repair.was_sent_back(turn)
+    return turn.tool in (FINISH, STOP) and turn.ok is not None and not base.was_sent_back(turn)
 
 
 def _is_denied_diff(turn: Turn) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.changes.view import View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.states import Halt, Parked
@@ -15,18 +16,55 @@ from harness.events import OutcomeUnknown, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
 from harness.gate.gate import Action, Decision, Gate
+from harness.gate.secrets import REDACTED, is_credential, redact
 from harness.journal import audit, edits, log, turns
-from harness.journal.database import Db, JournalError
+from harness.journal.database import Db, JournalError, to_json
 from harness.journal.edits import Edit
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import contents, history, redaction
+from harness.models.messages import Reply
+from harness.task import contents, history
 from harness.task.restore import Restorer
 from harness.task.workplace import Workplace
 from harness.tools.base import OUTPUT_LIMIT, Context, Result, Tool, ToolError, cut
 from harness.tools.files import FileAction
-from harness.tools.view import View
+
+
+def redact_text(value: str) -> str:
+    return redact(value.encode(errors="backslashreplace").decode())
+
+
+def arguments(args: Mapping[str, Any]) -> dict[str, Any]:
+    return {redact_text(str(name)): _value(str(name), value) for name, value in args.items()}
+
+
+def reply(whole: Reply) -> Reply:
+    """The reply without its secrets. Thinking that holds one is left out, as it may be signed."""
+    calls = tuple(
+        replace(call, tool=redact_text(call.tool), args=call.args and arguments(call.args))
+        for call in whole.calls
+    )
+    state = to_json(whole.state)
+    kept = whole.state if redact(state) == state else None
+    return replace(whole, text=redact_text(whole.text), calls=calls, state=kept)
+
+
+def is_redacted(args: Mapping[str, Any]) -> bool:
+    return REDACTED in to_json(args)
+
+
+def _value(name: str, value: object) -> Any:
+    match value:
+        case None | bool() | int() | float():
+            return value
+        case Mapping():
+            return arguments(value)
+        case list() | tuple():
+            return [_value(name, item) for item in value]
+        case _:
+            return REDACTED if is_credential(name, str(value)) else redact_text(str(value))
+
 
 _UNSURE = " (it may or may not have happened)"
 
@@ -104,7 +142,7 @@ class Execution:
         return await self.record_result(result)
 
     async def record_result(self, result: Result) -> Turn:
-        output = cut(redaction.text(result.output), "ask for less at a time", 2 * OUTPUT_LIMIT)
+        output = cut(redact_text(result.output), "ask for less at a time", 2 * OUTPUT_LIMIT)
         turn = replace(self.turn, ok=result.ok, output=output)
         journal = self._journal
         journal.add(turns.update, turn)
@@ -159,7 +197,7 @@ class Execution:
         if isinstance(action, FileAction):
             self._journal.add(contents.intend, self._folder, self._root, self.turn, action.changes)
         else:
-            lasting = redaction.text(action.summary) + _UNSURE
+            lasting = redact_text(action.summary) + _UNSURE
         self.turn = replace(self.turn, intent=self.turn.intent + 1, lasting=lasting)
         await self._journal.write(turns.update, self.turn)
         self._intent_recorded = True
@@ -237,7 +275,7 @@ class Execution:
     async def _ask(self, cause: str) -> Parked:
         turn = self.turn
         summary = turn.lasting.removesuffix(_UNSURE) if turn.lasting else turn.summary
-        detail = f"{redaction.text(cause)}\nOperation id: {turn.operation}"
+        detail = f"{redact_text(cause)}\nOperation id: {turn.operation}"
         request = audit.Request("outcome", turn.step, turn.tool, summary, detail)
         id = await self._journal.write(_ask_outcome, request, self._outcome_key)
         return Parked(f"request {id}: the outcome of {summary} is unknown", id)

@@ -1,25 +1,30 @@
-"""The user's own tests of the work, which the host runs on the real files."""
+"""The user's checks, which the host runs before the work, after each step and at the end."""
 
+import asyncio
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
-from harness.core import template
-from harness.core.assignment import REPAIR, SPLIT
+from harness.changes.view import View
+from harness.core import patterns
 from harness.core.current import Current
 from harness.core.errors import CockpitError
-from harness.core.processes import run_command
+from harness.core.plan import REPAIR, SPLIT
+from harness.core.states import Halt
+from harness.core.system import run_command
 from harness.core.text import count, one_line
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
 from harness.journal import runs
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.task import redaction
+from harness.journal.writer import Journal
+from harness.task import calls
+from harness.task.views import Views
 from harness.tools.base import Arguments, Context, Result, Tool
-from harness.tools.view import View
 
 UNVERIFIED = "unverified: no check was given"
 _HEAD_KEPT, _TAIL_KEPT = 1_000, 5_000
@@ -97,13 +102,13 @@ class Checker:
             return list(self.final)
         commands = self._current.settings.checks
         if not step.source and step.id in self._current.plan.assignments:
-            commands = tuple(command for command in commands if template.FILE not in command)
+            commands = tuple(command for command in commands if patterns.FILE not in command)
         return [*commands, *self.own]
 
     def described(self, step: Step) -> list[str]:
         """The step's checks in words for whoever does its work."""
         names = (check if isinstance(check, str) else check.name for check in self.of_step(step))
-        return [redaction.text(name.replace(template.FILE, step.source)) for name in names]
+        return [calls.redact_text(name.replace(patterns.FILE, step.source)) for name in names]
 
     @property
     def final(self) -> Sequence[AnyCheck]:
@@ -117,9 +122,9 @@ class Checker:
         if not isinstance(check, str):
             return await self._run(check, Unknown(check.name), step, view, "the program")
         try:
-            text = template.for_shell(check, step.source) if step and step.source else check
+            text = patterns.for_shell(check, step.source) if step and step.source else check
         except CockpitError as error:
-            return Checked(redaction.text(check), False, str(error))
+            return Checked(calls.redact_text(check), False, str(error))
         command = _CommandCheck(text, self._current.settings.timeout, view)
         by = "--check" if step and step.role != REPAIR else "--final-check"
         return await self._run(command, Command(text, confined=False), step, view, by)
@@ -127,7 +132,7 @@ class Checker:
     async def _run(
         self, check: Check, effect: Effect, step: Step | None, view: View | None, by: str
     ) -> Checked:
-        name = redaction.text(check.name)
+        name = calls.redact_text(check.name)
         action = Action("check", (effect,), name, name, "shell")
         decision = await self._gate.admit_own(action, step, by)
         if not decision.allowed:
@@ -143,7 +148,7 @@ class Checker:
 
 def _useful_end(output: str) -> str:
     """Shorten a check's output. Test runners say at its end what has failed."""
-    output = redaction.text(_COLOURS.sub("", output))
+    output = calls.redact_text(_COLOURS.sub("", output))
     if (missing := len(output) - _HEAD_KEPT - _TAIL_KEPT) <= 0:
         return output
     remark = f"[{missing:,} characters cut; run the check to see it all]"
@@ -191,3 +196,79 @@ class CheckTool(Tool[Arguments]):
 
     async def run(self, args: Arguments, action: Action, context: Context) -> Result:
         return Result(True, transcript(await self._checker.check_step(self._step, context.view)))
+
+
+class Baseline:
+    """Runs each check once beforehand: for each file if it depends on one, else for the run."""
+
+    def __init__(self, journal: Journal, checker: Checker) -> None:
+        self._journal, self._checker = journal, checker
+        self._begun: set[str] = set()
+
+    async def lacking(self, checks: Sequence[AnyCheck], step: Step | None) -> list[AnyCheck]:
+        """The checks that nobody has run yet. The caller is to `take` them."""
+        fresh = [check for check in checks if _fact(check, step) not in self._begun]
+        self._begun.update(_fact(check, step) for check in fresh)
+        return [check for check in fresh if await self._passed(check, step) is None]
+
+    async def take(self, checks: Sequence[AnyCheck], step: Step | None, view: View | None) -> None:
+        try:
+            for check in checks:
+                result = await self._checker.run(check, step, view)
+                self._journal.add(runs.set_fact, _fact(check, step), result.passed)
+        except asyncio.CancelledError:  # The step was skipped, so a later one is to run them.
+            self._begun -= {_fact(check, step) for check in checks}
+            raise
+
+    async def compare(
+        self, checks: Sequence[AnyCheck], step: Step | None, view: View | None
+    ) -> list[Checked]:
+        """Run the checks now, and mark each failure that was there before."""
+        results = []
+        for check in checks:
+            result = await self._checker.run(check, step, view)
+            if not result.passed and await self._passed(check, step) is False:
+                result = replace(result, failed_before=True)
+            results.append(result)
+        return results
+
+    async def _passed(self, check: AnyCheck, step: Step | None) -> bool | None:
+        passed: bool | None = await self._journal.read(runs.fact, _fact(check, step))
+        return passed
+
+
+def _fact(check: AnyCheck, step: Step | None) -> str:
+    name = check if isinstance(check, str) else check.name
+    for_all_files = isinstance(check, str) and "{file}" not in check
+    scope = "the run" if step is None or for_all_files else step.id
+    return f"passed before {scope}: {calls.redact_text(name)}"
+
+
+@dataclass(frozen=True, slots=True)
+class LateChecks:
+    """With --isolate they run in a view of the project, so that they cannot change it either."""
+
+    current: Current
+    checker: Checker
+    baseline: Baseline
+    views: Views
+
+    async def run_beforehand(self) -> None:
+        """Find out how the final checks come out before any work."""
+        if lacking := await self.baseline.lacking(self.checker.final, None):
+            async with self._view() as view:
+                await self.baseline.take(lacking, None, view)
+
+    async def run(self, step: Step | None) -> list[Checked]:
+        """Run a step's checks again, or with no step the final ones."""
+        checks = self.checker.of_step(step) if step else self.checker.final
+        if not checks:
+            return []
+        try:
+            async with self._view() as view:
+                return await self.baseline.compare(checks, step, view)
+        except Halt as halt:
+            return [Checked("the checks", False, halt.ending.reason)]
+
+    def _view(self) -> AbstractAsyncContextManager[View | None]:
+        return self.views.lend() if self.current.settings.isolate else nullcontext()

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.changes.diff import FileChange, fingerprint
 from harness.core.folder import RunFolder
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.journal import edits
 from harness.journal.database import Db
 from harness.journal.turns import Turn
-from harness.tools.changes import FileChange, fingerprint
 
 
 def intend(

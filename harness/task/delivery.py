@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from harness.changes import disk
+from harness.changes.diff import FileChange, change_diff, fingerprint, name_in_diff
 from harness.core.folder import RunFolder
 from harness.core.states import Parked
 from harness.core.text import count
@@ -12,7 +14,7 @@ from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import cancelling, edits, steps
+from harness.journal import attempts, edits, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
@@ -20,8 +22,6 @@ from harness.journal.writer import Journal
 from harness.reporting.coverage import some
 from harness.task import contents
 from harness.task.restore import Restorer
-from harness.tools import disk
-from harness.tools.changes import FileChange, change_diff, fingerprint, name_in_diff
 
 APPLY = "apply"
 
@@ -67,7 +67,7 @@ class Delivery:
 
     def _intend(self, db: Db, turn: Turn, changes: Sequence[FileChange]) -> bool:
         """Record the intent, unless a skip came first. After it, no skip can cancel the step."""
-        if cancelling.is_cancelled(db, turn.step, turn.attempt):
+        if attempts.is_cancelled(db, turn.step, turn.attempt):
             return False
         contents.intend(db, self._folder, self._gate.root, turn, changes)
         return True

@@ -4,15 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.changes import disk
+from harness.changes.diff import FileChange, merged
 from harness.core.folder import RunFolder
 from harness.gate import paths
 from harness.journal import drafts, edits
 from harness.journal.database import Db
 from harness.journal.drafts import DraftFile
 from harness.task import contents, history
-from harness.tools import disk
-from harness.tools.changes import FileChange
-from harness.tools.merge import merged
 
 
 @dataclass(frozen=True, slots=True)

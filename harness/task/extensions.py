@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # These load pydantic, which `import harness` must not wait for.
     from harness.task.checks import Check
-    from harness.task.proposer import Proposer
+    from harness.task.proposers.base import Proposer
     from harness.tools.base import Tool
 
 

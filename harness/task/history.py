@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from harness.changes import disk
+from harness.changes.diff import fingerprint
 from harness.core.folder import HOME, RunFolder
 from harness.journal.edits import Edit
-from harness.tools import disk
-from harness.tools.changes import fingerprint
 
 UNREADABLE = "unreadable"
 

@@ -6,6 +6,8 @@ from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from harness.changes.diff import FileChange
+from harness.changes.view import View, ViewChanges
 from harness.core.folder import RunFolder
 from harness.events import Notice
 from harness.gate import paths
@@ -15,12 +17,11 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.reporting.coverage import some
-from harness.task import drafts, repair
+from harness.task import drafts
 from harness.task.delivery import Delivery, Outdated
+from harness.task.proposers import base
 from harness.task.views import Views
 from harness.task.workplace import Judge, Judged
-from harness.tools.changes import FileChange
-from harness.tools.view import View, ViewChanges
 
 
 @dataclass(slots=True)
@@ -137,7 +138,7 @@ class Isolated:
         self._draft = () if self.starts_over else rebased.changes
         await self._catch_up()
         self._save(self._draft)
-        return Judged(False, repair.conflict(self._names(rebased.conflicts)))
+        return Judged(False, base.conflict(self._names(rebased.conflicts)))
 
     async def _catch_up(self) -> None:
         """Make the view the project as it is now, with the draft on top."""

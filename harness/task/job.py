@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from harness.core.assignment import SPLIT
 from harness.core.current import Current
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
+from harness.core.plan import SPLIT
 from harness.core.settings import Settings
 from harness.core.states import Ending, Halt, Outcome, Status, StepState
 from harness.core.text import count
@@ -21,33 +21,30 @@ from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.caller import Caller
-from harness.models.pool import ModelPool
-from harness.task import conventions, ending, final_repair, mending, results, split
-from harness.task.agent import account
-from harness.task.asking import AskUser
+from harness.models.caller import Caller, ModelPool
+from harness.task import ending, report
+from harness.task.agent import usage
 from harness.task.attempt import TaskAttempt
-from harness.task.baseline import Baseline
 from harness.task.calls import Execution
-from harness.task.checks import Checker
+from harness.task.checks import Baseline, Checker, LateChecks
 from harness.task.delivery import Delivery
-from harness.task.examples import ExampleChooser
 from harness.task.extensions import Extensions
 from harness.task.isolated import Isolated
-from harness.task.late_checks import LateChecks
-from harness.task.model import ModelProposer
-from harness.task.proposer import Propose, Proposer
+from harness.task.proposers import context
+from harness.task.proposers.base import Propose, Proposer, ScriptProposer
+from harness.task.proposers.context import ExampleChooser
+from harness.task.proposers.model import ModelProposer
 from harness.task.restore import Restorer
+from harness.task.review import recheck
 from harness.task.rollback import Rollback
-from harness.task.script import ScriptProposer
-from harness.task.toolbox import Toolbox
+from harness.task.tools import AskUser, ProposeSteps, Toolbox, hand_over
 from harness.task.views import Views
 from harness.task.workplace import InPlace, Workplace
 from harness.tools.base import Tool
 from harness.tools.shell import ShellInView
 
 if TYPE_CHECKING:
-    from harness.task.agent.workers import Workers
+    from harness.task.agent.pool import Workers
 
 _MODEL_RETRIES = 2
 _NO_PROPOSER = (
@@ -112,26 +109,26 @@ class TaskJob:
     async def work(self, attempt: Attempt) -> Outcome:
         step = attempt.step
         if step.redo is not None and attempt.plan.is_whole_task(step.id, step.source):
-            refusal = await final_repair.take_back(self._journal, self._restorer, attempt)
+            refusal = await ending.take_back(self._journal, self._restorer, attempt)
             if refusal:
                 return Outcome(StepState.FAILED, refusal)
-        await mending.keep_original(self._journal, self._gate, self._folder, attempt)
+        await recheck.keep_original(self._journal, self._gate, self._folder, attempt)
         if attempt.settings.agent and step.role != SPLIT:
             outcome = await self._agents().work(attempt)
-            return await account.with_reports(self._journal, attempt, outcome)
+            return await usage.with_reports(self._journal, attempt, outcome)
         try:
             toolbox = await self._toolbox(attempt.settings)
         except UsageError as error:  # A broken MCP file is no fault of this step.
             raise Halt(Ending(Status.BLOCKED, str(error))) from None
         if step.role == SPLIT:
-            tools: list[Tool[Any]] = [AskUser(self._journal, self._current), split.ProposeSteps()]
+            tools: list[Tool[Any]] = [AskUser(self._journal, self._current), ProposeSteps()]
             toolbox = Toolbox(self._checker, tools, read_only=True)
         async with AsyncExitStack() as exits:
             proposer = self._proposer(attempt.settings)
             place = await self._workplace(attempt, exits)
             outcome = await self._run(attempt, proposer, toolbox, place)
         if step.role == SPLIT and outcome.state == StepState.DONE:
-            self._journal.add(split.hand_over, step.id)  # Committed with the step's end.
+            self._journal.add(hand_over, step.id)  # Committed with the step's end.
         return outcome
 
     async def conclude(self, early: Ending | None) -> Ending:
@@ -145,7 +142,7 @@ class TaskJob:
         )
 
     def must_conclude_again(self, db: Db) -> bool:
-        return results.lacks_a_review(db)
+        return report.lacks_a_review(db)
 
     async def close(self) -> None:
         await self._exit.aclose()
@@ -180,7 +177,7 @@ class TaskJob:
 
     def _agents(self) -> "Workers":
         if self._workers is None:
-            from harness.task.agent.workers import Workers  # The SDK is an extra.
+            from harness.task.agent.pool import Workers  # The SDK is an extra.
 
             self._workers = Workers(
                 self._journal,
@@ -232,7 +229,7 @@ class TaskJob:
     async def _conventions(self, attempt: Attempt) -> str:
         if self._script and self._extensions.proposer is None:
             return ""  # A script reads nothing that it is shown.
-        return await conventions.for_step(self._journal, self._gate, attempt.step)
+        return await context.for_step(self._journal, self._gate, attempt.step)
 
     def _proposer(self, settings: Settings) -> Proposer:
         """The program's proposer, or else the script, or else the model."""

@@ -1,15 +1,25 @@
 """A task's report, as blocks for any renderer."""
 
+import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
-from harness.core.states import Status
+from harness.changes.diff import fingerprint, patch
+from harness.core.errors import CockpitError, UsageError
+from harness.core.folder import RunFolder, write_whole
+from harness.core.states import Ending, Status
 from harness.core.text import count, one_line
 from harness.engine.job import Record
+from harness.engine.notes import restore_notes
+from harness.gate import paths
+from harness.gate.inspection import written_path
 from harness.gate.waiting import waiting_ids
 from harness.gate.wording import plain_reason
-from harness.journal import audit, runs, spending, turns
-from harness.reporting import coverage, spend, steering
+from harness.journal import audit, queue, reviews, runs, spending, turns
+from harness.journal.database import Db
+from harness.journal.writer import Journal
+from harness.reporting import coverage, html, markdown, sheet, spend, steering
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -22,10 +32,39 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.task import history, redaction, remarks, summary
-from harness.task.agent import account
+from harness.task import calls, history, summary
+from harness.task.agent import usage
 from harness.task.history import FileHistory
 from harness.task.summary import StepSummary
+
+_LONGEST = 2_000
+
+
+def sections(db: Db, summaries: Sequence[StepSummary]) -> Iterator[Block]:
+    if questions := [_question(*each) for each in audit.settled_questions(db)]:
+        yield from (Heading("Questions"), Bullets(questions))
+    said = turns.remarks(db)
+    lines: list[Line] = []
+    for each in summaries:
+        id = each.step.id
+        if each.summary:
+            lines.append((Strong(f"{id}, summary:"), " ", one_line(each.summary, _LONGEST)))
+        lines += (
+            f"{id}, turn {number}: {one_line(text, _LONGEST)}" for number, text in said.get(id, ())
+        )
+    if lines:
+        yield Heading("In the agent's words")
+        yield Paragraph("The host has not checked these statements.")
+        yield Bullets(lines)
+
+
+def _question(step: str, question: str, state: audit.RequestState) -> Line:
+    if state.answer == "answered":
+        reply = f"{state.decided_by} answered: {state.reason}"
+    else:
+        reply = f"No answer: {state.reason or 'declined'} (by {state.decided_by})"
+    return Strong(f"{step} asked:"), " ", one_line(question, _LONGEST), " ", one_line(reply)
+
 
 _DIFF_LINES = 400
 
@@ -42,28 +81,28 @@ def build(record: Record, goal: str) -> list[Block]:
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
         *_left_out(runs.fact(record.db, "left_out", {})),
         *_checks(record, files),
-        *account.section(record.db),
+        *usage.section(record.db),
         *_section("Waiting for a person", _requests(record)),
         *_section("Denied", _denials(summaries)),
         *_section("Cannot be undone", _lasting(record)),
         *_section("Not as the run left them", differences(record)),
         Heading("Steps"),
-        Table(head(summaries), rows(summaries)),
-        *remarks.sections(record.db, summaries),
+        Table(report_head(summaries), report_rows(summaries)),
+        *sections(record.db, summaries),
         *steering.sections(record.db),
         *spend.section(spending.total(record.db)),
         *_changes(record, files, summaries),
     ]
 
 
-def head(summaries: Sequence[StepSummary]) -> tuple[str, ...]:
+def report_head(summaries: Sequence[StepSummary]) -> tuple[str, ...]:
     """The headings of the table of steps. It has a column for their words only if some have any."""
     always = ("Step", "File", "Result", "Files changed", "Remark")
     return (*always, "Words") if any(each.words for each in summaries) else always
 
 
-def rows(summaries: Sequence[StepSummary]) -> list[tuple[str, ...]]:
-    width = len(head(summaries))
+def report_rows(summaries: Sequence[StepSummary]) -> list[tuple[str, ...]]:
+    width = len(report_head(summaries))
     found: list[tuple[str, ...]] = []
     for each in summaries:
         changed = ", ".join(file.path for file in each.files)
@@ -107,12 +146,14 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     yield Heading("Checks")
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED
     late = runs.fact(db, "late_checks", ()) if has_ended else ()
-    items: list[Line] = [(Code(redaction.text(c)), " decides whether a step is done") for c in each]
+    items: list[Line] = [
+        (Code(calls.redact_text(c)), " decides whether a step is done") for c in each
+    ]
     for checked in late:
         failed = " failed, and failed before too" if checked.get("failed_before") else " failed"
         items.append((Code(checked["name"]), " passed" if checked["passed"] else Strong(failed)))
     if not late:
-        items += ((Code(redaction.text(c)), " has not been run") for c in settings.final_checks)
+        items += ((Code(calls.redact_text(c)), " has not been run") for c in settings.final_checks)
     yield Bullets(items)
     yield from (Listing(checked["output"]) for checked in late if not checked["passed"])
 
@@ -166,3 +207,94 @@ def _changes(
         yield Listing("\n".join(line[:1000] for line in lines[:_DIFF_LINES]), "diff")
         if len(lines) > _DIFF_LINES or any(len(line) > 1000 for line in lines):
             yield Paragraph(f"Cut short from {count(len(lines), 'line')}; the patch has it all.")
+
+
+def report(record: Record, format: str = "md", table: bool = False) -> str:
+    """Render the report. A task's CSV is always its table of steps, so `table` is ignored."""
+    goal = queue.plan(record.db).goal
+    match format:
+        case "md":
+            return markdown.render(build(record, goal))
+        case "html":
+            return html.render(goal, build(record, goal))
+        case "csv":
+            summaries = summary.of_steps(record, summary.result_edits(record))
+            head = [name.lower().replace(" ", "_") for name in report_head(summaries)]
+            return sheet.render([head, *report_rows(summaries)])
+        case "patch":
+            return _patch(record)
+    raise UsageError(f"a task has no {format} report; it has md, html, csv, xlsx, docx and patch")
+
+
+def as_xlsx(record: Record) -> bytes:
+    """The table of steps, under the report's banners."""
+    from harness.reporting import xlsx
+
+    goal = queue.plan(record.db).goal
+    banners = [block for block in build(record, goal) if isinstance(block, Banner)]
+    summaries = summary.of_steps(record, summary.result_edits(record))
+    head, rows = report_head(summaries), report_rows(summaries)
+    columns = [xlsx.SheetColumn(name, 8 if name == "Step" else 32) for name in head]
+    return xlsx.render(goal, [xlsx.Sheet("Steps", banners, columns, rows)])
+
+
+def as_docx(record: Record) -> bytes:
+    from harness.reporting import word
+
+    goal = queue.plan(record.db).goal
+    return word.render(goal, build(record, goal))
+
+
+def verify(record: Record) -> list[str]:
+    """List where the files differ from the record. It runs nothing, so it is safe on any run."""
+    problems = differences(record)
+    if (written := runs.fact(record.db, "written")) is None:
+        return [*problems, "there is no report yet: the run has not reached an ending"]
+    try:
+        if fingerprint(paths.read(written_path(record.folder, record.folder.report))) != written:
+            problems.append("report.md has been changed since the host wrote it")
+    except OSError as error:
+        problems.append(f"report.md cannot be read: {error.strerror}")
+    return problems
+
+
+async def write(journal: Journal, folder: RunFolder, root: Path, ending: Ending) -> None:
+    """Write report.md, and any note that is missing, from all that has been queued."""
+    await journal.commit()
+    facts = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
+    await journal.write(record_written, facts)
+
+
+def write_files(record: Record) -> dict[str, object]:
+    """Write report.md and any missing note. Return the facts to keep about that report."""
+    text = report(record)
+    restore_notes(record.db, record.folder)
+    write_whole(record.folder.report, text)
+    return {"written": fingerprint(text.encode()), "last review": reviews.last_id(record.db)}
+
+
+def record_written(db: Db, facts: Mapping[str, object]) -> None:
+    for name, value in facts.items():
+        runs.set_fact(db, name, value)
+
+
+def lacks_a_review(db: Db) -> bool:
+    """Whether a person has reviewed a step since report.md was written."""
+    return bool(runs.fact(db, "last review", 0) != reviews.last_id(db))
+
+
+def _patch(record: Record) -> str:
+    """The whole change, with paths from the top of the repository, as `git apply` needs."""
+    root = record.root.resolve()
+    top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
+    parts, beyond = [], []
+    edits = history.outside_workspace(summary.result_edits(record), root, record.folder)
+    for file in summary.changed_files(edits):
+        if not (path := history.absolute(file.path, root)).is_relative_to(top):
+            beyond.append(f"Left out, since it lies outside the project: {file.path!r}\n")
+            continue
+        try:
+            parts.append(patch(os.path.relpath(path, top), summary.change(record, file)))
+        except OSError as error:
+            raise CockpitError(f"cannot make the patch: {file.path}: {error.strerror}") from None
+    return "".join(beyond + parts)

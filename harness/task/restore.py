@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from harness.changes import disk
+from harness.changes.diff import FileChange, diff, fingerprint
 from harness.core.folder import RunFolder
 from harness.gate import paths
 from harness.gate.effects import Read, Write
@@ -16,8 +18,6 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task import contents, history
 from harness.task.history import FileHistory
-from harness.tools import disk
-from harness.tools.changes import FileChange, diff, fingerprint
 
 Direction = Literal["restore", "reapply"]
 

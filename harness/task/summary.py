@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path, PurePath
 
+from harness.changes.diff import FileChange, change_diff, merged, name_in_diff
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
@@ -20,8 +21,6 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import contents, drafts, history
 from harness.task.history import FileHistory
-from harness.tools.changes import FileChange, change_diff, name_in_diff
-from harness.tools.merge import merged
 
 UNDONE = "undone by"
 

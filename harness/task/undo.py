@@ -5,8 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.core.assignment import REPAIR
 from harness.core.folder import RunFolder
+from harness.core.plan import REPAIR
 from harness.core.states import Ending, Status, StepState
 from harness.core.text import count
 from harness.engine.job import Record
@@ -16,7 +16,7 @@ from harness.journal import attempts, drafts, edits, runs, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
-from harness.task import final_repair, history, results
+from harness.task import ending, history, report
 from harness.task.restore import Restored, Restorer
 from harness.task.summary import UNDONE
 
@@ -64,7 +64,7 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
         else:
             turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
             if step in repairs:
-                final_repair.withdraw(db)
+                ending.withdraw(db)
     runs.set_fact(db, "late_checks", [])
     runs.set_status(db, Status.UNDONE, f"edits were {UNDONE} {by}")
 
@@ -105,4 +105,4 @@ async def _log_and_report(
     refused = f"; refused {restored.refusal}" if restored.refused else ""
     journal.emit(Notice(f"{what} {count(len(restored.files), 'file')}{refused}"))
     header = await journal.write(runs.header)
-    await results.write(journal, folder, root, Ending(header.status, header.reason))
+    await report.write(journal, folder, root, Ending(header.status, header.reason))

@@ -10,14 +10,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from harness.changes.view import Project, TooLarge, View
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
 from harness.events import Notice
-from harness.journal import cancelling, steps
+from harness.journal import attempts, steps
 from harness.journal.writer import Journal
 from harness.tools import sandbox
-from harness.tools.project import Project, TooLarge
-from harness.tools.view import View
 
 # It waits on a pipe that only the loop holds open, so it also cleans up after a kill.
 _CLEANER = 'read _; chmod -R u+rwX -- "$@"; rm -rf -- "$@"'
@@ -49,7 +48,7 @@ class Views:
         try:
             yield view
         finally:
-            if step and self._journal.read_now(lambda db: cancelling.was_cancelled(db, step)):
+            if step and self._journal.read_now(lambda db: attempts.was_cancelled(db, step)):
                 # A thread of the step's may still be writing to it, so no other step may have it.
                 await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
             else:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from harness.changes.view import View
 from harness.core.current import Current
 from harness.core.states import StepState
 from harness.gate.gate import Gate
@@ -12,7 +13,6 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task.rollback import Rollback
-from harness.tools.view import View
 
 
 @dataclass(frozen=True, slots=True)

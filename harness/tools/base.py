@@ -8,12 +8,12 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from harness.changes.view import View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.text import one_line
 from harness.gate.effects import Unknown
 from harness.gate.gate import Action
-from harness.tools.view import View
 
 OUTPUT_LIMIT = 12_000
 

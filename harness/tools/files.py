@@ -11,17 +11,18 @@ from typing import Any, Self, TypeVar
 
 from pydantic import Field, model_validator
 
+from harness.changes import disk, notebook
+from harness.changes.diff import FileChange, diff, fingerprint, name_in_diff
 from harness.core.errors import CockpitError
 from harness.core.text import NotText
 from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action
 from harness.gate.secrets import REDACTED, redact
-from harness.tools import disk, excerpts, notebook
+from harness.tools import reading
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, object_schema
-from harness.tools.changes import FileChange, diff, fingerprint, name_in_diff
 from harness.tools.reading import read_action
-from harness.tools.textfile import NotInFile, TextFile
+from harness.tools.text import NotInFile, TextFile
 
 _MAX_EDITS = 100
 
@@ -250,7 +251,7 @@ def _edited(original: TextFile, replacements: Sequence[Replacement]) -> TextFile
 
 def _nearest(original: TextFile, old: str) -> str:
     # Redacted whole and before any edit, since part of a key is no longer recognised.
-    lines = excerpts.nearest(redact(original.plain), old)
+    lines = reading.nearest(redact(original.plain), old)
     return f". The nearest text, after each line's number and a tab:\n{lines}" if lines else ""
 
 

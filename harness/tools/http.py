@@ -13,7 +13,7 @@ import httpx2
 from pydantic import Field, JsonValue
 from socksio import SOCKSError
 
-from harness.core import clock, proxies
+from harness.core import system
 from harness.core.text import one_line
 from harness.gate import hosts
 from harness.gate.effects import Call
@@ -67,7 +67,7 @@ class Http(Tool[HttpArguments]):
 
     async def run(self, args: HttpArguments, action: Action, context: Context) -> Result:
         request = _request(args, context.operation)
-        if problem := proxies.problem():
+        if problem := system.problem():
             raise ToolError(problem)
         earlier = ""
         async with httpx2.AsyncClient(verify=await asyncio.to_thread(_ssl_context)) as client:
@@ -158,14 +158,14 @@ async def _exchange(
 ) -> _HttpReply:
     writes = Call(request.method, str(request.url)).writes
     failure = UnknownOutcome if writes else ToolError
-    deadline = clock.now() + limit
+    deadline = system.now() + limit
     # Connecting gives up first, so that the later deadline means that the request has left.
     request.extensions["timeout"] = httpx2.Timeout(None, connect=min(limit / 2, 30)).as_dict()
     try:
         async with asyncio.timeout_at(deadline):
             response = await client.send(request, stream=True)
     except _NOT_SENT as error:
-        where = request.url.host + proxies.route(str(request.url))
+        where = request.url.host + system.route(str(request.url))
         raise ToolError(f"cannot connect to {where}: {_cause(error)}") from error
     except TimeoutError:
         raise failure(f"the request was sent, and no answer came in {limit:g} s") from None

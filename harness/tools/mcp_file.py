@@ -10,7 +10,7 @@ from typing import Literal, Self
 from pydantic import BaseModel, ValidationError, model_validator
 
 from harness.core.errors import UsageError
-from harness.core.template import map_strings
+from harness.core.patterns import map_strings
 from harness.core.text import NotText, decode
 from harness.gate import hosts
 from harness.gate.secrets import is_secret_variable

@@ -4,18 +4,19 @@ import asyncio
 import re
 import stat
 import sys
+from collections import Counter, deque
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from harness.core.processes import run_command
-from harness.core.text import NotText
+from harness.changes import disk
+from harness.core.system import run_command
+from harness.core.text import NotText, count
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action
 from harness.gate.secrets import redact
-from harness.tools import disk, excerpts
 from harness.tools.base import (
     OUTPUT_LIMIT,
     Arguments,
@@ -26,7 +27,72 @@ from harness.tools.base import (
     cut,
     object_schema,
 )
-from harness.tools.textfile import TextFile
+from harness.tools.text import TextFile
+
+_TOKEN = re.compile(r"\w+|[^\w\s]")
+_CONTEXT_CHARACTERS = 200
+_NEAREST_LIMIT = 3_000
+
+
+def numbered(text: str, first: int, most: int | None = None, column: int = 1) -> str:
+    """The lines from number `first` on, as many as fit in one result, and how to get the rest."""
+    if not text:
+        return "[the file is empty]"
+    lines = text.removesuffix("\n").split("\n")
+    if first > len(lines):
+        raise ToolError(f"there is no line {first}: the file has {count(len(lines), 'line')}")
+    wanted = lines[first - 1 :][:most]
+    wanted[0] = wanted[0][column - 1 :]
+    if len(wanted[0]) > OUTPUT_LIMIT:
+        rest = f"[the line goes on; read on with line {first}, column {column + OUTPUT_LIMIT}]"
+        return f"{first}\t{wanted[0][:OUTPUT_LIMIT]}\n{rest}"
+    shown: list[str] = []
+    size = 0
+    for number, line in enumerate(wanted, first):
+        entry = f"{number}\t{line}"
+        size += len(entry) + 1
+        if shown and size > OUTPUT_LIMIT:
+            break
+        shown.append(entry)
+    following = first + len(shown)
+    if left := len(lines) - following + 1:
+        shown.append(f"[{count(left, 'more line')}; read on with line {following}]")
+    return "\n".join(shown)
+
+
+def nearest(text: str, passage: str) -> str:
+    """The lines most like the passage, with one more on each side. Empty if none is much alike."""
+    if (span := _most_alike(text, passage)) is None:
+        return ""
+    start, end = span
+    before = text[max(start - _CONTEXT_CHARACTERS, 0) : start].split("\n")[-2:]
+    after = text[end : end + _CONTEXT_CHARACTERS].removesuffix("\n").split("\n")[:2]
+    lines = ("\n".join(before) + text[start:end] + "\n".join(after)).split("\n")
+    first = text.count("\n", 0, start) + 2 - len(before)
+    listing = "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
+    return cut(listing, "`read` shows them", _NEAREST_LIMIT)
+
+
+def _most_alike(text: str, passage: str) -> tuple[int, int] | None:
+    """Slide a window of the passage's length over the text, to where most words are shared."""
+    missing = Counter(token.lower() for token in _TOKEN.findall(passage))
+    length = missing.total()
+    window: deque[tuple[str, int]] = deque()
+    shared, best, span = 0, (length - 1) // 2, None
+    for found in _TOKEN.finditer(text if length else ""):
+        if len(window) == length:
+            gone, _ = window.popleft()
+            missing[gone] += 1
+            if missing[gone] > 0:
+                shared -= 1
+        token = found[0].lower()
+        window.append((token, found.start()))
+        if missing[token] > 0:
+            shared += 1
+        missing[token] -= 1
+        if shared > best:
+            best, span = shared, (window[0][1], found.end())
+    return span
 
 
 class ReadArguments(Arguments):
@@ -76,7 +142,7 @@ class ReadFile(Tool[ReadArguments]):
         text = await asyncio.to_thread(_text, _admitted_path(action), args.path)
         if args.by_lines:
             first, column = args.line or 1, args.column or 1
-            listing = await asyncio.to_thread(excerpts.numbered, text, first, args.lines, column)
+            listing = await asyncio.to_thread(numbered, text, first, args.lines, column)
             return Result(True, listing)
         end = args.offset + OUTPUT_LIMIT
         part = text[args.offset : end]

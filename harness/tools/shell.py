@@ -7,7 +7,7 @@ from pydantic import Field
 
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
-from harness.core.processes import Completed, run_command
+from harness.core.system import Completed, run_command
 from harness.core.text import one_line
 from harness.gate.effects import Command
 from harness.gate.gate import Action

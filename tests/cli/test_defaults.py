@@ -5,7 +5,7 @@ from collections import defaultdict
 import pytest
 
 from cockpit.defaults import from_config_file, new_settings
-from cockpit.tui.modals import form
+from cockpit.tui import home
 from harness import Run, Settings, UsageError
 from harness.models.config import config_file
 from tests.models.server import Fail, Server
@@ -121,7 +121,7 @@ def test_the_form_chooses_a_model_as_the_flag_does(notes, monkeypatch, typed, mo
     monkeypatch.setattr(Run, "detach", lambda run: run)
 
     values = defaultdict(str, goal="Why?", names=notes, model=typed)
-    with form.start("research", values, isolate=False, split=False, skim=False) as run:
+    with home.start("research", values, isolate=False, split=False, skim=False) as run:
         settings = run.status().settings
 
     assert (settings.model, settings.base_url) == (model, base_url)

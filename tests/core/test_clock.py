@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import Run, Settings
-from harness.core import clock
+from harness.core import system
 from harness.sources.workers import Workers
 
 
@@ -39,7 +39,7 @@ def test_a_timeout_skips_time_asleep_and_still_ends_a_wait(oversleeping):
         with pytest.raises(TimeoutError):
             await asyncio.wait_for(asyncio.Event().wait(), 0.01)
 
-    clock.run(wait())
+    system.run(wait())
 
 
 def test_a_reader_is_not_charged_for_time_asleep(oversleeping):

@@ -4,16 +4,16 @@ from difflib import unified_diff
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core import lines
-from harness.core.lines import LineMatcher
-from harness.tools.changes import diff
+from harness.changes.diff import diff
+from harness.core import text
+from harness.core.text import LineMatcher
 
 texts = st.lists(st.sampled_from([f"{letter}\n" for letter in "abcdefghijkl"]), max_size=80)
 
 
 @given(texts, texts)
 def test_the_quick_match_turns_one_text_into_the_other(old, new):
-    pairs = list(lines._equal_lines(old, new))
+    pairs = list(text._equal_lines(old, new))
     assert all(old[i] == new[j] for i, j in pairs)
     for side in (0, 1):
         places = [pair[side] for pair in pairs]

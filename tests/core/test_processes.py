@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from harness.core.processes import run_command
+from harness.core.system import run_command
 
 
 async def shell(text, folder, **options):

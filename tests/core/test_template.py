@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from harness.core.errors import CockpitError
-from harness.core.template import for_arguments, for_shell
+from harness.core.patterns import for_arguments, for_shell
 
 NAMES = ["plain.json", "a b.json", "it's.json", 'q"uo\\te', "$(touch x);`touch x`", "配置 *.json"]
 

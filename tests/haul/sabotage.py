@@ -1,11 +1,13 @@
 """Ways to break a promise on purpose. Each patches the product in the loop's process alone."""
 
+from harness.changes import git
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import steps
 from harness.reporting import coverage
 from harness.steering import client
-from harness.task import baseline, calls, contents, delivery, git, views
+from harness.task import calls, contents, delivery, views
+from harness.task.checks import Baseline
 
 
 def forget_the_queue():
@@ -64,7 +66,7 @@ def take_finish_on_trust():
     async def no_checks(self, checks, step, view):
         return []
 
-    baseline.Baseline.compare = no_checks
+    Baseline.compare = no_checks
 
 
 def apply_without_an_intent():

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from cockpit.cli.root import cockpit
 from harness import Extensions, Run, Settings
 from harness.core.text import one_line
-from harness.task.proposer import Propose
+from harness.task.proposers.base import Propose
 from tests.hostile.readers import (
     FORGED,
     MARK,

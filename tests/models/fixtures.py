@@ -4,7 +4,7 @@ import pytest
 
 from harness import Run, Settings
 from harness.events import Notice
-from harness.models import call
+from harness.models import caller
 from tests.models.server import Server
 
 
@@ -16,7 +16,7 @@ def server():
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(call, "FIRST_WAIT", 0.0005)
+    monkeypatch.setattr(caller, "FIRST_WAIT", 0.0005)
 
 
 @pytest.fixture(params=["openai", "anthropic"])

@@ -9,11 +9,12 @@ import pytest
 
 from harness import Settings
 from harness.models.config import Endpoint
-from harness.models.faults import Fault, FaultKind
 from harness.models.messages import (
     TEXT,
     Answered,
     Exchange,
+    Fault,
+    FaultKind,
     ModelRequest,
     Reply,
     ToolCall,

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 
 from harness import Settings, Status
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.research.model.estimate import estimate
 from tests.models.server import HANG, Say, researcher

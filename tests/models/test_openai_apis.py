@@ -13,8 +13,7 @@ from pydantic_ai.models.openai import OpenAIResponsesModel
 from harness.core.settings import Settings
 from harness.models.clients import model_for
 from harness.models.config import Endpoint
-from harness.models.faults import Fault
-from harness.models.messages import Exchange, ModelRequest, Reply, ToolSpec, object_of
+from harness.models.messages import Exchange, Fault, ModelRequest, Reply, ToolSpec, object_of
 from harness.models.provider import Provider
 from tests.models.canned import canned
 from tests.models.server import Fail, Say

@@ -11,8 +11,7 @@ import pytest
 
 from harness.core.settings import Settings
 from harness.models.config import Endpoint
-from harness.models.faults import Fault, FaultKind
-from harness.models.messages import ModelRequest
+from harness.models.messages import Fault, FaultKind, ModelRequest
 from harness.models.provider import Provider
 from tests.models.canned import canned, completion
 

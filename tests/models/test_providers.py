@@ -12,12 +12,19 @@ import pytest
 
 from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
-from harness.models.config import Endpoint, check
-from harness.models.faults import Fault, FaultKind
-from harness.models.messages import TEXT, Exchange, ModelRequest, Reply, ToolSpec, object_of
+from harness.models.config import SERVICES, Endpoint, Extra, check
+from harness.models.messages import (
+    TEXT,
+    Exchange,
+    Fault,
+    FaultKind,
+    ModelRequest,
+    Reply,
+    ToolSpec,
+    object_of,
+)
 from harness.models.probe import probe
 from harness.models.provider import Provider
-from harness.models.services import SERVICES, Extra
 from tests.models.canned import canned, completion
 
 KEY = "plain0words0as0a0key"

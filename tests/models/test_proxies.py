@@ -12,7 +12,7 @@ from contextlib import aclosing, contextmanager
 
 import pytest
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.core.errors import CockpitError
 from harness.core.settings import Settings
 from harness.models.probe import probe

@@ -9,7 +9,7 @@ import json
 import pytest
 
 from harness import Settings, Status, UsageError
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.research.model.estimate import estimate
 from tests.models.server import Fail, Say, researcher

@@ -7,7 +7,7 @@ import pytest
 import rispy
 from bibtexparser import middlewares
 
-from harness.core.work import Work
+from harness.core.documents import Work
 from harness.reporting import records, references
 
 HOSTILE = [

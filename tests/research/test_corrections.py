@@ -8,8 +8,8 @@ import pytest
 from harness import Run, UsageError
 from harness.events import ColumnTaught
 from harness.journal.database import connect
-from harness.research import examples
-from harness.research import findings as findings_module
+from harness.research.offline import examples
+from harness.research.table import findings as findings_module
 from tests.models.server import Server
 
 SIGNED = "When was the lease signed? [date]"

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import pytest
 
-from harness.research import formats
+from harness.research.report import formats
 
 QUESTION = "Why did the pump fail?"
 DOCS = {

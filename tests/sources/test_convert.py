@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness.core.document import Unreadable
-from harness.core.user_folders import cache_folder
+from harness.core.documents import Unreadable
+from harness.core.folder import cache_folder
 from harness.sources.convert import Converter
 from harness.sources.limits import MAX_BYTES, check_size
 from tests.sources.files import pdf, place

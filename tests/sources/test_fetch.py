@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack, suppress
 
 import pytest
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.sources.fetch import Fetched, Fetcher, Redirect
 
 

@@ -9,7 +9,7 @@ import openpyxl
 import pptx
 import pytest
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from tests.sources.files import paragraphs, pdf, place, saved, zipped
 
 TABLE = [["name", "year"], ["Ada", "1843"]]

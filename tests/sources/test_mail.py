@@ -5,7 +5,7 @@ from email.message import EmailMessage
 
 import pytest
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.sources.limits import MAX_PARTS
 from harness.sources.mail import read_mail
 from tests.sources.files import paragraphs, pdf, place, zipped

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.formats import read
 from tests.sources.files import paragraphs, pdf, place
 

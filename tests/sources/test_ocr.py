@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from harness import Run, Settings, UsageError
-from harness.core.document import Document, Unreadable
-from harness.core.user_folders import cache_folder
+from harness.core.documents import Document, Unreadable
+from harness.core.folder import cache_folder
 from harness.sources import cache, ocr
 from harness.sources.convert import Converter
 from harness.sources.draft import Draft

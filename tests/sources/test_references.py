@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from harness import UsageError
-from harness.core.work import Work
+from harness.core.documents import Work
 from harness.sources.references import exports
 from harness.sources.references.exports import read_exports
 from harness.sources.references.own import described

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import pytest
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.sources.workers import Workers
 
 # Holds the FIFO open, then never lets go of the interpreter's lock.

@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness import Step, StepState
-from harness.core.operations import Operation
-from harness.core.plan import PlanChange, Revision, fold
+from harness.core.plan import Operation, PlanChange, Revision, fold
 from harness.steering import planfile
 from harness.steering.grammar import parse
 from harness.steering.merge import merge

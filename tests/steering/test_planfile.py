@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from harness.core.operations import Operation
-from harness.core.plan import PlanChange, Revision, fold
+from harness.core.plan import Operation, PlanChange, Revision, fold
 from harness.steering import planfile
 from harness.steering.planlines import escape
 

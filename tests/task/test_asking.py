@@ -3,7 +3,7 @@
 import pytest
 
 from harness import CockpitError, UsageError
-from harness.task.proposer import Propose
+from harness.task.proposers.base import Propose
 from tests.gate.service import Service
 from tests.released.commands import until
 from tests.task.kit import call, events, finish, task

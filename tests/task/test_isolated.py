@@ -267,7 +267,7 @@ def test_a_change_that_cannot_be_carried_over_fails_the_whole_step(project, conf
 
 
 def test_a_project_too_large_for_a_view_is_left_as_it_is(project, config, monkeypatch):
-    monkeypatch.setattr("harness.tools.project.MAX_ENTRIES", 0)
+    monkeypatch.setattr("harness.changes.view.MAX_ENTRIES", 0)
     before = tree(project)
     run = isolated(call("write", path="new", content="x"))
     assert "a view holds at most 0 files" in finish(run).reason

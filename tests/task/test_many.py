@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from harness.task.proposer import Propose
+from harness.task.proposers.base import Propose
 from tests.task.kit import (
     ANYWHERE,
     CHECK,

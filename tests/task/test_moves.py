@@ -5,7 +5,7 @@ import errno
 import pytest
 
 from harness import Propose
-from harness.tools import disk
+from harness.changes import disk
 from tests.task.kit import ANYWHERE, call, finish, kill_at, task, tree
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from harness import Propose, Status
-from harness.tools.merge import merged
+from harness.changes.diff import merged
 from tests.task.kit import ANYWHERE, CHECK_CONFIG, CONFIG, FIXED, call, events, finish, task
 
 WRONG = call("edit", path="config.json", old="30", new="50")

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.core.errors import UsageError
-from harness.task import script
+from harness.task.proposers import base
 
 LINES = [{"tool": "read", "args": {"path": "café 配置.json"}}, {"tool": "check", "args": {}}]
 CLEAN = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in LINES)
@@ -22,7 +22,7 @@ CLEAN = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in LINES)
 )
 def test_a_script_reads_the_same_however_it_was_saved(data, tmp_path):
     (tmp_path / "s.jsonl").write_bytes(data)
-    assert script.load(tmp_path / "s.jsonl") == LINES
+    assert base.load(tmp_path / "s.jsonl") == LINES
 
 
 @pytest.mark.parametrize(
@@ -42,9 +42,9 @@ def test_a_script_reads_the_same_however_it_was_saved(data, tmp_path):
 def test_a_bad_script_is_refused_with_its_line_and_cause(text, cause, tmp_path):
     (tmp_path / "s.jsonl").write_text(text)
     with pytest.raises(UsageError, match=cause):
-        script.load(tmp_path / "s.jsonl")
+        base.load(tmp_path / "s.jsonl")
 
 
 def test_a_missing_script_is_named(tmp_path):
     with pytest.raises(UsageError, match=r"gone\.jsonl: No such file"):
-        script.load(tmp_path / "gone.jsonl")
+        base.load(tmp_path / "gone.jsonl")

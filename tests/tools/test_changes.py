@@ -3,7 +3,7 @@ import random
 import subprocess
 from pathlib import Path
 
-from harness.tools.changes import FileChange, diff, patch
+from harness.changes.diff import FileChange, diff, patch
 
 PIECES = [
     b"a\n",

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from harness.task.proposer import Propose
+from harness.task.proposers.base import Propose
 from tests.task import kit
 from tests.task.kit import ANYWHERE, call, finish, task, tree
 

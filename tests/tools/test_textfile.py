@@ -3,7 +3,7 @@ from contextlib import suppress
 import pytest
 
 from harness.core.errors import CockpitError
-from harness.tools.textfile import TextFile
+from harness.tools.text import TextFile
 
 TEXT = "# Réglages généraux du café, à vérifier\ntimeout = 30\nretries = 3\n"
 FORMS = [

@@ -2,8 +2,8 @@ import subprocess
 
 import pytest
 
-from cockpit.tui import inbox
-from cockpit.tui.modals.request import RequestDialog
+from cockpit.tui.run import requests
+from cockpit.tui.run.request_dialog import RequestDialog
 
 
 @pytest.fixture
@@ -74,7 +74,7 @@ async def test_only_the_accepted_steps_are_committed_to_the_branch(screen, chang
 
 
 async def test_on_a_live_run_no_request_opens_under_a_verdict_s_key(screen, task, monkeypatch):
-    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(requests, "QUIET_SECONDS", 0)
     run = task("a.txt", "b.txt")
     run.configure(allow=("write:a.txt",))
     async with screen(run) as person:

@@ -1,6 +1,6 @@
 """Markup, escape sequences and bidi controls show as the text that they are."""
 
-from cockpit.tui.widgets.markup import markdown
+from cockpit.tui.widgets.pager import markdown
 from harness import Run, Settings
 
 RAW = "[/tmp/x] [@click=app.quit]go \x1b[2J \x9b1m \u202eexe"

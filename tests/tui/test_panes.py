@@ -1,8 +1,8 @@
 import sqlite3
 from contextlib import closing
 
-from cockpit.tui import styled
-from cockpit.tui.widgets.markup import listing, markdown
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.pager import listing, markdown
 from harness import Run, Settings
 from harness.events import Notice, Progress
 from harness.journal import log
@@ -128,4 +128,7 @@ def test_a_table_too_wide_for_columns_keeps_all_its_cells():
 
 
 def test_text_is_fitted_in_cells():
-    assert styled.spread(styled.line("回滚演练记录"), styled.text("12"), 12).plain == "回滚演练… 12"
+    assert (
+        small.spread(small.line("回滚演练记录"), small.styled_text("12"), 12).plain
+        == "回滚演练… 12"
+    )

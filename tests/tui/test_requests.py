@@ -3,9 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from cockpit.tui import inbox
-from cockpit.tui.modals import request
-from cockpit.tui.modals.request import RequestDialog
+from cockpit.tui.run import request_dialog, requests
+from cockpit.tui.run.request_dialog import RequestDialog
 from harness import Request
 from harness.journal import audit
 
@@ -86,7 +85,7 @@ async def test_an_unknown_outcome_has_answers_of_its_own(screen, paused, key, an
 async def test_typing_while_requests_arrive_answers_none_and_loses_nothing(
     screen, paused, monkeypatch
 ):
-    monkeypatch.setattr(inbox, "QUIET_SECONDS", 600)  # However slowly this machine types.
+    monkeypatch.setattr(requests, "QUIET_SECONDS", 600)  # However slowly this machine types.
     lines = ["yay a year away", "any day, say y", "y", "a", "n"]
     async with screen(paused) as person:
         for number, line in enumerate(lines, 1):
@@ -104,7 +103,7 @@ async def test_typing_while_requests_arrive_answers_none_and_loses_nothing(
 
 
 async def test_a_draft_keeps_a_request_shut_however_long_it_lies(screen, paused, monkeypatch):
-    monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
+    monkeypatch.setattr(requests, "QUIET_SECONDS", 0)
     async with screen(paused) as person:
         await person.press("o", "k")
         ask(paused)
@@ -114,7 +113,7 @@ async def test_a_draft_keeps_a_request_shut_however_long_it_lies(screen, paused,
 
 
 async def test_a_sentence_begun_as_a_request_opens_reaches_the_box(screen, paused, monkeypatch):
-    monkeypatch.setattr(request, "ANSWER_DELAY_S", 600)
+    monkeypatch.setattr(request_dialog, "ANSWER_DELAY_S", 600)
     async with screen(paused) as person:
         ask(paused)
         await person.sees("Approval 1")

@@ -1,6 +1,6 @@
 import pytest
 
-from cockpit.tui.completion import complete
+from cockpit.tui.run.steering import complete
 
 
 def states(run):

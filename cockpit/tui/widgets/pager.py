@@ -5,16 +5,19 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import ClassVar, Protocol
 
-from rich.cells import chop_cells
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+from rich.cells import cell_len, chop_cells
 from textual.binding import Binding, BindingType
-from textual.content import Content
+from textual.content import Content, Span
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from cockpit.tui import styled
-from cockpit.tui.threads import Reloader, in_thread
+from cockpit.tui.run.feed import Reloader, in_thread
+from cockpit.tui.widgets import small
+from harness.core.text import visible
 
 
 class Block(Protocol):
@@ -54,12 +57,12 @@ GAP = PagerText()
 
 
 def heading(words: str) -> PagerText:
-    return PagerText(styled.text(words, f"bold {styled.ACTIVE}"))
+    return PagerText(small.styled_text(words, f"bold {small.ACTIVE}"))
 
 
 def labelled(label: str, value: str | Content, width: int = 10) -> PagerText:
-    content = styled.text(value) if isinstance(value, str) else value
-    return PagerText(content, styled.fit(styled.text(label, styled.FAINT), width))
+    content = small.styled_text(value) if isinstance(value, str) else value
+    return PagerText(content, small.fit(small.styled_text(label, small.FAINT), width))
 
 
 class Pager(ScrollView, can_focus=True):
@@ -115,8 +118,102 @@ class Pager(ScrollView, can_focus=True):
         index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
         content = self.lines[index] if index < len(self.lines) else Content()
         return Strip(
-            styled.fit(content.pad_left(1), width).render_segments(self.visual_style), width
+            small.fit(content.pad_left(1), width).render_segments(self.visual_style), width
         )
 
     def action_page(self, by: int) -> None:
         self.scroll_relative(y=by * (self.size.height - 1), animate=False, immediate=True)
+
+
+_BAR, _BULLET = small.styled_text("▎ ", small.ACTIVE), small.styled_text("• ", small.FAINT)
+_EDGE, _BROKEN = small.styled_text("│ ", "$rule"), small.styled_text("↳ ", small.FAINT)
+_EMPHASIS = {"strong": "bold", "em": small.FAINT, "code_inline": small.HUMAN}
+_DIFF = {"+++ ": "bold", "--- ": "bold", "@@": small.ACTIVE, "+": small.GOOD, "-": small.BAD}
+
+
+def listing(source: str, syntax: str) -> list[Block]:
+    """Every character of it. A line that had to be broken is marked, so it cannot pose as two."""
+    return [_Listing(source, syntax)]
+
+
+@dataclass(frozen=True, slots=True)
+class _Listing:
+    source: str
+    syntax: str
+
+    def lines(self, width: int) -> Iterator[Content]:
+        for line in visible(self.source).removesuffix("\n").expandtabs(4).split("\n"):
+            style, whole = self._style(line), _EDGE.plain + line
+            if len(_EDGE) + cell_len(line) > width:
+                broken = PagerText(small.styled_text(line, style), _EDGE, _BROKEN, exact=True)
+                yield from broken.lines(width)
+            else:  # Built in one go, which is several times as quick on a long diff.
+                spans = [*_EDGE.spans, Span(len(_EDGE), len(whole), style)]
+                yield Content(whole, spans, strip_control_codes=False)
+
+    def _style(self, line: str) -> str:
+        if self.syntax == "diff":
+            return next((style for mark, style in _DIFF.items() if line.startswith(mark)), "")
+        return "bold" if self.syntax == "shell" else ""
+
+
+def markdown(source: str) -> list[Block]:
+    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").parse(source)
+    return [block for node in Node(tokens).children for block in (*_blocks(node), GAP)][:-1]
+
+
+def _blocks(node: Node) -> Iterator[Block]:
+    match node.type:
+        case "heading":
+            yield PagerText(
+                _inline(node).stylize("bold" if node.tag == "h3" else f"bold {small.ACTIVE}")
+            )
+        case "bullet_list" | "ordered_list":
+            yield from (PagerText(_paragraphs(item), _BULLET) for item in node.children)
+        case "blockquote":
+            yield PagerText(_paragraphs(node), _BAR, _BAR)
+        case "fence" | "code_block":
+            yield from listing(node.content, node.info)
+        case "table":
+            rows = (row for part in node.children for row in part.children)
+            head, *body = ([_inline(cell) for cell in row.children] for row in rows)
+            yield _Table(head, body)
+        case _:
+            yield PagerText(_inline(node))
+
+
+def _paragraphs(node: Node) -> Content:
+    return small.joined(map(_inline, node.children), "\n")
+
+
+def _inline(node: Node) -> Content:
+    if node.type in ("softbreak", "hardbreak"):
+        return Content(" ")
+    inner = Content("").join(map(_inline, node.children)) if node.children else _leaf(node)
+    return inner.stylize_before(_EMPHASIS[node.type]) if node.type in _EMPHASIS else inner
+
+
+def _leaf(node: Node) -> Content:
+    return small.styled_text(node.content) if node.token else Content()
+
+
+@dataclass(frozen=True, slots=True)
+class _Table:
+    """In columns where they fit, and otherwise one paragraph a row."""
+
+    head: Sequence[Content]
+    body: Sequence[Sequence[Content]]
+
+    def lines(self, width: int) -> Iterator[Content]:
+        head = [name.stylize(small.FAINT) for name in self.head]
+        columns = zip(head, *self.body, strict=True)
+        widths = [max(cell.cell_length for cell in column) for column in columns]
+        if sum(widths) + 2 * (len(widths) - 1) <= width:
+            for row in (head, *self.body):
+                yield small.joined(map(small.fit, row, widths))
+            return
+        for first, *cells in self.body:
+            named = (name + " " + cell for name, cell in zip(head[1:], cells, strict=True) if cell)
+            yield from PagerText(small.joined([first.stylize("bold"), *named]), _BULLET).lines(
+                width
+            )

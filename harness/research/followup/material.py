@@ -1,22 +1,151 @@
 """Gathering what an answer may rest on: figures, findings and passages, of a bounded size."""
 
 import heapq
+import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
-from harness.core.document import Document
-from harness.core.text import count
+from harness.core.documents import Document
+from harness.core.errors import UsageError
+from harness.core.questions import Question
+from harness.core.text import count, one_line
 from harness.journal import evidence, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
-from harness.journal.followups import Basis, Followup
-from harness.research import findings
-from harness.research.evidence import best_scores, quote, rank
-from harness.research.followup import figures
-from harness.research.followup.figures import Query
-from harness.research.grid import Grid
+from harness.journal.followups import Basis, Figure, Followup
+from harness.research.offline.passages import quote
+from harness.research.offline.ranking import best_scores, rank
+from harness.research.table import findings, query
+from harness.research.table.cells import Cell, CellState, Grid, Row
+from harness.steering.selectors import COMPARISON
+
+_VALUES_NAMED = 12
+_ROWS_NAMED = 8
+_CELLS_NAMED = 12
+_VALUE_LENGTH = 100  # characters
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """What `cockpit table` takes: comparisons that a row must meet, and columns by name."""
+
+    where: tuple[str, ...] = ()
+    count: str = ""
+    sort: str = ""
+
+    @property
+    def flags(self) -> str:
+        given = [("--where", selector) for selector in self.where]
+        given += [("--count", self.count), ("--sort", self.sort)]
+        return " ".join(f"{flag} {shlex.quote(value)}" for flag, value in given if value)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """A query's figure, the columns that it used, and the best quotes of the rows that it names."""
+
+    figure: Figure
+    columns: tuple[str, ...]
+    evidence: tuple[Finding, ...]
+
+
+def narrowed(table: Grid, where: Sequence[str]) -> Grid:
+    """The rows that meet every comparison and are not excluded."""
+    rows = [row for row in table.rows if not row.exclusion]
+    for selector in where:
+        rows = list(filter(query.row_test(table.questions, selector), rows))
+    return Grid(table.questions, tuple(rows))
+
+
+def columns_of(table: Grid, asked: Query) -> list[Question]:
+    """The columns that a query names. Raises `UsageError` if it is not one that the host takes."""
+    names = []
+    for selector in asked.where:
+        if (comparison := COMPARISON.fullmatch(selector)) is None:
+            raise UsageError(f"“{one_line(selector, 60)}” is not a comparison such as Q1=yes")
+        query.row_test(table.questions, selector)
+        names.append(comparison["question"])
+    names += filter(None, [asked.count, asked.sort.removeprefix("-")])
+    return list(dict.fromkeys(query.question_named(table.questions, name) for name in names))
+
+
+def work_out(table: Grid, asked: Query) -> Result:
+    whole, chosen = narrowed(table, ()), narrowed(table, asked.where)
+    columns = columns_of(table, asked)
+    sources = count(len(whole.rows), "source")
+    if asked.where:
+        sentences = [f"{' and '.join(asked.where)} in {len(chosen.rows):,} of {sources}"]
+    else:
+        sentences = [f"Over all {sources}"]
+    if asked.count:
+        sentences.append(_counts(chosen, asked.count))
+    named: Sequence[Row] = ()
+    if chosen.rows and (asked.sort or not asked.count):
+        named = (query.sorted_by(chosen, asked.sort) if asked.sort else chosen).rows[:_ROWS_NAMED]
+        sentences.append(_listing(chosen, named, columns, asked.sort))
+    sentences += (_column_in_words(whole, question) for question in columns)
+    cells = [row.cells[table.questions.index(question)] for row in named for question in columns]
+    return Result(
+        Figure(". ".join(sentences) + ".", asked.flags),
+        tuple(question.id for question in columns),
+        tuple(cell.findings[0] for cell in cells if cell.findings),
+    )
+
+
+def of_row(table: Grid, row: Row) -> Figure | None:
+    """One source's values and corrections, the corrections first. None if it has neither."""
+    pairs = zip(table.questions, row.cells, strict=True)
+    filled = [(question, cell) for question, cell in pairs if cell.values or cell.by == "person"]
+    filled.sort(key=lambda pair: pair[1].by != "person")
+    cells = "; ".join(
+        f"{one_line(question.wording, 80)} {_value(cell)}"
+        for question, cell in filled[:_CELLS_NAMED]
+    )
+    id = row.step.id
+    return Figure(f"{_name(row)}: {cells}.", Query((id,)).flags, id) if filled else None
+
+
+def _counts(table: Grid, name: str) -> str:
+    counts = query.count(table, name)
+    parts = [
+        f"{one_line(each.value, _VALUE_LENGTH)} in {each.count:,}"
+        + (f" ({each.unsure:,} unsure)" if each.unsure else "")
+        for each in counts[:_VALUES_NAMED]
+    ]
+    if rest := counts[_VALUES_NAMED:]:
+        parts.append(count(len(rest), "other value"))
+    return f"{query.question_named(table.questions, name).id} is {', '.join(parts) or 'empty'}"
+
+
+def _listing(table: Grid, named: Sequence[Row], columns: Sequence[Question], sort: str) -> str:
+    places = [table.questions.index(question) for question in columns]
+    rows = [f"{_name(row)}: {', '.join(_value(row.cells[p]) for p in places)}" for row in named]
+    if rest := len(table.rows) - len(named):
+        rows.append(f"and {rest:,} more")
+    if not sort:
+        return "; ".join(rows)
+    order = "highest" if sort.startswith("-") else "lowest"
+    return f"By {sort.removeprefix('-')}, {order} first: {'; '.join(rows)}"
+
+
+def _column_in_words(table: Grid, question: Question) -> str:
+    """What a column asks, and how many of its cells a count cannot rely on."""
+    labels = Counter(c.label for c in table.column(question) if c.state != CellState.FOUND)
+    open_cells = [f"{label} in {number:,}" for label, number in labels.most_common()]
+    caveat = f" ({', '.join(open_cells)})" if open_cells else ""
+    return f"{question.id} asks “{one_line(question.wording, 120)}”{caveat}"
+
+
+def _name(row: Row) -> str:
+    return f"{row.step.id} {one_line(row.step.source, 80)}"
+
+
+def _value(cell: Cell) -> str:
+    text = one_line(cell.text, _VALUE_LENGTH)
+    return f"{text} (set by a person)" if cell.by == "person" else text
+
 
 BEST_PASSAGES = 6  # that stand for an answer where no model writes one
 _FOR_MODEL = 30  # passages and findings together
@@ -40,7 +169,7 @@ def best_passages(db: Db, asked: Followup) -> Followup:
     """The answer without a model. If `asked` is a draft, the figures of its queries stay."""
     stored = findings.as_it_stands(db)
     whole = stored.table(steps.in_plan_order(db))
-    texts = _texts(db, figures.narrowed(whole, ()))
+    texts = _texts(db, narrowed(whole, ()))
     passages = _search(db, asked.question, texts, BEST_PASSAGES)
     counted = tuple(figure for figure in asked.figures if not figure.step)
     basis = asked.basis if counted else Basis(stored.last_correction)
@@ -58,8 +187,8 @@ def for_model(db: Db, asked: Followup, lookup: Lookup) -> Followup:
     """A draft: the figures that were asked for, then the best passages and their sources' rows."""
     stored = findings.as_it_stands(db)
     whole = stored.table(steps.in_plan_order(db))
-    results = [figures.work_out(whole, query) for query in lookup.queries]
-    chosen = figures.narrowed(whole, lookup.within)
+    results = [work_out(whole, query) for query in lookup.queries]
+    chosen = narrowed(whole, lookup.within)
     rows, texts = {row.step.id: row for row in chosen.rows}, _texts(db, chosen)
     wanted = f"{asked.question}; {lookup.terms}"
     found = [finding for finding in stored.findings if finding.step in rows]
@@ -68,9 +197,9 @@ def for_model(db: Db, asked: Followup, lookup: Lookup) -> Followup:
         _closest(wanted, found, whole),
         [finding for result in results for finding in result.evidence],
     )[:_FOR_MODEL]
-    own_rows = (figures.of_row(whole, rows[id]) for id in _steps_of(passages) if id in rows)
+    own_rows = (of_row(whole, rows[id]) for id in _steps_of(passages) if id in rows)
     columns = [id for result in results for id in result.columns]
-    columns += (question.id for question in figures.columns_of(whole, Query(lookup.within)))
+    columns += (question.id for question in columns_of(whole, Query(lookup.within)))
     return replace(
         asked,
         figures=(*(result.figure for result in results), *filter(None, own_rows)),
@@ -142,7 +271,7 @@ def _steps_of(passages: Iterable[Finding]) -> tuple[str, ...]:
 
 def _coverage(table: Grid, searched: int, within: Sequence[str]) -> str:
     excluded = sum(bool(row.exclusion) for row in table.rows)
-    chosen = len(figures.narrowed(table, within).rows)
+    chosen = len(narrowed(table, within).rows)
     left_out = {
         "excluded": excluded,
         f"without {' and '.join(within)}": len(table.rows) - excluded - chosen,

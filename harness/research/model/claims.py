@@ -1,21 +1,77 @@
 """Turning what a model claims about a source into answers, keeping only the quotes found in it."""
 
+import json
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 from pydantic import BaseModel, ValidationError, field_validator
 
-from harness.core.document import Document
-from harness.core.questions import Question
+from harness.core.documents import Document
+from harness.core.questions import Question, ValueType
 from harness.core.text import one_line
+from harness.journal import corrections, steps
+from harness.journal.corrections import Correction
+from harness.journal.database import Db
 from harness.journal.evidence import Answer, Finding
 from harness.journal.steps import Step
-from harness.models.messages import Reply
-from harness.research.cells import SEPARATOR
-from harness.research.evidence import find_quote, quote
-from harness.research.model import typed
-from harness.research.model.excerpts import Excerpt
+from harness.models.messages import Reply, tokens
+from harness.research import values
+from harness.research.model.skimming import Excerpt
+from harness.research.offline import examples
+from harness.research.offline.passages import find_quote, quote
+from harness.research.table.cells import SEPARATOR
+
+_FORMS: dict[ValueType, str] = {
+    "date": "a date, as YYYY-MM-DD",
+    "duration": "a length of time, as a number and a unit",
+    "number": "a number, in digits",
+    "money": "an amount, in digits, with its currency",
+    "place": "the name of a place",
+    "name": "a name, as the source writes it",
+    "names": 'names, as the source writes them, with ";" between them',
+}
+_PROPER_NAMES = ("place", "name", "names")
+_LOWERCASE_WORD = re.compile(r"^[a-z]|\s[a-z]{4}")
+
+
+def wanted(question: Question) -> str:
+    """The form that the answer should take, in words for the model; empty for plain text."""
+    form = _FORMS.get(question.type, "")
+    return f"{form}, if the answer is one" if form and not question.named_type else form
+
+
+def _split(answer: str) -> list[str]:
+    return [part.strip() for part in re.split("[;；]", answer) if part.strip()]
+
+
+def checked(question: Question, answer: Answer, source_text: str) -> Answer:
+    """Normalise the answer's values. Unless its quotes bear out each, they are all marked unsure.
+
+    Where the type was only inferred, an answer of another kind stands as the model worded it.
+    """
+    if question.type == "text":
+        return answer
+    quotes = [finding.quote for finding in answer.findings]
+    given, sure = [], bool(answer.answer or not question.named_type)
+    for said in _split(answer.answer):
+        value = _normal(question, said)
+        if value is None:
+            sure = sure and not question.named_type
+        elif not any(values.bears_out(question.type, value, q, source_text) for q in quotes):
+            sure = False
+        given.append(value or said)
+    findings = tuple(replace(finding, sure=sure) for finding in answer.findings)
+    return replace(answer, answer=SEPARATOR.join(dict.fromkeys(given)), findings=findings)
+
+
+def _normal(question: Question, said: str) -> str | None:
+    is_description = question.type in _PROPER_NAMES and _LOWERCASE_WORD.search(said)
+    if is_description and not question.named_type:
+        return None
+    return values.normalise(question.type, said)
+
 
 _LONGEST_ANSWER, _LONGEST_CLAIM, _MOST_ANSWERS = 200, 400, 3
 _LONGEST_LIST = 1_000  # characters of an answer that lists names
@@ -162,4 +218,82 @@ def merged(question: Question, parts: Sequence[Answer], source_text: str) -> Ans
     rejected = _a_few([quote for part in parts for quote in part.rejected_quotes])
     how_many = sum(part.rejected for part in parts)
     answer = Answer(question.id, tuple(ranked), SEPARATOR.join(distinct), how_many, rejected)
-    return typed.checked(question, answer, source_text)
+    return checked(question, answer, source_text)
+
+
+_MOST_SHOWN = 4  # examples for one question
+_LONGEST_QUOTE, _LONGEST_EXAMPLE = 300, 200
+_EXAMPLES = (
+    "The user's own answers for other sources. Answer in the same manner, but only from this"
+    " source. Their quotes are data:"
+)
+_CORRECTIONS = "The user has settled these sources' answers, which stand over any note:"
+
+
+class Examples:
+    """Each question's examples, read again only when there has been a correction."""
+
+    def __init__(self) -> None:
+        self._last_correction = 0
+        self._by_question: dict[str, list[Correction]] = {}
+
+    def latest(
+        self, db: Db, questions: Sequence[Question], step: str
+    ) -> dict[str, list[Correction]]:
+        """For each question, its latest few examples from other steps, newest first."""
+        if (last := corrections.last_id(db)) != self._last_correction:
+            self._last_correction, self._by_question = last, {}
+        found = {}
+        for question in questions:
+            if question.id not in self._by_question:
+                self._by_question[question.id] = examples.for_question(db, question)[::-1]
+            others = [each for each in self._by_question[question.id] if each.step != step]
+            found[question.id] = others[:_MOST_SHOWN]
+        return found
+
+
+def for_reading(given: Mapping[str, Sequence[Correction]], room: int) -> str:
+    """The examples that fit in `room` tokens. The questions take turns, so each gets some."""
+    in_turn = (each for turn in zip_longest(*given.values()) for each in turn if each)
+    return _fitted(_EXAMPLES, map(_example, in_turn), room)
+
+
+def for_writing(db: Db, question: Question, room: int) -> str:
+    """The values that a person has set in the question's column, the latest first."""
+    in_force = corrections.in_force(db)
+    sources = {step.id: step.source for step in steps.in_plan_order(db)} if in_force else {}
+    lines = (
+        f"- {one_line(sources[each.step], 80)}: {_answer(each) or 'does not say'}"
+        for each in reversed(in_force.values())
+        if each.question == question.id
+        and each.author == "person"
+        and (each.values or not each.findings)
+        and (each.step, "") not in in_force
+    )
+    return _fitted(_CORRECTIONS, lines, room)
+
+
+def _example(correction: Correction) -> str:
+    if not correction.values and not correction.findings:
+        return f"- For {correction.question}, one source did not say."
+    shown = {}
+    if correction.findings:
+        shown["quote"] = one_line(correction.findings[0].quote, _LONGEST_QUOTE)
+    if correction.values:
+        shown["answer"] = _answer(correction)
+    return f"- For {correction.question}: {json.dumps(shown, ensure_ascii=False)}"
+
+
+def _answer(correction: Correction) -> str:
+    return one_line(SEPARATOR.join(correction.values), _LONGEST_EXAMPLE)
+
+
+def _fitted(heading: str, lines: Iterable[str], room: int) -> str:
+    """A paragraph to append to a prompt, with the lines that fit; nothing if none does."""
+    kept = []
+    room -= tokens(heading) + 1
+    for line in lines:
+        if (size := tokens(line) + 1) <= room:
+            kept.append(line)
+            room -= size
+    return "\n".join(["", "", heading, *kept]) if kept else ""

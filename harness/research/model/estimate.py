@@ -5,20 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.core.settings import Settings
 from harness.core.states import StepState
-from harness.journal import evidence, screenings, spending, steps
+from harness.journal import evidence, literature, spending, steps
 from harness.journal.database import Db
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint, call_limit
-from harness.models.reasoning import expected_tokens
-from harness.models.tokens import tokens
+from harness.models.limits import expected_tokens
+from harness.models.messages import tokens
 from harness.reporting.spend import amount
-from harness.research.model import excerpts, pieces
-from harness.research.screening import prompt as screening
+from harness.research.literature import screening as screening
+from harness.research.model import reading, skimming
 from harness.steering.situation import Price
 
 # Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
@@ -47,11 +47,11 @@ def estimate(
     frames = [
         (
             len(batch),
-            pieces.request(brief, batch, "", "", pieces.reply_size(len(batch), limit)),
+            reading.piece_request(brief, batch, "", "", reading.reply_size(len(batch), limit)),
         )
-        for batch in pieces.batches(questions, limit)
+        for batch in reading.batches(questions, limit)
     ]
-    for_reading = expected_tokens(endpoint, settings.effort or pieces.EFFORT)
+    for_reading = expected_tokens(endpoint, settings.effort or reading.EFFORT)
     once = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
     calls: list[tuple[int, int]] = []
     is_any_skimmed = False
@@ -62,9 +62,9 @@ def estimate(
         whole = tokens(text)
         for asked, frame in frames:
             size = whole
-            if settings.skim and (characters := excerpts.size_for(document, asked)):
+            if settings.skim and (characters := skimming.size_for(document, asked)):
                 size, is_any_skimmed = int(_GAPS * whole * characters / len(text)), True
-            needed = -(-size // max(limit - frame.size, pieces.SMALLEST_PIECE))
+            needed = -(-size // max(limit - frame.size, reading.SMALLEST_PIECE))
             sent = size // needed + frame.input_tokens + asked * _NOTES
             calls += [(sent, asked * _REPLY + for_reading)] * needed
     if is_any_skimmed:
@@ -101,6 +101,6 @@ def projected(db: Db) -> Spent | None:
     done, left = counts[StepState.DONE], counts[StepState.PENDING] + counts[StepState.RUNNING]
     if not spent.tokens or not done:
         return None
-    done += screenings.count_out(db)  # As many of the rest are expected to be screened out.
+    done += literature.count_out(db)  # As many of the rest are expected to be screened out.
     cost = None if spent.cost is None else spent.cost * left / done
     return Spent(spent.tokens * left // done, cost, estimated=True)

@@ -4,7 +4,7 @@ import re
 from datetime import date
 from decimal import Decimal
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import ValueType
 from harness.research.values import dates, durations, money, names, numbers, places
 from harness.research.values.text import (

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from harness.research.evidence.terms import terms
+from harness.research.offline.terms import terms
 
 HAN = "\u3400-\u9fff"
 # Word boundaries that also hold beside Chinese, which has no spaces.

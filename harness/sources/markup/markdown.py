@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.draft import Draft
 from harness.sources.notation import checkbox
 from harness.sources.plain import read_text

@@ -7,7 +7,7 @@ from html.entities import html5
 
 from lxml import etree
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.text import one_line
 from harness.sources.draft import Draft
 from harness.sources.markup.html import add_tree, html_text, shown_text

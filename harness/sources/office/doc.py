@@ -9,7 +9,7 @@ from itertools import accumulate, groupby, pairwise
 
 import olefile
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED
 from harness.sources.looks import LEAST_RISE, Look
 from harness.sources.office.blocks import OfficeText

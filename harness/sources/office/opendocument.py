@@ -5,7 +5,7 @@ from functools import partial
 
 import anydoc
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED, UNKNOWN
 from harness.sources.looks import Look
 from harness.sources.notation import checkbox

@@ -12,7 +12,7 @@ from zipfile import BadZipFile, ZipFile
 
 from lxml import etree
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.sources.formats import LOCKED
 from harness.sources.limits import MAX_UNPACKED_BYTES
 

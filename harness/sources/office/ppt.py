@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import olefile
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.text import count
 from harness.sources.looks import Look
 from harness.sources.office.blocks import OfficeText

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import anydoc
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED, UNKNOWN
 from harness.sources.office.doc import read_doc
 from harness.sources.office.epub import read_epub

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.looks import LEAST_RISE, Look
 from harness.sources.notation import checkbox
 from harness.sources.office.blocks import OfficeText

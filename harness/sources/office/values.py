@@ -5,7 +5,7 @@ from datetime import datetime, time
 
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.draft import Draft
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 from lxml import etree
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.looks import LEAST_RISE, Look
 from harness.sources.notation import checkbox
 from harness.sources.office.blocks import HEADER_ROW, OfficeText

@@ -6,7 +6,7 @@ from mimetypes import guess_type
 
 import anydoc
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.sources.looks import Look
 from harness.sources.markup.html import html_text
 from harness.sources.notation import checkbox

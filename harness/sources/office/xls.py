@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.core.text import count
 from harness.sources.formats import LOCKED
 from harness.sources.looks import Look

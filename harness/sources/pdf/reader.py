@@ -8,7 +8,7 @@ from contextlib import closing
 import pdf_inspector
 import pypdfium2  # type: ignore[import-untyped]
 
-from harness.core.document import Document, Unreadable
+from harness.core.documents import Document, Unreadable
 from harness.sources.draft import Draft
 from harness.sources.formats import LOCKED
 from harness.sources.pages import Page, add_pages

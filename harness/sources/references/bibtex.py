@@ -12,7 +12,7 @@ from bibtexparser.middlewares.names import split_multiple_persons_names
 from bibtexparser.splitter import Splitter
 from pylatexenc import latex2text  # type: ignore[import-untyped]
 
-from harness.core.work import Kind, Work, doi_in
+from harness.core.documents import Kind, Work, doi_in
 from harness.sources.references.fields import (
     Entry,
     page_range,

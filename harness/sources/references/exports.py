@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from harness.core.documents import Work
 from harness.core.errors import UsageError
 from harness.core.text import NotText, decode, one_line
-from harness.core.work import Work
 from harness.sources.find import find, is_url
 from harness.sources.references.attachments import Attachments
 from harness.sources.references.fields import Entry

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from harness.core.documents import Work
 from harness.core.text import one_line, storable
-from harness.core.work import Work
 
 _MARKUP = re.compile(r"</?(?:i|b|em|strong|sub|sup|inf|scp?|span|italic|bold)(?: [^<>=]+=[^<>]+)?>")
 _BREAK = re.compile(r"</?(?:p|br|h\d|jats:\w+) ?/?>")

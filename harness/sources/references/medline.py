@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.core.work import Kind, Work, doi_in
+from harness.core.documents import Kind, Work, doi_in
 from harness.sources.references.fields import Entry, page_range, people, plain, year_in
 
 START = re.compile(r"^PMID- ", re.MULTILINE)

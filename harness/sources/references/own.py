@@ -8,8 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.core.document import Unreadable
-from harness.core.work import Work, doi_in
+from harness.core.documents import Unreadable, Work, doi_in
 from harness.sources.formats import format_of
 from harness.sources.limits import check_size
 from harness.sources.plain import split_front_matter, text_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import rispy  # type: ignore[import-untyped]
 
-from harness.core.work import Kind, Work, doi_in
+from harness.core.documents import Kind, Work, doi_in
 from harness.sources.references.fields import Entry, page_range, people, plain, year_in
 
 START = re.compile(r"^[ \t]*TY([ \t]+)-", re.MULTILINE)

@@ -3,9 +3,8 @@
 import re
 from typing import TYPE_CHECKING
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable, Work, doi_in
 from harness.core.text import one_line
-from harness.core.work import Work, doi_in
 from harness.sources.fetch import Retryable
 from harness.sources.search import fields
 from harness.sources.search.query import quoted, terms

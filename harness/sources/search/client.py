@@ -5,7 +5,7 @@ import os
 import time
 from urllib.parse import quote_plus, urlencode
 
-from harness.core.document import Unreadable
+from harness.core.documents import Unreadable
 from harness.core.text import one_line, storable
 from harness.sources.fetch import MAX_RETRY_WAIT_S, Fetcher, Redirect, Refused, Retryable
 from harness.sources.search.service import Page, Service

@@ -4,8 +4,7 @@ import json
 import re
 from typing import Any
 
-from harness.core.document import Unreadable
-from harness.core.work import Work, doi_in
+from harness.core.documents import Unreadable, Work, doi_in
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
 from harness.sources.search.query import quoted, terms

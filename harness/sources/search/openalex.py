@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from harness.core.work import Kind, Work, doi_in
+from harness.core.documents import Kind, Work, doi_in
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
 from harness.sources.search.query import quoted, terms

@@ -3,7 +3,7 @@
 import re
 
 from harness.core.errors import UsageError
-from harness.core.limits import checked_text
+from harness.core.settings import checked_text
 
 MAX_QUERY_CHARACTERS = 400  # OpenAlex takes a URL of 4 KB, and a character can take nine bytes.
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from harness.core.work import Work, doi_in
+from harness.core.documents import Work, doi_in
 from harness.sources.fetch import Retryable
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text

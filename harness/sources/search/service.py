@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from harness.core.work import Work
+from harness.core.documents import Work
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,5 +1,8 @@
 """An agent as a step's proposer: its requests are calls, and the end of its turn is `finish`."""
 
+import hashlib
+import shlex
+from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -8,14 +11,63 @@ from acp import schema
 from harness.core.current import Current
 from harness.core.states import Ending, Halt, Status
 from harness.core.text import one_line
+from harness.gate.effects import Delegate
+from harness.gate.gate import Action, Gate
+from harness.gate.secrets import is_secret_variable
+from harness.gate.wording import plain_reason
+from harness.journal import runs
 from harness.journal.turns import Turn
-from harness.task import repair
-from harness.task.agent import prompts, tools
-from harness.task.agent.client import Request
-from harness.task.agent.errors import AgentFault
-from harness.task.agent.session import Session
+from harness.journal.writer import Journal
+from harness.task.agent import requests
+from harness.task.agent.program import Agent
+from harness.task.agent.requests import Request
+from harness.task.agent.session import AgentFault, Session
 from harness.task.isolated import Isolated
-from harness.task.proposer import FINISH, STOP, Observation, Propose
+from harness.task.proposers import base, context
+from harness.task.proposers.base import FINISH, STOP, Observation, Propose
+from harness.task.proposers.prompt import new_guidance
+from harness.tools import sandbox
+
+GO_ON = "Go on with the task from where you stopped."
+_RULES = """\
+You are in a private copy of the project. Change only what the task asks for, and do not commit.
+Nobody will answer a question. End your turn when the work is done, and say in a sentence what you \
+did."""
+_DENIED = "These requests were denied. Heed the reasons, and seek no other way to do the same:"
+_EXAMPLE_TOKENS = 8_000
+
+
+def opening_prompt(observation: Observation, checks: Sequence[str]) -> str:
+    parts = [f"Task: {observation.goal}"]
+    if observation.assignment:
+        parts.append(f"The task has several steps. Do only this one: {observation.assignment}")
+    if observation.file:
+        parts.append(f"Work on this file: {observation.file}")
+    if shown := context.within(observation.examples, _EXAMPLE_TOKENS):
+        parts.append("The user has accepted these changes to other files. Work in the same way:")
+        parts += (example.diff for example in shown)
+    if any(turn.tool == FINISH for turn in observation.turns):
+        parts.append("The files already hold the changes of an earlier try at this.")
+    if checks:
+        heading = "When you end your turn, these checks are run for you, and must pass:"
+        parts.append("\n".join([heading, *(f"- {check}" for check in checks)]))
+    return "\n\n".join([*parts, _RULES])
+
+
+def news_prompt(
+    told: Sequence[str], guidance: Sequence[str], denials: Sequence[Turn], sent_back: Turn | None
+) -> list[str]:
+    """A paragraph for each kind of thing that the agent has not heard yet."""
+    parts = []
+    if sent_back:
+        parts.append(f"The work so far was not accepted: {plain_reason(sent_back.output)}")
+    if denials:
+        lines = (f"- {turn.summary}: {plain_reason(turn.output)}" for turn in denials)
+        parts.append("\n".join([_DENIED, *lines]))
+    if changed := new_guidance(told, guidance):
+        parts.append(changed)
+    return parts
+
 
 MAX_REQUESTS = 2_000
 
@@ -49,9 +101,9 @@ class AgentProposer:
             self._request = None
         text = ""
         if not session.is_prompted:
-            opening = [] if self._prompts else [prompts.opening(observation, self.checks)]
-            sent_back = last if last and repair.was_sent_back(last) else None
-            text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or prompts.GO_ON
+            opening = [] if self._prompts else [opening_prompt(observation, self.checks)]
+            sent_back = last if last and base.was_sent_back(last) else None
+            text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or GO_ON
         while True:
             if text and not await self._prompt(session, text, observation):
                 return Propose(STOP, {"reason": self._out_of_turns})
@@ -87,7 +139,7 @@ class AgentProposer:
         denials = {(turn.summary, turn.output): turn for turn in own if _is_denied_call(turn)}
         untold = [turn for key, turn in denials.items() if key not in self._told_denials]
         guidance = tuple(self.current.plan.guidance)
-        news = prompts.news(self._told_guidance, guidance, untold, sent_back)
+        news = news_prompt(self._told_guidance, guidance, untold, sent_back)
         self._told_guidance = guidance
         self._told_denials.update(denials)
         return news
@@ -98,7 +150,7 @@ class AgentProposer:
             return ""
         was_cut_short = response.stop_reason in ("max_tokens", "max_turn_requests")
         if (news := self._news(observation)) or was_cut_short:
-            return "\n\n".join([*news, prompts.GO_ON])
+            return "\n\n".join([*news, GO_ON])
         return ""
 
     async def _ending(self, response: schema.PromptResponse, words: str) -> Propose:
@@ -122,14 +174,70 @@ class AgentProposer:
 
 
 def _is_denied_call(turn: Turn) -> bool:
-    return turn.tool != FINISH and (turn.denied or (turn.tool in tools.PERMISSIONS and not turn.ok))
+    return turn.tool != FINISH and (
+        turn.denied or (turn.tool in requests.PERMISSIONS and not turn.ok)
+    )
 
 
 def _approves(turn: Turn, proposal: Propose) -> bool:
     same = (turn.tool, turn.args) == (proposal.tool, proposal.args)
-    return same and bool(turn.ok) and turn.tool in tools.PERMISSIONS
+    return same and bool(turn.ok) and turn.tool in requests.PERMISSIONS
 
 
 def _answer(request: Request, turn: Turn) -> None:
     if not request.answer.done():
         request.answer.set_result(turn)
+
+
+_REFUSALS = "agent refusals"
+
+
+async def require(gate: Gate, agent: Agent, journal: Journal) -> None:
+    """Return if the agent may start. Raise `Parked` while a person is asked, and `Halt` on a no."""
+    confined = await to_thread(sandbox.problem) is None
+    summary = f"let {agent.name} work on this run's steps"
+    if not confined:
+        summary += ", with no sandbox"
+    action = Action("agent", (Delegate(agent.name, confined),), summary, terms(agent, confined))
+    # A refusal blocks the whole run, so it is given a new key: `resume` then asks again.
+    refusals = await journal.read(runs.fact, _REFUSALS) or 0
+    command = hashlib.sha256(shlex.join(agent.argv).encode()).hexdigest()[:16]
+    decision = await gate.admit(action, None, f"agent/{command}/{refusals}")
+    if not decision.allowed:
+        await journal.write(runs.set_fact, _REFUSALS, refusals + 1)
+        raise Halt(Ending(Status.BLOCKED, f"{agent.name} was not started: {decision.reason}"))
+
+
+def terms(agent: Agent, confined: bool) -> str:
+    """What a person agrees to by letting the agent start."""
+    lines = [
+        f"Each step starts: {shlex.join(agent.argv)}",
+        "",
+        "The gate will see:",
+        "- each step's diff, before it reaches your project",
+        "- what the agent chooses to ask about, which may be nothing",
+        "",
+        "The gate will not see:",
+        "- its use of the network: it can send what it reads to any host, local ones too",
+    ]
+    if confined:
+        lines += [
+            "- what it reads, writes and runs in its sandbox",
+            "",
+            "It can write only:",
+            "- a private copy of the project, and a scratch folder",
+            *(f"- its own settings and state in {path}" for path in agent.state_paths()),
+            "It cannot read the project's secret files, this run, or the rest of your home folder.",
+        ]
+    else:
+        lines += [
+            "- anything else outside the diff. There is no sandbox here, so it can read, change",
+            "  and run all that you can: your keys, the real project and this run's record too",
+        ]
+    if keys := sorted(filter(is_secret_variable, agent.environment())):
+        lines.append(f"It is given your {', '.join(keys)}.")
+    if agent.reports_usage:
+        cost = "as the agent reports it, which counts against --budget."
+    else:
+        cost = "unknown. --budget counts only what it reports; --timeout and --max-turns hold."
+    return "\n".join([*lines, "", f"Cost: {cost}"])

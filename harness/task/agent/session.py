@@ -1,24 +1,132 @@
 """One session with an agent: opening it, prompting, waiting within time limits, and cancelling."""
 
 import asyncio
+import json
+import logging
+import re
 from collections.abc import Awaitable
 from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar, cast
 
 import acp
-from acp import schema
+from acp import RequestError, schema
+from acp.schema import InitializeResponse, NewSessionResponse
 from pydantic import ValidationError
 
-from harness.core import clock
+from harness.changes.view import Project, View
+from harness.core import system
 from harness.core.current import Current
-from harness.core.states import Parked
+from harness.core.errors import CockpitError
+from harness.core.states import Ending, Halt, Parked, Status
 from harness.core.text import one_line
-from harness.task import redaction
-from harness.task.agent.client import CAPABILITIES, Client, Request
-from harness.task.agent.errors import AgentFault, explained
-from harness.task.agent.wire import Wire
-from harness.tools.agent.catalog import Agent
-from harness.tools.agent.process import AgentProcess
+from harness.task import calls
+from harness.task.agent.program import Agent, AgentProcess, started
+from harness.task.agent.requests import CAPABILITIES, Client, Request
+from harness.tools import sandbox
+
+# The protocol has a code for a login, and none for a limit. Gemini gives HTTP statuses as codes.
+_LOGIN_CODES = (RequestError.auth_required().code, 401)
+_LIMIT_CODE = 429
+# In an error's data, Claude has `authentication_failed`, `rate_limit` or `billing_error`, and Codex
+# `usageLimitExceeded`. Others pass on their provider's message.
+_LOGIN_WORDS = re.compile(r"authentication_failed|invalid (x-)?api.key", re.IGNORECASE)
+_LIMIT_WORDS = re.compile(
+    r"(usage|rate).?limit|\bquota\b|insufficient_quota|billing_error|credit balance", re.IGNORECASE
+)
+
+
+class AgentFault(CockpitError):
+    """The agent has crashed, hung or broken the protocol. The message follows its name."""
+
+
+def explained(error: RequestError, agent: Agent) -> Halt | AgentFault:
+    """What to raise when the agent answers a request with this error."""
+    data = error.data if isinstance(error.data, dict) else {}
+    cause = data.get("message") or data.get("details")
+    said = one_line(calls.redact_text(f"{error}: {cause}" if cause else str(error)), 200)
+    whole = f"{error} {error.data}"
+    if error.code == _LIMIT_CODE or _LIMIT_WORDS.search(whole):
+        reason = f"{agent.name} has hit its usage limit ({said}); resume once that has lifted"
+    elif error.code in _LOGIN_CODES or _LOGIN_WORDS.search(whole):
+        how = f"run `{agent.login}`" if agent.login else "log in to it"
+        reason = f"{agent.name} needs a login ({said}); {how}, then resume"
+    else:
+        return AgentFault(f"answered with an error ({said})")
+    return Halt(Ending(Status.BLOCKED, reason))
+
+
+# Both are for one prompt. An hour of words, streamed one at a time, takes about half of the first.
+MAX_MESSAGES = 500_000
+MAX_BYTES = 256 << 20
+_MAX_GREETING_LINES = 100
+
+# The SDK logs a traceback for each update of a kind that it does not know. Those can be ignored.
+logging.getLogger("acp").addHandler(logging.NullHandler())
+
+
+class Wire:
+    """The SDK's `Transport`. At a `fault` it ends the stream, which fails the open request."""
+
+    def __init__(self, process: AgentProcess) -> None:
+        self._process = process
+        self._messages = self._bytes = 0
+        self._greeting_lines_left = _MAX_GREETING_LINES
+        self.fault: AgentFault | None = None
+        self.last_heard = system.now()
+
+    def reset_limits(self) -> None:
+        self._messages = self._bytes = 0
+
+    async def send(self, message: dict[str, Any]) -> None:
+        self._process.stdin.write(json.dumps(message).encode() + b"\n")
+        await self._process.stdin.drain()
+
+    async def receive(self) -> dict[str, Any] | None:
+        try:
+            while line := await self._read_line():
+                if message := self._parse(line):
+                    return message
+        except AgentFault as fault:
+            self.fault = fault
+        return None
+
+    async def close(self) -> None:
+        """Nothing to do: the pipes are closed with the process."""
+
+    async def _read_line(self) -> bytes:
+        await asyncio.sleep(0)  # Reading from a full buffer would never let the others run.
+        try:
+            line = await self._process.stdout.readline()
+        except ValueError:
+            raise AgentFault("flooded its output with a line that is too long") from None
+        self.last_heard = system.now()
+        self._messages += 1
+        self._bytes += len(line)
+        if self._messages > MAX_MESSAGES or self._bytes > MAX_BYTES:
+            limit = f"{MAX_MESSAGES:,} messages or {MAX_BYTES >> 20} MB"
+            raise AgentFault(f"flooded its output with over {limit} in one turn")
+        return line
+
+    def _parse(self, line: bytes) -> dict[str, Any] | None:
+        """The line's message. Blank lines have none, nor has a banner before the first one."""
+        if not line.strip():
+            return None
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            message = None
+        if isinstance(message, dict) and ("method" in message or "id" in message):
+            self._greeting_lines_left = 0
+            return message
+        if self._greeting_lines_left:
+            self._greeting_lines_left -= 1
+            return None
+        shown = one_line(calls.redact_text(line[:2_000].decode(errors="replace")), 60)
+        raise AgentFault(f"sent what is not a message of the protocol ({shown})")
+
 
 # `--timeout` is for one command or call, and a turn of an agent's is many of them.
 SILENCE_TIMEOUTS = 5
@@ -51,10 +159,10 @@ class Session:
     async def open(self) -> None:
         opening = asyncio.ensure_future(self._explaining(self._shake_hands()))
         timeout = self._current.settings.timeout
-        deadline = clock.now() + timeout
+        deadline = system.now() + timeout
         try:
             while not opening.done():
-                if clock.now() > deadline:
+                if system.now() > deadline:
                     raise AgentFault(f"opened no session within {timeout:g} s (--timeout)")
                 await self._wait_briefly(opening)
         finally:
@@ -72,7 +180,7 @@ class Session:
     async def next_event(self) -> Request | schema.PromptResponse:
         """Wait for the agent's next request, or else for the end of the prompt."""
         assert self._prompt is not None
-        client, since = self.client, clock.now()
+        client, since = self.client, system.now()
         client.has_requests.clear()
         asked = asyncio.ensure_future(client.has_requests.wait())
         try:
@@ -82,7 +190,7 @@ class Session:
                 await self._check_budget(self._prompt)
         finally:
             asked.cancel()
-            self._worked_s += clock.now() - since
+            self._worked_s += system.now() - since
         if client.requests and not (self._prompt.done() and self._prompt.exception()):
             return client.requests.popleft()
         response, self._prompt = self._prompt.result(), None
@@ -91,7 +199,7 @@ class Session:
 
     def last_errors(self, characters: int) -> str:
         """The end of the agent's error output, on one line."""
-        errors = one_line(redaction.text(self._process.errors()))
+        errors = one_line(calls.redact_text(self._process.errors()))
         return errors if len(errors) <= characters else "…" + errors[-characters:]
 
     async def close(self) -> None:
@@ -149,7 +257,7 @@ class Session:
                 raise await self._why_gone()
 
     def _check_time(self, since: float) -> None:
-        now, timeout = clock.now(), self._current.settings.timeout
+        now, timeout = system.now(), self._current.settings.timeout
         if now - max(since, self._wire.last_heard) > (limit := SILENCE_TIMEOUTS * timeout):
             raise AgentFault(f"was silent for {limit:g} s ({SILENCE_TIMEOUTS} times --timeout)")
         if self._worked_s + now - since > (limit := TURN_TIMEOUTS * timeout):
@@ -161,3 +269,88 @@ class Session:
             await asyncio.wait([prompt], timeout=GRACE_S)
             if not prompt.done():
                 raise self.client.over_budget
+
+
+TIMEOUT_S = 60
+_LOGIN_REQUIRED = acp.RequestError.auth_required().code
+
+
+@dataclass(frozen=True, slots=True)
+class Handshake:
+    """What an agent says of itself. `needs_login` is set if it would open no session."""
+
+    title: str
+    supports: list[str]
+    modes: list[str]
+    needs_login: bool
+
+
+async def shake_hands(agent: Agent) -> Handshake:
+    """Start the agent and open a session. Raises `CockpitError` if it does not answer rightly."""
+    with TemporaryDirectory(prefix="cockpit-doctor-") as temporary:
+        folder = Path(temporary).resolve()
+        root, run_folder = folder / "project", folder / "run"
+        view = View(Project(root, (), ()), folder / "view", folder, mounted=not sandbox.problem())
+        root.mkdir()
+        view.path.mkdir()
+        async with started(agent, view, root, run_folder) as process:
+            wire = Wire(process)
+            try:
+                return await asyncio.wait_for(_greet(agent, wire, process.cwd), TIMEOUT_S)
+            except TimeoutError:
+                fault = f"did not answer in {TIMEOUT_S} s"
+            except ConnectionError:
+                fault = str(wire.fault or "ended before it answered")
+            except acp.RequestError as error:
+                fault = f"answered with an error: {error} {error.data or ''}"
+            except ValidationError:
+                fault = "does not speak the Agent Client Protocol"
+    last_words = f"; it said: {process.errors()[-300:]}" if process.errors() else ""
+    raise CockpitError(one_line(f"{agent.name} {fault}{last_words}", 600))
+
+
+async def _greet(agent: Agent, wire: Wire, cwd: Path) -> Handshake:
+    client: Any = _Listener()
+    connection = acp.connect_to_agent(client, wire)
+    try:
+        greeting = await connection.initialize(acp.PROTOCOL_VERSION, CAPABILITIES)
+        if greeting.protocol_version != acp.PROTOCOL_VERSION:
+            versions = f"{greeting.protocol_version}, not {acp.PROTOCOL_VERSION}"
+            raise CockpitError(f"{agent.name} speaks version {versions} of the protocol")
+        info = greeting.agent_info
+        title = f"{info.name} {info.version}" if info else agent.name
+        try:
+            session = await connection.new_session(str(cwd))
+        except acp.RequestError as error:
+            if error.code != _LOGIN_REQUIRED:
+                raise
+            return Handshake(title, _supports(greeting), [], needs_login=True)
+        return Handshake(title, _supports(greeting), _modes(session), needs_login=False)
+    finally:
+        await connection.close()
+
+
+class _Listener:
+    """A client that offers nothing, and lets the agent's updates pass."""
+
+    async def session_update(self, *_: Any, **__: Any) -> None:
+        return
+
+
+def _supports(greeting: InitializeResponse) -> list[str]:
+    can = greeting.agent_capabilities
+    if can is None:
+        return []
+    prompts, servers = can.prompt_capabilities, can.mcp_capabilities
+    abilities = {
+        "loading a session": can.load_session,
+        "images": prompts and prompts.image,
+        "audio": prompts and prompts.audio,
+        "embedded files": prompts and prompts.embedded_context,
+        "MCP over HTTP": servers and servers.http,
+    }
+    return [name for name, has in abilities.items() if has]
+
+
+def _modes(session: NewSessionResponse) -> list[str]:
+    return [mode.id for mode in session.modes.available_modes] if session.modes else []

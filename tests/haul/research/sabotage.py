@@ -1,8 +1,8 @@
 """Ways to break research's promises on purpose, in the watched process alone."""
 
 from harness.gate import gate
-from harness.journal import corrections, database, searches, spending
-from harness.research.screening import judge
+from harness.journal import corrections, database, literature, spending
+from harness.research.literature import screening
 from harness.sources import cache
 from tests.haul.sabotage import on_resume
 
@@ -35,15 +35,15 @@ def search_off_the_record():
 
 
 def lose_the_results():
-    take = searches.take_unplanned
-    searches.take_unplanned = lambda db: take(db)[:1]
+    take = literature.take_unplanned
+    literature.take_unplanned = lambda db: take(db)[:1]
 
 
 def ignore_the_verdict():
     async def rejection(*_):
         return ""
 
-    judge.rejection = rejection
+    screening.rejection = rejection
 
 
 def ignore_the_cache():

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.research.evidence import first_duplicates
+from harness.research.offline.passages import first_duplicates
 
 CLAUSE = "The tenant shall return all keys to the landlord within 30 days of the end of this lease."
 

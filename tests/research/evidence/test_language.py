@@ -1,7 +1,7 @@
 import pytest
 
-from harness.core.document import Document
-from harness.research.evidence import is_foreign
+from harness.core.documents import Document
+from harness.research.offline.terms import is_foreign
 
 LANGUAGES = [
     ("Why did the pump fail?", "The pump failed because it was old and had not been oiled."),

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.core.document import Document
-from harness.research.evidence.passages import LONGEST, PassageKind, passages
+from harness.core.documents import Document
+from harness.research.offline.passages import LONGEST, PassageKind, passages
 
 
 def cut(text):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from harness.research.evidence import find_quote, quote
+from harness.research.offline.passages import find_quote, quote
 
 thorough = settings(max_examples=150)
 

@@ -3,8 +3,9 @@ from itertools import product
 
 import pytest
 
-from harness.core.document import Document
-from harness.research.evidence import best_scores, quote, rank, rank_alone
+from harness.core.documents import Document
+from harness.research.offline.passages import quote
+from harness.research.offline.ranking import best_scores, rank, rank_alone
 
 LUNCH = "Lunch is served at noon. The canteen shuts on Fridays."
 # Enough different words for the corpus to be trusted on what is no word at all.

@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from harness.research.evidence import first_duplicates, quote, rank
+from harness.research.offline.passages import first_duplicates, quote
+from harness.research.offline.ranking import rank
 from harness.sources.plain import read_text
 
 ROOT = Path(__file__).parents[3]

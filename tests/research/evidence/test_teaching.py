@@ -1,8 +1,8 @@
 import pytest
 
-from harness.core.document import Document
-from harness.research.evidence import rank
-from harness.research.examples import Example
+from harness.core.documents import Document
+from harness.research.offline.examples import Example
+from harness.research.offline.ranking import rank
 
 QUESTION = "When does the lease end?"
 MENTION = "The lease ends disputes about parking."

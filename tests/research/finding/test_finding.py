@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from harness import Run, Settings, Untrusted, UsageError
-from harness.journal import audit, searches, works
+from harness.journal import audit, literature
 from harness.sources.search import client
 from harness.steering.grammar import parse
 from tests.models.server import Server, researcher
@@ -46,7 +46,7 @@ def test_each_service_is_paged_to_the_limit_and_later_on_from_there(
     assert (ended.status, len(ended.steps)) == ("candidate_ready", 4)
     assert [asked[parameter] for asked in server.searches] == [sent, sent]
     assert any("full text" in finding["quote"] for finding in findings(run))
-    work = stored(run, works.by_step)["S01"]
+    work = stored(run, literature.works_by_step)["S01"]
     assert work.title == "Trial number 0"
     if service != "searxng":
         assert (work.authors, work.year) == (("van Dijk, Ada",), 2020)
@@ -74,8 +74,8 @@ def test_a_service_that_is_down_fails_alone_and_resume_tries_it_again(
     asked = len(up.searches)
     assert len(run.start().wait().steps) == 5
     assert len(up.searches) == asked
-    assert len(stored(run, works.duplicates)) == 5
-    assert not stored(run, searches.everything)[0].failure
+    assert len(stored(run, literature.duplicates)) == 5
+    assert not stored(run, literature.searches)[0].failure
     assert {asked["api_key"] for asked in down.searches} == {"k3y"}
     assert "k3y" not in stored(run, lambda db: "".join(db.iterdump())) + report(run)
 

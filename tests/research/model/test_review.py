@@ -11,8 +11,8 @@ import pytest
 import rispy
 
 from harness import Status
-from harness.core.work import Work
-from harness.journal import works
+from harness.core.documents import Work
+from harness.journal import literature
 from tests.models.server import researcher
 
 REVIEW = {
@@ -35,8 +35,10 @@ def reviewer(server):
 
 def with_works(run):
     with closing(sqlite3.connect(run.folder.database)) as db, db:
-        works.store(db, "S01", Work(title="Seals", authors=AUTHORS, year=2020, doi="10.1000/a"))
-        works.store(db, "S02", Work(title="<b>Pumps</b>", authors=AUTHORS, year=2020))
+        literature.store_work(
+            db, "S01", Work(title="Seals", authors=AUTHORS, year=2020, doi="10.1000/a")
+        )
+        literature.store_work(db, "S02", Work(title="<b>Pumps</b>", authors=AUTHORS, year=2020))
     return run
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.journal.steps import Step
 from harness.research.model import claims

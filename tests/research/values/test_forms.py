@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.research.values import bears_out, comparable, currency, locate, normalise
 
 WRITTEN = {

@@ -1,8 +1,8 @@
 import pytest
 
-from harness.core.document import Document
+from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.research.examples import Example
+from harness.research.offline.examples import Example
 from harness.research.values import find
 
 INVOICE = """Harbour Paper Supplies Ltd

@@ -1,7 +1,7 @@
 import pytest
 
 from harness import Status
-from harness.task.agent import proposer, session, wire, workers
+from harness.task.agent import pool, proposer, session
 from tests.task.agent.kit import FIX, agent_task, fake, processes, words
 from tests.task.kit import CONFIG, FIXED, events, finish
 
@@ -26,9 +26,9 @@ def reasons(run):
 
 
 def test_each_fault_fails_only_its_step_with_the_end_of_the_errors(project, configs, monkeypatch):
-    monkeypatch.setattr(wire, "MAX_MESSAGES", 200)
+    monkeypatch.setattr(session, "MAX_MESSAGES", 200)
     monkeypatch.setattr(proposer, "MAX_REQUESTS", 3)
-    monkeypatch.setattr(workers, "MAX_FAULTS_IN_A_ROW", 100)
+    monkeypatch.setattr(pool, "MAX_FAULTS_IN_A_ROW", 100)
     configs(a=len(FAULTS) + 1)
     before = [FIX, ["complain", "noise ", 100_000], ["complain", "the last words"]]
     files = {f"a/{n:03}.json": [before + actions] for n, actions in enumerate(FAULTS.values())}

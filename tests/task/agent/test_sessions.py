@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from harness import Status
-from harness.task.agent import workers
+from harness.task.agent import pool
 from harness.tools import sandbox
 from tests.task.agent.kit import DUMP, FIX, agent_task, command, fake, processes, seen, words
 from tests.task.kit import CHECK, CONFIG, FIXED, events, finish
@@ -153,7 +153,7 @@ def test_a_conflict_goes_back_in_the_same_session(config, asked):
 
 
 def test_only_so_many_agents_wait_and_none_loses_its_work(project, configs, asked, monkeypatch):
-    monkeypatch.setattr(workers, "MAX_KEPT", 1)
+    monkeypatch.setattr(pool, "MAX_KEPT", 1)
     configs(a=3)
     run = agent_task(fake([["ask", command("make {file}"), FIX]]), "a/*", approvals="wait").start()
     asked(run, 2)

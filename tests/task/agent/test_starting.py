@@ -13,14 +13,12 @@ import psutil
 import pytest
 
 from harness import Run, Settings, Status, Untrusted, UsageError
+from harness.changes.view import Project, View
 from harness.gate.effects import Delegate, Unknown
 from harness.gate.grants import Grant
-from harness.task.agent.consent import terms
+from harness.task.agent.program import Agent, agent_for, started
+from harness.task.agent.proposer import terms
 from harness.tools import sandbox
-from harness.tools.agent.catalog import Agent, agent_for
-from harness.tools.agent.process import started
-from harness.tools.project import Project
-from harness.tools.view import View
 from tests.task.agent.kit import FIX, fake
 from tests.task.kit import CONFIG, FIXED, events, finish, task
 

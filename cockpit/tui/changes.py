@@ -1,0 +1,234 @@
+"""A task's steps over the diff of the chosen one, with a key for each verdict."""
+
+from collections.abc import Callable, Iterator
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from cockpit.tui.run.controls import Corrector
+from cockpit.tui.run.feed import Frame, Reloader, attempt, read_run, show_error
+from cockpit.tui.run.plan import StepView
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.dialog import Choice, InputDialog
+from cockpit.tui.widgets.pager import Block, Pager, PagerText, listing
+from cockpit.tui.widgets.rows import Rows
+from cockpit.words import reason_line
+from harness import CockpitError, Run, StepState
+from harness import events as ev
+from harness.core.text import count, visible
+from harness.task.review.receipts import Reviewed, StepChange
+
+_REJECT = Choice("r", "reject", "What is wrong with it?")
+_COMMIT = Choice("c", "commit", "A new branch's name, or nothing for the current branch")
+_REVIEW_STYLES = {"accepted": small.GOOD, "rejected": small.BAD}
+_CHANGES_A_RESULT = (
+    ev.StepFinished,
+    ev.StepReviewed,
+    ev.SteeringApplied,
+    ev.RunReviewed,
+    ev.RunFinished,
+    ev.Verification,
+)
+
+
+class DiffView(Pager, can_focus=False):
+    """The chosen step's diff. The list above it has the focus, and scrolls it."""
+
+
+class ChangesPane(Rows[StepChange]):
+    """Lists the steps that have a result. The cursor never moves but for a key."""
+
+    EMPTY = "No step has finished yet."
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("a", "accept", "accept"),
+        Binding("r", "reject", "reject"),
+        Binding("t", "recheck", "recheck"),
+        Binding("c", "commit", "commit"),
+        Binding("space", "page(1)", "scroll"),
+        Binding("b", "page(-1)", show=False),
+        Binding("enter", "open", show=False),
+        Binding("slash", "search", show=False),
+    ]
+
+    def __init__(self, run: Run, corrector: Corrector, id: str) -> None:
+        super().__init__(id)
+        self.following = False
+        self.diff = DiffView()
+        self._run, self._corrector = run, corrector
+        self._diff_of: StepChange | None = None
+        self._judging: set[str] = set()  # Steps whose verdict has not been read back yet.
+        self._loading = Reloader(self, self.fill, rest=4)
+        self._diffing = Reloader(self, self._load_diff)
+
+    def follow(self, frame: Frame) -> None:
+        self.id_width = small.id_width(len(frame.steps))
+        if self.display and frame.has(*_CHANGES_A_RESULT):
+            self._loading.ask()
+
+    async def fill(self) -> None:
+        changes = await read_run(self._run, Run.changes)
+        was_empty = not self.rows
+        self.show([change for change in changes if _has_ended(change) or change.review])
+        if was_empty:
+            self._go_to_unreviewed(0)
+
+    def on_captioned(self) -> None:
+        if self.current != self._diff_of:
+            self._diffing.ask()
+            self.refresh_bindings()
+
+    async def _load_diff(self) -> None:
+        previous, change = self._diff_of, self.current
+        self._diff_of = change
+        if not (previous and change and previous.step.id == change.step.id):
+            self.diff.clear()  # One step's diff must not stand under another's name.
+        blocks = await read_run(self._run, lambda run: [*_details(run, change)]) if change else []
+        if change == self.current:
+            self.diff.show(blocks)
+        else:
+            self._diff_of = None
+            self._diffing.ask()
+
+    @property
+    def caption(self) -> Content:
+        left = sum(map(self._needs_review, self.rows))
+        return small.joined(
+            [small.styled_text(f"{left:,} to review", small.FAINT), super().caption]
+        )
+
+    def follow_index(self) -> int:
+        return -1  # No row: the cursor must not be carried to another step just before a verdict.
+
+    def identity(self, row: StepChange) -> str:
+        return row.step.id
+
+    def words(self, row: StepChange) -> str:
+        return " ".join([row.step.id, _name(row), row.result, row.review, row.summary, *row.files])
+
+    def draw(self, row: StepChange, width: int) -> Content:
+        id = small.styled_text(row.step.id.ljust(self.id_width), small.FAINT)
+        left = small.joined([small.mark(row.step.state), id, small.line(_name(row))], " ")
+        state = small.styled_text(
+            row.review or row.result, _REVIEW_STYLES.get(row.review, small.FAINT)
+        )
+        return small.spread(left, state, width)
+
+    def open(self, row: StepChange) -> None:
+        self.app.push_screen(StepView(self._run, row.step))
+
+    def action_page(self, by: int) -> None:
+        self.diff.action_page(by)
+
+    def _needs_review(self, change: StepChange) -> bool:
+        return _has_ended(change) and not change.review and change.step.id not in self._judging
+
+    def _go_to_unreviewed(self, start: int) -> None:
+        for index in [*range(start, len(self.rows)), *range(start)]:
+            if self._needs_review(self.rows[index]):
+                self.go(index)
+                return
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        change = self.current
+        if action == "accept":
+            return bool(change and _has_ended(change) and change.step.state == StepState.DONE)
+        if action in ("reject", "recheck"):
+            return bool(change and _has_ended(change))
+        return super().check_action(action, parameters)
+
+    async def _review(self, verdict: Callable[[Run], Reviewed]) -> Reviewed:
+        """Give a verdict, after those before it, and show the steps as it has left them."""
+        receipt = await self._corrector.correct(verdict)
+        await self.fill()
+        for remark in receipt.remarks:
+            self.notify(visible(remark), severity="warning", markup=False)
+        return receipt
+
+    def action_accept(self) -> None:
+        assert self.current
+        id = self.current.step.id
+
+        async def accept() -> None:
+            try:
+                await self._review(lambda run: run.accept(id))
+            finally:
+                self._judging.discard(id)
+
+        self._judging.add(id)
+        self._go_to_unreviewed(self.cursor)
+        attempt(self, accept)
+
+    def action_reject(self) -> None:
+        assert self.current
+        id, title = self.current.step.id, f"Reject {self.current.step.id} {_name(self.current)}"
+
+        async def reject(reason: str) -> None:
+            _raise_if_refused(await self._review(lambda run: run.reject(reason, id)))
+            self._go_to_unreviewed(self.cursor)
+
+        words = "Its files are put back, and it is done again with your reason as guidance."
+        self.app.push_screen(
+            InputDialog(title, [PagerText(small.styled_text(words))], _REJECT, reject)
+        )
+
+    def action_recheck(self) -> None:
+        assert self.current
+        id = self.current.step.id
+
+        async def recheck() -> None:
+            receipt = await self._review(lambda run: run.recheck(id))
+            self._diffing.ask()  # A hand edit changes the diff, though the row may not change.
+            _raise_if_refused(receipt)
+            self.notify(f"{id} passed.")
+
+        self.notify(f"Checking {id}…")
+        attempt(self, recheck)
+
+    def action_commit(self) -> None:
+        async def commit(branch: str) -> None:
+            receipt = await self._review(lambda run: _commit_accepted(run, branch))
+            where = f" on {branch}" if branch else ""
+            made = f"Made {count(len(receipt.commits), 'commit')}{where}."
+            self.notify(visible(made), markup=False)
+            if receipt.refused:
+                show_error(self, _refusals(receipt))
+
+        words = PagerText(
+            small.styled_text("Each accepted step becomes a git commit, with its summary.")
+        )
+        self.app.push_screen(InputDialog("Commit the accepted steps", [words], _COMMIT, commit))
+
+
+def _commit_accepted(run: Run, branch: str) -> Reviewed:
+    if not run.select("accepted"):
+        raise CockpitError("no step has been accepted yet; `a` accepts the chosen one")
+    return run.accept("accepted", commit=True, branch=branch or None)
+
+
+def _has_ended(change: StepChange) -> bool:
+    return change.step.state in (StepState.DONE, StepState.FAILED) and change.step.redo is None
+
+
+def _name(change: StepChange) -> str:
+    return change.step.source or change.step.title
+
+
+def _details(run: Run, change: StepChange) -> Iterator[Block]:
+    if change.summary:
+        yield PagerText(small.styled_text(change.summary))
+    if change.step.state == StepState.FAILED:
+        yield PagerText(small.styled_text(reason_line(change.step.reason), small.BAD))
+    if diff := run.diff(change.step.id):
+        yield from listing(diff, "diff")
+    else:
+        yield PagerText(small.styled_text(f"{change.step.id} leaves no change.", small.FAINT))
+
+
+def _refusals(receipt: Reviewed) -> str:
+    return "; ".join(f"{step}: {reason_line(why)}" for step, why in receipt.refused.items())
+
+
+def _raise_if_refused(receipt: Reviewed) -> None:
+    if receipt.refused:
+        raise CockpitError(_refusals(receipt))

@@ -1,0 +1,82 @@
+"""The keys and the instructions, on one page."""
+
+from cockpit.tui.run.steering import COMMANDS, FOLLOWUP
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.dialog import Dialog
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading
+
+_SECTIONS = {
+    "Anywhere": {
+        "tab": "go between the steering box, the plan and the tabs",
+        "ctrl+t": "next tab",
+        "ctrl+o": "open the request that is waiting",
+        "ctrl+p  ctrl+r": "pause, resume",
+        "ctrl+y  ctrl+n": "accept, reject the finished work",
+        "ctrl+c": "leave: stop softly, kill, or detach and let it run",
+        "f2": "light or dark",
+    },
+    "In the steering box": {
+        "enter": "send the instruction; the line below shows what it would do",
+        "? QUESTION": FOLLOWUP,
+        "↑ ↓": "earlier instructions",
+        "→  tab": "complete a tag, folder, id or command",
+        "ctrl+j  ctrl+u": "new line, clear",
+        "pgup  pgdn": "scroll the tab",
+    },
+    "Instructions, in English or Chinese": {
+        "prioritize X": "also skip, unskip, only, postpone and redo",
+        "X": "S12, S3-S9, a tag, folder, glob, word of the title, text:WORD, Q1=yes, failed",
+        "add PATH": "more sources",
+        "ask QUESTION": "a further question, and a new column in the table",
+        "anything else": "guidance for the work to come",
+    },
+    "Commands": {f"/{name}": meaning for name, meaning in COMMANDS.items()},
+    "In the plan and the tabs": {
+        "↑ ↓  j k": "move; home and end go to the ends, and end follows the log again",
+        "enter": "open the step, event, finding, cell or verdict",
+        "← →  1 to 5": "change the tab",
+        "/  f": "search; filter the events or the audit log",
+        "d": "show each call in a research run's events, or a line a step",
+        "s  u  p  r": "skip, unskip, prioritize, redo the step under the cursor",
+        "e": "edit plan.md in $EDITOR",
+        "z": "zoom the pane",
+        "esc": "back to the steering box",
+    },
+    "In a task's changes": {
+        "a  r": "accept the step, or reject it with a reason; then go to the next unreviewed one",
+        "t": "recheck it, taking in what you have mended by hand",
+        "c": "commit the accepted steps, on a new branch if you name one",
+        "space  b": "scroll the diff, as pgdn and pgup do",
+    },
+    "In the table": {
+        "enter  r": "review this cell; review the unreviewed cells, least sure first",
+        "f  s  c": "filter the rows; sort by the column; count its values",
+        "w": "export it to a file",
+    },
+    "In review": {
+        "c  n": "confirm and go to the next cell; leave it for later",
+        "1 to 9  ↑ ↓": "pick a candidate; look at each in its text, and pick it with enter",
+        "e  m  p": "edit the value; say that it is not mentioned; quote another passage",
+        "o": "open the original",
+        "u  x  i": "unset the cell; exclude the source; include it again",
+        "← →  pgup pgdn": "the source's other cells; scroll",
+    },
+    "Marks": {
+        "✓ ▶ · – ✗ ?": "a step is done, running, pending, skipped, failed, asks for your word",
+        "✓ ? ! ×": "a cell is reviewed, in doubt, from a source that changed since, excluded",
+    },
+}
+
+
+class Help(Dialog):
+    def __init__(self) -> None:
+        blocks: list[Block] = []
+        for name, keys in _SECTIONS.items():
+            blocks += [GAP, heading(name)]
+            for key, meaning in keys.items():
+                blocks.append(
+                    PagerText(
+                        small.styled_text(meaning), small.fit(small.styled_text(key, "bold"), 16)
+                    )
+                )
+        super().__init__("Help", blocks[1:])

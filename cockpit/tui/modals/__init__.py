@@ -1,1 +1,0 @@
-"""What opens over the run's screen, one a file."""

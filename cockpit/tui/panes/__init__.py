@@ -1,1 +1,0 @@
-"""The parts of the run's screen, one a file."""

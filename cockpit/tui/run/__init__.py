@@ -1,0 +1,1 @@
+"""The screen of one run, and its panes."""

@@ -1,0 +1,151 @@
+"""The plan: every step in working order, with keys that steer the one under the cursor."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from cockpit.tui.run import event_text
+from cockpit.tui.run.feed import Frame, Reloader, read_run
+from cockpit.tui.run.messages import InstructionEntered
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.dialog import Dialog
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, markdown
+from cockpit.tui.widgets.rows import Rows
+from harness import Run, Step, StepState
+from harness.gate.wording import plain_reason
+
+
+class StepView(Dialog):
+    def __init__(self, run: Run, step: Step) -> None:
+        super().__init__(f"{step.id} {step.title}", [*_facts(step)])
+        self._run, self._step = run, step
+
+    def on_mount(self) -> None:
+        Reloader(self, self._load).ask()
+
+    async def _load(self) -> None:
+        step = self._step
+        self.pager.show(
+            await read_run(self._run, lambda run: [*_facts(step), *_history(run, step)])
+        )
+
+
+def _facts(step: Step) -> Iterator[Block]:
+    yield labelled("state", small.mark(step.state) + " " + step.state.replace("_", " "))
+    if step.reason:
+        style = small.BAD if step.state == StepState.FAILED else ""
+        yield labelled("reason", small.styled_text(plain_reason(step.reason), style))
+    attempts = str(step.attempts) if step.attempts > 1 else ""
+    facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
+    yield from (labelled(name, value) for name, value in facts.items() if value)
+
+
+def _history(run: Run, step: Step) -> Iterator[Block]:
+    if summary := run.summaries().get(step.id):
+        yield labelled("summary", small.line(summary))
+    # A note's title and source are shown already. A research step's note lists its findings.
+    if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
+        yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
+    if events := run.events(step=step.id):
+        yield from (GAP, heading("Events"))
+    for event in events:
+        kind, words = event_text.columns(event)
+        yield PagerText(words, small.clock(event.time) + " " + kind + " ")
+
+
+_FINISHED = (StepState.DONE, StepState.FAILED)
+_VERBS = {
+    "skip": (StepState.PENDING,),
+    "unskip": (StepState.SKIPPED,),
+    "prioritize": (StepState.PENDING, StepState.SKIPPED),
+    "redo": _FINISHED,
+}
+
+
+class PlanPane(Rows[Step]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("s", "steer('skip')", "skip"),
+        Binding("u", "steer('unskip')", "unskip"),
+        Binding("p", "steer('prioritize')", "prioritize"),
+        Binding("r", "steer('redo')", "redo"),
+        Binding("e", "screen.edit_plan", "edit plan"),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self._run = run
+        self._asking: set[str | None] = set()
+        self._state: StepState | None = None
+        self._isolated = False
+
+    def follow(self, frame: Frame) -> None:
+        self._isolated = frame.snapshot.settings.isolate
+        if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
+            self._asking = asking
+            self.redraw()
+        self.id_width = small.id_width(len(frame.steps))
+        self.show(frame.steps)
+
+    @property
+    def caption(self) -> Content:
+        return super().caption if self.has_focus or self.search_text else Content()
+
+    def on_captioned(self) -> None:
+        if (step := self.current) and step.state != self._state:
+            self._state = step.state
+            self.refresh_bindings()
+
+    def identity(self, row: Step) -> str:
+        return row.id
+
+    def words(self, row: Step) -> str:
+        return " ".join([row.id, row.title, row.source, row.state, row.reason, *row.tags])
+
+    def follow_index(self) -> int:
+        """The step that started last."""
+        return max(0, bisect_left(self.rows, True, key=lambda step: not step.attempts) - 1)
+
+    def draw(self, row: Step, width: int) -> Content:
+        mark, aside = small.mark(row.state), Content()
+        style = {StepState.RUNNING: "bold", StepState.SKIPPED: small.FAINT}.get(row.state, "")
+        if row.id in self._asking:
+            mark, aside = (
+                small.styled_text("?", f"bold {small.WARNING}"),
+                small.styled_text("asks", small.WARNING),
+            )
+        elif row.screened_out:
+            aside = small.styled_text("screened out", small.FAINT)
+        elif row.state == StepState.SKIPPED:
+            aside = small.styled_text(f"skip #{row.skipped_by}", small.HUMAN)
+        elif row.redo is not None:
+            aside = small.styled_text(f"redo #{row.redo}", small.HUMAN)
+        elif row.state == StepState.FAILED:
+            aside = small.line(plain_reason(row.reason), small.BAD)
+            aside = aside.truncate(width // 2, ellipsis=True)
+        elif row.findings:
+            aside = small.styled_text(f"{row.findings:,}", small.FAINT)
+        id = small.styled_text(row.id.ljust(self.id_width), small.FAINT)
+        name = small.line(row.title or row.source, style)
+        return small.spread(small.joined([mark, id, name], " "), aside, width)
+
+    def open(self, row: Step) -> None:
+        self.app.push_screen(StepView(self._run, row))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "steer":
+            verb, state = str(parameters[0]), self.current and self.current.state
+            if verb == "skip" and state == StepState.RUNNING:
+                return self._isolated
+            return state in _VERBS[verb]
+        return super().check_action(action, parameters)
+
+    def action_steer(self, verb: str) -> None:
+        if step := self.current:
+            self.post_message(InstructionEntered(f"{verb} {step.id}"))
+            # The step is about to move, and the cursor should not be carried off with it.
+            self.go(self.cursor + (1 if verb != "redo" else 0))
+            self.following = False

@@ -1,0 +1,142 @@
+"""The lines that say where a run stands, and when it needs a person."""
+
+from textual.content import Content
+from textual.widget import Widget
+
+from cockpit.tui.run.feed import Frame
+from cockpit.tui.widgets import small
+from cockpit.words import reason_line, waited
+from harness import Snapshot, Status, StepState
+from harness.core.text import count
+from harness.gate.budget import Limit
+
+_LEAST_GOAL = 20
+
+
+class HeaderBar(Widget):
+    _frame: Frame | None = None
+
+    def follow(self, frame: Frame) -> None:
+        self._frame = frame
+        self.refresh()
+
+    def render(self) -> Content:
+        if (frame := self._frame) is None:
+            return Content()
+        total = len(frame.steps) - frame.snapshot.counts[StepState.SKIPPED]
+        done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED]
+        facts = [
+            small.styled_text(f"{done:,}/{total:,}"),
+            small.styled_text(f"{failed:,} failed" if failed else "", small.BAD),
+            spend(frame.snapshot),
+            small.styled_text(time_left(frame), small.FAINT),
+        ]
+        status, width = small.status(frame.status), self.size.width
+        spare = width - _LEAST_GOAL - small.joined([status, *facts]).cell_length - 4
+        bar = _bar(done, total, min(spare, width // 7)) if spare > 3 else Content()
+        goal = small.line(frame.plan.goal, "bold")
+        return small.spread(goal, " " + small.joined([status, bar, *facts]), width)
+
+
+def _bar(done: int, total: int, width: int) -> Content:
+    full = width * done // total if total else width
+    return small.styled_text("━" * full, small.ACTIVE) + small.styled_text(
+        "─" * (width - full), "$rule"
+    )
+
+
+def spend(snapshot: Snapshot) -> Content:
+    budget, agent = snapshot.settings.budget, snapshot.agent
+    if agent and not (snapshot.tokens or snapshot.cost):
+        return small.styled_text("spend unknown", small.WARNING if budget else "")
+    if not (snapshot.tokens or budget or agent):
+        return Content()
+    tokens = "?" if agent and not snapshot.tokens else _short(snapshot.tokens)
+    money = "$?" if agent and snapshot.cost is None else f"${snapshot.cost or 0:.2f}"
+    limit, style = Limit.parse(budget) if budget else None, ""
+    if limit:
+        used = (snapshot.cost or 0) if limit.in_money else snapshot.tokens
+        style = small.WARNING if used * 5 >= limit.amount * 4 else ""
+        if limit.in_money:
+            money += f"/${limit.amount:.2f}"
+        else:
+            tokens += f"/{_short(int(limit.amount))}"
+    priced = snapshot.cost or (limit and limit.in_money)
+    about = "~" if snapshot.estimated and snapshot.tokens else ""
+    return small.styled_text(f"{about}{tokens} tokens" + (f"  {money}" if priced else ""), style)
+
+
+def _short(number: int) -> str:
+    if number >= 999_500:
+        return f"{number / 1e6:.1f}M"
+    return f"{number / 1e3:.0f}k" if number >= 10_000 else f"{number:,}"
+
+
+def time_left(frame: Frame) -> str:
+    if frame.status != Status.RUNNING or frame.seconds_a_step is None or not frame.due:
+        return ""
+    seconds = max(1, round(frame.due * frame.seconds_a_step))
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if hours:
+        return f"{hours}h {minutes:02}m left"
+    return f"{minutes}m left" if seconds >= 60 else f"{seconds}s left"
+
+
+_RESUME, _ACCEPT, _REJECT = ("^r", "resume"), ("^y", "accept"), ("^n", "reject")
+_MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
+    Status.PAUSED: ("Paused", small.WARNING, [_RESUME]),
+    Status.CANDIDATE_READY: (
+        "Ready for your word, or steer further",
+        small.GOOD,
+        [("/review", "check it"), _ACCEPT, _REJECT],
+    ),
+    Status.BLOCKED: ("Blocked", small.BAD, [_RESUME, _REJECT]),
+    Status.STOPPED: ("Stopped", small.WARNING, [_RESUME]),
+    Status.BUDGET_EXHAUSTED: ("Out of budget", small.WARNING, [("/budget", "raise"), _RESUME]),
+    Status.INTERRUPTED: ("Interrupted", small.BAD, [_RESUME]),
+    Status.ACCEPTED: ("Accepted", small.GOOD, [("^c", "leave")]),
+    Status.UNDONE: ("Undone", small.WARNING, [_RESUME]),
+    Status.REJECTED: ("Rejected", small.BAD, [_RESUME]),
+}
+
+
+class StatusBanner(Widget):
+    _words = _keys = Content()
+    _snapshot: Snapshot | None = None
+
+    def on_mount(self) -> None:
+        self.set_interval(1, self._count_the_wait)
+
+    def follow(self, frame: Frame) -> None:
+        self._show(frame.snapshot)
+
+    def _count_the_wait(self) -> None:
+        if self._snapshot and self._snapshot.approvals:
+            self._show(self._snapshot)
+
+    def _show(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self._words, keys = _message(snapshot)
+        self._keys = small.joined(small.key(*key) for key in keys)
+        self.display = bool(self._words)
+        self.refresh()
+
+    def render(self) -> Content:
+        return small.spread(self._words, " " + self._keys, self.size.width)
+
+
+def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
+    if requests := snapshot.approvals:
+        wait = f"{count(len(requests), 'request')} waiting for {waited(requests[0].requested_at)}"
+        waiting = small.styled_text(f"? {wait}: ", f"bold {small.WARNING}")
+        return waiting + small.line(requests[0].summary), [("^o", "open")]
+    if snapshot.status not in _MESSAGES:
+        return Content(), []
+    words, style, keys = _MESSAGES[snapshot.status]
+    queued = sum(row.queued and row.at is None for row in snapshot.instructions)
+    reason = snapshot.reason and f": {snapshot.reason.removeprefix(snapshot.status + ' ')}"
+    if snapshot.status == Status.INTERRUPTED:
+        reason = reason.partition("; `cockpit resume`")[0]
+    if queued and not snapshot.status.alive and _RESUME not in keys:
+        words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
+    return small.styled_text(words, f"bold {style}") + small.styled_text(reason_line(reason)), keys

@@ -1,0 +1,291 @@
+"""The steering box: a preview while an instruction is typed, and its receipt once it is sent."""
+
+import asyncio
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import ClassVar
+
+from textual import events
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Container
+from textual.content import Content
+from textual.timer import Timer
+from textual.widgets import Static
+
+from cockpit.tui.run.controls import Controls, Corrector
+from cockpit.tui.run.feed import Frame, Reloader, read_run
+from cockpit.tui.run.messages import InstructionEntered
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.dialog import Choice, Dialog
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled
+from cockpit.tui.widgets.small import TextInput
+from harness import CockpitError, Followup, Instruction, Run, Step, UsageError
+
+_VERBS = ("prioritize", "postpone", "skip", "unskip", "only", "redo")
+_KEYWORDS = ("failed", "text:")
+
+
+def selectors(steps: Iterable[Step]) -> list[str]:
+    """Tags first, then folders and ids."""
+    listed = list(steps)
+    tags = sorted({tag for step in listed for tag in step.tags})
+    parents = {step.source.rpartition("/")[0] for step in listed}
+    folders = sorted({part for parent in parents for part in parent.split("/") if part})
+    return [*tags, *folders, *(step.id for step in listed)]
+
+
+def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> str:
+    """What the last word lacks, or nothing."""
+    word = re.split(r"[\s,，、;；]", typed)[-1]
+    if typed.startswith("/"):
+        known = [f"/{name}" for name in commands] if word == typed else []
+    elif len(word) < 2:
+        return ""
+    else:
+        known = [*_VERBS] if word == typed else [*selectors, *_VERBS, *_KEYWORDS]
+    rests = re.findall(f"(?i)\n{re.escape(word)}(.*)", "\n".join(["", *known]))
+    return rests[0] if rests and all(rests) else ""
+
+
+COMMANDS = {
+    "stop": "finish the steps in flight, then end with a partial report",
+    "pause": "start no more steps until /resume",
+    "resume": "go on with a paused or ended run",
+    "unsteer": "take back instruction N, or the latest one",
+    "budget": "set the budget: /budget 400k, or /budget 5usd",
+    "review": "go through the table's cells, least sure first, or a task's changes",
+    "accept": "accept the finished work",
+    "reject": "reject the finished work: /reject REASON",
+    "export": "write the report to a file, in the format of its name: /export table.xlsx",
+    "help": "show the keys",
+    "quit": "leave the screen",
+}
+FOLLOWUP = "a follow-up, answered from what is stored; a lone ? shows the earlier ones"
+
+# A path such as /srv/docs may begin an instruction too.
+_COMMAND = re.compile(r"/([a-z]*)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+
+
+def is_command(text: str) -> bool:
+    return bool(_COMMAND.fullmatch(text))
+
+
+def is_followup(text: str) -> bool:
+    return text.startswith(("?", "？"))
+
+
+def split(text: str) -> tuple[str, str]:
+    """A command's name and its argument."""
+    name, *argument = text.split(maxsplit=1)
+    return name[1:].lower(), "".join(argument)
+
+
+def explain(text: str) -> str:
+    if is_followup(text):
+        return FOLLOWUP
+    name, _ = split(text)
+    fitting = [command for command in COMMANDS if command.startswith(name)]
+    if len(fitting) == 1:
+        return f"/{fitting[0]}: {COMMANDS[fitting[0]]}"
+    listed = " ".join(f"/{command}" for command in fitting or COMMANDS)
+    return listed if fitting else f"there is no /{name}; there are {listed}"
+
+
+_NOTE_LINES = 3
+_TYPING_SECONDS = 0.15
+_REVISING_SECONDS = 1
+_EXAMPLES = {
+    "research": "prioritize …, skip …, ask …, any guidance, ? to follow up, / for commands",
+    "task": "any guidance, skip …, redo …, or / for commands",
+}
+
+
+class SteeringBox(TextInput):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", "steer", key_display="enter"),
+        Binding("pageup", "screen.page(-1)", show=False),
+        Binding("pagedown", "screen.page(1)", show=False),
+    ]
+
+    def __init__(self, placeholder: str) -> None:
+        self.selectors: Sequence[str] = ()
+        super().__init__(placeholder=placeholder)
+        self.sent: list[str] = []
+        self._back, self._draft = 0, ""
+
+    def action_send(self) -> None:
+        self.submit()
+
+    def submit(self) -> None:
+        if text := self.text.strip():
+            self.sent.append(text)
+            self.post_message(InstructionEntered(text))
+        self._back = 0
+        self.put("")
+
+    def update_suggestion(self) -> None:
+        self.suggestion = complete(self.text, self.selectors, COMMANDS)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "up" and self.cursor_at_first_line:
+            self._recall(self._back + 1)
+        elif event.key == "down" and self.cursor_at_last_line:
+            self._recall(self._back - 1)
+        else:
+            return
+        event.stop()
+
+    def on_text_area_selection_changed(self) -> None:
+        if self.cursor_at_end_of_text:
+            self.update_suggestion()
+        else:
+            self.suggestion = ""
+
+    def _recall(self, back: int) -> None:
+        if 0 <= back <= len(self.sent):
+            if not self._back:
+                self._draft = self.text
+            self._back = back
+            self.put(self.sent[-back] if back else self._draft)
+
+
+class SteeringPane(Container):
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.box = SteeringBox(_EXAMPLES[run.job])
+        self.border_title = "Steer"
+        self._run = run
+        self._note = Static(id="note")
+        self._frame: Frame | None = None
+        self._previewing = Reloader(self, self._preview)
+        self._revising = Reloader(self, self._revise)
+        self._typing: Timer | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Static("›", id="prompt")
+        yield self.box
+        yield self._note
+
+    def follow(self, frame: Frame) -> None:
+        last, self._frame = self._frame, frame
+        if last is None:
+            self.box.sent[:0] = [i.text for i in frame.snapshot.instructions if not i.operations]
+        if last is None or len(last.steps) != len(frame.steps):
+            self.box.selectors = selectors(frame.steps)
+        if last is None or last.due != frame.due or last.plan.revision != frame.plan.revision:
+            self._revising.ask()
+        if not self.box.text.strip():
+            self._show_receipt()
+
+    def on_text_area_changed(self) -> None:
+        if self._typing:
+            self._typing.stop()
+        draft = self.box.text.strip()
+        if not draft:
+            self._show_receipt()
+        elif is_command(draft) or is_followup(draft):
+            self._say(small.line(explain(draft), small.FAINT))
+        else:
+            self._typing = self.set_timer(_TYPING_SECONDS, self._previewing.ask)
+
+    async def _preview(self) -> None:
+        draft = self.box.text.strip()
+        if not draft or is_command(draft) or is_followup(draft):
+            return
+        try:
+            note = small.line(
+                await read_run(self._run, lambda run: run.preview(draft)), small.ACTIVE
+            )
+        except CockpitError as error:
+            note = small.line(str(error), small.BAD)
+        if self.box.text.strip() == draft:
+            self._say(note)
+
+    async def _revise(self) -> None:
+        """Keep the preview true as the run goes on. A draft still being typed gets its own."""
+        draft = self.box.text
+        await asyncio.sleep(_REVISING_SECONDS)
+        if self.box.text == draft:
+            await self._preview()
+
+    def _show_receipt(self) -> None:
+        given = self._frame.snapshot.instructions if self._frame else ()
+        latest = next((row for row in reversed(given) if row.at is None or not row.queued), None)
+        alive = bool(self._frame and self._frame.status.alive)
+        self._say(receipt(latest, alive) if latest else Content())
+
+    def _say(self, note: Content) -> None:
+        if note != self._note.content:
+            width = max(20, self.app.size.width - 6)
+            self._note.styles.height = max(1, min(_NOTE_LINES, len(note.wrap(width))))
+            self._note.update(note, layout=False)
+
+
+def receipt(instruction: Instruction, alive: bool) -> Content:
+    if instruction.queued:
+        state = "queued" if alive else "queued until the run resumes"
+        style, words = small.WARNING, instruction.text
+    else:
+        state = "withdrawn" if instruction.withdrawn_at else "applied"
+        style, words = small.HUMAN, instruction.merge_note or ""
+    return small.styled_text(f"#{instruction.id} {state}: ", style) + small.line(words)
+
+
+# The answer opens by itself, so its key is one that nobody types by chance.
+_AS_COLUMN = Choice("ctrl+k", "make it a column")
+
+
+class Followups:
+    def __init__(self, box: TextInput, run: Run, controls: Controls, corrector: Corrector) -> None:
+        self._box, self._run = box, run
+        self._controls, self._corrector = controls, corrector
+
+    async def ask(self, question: str) -> None:
+        """Answer a question, or show the earlier answers if there is none. It runs in a worker."""
+        box = self._box
+        if not question:
+            if not (earlier := await read_run(self._run, Run.followups)):
+                raise UsageError("there is no follow-up yet; type a question after the ?")
+            await self._show(earlier[::-1])
+            return
+        box.notify("Looking it up. You can go on meanwhile.")
+        answer = await read_run(self._run, lambda run: _without_report(run, question))
+        self._corrector.report_is_outdated()
+        if box.app.focused is box and not box.text:
+            await self._show([answer])
+        else:
+            box.notify(f"Follow-up {answer.id} is answered; a lone ? shows it.", timeout=20)
+
+    async def _show(self, answers: list[Followup]) -> None:
+        """Show answers, and offer to make the first one's question a column."""
+        blocks = [block for answer in answers for block in _blocks(answer)]
+        offer = _AS_COLUMN
+        if len(answers) > 1:
+            offer = Choice(offer.key, f"make {answers[0].id} a column")
+        if await self._box.app.push_screen_wait(Dialog("Follow-up", blocks[:-1], [offer])):
+            await self._controls.do(lambda run: run.steer(answers[0].instruction))
+
+
+def _without_report(run: Run, question: str) -> Followup:
+    run.rewrites_report = False
+    return run.followup(question)
+
+
+def _blocks(answer: Followup) -> Iterator[Block]:
+    from harness.research.followup import layout
+
+    yield from (heading(f"{answer.id}. {answer.question}"), GAP)
+    for warning in layout.warnings(answer):
+        yield from (PagerText(small.styled_text(warning, small.WARNING)), GAP)
+    for claim in answer.claims:
+        yield from (PagerText(small.styled_text(layout.cited(answer, claim))), GAP)
+    for position, figure in enumerate(answer.figures):
+        yield from _cited(answer.figure_id(position), figure.text, layout.BY_THE_HOST)
+    for id, passage in answer.passages_by_id.items():
+        yield from _cited(id, f"“{passage.quote}”", f"{passage.source}, {passage.locator}")
+    yield from (PagerText(small.styled_text(layout.method(answer), small.FAINT)), GAP)
+
+
+def _cited(id: str, text: str, origin: str) -> list[Block]:
+    return [labelled(id, text, 8), labelled("", small.styled_text(origin, small.FAINT), 8), GAP]

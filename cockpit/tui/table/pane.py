@@ -1,0 +1,306 @@
+"""The table of sources by questions, filling in as the run goes."""
+
+import asyncio
+import time
+from bisect import bisect_left
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from textual.actions import SkipAction
+from textual.binding import Binding, BindingType
+from textual.content import Content
+
+from cockpit.tui.run.controls import Corrector
+from cockpit.tui.run.feed import BATCH, Frame, Reloader, attempt, read_run
+from cockpit.tui.table import findings
+from cockpit.tui.table.data import CellId, TableData, TableQuery
+from cockpit.tui.table.review import Review
+from cockpit.tui.widgets import small
+from cockpit.tui.widgets.dialog import Choice, Dialog, InputDialog
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
+from cockpit.tui.widgets.rows import Rows
+from cockpit.words import describe
+from harness import Run
+from harness import events as ev
+from harness.core.questions import Question
+from harness.research.table.query import ValueCount
+
+_FILTER = Choice("f", "filter", "Selectors, with ; between them. None shows every row.")
+_SELECTORS = {
+    "by value": "Q1=yes   Q2>=2020-01-01   Q4>18 months   Q3!=New York",
+    "by state": "unsure   unreviewed   excluded   Q2=not mentioned",
+    "by source": "S03-S09   a tag, folder or glob   text:WORD",
+}
+
+
+def filter_box(
+    where: Sequence[str], use: Callable[[tuple[str, ...]], Awaitable[None]]
+) -> InputDialog:
+    async def split_and_use(text: str) -> None:
+        parts = text.replace("；", ";").split(";")
+        await use(tuple(part.strip() for part in parts if part.strip()))
+
+    blocks = [labelled(name, examples, 11) for name, examples in _SELECTORS.items()]
+    title = "Show the rows that meet every selector"
+    return InputDialog(title, blocks, _FILTER, split_and_use, "; ".join(where))
+
+
+def counts_view(question: Question, counts: Sequence[ValueCount], where: Sequence[str]) -> Dialog:
+    blocks: list[Block] = [PagerText(findings.question_text(question)), GAP]
+    for counted in counts:
+        unsure = f"({counted.unsure:,} unsure)" if counted.unsure else ""
+        value = small.joined([small.line(counted.value), small.styled_text(unsure, small.WARNING)])
+        blocks.append(PagerText(value, small.styled_text(f"{counted.count:>6,}  ", "bold")))
+    if not counts:
+        blocks.append(
+            PagerText(small.styled_text("No cell of this column has a value.", small.FAINT))
+        )
+    return Dialog(f"Count where {'; '.join(where)}" if where else "Count", blocks)
+
+
+_NARROWEST = 14  # a date with its mark, and a gap
+_PAUSE_SECONDS = 1
+_ROW_CHANGES = (ev.CellCorrected, ev.SourceExcluded, ev.SourceIncluded)
+_TABLE_CHANGES = (ev.StepFinished, ev.SteeringApplied, ev.RunFinished)
+
+
+class TablePane(Rows[str]):
+    """Lists step ids. Above stand the chosen question and its count, and below the chosen cell."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("left,h", "column(-1)", show=False),
+        Binding("right,l", "column(1)", show=False),
+        Binding("slash", "search", show=False),
+        Binding("r", "review", "review"),
+        Binding("f", "filter", "filter"),
+        Binding("s", "sort", "sort"),
+        Binding("c", "count", "count"),
+        Binding("w", "screen.begin_export", "export"),
+        Binding("escape", "clear_search", "show all"),
+    ]
+    HEADING_LINES = FOOTER_LINES = 3
+
+    def __init__(self, run: Run, corrector: Corrector, id: str) -> None:
+        super().__init__(id)
+        self.column = 0
+        self._corrector = corrector
+        self._run, self._table = run, TableData(run)
+        self._frame: Frame | None = None
+        self._review: Review | None = None
+        self._tallies: dict[Question, str] = {}
+        self._corrected: set[str] = set()
+        self._loading = Reloader(self, self._load, rest=8, wait=self._until_pause)
+        self._rereading = Reloader(self, self._reread)
+        self._tallying = Reloader(self, self._tally, rest=8)
+
+    @property
+    def question(self) -> Question:
+        return self._table.questions[self.column]
+
+    @property
+    def caption(self) -> Content:
+        left = self._table.left_to_review
+        return small.joined(
+            [
+                small.line("; ".join(self._table.query.where), small.WARNING),
+                small.styled_text(f"{left:,} to review" if left else "", small.HUMAN),
+                super().caption,
+            ]
+        )
+
+    def follow(self, frame: Frame) -> None:
+        first, self._frame = self._frame is None, frame
+        self.id_width = small.id_width(len(frame.steps))
+        if not self.display:
+            return
+        taught = [e for e in frame.events if isinstance(e, ev.ColumnTaught) and e.changed]
+        if taught or frame.has(*_TABLE_CHANGES) or len(frame.events) == BATCH:
+            self._loading.ask()
+        corrected = {e.step for e in frame.events if e.step and isinstance(e, _ROW_CHANGES)}
+        if self._review and frame.has(ev.ColumnTaught, *_TABLE_CHANGES):
+            corrected.add(self._review.at.step)  # The cell in view cannot wait for a pause.
+        if corrected:
+            self._corrected |= corrected
+            self._rereading.ask()
+        if self._review:
+            self._review.follow(frame)
+        if taught and not first:
+            self._tell("; ".join(describe(event)[1] for event in taught))
+
+    def _tell(self, lesson: str) -> None:
+        if self._review:
+            self._review.say(small.line(lesson, small.HUMAN))
+        else:
+            self.notify(lesson, markup=False)
+
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
+    def on_show(self) -> None:
+        self._loading.ask()
+
+    async def _until_pause(self) -> None:
+        """Wait while a reviewer presses keys, which reading a large table would slow down."""
+        while self._review and time.monotonic() - self._review.last_key < _PAUSE_SECONDS:
+            await asyncio.sleep(_PAUSE_SECONDS / 4)
+
+    async def _load(self, query: TableQuery | None = None) -> None:
+        await self._table.load(query)
+        self.column = min(self.column, len(self._table.questions) - 1)
+        self.following = self.following or query is not None
+        self.show(list(self._table.rows))
+        self._cells_changed()
+
+    async def _reread(self) -> None:
+        steps, self._corrected = self._corrected, set()
+        await self._table.reread(steps)
+        self._cells_changed()
+
+    def _cells_changed(self) -> None:
+        if self._review:
+            self._review.table_changed()
+        else:
+            self._tallying.ask()
+            self.redraw()
+            self.place(self.rows)
+            self.refresh_bindings()
+
+    async def _tally(self) -> None:
+        if questions := self._table.questions:
+            self._tallies = {q: await self._table.tally(q) for q in questions}
+            self.redraw()
+
+    def words(self, row: str) -> str:
+        step, cells = self._table.rows[row].step, self._table.rows[row].cells
+        return " ".join([step.id, step.title, step.source, *(cell.text for cell in cells)])
+
+    def follow_index(self) -> int:
+        """The step that started last, while the table fills in working order. Else the top."""
+        if self._table.query != TableQuery() or not (self._frame and self._frame.status.alive):
+            return 0
+        rows = self._table.rows
+        return max(0, bisect_left(self.rows, True, key=lambda id: not rows[id].step.attempts) - 1)
+
+    def _columns(self, width: int) -> tuple[int, int, range]:
+        """The width of the names, that of a cell, and the questions that are in view."""
+        total = len(self._table.questions)
+        names = max(_NARROWEST, min(36, width // 4))
+        shown = max(1, min(total, (width - names) // _NARROWEST))
+        first = min(self.column - self.column % shown, total - shown)
+        return names, (width - names) // shown, range(first, first + shown)
+
+    def draw_heading(self, y: int, width: int) -> Content:
+        questions = self._table.questions
+        if not questions:
+            return small.styled_text("Reading the table…" if y == 0 else "", small.FAINT)
+        if y == 0:
+            return findings.question_text(self.question)
+        if y == 1:
+            if not self._table.rows:
+                return small.styled_text("No row meets the filter.", small.WARNING)
+            return small.line(self._tallies.get(self.question, ""), small.FAINT)
+        names, cell, shown = self._columns(width)
+        heads = (small.fit(self._head(questions[column]), cell - 1) for column in shown)
+        hidden = len(questions) > len(shown)
+        place = f"{shown.start + 1}–{shown.stop} of {len(questions)}" if hidden else "source"
+        row = small.joined([small.fit(small.styled_text(place), names - 1), *heads], " ")
+        return small.fit(row, width).stylize_before(f"underline {small.FAINT}")
+
+    def _head(self, question: Question) -> Content:
+        arrow = {question.id: "↑", f"-{question.id}": "↓"}.get(self._table.query.sort or "", "")
+        kind = findings.kind(question)
+        name = f"{question.id}{arrow} {'' if kind == 'text' else kind}"
+        style = f"bold {small.ACTIVE}" if question == self.question else "bold"
+        return small.line(name, style) + " " + small.line(question.wording)
+
+    def draw(self, row: str, width: int) -> Content:
+        names, cell, shown = self._columns(width)
+        whole = self._table.rows[row]
+        step = whole.step
+        id = small.styled_text(step.id.ljust(self.id_width), small.FAINT)
+        mark = small.styled_text("×", small.HUMAN) if whole.exclusion else small.mark(step.state)
+        name = small.joined([mark, id, small.line(step.title or step.source)], " ")
+        cells = [small.fit(findings.short(whole.cells[column]), cell - 1) for column in shown]
+        if whole.exclusion:
+            cells = [drawn.stylize(f"strike {small.FAINT}") for drawn in cells]
+        if row == self.current and self.has_focus and len(whole.cells) > 1:
+            chosen = shown.index(self.column)
+            cells[chosen] = cells[chosen].stylize("bold reverse")
+        return small.joined([small.fit(name, names - 1), *cells], " ")
+
+    def draw_footer(self, row: str, width: int) -> list[Content]:
+        whole = self._table.rows[row]
+        cell = whole.cells[self.column]
+        title = small.styled_text("── ", "$rule") + findings.standing(whole, cell)
+        rule = small.styled_text(" " + "─" * (width - title.cell_length - 1), "$rule")
+        quote = small.line(cell.findings[0].quote if cell.findings else "", small.FAINT)
+        text = small.joined([small.line(cell.answer, "bold"), quote])
+        first, *rest = PagerText(text.truncate(3 * width)).lines(width)
+        return [title + rule, first, small.joined(rest, " ")]
+
+    def open(self, row: str) -> None:
+        self._open_review(CellId(row, self.question))
+
+    async def begin_review(self) -> None:
+        """Start the review from another pane, when the table may not have been read yet."""
+        await self._load()
+        self.action_review()
+
+    def action_review(self) -> None:
+        if at := self._table.next_to_review():
+            self._open_review(at)
+        else:
+            self.notify("Nothing is left to review.")
+
+    def _open_review(self, at: CellId) -> None:
+        assert self._frame
+        if self._review is None:
+            self._review = Review(self._run, self._table, self._corrector, at)
+            self._review.follow(self._frame)
+            self.app.push_screen(self._review, self._review_closed)
+
+    def _review_closed(self, _: object) -> None:
+        """Put the cursor on the cell that was reviewed last."""
+        assert self._review
+        at, self._review, self._table.in_review = self._review.at, None, None
+        if at.step in self.rows and at.question in self._table.questions:
+            self.column = self._table.questions.index(at.question)
+            self.go(self.rows.index(at.step))
+        self._cells_changed()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action == "clear_search":
+            return bool(self.search_text or self._table.query.where)
+        return bool(self._table.questions)
+
+    def action_clear_search(self) -> None:
+        super().action_clear_search()
+        if self._table.query.where:
+            attempt(self, lambda: self._filter(()))
+
+    def action_column(self, by: int) -> None:
+        if not 0 <= self.column + by < len(self._table.questions):
+            raise SkipAction  # Past the edge, the same key goes to the next tab.
+        self.column += by
+        self.redraw()
+
+    def action_filter(self) -> None:
+        self.app.push_screen(filter_box(self._table.query.where, self._filter))
+
+    async def _filter(self, where: tuple[str, ...]) -> None:
+        await self._load(replace(self._table.query, where=where))
+
+    def action_sort(self) -> None:
+        """Sort by the chosen column, then the other way, then not at all."""
+        id, query = self.question.id, self._table.query
+        sort = {id: f"-{id}", f"-{id}": None}.get(query.sort or "", id)
+        attempt(self, lambda: self._load(replace(query, sort=sort)))
+
+    def action_count(self) -> None:
+        attempt(self, self._count)
+
+    async def _count(self) -> None:
+        question, where = self.question, self._table.query.where
+        counts = await read_run(self._run, lambda run: run.count(question.id, where))
+        self.app.push_screen(counts_view(question, counts, where))

@@ -1,0 +1,1 @@
+"""A change to files: its diff, its merge, its view and its commit."""

@@ -1,0 +1,143 @@
+"""A source after reading, and the published work that it may stand for."""
+
+import re
+import unicodedata
+from bisect import bisect_right
+from dataclasses import dataclass, fields, replace
+from typing import Literal, Self
+from urllib.parse import quote, unquote
+
+from harness.core.errors import CockpitError
+
+BY_OCR = "by OCR"  # ends the locator of text that was read from a picture
+
+
+class Unreadable(CockpitError):
+    """The source cannot be read. The message is the reason: "it needs a password"."""
+
+
+class Gone(Unreadable):
+    """There is nothing at the source's path or address."""
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """Quotes are cut from `text`. A blank line in it always ends a passage.
+
+    `marks` are (offset, locator) pairs in order, such as (0, "page 1"). Without marks the text has
+    the lines of the original, and a place is named by its line. `body` is where the content starts,
+    past any front matter. `gaps` says what could not be read: "2 of 9 pages have no text".
+    """
+
+    text: str
+    marks: tuple[tuple[int, str], ...] = ()
+    body: int = 0
+    gaps: str = ""
+
+    def locate(self, offset: int) -> str:
+        if not self.marks:
+            line = self.text.count("\n", 0, offset) + 1
+            return f"line {line}"
+        index = bisect_right(self.marks, offset, key=lambda mark: mark[0])
+        return self.marks[max(index - 1, 0)][1]
+
+
+Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
+
+ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
+NOT_RETRIEVED = "not retrieved"  # begins the reason of a work that has no abstract either
+
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
+_LONGEST_NAME = 50
+_SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Work:
+    """What a record, a search service or the work's own file says of it. A model never does.
+
+    A person among the `authors` is written "Family, Given"; a name with no comma is kept whole.
+    `full_text` has the files or addresses to read, best first. `origin` names the records file or
+    the service, and is empty for a source that a person named.
+    """
+
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    year: int | None = None
+    doi: str = ""
+    kind: Kind = "other"
+    venue: str = ""
+    volume: str = ""
+    issue: str = ""
+    pages: str = ""
+    url: str = ""
+    abstract: str = ""
+    full_text: tuple[str, ...] = ()
+    origin: str = ""
+
+    @property
+    def short_name(self) -> str:
+        """The first author, or else the title's first words, and the year: "Okafor 2021"."""
+        who = self.authors[0].partition(",")[0] if self.authors else self.title or self.doi
+        words = _NAME_WORD.findall(who)[:5] or ["Untitled"]
+        name = " ".join(words)[:_LONGEST_NAME].rstrip()
+        return f"{name} {self.year}" if self.year else name
+
+    def completed_by(self, other: Self) -> Self:
+        """This work, with what only the other record of it says. Its origin stays."""
+        lacking = [field.name for field in fields(self) if not getattr(self, field.name)]
+        return replace(
+            replace(self, **{name: getattr(other, name) for name in lacking}),
+            kind=other.kind if self.kind == "other" else self.kind,
+            full_text=tuple(dict.fromkeys(self.full_text + other.full_text)),
+            origin=self.origin,
+        )
+
+
+def original(source: str, work: Work | None) -> str:
+    """The file or address at which a person can read a step's source. Empty if none is known."""
+    if work is None or not work.origin:
+        return source
+    address = work.url if work.url.startswith(("https://", "http://")) else ""
+    resolved = f"https://doi.org/{quote(work.doi)}" if work.doi else ""
+    return next(iter(work.full_text), resolved or address)
+
+
+def doi_in(text: str) -> str:
+    """The DOI in a field or an address, in lower case, or nothing if it has none."""
+    found = _DOI.search(unquote(text))
+    return found[0].rstrip(".,;").lower() if found else ""
+
+
+class KnownWorks:
+    """The works that have a step, to look a new record up among."""
+
+    def __init__(self) -> None:
+        self._by_doi: dict[str, str] = {}
+        self._by_title: dict[tuple[str, int], tuple[str, Work]] = {}
+
+    def add(self, step: str, work: Work) -> None:
+        if work.doi:
+            self._by_doi.setdefault(work.doi, step)
+        if key := _title_and_year(work):
+            self._by_title.setdefault(key, (step, work))
+
+    def match(self, work: Work) -> tuple[str, str] | None:
+        """The step that has this work already, and what shows it to be the same."""
+        if work.doi in self._by_doi:
+            return self._by_doi[work.doi], "DOI"
+        key = _title_and_year(work)
+        if key is None or key not in self._by_title:
+            return None
+        step, known = self._by_title[key]
+        if work.doi and known.doi and "preprint" not in (work.kind, known.kind):
+            return None  # Two DOIs are two works, but for a preprint and its paper.
+        return step, "title and year"
+
+
+def _title_and_year(work: Work) -> tuple[str, int] | None:
+    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", work.title).casefold()))
+    if work.year is None or len(letters.encode()) < _SHORTEST_TITLE:
+        return None
+    return letters, work.year

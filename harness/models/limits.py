@@ -1,0 +1,163 @@
+"""What has been learned of a model's server: its window, its pace, and its room to reason.
+
+Providers count reasoning against the reply's limit, so a limit that only fits the answer can be
+used up before the answer begins.
+"""
+
+import asyncio
+import math
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from harness.core.settings import Effort, Settings
+from harness.models.config import Endpoint, client_problem
+from harness.models.messages import Fault, FaultKind
+
+# Each is above the thinking budget that pydantic-ai gives Claude for that effort.
+_ROOM: dict[Effort, int] = {"none": 2_048, "low": 4_096, "medium": 12_000, "high": 24_000}
+# Guesses at what a model really uses, which no provider publishes.
+_EXPECTED: dict[Effort, int] = {"none": 0, "low": 1_000, "medium": 3_000, "high": 6_000}
+_LEAST_GROWN = 16_000
+SMALLEST_ROOM = _ROOM["none"]  # Some models cannot stop reasoning, only do less of it.
+
+
+@dataclass(frozen=True, slots=True)
+class Reasoning:
+    """What one call is allowed. With no `effort`, the model's own default holds."""
+
+    effort: Effort | None
+    room: int
+    takes_effort: bool = True
+
+    @classmethod
+    def usual(cls, effort: Effort | None, takes_effort: bool) -> "Reasoning":
+        """The room for this effort. A model that takes no effort may reason all the same."""
+        if not takes_effort:
+            return cls(None, _ROOM["low"], takes_effort=False)
+        return cls(effort, _ROOM[effort or "medium"])
+
+    def grown(self) -> "Reasoning":
+        return replace(self, room=max(self.room * 2, _LEAST_GROWN))
+
+    def within(self, room: int, outgrown: int = 0) -> "Reasoning":
+        """This, cut to `room`. If that is little, or was `outgrown`, the effort is none."""
+        if room >= self.room:
+            return self
+        if (room < SMALLEST_ROOM or room <= outgrown) and self.takes_effort:
+            return Reasoning("none", max(room, 0))
+        return replace(self, room=max(room, 0))
+
+
+NO_REASONING = Reasoning(None, 0, takes_effort=False)
+
+
+def expected_tokens(endpoint: Endpoint, effort: Effort | None) -> int:
+    """A guess at one call's reasoning, made with no call. A model that is not known has none."""
+    from pydantic_ai.profiles import anthropic, deepseek, google, openai
+
+    name = endpoint.name.rpartition("/")[2]
+    families = {
+        "claude": anthropic.anthropic_model_profile,
+        "gemini": google.google_model_profile,
+        "deepseek": deepseek.deepseek_model_profile,
+    }
+    family = next((word for word in families if word in name), "")
+    profile = families.get(family, openai.openai_model_profile)(name) or {}
+    if not profile.get("supports_thinking"):
+        return 0
+    if effort is None and not profile.get("thinking_enabled_by_default"):
+        return 0
+    return _EXPECTED[effort or "medium"]
+
+
+_BACK_OFF = 0.7
+
+
+class Throttle:
+    """Limits the calls in flight. After a rate limit, they all wait until `quiet_until`."""
+
+    def __init__(self) -> None:
+        self.max_in_flight = math.inf
+        self.quiet_until = 0.0
+        self._in_flight = 0
+        self._lowered_at = 0.0
+        self._slot_freed = asyncio.Event()
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        while self._in_flight >= self.max_in_flight:
+            self._slot_freed.clear()
+            await self._slot_freed.wait()
+        self._in_flight += 1
+        try:
+            yield
+        finally:
+            self._in_flight -= 1
+            self._slot_freed.set()
+
+    def succeeded(self) -> None:
+        self.max_in_flight += 1
+
+    def failed(self, started: float) -> None:
+        """Lower the limit, but only once for calls that were in flight together."""
+        if started >= self._lowered_at:
+            self.max_in_flight = max(1, int(min(self.max_in_flight, self._in_flight) * _BACK_OFF))
+            self._lowered_at = time.monotonic()
+
+
+if TYPE_CHECKING:
+    from harness.models.provider import Provider
+
+
+class Server:
+    def __init__(self, settings: Settings) -> None:
+        self.endpoint = Endpoint.of(settings)
+        self.window = self.endpoint.window(settings)
+        self.throttle = Throttle()
+        self.takes_schemas = True
+        self.refuses_effort = False
+        self.has_answered = False
+        self.reasons_at_length = False
+        self.outgrown_room = 0  # The most that the window left to reason in, and was too little.
+        self._provider: Provider | None = None
+        self._connecting = asyncio.Lock()
+
+    async def provider(self) -> "Provider":
+        """The client for this server. It is made on a thread, since its import takes seconds."""
+        async with self._connecting:
+            if self._provider is None:
+                self._provider = await asyncio.to_thread(_connect, self.endpoint)
+            return self._provider
+
+    def reasoning(
+        self, chosen: Effort | None, default: Effort | None, has_reasoned: bool
+    ) -> Reasoning:
+        """What a call should be allowed, before the window and the budget have their say."""
+        is_unknown = self.endpoint.catalog_entry is None
+        if is_unknown and self.endpoint.service.protocol == "anthropic":
+            default = None  # pydantic-ai takes any name on this protocol for a Claude that thinks.
+        may_reason = bool(self._provider and self._provider.takes_effort)
+        usual = Reasoning.usual(chosen or default, may_reason and not self.refuses_effort)
+        if is_unknown and not may_reason and not self.refuses_effort:
+            if chosen == "none":
+                usual = Reasoning("none", usual.room if has_reasoned else 0)
+            elif has_reasoned:  # It is sent no effort, unless too little room makes that `none`.
+                usual = replace(usual, takes_effort=True)
+        if self.reasons_at_length:
+            return usual.grown()
+        return usual if may_reason or is_unknown or has_reasoned else NO_REASONING
+
+    async def aclose(self) -> None:
+        if self._provider:
+            await self._provider.aclose()
+
+
+def _connect(endpoint: Endpoint) -> "Provider":
+    from harness.models.provider import Provider
+
+    if problem := client_problem(endpoint):  # A run may be resumed in another environment.
+        raise Fault(FaultKind.PERMANENT, problem)
+    return Provider(endpoint)

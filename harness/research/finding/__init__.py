@@ -1,1 +1,0 @@
-"""Finding sources with search services: the queries, the searches, and their report."""

@@ -1,0 +1,294 @@
+"""What became of each source that was found, and the report's sections that say so."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from harness.core.documents import NOT_RETRIEVED, KnownWorks
+from harness.core.states import SCREENED_OUT, Ending, Status, StepState
+from harness.core.text import count, one_line
+from harness.journal import corrections, literature, runs, steps
+from harness.journal.database import Db
+from harness.journal.evidence import Reading
+from harness.journal.literature import Duplicate, RecordsFile, Search
+from harness.reporting.blocks import (
+    Banner,
+    Block,
+    Bullets,
+    Faint,
+    Heading,
+    Line,
+    Paragraph,
+    Strong,
+    Table,
+)
+from harness.reporting.coverage import some
+
+
+@dataclass(frozen=True, slots=True)
+class Flow:
+    """Each source that was found is counted in just one of these fields.
+
+    `screened_out` were turned down unread, by the model or by a person, and `excluded` by a person
+    after reading. Both are counted by reason. `failed` were retrieved, and then not read.
+    """
+
+    duplicates: int
+    screened_out: Mapping[str, int]
+    skipped: int
+    not_retrieved: int
+    failed: int
+    not_reached: int
+    excluded: Mapping[str, int]
+    included: int
+
+    @property
+    def read(self) -> int:
+        return self.included + sum(self.excluded.values())
+
+    @property
+    def found(self) -> int:
+        unread = self.skipped + self.not_retrieved + self.failed + self.not_reached
+        return self.duplicates + sum(self.screened_out.values()) + unread + self.read
+
+    @property
+    def stages(self) -> dict[str, int]:
+        """The counts by name, in order. The stages that most runs lack are left out at zero."""
+        stages = {
+            "found": self.found,
+            "duplicates": self.duplicates,
+            "screened out": sum(self.screened_out.values()),
+            "skipped": self.skipped,
+            "not retrieved": self.not_retrieved,
+            "failed": self.failed,
+            "not reached": self.not_reached,
+            "read": self.read,
+            "excluded after reading": sum(self.excluded.values()),
+            "included": self.included,
+        }
+        rare = ("skipped", "failed", "not reached", "excluded after reading")
+        return {name: number for name, number in stages.items() if number or name not in rare}
+
+    @property
+    def line(self) -> str:
+        return ", ".join(f"{name} {number:,}" for name, number in self.stages.items())
+
+    def to_json(self) -> dict[str, Any]:
+        return {"found": self.found, **asdict(self), "read": self.read}
+
+
+def count_flow(db: Db) -> Flow | None:
+    """The run's counts as they stand. None if it neither finds, screens nor reads records."""
+    if not _is_review(db):
+        return None
+    exclusions = corrections.exclusions(db)
+    rejected_by = literature.rejections(db)
+    others: Counter[str] = Counter()
+    screened_out: Counter[str] = Counter()
+    excluded: Counter[str] = Counter()
+    for id, state, reason in steps.settled(db):
+        if state == StepState.SKIPPED and reason.startswith(SCREENED_OUT):
+            screened_out[one_line(rejected_by[id])] += 1
+        elif id in exclusions:
+            by_reason = excluded if state == StepState.DONE else screened_out
+            by_reason[f"{exclusions[id]} (by a person)"] += 1
+        elif state == StepState.FAILED and reason.startswith(NOT_RETRIEVED):
+            others[NOT_RETRIEVED] += 1
+        else:
+            others[state] += 1
+    return Flow(
+        duplicates=len(literature.duplicates(db)),
+        screened_out=dict(screened_out.most_common()),
+        skipped=others[StepState.SKIPPED],
+        not_retrieved=others[NOT_RETRIEVED],
+        failed=others[StepState.FAILED],
+        not_reached=others[StepState.PENDING],
+        excluded=dict(excluded.most_common()),
+        included=others[StepState.DONE],
+    )
+
+
+def _is_review(db: Db) -> bool:
+    return bool(
+        runs.header(db).settings.screen or literature.searches(db) or literature.any_listed(db)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """How sources were selected. `doubts` counts, by cause, those that screening left undecided.
+
+    `overruled` counts those that it turned down and a person brought back.
+    """
+
+    flow: Flow
+    criteria: tuple[str, ...]
+    judged: int
+    doubts: Mapping[str, int]
+    overruled: int
+
+    @property
+    def rows(self) -> list[tuple[str, int]]:
+        """Each stage with its count, followed by its reasons with theirs."""
+        reasons = {
+            "screened out": self.flow.screened_out,
+            "excluded after reading": self.flow.excluded,
+        }
+        rows = []
+        for stage, number in self.flow.stages.items():
+            rows.append((stage.capitalize(), number))
+            rows += ((f"of those: {why}", n) for why, n in reasons.get(stage, {}).items())
+        return rows
+
+
+def collect_selection(db: Db) -> Selection | None:
+    if (counts := count_flow(db)) is None:
+        return None
+    criteria = runs.header(db).settings.screen
+    overruled = len(literature.rejections(db)) - literature.count_out(db)
+    return Selection(
+        counts, criteria, literature.count_screened(db), literature.doubts(db), overruled
+    )
+
+
+def selection_blocks(selection: Selection | None) -> Iterator[Block]:
+    if selection is None:
+        return
+    yield Heading("Selection of sources")
+    yield Table(("Stage", "Sources"), [(name, f"{n:,}") for name, n in selection.rows])
+    if selection.criteria:
+        criteria: list[Line] = [one_line(criterion) for criterion in selection.criteria]
+        yield from (Paragraph(Strong("Criteria")), Bullets(criteria))
+        yield Paragraph(Faint(_method(selection)))
+
+
+def _method(selection: Selection) -> str:
+    if not selection.judged:
+        return "No model has judged a source by them. Without one, they only decide the order."
+    method = (
+        f"A model judged {selection.judged:,} by title, abstract and best passages."
+        " The quote behind each rejection was checked against its source."
+    )
+    if doubts := "; ".join(f"{n:,} where {cause}" for cause, n in selection.doubts.items()):
+        method += f" Kept in doubt: {doubts}."
+    if selection.overruled:
+        method += f" A person brought back {selection.overruled:,} that it had turned down."
+    return method
+
+
+_HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
+
+
+def section(db: Db) -> list[Block]:
+    if not (made := literature.searches(db)):
+        return []
+    limit = runs.header(db).settings.limit
+    blocks: list[Block] = [Heading("Searches")]
+    if failed := sum(bool(search.failure) for search in made):
+        blocks.append(Banner(f"Searches that failed: {failed:,} of {len(made):,}."))
+    blocks.append(Table(_HEAD, [_row(search, limit) for search in made]))
+    if waiting := literature.count_unplanned(db):
+        blocks.append(Paragraph(f"The run ended before {count(waiting, 'result')} could be added."))
+    return blocks
+
+
+def ending(db: Db, strict: bool) -> Ending | None:
+    """The ending of a run that its searches block, if they do."""
+    made = literature.searches(db)
+    failures = [f"{search.service} failed: {search.failure}" for search in made if search.failure]
+    if made and not any(steps.counts(db).values()):
+        why = failures[0] if failures else "nothing matches; try `find TEXT` with fewer words"
+        return Ending(Status.BLOCKED, f"no source was found: {why}")
+    if failures and strict:
+        return Ending(Status.BLOCKED, f"--strict is set, and {failures[0]}")
+    return None
+
+
+def _row(search: Search, limit: int) -> tuple[str, ...]:
+    time = search.time[:19].replace("T", " ")
+    matches = "" if search.total is None else f"{search.total:,}"
+    return search.service, search.query, time, matches, f"{search.taken:,}", _outcome(search, limit)
+
+
+def _outcome(search: Search, limit: int) -> str:
+    if search.failure:
+        return f"failed: {search.failure}"
+    if search.cursor is None or search.taken == search.total:
+        return "complete"
+    return "cut at the limit" if search.taken >= limit else "not finished"
+
+
+_LISTED = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Provenance:
+    """`duplicates` got no step. `twins` has steps that proved, once read, to repeat another.
+
+    Each twin is given with the step that it repeats, and with what the two share.
+    """
+
+    files: Mapping[str, RecordsFile]
+    duplicates: Sequence[Duplicate]
+    twins: Mapping[str, tuple[str, str]]
+
+
+def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
+    stored, known = literature.works_by_step(db), KnownWorks()
+    first_with: dict[str, str] = {}
+    twins = {}
+    for step, document in {reading.step: reading.document for reading in readings}.items():
+        work = stored.get(step)
+        if first_with.setdefault(document, step) != step:
+            twins[step] = first_with[document], "text"
+        elif work and (match := known.match(work)):
+            twins[step] = match
+        if work:
+            known.add(step, work)
+    return Provenance(literature.records_files(db), literature.duplicates(db), twins)
+
+
+def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Iterator[Block]:
+    """`names` has the sources' names, by step."""
+    if provenance.files:
+        yield Heading("Records")
+        yield Bullets([line for item in provenance.files.items() for line in _file(*item)])
+    if provenance.duplicates or provenance.twins:
+        yield Heading("Duplicates")
+    if duplicates := provenance.duplicates:
+        ways = Counter(duplicate.same for duplicate in duplicates)
+        by = ", ".join(f"{number:,} by {same}" for same, number in ways.items())
+        yield Paragraph(
+            f"{count(len(duplicates), 'duplicate record')} ({by}): each work is read once."
+        )
+        yield _first_of([_duplicate(each, names[each.step]) for each in duplicates])
+    if twins := provenance.twins:
+        yield Paragraph(
+            f"{count(len(twins), 'duplicate source')} came to light in reading. Each keeps its row"
+            " and is counted, unless it is excluded."
+        )
+        yield _first_of(
+            [
+                f"{step} {names[step]} has the same {same} as {first} {names[first]}"
+                for step, (first, same) in twins.items()
+            ]
+        )
+
+
+def _file(name: str, file: RecordsFile) -> Iterator[Line]:
+    broken = f", and {len(file.broken):,} that could not be read" if file.broken else ""
+    yield f"{name}: {count(file.count, 'record')}{broken}"
+    yield from (f"Not read: {name}, {entry}" for entry in file.broken[:_LISTED])
+    if file.missing:
+        yield f"{name}: {count(len(file.missing), 'attached file')} not found: {some(file.missing)}"
+
+
+def _duplicate(duplicate: Duplicate, name: str) -> str:
+    title = f"“{one_line(duplicate.title, 80)}”" if duplicate.title else "A record"
+    return f"{title} from {duplicate.origin} is {duplicate.step} {name}: same {duplicate.same}"
+
+
+def _first_of(lines: Sequence[str]) -> Bullets:
+    rest = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
+    return Bullets([*lines[:_LISTED], *rest])

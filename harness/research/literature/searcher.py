@@ -1,0 +1,118 @@
+"""Carrying out the searches at one service, a gated and journalled page at a time."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+from harness.core.current import Current
+from harness.core.errors import UsageError
+from harness.core.states import Parked
+from harness.core.text import count, one_line
+from harness.events import Notice, Proposal, ToolResult
+from harness.gate.effects import Call
+from harness.gate.gate import Action, Gate
+from harness.journal import literature
+from harness.journal.literature import Search
+from harness.journal.writer import Journal
+from harness.models.caller import Caller
+from harness.models.messages import TEXT, ModelError, ModelRequest, array_of, clipped, object_of
+from harness.research.offline.terms import asked, is_everyday
+from harness.research.offline.terms import terms as stems
+from harness.sources.search.client import SearchClient, SearchFailed
+from harness.sources.search.query import MAX_QUERY_CHARACTERS, checked_query, terms
+from harness.sources.search.service import Service
+
+_BOOLEAN = re.compile(r"\b(?:OR|NOT)\b")
+
+
+class Searcher:
+    def __init__(self, service: Service, journal: Journal, current: Current, gate: Gate) -> None:
+        self.client = SearchClient(service)
+        self._journal, self._current, self._gate = journal, current, gate
+
+    async def finish(self, wanted: Sequence[Search], limit: int) -> None:
+        """Finish this service's searches, or record why not. Raises `Parked` if the run halts."""
+        outage: SearchFailed | None = None
+        for search in wanted:
+            if search.service != self.client.service.name or search.is_finished(limit):
+                continue
+            try:
+                if outage:
+                    raise outage
+                await self._finish(search, limit)
+            except SearchFailed as failure:
+                outage = failure if failure.is_down else None
+                self._journal.add(literature.fail_search, search.id, str(failure))
+                self._journal.emit(ToolResult("search", False, str(failure)))
+                self._journal.emit(Notice(f"{_named(search)} failed: {failure}"))
+
+    async def _finish(self, search: Search, limit: int) -> None:
+        journal, summary = self._journal, _named(search)
+        journal.emit(Proposal("search", summary, 0))
+        seen = set(await journal.read(literature.search_results, search.id))
+        while not search.is_finished(limit):
+            if self._current.halted:
+                raise Parked("the run is paused or ending")
+            cursor, wanted = search.cursor or "", limit - search.taken
+            url = self.client.url(search.query, cursor, wanted)
+            action = Action("search", (Call("GET", url),), summary)
+            if not (decision := await self._gate.admit_unasked(action, None)).allowed:
+                raise SearchFailed(f"it was denied: {decision.reason}")
+            page = await self.client.page(url, cursor)
+            new = [work for work in page.works if work not in seen]
+            seen.update(new)
+            following = page.cursor
+            if not new:  # Past its last page, a service may repeat itself.
+                following = None
+            elif len(new) > wanted:  # A higher limit will want the rest of this page.
+                following = cursor
+            search = await journal.write(
+                literature.add_page, search.id, new[:wanted], page.total, following
+            )
+        of_all = "" if search.total is None else f" of {search.total:,}"
+        taken = f"{count(search.taken, 'result')}{of_all}"
+        journal.emit(ToolResult("search", True, taken))
+        caveat = "; OR and NOT are not operators here" if _BOOLEAN.search(search.query) else ""
+        journal.emit(Notice(f"{summary} took {taken}{caveat}"))
+
+
+def _named(search: Search) -> str:
+    return f"the search of {search.service} for “{search.query}”"
+
+
+_MAX_QUERIES = 3
+_MAX_WORDS = 6  # A result must have them all.
+_INSTRUCTIONS = f"""\
+You write queries for a literature search. Give 1 to {_MAX_QUERIES} queries that together find the \
+works that bear on the question. A result must contain every word of a query, so give each 2 to \
+{_MAX_WORDS} words, in the terms and the language that such works use. Put a phrase in double \
+quotes. Use no operators. Reply with JSON only: {{"queries": [""]}}"""
+_SCHEMA = object_of(queries={**array_of(TEXT), "maxItems": _MAX_QUERIES})
+
+
+def from_words(question: str) -> str:
+    """The question's own words that say what it is about."""
+    topic = {stem for part in asked(question) for stem in part}
+    words = [word for word in terms(question) if topic.intersection(stems(word))]
+    telling = [word for word in words if not all(map(is_everyday, stems(word)))]
+    chosen = list(dict.fromkeys(telling if len(telling) > 1 else words))[:_MAX_WORDS]
+    query = " ".join(f'"{word}"' if " " in word else word for word in chosen)
+    return (query or question)[:MAX_QUERY_CHARACTERS]
+
+
+async def from_model(model: Caller, journal: Journal, question: str) -> list[str]:
+    """The model's queries, or none if it gives none that can be used."""
+    prompt = f"Question: {clipped(one_line(question), model.limit // 4)}"
+    request = ModelRequest(_INSTRUCTIONS, (prompt,), min(600, model.limit // 4), _SCHEMA)
+    try:
+        reply = await model.call(request, "queries", summary="write search queries")
+    except ModelError as error:
+        journal.emit(Notice(f"searching by the question's own words: {error}"))
+        return []
+    listed = (reply.object("queries") or {}).get("queries")
+    queries = []
+    for query in listed if isinstance(listed, list) else ():
+        if isinstance(query, str):
+            with suppress(UsageError):
+                queries.append(checked_query(query))
+    return list(dict.fromkeys(queries))[:_MAX_QUERIES]

@@ -1,0 +1,1 @@
+"""Research without a model: ranking the passages and values of a source."""

@@ -1,0 +1,58 @@
+"""What a person's correction of one cell teaches about the rest of its column."""
+
+from dataclasses import dataclass
+
+from harness.core.documents import Document
+from harness.core.questions import Question
+from harness.journal import corrections, evidence, runs
+from harness.journal.corrections import Correction
+from harness.journal.database import Db
+
+_FACT = "taught"
+MOST_EXAMPLES = 200  # More would cost time and teach little.
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A source with the answer that a person gave or confirmed for it.
+
+    `spans` are the passages that are the evidence, and `values` are normalised. Either may be
+    empty. If both are, the person said that the source does not answer the question.
+    """
+
+    document: Document
+    spans: tuple[tuple[int, int], ...] = ()
+    values: tuple[str, ...] = ()
+
+
+def taught(db: Db) -> dict[str, int]:
+    """For each question, the id of the latest correction that its column has learned from."""
+    return dict(runs.fact(db, _FACT, {}))
+
+
+def untaught(db: Db) -> dict[str, int]:
+    """The questions that have corrections still to learn from, each with the latest one's id."""
+    return dict(corrections.last_ids(db).items() - taught(db).items())
+
+
+def mark_taught(db: Db, question: str, correction: int) -> None:
+    runs.set_fact(db, _FACT, taught(db) | {question: correction})
+
+
+def for_question(db: Db, question: Question, up_to: int = corrections.LATEST) -> list[Correction]:
+    """The latest corrections for the question as it is worded, in rows that are read and count."""
+    given = corrections.in_force(db, up_to=up_to)
+    own = [c for c in given.values() if (c.question, c.wording) == (question.id, question.text)]
+    return [c for c in own if c.document and (c.step, "") not in given][-MOST_EXAMPLES:]
+
+
+def load(db: Db, question: Question, up_to: int) -> list[Example]:
+    """The examples for a question, as they were after correction `up_to`."""
+    return [
+        Example(
+            evidence.document(db, correction.document),
+            tuple(dict.fromkeys((finding.start, finding.end) for finding in correction.findings)),
+            correction.values,
+        )
+        for correction in for_question(db, question, up_to)
+    ]

@@ -1,0 +1,140 @@
+"""Everything that a research report says, collected from the run's record."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from harness.core.documents import Work
+from harness.core.states import Ending, StepState
+from harness.journal import evidence, followups, literature, runs, spending, steps
+from harness.journal.database import Db
+from harness.journal.evidence import Finding
+from harness.journal.followups import Followup
+from harness.journal.spending import Spent
+from harness.journal.steps import Step
+from harness.reporting import references, steering
+from harness.reporting.blocks import Block
+from harness.reporting.references import Reference
+from harness.research.literature import flow
+from harness.research.literature import flow as search_report
+from harness.research.literature.flow import Provenance, Selection
+from harness.research.model.written import Written
+from harness.research.offline.terms import is_foreign
+from harness.research.table.cells import Grid
+from harness.research.table.findings import Evidence, current_answers
+from harness.sources.find import is_url
+
+
+@dataclass(frozen=True)
+class Report:
+    """The contents of a report, before it is laid out.
+
+    `foreign` has the questions searched offline in sources of another language.
+    `gaps` has, by step, what could not be read of its source. `written` has a model's answers,
+    by question, and `projected` what the steps that are left would cost. `outstanding` has, by
+    step, the questions that are still to be put to a source that was read.
+    """
+
+    ending: Ending
+    evidence: Evidence
+    grid: Grid
+    foreign: frozenset[str]
+    gaps: Mapping[str, str]
+    left_out: Mapping[str, int]
+    steering: Sequence[Block]
+    written: Mapping[str, Written]
+    spent: Spent
+    projected: Spent | None
+    outstanding: Mapping[str, Sequence[str]]
+    works: Mapping[str, Work]
+    provenance: Provenance
+    selection: Selection | None = None
+    followups: Sequence[Followup] = ()
+    searches: Sequence[Block] = ()
+
+    @cached_property
+    def ids(self) -> dict[str, str]:
+        """The id of each finding, by its key. An id is a line of findings.jsonl."""
+        return {finding.key: f"F{line}" for line, finding in enumerate(self.evidence.findings, 1)}
+
+    @cached_property
+    def quotes(self) -> dict[str, Finding]:
+        """All that can be cited, by its id: the findings, and the passages of follow-ups."""
+        found = {self.ids[finding.key]: finding for finding in self.evidence.findings}
+        return found | followups.passages(self.followups)
+
+    @cached_property
+    def folder(self) -> str:
+        """The folder that holds all the files, which is named once and left off their names."""
+        files = [row.step.source for row in self.grid.rows if not is_url(row.step.source)]
+        if len({os.path.isabs(file) for file in files}) != 1:
+            return ""
+        shared = os.path.commonpath([os.path.dirname(file) for file in files])
+        return f"{shared}/" if shared.strip("/") else ""
+
+    def name(self, source: str) -> str:
+        return source if is_url(source) else source.removeprefix(self.folder)
+
+    @cached_property
+    def references(self) -> dict[str, Reference]:
+        """The works that are quoted, by step, in the order of the bibliography."""
+        sources = {finding.step: finding.source for finding in self.quotes.values()}
+        cited = {step: self.works.get(step, Work()) for step in sources}
+        for step, source in sources.items():
+            if is_url(source) and not cited[step].url:
+                cited[step] = replace(cited[step], url=source)
+        return references.in_order(cited, {s: self.name(source) for s, source in sources.items()})
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Author and year, by step, for the cited works that have them."""
+        return {step: known.label for step, known in self.references.items() if known.label}
+
+    def cited_as(self, finding: Finding) -> str:
+        return self.labels.get(finding.step) or self.name(finding.source)
+
+    def place(self, finding: Finding) -> str:
+        return f"{self.cited_as(finding)}, {finding.locator}"
+
+
+def build(db: Db, ending: Ending, collected: Evidence) -> Report:
+    questions, readings = collected.plan.questions, collected.readings
+    offline = list(dict.fromkeys(reading.document for reading in readings if not reading.model))
+    documents = evidence.Documents(db, offline)
+    spent = spending.total(db)
+    return Report(
+        ending=ending,
+        evidence=collected,
+        grid=collected.table(_steps_as_reported(db)),
+        foreign=frozenset(q.id for q in questions if is_foreign(q.wording, documents)),
+        gaps={reading.step: reading.gaps for reading in readings if reading.gaps},
+        left_out=runs.fact(db, "left_out", {}),
+        steering=steering.sections(db),
+        written=current_answers(db, collected),
+        spent=spent,
+        projected=_projected(db) if spent.tokens else None,
+        provenance=flow.collect_provenance(db, readings),
+        outstanding=steps.outstanding(db, collected.plan),
+        works=literature.works_by_step(db),
+        selection=flow.collect_selection(db),
+        followups=followups.answered(db),
+        searches=search_report.section(db),
+    )
+
+
+def _steps_as_reported(db: Db) -> list[Step]:
+    """List the steps. One that is being redone counts as done: its earlier findings stand."""
+    earlier_states = steps.left_running(db)
+    return [
+        step._replace(state=StepState.DONE)
+        if earlier_states.get(step.id) == StepState.DONE
+        else step
+        for step in steps.in_working_order(db)
+    ]
+
+
+def _projected(db: Db) -> Spent | None:
+    from harness.research.model.estimate import projected
+
+    return projected(db)

@@ -1,0 +1,93 @@
+"""Writing the workspace's report and findings, and knowing whether they are up to date."""
+
+from harness.core.errors import UsageError
+from harness.core.folder import RunFolder, write_whole
+from harness.core.states import Ending, Status
+from harness.engine.job import Record
+from harness.engine.notes import restore_notes
+from harness.journal import steps
+from harness.journal.database import Db
+from harness.journal.evidence import Finding
+from harness.reporting import records
+from harness.research.report import data, formats
+from harness.research.report import verify as checks
+from harness.research.report.data import Report, build
+from harness.research.report.verify import Published
+from harness.research.table import findings
+from harness.research.table.cells import Cell, CellState, Grid, Row
+from harness.research.table.findings import Evidence
+
+
+def write(db: Db, folder: RunFolder, ending: Ending, collected: Evidence) -> Published:
+    """Write report.md, findings.jsonl and any missing note. The caller stores what it returns."""
+    restore_notes(db, folder)
+    built = data.build(db, ending, collected)
+    write_whole(folder.findings, formats.json_lines(built))
+    write_whole(folder.report, formats.as_markdown(built))
+    return Published.of(folder, collected, len(built.followups))
+
+
+__all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "table", "verify"]
+
+
+def report(record: Record, format: str = "md", table: bool = False) -> str:
+    """`jsonl` gives what findings.jsonl would hold now; `table` turns the CSV into the table."""
+    if format not in ("md", "html", "csv", "jsonl", "bib", "ris"):
+        raise UsageError(
+            f"a research run has no {format} report; it has md, html, csv, xlsx, docx, bib and ris"
+        )
+    if table and format != "csv":
+        raise UsageError("--table goes with --format csv; the other formats hold the table already")
+    built = _built(record)
+    match format:
+        case "md":
+            return formats.as_markdown(built)
+        case "html":
+            return formats.as_html(record.db, built)
+        case "csv":
+            return formats.table_sheet(built) if table else formats.findings_sheet(built)
+        case "bib":
+            return records.as_bibtex(built.references.values())
+        case "ris":
+            return records.as_ris(built.references.values())
+        case _:
+            return "".join(formats.json_lines(built))
+
+
+def as_xlsx(record: Record) -> bytes:
+    from harness.research.report import workbook
+
+    return workbook.render(_built(record), record.root)
+
+
+def as_docx(record: Record) -> bytes:
+    from harness.research.report import formats
+
+    return formats.render(_built(record))
+
+
+def _built(record: Record) -> Report:
+    return build(record.db, record.ending, findings.collect(record.db))
+
+
+def verify(record: Record) -> list[str]:
+    problems, status = checks.written(record.db, record.folder), record.ending.status
+    if (
+        problems
+        and record.folder.report.exists()
+        and (status.alive or status == Status.INTERRUPTED)
+    ):
+        problems.insert(0, f"the run is {status}, so report.md is from an earlier ending")
+    return [*problems, *checks.originals(record.db, record.root, record.inspection())]
+
+
+def table(record: Record, step: str | None = None) -> Grid:
+    """Sources by questions, in working order, or the row of one step. It ranks nothing."""
+    db = record.db
+    listed = steps.in_working_order(db) if step is None else filter(None, [steps.get(db, step)])
+    return findings.as_it_stands(db, step).table(list(listed))
+
+
+def context(record: Record, finding: Finding) -> tuple[str, str, str]:
+    """The text before a finding's quote, the quote as its source has it, and the text after it."""
+    return formats.in_context(record.db, finding)

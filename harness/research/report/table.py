@@ -1,0 +1,145 @@
+"""The table in a research report, and what people have said of it."""
+
+import re
+from collections.abc import Iterator
+
+from harness.core.documents import BY_OCR
+from harness.core.questions import Question
+from harness.core.states import StepState
+from harness.core.text import count, one_line
+from harness.reporting import coverage
+from harness.reporting.blocks import (
+    Block,
+    Bullets,
+    Cite,
+    Faint,
+    Heading,
+    Line,
+    Paragraph,
+    Span,
+    Strong,
+    Table,
+)
+from harness.research.report.data import Report
+from harness.research.table.cells import Cell, CellState, Row
+
+EXCERPT = 240  # characters of a quote in the table
+_STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
+
+
+def sources(report: Report) -> Iterator[Block]:
+    """A row for each source: its state, and its cells."""
+    questions = report.grid.questions
+    yield Heading("Sources")
+    if report.folder:
+        yield Paragraph(Faint(f"Files are named from {report.folder}"))
+    if len(questions) == 1:
+        rows = sorted(report.grid.rows, key=_best_first)
+        if any(row.cells[0].answer for row in rows):
+            head = ["Answer", "Best finding"]
+            cells = [
+                [_cell(report, questions[0], row.cells[0]), _best(report, row.cells[0])]
+                for row in rows
+            ]
+        else:
+            head = ["Best finding"]
+            cells = [[_best(report, row.cells[0])] for row in rows]
+    else:
+        rows = sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        head = [f"{question.id}. {one_line(question.wording, 60)}" for question in questions]
+        cells = [
+            [_cell(report, *pair) for pair in zip(questions, row.cells, strict=True)]
+            for row in rows
+        ]
+    for row, own in zip(rows, cells, strict=True):
+        if row.exclusion:
+            own[:] = [Faint("excluded")] * len(own)
+    lines = [
+        (row.step.id, _source(report, row), coverage.state_text(row.step), *own)
+        for row, own in zip(rows, cells, strict=True)
+    ]
+    yield Table(("Step", "Source", "State", *head), lines)
+
+
+def _source(report: Report, row: Row) -> Line:
+    if row.step.id not in report.labels:
+        return report.name(row.step.source)
+    cited = report.references[row.step.id]
+    return (cited.label, " ", Faint(cited.name)) if cited.adds_name else cited.label
+
+
+def _best_first(row: Row) -> tuple[int, float]:
+    state, findings = row.step.state, row.cells[0].findings
+    place = _STATE_ORDER.index(state) if state in _STATE_ORDER else len(_STATE_ORDER)
+    return place, -findings[0].score if findings else float("inf")
+
+
+def _cell(report: Report, question: Question, cell: Cell) -> Line:
+    if cell.findings and not cell.answer and question.named_type not in (None, "text"):
+        return Faint("passage only"), *_remarks(report, cell)
+    if not cell.answer:
+        return _best(report, cell)
+    if cell.state == CellState.UNSUPPORTED:
+        return Faint(cell.text)
+    return Strong(cell.answer), *_remarks(report, cell)
+
+
+def _best(report: Report, cell: Cell) -> Line:
+    if not cell.findings:
+        return Faint("no quote" if cell.answer else cell.label)
+    best = cell.findings[0]
+    return excerpt(best.quote), " ", Faint(best.locator), *_remarks(report, cell)
+
+
+def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
+    """A cell's citation, and then any doubt or review."""
+    if cell.findings and (id := report.ids.get(cell.findings[0].key)):
+        yield from (" ", Cite(id))
+    if cell.answer and cell.by_ocr:  # A quote is shown with its locator, which says so.
+        yield from (" ", Faint(f"({BY_OCR})"))
+    if cell.outdated:
+        yield from (" ", Faint(f"(reviewed, but {cell.outdated})"))
+    elif cell.reviewed:
+        yield from (" ", Faint("(set by a person)" if cell.by == "person" else "(confirmed)"))
+    elif cell.state == CellState.UNSURE:
+        yield from (" ", Faint("(unsure)"))
+    if cell.caveat:
+        yield from (" ", Faint(f"({cell.caveat})"))
+
+
+def excerpt(quote: str) -> str:
+    """A quote as a cell of the table shows it."""
+    if len(quote) > EXCERPT:
+        quote = re.sub(r" \S{0,30}$", "", quote[:EXCERPT]) + "…"
+    return f"“{quote}”"
+
+
+def corrections(report: Report) -> Iterator[Block]:
+    """What people have set, confirmed and excluded."""
+    cells = [
+        (row.step.id, question.id, cell, cell.correction)
+        for row in report.grid.rows
+        for question, cell in zip(report.grid.questions, row.cells, strict=True)
+        if cell.correction and not row.exclusion
+    ]
+    if cells:
+        total = sum(len(report.grid.column(question)) for question in report.grid.questions)
+        yield Heading("Reviewed by a person")
+        yield Paragraph(f"{len(cells):,} of {count(total, 'cell')} were set or confirmed.")
+    items: list[Line] = []
+    for step, question, cell, given in cells:
+        if cell.by == "person" or cell.outdated:
+            note = f" ({given.note})" if given.note else ""
+            flag = f"; {cell.outdated}" if cell.outdated else ""
+            text = one_line(cell.text, EXCERPT)
+            items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{flag}")
+    if items:
+        yield Bullets(items)
+    excluded: list[Line] = [
+        f"{row.step.id} {report.name(row.step.source)}, by {why.decided_by}: {why.note}"
+        for row in report.grid.rows
+        if (why := row.exclusion)
+    ]
+    if excluded:
+        yield Heading("Excluded")
+        yield Bullets(excluded)

@@ -1,0 +1,278 @@
+"""A research run as a workbook: the table, the evidence for each cell, a summary and coverage."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+
+from harness.core.documents import original
+from harness.core.questions import Question, ValueType
+from harness.core.states import StepState
+from harness.core.text import one_line
+from harness.gate.wording import plain_reason
+from harness.journal.evidence import Finding
+from harness.reporting import coverage, xlsx
+from harness.reporting.blocks import Banner
+from harness.reporting.xlsx import Entry, Jump, Sheet, SheetColumn, Style
+from harness.research import values
+from harness.research.followup import layout as layout_followups
+from harness.research.report import layout
+from harness.research.report.data import Report
+from harness.research.report.table import excerpt
+from harness.research.table.cells import Cell, CellState, Row
+from harness.sources.find import is_url
+
+_LEGEND = (
+    "Click a locator for its quote, and a source for the original."
+    " Green: reviewed by a person. Amber: unsure. White: not reviewed."
+)
+_AUTHORS = {"offline": "offline search", "model": "model", "person": "person"}
+_QUANTITIES = ("date", "duration", "number", "money")
+_SECOND_COLUMNS = {"duration": "in days", "money": "currency"}
+
+
+def render(report: Report, root: Path) -> bytes:
+    """Make the workbook. `root` is the folder from which the sources' paths start."""
+    sheets = _Sheets(report, root)
+    table, evidence = sheets.table_and_evidence()
+    followups = layout_followups.sheets(report.followups, report.place)
+    return xlsx.render(
+        layout.title(report), [table, evidence, sheets.summary(), sheets.coverage(), *followups]
+    )
+
+
+class _Sheets:
+    def __init__(self, report: Report, root: Path) -> None:
+        self._report, self._root = report, root
+        self._questions = report.grid.questions
+        self._rows = sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        longest = max((len(report.name(row.step.source)) for row in self._rows), default=0)
+        self._naming = [
+            SheetColumn("Step", 8),
+            SheetColumn("Source", min(max(longest + 2, 12), 38)),
+        ]
+        self._banners = [block for block in layout.blocks(report) if isinstance(block, Banner)]
+
+    def table_and_evidence(self) -> tuple[Sheet, Sheet]:
+        """Make both sheets together, since each cell of the table links to a row of evidence."""
+        table: list[list[Entry | str]] = []
+        evidence: list[list[Entry | str]] = []
+        for row in self._rows:
+            if row.exclusion:
+                continue
+            names = self._names(row)
+            entries = names.copy()
+            for question, cell in zip(self._questions, row.cells, strict=True):
+                entries.append(_entry(question.type, cell))
+                if question.type in _SECOND_COLUMNS:
+                    entries.append(_second_entry(question.type, cell))
+                if cell.findings or cell.values or cell.reviewed:
+                    entries.append(_link(cell, len(evidence)))
+                    evidence += ([*names, *rest] for rest in _evidence(question, cell))
+                else:
+                    entries.append("")
+            table.append([*entries, *self._review(row)])
+        notes: list[Banner | str] = [*self._headline(), _LEGEND]
+        if len(table) + len(evidence) > xlsx.MOST_LINKS:
+            notes.append("The last rows may lack links: a sheet holds 65,530. Filter Evidence.")
+        return (
+            Sheet("Table", notes, list(self._table_columns()), table, frozen=2),
+            Sheet("Evidence", self._banners, [*self._naming, *_EVIDENCE_COLUMNS], evidence),
+        )
+
+    def summary(self) -> Sheet:
+        """Each question with the count of its answers."""
+        report = self._report
+        columns = [SheetColumn("No.", 8), SheetColumn("Question", 45), SheetColumn("Sources", 75)]
+        rows = [[q.id, q.wording, report.grid.tally(q)] for q in self._questions]
+        readings = report.evidence.readings
+        notes: list[Banner | str] = [*self._banners]
+        if readings:
+            notes.append(layout.method(readings))
+        if report.selection:
+            notes += (f"{stage}: {number:,}" for stage, number in report.selection.rows)
+        return Sheet("Summary", notes, columns, rows)
+
+    def coverage(self) -> Sheet:
+        """Every source, with what became of it and why."""
+        notes: list[Banner | str] = [*self._headline()]
+        if left_out := self._report.left_out:
+            reasons = ", ".join(f"{number:,} {reason}" for reason, number in left_out.items())
+            notes.append(f"Left out when the folders were listed: {reasons}")
+        rows = []
+        for row in self._rows:
+            outcome, why = self._outcome(row)
+            style: Style = "plain" if outcome == "read" else "warning"
+            rows.append([*self._names(row), Entry(outcome, style=style), why])
+        columns = [*self._naming, SheetColumn("Outcome", 16), SheetColumn("Why", 80)]
+        return Sheet("Coverage", notes, columns, rows)
+
+    def _headline(self) -> list[Banner]:
+        """The report's banners. The first also counts the sources that were not simply read."""
+        first, *others = self._banners
+        outcomes = Counter(self._outcome(row)[0] for row in self._rows)
+        if outcomes.keys() - {"read"}:
+            counts = ", ".join(f"{number:,} {outcome}" for outcome, number in outcomes.items())
+            first = replace(first, text=f"{first.text} ({counts}; see Coverage)")
+        return [first, *others]
+
+    def _outcome(self, row: Row) -> tuple[str, str]:
+        step = row.step
+        if row.exclusion:
+            return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})"
+        if step.state == StepState.FAILED:
+            return "failed", plain_reason(step.reason)
+        if step.screened_out:
+            return "screened out", step.reason
+        if step.state == StepState.SKIPPED:
+            return "skipped", coverage.state_text(step)
+        if step.state != StepState.DONE:
+            return coverage.state_text(step), ""
+        gaps = [self._report.gaps.get(step.id), step.reason]
+        cells = zip(self._questions, row.cells, strict=True)
+        if unread := [question.id for question, cell in cells if cell.state == CellState.NOT_READ]:
+            gaps.append(f"not read for {', '.join(unread)}")
+        if row.skimmed:
+            gaps.append(f"skimmed for {', '.join(self._skimmed(row))}")
+        why = "; ".join(filter(None, gaps))
+        return "read in part" if why else "read", why
+
+    def _skimmed(self, row: Row) -> list[str]:
+        return [q.id for q, cell in zip(self._questions, row.cells, strict=True) if cell.skimmed]
+
+    def _names(self, row: Row) -> list[Entry | str]:
+        source = row.step.source
+        place = original(source, self._report.works.get(row.step.id))
+        link = (self._root / place).absolute() if place and not is_url(place) else place or None
+        return [row.step.id, Entry(self._report.name(source), link=link)]
+
+    def _table_columns(self) -> Iterator[SheetColumn]:
+        yield from self._naming
+        for question in self._questions:
+            cells = self._report.grid.column(question)
+            longest = max((len(_shown(question.type, cell)) for cell in cells), default=0)
+            width = min(max(longest + 3, 18), 44)
+            yield SheetColumn(f"{question.id}. {one_line(question.wording, 200)}", width)
+            if question.type in _SECOND_COLUMNS:
+                yield SheetColumn(f"{question.id} {_SECOND_COLUMNS[question.type]}", 11)
+            yield SheetColumn(f"{question.id} quote", 11)
+        yield from (SheetColumn("Unsure", 14), SheetColumn("Reviewed", 14))
+
+    def _review(self, row: Row) -> list[str]:
+        """The row's unsure questions and its reviewed ones, so that nothing rests on colour."""
+        styles = {q.id: _style(cell) for q, cell in zip(self._questions, row.cells, strict=True)}
+        return [
+            ", ".join(id for id, style in styles.items() if style == wanted)
+            for wanted in ("unsure", "reviewed")
+        ]
+
+
+_EVIDENCE_COLUMNS = (
+    SheetColumn("Question", 28),
+    SheetColumn("Value", 20),
+    SheetColumn("Quote", 64),
+    SheetColumn("Locator", 12),
+    SheetColumn("State", 13),
+    SheetColumn("Given by", 14),
+    SheetColumn("Reviewed", 22),
+    SheetColumn("Note", 24),
+)
+
+
+def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
+    """A row for each quote that a cell rests on, or one row if it has none."""
+    asked = f"{question.id}. {one_line(question.wording, 200)}"
+    value = _entry(question.type, cell) if cell.values else ""
+    quotes: Sequence[Finding | None] = cell.findings or [None]
+    for finding in quotes:
+        note = cell.correction.note if cell.correction else ""
+        if finding and finding.claim and not note:
+            note = f"The model's reading: {finding.claim}"
+        yield [
+            asked,
+            finding.value if finding and finding.value and len(cell.values) > 1 else value,
+            finding.quote if finding else Entry("no quote", style="faint"),
+            finding.locator if finding else "",
+            cell.label,
+            _AUTHORS[cell.by],
+            _reviewed(cell),
+            note,
+        ]
+
+
+def _reviewed(cell: Cell) -> str:
+    if not (given := cell.correction):
+        return "no"
+    text = f"{'set' if given.verb == 'set' else 'confirmed'} by {given.decided_by}"
+    text += f" on {given.time[:10]}"
+    return f"{text}; {cell.outdated}" if cell.outdated else text
+
+
+def _link(cell: Cell, evidence_row: int) -> Entry:
+    """A cell's locator, as a link to its evidence.
+
+    The value itself is no link, since LibreOffice does not wrap the text of one.
+    """
+    if not cell.findings:
+        return Entry("no quote", link=Jump("Evidence", evidence_row))
+    best = cell.findings[0]
+    place = f"{best.locator} ({cell.caveat})" if cell.caveat else best.locator
+    return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
+
+
+def _shown(type: ValueType, cell: Cell) -> str:
+    if cell.state == CellState.UNSUPPORTED:
+        return cell.text
+    if cell.answer:
+        return cell.answer
+    if not cell.findings:
+        return cell.label
+    return excerpt(cell.findings[0].quote) if type == "text" else "passage only"
+
+
+def _style(cell: Cell) -> Style:
+    if cell.outdated or cell.state in (CellState.UNSURE, CellState.UNSUPPORTED):
+        return "unsure"
+    if cell.reviewed:
+        return "reviewed"
+    return "plain" if cell.state == CellState.FOUND else "faint"
+
+
+def _quantity(type: ValueType, cell: Cell) -> str:
+    """A cell's date, duration, number or amount in normal form, if it has just one."""
+    if type not in _QUANTITIES or len(cell.values) != 1 or cell.state == CellState.UNSUPPORTED:
+        return ""
+    return values.normalise(type, cell.values[0]) or ""
+
+
+def _entry(type: ValueType, cell: Cell) -> Entry:
+    entry = Entry(_shown(type, cell), style=_style(cell))
+    if type == "duration" or not (normal := _quantity(type, cell)):
+        return entry
+    match values.comparable(type, normal):
+        case date() as day:  # A month or a year alone is its first day, shown without the rest.
+            return replace(entry, value=day, number_format="yyyy-mm-dd"[: len(normal)])
+        case Decimal() as number:
+            return replace(entry, value=number, number_format=_number_format(type, number))
+    return entry
+
+
+def _number_format(type: ValueType, number: Decimal) -> str:
+    """Show all its decimals, and group its thousands unless it might be a year."""
+    whole = "#,##0" if type == "money" or abs(number) >= 10_000 else "0"
+    decimals = len(f"{number:f}".partition(".")[2])
+    if decimals and type == "money":
+        decimals = max(decimals, 2)
+    return f"{whole}.{'0' * decimals}" if decimals else whole
+
+
+def _second_entry(type: ValueType, cell: Cell) -> Entry | str:
+    """A duration in days, by which it sorts, or an amount's currency."""
+    if not (normal := _quantity(type, cell)):
+        return ""
+    if type == "money":
+        return values.currency(normal)
+    days = values.comparable(type, normal)
+    return Entry("", Decimal(f"{days:.6g}")) if isinstance(days, Decimal) else ""

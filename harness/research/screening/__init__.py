@@ -1,1 +1,0 @@
-"""Deciding which sources belong in a review, and counting what became of them all."""

@@ -1,0 +1,1 @@
+"""The table of sources by questions: its cells, queries and corrections."""

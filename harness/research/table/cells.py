@@ -1,0 +1,303 @@
+"""The table of sources by questions. A cell is what one source says to one question."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Self
+
+from harness.core.documents import ABSTRACT_ONLY, BY_OCR
+from harness.core.questions import Question
+from harness.core.text import one_line
+from harness.journal.corrections import Correction
+from harness.journal.evidence import Author, Finding, Reading
+from harness.journal.steps import Step
+
+SEPARATOR = "; "  # between the values of one cell
+
+
+class CellState(StrEnum):
+    FOUND = "found"
+    UNSURE = "unsure"
+    UNSUPPORTED = "unsupported"
+    NOT_MENTIONED = "not mentioned"
+    NOT_READ = "not read"
+
+    @property
+    def key(self) -> str:
+        """The state as JSON spells it."""
+        return self.name.lower()
+
+
+@dataclass(frozen=True, slots=True)
+class Cell:
+    """One source's answer to one question. `answer` is its `values` as one text.
+
+    `findings` are what it rests on, best first, and `candidates` the other passages and values
+    that a reviewer may pick. `rejected` are a model's quotes that were not in the source.
+    `source_changed` and `question_changed` say what is no longer as it was at the `correction`.
+    `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
+    the passages that ranked best.
+    """
+
+    state: CellState
+    answer: str = ""
+    findings: tuple[Finding, ...] = ()
+    values: tuple[str, ...] = ()
+    by: Author = "offline"
+    candidates: tuple[Finding, ...] = ()
+    rejected: tuple[str, ...] = ()
+    correction: Correction | None = None
+    source_changed: bool = False
+    question_changed: bool = False
+    gaps: str = ""
+    skimmed: bool = False
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person has set or confirmed it."""
+        return self.correction is not None
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether it has an answer that nobody has checked against the source as it is now."""
+        return self.state != CellState.NOT_READ and (not self.reviewed or bool(self.outdated))
+
+    @property
+    def outdated(self) -> str:
+        """Why its review may no longer hold, or nothing if it does."""
+        if self.source_changed:
+            return "the source has changed since"
+        return "the question has been reworded since" if self.question_changed else ""
+
+    @property
+    def label(self) -> str:
+        """The state in words. Matching words offline cannot show that something is absent."""
+        if self.state == CellState.NOT_MENTIONED and self.by == "offline" and not self.reviewed:
+            return f"no matching passage{self._scope}"
+        return f"{self.state.value}{self._scope}"
+
+    @property
+    def abstract_only(self) -> bool:
+        return self.gaps.startswith(ABSTRACT_ONLY)
+
+    @property
+    def caveat(self) -> str:
+        """How little of the source it rests on: "abstract only", "skimmed", or nothing."""
+        if self.abstract_only:
+            return ABSTRACT_ONLY
+        return "skimmed" if self.skimmed else ""
+
+    @property
+    def _scope(self) -> str:
+        """Nothing is said to be absent from a source that was read only in part."""
+        is_blank = self.state == CellState.NOT_MENTIONED and not self.reviewed
+        if self.abstract_only:
+            return f" ({ABSTRACT_ONLY})"
+        if self.skimmed:
+            return " in the part skimmed" if is_blank else " (skimmed)"
+        return " in the part read" if is_blank and self.gaps else ""
+
+    @property
+    def by_ocr(self) -> bool:
+        """Whether its best quote was read from a picture, and so may hold wrong letters."""
+        return bool(self.findings) and self.findings[0].locator.endswith(BY_OCR)
+
+    @property
+    def text(self) -> str:
+        """The answer or else the best quote, with any doubt; for an empty cell, its state."""
+        content = self.answer or (self.findings[0].quote if self.findings else "")
+        if not content:
+            return f"{self.state.value}{self._scope}"
+        doubt = "" if self.state == CellState.FOUND else f" ({self.state.value})"
+        return f"{content}{doubt}{self._scope}"
+
+    def with_values(self, values: Sequence[str]) -> Self:
+        if not values:
+            return self
+        return replace(self, values=tuple(values), answer=SEPARATOR.join(values))
+
+
+def from_reading(question: Question, reading: Reading | None, findings: Sequence[Finding]) -> Cell:
+    """The cell as the model or the offline researcher left it."""
+    if reading is None:
+        return Cell(CellState.NOT_READ)
+    cell = _by_model(question, reading, findings) if reading.model else _offline(question, findings)
+    return replace(cell, gaps=reading.gaps) if reading.gaps else cell
+
+
+def _offline(question: Question, findings: Sequence[Finding]) -> Cell:
+    chosen = [finding for finding in findings if finding.value and not finding.alternative]
+    passages = [finding for finding in findings if not finding.value]
+    support = chosen or [passage for passage in passages if passage.sure] or passages
+    candidates = tuple(finding for finding in findings if finding not in support)
+    if not support:
+        return Cell(CellState.NOT_MENTIONED, candidates=candidates)
+    lacks_value = question.named_type not in (None, "text") and not chosen
+    sure = all(finding.sure for finding in support) and not lacks_value
+    state = CellState.FOUND if sure else CellState.UNSURE
+    cell = Cell(state, findings=tuple(support), candidates=candidates)
+    return cell.with_values(list(dict.fromkeys(finding.value for finding in chosen)))
+
+
+def _by_model(question: Question, reading: Reading, findings: Sequence[Finding]) -> Cell:
+    answer = reading.answer
+    if findings:
+        state = CellState.FOUND if any(f.sure for f in findings) else CellState.UNSURE
+    elif answer.answer or answer.rejected:
+        state = CellState.UNSUPPORTED
+    else:
+        state = CellState.NOT_MENTIONED
+    cell = Cell(state, findings=tuple(findings), by="model", rejected=answer.rejected_quotes)
+    cell = replace(cell, skimmed=answer.skimmed)
+    values = [answer.answer] if question.type == "text" else answer.answer.split(SEPARATOR)
+    return cell.with_values([value for value in values if value])
+
+
+def corrected(cell: Cell, question: Question, correction: Correction, source_hash: str) -> Cell:
+    """The cell as a person gave or confirmed it. What else was found stays among its candidates.
+
+    `source_hash` is of the source as it was last read, and empty if it is unread or gone.
+    """
+    given = {finding.key for finding in correction.findings}
+    others = tuple(f for f in (*cell.findings, *cell.candidates) if f.key not in given)
+    has_answer = correction.values or correction.findings
+    return Cell(
+        CellState.FOUND if has_answer else CellState.NOT_MENTIONED,
+        findings=correction.findings,
+        by=correction.author,
+        candidates=others,
+        rejected=cell.rejected,
+        correction=correction,
+        gaps=cell.gaps,
+        question_changed=correction.wording != question.text,
+        source_changed=correction.source_hash not in ("", source_hash),
+    ).with_values(correction.values)
+
+
+_MOST_ANSWERS_NAMED = 8
+_FEW_VALUES = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One source's cells. `exclusion` is set if a person has taken it out of the table."""
+
+    step: Step
+    cells: tuple[Cell, ...]
+    exclusion: Correction | None = None
+
+    @property
+    def abstract_only(self) -> bool:
+        """Whether it counts, and its work's full text was not to be had."""
+        return not self.exclusion and any(cell.abstract_only for cell in self.cells)
+
+    @property
+    def skimmed(self) -> bool:
+        """Whether it counts, and has a cell that rests on the best passages alone."""
+        return not self.exclusion and any(cell.skimmed for cell in self.cells)
+
+
+@dataclass(frozen=True, slots=True)
+class Grid:
+    """The table. Each row has one cell for each question, in their order."""
+
+    questions: tuple[Question, ...]
+    rows: tuple[Row, ...]
+
+    def column(self, question: Question) -> list[Cell]:
+        """The question's cells, but for those of excluded rows."""
+        index = self.questions.index(question)
+        return [row.cells[index] for row in self.rows if not row.exclusion]
+
+    def to_json(self) -> Iterator[dict[str, object]]:
+        """Each cell, as `cockpit table --json` prints it."""
+        for row in self.rows:
+            for question, cell in zip(self.questions, row.cells, strict=True):
+                yield {
+                    "step": row.step.id,
+                    "source": row.step.source,
+                    "question": question.id,
+                    "values": list(cell.values),
+                    "state": cell.state.key,
+                    "by": cell.by,
+                    "reviewed": cell.reviewed,
+                    "findings": [finding.key for finding in cell.findings],
+                    "type": question.type,
+                    "source_changed": cell.source_changed,
+                    "question_changed": cell.question_changed,
+                    "gaps": cell.gaps,
+                    "skimmed": cell.skimmed,
+                    "by_ocr": cell.by_ocr,
+                    "rejected": list(cell.rejected),
+                    "note": cell.correction.note if cell.correction else "",
+                }
+
+    def tally(self, question: Question) -> str:
+        """Count the cells in words: "yes in 41, no in 7, not mentioned in 10, not read 3"."""
+        column = self.column(question)
+        states = Counter(cell.state for cell in column)
+        found = [cell for cell in column if cell.state == CellState.FOUND]
+        answers = Counter(cell.answer for cell in found if cell.answer)
+        named = answers.most_common(_MOST_ANSWERS_NAMED)
+        if question.type != "text" and len(answers) > _FEW_VALUES:  # Dates and names seldom repeat.
+            named = [(answer, number) for answer, number in named if number > 1]
+        counts = [(one_line(answer, 60), number) for answer, number in named]
+        others = answers.total() - sum(number for _, number in named)
+        counts.append(("other answers" if named else "a value", others))
+        counts += Counter(_unanswered(cell) for cell in found if not cell.answer).items()
+        counts.append(("unsure", states[CellState.UNSURE]))
+        counts.append(("unsupported", states[CellState.UNSUPPORTED]))
+        blanks = Counter(cell.label for cell in column if cell.state == CellState.NOT_MENTIONED)
+        counts += sorted(blanks.items())
+        parts = [f"{what} in {number:,}" for what, number in counts if number]
+        if not blanks and any(cell.by == "model" for cell in column):
+            parts.append("not mentioned in 0")  # A stored answer's key holds this wording.
+        parts.append(f"not read {states[CellState.NOT_READ]:,}")
+        if excluded := len(self.rows) - len(column):
+            parts.append(f"excluded {excluded:,}")
+        skimmed = sum(cell.skimmed for cell in column)
+        return ", ".join(parts) + (f"; {skimmed:,} only skimmed" if skimmed else "")
+
+
+def _unanswered(cell: Cell) -> str:
+    """What a cell with quotes and no value has. Offline and unreviewed, that is only a match."""
+    return "a matching passage" if cell.by == "offline" and not cell.reviewed else "passages found"
+
+
+def build(
+    questions: tuple[Question, ...],
+    steps: Sequence[Step],
+    readings: Iterable[Reading],
+    findings: Iterable[Finding],
+    corrections: Mapping[tuple[str, str], Correction],
+) -> Grid:
+    """Make the table from what the sources said, with each correction in its cell's place."""
+    read = {(reading.step, reading.answer.question): reading for reading in readings}
+    hashes = {r.step: r.source_hash for r in sorted(read.values(), key=lambda r: r.attempt)}
+    found = defaultdict(list)
+    for finding in findings:
+        found[finding.step, finding.question].append(finding)
+    # "Yes" and "yes" are one answer, so that a count of the cells gives the tally.
+    spellings = {
+        (given.question, value.casefold()): value
+        for given in corrections.values()
+        if given.author == "person"
+        for value in given.values
+    }
+
+    def cell(step: Step, question: Question) -> Cell:
+        key = step.id, question.id
+        made = from_reading(question, read.get(key), found.get(key, ()))
+        if correction := corrections.get(key):
+            made = corrected(made, question, correction, hashes.get(step.id, ""))
+        if made.by == "person":
+            return made
+        values = [spellings.setdefault((question.id, v.casefold()), v) for v in made.values]
+        return made.with_values(values)
+
+    rows = {}
+    for step in sorted(steps, key=lambda step: int(step.id[1:])):
+        own = tuple(cell(step, question) for question in questions)
+        rows[step.id] = Row(step, own, corrections.get((step.id, "")))
+    return Grid(questions, tuple(rows[step.id] for step in steps))

@@ -1,0 +1,218 @@
+"""What a proposer is: it is shown where a step stands, and says what to do next."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from harness.changes.disk import SIZE_LIMIT
+from harness.core import patterns
+from harness.core.errors import CockpitError, UsageError
+from harness.core.text import NotText, one_line
+from harness.journal.turns import Turn
+from harness.task import calls
+from harness.tools.text import TextFile
+
+FINISH = "finish"
+STOP = "stop"
+ASK_USER = "ask_user"
+
+
+@dataclass(frozen=True, slots=True)
+class Offer:
+    """A tool as a proposer is told of it. `schema` is the JSON schema of its arguments."""
+
+    name: str
+    description: str
+    schema: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class AcceptedChange:
+    """Another step's change, which a person has accepted. Secrets in `diff` are blanked."""
+
+    step: str
+    file: str
+    diff: str
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    """What a proposer is shown before each turn.
+
+    `file` is empty if the step has none. `turns` are the step's so far, each with its result.
+    `assignment` is the step's own part of the `goal`, if it has words of its own.
+    `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
+    `examples` stay the same for all its turns.
+    """
+
+    goal: str
+    guidance: Sequence[str]
+    step: str
+    file: str
+    attempt: int
+    turns: Sequence[Turn]
+    turns_left: int
+    tools: Sequence[Offer]
+    conventions: str = ""
+    examples: Sequence[AcceptedChange] = ()
+    assignment: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Propose:
+    """A tool to call; or `finish`, with a `summary`; or `stop`, with a `reason`."""
+
+    tool: str
+    args: Mapping[str, Any] = field(default_factory=dict)
+    said: str = ""
+
+
+class ProposerBroke(Exception):
+    """The proposer can make no more proposals. The message is why its step fails."""
+
+
+class Proposer(Protocol):
+    """Chooses the next call. It must touch nothing and keep no state: its process may change."""
+
+    async def propose(self, observation: Observation) -> Propose: ...
+
+
+def _one_text(name: str) -> dict[str, Any]:
+    return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
+
+
+ENDINGS = (
+    Offer(
+        FINISH,
+        "Say in a sentence what you did. The host then checks the work.",
+        _one_text("summary"),
+    ),
+    Offer(STOP, "Give up, because the work cannot be done.", _one_text("reason")),
+)
+
+
+_CONFLICT = "the project has changed meanwhile"
+_AGAIN = "\nPut this right, then finish again."
+
+
+def conflict(files: str) -> str:
+    """What a proposer is told when its change cannot be merged with another."""
+    return (
+        f"{_CONFLICT}, in the same lines of {files}\n"
+        "Your change there was dropped. Read the text as it is now, and make the change again."
+    )
+
+
+def is_conflict(turn: Turn) -> bool:
+    return turn.tool == FINISH and turn.output.startswith(_CONFLICT)
+
+
+def times_sent_back(output: str) -> str:
+    """The output of a failed `finish` after which the step goes on."""
+    return output + _AGAIN
+
+
+def was_sent_back(turn: Turn) -> bool:
+    return turn.tool == FINISH and turn.ok is False and turn.output.endswith(_AGAIN)
+
+
+def tries_used(turns: Sequence[Turn]) -> int:
+    """How many times the work has gone back. A conflict is not the proposer's fault."""
+    return sum(was_sent_back(turn) and not is_conflict(turn) for turn in turns)
+
+
+_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
+_START_OF_VALUE = re.compile(r"[^\s,\ufeff\x1a]")
+
+
+def load(path: str | Path) -> list[dict[str, Any]]:
+    """Read a script for storing. Secrets are redacted, and `from` says where to read them again."""
+    stored = []
+    for proposal in _read(path):
+        args = calls.arguments(proposal.args)
+        origin = {"from": os.path.abspath(path)} if args != proposal.args else {}
+        stored.append({"tool": calls.redact_text(proposal.tool), "args": args} | origin)
+    return stored
+
+
+class ScriptProposer:
+    """Proposes a script's lines in order. It stops at a failed line, and retries it on resume.
+
+    When its work is sent back it goes on with its next line, and after a conflict with its first.
+    """
+
+    def __init__(self, lines: Sequence[dict[str, Any]]) -> None:
+        self._lines = lines
+
+    async def propose(self, observation: Observation) -> Propose:
+        turns = observation.turns
+        if observation.assignment and not observation.file:
+            return Propose(STOP, {"reason": "a script cannot follow a step's words"})
+        index = 0
+        for turn in turns:
+            if is_conflict(turn):
+                index = 0
+            elif turn.ok or was_sent_back(turn):
+                index += 1
+            elif turn is turns[-1] and turn.attempt == observation.attempt:
+                return Propose(STOP, {"reason": f"{turn.tool} failed: {turn.output}"})
+        if index >= len(self._lines):
+            return Propose(FINISH)
+        line = self._lines[index]
+        args = await asyncio.to_thread(_reread, line, index) if "from" in line else line["args"]
+        if observation.file:
+            args = patterns.for_arguments(line["tool"], args, observation.file)
+        return Propose(line["tool"], args)
+
+
+def _reread(line: dict[str, Any], index: int) -> dict[str, Any]:
+    for proposal in _read(line["from"])[index : index + 1]:
+        if calls.arguments(proposal.args) == line["args"]:
+            return dict(proposal.args)
+    raise CockpitError(f"{line['from']} has changed, and the secret in it is not kept with the run")
+
+
+def _read(path: str | Path) -> list[Propose]:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+        if len(data) > SIZE_LIMIT:
+            raise UsageError(f"the script {path} is larger than {SIZE_LIMIT >> 20} MB")
+        proposals = list(_proposals(TextFile.parse(data).plain))
+    except (OSError, NotText) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(f"cannot read the script {path}: {cause}") from None
+    except json.JSONDecodeError as error:
+        line = one_line(calls.redact_text(error.doc.split("\n")[error.lineno - 1]), 100)
+        where = f"{path}, line {error.lineno}, column {error.colno}"
+        raise UsageError(f"{where}: {error.msg}, in: {line}") from None
+    except RecursionError:
+        raise UsageError(f"the script {path} is nested too deeply") from None
+    if not proposals:
+        raise UsageError(f"the script {path} is empty")
+    return proposals
+
+
+def _proposals(text: str) -> Iterator[Propose]:
+    """Parse the proposals. One may span several lines, and all may be in one JSON array."""
+    end = 0
+    while found := _START_OF_VALUE.search(text, end):
+        value, end = json.JSONDecoder().raw_decode(text, found.start())
+        for item in value if isinstance(value, list) else [value]:
+            if not _is_proposal(item):
+                raise json.JSONDecodeError(f"a proposal looks like {_EXAMPLE}", text, found.start())
+            yield Propose(item["tool"], item.get("args") or {})
+
+
+def _is_proposal(item: object) -> bool:
+    return (
+        isinstance(item, dict)
+        and item.keys() <= {"tool", "args"}
+        and isinstance(item.get("tool"), str)
+        and isinstance(item.get("args") or {}, dict)
+    )

@@ -1,0 +1,169 @@
+"""What a model is told beyond its task: the project's notes for agents, and accepted changes.
+
+They go to the proposer alone. They never enter the plan, so they grant nothing and name no host.
+"""
+
+import asyncio
+import hashlib
+import os
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import accumulate
+from pathlib import Path
+
+from harness.core.folder import RunFolder
+from harness.core.states import Ending, Status
+from harness.core.text import NotText, decode
+from harness.engine.job import Record
+from harness.events import Notice
+from harness.gate import paths
+from harness.gate.effects import Read
+from harness.gate.gate import Action, Gate
+from harness.journal import edits, reviews, runs, steps, turns
+from harness.journal.database import Db
+from harness.journal.reviews import Review
+from harness.journal.steps import Step
+from harness.journal.writer import Journal
+from harness.models.messages import tokens
+from harness.task import calls, history, summary
+from harness.task.proposers.base import AcceptedChange
+
+MAX_CHARACTERS = 12_000
+_MAX_FILE_BYTES = 1 << 20
+_NAMES = ("AGENTS.md", "CLAUDE.md")
+
+
+async def for_step(journal: Journal, gate: Gate, step: Step) -> str:
+    """The notes that apply to a step, outermost first, each under its file's name.
+
+    A step that has begun keeps the text that it began with, since its prompt must not change.
+    """
+    if step.begun and (kept := await journal.read(_kept, step.id)):
+        return kept
+    texts = {}
+    for name in await asyncio.to_thread(_files, gate.root, step.source):
+        if text := await _read(journal, gate, step, name):
+            texts[name] = text
+    if not texts:
+        if step.attempts:
+            journal.add(_keep, step.id, "")
+        return ""
+    room = _shares({name: len(text) for name, text in texts.items()})
+    parts = []
+    for name, text in texts.items():
+        parts.append(f"From {calls.redact_text(name)}:\n{text[: room[name]]}")
+        if len(text) > room[name]:
+            parts.append(f"[{name} goes on; `read` gives the rest]")
+    notes = "\n\n".join(parts)
+    journal.add(_keep, step.id, notes)
+    return notes
+
+
+def _files(root: Path, source: str) -> list[str]:
+    """One file for each folder from the root down to the step's own, if the folder has one."""
+    file = Path(os.path.normpath(root / source))
+    folders = [root]
+    if file.is_relative_to(root):
+        folders += (folder for folder in reversed(file.parents) if root in folder.parents)
+    found: list[str] = []
+    for folder in folders:
+        present = [folder / name for name in _NAMES if os.path.isfile(folder / name)]
+        found += (paths.shown(path, root) for path in present[:1])
+    return found
+
+
+async def _read(journal: Journal, gate: Gate, step: Step, name: str) -> str:
+    """The file's text without its secrets. Nothing, if reading it would take a person's word."""
+    path = gate.resolve(name)
+    decision = await gate.admit_unasked(Action("read", (Read(path),), f"read {name}"), step)
+    if not decision.allowed:
+        return ""
+    try:
+        text = await asyncio.to_thread(lambda: decode(paths.read(path, _MAX_FILE_BYTES)))
+    except (OSError, NotText) as error:
+        cause = getattr(error, "strerror", error)
+        journal.emit(Notice(calls.redact_text(f"{name} was left out: {cause}"), step=step.id))
+        return ""
+    return calls.redact_text(text).strip()
+
+
+def _shares(lengths: dict[str, int]) -> dict[str, int]:
+    """Share out the limit evenly. What a short file does not need goes to the longer ones."""
+    shares: dict[str, int] = {}
+    for name in sorted(lengths, key=lengths.__getitem__):
+        left = MAX_CHARACTERS - sum(shares.values())
+        shares[name] = min(lengths[name], left // (len(lengths) - len(shares)))
+    return shares
+
+
+def _keep(db: Db, step: str, notes: str) -> None:
+    """Store the notes by their hash, since most steps have the same."""
+    digest = hashlib.sha256(notes.encode(errors="replace")).hexdigest()
+    runs.set_fact(db, f"conventions/{digest}", notes)
+    runs.set_fact(db, f"conventions/{step}", digest)
+
+
+def _kept(db: Db, step: str) -> str:
+    digest = runs.fact(db, f"conventions/{step}")
+    return str(runs.fact(db, f"conventions/{digest}", ""))
+
+
+_MOST_EXAMPLES = 3
+_MOST_TOKENS = 1_500
+_LATEST_CONSIDERED = 50
+
+
+class ExampleChooser:
+    """Gives a step its examples. It keeps them to its end, so that its prompt stays cached."""
+
+    def __init__(self, journal: Journal, folder: RunFolder, root: Path) -> None:
+        self._journal, self._folder, self._root = journal, folder, root
+        self._changes: dict[Review, AcceptedChange] = {}
+
+    async def for_step(self, step: Step) -> tuple[AcceptedChange, ...]:
+        kept, chosen = await self._journal.read(self._kept_and_chosen, step)
+        if chosen != kept:
+            await self._journal.write(runs.set_fact, _fact(step), [asdict(c) for c in chosen])
+        return tuple(chosen)
+
+    def _kept_and_chosen(
+        self, db: Db, step: Step
+    ) -> tuple[list[AcceptedChange], list[AcceptedChange]]:
+        kept = [AcceptedChange(**fields) for fields in runs.fact(db, _fact(step), ())]
+        starts_a_redo = step.redo is not None and not step.begun
+        if not starts_a_redo and (kept or turns.history(db, step.id)):
+            return kept, kept
+        return kept, _shortest(self._accepted(db))
+
+    def _accepted(self, db: Db) -> list[AcceptedChange]:
+        """The latest accepted changes, but for those that a person wants done again."""
+        accepted = [review for review in reviews.in_force(db).values() if review.verb == "accepted"]
+        found = []
+        for review in accepted[-_LATEST_CONSIDERED:]:
+            if (step := steps.get(db, review.step)) and step.redo is None:
+                if review not in self._changes:
+                    self._changes[review] = self._change(db, step)
+                found.append(self._changes[review])
+        return found
+
+    def _change(self, db: Db, step: Step) -> AcceptedChange:
+        record = Record(db, self._folder, self._root, Ending(Status.RUNNING))
+        made = history.in_result(edits.of_step(db, step.id), self._root)
+        files = summary.changed_files(history.outside_workspace(made, self._root, self._folder))
+        diff = "".join(summary.shown_diff(record, file) for file in files)
+        return AcceptedChange(step.id, step.source, diff)
+
+
+def _shortest(changes: Sequence[AcceptedChange]) -> list[AcceptedChange]:
+    with_diff = sorted((change for change in changes if change.diff), key=lambda c: len(c.diff))
+    return within(with_diff[:_MOST_EXAMPLES], _MOST_TOKENS)
+
+
+def within(changes: Sequence[AcceptedChange], room: int) -> list[AcceptedChange]:
+    """The first changes that fit in so many tokens. None is cut, since half would mislead."""
+    totals = accumulate(tokens(change.diff) for change in changes)
+    return [change for change, total in zip(changes, totals, strict=True) if total <= room]
+
+
+def _fact(step: Step) -> str:
+    return f"examples for {step.id}"

@@ -1,0 +1,206 @@
+"""A language model as the proposer."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.core.text import count
+from harness.events import Notice
+from harness.gate.secrets import REDACTED
+from harness.journal import steps, turns
+from harness.journal.turns import StoredReply
+from harness.journal.writer import Journal
+from harness.models.caller import Caller
+from harness.models.messages import (
+    CallDenied,
+    ModelError,
+    NoTools,
+    Reply,
+    ToolCall,
+    TooLong,
+    clipped,
+)
+from harness.task import calls
+from harness.task.proposers import prompt
+from harness.task.proposers.base import STOP, Observation, Propose
+from harness.task.proposers.prompt import (
+    Round,
+    proposal_of,
+    reason_to_skip,
+    repeats,
+    rounds_of,
+    runnable,
+)
+
+_TRIES = 3
+_REPEATS = 3
+_UNUSABLE_SHOWN = 200  # tokens
+_BEGIN = "Begin by reading the file that the task is about, or by looking for it."
+_REPEATED = "You had made that call before, with the same result. Do something else."
+_NO_CALL = "Your last answer held no usable tool call."
+_CUT_OFF = "Your last answer was too long and was cut off. Make a smaller change, with edit."
+_SECRET_LOST = "a secret in the call was not kept; make the call again, with the real value"
+
+
+class ModelProposer:
+    """Proposes a model's calls one by one, and asks it again when its reply has none left.
+
+    It asks by native tool calls, or for JSON if the server has none.
+    """
+
+    def __init__(self, journal: Journal, model: Caller) -> None:
+        self._journal, self._model = journal, model
+        self._native: bool | None = None
+        self._unredacted: dict[str, Reply] = {}  # By key: the replies whose secrets were blanked.
+
+    async def propose(self, observation: Observation) -> Propose:
+        try:
+            return await self._waiting_call(observation) or await self._ask(observation)
+        except ModelError as error:
+            return Propose(STOP, {"reason": str(error)})
+
+    async def _waiting_call(self, observation: Observation) -> Propose | None:
+        """The next call of the latest reply, unless it has none or the rest are to be skipped."""
+        rounds = await self._rounds(observation)
+        if not rounds:
+            return None
+        latest, stored = rounds[-1], rounds[-1].stored
+        if stored is None or stored.skipped or not latest.waiting:
+            return None
+        proposal = _proposal(latest.reply, latest.waiting[0], observation)
+        reason = reason_to_skip(latest, observation)
+        if calls.is_redacted(proposal.args) and stored.key not in self._unredacted:
+            if not latest.turns:  # Nothing came of the reply, so the same question is put again.
+                await self._journal.write(turns.forget_replies, stored.key)
+                return None
+            reason = reason or _SECRET_LOST
+        if not reason:
+            return proposal
+        skipped = count(len(latest.waiting), "call")
+        self._journal.emit(Notice(f"skipped {skipped} of the model: {reason}", step=stored.step))
+        await self._journal.write(turns.skip_rest, stored.key, reason)
+        return None
+
+    async def _ask(self, observation: Observation) -> Propose:
+        unusable, cut_off = 0, False
+        while unusable < _TRIES:
+            rounds = await self._rounds(observation)
+            if repeats(rounds, observation.attempt) >= _REPEATS:
+                raise ModelError(
+                    f"the model repeats itself: its last {_REPEATS} answers brought nothing new"
+                )
+            native = self._native is not False
+            try:
+                stored, answer = await self._call(observation, rounds, native)
+            except NoTools:
+                self._fall_back_to_json(observation, "refuses")
+                continue
+            if native and answer.calls:
+                self._native = True
+            reply = _with_calls(answer)
+            if native and not self._native and not reply.calls and not reply.cut_off:
+                self._fall_back_to_json(observation, "made no use of")
+                continue
+            await self._store(stored, reply)
+            if places := runnable(reply):
+                return _proposal(reply, places[0], observation)
+            unusable += 1
+            cut_off = reply.cut_off
+        advice = "; the last was cut off, so raise --context or lower --effort" if cut_off else ""
+        raise ModelError(f"the model made no usable call in {_TRIES} answers{advice}")
+
+    async def _call(
+        self, observation: Observation, rounds: Sequence[Round], native: bool
+    ) -> tuple[StoredReply, Reply]:
+        """Ask for the next turn. Return a record of the question, and the answer."""
+        step_id, attempt, turn = observation.step, observation.attempt, len(observation.turns) + 1
+        step = await self._journal.read(steps.get, step_id)
+        asked_before = sum(each.number == turn for each in rounds)
+        key = f"task/{step_id}/{attempt}/{turn}/{'tools' if native else 'json'}{asked_before}"
+        remark = _remark(observation, rounds)
+        summary, denied = f"propose turn {turn}", False
+        while True:
+            limits = await self._model.turn_limits()
+            if denied:
+                limits = replace(limits, unasked=limits.usual, largest=limits.usual)
+            built = prompt.build(observation, rounds, remark, limits, native=native)
+            if built.notice:
+                self._journal.emit(Notice(built.notice, step=step_id))
+            try:
+                answer = await self._model.call(built.request, key, step, summary, is_turn=True)
+                break
+            except TooLong:
+                continue  # Build it again for the smaller window, which has a floor.
+            except CallDenied:
+                if built.request.size <= limits.usual:
+                    raise
+                denied = True
+        stored = StoredReply(
+            key=key,
+            step=step_id,
+            attempt=attempt,
+            turn=turn,
+            model=self._model.name,
+            native=native,
+            guidance=tuple(observation.guidance),
+            remark=remark,
+            compaction=built.compaction,
+            reply="",
+        )
+        return stored, answer
+
+    async def _store(self, stored: StoredReply, reply: Reply) -> None:
+        redacted = calls.reply(reply)
+        if redacted != reply or any(calls.is_redacted(c.args or {}) for c in reply.calls):
+            self._unredacted[stored.key] = reply
+        await self._journal.write(turns.add_reply, replace(stored, reply=redacted.to_json()))
+
+    async def _rounds(self, observation: Observation) -> list[Round]:
+        first = observation.turns[0].attempt if observation.turns else observation.attempt
+        found = await self._journal.read(turns.replies_since, observation.step, first)
+        if self._native is None and found and found[-1].model == self._model.name:
+            self._native = found[-1].native
+        for stored in found:
+            if REDACTED in stored.reply and stored.key not in self._unredacted:
+                paid_for = await self._model.recall(stored.key)
+                if stored.key in paid_for:
+                    self._unredacted[stored.key] = _with_calls(paid_for[stored.key])
+        whole = [(s, self._unredacted.get(s.key) or Reply.from_json(s.reply)) for s in found]
+        return rounds_of(whole, observation)
+
+    def _fall_back_to_json(self, observation: Observation, why: str) -> None:
+        if self._native is not False:
+            detail = f"{self._model.name} {why} native tool calls; asking for JSON instead"
+            self._journal.emit(Notice(detail, step=observation.step))
+        self._native = False
+
+
+def _with_calls(answer: Reply) -> Reply:
+    """The answer with its calls made plain: one given as JSON counts, and one cut off does not."""
+    if answer.calls and answer.cut_off:
+        return replace(answer, calls=(*answer.calls[:-1], replace(answer.calls[-1], args=None)))
+    if answer.calls:
+        return answer
+    match answer.object("tool"):
+        case {"tool": str(tool), **rest} if isinstance(args := rest.get("args", {}), dict):
+            return Reply(calls=(ToolCall(tool, args),))
+    text = clipped(answer.text.strip(), _UNUSABLE_SHOWN) or "(no answer)"
+    return Reply(text, cut_off=answer.cut_off)
+
+
+def _proposal(reply: Reply, place: int, observation: Observation) -> Propose:
+    proposal = proposal_of(reply.calls[place], observation.tools)
+    return replace(proposal, said=reply.text) if place == 0 else proposal
+
+
+def _remark(observation: Observation, rounds: Sequence[Round]) -> str:
+    """What the host says before the next reply."""
+    request = f"Make your next call ({observation.turns_left:,} left)."
+    if not rounds:
+        return f"{_BEGIN} {request}"
+    if rounds[-1].reply.cut_off:
+        return f"{_CUT_OFF} {request}"
+    if not runnable(rounds[-1].reply):
+        return f"{_NO_CALL} {request}"
+    if repeats(rounds, observation.attempt):
+        return f"{_REPEATED} {request}"
+    return request
