@@ -27,7 +27,7 @@ from tests.hostile.readers import (
     read_text,
 )
 from tests.models.server import Server
-from tests.research.finding.conftest import library
+from tests.research.literature.conftest import library
 from tests.task.agent.kit import fake
 
 __all__ = ["library"]

@@ -14,7 +14,7 @@ from tests.haul.person import Person
 from tests.haul.research import paying
 from tests.haul.scene import LATENCY, QUESTION, Scene
 from tests.models.server import Server
-from tests.research.finding.conftest import Library
+from tests.research.literature.conftest import Library
 
 _LATER = "find later pumps"
 _UNFIT_PAPER = 1

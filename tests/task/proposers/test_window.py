@@ -9,8 +9,8 @@ import pytest
 from harness import Settings
 from tests.models.server import Say
 from tests.task.kit import ANYWHERE, FIXED, events, finish, task
-from tests.task.test_conversation import breaks, replying, write
-from tests.task.test_model import EDIT, READ, with_model
+from tests.task.proposers.test_conversation import breaks, replying, write
+from tests.task.proposers.test_model import EDIT, READ, with_model
 
 
 @pytest.fixture

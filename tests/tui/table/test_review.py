@@ -7,7 +7,7 @@ import pytest
 from cockpit.tui.table.review import open_original
 from harness import CockpitError, Run, Settings
 from harness.events import ColumnTaught
-from tests.tui.test_panes import append
+from tests.tui.run.test_panes import append
 
 LEASES = {
     "barn.txt": "The lease was signed on 3 March 2021 by Ada Lovelace.\n\nKeys are due 9 May 2022.",

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Extensions, Propose, Status
 from tests.task.kit import ANYWHERE, finish, task
-from tests.task.test_conversation import breaks, replying, write
+from tests.task.proposers.test_conversation import breaks, replying, write
 
 
 class Rewriter:

@@ -9,7 +9,7 @@ import pytest
 
 from tests.models.server import Fail, Say, Server
 from tests.task.kit import ANYWHERE, CONFIG, FIXED, events, finish, kill_at, task
-from tests.task.test_model import EDIT, FINISH, READ, with_model
+from tests.task.proposers.test_model import EDIT, FINISH, READ, with_model
 from tests.tools.test_mcp import STDIO
 
 KEY = "sk-" + "a1" * 15
