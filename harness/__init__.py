@@ -35,7 +35,7 @@ _LAZY = {
     "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
     "gate.gate": ("Action",),
     "task.checks": ("Check", "CheckResult"),
-    "task.proposer": ("AcceptedChange", "Observation", "Propose", "Proposer"),
+    "task.proposers.base": ("AcceptedChange", "Observation", "Propose", "Proposer"),
     "tools.base": ("Arguments", "Context", "Result", "Tool", "ToolError", "UnknownOutcome"),
 }
 

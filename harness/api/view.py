@@ -278,5 +278,6 @@ class RunView:
             raise UsageError(f"a task has no {what}: that is for research runs")
 
     def _results(self) -> ModuleType:
-        """The job's `results` module, which is slow to import."""
-        return import_module(f"harness.{self.job}.results")
+        """The module that makes this job's reports, which is slow to import."""
+        module = "task.report" if self.job == "task" else "research.report.publish"
+        return import_module(f"harness.{module}")

@@ -9,8 +9,8 @@ from pathlib import Path
 from string import ascii_letters, ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
+from harness.changes.text import TextFile
 from harness.core.text import LineMatcher, NotText, visible
-from harness.tools.text import TextFile
 
 
 @dataclass(frozen=True, slots=True)

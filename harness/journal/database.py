@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harness.core.errors import CockpitError
-from harness.journal.schema import MIGRATIONS
+from harness.journal.migrations import MIGRATIONS, run_step
 
 Db = sqlite3.Connection
 OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
@@ -81,13 +81,12 @@ def _migrate(db: Db, create: bool) -> None:
         )
     if version == 0 and not create:
         raise JournalError("the run's database is damaged: it holds no run")
-    for number, script in enumerate(MIGRATIONS[version:], version + 1):
-        try:
-            db.executescript(f"BEGIN IMMEDIATE; {script}; PRAGMA user_version={number}; COMMIT")
-        except sqlite3.OperationalError:
-            db.rollback()
+    for number, steps in enumerate(MIGRATIONS[version:], version + 1):
+        with transaction(db):
             if _format(db) < number:  # Otherwise another process has just done the same.
-                raise
+                for step in steps:
+                    run_step(db, step)
+                db.execute(f"PRAGMA user_version={number}")
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from pydantic import Field, model_validator
 
 from harness.changes import disk, notebook
 from harness.changes.diff import FileChange, diff, fingerprint, name_in_diff
+from harness.changes.text import NotInFile, TextFile
 from harness.core.errors import CockpitError
 from harness.core.text import NotText
 from harness.gate import paths
@@ -22,7 +23,6 @@ from harness.gate.secrets import REDACTED, redact
 from harness.tools import reading
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, object_schema
 from harness.tools.reading import read_action
-from harness.tools.text import NotInFile, TextFile
 
 _MAX_EDITS = 100
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from harness.changes import disk
+from harness.changes.text import TextFile
 from harness.core.text import NotText, count, one_line
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.sources.walk import Walk
-from harness.tools.text import TextFile
 
 
 def matches(pattern: str, place: Path, root: Path) -> Iterator[str]:

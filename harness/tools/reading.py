@@ -11,6 +11,7 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from harness.changes import disk
+from harness.changes.text import TextFile
 from harness.core.system import run_command
 from harness.core.text import NotText, count
 from harness.gate import paths
@@ -27,7 +28,6 @@ from harness.tools.base import (
     cut,
     object_schema,
 )
-from harness.tools.text import TextFile
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _CONTEXT_CHARACTERS = 200

@@ -11,10 +11,10 @@ _MODULES = """
     pytest
 
     cockpit.cli.headless cockpit.cli.root harness.api.launch harness.models.caller
-    harness.models.openai_clients harness.models.provider harness.research.correcting
-    harness.research.finding.searcher harness.research.job harness.research.model.reading
-    harness.research.model.writing harness.steering.client harness.task.agent.workers
-    harness.task.commits harness.task.job harness.task.undo harness.tools.http
+    harness.models.openai_clients harness.models.provider harness.research.table.corrections
+    harness.research.literature.searcher harness.research.job harness.research.model.reading
+    harness.research.model.writing harness.steering.client harness.task.agent.pool
+    harness.task.review.commits harness.task.job harness.task.undo harness.tools.http
     tests.haul.scenarios
 """
 

@@ -2,8 +2,8 @@ from contextlib import suppress
 
 import pytest
 
+from harness.changes.text import TextFile
 from harness.core.errors import CockpitError
-from harness.tools.text import TextFile
 
 TEXT = "# Réglages généraux du café, à vérifier\ntimeout = 30\nretries = 3\n"
 FORMS = [

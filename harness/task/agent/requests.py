@@ -16,6 +16,7 @@ from typing import Any
 from acp import RequestError, schema
 
 from harness.changes import disk
+from harness.changes.text import TextFile
 from harness.core.states import Halt
 from harness.core.text import NotText, one_line
 from harness.gate import paths
@@ -29,7 +30,6 @@ from harness.task.agent.usage import Reporter
 from harness.task.proposers.base import Propose
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, cut
 from harness.tools.reading import read_action
-from harness.tools.text import TextFile
 
 READ, WRITE, RUN, FETCH, USE = "agent.read", "agent.write", "agent.run", "agent.fetch", "agent.use"
 PERMISSIONS = (READ, WRITE, RUN, FETCH, USE)

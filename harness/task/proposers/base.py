@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from harness.changes.disk import SIZE_LIMIT
+from harness.changes.text import TextFile
 from harness.core import patterns
 from harness.core.errors import CockpitError, UsageError
 from harness.core.text import NotText, one_line
 from harness.journal.turns import Turn
 from harness.task import calls
-from harness.tools.text import TextFile
 
 FINISH = "finish"
 STOP = "stop"

@@ -52,8 +52,9 @@ def ignore_the_cache():
 
 def migrate_in_pieces():
     first, *later = database.MIGRATIONS
-    in_pieces = (script.replace(";", "; COMMIT; BEGIN IMMEDIATE;", 1) for script in later)
-    database.MIGRATIONS = (first, *in_pieces)
+    commit = "; COMMIT; BEGIN IMMEDIATE;"
+    in_pieces = ([steps[0].replace(";", commit, 1), *steps[1:]] for steps in later[:2])
+    database.MIGRATIONS = (first, *in_pieces, *later[2:])
 
 
 def start_old_steps_again():

@@ -1,7 +1,7 @@
-"""The tables, as numbered migrations. A released migration never changes: append a new one."""
+"""The tables of formats 1 to 3. These are released, so they never change."""
 
 
-def _append_only(table: str) -> str:
+def append_only(table: str) -> str:
     return "".join(
         f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table}"
         f" BEGIN SELECT RAISE(ABORT, '{table} is append-only'); END;"
@@ -9,7 +9,7 @@ def _append_only(table: str) -> str:
     )
 
 
-_FORMAT_1 = f"""
+FORMAT_1 = f"""
 CREATE TABLE run (
     job TEXT NOT NULL, goal TEXT NOT NULL, created_at TEXT NOT NULL,
     root TEXT NOT NULL, folder TEXT NOT NULL, seal TEXT NOT NULL,
@@ -21,13 +21,13 @@ CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 CREATE TABLE events (
     seq INTEGER PRIMARY KEY, time TEXT NOT NULL, event TEXT NOT NULL, step TEXT, data TEXT NOT NULL
 );
-{_append_only("events")}
+{append_only("events")}
 
 CREATE TABLE audit (
     id INTEGER PRIMARY KEY, time TEXT NOT NULL, step TEXT, tool TEXT NOT NULL,
     effects TEXT NOT NULL, verdict TEXT NOT NULL, rules TEXT NOT NULL, reason TEXT NOT NULL
 );
-{_append_only("audit")}
+{append_only("audit")}
 
 -- What a person is asked: to approve an audited action, or to resolve an unknown outcome.
 CREATE TABLE approvals (
@@ -52,7 +52,7 @@ CREATE INDEX instructions_queued ON instructions (id)
     WHERE applied_at IS NULL AND withdrawn_at IS NULL;
 
 CREATE TABLE revisions (number INTEGER PRIMARY KEY, instruction INTEGER, changes TEXT NOT NULL);
-{_append_only("revisions")}
+{append_only("revisions")}
 
 CREATE TABLE steps (
     id TEXT PRIMARY KEY, source TEXT NOT NULL, title TEXT NOT NULL, tags TEXT NOT NULL,
@@ -118,7 +118,7 @@ CREATE TABLE calls (
 CREATE INDEX calls_by_key ON calls (key);
 """
 
-_FORMAT_2 = f"""
+FORMAT_2 = f"""
 ALTER TABLE findings ADD COLUMN value TEXT NOT NULL DEFAULT '';
 ALTER TABLE findings ADD COLUMN sure INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE findings ADD COLUMN alternative INTEGER NOT NULL DEFAULT 0;
@@ -151,7 +151,7 @@ CREATE TABLE corrections (
 );
 CREATE INDEX corrections_by_cell ON corrections (step, question);
 CREATE INDEX corrections_by_question ON corrections (question);
-{_append_only("corrections")}
+{append_only("corrections")}
 
 -- A model's replies in a task, with secrets blanked, and what it was told just before each.
 CREATE TABLE replies (
@@ -162,7 +162,7 @@ CREATE TABLE replies (
 CREATE INDEX replies_by_step ON replies (step);
 """
 
-_FORMAT_3 = f"""
+FORMAT_3 = f"""
 -- An edit has an `old_mode` only if it changed the file's permissions.
 ALTER TABLE edits ADD COLUMN old_mode INTEGER;
 
@@ -180,7 +180,7 @@ CREATE TABLE reviews (
     id INTEGER PRIMARY KEY, time TEXT NOT NULL, verb TEXT NOT NULL, step TEXT NOT NULL,
     attempt INTEGER NOT NULL, decided_by TEXT NOT NULL, reason TEXT NOT NULL
 );
-{_append_only("reviews")}
+{append_only("reviews")}
 
 -- The published work that a step reads, as JSON, and each record that was that work again.
 CREATE TABLE works (step TEXT PRIMARY KEY, record TEXT NOT NULL);
@@ -216,5 +216,3 @@ CREATE TABLE agent_sessions (
     currency TEXT, unasked_calls INTEGER NOT NULL
 );
 """
-
-MIGRATIONS = (_FORMAT_1, _FORMAT_2, _FORMAT_3)

@@ -1,0 +1,3 @@
+"""Format 4: searching, screening and a model's answers."""
+
+STEPS = ()

@@ -1,0 +1,3 @@
+"""Format 4: a task's outcomes and changes."""
+
+STEPS = ()

@@ -1,0 +1,3 @@
+"""Format 4: what a task's proposers are told."""
+
+STEPS = ()

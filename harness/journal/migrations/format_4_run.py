@@ -1,0 +1,3 @@
+"""Format 4: the run, its steps and its decisions."""
+
+STEPS = ()
