@@ -6,8 +6,8 @@ import zlib
 from zipfile import BadZipFile, ZipFile, ZipInfo
 
 from harness.core.documents import Document, Unreadable
-from harness.sources.draft import Draft
 from harness.sources.formats import LOCKED, read
+from harness.sources.layout.draft import Draft
 from harness.sources.limits import MAX_BYTES, MAX_PARTS, MAX_UNPACKED_BYTES
 
 _DOCUMENT_SIGNS = {"[Content_Types].xml", "META-INF/container.xml", "META-INF/manifest.xml"}

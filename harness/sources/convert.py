@@ -3,6 +3,8 @@
 import asyncio
 import hashlib
 import os
+import shlex
+import tempfile
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
@@ -11,11 +13,45 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.core.documents import Document, Unreadable, Work
-from harness.sources import cache, external, ocr
+from harness.core.system import run_command
+from harness.core.text import one_line
+from harness.sources import cache, ocr
 from harness.sources.extract import Extract, Part, assemble
 from harness.sources.formats import file_name, format_of, read
-from harness.sources.limits import MAX_DEPTH, MAX_UNPACKED_BYTES, check_size
+from harness.sources.limits import MAX_BYTES, MAX_DEPTH, MAX_UNPACKED_BYTES, check_size
 from harness.sources.references import own
+
+COMMAND_SECONDS = 900.0
+
+
+async def _run_converter(command: str, suffix: str, data: bytes, root: Path) -> bytes:
+    """What the command prints for a temporary copy of the source."""
+    if "{file}" not in command:
+        command += " {file}"
+    try:
+        with tempfile.TemporaryDirectory(prefix="cockpit-") as folder:
+            copy = Path(folder, f"source{suffix}")
+            await asyncio.to_thread(copy.write_bytes, data)
+            done = await run_command(
+                ["/bin/sh", "-c", command.replace("{file}", shlex.quote(str(copy)))],
+                cwd=root,
+                timeout=COMMAND_SECONDS,
+                keep=MAX_BYTES,
+                merge_errors=False,
+            )
+    except OSError as error:
+        raise Unreadable(f"its converter could not start: {error.strerror}") from None
+    if done.code is None:
+        raise Unreadable(f"its converter took more than {COMMAND_SECONDS:g} s")
+    if done.code:
+        last = done.errors.decode(errors="replace").strip().rpartition("\n")[2]
+        detail = f": {one_line(last, 200)}" if last else ""
+        raise Unreadable(f"its converter failed with code {done.code}{detail}")
+    check_size(len(done.output) + done.cut)
+    if not done.output.strip():
+        raise Unreadable("its converter printed no text")
+    return done.output
+
 
 _INLINE_BYTES = 256_000
 _NOTHING_BY_OCR = "it has no text layer, and OCR found no text"
@@ -87,7 +123,7 @@ class Converter:
         return max(filter(file_name(name).endswith, self._commands), key=len, default="")
 
     async def _by_command(self, suffix: str, data: bytes) -> Document:
-        output = await external.run(self._commands[suffix], suffix, data, self._root)
+        output = await _run_converter(self._commands[suffix], suffix, data, self._root)
         return await self._in_worker(partial(read, "output", output))
 
     async def _file(

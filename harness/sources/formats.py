@@ -15,7 +15,7 @@ LOCKED = "it needs a password"
 _READERS = {
     "text": "plain.read_text",
     "markdown": "markup.markdown.read_markdown",
-    "output": "pages.read_output",
+    "output": "layout.pages.read_output",
     "pdf": "pdf.reader.read_pdf",
     "html": "markup.html.read_html",
     "xml": "markup.xml_text.read_xml",

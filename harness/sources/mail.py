@@ -9,7 +9,7 @@ from typing import cast
 from urllib.parse import urlsplit
 
 from harness.core.documents import Document, Unreadable
-from harness.sources.draft import Draft, clean
+from harness.sources.layout.draft import Draft, clean
 from harness.sources.markup.html import add_html, may_show_text
 from harness.sources.plain import text_of
 

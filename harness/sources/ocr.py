@@ -8,7 +8,7 @@ import sys
 
 from harness.core.documents import BY_OCR, Document, Unreadable
 from harness.core.text import one_line
-from harness.sources.pages import reflow
+from harness.sources.layout.pages import reflow
 
 INSTALL = "brew install tesseract" if sys.platform == "darwin" else "apt install tesseract-ocr"
 _DPI = 300

@@ -11,7 +11,7 @@ from oxmsg.attachment import Attachment
 from oxmsg.storage import Storage
 
 from harness.core.documents import Document
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 from harness.sources.limits import MAX_DEPTH
 from harness.sources.mail import add_headers, add_plain_body, place_in
 from harness.sources.markup.html import add_html

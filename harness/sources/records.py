@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from harness.core.documents import Document
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 from harness.sources.plain import text_of
 
 _DELIMITERS = "\t;,|"

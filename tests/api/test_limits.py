@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness import Run, Settings, UsageError
-from harness.sources.references.attachments import MAX_ATTACHMENTS, Attachments
+from harness.sources.references.exports import MAX_ATTACHMENTS, Attachments
 
 LONG = "x" * 20_001
 SERVICE = "arxiv=http://127.0.0.1:1"

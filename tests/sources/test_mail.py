@@ -168,7 +168,7 @@ async def test_an_archive_that_is_locked_or_past_a_limit_is_refused(convert):
 
 
 def test_attachments_past_the_limit_are_counted_as_not_read(monkeypatch):
-    monkeypatch.setattr("harness.sources.draft.MAX_PARTS", 2)
+    monkeypatch.setattr("harness.sources.layout.draft.MAX_PARTS", 2)
     mail = message("Logs", "See these.")
     for number in range(5):
         mail.add_attachment("The pump failed.", filename=f"{number}.txt")

@@ -11,8 +11,8 @@ from harness.core.documents import Document, Unreadable
 from harness.core.folder import cache_folder
 from harness.sources import cache, ocr
 from harness.sources.convert import Converter
-from harness.sources.draft import Draft
 from harness.sources.extract import assemble
+from harness.sources.layout.draft import Draft
 
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="no tesseract for OCR")
 PAGES = ["The gate opens on 20 May 2014.", "The ferry leaves at noon.", "Dogs must stay on deck."]

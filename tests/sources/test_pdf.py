@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.sources.pages import reflow
+from harness.sources.layout.pages import reflow
 from harness.sources.pdf.reader import read_pdf
 from tests.sources.files import paragraphs, pdf, place
 from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text

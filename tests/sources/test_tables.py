@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.sources.draft import Draft
-from harness.sources.pages import reflow
+from harness.sources.layout.draft import Draft
+from harness.sources.layout.pages import reflow
+from harness.sources.layout.tables import sheet_lines, table_lines
 from harness.sources.records import read_csv
-from harness.sources.tables import sheet_lines, table_lines
 
 
 def last_row(text, header_rows=None):

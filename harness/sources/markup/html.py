@@ -8,7 +8,7 @@ from urllib.parse import unquote_to_bytes
 from lxml import etree
 
 from harness.core.documents import Document, Unreadable
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 from harness.sources.markup.rendering import render
 from harness.sources.plain import charset_of, text_of
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness.core.documents import Document
-from harness.sources.draft import Draft
-from harness.sources.notation import checkbox
+from harness.sources.layout.draft import Draft
+from harness.sources.layout.looks import checkbox
 from harness.sources.plain import read_text
 
 _SIGNS = re.compile(r"[|<]|~~|\[[ xX]\]|;base64,")

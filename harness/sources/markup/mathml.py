@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from harness.sources.notation import subscript, superscript
+from harness.sources.layout.looks import subscript, superscript
 
 _ONE_TERM = re.compile(r"[\d.]+|\w|\((?:[^()]|\([^()]*\))*\)")
 _INVISIBLE_OPERATORS = re.compile("[\u2061-\u2064]")

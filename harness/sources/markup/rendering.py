@@ -4,10 +4,9 @@ import re
 
 from lxml import etree
 
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look, checkbox, subscript, superscript
 from harness.sources.markup.mathml import formula
 from harness.sources.markup.styles import Style, Stylesheet
-from harness.sources.notation import checkbox, subscript, superscript
 
 Element = etree._Element
 

@@ -9,7 +9,7 @@ from lxml import etree
 
 from harness.core.documents import Document
 from harness.core.text import one_line
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 from harness.sources.markup.html import add_tree, html_text, shown_text
 from harness.sources.markup.rendering import render
 from harness.sources.plain import charset_of, read_text, text_of

@@ -9,9 +9,8 @@ from itertools import takewhile
 
 import anydoc
 
-from harness.sources.draft import Draft
-from harness.sources.looks import Look
-from harness.sources.notation import checkbox
+from harness.sources.layout.draft import Draft
+from harness.sources.layout.looks import Look, checkbox
 
 Blocks = Sequence[anydoc.Block]
 

@@ -11,7 +11,7 @@ import olefile
 
 from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED
-from harness.sources.looks import LEAST_RISE, Look
+from harness.sources.layout.looks import LEAST_RISE, Look
 from harness.sources.office.blocks import OfficeText
 
 Properties = dict[bytes, bytes]

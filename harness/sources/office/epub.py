@@ -4,7 +4,7 @@ import posixpath
 from urllib.parse import unquote
 
 from harness.core.documents import Document, Unreadable
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 from harness.sources.markup.html import add_html
 from harness.sources.office.package import Package
 

@@ -7,8 +7,7 @@ import anydoc
 
 from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED, UNKNOWN
-from harness.sources.looks import Look
-from harness.sources.notation import checkbox
+from harness.sources.layout.looks import Look, checkbox
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
 from harness.sources.office.sheets import ANCHOR, SheetCells, add_sheet, formula_gap

@@ -8,7 +8,7 @@ import olefile
 
 from harness.core.documents import Document
 from harness.core.text import count
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look
 from harness.sources.office.blocks import OfficeText
 
 _ENCODINGS = {4000: "utf-16-le", 4008: "latin-1"}  # of the two kinds of text record

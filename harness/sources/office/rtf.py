@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from harness.core.documents import Document
-from harness.sources.looks import LEAST_RISE, Look
-from harness.sources.notation import checkbox
+from harness.sources.layout.looks import LEAST_RISE, Look, checkbox
 from harness.sources.office.blocks import OfficeText
 
 _TOKEN = re.compile(rb"\\([a-z]+)(-?\d+)? ?|\\.|[{}]|[^\\{}]+", re.DOTALL)

@@ -1,7 +1,7 @@
 """PPTX files."""
 
 from harness.core.documents import Document
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, remove
 

@@ -6,7 +6,7 @@ from datetime import datetime, time
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from harness.core.documents import Document
-from harness.sources.draft import Draft
+from harness.sources.layout.draft import Draft
 
 
 def read_values(data: bytes) -> Document:

@@ -6,8 +6,7 @@ from functools import partial
 from lxml import etree
 
 from harness.core.documents import Document
-from harness.sources.looks import LEAST_RISE, Look
-from harness.sources.notation import checkbox
+from harness.sources.layout.looks import LEAST_RISE, Look, checkbox
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
 

@@ -7,9 +7,8 @@ from mimetypes import guess_type
 import anydoc
 
 from harness.core.documents import Document
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look, checkbox
 from harness.sources.markup.html import html_text
-from harness.sources.notation import checkbox
 from harness.sources.office.blocks import OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
 from harness.sources.office.sheets import ANCHOR, SheetCells, add_sheet, formula_gap

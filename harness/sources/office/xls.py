@@ -8,7 +8,7 @@ from typing import Any
 from harness.core.documents import Unreadable
 from harness.core.text import count
 from harness.sources.formats import LOCKED
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look
 
 _RISES = {1: 1, 2: -1}  # by a font's escapement
 # The start of the record of a text box, a picture, a checkbox or an option button.

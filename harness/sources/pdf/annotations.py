@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from harness.sources.notation import checkbox
+from harness.sources.layout.looks import checkbox
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 from statistics import median, median_low
 
+from harness.sources.layout.tables import table_lines
 from harness.sources.pdf.lines import GUTTER, Line, TextRun, lines_of, step
 from harness.sources.pdf.tables import Box, find_table
-from harness.sources.tables import table_lines
 
 _FOOTNOTE = re.compile(r"[⁰¹²³⁴-⁹*†‡]|\d{1,3} ")
 _STOPS = (".", "。")

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from harness.sources.looks import Look
+from harness.sources.layout.looks import Look
 from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.lines import GUTTER, TextRun
 from harness.sources.pdf.tables import Box

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
-from harness.sources.notation import subscript, superscript
+from harness.sources.layout.looks import subscript, superscript
 
 # Distances are in units of the font's size.
 GUTTER = 0.7  # A wider gap may part two columns.

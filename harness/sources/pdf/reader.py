@@ -9,9 +9,9 @@ import pdf_inspector
 import pypdfium2  # type: ignore[import-untyped]
 
 from harness.core.documents import Document, Unreadable
-from harness.sources.draft import Draft
 from harness.sources.formats import LOCKED
-from harness.sources.pages import Page, add_pages
+from harness.sources.layout.draft import Draft
+from harness.sources.layout.pages import Page, add_pages
 from harness.sources.pdf.annotations import Annotations
 from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.layout import lay_out

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from harness.core.text import count, one_line
 from harness.sources.extract import Extract, Part
+from harness.sources.layout.tables import sheet_lines, stacked_tables, table_lines
 from harness.sources.limits import MAX_PARTS
-from harness.sources.tables import sheet_lines, stacked_tables, table_lines
 
 # Ligatures, and the radicals that PDFs often hold in place of Chinese characters.
 _SHAPES = "\ufb00-\ufb06\u2f00-\u2fd5"

@@ -1,0 +1,1 @@
+"""Putting what a page shows into plain text: its paragraphs, tables and formatting."""
