@@ -1,95 +1,115 @@
-"""A program written against a release keeps working in every later one.
+"""A program that follows the manual of a release keeps working."""
 
-Each `VERSION.txt` here holds the facts of one release, and may not be edited.
-"""
-
-import subprocess
-import sys
-from dataclasses import make_dataclass
+import inspect
+import json
+import shutil
+import tomllib
 from pathlib import Path
 
 import click
 import pytest
 
-from tests.released import facts
+import harness
+from cockpit.cli import root
+from harness import events
 
 HERE = Path(__file__).parent
+MANUAL = tomllib.loads((HERE / "0.1.0.toml").read_text())
 
 
-def test_every_release_still_holds():
-    # In a process of its own, since the commands set signal handlers and tune the collector.
-    done = subprocess.run(
-        [sys.executable, "-m", "tests.released"],
-        cwd=HERE.parent.parent,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    today = set(done.stdout.splitlines())
-    releases = sorted(HERE.glob("*.txt"))
-    assert releases
-    for release in releases:
-        broken = facts.breaks(set(release.read_text().splitlines()), today)
-        assert not broken, "\n".join([f"since {release.stem}:", *broken])
+def missing(listed, present):
+    return set(listed.split()) - set(present)
 
 
-def breaks(describe, released, today):
-    return facts.breaks(set(describe("it", released)), set(describe("it", today)))
+def test_the_names_can_be_imported():
+    assert not missing(MANUAL["names"], [n for n in harness.__all__ if hasattr(harness, n)])
 
 
-@pytest.mark.parametrize(
-    ("today", "complaint"),
-    [
-        (lambda text: None, "gone: it(): takes at by name"),
-        (lambda words, at=0: None, "gone: it(): takes text by name"),
-        (lambda text, by="", at=0: None, "gone: it(): takes at at position 2"),
-        (lambda text, *, at=0: None, "gone: it(): takes at at position 2"),
-        (lambda text, /, at=0: None, "gone: it(): takes text by name"),
-        (lambda text, at: None, "new: it(): requires at"),
-        (lambda text, at=0, *, by: None, "new: it(): requires by"),
-    ],
-)
-def test_a_changed_signature_is_noticed(today, complaint):
-    assert complaint in breaks(facts.of_call, lambda text, at=0: None, today)
+def test_the_classes_keep_their_attributes():
+    for name, listed in MANUAL["attributes"].items():
+        cls = getattr(harness, name)
+        assert not missing(listed, [*dir(cls), *inspect.get_annotations(cls)]), name
 
 
-@pytest.mark.parametrize("today", [lambda text, at=0, by="": None, lambda text="", at=0: None])
-def test_a_signature_may_accept_more(today):
-    assert breaks(facts.of_call, lambda text, at=0: None, today) == []
+@pytest.mark.parametrize("name", MANUAL["calls"])
+def test_a_call_takes_its_arguments_and_needs_no_others(name):
+    signature = inspect.signature(getattr(object.__new__(harness.Run), name))
+    listed = MANUAL["calls"][name]
+    positional = listed.replace("=", "").partition("*")[0].split()
+    parameters = listed.replace("*", "").split()
+
+    assert list(signature.bind_partial(*positional).arguments) == positional
+    signature.bind(**{each.rstrip("="): None for each in parameters})
+    signature.bind(**{each: None for each in parameters if not each.endswith("=")})
 
 
-def test_a_new_function_may_require_what_it_likes():
-    released = set(facts.of_call("old", lambda: None))
-    assert facts.breaks(released, released | set(facts.of_call("new", lambda text: None))) == []
+def test_the_events_keep_their_names_and_fields():
+    for name, listed in MANUAL["events"].items():
+        cls = getattr(events, name)
+        event = cls(**dict.fromkeys(inspect.signature(cls).parameters, "x"))
+        assert not missing(f"{listed} seq time step", [event.event, *event.to_json()]), name
 
 
-def test_a_returned_type_may_be_renamed_and_grow_but_not_shrink():
-    def returned(name, *fields):
-        cls = make_dataclass(name, fields)
-        cls.__module__ = f"harness.{name.lower()}"
-        return [cls(*fields)]
-
-    def describe(route, value):
-        return facts.of_value(route, value, {})
-
-    released = returned("Cell", "answer")
-    assert breaks(describe, released, returned("Entry", "answer", "state")) == []
-    assert "gone: it[].answer: exists" in breaks(describe, released, returned("Cell", "state"))
+def test_the_commands_keep_their_flags():
+    for name, listed in MANUAL["flags"].items():
+        command = root.cockpit.get_command(click.Context(root.cockpit), name)
+        flags = [flag for each in command.params for flag in (*each.opts, *each.secondary_opts)]
+        assert not missing(listed, flags), name
 
 
-def test_json_may_gain_a_key_but_not_lose_one():
-    released = {"steps": [{"id": None}]}
-    assert breaks(facts.of_json, released, {"steps": [{"id": "S01", "tags": []}]}) == []
-    assert breaks(facts.of_json, released, {"steps": [{}]}) == ["gone: it: has .steps[].id"]
+def test_each_ending_keeps_its_exit_code():
+    for status, code in MANUAL["exit_codes"].items():
+        assert harness.Status(status).exit_code == code
 
 
-def test_a_command_may_gain_a_flag_but_not_lose_or_require_one():
-    def changed(*parameters):
-        released = click.Command("it", params=[click.Option(["-o", "--output"])])
-        return breaks(facts.of_command, released, click.Command("it", params=list(parameters)))
+@pytest.fixture
+def check_json(cockpit):
+    """Run a command with --json, check its exit code and keys, and return what it printed."""
 
-    output = click.Option(["-o", "--output"])
-    assert changed(output, click.Option(["--by"])) == []
-    assert changed(click.Option(["--output"])) == ["gone: it -o: takes a value"]
-    assert changed(output, click.Option(["--by"], required=True)) == ["new: it: requires --by"]
+    def check(command, *args, code=0):
+        done = cockpit(*command.split(), *args, "--json")
+        assert done.returncode == code, done.stderr
+        lines = [json.loads(line) for line in done.stdout.splitlines()]
+        objects = lines[0] if isinstance(lines[0], list) else lines
+        assert objects
+        for each in objects:
+            assert not missing(MANUAL["json"][command], each), command
+        return objects
+
+    return check
+
+
+def test_research_keeps_its_json_and_exit_codes(check_json, cockpit, project):
+    shutil.copytree(HERE.parent / "format_1/model/sources", project / "sources")
+    question = ("Why did the pump fail?", "sources")
+    assert cockpit("status", "--no-such-flag").returncode == 2
+    check_json("doctor")
+    check_json("run --dry-run", *question)
+    check_json("run", *question, "--at", 1, "stop", code=4)
+    check_json("steer --dry-run", "skip memo")
+    [receipt] = check_json("steer", "skip memo")
+    check_json("unsteer", receipt["id"])
+    for command in ("resume", "status", "list", "log", "report", "table", "verify"):
+        check_json(command)
+    check_json("followup", "What failed?")
+    assert cockpit("pause").returncode == 1
+    check_json("reject", "--reason", "too short")
+
+
+def test_a_task_keeps_its_json_and_exit_codes(check_json, project):
+    shutil.copy(HERE.parent / "format_1/task/script.jsonl", project)
+    (project / "config").mkdir()
+    for name in "ab":
+        (project / f"config/{name}.ini").write_text("timeout = 30\n")
+    task = ("Set timeout to 5", "--each", "config/*.ini", "--script", "script.jsonl")
+    check_json("do", *task, "--approvals", "defer", code=3)
+    first, second = check_json("requests")
+    check_json("approve", first["id"])
+    check_json("deny", second["id"])
+    check_json("resume", code=3)
+    check_json("audit")
+    for command in ("diff", "recheck", "accept"):
+        check_json(command, "S01")
+    (project / "config/a.ini").write_text("changed since\n")
+    check_json("undo", code=3)
+    check_json("verify", code=3)

@@ -5,7 +5,6 @@ import pytest
 from harness import CockpitError, UsageError
 from harness.task.proposers.base import Propose
 from tests.gate.service import Service
-from tests.released.commands import until
 from tests.task.kit import call, events, finish, task
 
 QUESTION = call("ask_user", question="Which port?")
@@ -23,7 +22,7 @@ class Recorder:
         return self.proposals[len(seen.turns)]
 
 
-def test_a_question_outlives_a_kill_and_its_answer_reaches_the_proposer():
+def test_a_question_outlives_a_kill_and_its_answer_reaches_the_proposer(until):
     run = task(QUESTION, approvals="wait")
     run.detach(attended=False)
     until(lambda: run.status().approvals)
