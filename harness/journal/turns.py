@@ -14,8 +14,12 @@ from harness.journal.database import Db, to_json
 class Turn:
     """One proposal and what came of it. `ok` is None until it has a result.
 
-    `intent` counts the times that its effect was tried. `lasting` describes an effect of it that
-    cannot be undone. `said` is what the proposer said along with it.
+    `said` is what the proposer said along with it, and `output` what the proposer is told of it.
+    `intent` counts the times that its effect was tried. `lasting_effect` describes an effect that
+    cannot be undone, which is `unconfirmed` while nobody knows whether it happened.
+
+    A failed `finish` is `sent_back` if the step goes on after it. It is a `conflict` if the
+    project had changed in the same lines.
     """
 
     step: str
@@ -29,7 +33,17 @@ class Turn:
     ok: bool | None = None
     output: str = ""
     denied: bool = False
-    lasting: str | None = None
+    lasting_effect: str | None = None
+    unconfirmed: bool = False
+    sent_back: bool = False
+    conflict: bool = False
+
+    @property
+    def lasting(self) -> str | None:
+        """The lasting effect as it is shown to a person."""
+        if self.lasting_effect and self.unconfirmed:
+            return f"{self.lasting_effect} (it may or may not have happened)"
+        return self.lasting_effect
 
     @property
     def key(self) -> str:
@@ -46,8 +60,8 @@ class Turn:
 def _select(db: Db, clause: str, *values: object) -> list[Turn]:
     rows = db.execute(
         "SELECT step, attempt, number, tool, args, operation, said, intent, ok,"
-        f" coalesce(output, ''), denied, lasting FROM turns {clause}"
-        " ORDER BY step, attempt, number",
+        " coalesce(output, ''), denied, lasting_effect, unconfirmed, sent_back, conflict"
+        f" FROM turns {clause} ORDER BY step, attempt, number",
         values,
     )
     return [_turn(*row) for row in rows]
@@ -55,8 +69,15 @@ def _select(db: Db, clause: str, *values: object) -> list[Turn]:
 
 def _turn(*row: Any) -> Turn:
     turn = Turn(*row)
-    ok = None if turn.ok is None else bool(turn.ok)
-    return replace(turn, args=json.loads(row[4]), ok=ok, denied=bool(turn.denied))
+    return replace(
+        turn,
+        args=json.loads(row[4]),
+        ok=None if turn.ok is None else bool(turn.ok),
+        denied=bool(turn.denied),
+        unconfirmed=bool(turn.unconfirmed),
+        sent_back=bool(turn.sent_back),
+        conflict=bool(turn.conflict),
+    )
 
 
 def history(db: Db, step: str) -> list[Turn]:
@@ -72,7 +93,7 @@ def denied(db: Db) -> list[Turn]:
 
 
 def lasting(db: Db) -> list[Turn]:
-    return _select(db, "WHERE lasting IS NOT NULL")
+    return _select(db, "WHERE lasting_effect IS NOT NULL")
 
 
 def summaries(db: Db) -> dict[str, str]:
@@ -113,7 +134,8 @@ def update(db: Db, turn: Turn) -> None:
     """Record a turn's intent or its receipt."""
     db.execute(
         "UPDATE turns SET intent = :intent, ok = :ok, output = :output, denied = :denied,"
-        " lasting = :lasting WHERE step = :step AND attempt = :attempt AND number = :number",
+        " lasting_effect = :lasting_effect, unconfirmed = :unconfirmed, sent_back = :sent_back,"
+        " conflict = :conflict WHERE step = :step AND attempt = :attempt AND number = :number",
         asdict(turn),
     )
 

@@ -21,7 +21,6 @@ from harness.journal.writer import Journal
 from harness.task import calls, checks, notes, tools
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker
-from harness.task.proposers import base
 from harness.task.proposers.base import (
     FINISH,
     STOP,
@@ -34,6 +33,8 @@ from harness.task.proposers.base import (
 from harness.task.tools import Toolbox
 from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
+
+_TRY_AGAIN = "Put this right, then finish again."
 
 
 @dataclass(slots=True, kw_only=True)
@@ -166,11 +167,12 @@ class TaskAttempt:
             turn = replace(turn, ok=False, output=self._why_stopped(reason))
         else:
             judged = await self.place.hand_in(turn, self._judge)
-            turn = replace(turn, ok=judged.ok, output=judged.output, denied=judged.denied)
+            turn = replace(turn, ok=judged.ok, output=judged.output)
+            turn = replace(turn, denied=judged.denied, conflict=judged.conflict)
             if not judged.ok and judged.mendable and self._may_try_again(turn):
                 notice = f"the work goes back: {judged.output.splitlines()[0]}"
                 self.journal.emit(Notice(notice, step=turn.step))
-                turn = replace(turn, output=base.times_sent_back(turn.output))
+                turn = replace(turn, output=f"{turn.output}\n{_TRY_AGAIN}", sent_back=True)
             self.journal.add(turns.withdraw_requests, turn.step)
         self.journal.add(turns.update, turn)
         return turn
@@ -196,14 +198,16 @@ class TaskAttempt:
     def _may_try_again(self, turn: Turn) -> bool:
         if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:
             return False
-        if base.is_conflict(turn):  # Doing the work again must not repeat a lasting effect.
-            return self.has_session or not any(earlier.lasting for earlier in self._turns)
-        return base.tries_used(self._own_turns) < self.retries
+        if turn.conflict:  # Doing the work again must not repeat a lasting effect.
+            return self.has_session or not any(earlier.lasting_effect for earlier in self._turns)
+        # A conflict is not the proposer's fault, so it uses up no retry.
+        retries_used = sum(each.sent_back and not each.conflict for each in self._own_turns)
+        return retries_used < self.retries
 
     def _why_stopped(self, reason: str) -> str:
         if denial := standing_denial(self._turns):
             return denial
-        if sent_back := [turn for turn in self._own_turns if base.was_sent_back(turn)]:
+        if sent_back := [turn for turn in self._own_turns if turn.sent_back]:
             return f"{sent_back[-1].output.splitlines()[0]}; gave up: {reason}"
         return f"gave up: {reason}"
 
@@ -244,7 +248,7 @@ def _note_line(turn: Turn) -> str:
 
 
 def _ends_the_step(turn: Turn) -> bool:
-    return turn.tool in (FINISH, STOP) and turn.ok is not None and not base.was_sent_back(turn)
+    return turn.tool in (FINISH, STOP) and turn.ok is not None and not turn.sent_back
 
 
 def _is_denied_diff(turn: Turn) -> bool:

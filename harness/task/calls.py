@@ -1,8 +1,7 @@
 """Carrying out one proposed call, from verdict to recorded result, even across a kill."""
 
 import asyncio
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from harness.core.states import Halt, Parked
 from harness.core.text import one_line
 from harness.events import OutcomeUnknown, ToolResult
 from harness.gate import paths
-from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
+from harness.gate.effects import Call, Command, Read, Spend, Write
 from harness.gate.gate import Action, Decision, Gate
 from harness.gate.secrets import REDACTED, is_credential, redact
 from harness.journal import audit, edits, log, turns
@@ -66,9 +65,6 @@ def _value(name: str, value: object) -> Any:
             return REDACTED if is_credential(name, str(value)) else redact_text(str(value))
 
 
-_UNSURE = " (it may or may not have happened)"
-
-
 class _Denied(ToolError):
     pass
 
@@ -81,33 +77,6 @@ def is_repeatable(action: Action) -> bool:
         or (isinstance(effect, Command) and effect.confined)
         for effect in action.effects
     )
-
-
-def effects_key(effects: Sequence[Effect]) -> str:
-    """A short name for these effects. Stored requests are found by it, so it must never change."""
-    text = ", ".join(map(_key_text, effects))
-    if isinstance(effects, list):
-        text = f"[{text}]"
-    else:
-        text = f"({text},)" if len(effects) == 1 else f"({text})"
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def _key_text(effect: Effect) -> str:
-    match effect:
-        case Read(path):
-            return f"Read(path={path!r})"
-        case Write(path):
-            return f"Write(path={path!r})"
-        case Call(method, url):
-            return f"Call(method={method!r}, url={url!r})"
-        case Spend(tokens):
-            return f"Spend(tokens={tokens!r})"
-        case Command(text, confined):
-            return f"Command(text={text!r}, confined={confined!r})"
-        case Delegate(agent, confined):
-            return f"Delegate(agent={agent!r}, confined={confined!r})"
-    return f"Unknown(tool={effect.tool!r})"
 
 
 class Execution:
@@ -193,12 +162,12 @@ class Execution:
         return all(inside)
 
     async def _record_intent(self, action: Action) -> None:
-        lasting = None
         if isinstance(action, FileAction):
             self._journal.add(contents.intend, self._folder, self._root, self.turn, action.changes)
         else:
-            lasting = redact_text(action.summary) + _UNSURE
-        self.turn = replace(self.turn, intent=self.turn.intent + 1, lasting=lasting)
+            effect = redact_text(action.summary)
+            self.turn = replace(self.turn, lasting_effect=effect, unconfirmed=True)
+        self.turn = replace(self.turn, intent=self.turn.intent + 1)
         await self._journal.write(turns.update, self.turn)
         self._intent_recorded = True
 
@@ -207,8 +176,8 @@ class Execution:
         if self._intent_recorded:
             _require(await gate.admit_unasked(action, self._step))
         else:
-            name = effects_key(action.effects)
-            _require(await gate.admit(action, self._step, f"{self.turn.key}/{name}"))
+            key = f"{self.turn.key}/further/{redact_text(action.detail or action.summary)}"
+            _require(await gate.admit(action, self._step, key))
 
     def _may_read(self, path: Path) -> bool:
         return self._gate.would_allow(Read(path), self._step)
@@ -217,7 +186,7 @@ class Execution:
         """Turn a tool's error into a result, or ask a person if the effect may have happened."""
         message = _explained(error, self._view.path if self._view else self._root)
         self.turn = replace(self.turn, denied=isinstance(error, _Denied))
-        if self._intent_recorded and self.turn.lasting is None:
+        if self._intent_recorded and self.turn.lasting_effect is None:
             pending = await self._intended_edits()
             # Its last change was not made, but the first half of a move may have been.
             await self._close_intents(pending, maybe_made=pending[:-1])
@@ -226,14 +195,14 @@ class Execution:
         elif self._intent_recorded and not isinstance(error, ToolError):
             raise await self._ask(message)
         elif self._intent_recorded and self.turn.intent == 1:
-            self.turn = replace(self.turn, lasting=None)
+            self.turn = replace(self.turn, lasting_effect=None, unconfirmed=False)
         return Result(False, message)
 
     async def _recover(self) -> Result | None:
         """Find out what came of an intent with no result. None means that it is to be tried."""
         journal, pending = self._journal, await self._intended_edits()
         asked = await journal.read(audit.latest_request, self._outcome_key)
-        if self.turn.lasting is None and asked is None:
+        if self.turn.lasting_effect is None and asked is None:
             return await self._recover_by_hashes(pending)
         if asked is None:
             raise await self._ask("the process ended before a result was recorded")
@@ -274,7 +243,7 @@ class Execution:
 
     async def _ask(self, cause: str) -> Parked:
         turn = self.turn
-        summary = turn.lasting.removesuffix(_UNSURE) if turn.lasting else turn.summary
+        summary = turn.lasting_effect or turn.summary
         detail = f"{redact_text(cause)}\nOperation id: {turn.operation}"
         request = audit.Request("outcome", turn.step, turn.tool, summary, detail)
         id = await self._journal.write(_ask_outcome, request, self._outcome_key)
@@ -285,8 +254,7 @@ class Execution:
         return [e for e in found if e.operation == self.turn.operation and e.state == "intended"]
 
     def _mark_as_happened(self) -> None:
-        if self.turn.lasting:
-            self.turn = replace(self.turn, lasting=self.turn.lasting.removesuffix(_UNSURE))
+        self.turn = replace(self.turn, unconfirmed=False)
 
     @property
     def _outcome_key(self) -> str:

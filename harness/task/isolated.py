@@ -138,7 +138,7 @@ class Isolated:
         self._draft = () if self.starts_over else rebased.changes
         await self._catch_up()
         self._save(self._draft)
-        return Judged(False, base.conflict(self._names(rebased.conflicts)))
+        return Judged(False, base.conflict(self._names(rebased.conflicts)), conflict=True)
 
     async def _catch_up(self) -> None:
         """Make the view the project as it is now, with the draft on top."""

@@ -26,6 +26,7 @@ class Judged:
     output: str
     mendable: bool = True
     denied: bool = False
+    conflict: bool = False
 
 
 Judge = Callable[[View | None], Awaitable[Judged]]

@@ -23,7 +23,7 @@ from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session
 from harness.task.isolated import Isolated
-from harness.task.proposers import base, context
+from harness.task.proposers import context
 from harness.task.proposers.base import FINISH, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance
 from harness.tools import sandbox
@@ -102,7 +102,7 @@ class AgentProposer:
         text = ""
         if not session.is_prompted:
             opening = [] if self._prompts else [opening_prompt(observation, self.checks)]
-            sent_back = last if last and base.was_sent_back(last) else None
+            sent_back = last if last and last.sent_back else None
             text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or GO_ON
         while True:
             if text and not await self._prompt(session, text, observation):

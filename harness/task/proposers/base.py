@@ -96,34 +96,12 @@ ENDINGS = (
 )
 
 
-_CONFLICT = "the project has changed meanwhile"
-_AGAIN = "\nPut this right, then finish again."
-
-
 def conflict(files: str) -> str:
     """What a proposer is told when its change cannot be merged with another."""
     return (
-        f"{_CONFLICT}, in the same lines of {files}\n"
+        f"the project has changed meanwhile, in the same lines of {files}\n"
         "Your change there was dropped. Read the text as it is now, and make the change again."
     )
-
-
-def is_conflict(turn: Turn) -> bool:
-    return turn.tool == FINISH and turn.output.startswith(_CONFLICT)
-
-
-def times_sent_back(output: str) -> str:
-    """The output of a failed `finish` after which the step goes on."""
-    return output + _AGAIN
-
-
-def was_sent_back(turn: Turn) -> bool:
-    return turn.tool == FINISH and turn.ok is False and turn.output.endswith(_AGAIN)
-
-
-def tries_used(turns: Sequence[Turn]) -> int:
-    """How many times the work has gone back. A conflict is not the proposer's fault."""
-    return sum(was_sent_back(turn) and not is_conflict(turn) for turn in turns)
 
 
 _EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
@@ -155,9 +133,9 @@ class ScriptProposer:
             return Propose(STOP, {"reason": "a script cannot follow a step's words"})
         index = 0
         for turn in turns:
-            if is_conflict(turn):
+            if turn.conflict:
                 index = 0
-            elif turn.ok or was_sent_back(turn):
+            elif turn.ok or turn.sent_back:
                 index += 1
             elif turn is turns[-1] and turn.attempt == observation.attempt:
                 return Propose(STOP, {"reason": f"{turn.tool} failed: {turn.output}"})

@@ -34,7 +34,6 @@ from harness.task.proposers.base import (
     Observation,
     Offer,
     Propose,
-    is_conflict,
 )
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError
 from harness.tools.reading import ListFolder, ReadFile, Search
@@ -240,7 +239,7 @@ def repeats(rounds: Sequence[Round], attempt: int) -> int:
     seen: list[object] = []
     in_a_row = 0
     for each in rounds:
-        if any(map(is_conflict, each.turns.values())):
+        if any(turn.conflict for turn in each.turns.values()):
             seen, in_a_row = [], 0  # It has been asked to make its change again.
         elif calls := [_likeness(turn) for turn in each.turns.values() if turn.attempt == attempt]:
             in_a_row = in_a_row + 1 if all(call in seen for call in calls) else 0
