@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
-from harness.api.snapshot import ALL_ANSWERED
-from harness.core.states import AWAITS_REVIEW, NEEDS_GRANT
+from harness.core.states import Cause
 from harness.core.text import count
 from harness.events import StepFinished
 from harness.gate.wording import plain_grants, plain_rules
@@ -53,7 +52,7 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"queued  {words.line(', '.join(queued), 200)}"
     if advice := _next(run, snapshot):
         yield f"next    {advice}"
-    if snapshot.reason == AWAITS_REVIEW:
+    if snapshot.cause == Cause.AWAITS_REVIEW:
         yield from _proposed_steps(run, snapshot)
     elif run.job == "task" and status in _PARTIAL and snapshot.counts[StepState.DONE]:
         flag = output.run_flag(run)
@@ -89,10 +88,10 @@ def _next(run: Run, snapshot: Snapshot) -> str:
         return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")
-    if snapshot.reason == ALL_ANSWERED:
+    if snapshot.cause == Cause.REQUESTS_ANSWERED:
         return f"cockpit resume{flag}"
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
-        if any(s.state == StepState.FAILED and NEEDS_GRANT in s.reason for s in snapshot.steps):
+        if any(step.cause == Cause.NEEDS_GRANT for step in snapshot.steps):
             return f"cockpit resume{flag} with the --allow that is needed"
         redo = f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
         return f"{redo}; or mend by hand, then cockpit recheck{flag}" if run.job == "task" else redo

@@ -1,6 +1,5 @@
 """A run as a client sees it at one moment."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from decimal import Decimal
@@ -8,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.settings import Settings
-from harness.core.states import Ending, Status, StepState
+from harness.core.states import Cause, Ending, Status, StepState
 from harness.gate.waiting import waiting_ids
 from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
@@ -19,10 +18,6 @@ from harness.journal.spending import AgentWork
 from harness.journal.steps import Step
 from harness.research.literature import flow
 from harness.research.literature.flow import Flow
-
-# The reason of a run that ended for its open requests, and what replaces it once none is left.
-_LEFT_OPEN = r"[\d,]+ requests? left open for a person"
-ALL_ANSWERED = "its requests have been answered since"
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +52,7 @@ class Snapshot:
     reasoning_tokens: int = 0
     agent: AgentWork | None = None
     flow: Flow | None = None
+    cause: Cause | None = None
 
     @property
     def cells_outstanding(self) -> int:
@@ -106,7 +102,7 @@ def effective_status(db: Db, root: Path, held: bool) -> Ending:
         return Ending(Status.INTERRUPTED, "the process is gone; `cockpit resume` goes on")
     if header.status == Status.RUNNING and any(waiting_ids(db, header.settings.allow, root)):
         return Ending(Status.WAITING, "a request is open")
-    return Ending(header.status, header.reason)
+    return header.ending
 
 
 def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
@@ -123,12 +119,13 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
             counts[state] += 1
         listed = [s._replace(state=idle[s.id]) if s.id in idle else s for s in listed]
     waiting = set(waiting_ids(db, header.settings.allow, root))
-    reason = ending.reason
-    if not waiting and re.match(_LEFT_OPEN, reason):
-        reason = ALL_ANSWERED
+    reason, cause = ending.reason, ending.cause
+    if cause == Cause.REQUESTS_OPEN and not waiting:
+        reason, cause = "its requests have been answered since", Cause.REQUESTS_ANSWERED
     return Snapshot(
         status=ending.status,
         reason=reason,
+        cause=cause,
         job=header.job,
         goal=header.goal,
         created_at=header.created_at,

@@ -16,6 +16,10 @@ class Unreadable(CockpitError):
     """The source cannot be read. The message is the reason: "it needs a password"."""
 
 
+class NotRetrieved(Unreadable):
+    """A work has neither a full text that can be read nor an abstract."""
+
+
 class Gone(Unreadable):
     """There is nothing at the source's path or address."""
 
@@ -45,7 +49,6 @@ class Document:
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
 
 ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
-NOT_RETRIEVED = "not retrieved"  # begins the reason of a work that has no abstract either
 
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob

@@ -3,13 +3,6 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-# The reason of a run that is paused or stopped so that a person can see what `--split` proposed.
-AWAITS_REVIEW = "the model has proposed steps; read or edit them in plan.md, then resume"
-# In a denial that a grant would have prevented, these words come before the flags to give.
-NEEDS_GRANT = "nobody is there to ask; it needs "
-# The reason of a step that screening has skipped begins so.
-SCREENED_OUT = "screened out"
-
 
 class StepState(StrEnum):
     PENDING = "pending"
@@ -43,10 +36,36 @@ class Status(StrEnum):
         return codes.get(self, 0)
 
 
+class Cause(StrEnum):
+    """Why a step or a run is in its state. Code asks this; the reason beside it is only shown."""
+
+    # Of a step or an attempt
+    SCREENED_OUT = "screened_out"
+    NOT_RETRIEVED = "not_retrieved"
+    NEEDS_GRANT = "needs_grant"  # Nobody was there to ask, and an `--allow` would have answered.
+    UNDONE = "undone"
+
+    # Of a run
+    AWAITS_REVIEW = "awaits_review"  # A person is yet to see the steps that `--split` proposed.
+    REQUESTS_OPEN = "requests_open"
+    REQUESTS_ANSWERED = "requests_answered"
+
+
+class Decider(StrEnum):
+    """What answered a request. Code asks this; the name beside it is only shown."""
+
+    PERSON = "person"
+    GRANT = "grant"
+    FLAG = "flag"  # or a command: the user asked for this very action
+    POLICY = "policy"  # `--approvals deny`: nobody was there to ask
+    HOST = "host"  # It withdrew the request.
+
+
 @dataclass(frozen=True, slots=True)
 class Ending:
     status: Status
     reason: str = ""
+    cause: Cause | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +76,7 @@ class Outcome:
     reason: str = ""
     note: str = ""
     findings: int = 0
+    cause: Cause | None = None
 
 
 class Parked(Exception):

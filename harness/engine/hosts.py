@@ -6,9 +6,10 @@ from collections.abc import Mapping
 
 from harness.core.current import Current
 from harness.core.settings import Settings
+from harness.core.states import Decider
 from harness.core.text import count
 from harness.gate.effects import Call
-from harness.gate.gate import POLICY, Action, Decision, Gate
+from harness.gate.gate import Action, Decision, Gate
 from harness.gate.hosts import address
 from harness.journal import audit, literature, runs, steps
 from harness.journal.database import Db
@@ -70,7 +71,7 @@ class FullTextHosts:
         if decision is None or settings is not self._current.settings:
             decision = await self._gate.admit(_action(group), None, _key(number))
             self._decided[number] = self._current.settings, decision
-        if not decision.allowed and POLICY in decision.reason:
+        if decision.denied_by == Decider.POLICY:
             return Decision(False, "nobody was there to allow its host; `--allow net:HOST` does")
         return decision
 
@@ -104,7 +105,7 @@ def _approved(db: Db, site: str) -> str:
     for number, group in enumerate(runs.fact(db, _GROUPS, [])):
         request = audit.latest_request(db, _key(number)) if site in group else None
         # A `net:` grant answers for a host only while the run still has it.
-        if request and request.answer == "granted" and not request.decided_by.startswith("net"):
+        if request and request.answer == "granted" and request.decider == Decider.PERSON:
             return f"request {request.id}"
     return ""
 

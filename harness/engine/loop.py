@@ -61,7 +61,7 @@ def _finish(db: Db, ending: Ending, job: Job, safe_point: SafePoint) -> bool:
     if any(map(safe_point.is_due, queue.queued(db))) or job.must_conclude_again(db):
         return False
     safe_point.end_review(db)
-    runs.set_status(db, ending.status, ending.reason)
+    runs.set_status(db, ending.status, ending.reason, ending.cause)
     acceptance.settle(db)
     log.append(db, RunFinished(ending.status, ending.reason))
     return True

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from harness.core.current import Current
-from harness.core.documents import ABSTRACT_ONLY, NOT_RETRIEVED, Document, Gone, Unreadable, Work
+from harness.core.documents import ABSTRACT_ONLY, Document, Gone, NotRetrieved, Unreadable, Work
 from harness.core.states import Parked, StepState
 from harness.core.text import count
 from harness.engine.hosts import FullTextHosts
@@ -207,7 +207,7 @@ class Reader:
             failures.append(f"{place}: it has no text")
         if not work.abstract:
             why = failures[0] if failures else "its record has no abstract and no full text"
-            raise Unreadable(f"{NOT_RETRIEVED}: {why}")
+            raise NotRetrieved(why)
         document = _abstract(work, ": ".join([ABSTRACT_ONLY, *failures[:1]]))
         return await self._stored(document, document.text.encode())
 

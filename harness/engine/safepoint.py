@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harness.core.current import Current
 from harness.core.settings import Settings
-from harness.core.states import AWAITS_REVIEW, Ending, Parked, Status
+from harness.core.states import Cause, Ending, Parked, Status
 from harness.engine.merger import UNSEEN_STEPS, Merger, SurveyHalted
 from harness.events import RunPaused, RunUnpaused
 from harness.journal import audit, queue, runs
@@ -90,14 +90,14 @@ class SafePoint:
     def halt(self, ending: Ending) -> None:
         """End the run early. A blocked run only pauses while a person is there to mend it."""
         if ending.status == Status.BLOCKED and self._current.attended:
-            self.pause(ending.reason)
+            self.pause(ending.reason, ending.cause)
         elif self._current.ending is None:
             self._current.ending = ending
 
-    def pause(self, reason: str) -> None:
+    def pause(self, reason: str, cause: Cause | None = None) -> None:
         if not self._current.paused:
             self._current.paused = True
-            self._journal.add(runs.set_status, Status.PAUSED, reason)
+            self._journal.add(runs.set_status, Status.PAUSED, reason, cause)
             self._journal.emit(RunPaused(reason))
             self.refresh_plan_file()
 
@@ -117,10 +117,11 @@ class SafePoint:
         if self._current.ending or not self._journal.read_now(_has_unseen_steps):
             return
         self._is_held_for_review = True
+        reason = "the model has proposed steps; read or edit them in plan.md, then resume"
         if self._current.attended:
-            self.pause(AWAITS_REVIEW)
+            self.pause(reason, Cause.AWAITS_REVIEW)
         else:
-            self.halt(Ending(Status.STOPPED, AWAITS_REVIEW))
+            self.halt(Ending(Status.STOPPED, reason, Cause.AWAITS_REVIEW))
 
     def end_review(self, db: Db) -> None:
         """Record that the steps for which the run was held have been shown, and may now run."""

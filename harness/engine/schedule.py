@@ -7,7 +7,7 @@ from collections import deque
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
-from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
+from harness.core.states import Cause, Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
@@ -112,7 +112,7 @@ class Schedule:
         if len(self._requests) > _MAX_REQUESTS_NAMED:
             ids += ", …"
         left_open = f"{count(len(self._requests), 'request')} left open for a person: {ids}"
-        return self._current.ending or Ending(Status.BLOCKED, left_open)
+        return self._current.ending or Ending(Status.BLOCKED, left_open, Cause.REQUESTS_OPEN)
 
     async def abandon(self) -> None:
         """Cancel the steps in flight."""

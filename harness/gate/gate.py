@@ -11,7 +11,7 @@ from typing import Any, Protocol, Self
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.settings import Policy
-from harness.core.states import NEEDS_GRANT, Parked
+from harness.core.states import Decider, Parked
 from harness.core.text import storable
 from harness.events import ApprovalRequested, Notice, Verdict
 from harness.gate import paths
@@ -25,7 +25,6 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 
-POLICY = "--approvals deny"
 OWN_FILE = "write:{file}"
 _CHANGED = "what it would do has changed since it was shown"
 _PROTECTED = "protected_path: the host's own files cannot be written, whatever is granted"
@@ -51,12 +50,14 @@ class Decision:
     """The gate's answer. `paths` are the real paths allowed; a write at a link has two.
 
     `advice` is the reason that a person gave for a denial, if they gave one.
+    `denied_by` is what denied a request, where one was made.
     """
 
     allowed: bool
     reason: str
     paths: Sequence[Path] = ()
     advice: str = ""
+    denied_by: Decider | None = None
 
 
 class StandIn(Protocol):
@@ -78,6 +79,7 @@ class _Judgement:
     rules: list[str]
     offers: list[str]
     granted_by: str
+    decider: Decider = Decider.GRANT
 
     @property
     def needs_approval(self) -> bool:
@@ -118,7 +120,8 @@ class Gate:
         `granted_by` names a setting that answers ahead for this action, as a grant would.
         """
         judgement = self._judge(action, step)
-        judgement = replace(judgement, granted_by=judgement.granted_by or granted_by)
+        if granted_by and not judgement.granted_by:
+            judgement = replace(judgement, granted_by=granted_by, decider=Decider.FLAG)
         outcome = await self._journal.write(_admit, judgement, key, self._current.policy)
         if isinstance(outcome, Decision):
             return outcome
@@ -130,7 +133,7 @@ class Gate:
 
     async def admit_own(self, action: Action, step: Step | None, by: str) -> Decision:
         """Admit an action that the user asked for explicitly. A protected path is still denied."""
-        judgement = replace(self._judge(action, step), granted_by=by)
+        judgement = replace(self._judge(action, step), granted_by=by, decider=Decider.FLAG)
         return await self._journal.write(_decide, judgement, "")
 
     def would_allow(self, effect: Effect, step: Step | None) -> bool:
@@ -194,13 +197,13 @@ def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision 
     needs_approval = judgement.needs_approval
     earlier = audit.latest_request(db, key)
     # A denial by the policy only means that nobody was there, so it does not bind a later try.
-    if earlier is not None and earlier.decided_by == POLICY:
+    if earlier is not None and earlier.decider == Decider.POLICY:
         earlier = None
     if earlier is not None:
         same = earlier.digest == judgement.digest
         match earlier.answer:
             case "denied" if same:
-                return _denial(earlier.decided_by, earlier.reason, judgement)
+                return _denial(earlier, judgement)
             case "granted" if same and needs_approval:
                 return Decision(True, f"granted by {earlier.decided_by}", judgement.paths)
             case None if same and needs_approval and judgement.granted_by:
@@ -209,7 +212,7 @@ def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision 
                 return earlier.id
             case None:
                 reason = _CHANGED if needs_approval else "it no longer needs an answer"
-                audit.answer(db, earlier.id, "withdrawn", "the host", reason)
+                audit.withdraw(db, earlier.id, reason)
             case "granted" if needs_approval:
                 notice = f"approval {earlier.id} no longer holds: {_CHANGED}"
                 log.append(db, Notice(notice, step=judgement.step))
@@ -224,9 +227,8 @@ def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision 
         return id
     reason = "nobody is there to ask"
     if judgement.offers:
-        reason = NEEDS_GRANT + " ".join(f"--allow {offer!r}" for offer in judgement.offers)
-    audit.answer(db, id, "denied", POLICY, reason)
-    return _denial(POLICY, reason, judgement)
+        reason += "; it needs " + " ".join(f"--allow {offer!r}" for offer in judgement.offers)
+    return _denial(audit.deny_by_policy(db, id, reason), judgement)
 
 
 def _decide(db: Db, judgement: _Judgement, key: str) -> Decision:
@@ -266,13 +268,15 @@ def _ask(db: Db, judgement: _Judgement, key: str) -> int:
 
 
 def _grant(db: Db, id: int, judgement: _Judgement) -> Decision:
-    audit.answer(db, id, "granted", judgement.granted_by)
+    audit.decide(db, id, "granted", judgement.decider, judgement.granted_by)
     return Decision(True, f"granted by {judgement.granted_by}", judgement.paths)
 
 
-def _denial(by: str, reason: str, judgement: _Judgement) -> Decision:
-    explained = f"{reason or 'no reason given'} ({', '.join(judgement.rules)}; by {by})"
-    return Decision(False, explained, advice="" if by == POLICY else reason)
+def _denial(request: audit.RequestState, judgement: _Judgement) -> Decision:
+    grounds = f"{', '.join(judgement.rules)}; by {request.decided_by}"
+    explained = f"{request.reason or 'no reason given'} ({grounds})"
+    advice = request.reason if request.decider == Decider.PERSON else ""
+    return Decision(False, explained, advice=advice, denied_by=request.decider)
 
 
 def _why_allowed(judgement: _Judgement) -> str:

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from harness.core.plan import SPLIT, Plan
 from harness.core.settings import Settings
-from harness.core.states import Outcome, StepState
+from harness.core.states import Cause, Outcome, StepState
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
-from harness.journal import drafts, log
+from harness.journal import audit, drafts, log
 from harness.journal.database import Db, now
 from harness.journal.steps import IDLE_STATE, Step
 
@@ -86,22 +86,24 @@ def park(db: Db, id: str, reason: str) -> None:
 
 def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
     step = attempt.step
+    state, reason, findings, cause = outcome.state, outcome.reason, outcome.findings, outcome.cause
+    if state == StepState.FAILED and not cause and audit.lacked_a_grant(db, step.id):
+        cause = Cause.NEEDS_GRANT
     db.execute(
-        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, note = ?"
+        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, cause = ?, note = ?"
         " WHERE step = ? AND number = ?",
-        (now(), outcome.state, outcome.reason, outcome.note, step.id, attempt.number),
+        (now(), state, reason, cause, outcome.note, step.id, attempt.number),
     )
-    state, reason, findings = outcome.state, outcome.reason, outcome.findings
     asked = attempt.plan.asked
     if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
-        state, findings = StepState.DONE, step.findings
+        state, findings, cause = StepState.DONE, step.findings, None
         reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
         if not attempt.extends:
             asked = step.asked  # New questions can still be put to the earlier text.
     db.execute(
-        "UPDATE steps SET state = ?, reason = ?, findings = ?, asked = ?, begun = 0, redo = NULL"
-        " WHERE id = ?",
-        (state, reason, findings, asked, step.id),
+        "UPDATE steps SET state = ?, reason = ?, cause = ?, findings = ?, asked = ?, begun = 0,"
+        " redo = NULL WHERE id = ?",
+        (state, reason, cause, findings, asked, step.id),
     )
     log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
 

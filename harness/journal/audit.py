@@ -7,10 +7,12 @@ from typing import Any, Literal
 
 from harness import events
 from harness.core.errors import CockpitError, UsageError
+from harness.core.states import Decider
 from harness.journal import log
 from harness.journal.database import Db, now, to_json
 
 Answer = Literal["granted", "denied", "withdrawn", "happened", "retry", "abandon", "answered"]
+_POLICY = "--approvals deny"
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,9 +58,10 @@ class RequestState:
 
     id: int
     digest: str
-    answer: Answer | None
-    decided_by: str
-    reason: str
+    answer: Answer | None = None
+    decided_by: str = ""
+    reason: str = ""
+    decider: Decider | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,19 +142,39 @@ def ask(db: Db, request: Request, key: str, digest: str = "", audit: int | None 
 
 def latest_request(db: Db, key: str) -> RequestState | None:
     row = db.execute(
-        "SELECT id, digest, answer, coalesce(decided_by, ''), coalesce(reason, '') FROM approvals"
-        " WHERE key = ? ORDER BY id DESC LIMIT 1",
+        "SELECT id, digest, answer, coalesce(decided_by, ''), coalesce(reason, ''), decider"
+        " FROM approvals WHERE key = ? ORDER BY id DESC LIMIT 1",
         (key,),
     ).fetchone()
-    return RequestState(*row) if row else None
+    return _state(*row) if row else None
 
 
-def denied_by(db: Db, tool: str) -> set[str]:
-    """Everyone who has denied a request of this tool."""
-    found = db.execute(
-        "SELECT DISTINCT decided_by FROM approvals WHERE tool = ? AND answer = 'denied'", (tool,)
+def _state(
+    id: int, digest: str, answer: Answer | None, by: str, reason: str, decider: str | None
+) -> RequestState:
+    return RequestState(id, digest, answer, by, reason, Decider(decider) if decider else None)
+
+
+def denied_by_a_person(db: Db, tool: str) -> bool:
+    query = "SELECT 1 FROM approvals WHERE tool = ? AND answer = 'denied' AND decider = ?"
+    return db.execute(query, (tool, Decider.PERSON)).fetchone() is not None
+
+
+def steps_denied_by_a_person(db: Db) -> set[str]:
+    query = (
+        "SELECT step FROM approvals WHERE kind = 'approval' AND answer = 'denied' AND decider = ?"
     )
-    return {by for [by] in found}
+    return {step for [step] in db.execute(query, (Decider.PERSON,))}
+
+
+def lacked_a_grant(db: Db, step: str) -> bool:
+    """Whether the step's latest attempt was denied something that an `--allow` would permit."""
+    found = db.execute(
+        "SELECT 1 FROM approvals WHERE step = ?1 AND decider = ?2 AND grants != '[]'"
+        " AND requested_at >= (SELECT max(started_at) FROM attempts WHERE step = ?1)",
+        (step, Decider.POLICY),
+    )
+    return found.fetchone() is not None
 
 
 def open_ids(db: Db) -> frozenset[int]:
@@ -185,14 +208,29 @@ def open_requests(db: Db) -> list[Request]:
 def settled_questions(db: Db) -> list[tuple[str, str, RequestState]]:
     """The proposers' questions that were answered or declined, each after its step."""
     found = db.execute(
-        "SELECT step, summary, detail, id, digest, answer, decided_by, reason FROM approvals"
-        " WHERE kind = 'question' AND answer != 'withdrawn' ORDER BY id"
+        "SELECT step, summary, detail, id, digest, answer, decided_by, reason, decider"
+        " FROM approvals WHERE kind = 'question' AND answer != 'withdrawn' ORDER BY id"
     )
-    return [(step, detail or short, RequestState(*state)) for step, short, detail, *state in found]
+    return [(step, detail or short, _state(*state)) for step, short, detail, *state in found]
 
 
 def answer(db: Db, id: int, answer: Answer, by: str, reason: str = "") -> None:
-    """Answer a request. The first answer wins. The `reason` of a question is its answer."""
+    """Record a person's answer. The `reason` of a question is its answer."""
+    decide(db, id, answer, Decider.PERSON, by, reason)
+
+
+def withdraw(db: Db, id: int, reason: str) -> None:
+    decide(db, id, "withdrawn", Decider.HOST, "the host", reason)
+
+
+def deny_by_policy(db: Db, id: int, reason: str) -> RequestState:
+    """Deny a request because nobody is there to ask."""
+    decide(db, id, "denied", Decider.POLICY, _POLICY, reason)
+    return RequestState(id, "", "denied", _POLICY, reason, Decider.POLICY)
+
+
+def decide(db: Db, id: int, answer: Answer, decider: Decider, by: str, reason: str = "") -> None:
+    """Close a request, or raise if it is closed already or takes another kind of answer."""
     row = db.execute(
         "SELECT kind, step, answer, decided_by FROM approvals WHERE id = ?", (id,)
     ).fetchone()
@@ -218,8 +256,9 @@ def answer(db: Db, id: int, answer: Answer, by: str, reason: str = "") -> None:
         case _:
             raise UsageError(f"request {id} takes `cockpit approve` or `cockpit deny`")
     db.execute(
-        "UPDATE approvals SET answer = ?, decided_by = ?, decided_at = ?, reason = ? WHERE id = ?",
-        (answer, by, now(), reason, id),
+        "UPDATE approvals SET answer = ?, decider = ?, decided_by = ?, decided_at = ?, reason = ?"
+        " WHERE id = ?",
+        (answer, decider, by, now(), reason, id),
     )
     log.append(db, event)
 
@@ -231,4 +270,4 @@ def withdraw_for_skipped(db: Db) -> None:
         " WHERE answer IS NULL AND kind != 'outcome' AND skipped_by IS NOT NULL"
     ).fetchall()
     for [id] in found:
-        answer(db, id, "withdrawn", "the host", "its step was skipped")
+        withdraw(db, id, "its step was skipped")

@@ -10,7 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from harness.core.documents import Work
-from harness.core.states import SCREENED_OUT, StepState
+from harness.core.states import Cause
 from harness.journal import runs
 from harness.journal.database import Db, now, to_json
 
@@ -165,7 +165,7 @@ def take_unplanned(db: Db) -> list[Work]:
     return found
 
 
-IS_OUT = f"(state = '{StepState.SKIPPED}' AND reason LIKE '{SCREENED_OUT}%')"  # of a step
+IS_OUT = f"cause = '{Cause.SCREENED_OUT}'"  # of a step
 
 
 @dataclass(frozen=True, slots=True)
@@ -218,7 +218,7 @@ def count_out(db: Db) -> int:
 def bring_back(db: Db, steps: Collection[str]) -> None:
     """Make these steps wait to be read, where they are screened out."""
     db.executemany(
-        f"UPDATE steps SET state = 'pending', reason = '' WHERE id = ? AND {IS_OUT}",
+        f"UPDATE steps SET state = 'pending', reason = '', cause = NULL WHERE id = ? AND {IS_OUT}",
         ((step,) for step in steps),
     )
 

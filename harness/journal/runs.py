@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from harness.core.folder import RunFolder
 from harness.core.settings import Settings
-from harness.core.states import Status
+from harness.core.states import Cause, Ending, Status
 from harness.journal.database import Db, now, to_json
 
 JobName = Literal["research", "task"]
@@ -26,23 +26,30 @@ class Header:
     settings: Settings
     status: Status
     reason: str
+    cause: Cause | None
+
+    @property
+    def ending(self) -> Ending:
+        return Ending(self.status, self.reason, self.cause)
 
 
 def create(
     db: Db, job: JobName, goal: str, root: Path, folder: RunFolder, settings: Settings
 ) -> None:
     db.execute(
-        "INSERT INTO run VALUES (?, ?, ?, ?, ?, ?, ?, 'interrupted', 'not started yet')",
+        "INSERT INTO run (job, goal, created_at, root, folder, seal, settings, status, reason)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, 'interrupted', 'not started yet')",
         (job, goal, now(), str(root), str(folder.path), folder.identity(), settings.to_json()),
     )
 
 
 def header(db: Db) -> Header:
-    job, goal, created_at, root, folder, identity, settings, status, reason = db.execute(
-        "SELECT job, goal, created_at, root, folder, seal, settings, status, reason FROM run"
+    job, goal, created_at, root, folder, identity, settings, status, reason, cause = db.execute(
+        "SELECT job, goal, created_at, root, folder, seal, settings, status, reason, cause FROM run"
     ).fetchone()
     stored = Settings.from_json(settings)
-    return Header(job, goal, created_at, root, folder, identity, stored, Status(status), reason)
+    ending = Status(status), reason, cause and Cause(cause)
+    return Header(job, goal, created_at, root, folder, identity, stored, *ending)
 
 
 def has_started(db: Db) -> bool:
@@ -57,8 +64,8 @@ def set_settings(db: Db, settings: Settings) -> None:
     db.execute("UPDATE run SET settings = ?", (settings.to_json(),))
 
 
-def set_status(db: Db, status: Status, reason: str = "") -> None:
-    db.execute("UPDATE run SET status = ?, reason = ?", (status, reason))
+def set_status(db: Db, status: Status, reason: str = "", cause: Cause | None = None) -> None:
+    db.execute("UPDATE run SET status = ?, reason = ?, cause = ?", (status, reason, cause))
 
 
 def set_goal(db: Db, goal: str) -> None:

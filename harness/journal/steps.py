@@ -2,10 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from harness.core.plan import Plan
-from harness.core.states import SCREENED_OUT, StepState
+from harness.core.states import Cause, StepState
 from harness.journal.database import Db, to_json
 
 
@@ -28,6 +28,7 @@ class Step(NamedTuple):
     skipped_by: int | None = None
     redo: int | None = None
     asked: int = 0
+    cause: Cause | None = None
 
     @property
     def role(self) -> str:
@@ -37,7 +38,7 @@ class Step(NamedTuple):
     @property
     def screened_out(self) -> bool:
         """Whether it was skipped by screening, whose criterion and evidence are its `reason`."""
-        return self.state == StepState.SKIPPED and self.reason.startswith(SCREENED_OUT)
+        return self.cause == Cause.SCREENED_OUT
 
     def due(self, questions: int) -> bool:
         """Whether it waits for its first attempt, a redo, or a question asked since.
@@ -51,7 +52,7 @@ class Step(NamedTuple):
 
 _SELECT = (
     "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
-    " asked FROM steps"
+    " asked, cause FROM steps"
 )
 _STATES = {state.value: state for state in StepState}  # Several times quicker than the enum's call.
 _MOST_READ_SINGLY = 500  # Beyond that, reading them all is quicker.
@@ -63,12 +64,13 @@ IDLE_STATE = (
 
 
 def _select(db: Db, clause: str, *values: object) -> list[Step]:
-    return [
-        Step(id, source, title, _tags(tags), _STATES[state], reason, found, n, bool(begun), *rest)
-        for id, source, title, tags, state, reason, found, n, begun, *rest in db.execute(
-            f"{_SELECT} {clause}", values
-        )
-    ]
+    return [_step(*row) for row in db.execute(f"{_SELECT} {clause}", values)]
+
+
+def _step(id: str, source: str, title: str, tags: str, state: str, *rest: Any) -> Step:
+    reason, findings, attempts, begun, skipped_by, redo, asked, cause = rest
+    progress = (findings, attempts, bool(begun), skipped_by, redo, asked, cause and Cause(cause))
+    return Step(id, source, title, _tags(tags), _STATES[state], reason, *progress)
 
 
 def _tags(stored: str) -> tuple[str, ...]:
@@ -179,10 +181,10 @@ def counts(db: Db) -> dict[StepState, int]:
     return {state: found.get(state, 0) for state in StepState}
 
 
-def settled(db: Db) -> list[tuple[str, str, str]]:
-    """Each step's id, state and reason, with a running step in the state that it came from."""
+def settled(db: Db) -> list[tuple[str, str, str | None]]:
+    """Each step's id, state and cause, with a running step in the state that it came from."""
     state = f"CASE state WHEN 'running' THEN {IDLE_STATE} ELSE state END"
-    return db.execute(f"SELECT id, {state}, reason FROM steps").fetchall()
+    return db.execute(f"SELECT id, {state}, cause FROM steps").fetchall()
 
 
 def insert(db: Db, steps: Iterable[Step]) -> None:
@@ -215,11 +217,11 @@ def put_last(db: Db, ids: Sequence[str]) -> None:
 def set_skipped(db: Db, skipped: Mapping[str, int]) -> None:
     """Skip these steps, each by its instruction, and no others."""
     db.execute(
-        "UPDATE steps SET state = 'pending', reason = '', skipped_by = NULL"
+        "UPDATE steps SET state = 'pending', reason = '', cause = NULL, skipped_by = NULL"
         " WHERE skipped_by IS NOT NULL"
     )
     db.executemany(
-        "UPDATE steps SET state = ?, reason = ?, skipped_by = ?, redo = NULL"
+        "UPDATE steps SET state = ?, reason = ?, cause = NULL, skipped_by = ?, redo = NULL"
         " WHERE id = ? AND state = 'pending'",
         ((StepState.SKIPPED, f"instruction #{by}", by, id) for id, by in skipped.items()),
     )

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from harness.core.states import StepState
+from harness.core.states import Cause, StepState
 from harness.core.text import one_line
 from harness.journal import audit
 from harness.journal.database import Db, to_json
@@ -146,15 +146,17 @@ def withdraw_requests(db: Db, step: str) -> None:
         "SELECT id FROM approvals WHERE answer IS NULL AND kind != 'outcome' AND step = ?", (step,)
     ).fetchall()
     for [id] in found:
-        audit.answer(db, id, "withdrawn", "the host", "the action can no longer be taken")
+        audit.withdraw(db, id, "the action can no longer be taken")
 
 
-def reset(db: Db, step: str, state: StepState, reason: str = "") -> None:
+def reset(
+    db: Db, step: str, state: StepState, reason: str = "", cause: Cause | None = None
+) -> None:
     """Set a step's state from outside an attempt. Its next attempt is a new one."""
     db.execute(
-        "UPDATE steps SET state = ?, reason = ?, begun = 0, redo = NULL"
+        "UPDATE steps SET state = ?, reason = ?, cause = ?, begun = 0, redo = NULL"
         " WHERE id = ? AND skipped_by IS NULL",
-        (state, reason, step),
+        (state, reason, cause, step),
     )
 
 

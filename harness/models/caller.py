@@ -16,7 +16,7 @@ from harness.core.states import Ending, Halt, Parked, Status
 from harness.core.text import count
 from harness.events import Notice
 from harness.gate.effects import Spend
-from harness.gate.gate import POLICY, Action, Gate
+from harness.gate.gate import Action, Gate
 from harness.gate.grants import largest_spend
 from harness.journal import audit
 from harness.journal.steps import Step
@@ -197,7 +197,7 @@ class Admission:
         """Whether there is a person to ask, who has not said no to a large call already."""
         if self._current.policy == "deny":
             return False
-        return await self._journal.read(audit.denied_by, _TOOL) <= {POLICY}
+        return not await self._journal.read(audit.denied_by_a_person, _TOOL)
 
     @property
     def _window_for_turns(self) -> int:

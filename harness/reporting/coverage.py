@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from harness.core.documents import ABSTRACT_ONLY
-from harness.core.states import AWAITS_REVIEW, Ending, Status, StepState
+from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count
 from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
@@ -48,7 +48,7 @@ def opening(
     flaws = [f"{number:,} {what}" for what, number in lacking.items() if number]
     if left:
         how = _CUT_SHORT.get(ending.status, "ended")
-        if ending.reason == AWAITS_REVIEW:
+        if ending.cause == Cause.AWAITS_REVIEW:
             how = "held for you to review the plan"
         headline = f"Partial: {how} after {share}"
         if again := sum(step.state == StepState.DONE for step in left):

@@ -7,10 +7,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.core.current import Current
-from harness.core.documents import NOT_RETRIEVED, Gone, Unreadable
+from harness.core.documents import Gone, NotRetrieved, Unreadable
 from harness.core.folder import RunFolder
 from harness.core.questions import Question
-from harness.core.states import Ending, Outcome, Status, StepState
+from harness.core.states import Cause, Ending, Outcome, Status, StepState
 from harness.core.text import count
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
@@ -173,10 +173,10 @@ class ResearchJob:
                 journal.add(attempts.void, step.id)
             elif step.state == StepState.DONE:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
-            reason = str(error)
-            if attempt.settings.screen and isinstance(error, Unreadable):
-                reason = f"{NOT_RETRIEVED}: {reason.removeprefix(f'{NOT_RETRIEVED}: ')}"
-            return Outcome(StepState.FAILED, reason, of_failure(step, reason))
+            reason, cause = str(error), None
+            if isinstance(error, Unreadable if attempt.settings.screen else NotRetrieved):
+                reason, cause = f"not retrieved: {error}", Cause.NOT_RETRIEVED
+            return Outcome(StepState.FAILED, reason, of_failure(step, reason), cause=cause)
 
     async def conclude(self, early: Ending | None) -> Ending:
         journal = self._journal
@@ -252,7 +252,7 @@ class ResearchJob:
             from harness.research.literature.screening import rejection
 
             if why := await rejection(model, self._journal, attempt, text):
-                return Outcome(StepState.SKIPPED, why)
+                return Outcome(StepState.SKIPPED, why, cause=Cause.SCREENED_OUT)
             read = await self._read_by(model, attempt, text, questions)
             answers, gaps = read.answers, read.gaps
             if read.earlier_models:

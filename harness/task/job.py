@@ -15,7 +15,7 @@ from harness.core.states import Ending, Halt, Outcome, Status, StepState
 from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
-from harness.gate.gate import POLICY, Gate
+from harness.gate.gate import Gate
 from harness.journal import audit, drafts, edits, log, runs, steps, turns
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
@@ -262,9 +262,7 @@ def _retry_denied(db: Db, permissions: str) -> None:
     afresh = {edit.step for edit in edits.everything(db) if edit.state == "undone"}
     risky = afresh & {turn.step for turn in turns.lasting(db)}
     denied = {turn.step for turn in turns.denied(db)} - risky
-    denied -= {
-        row.step for row in audit.rows(db) if row.granted is False and row.decided_by != POLICY
-    }
+    denied -= audit.steps_denied_by_a_person(db)
     again = [
         step.id
         for step in steps.in_plan_order(db)

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path, PurePath
 
 from harness.changes.diff import FileChange, change_diff, merged, name_in_diff
-from harness.core.states import StepState
+from harness.core.states import Cause, StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
 from harness.gate import paths
@@ -21,8 +21,6 @@ from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import contents, drafts, history
 from harness.task.history import FileHistory
-
-UNDONE = "undone by"
 
 _CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".bats", ".jq", ".awk")
 # What a test runner runs without its being named in the command.
@@ -59,7 +57,7 @@ class StepSummary:
         match self.step.state:
             case _ if self.review and self.review.verb == "rejected" and not self.step.begun:
                 return "rejected"
-            case _ if self.step.reason.startswith(UNDONE) and not self.step.begun:
+            case _ if self.step.cause == Cause.UNDONE and not self.step.begun:
                 return "undone"
             case StepState.DONE:
                 return "changed" if self.files else "unchanged"

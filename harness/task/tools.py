@@ -13,7 +13,7 @@ from harness.core.settings import Policy
 from harness.core.states import Parked
 from harness.core.text import count, one_line
 from harness.events import UserAsked
-from harness.gate.gate import POLICY, Action
+from harness.gate.gate import Action
 from harness.journal import audit, log, queue, runs, turns
 from harness.journal.audit import Request, RequestState
 from harness.journal.database import Db
@@ -120,9 +120,8 @@ def _ask(db: Db, action: Action, operation: str, policy: Policy) -> RequestState
     id = audit.ask(db, Request("question", step, action.tool, action.summary, detail), key)
     log.append(db, UserAsked(id, action.summary, step=step))
     if policy != "deny":
-        return RequestState(id, "", None, "", "")
-    audit.answer(db, id, "denied", POLICY, _NOBODY)
-    return RequestState(id, "", "denied", POLICY, _NOBODY)
+        return RequestState(id, "")
+    return audit.deny_by_policy(db, id, _NOBODY)
 
 
 MAX_STEPS = 500  # In one call.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from harness.core.folder import RunFolder
 from harness.core.plan import REPAIR
-from harness.core.states import Ending, Status, StepState
+from harness.core.states import Cause, Status, StepState
 from harness.core.text import count
 from harness.engine.job import Record
 from harness.events import Notice
@@ -18,7 +18,6 @@ from harness.journal.edits import Edit
 from harness.journal.writer import Journal
 from harness.task import ending, history, report
 from harness.task.restore import Restored, Restorer
-from harness.task.summary import UNDONE
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,14 +58,14 @@ def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], 
         turns.withdraw_requests(db, step)
         # `resume` would start a pending step afresh, and repeat what could not be undone.
         if step in with_lasting:
-            reason = f"{UNDONE} {by}, but for its lasting effects; a redo would repeat those"
-            turns.reset(db, step, StepState.FAILED, reason)
+            reason = f"undone by {by}, but for its lasting effects; a redo would repeat those"
+            turns.reset(db, step, StepState.FAILED, reason, Cause.UNDONE)
         else:
-            turns.reset(db, step, StepState.PENDING, f"{UNDONE} {by}")
+            turns.reset(db, step, StepState.PENDING, f"undone by {by}", Cause.UNDONE)
             if step in repairs:
                 ending.withdraw(db)
     runs.set_fact(db, "late_checks", [])
-    runs.set_status(db, Status.UNDONE, f"edits were {UNDONE} {by}")
+    runs.set_status(db, Status.UNDONE, f"edits were undone by {by}")
 
 
 def missing(record: Record) -> list[str]:
@@ -105,4 +104,4 @@ async def _log_and_report(
     refused = f"; refused {restored.refusal}" if restored.refused else ""
     journal.emit(Notice(f"{what} {count(len(restored.files), 'file')}{refused}"))
     header = await journal.write(runs.header)
-    await report.write(journal, folder, root, Ending(header.status, header.reason))
+    await report.write(journal, folder, root, header.ending)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness import Run, Settings, StepState, UsageError
-from harness.core.states import AWAITS_REVIEW
+from harness.core.states import Cause
 from tests.models.server import Say, Server
 from tests.task import kit
 from tests.task.agent.kit import FIX, fake
@@ -99,7 +99,7 @@ def test_steps_that_a_kill_left_unseen_still_wait_for_a_person(config):
         died = subprocess.run([sys.executable, "-c", _DIES_AFTER_THE_MERGE, run.folder.path])
         assert (died.returncode, len(waiting(run))) == (-signal.SIGKILL, 3)
         held = finish(run)
-        assert (held.reason, [s.attempts for s in held.steps]) == (AWAITS_REVIEW, [1, 0, 0, 0])
+        assert (held.cause, [s.attempts for s in held.steps]) == (Cause.AWAITS_REVIEW, [1, 0, 0, 0])
         assert "S04 Tidy up" in run.folder.plan.read_text()
         assert finish(run).status == "candidate_ready"
 
@@ -177,7 +177,7 @@ def test_a_file_that_the_model_names_widens_no_grant(project):
 def test_another_agent_does_the_steps_that_the_model_proposed(config):
     with model(Look=[("propose_steps", {"steps": STEPS[:1]})]) as server:
         run = split(server, agent=fake([FIX]), allow=("agent:*", "write:{file}"))
-        assert finish(run).reason == AWAITS_REVIEW
+        assert finish(run).cause == Cause.AWAITS_REVIEW
 
     finish(run)
 

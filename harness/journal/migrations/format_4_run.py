@@ -1,3 +1,47 @@
 """Format 4: the run, its steps and its decisions."""
 
-STEPS = ()
+# Earlier formats had only the sentences that were shown, so the causes are read from those.
+_CAUSES = "".join(
+    f"""
+    ALTER TABLE {table} ADD COLUMN cause TEXT;
+    UPDATE {table} SET cause = CASE
+        WHEN state = 'skipped_by_instruction' AND reason GLOB 'screened out*' THEN 'screened_out'
+        WHEN state = 'failed' AND reason GLOB 'not retrieved*' THEN 'not_retrieved'
+        WHEN state != 'done' AND reason GLOB 'undone by *' THEN 'undone'
+        WHEN state = 'failed' AND instr(reason, 'nobody is there to ask; it needs ')
+            THEN 'needs_grant'
+    END WHERE reason != '';
+    """
+    for table in ("steps", "attempts")
+)
+
+_RUN_CAUSE = """
+ALTER TABLE run ADD COLUMN cause TEXT;
+UPDATE run SET cause = CASE
+    WHEN reason GLOB 'the model has proposed steps; read or edit them*' THEN 'awaits_review'
+    WHEN status = 'blocked' AND reason GLOB '[0-9]* request* left open for a person*'
+        THEN 'requests_open'
+END;
+"""
+
+# Only a grant was named with a colon. What a flag granted was never put to a person.
+_DECIDERS = """
+ALTER TABLE approvals ADD COLUMN decider TEXT;
+CREATE INDEX approvals_by_step ON approvals (step);
+DROP TRIGGER approvals_answered_once;
+UPDATE approvals SET decider = CASE
+    WHEN answer = 'withdrawn' THEN 'host'
+    WHEN decided_by = '--approvals deny' THEN 'policy'
+    WHEN answer != 'granted' THEN 'person'
+    WHEN trim(substr(decided_by, 1, instr(decided_by, ':') - 1))
+        IN ('write', 'read', 'net', 'net-write', 'spend', 'shell', 'tool', 'agent') THEN 'grant'
+    WHEN decided_by GLOB '--*' OR id NOT IN (
+        SELECT json_extract(data, '$.id') FROM events WHERE event = 'approval_requested'
+    ) THEN 'flag'
+    ELSE 'person'
+END WHERE answer IS NOT NULL;
+CREATE TRIGGER approvals_answered_once BEFORE UPDATE ON approvals WHEN old.answer IS NOT NULL
+    BEGIN SELECT RAISE(ABORT, 'an approval is answered once'); END;
+"""
+
+STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS)

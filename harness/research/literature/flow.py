@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from harness.core.documents import NOT_RETRIEVED, KnownWorks
-from harness.core.states import SCREENED_OUT, Ending, Status, StepState
+from harness.core.documents import KnownWorks
+from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count, one_line
 from harness.journal import corrections, literature, runs, steps
 from harness.journal.database import Db
@@ -87,21 +87,21 @@ def count_flow(db: Db) -> Flow | None:
     others: Counter[str] = Counter()
     screened_out: Counter[str] = Counter()
     excluded: Counter[str] = Counter()
-    for id, state, reason in steps.settled(db):
-        if state == StepState.SKIPPED and reason.startswith(SCREENED_OUT):
+    for id, state, cause in steps.settled(db):
+        if cause == Cause.SCREENED_OUT:
             screened_out[one_line(rejected_by[id])] += 1
         elif id in exclusions:
             by_reason = excluded if state == StepState.DONE else screened_out
             by_reason[f"{exclusions[id]} (by a person)"] += 1
-        elif state == StepState.FAILED and reason.startswith(NOT_RETRIEVED):
-            others[NOT_RETRIEVED] += 1
+        elif state == StepState.FAILED and cause == Cause.NOT_RETRIEVED:
+            others[Cause.NOT_RETRIEVED] += 1
         else:
             others[state] += 1
     return Flow(
         duplicates=len(literature.duplicates(db)),
         screened_out=dict(screened_out.most_common()),
         skipped=others[StepState.SKIPPED],
-        not_retrieved=others[NOT_RETRIEVED],
+        not_retrieved=others[Cause.NOT_RETRIEVED],
         failed=others[StepState.FAILED],
         not_reached=others[StepState.PENDING],
         excluded=dict(excluded.most_common()),

@@ -11,7 +11,7 @@ from harness.core.current import Current
 from harness.core.documents import Document, Work
 from harness.core.plan import reversed_instructions
 from harness.core.settings import Settings
-from harness.core.states import SCREENED_OUT, StepState
+from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
@@ -175,7 +175,7 @@ def _checked(
     evidence = _evidence(str(given.get("quote") or ""), document, work)
     if not evidence:
         return Screening("doubt", reason="the quote against it is not in the source")
-    return Screening("out", criterion, f"{SCREENED_OUT} by “{one_line(criterion)}”: {evidence}")
+    return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {evidence}")
 
 
 def _evidence(claimed: str, document: Document, work: Work | None) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from harness.core.current import Current
 from harness.core.plan import Operation
 from harness.core.questions import Question
-from harness.core.states import Ending, Halt, Parked, Status
+from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
 from harness.journal import literature, queue, runs
@@ -71,7 +71,7 @@ class Finder:
         if not self.has_work:
             return None
         left_open = f"1 request left open for a person: {self._request}"
-        return self._current.ending or Ending(Status.BLOCKED, left_open)
+        return self._current.ending or Ending(Status.BLOCKED, left_open, Cause.REQUESTS_OPEN)
 
     def advance(self) -> bool:
         """Start or cancel a round as is due, and say whether the run must wait for searches."""
