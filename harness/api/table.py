@@ -12,7 +12,7 @@ from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught
-from harness.journal import log, queue
+from harness.journal import log, queue, rankings
 from harness.journal.database import Db
 
 
@@ -97,12 +97,10 @@ class TableClient(RunClient):
 
     def taught(self, receipt: Corrected, timeout: float = 5) -> list[ColumnTaught]:
         """What a correction changed in its columns, once a live loop has ranked them again."""
-        from harness.research.offline import examples
-
         waited = Stopwatch()
         while self.alive and waited.elapsed() < timeout:
             with self._reading() as db:
-                if not examples.untaught(db):
+                if not rankings.untaught(db):
                     break
             time.sleep(POLL_SECONDS)
         return [event for event in self.events(receipt.seq) if isinstance(event, ColumnTaught)]

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Literal
+from typing import Any, Literal
 
 from harness.core.documents import Document
 from harness.core.plan import Plan
@@ -16,17 +17,6 @@ from harness.journal.database import Db, to_json
 
 Author = Literal["offline", "model", "person"]
 MODEL_JOINER = " and "
-_KEPT_WITH_ANSWER = (
-    "quote",
-    "locator",
-    "score",
-    "claim",
-    "start",
-    "end",
-    "value",
-    "sure",
-    "alternative",
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +69,7 @@ class Answer:
 class Reading:
     """The answer that counts for a step and a question, with how it came about.
 
-    Once it is `ranked` with the other sources, its findings are those that `findings` gives.
+    Its findings are not loaded with it: `findings` gives those of many readings, in their order.
     """
 
     step: str
@@ -90,7 +80,6 @@ class Reading:
     source_hash: str
     document: str
     answer: Answer
-    ranked: bool
     gaps: str
 
     @property
@@ -146,34 +135,28 @@ def store_answers(
         (source_hash, document, step, attempt.number),
     )
     for answer in answers:
-        found = [[getattr(f, name) for name in _KEPT_WITH_ANSWER] for f in answer.findings]
         db.execute(
-            "INSERT INTO answers (step, question, attempt, answer, rejected, findings,"
-            " rejected_quotes, skimmed) VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO answers (step, question, attempt, answer, rejected, rejected_quotes,"
+            " skimmed) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
                 step,
                 answer.question,
                 attempt.number,
                 answer.answer,
                 answer.rejected,
-                to_json(found),
                 to_json(answer.rejected_quotes),
                 answer.skimmed,
             ),
         )
+        _insert_findings(db, answer.findings, {(step, answer.question): attempt.number})
 
 
-def readings(
-    db: Db, step: str | None = None, *, with_findings: bool = True, plan: Plan | None = None
-) -> list[Reading]:
-    """The latest answers to the questions as the plan words them, by step.
-
-    Offline, their findings are the provisional ones. `plan` is the stored one, unless it is given.
-    """
+def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> list[Reading]:
+    """The latest answers to the questions as `plan`, or else the stored plan, words them."""
     columns = (plan or queue.plan(db)).columns
     cursor = db.execute(
         "SELECT answers.step, source, revision, model, source_hash, document, question, answer,"
-        " rejected, rejected_quotes, skimmed, ranked, answers.findings, attempt,"
+        " rejected, rejected_quotes, skimmed, attempt,"
         " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
         " JOIN attempts ON attempts.step = answers.step AND number = attempt"
         " JOIN steps ON id = answers.step"
@@ -187,16 +170,10 @@ def readings(
         for row in cursor
         if (column := columns.get(row["question"])) and column.was_worded_so(row["revision"])
     }
-    return [_reading(row, with_findings) for row in latest.values()]
+    return [_reading(row) for row in latest.values()]
 
 
-def _reading(row: sqlite3.Row, with_findings: bool) -> Reading:
-    place = {name: row[name] for name in ("question", "step", "source", "document")}
-    place["by"] = "model" if row["model"] else "offline"
-    found = tuple(
-        Finding(**place, **dict(zip(_KEPT_WITH_ANSWER, kept, strict=False)))  # Format 1 has fewer.
-        for kept in (json.loads(row["findings"]) if with_findings else ())
-    )
+def _reading(row: sqlite3.Row) -> Reading:
     rejected = tuple(json.loads(row["rejected_quotes"])) if row["rejected"] else ()
     return Reading(
         step=row["step"],
@@ -207,9 +184,8 @@ def _reading(row: sqlite3.Row, with_findings: bool) -> Reading:
         source_hash=row["source_hash"],
         document=row["document"],
         answer=Answer(
-            row["question"], found, row["answer"], row["rejected"], rejected, bool(row["skimmed"])
+            row["question"], (), row["answer"], row["rejected"], rejected, bool(row["skimmed"])
         ),
-        ranked=bool(row["ranked"]),
         gaps=row["gaps"],
     )
 
@@ -245,36 +221,62 @@ def source_hashes(db: Db) -> dict[str, str]:
     return dict(db.execute(query))
 
 
-def store_findings(
-    db: Db, findings: Sequence[Finding], read: Iterable[Reading], question: str | None = None
+def findings(db: Db, read: Iterable[Reading]) -> list[Finding]:
+    """The findings of these readings: as they were last ranked, or else as their step made them."""
+    readings = {(r.step, r.answer.question, r.attempt): r for r in read}
+    steps = {step for step, _, _ in readings}
+    if len(steps) == 1:  # One row of a large table is read without the rest.
+        rows = db.execute("SELECT * FROM findings WHERE step = ? ORDER BY id", [*steps])
+    else:
+        rows = db.execute("SELECT * FROM findings ORDER BY id")
+    return [_finding(readings[row[1:4]], row[4:]) for row in rows if row[1:4] in readings]
+
+
+def _finding(reading: Reading, row: Sequence[Any]) -> Finding:
+    quote, locator, score, claim, start, end, value, sure, alternative = row
+    return Finding(
+        question=reading.answer.question,
+        step=reading.step,
+        source=reading.source,
+        quote=quote,
+        locator=locator,
+        score=score,
+        claim=claim,
+        document=reading.document,
+        start=start,
+        end=end,
+        value=value,
+        sure=bool(sure),
+        alternative=bool(alternative),
+        by="model" if reading.model else "offline",
+    )
+
+
+def replace_findings(db: Db, read: Iterable[Reading], ranked: Iterable[Finding]) -> None:
+    """Store what a ranking made of these readings, in place of the findings that they had."""
+    attempts = {(r.step, r.answer.question): r.attempt for r in read}
+    db.executemany(
+        "DELETE FROM findings WHERE step = ? AND question = ? AND attempt = ?",
+        ((*cell, attempt) for cell, attempt in attempts.items()),
+    )
+    _insert_findings(db, ranked, attempts)
+
+
+def _insert_findings(
+    db: Db, found: Iterable[Finding], attempts: Mapping[tuple[str, str], int]
 ) -> None:
-    """Replace the ranked findings of one question or of all, and each step's count of sure ones."""
-    db.execute("DELETE FROM findings WHERE ?1 IS NULL OR question = ?1", (question,))
-    db.executemany(
-        f"INSERT INTO findings VALUES (NULL{', ?' * len(Finding.__slots__)})",
-        map(attrgetter(*Finding.__slots__), findings),
+    own = attrgetter(
+        "quote", "locator", "score", "claim", "start", "end", "value", "sure", "alternative"
     )
-    # An answer to an earlier wording may count again one day, and must not take these for its own.
-    marked = "SELECT step, question, attempt FROM answers WHERE ranked"
-    before = set(db.execute(f"{marked} AND (?1 IS NULL OR question = ?1)", (question,)))
-    now = {(r.step, r.answer.question, r.attempt) for r in read}
-    db.executemany(
-        "UPDATE answers SET ranked = ? WHERE step = ? AND question = ? AND attempt = ?",
-        ((key in now, *key) for key in before ^ now),
-    )
-    if question is None:
-        db.execute(
-            "UPDATE steps SET findings = (SELECT count(*) FROM findings WHERE step = id AND sure)"
-        )
+    rows = ((f.step, f.question, attempts[f.step, f.question], *own(f)) for f in found)
+    db.executemany(f"INSERT INTO findings VALUES (NULL{', ?' * 12})", rows)
 
 
-def findings(db: Db, step: str | None = None) -> list[Finding]:
-    """The findings of one step or of all, as they were last ranked."""
-    query = f"SELECT * FROM findings {'WHERE step = ?' if step else ''} ORDER BY position"
-    return [
-        Finding(*fields, sure=bool(sure), alternative=bool(alternative), by=by)  # type: ignore[misc]
-        for _, *fields, sure, alternative, by in db.execute(query, (step,) if step else ())
-    ]
+def recount(db: Db, ranked: Iterable[Finding]) -> None:
+    """Set each step's count of sure findings, from those of the whole run."""
+    counts = Counter(finding.step for finding in ranked if finding.sure)
+    db.execute("UPDATE steps SET findings = 0")
+    db.executemany("UPDATE steps SET findings = ?2 WHERE id = ?1", counts.items())
 
 
 def mark_surveyed(db: Db, step: str, document: str) -> None:

@@ -1,8 +1,9 @@
 """The research job: a step reads one source, and an ending ranks, reports and verifies."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -16,86 +17,24 @@ from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
-from harness.gate.wording import plain_reason
-from harness.journal import attempts, evidence, followups, queue, steps
+from harness.journal import attempts, evidence, followups, queue, rankings, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.evidence import Answer, Finding, Reading
+from harness.journal.evidence import Finding, Reading
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.models.messages import ModelError
-from harness.reporting import markdown
-from harness.reporting.blocks import Block, Bullets, Faint, Heading, Line, Paragraph, Strong
 from harness.reporting.coverage import some
-from harness.research import order
+from harness.research import notes, order
 from harness.research.followup.answering import Answerer
-from harness.research.literature import flow as search_report
-from harness.research.literature import screening
+from harness.research.literature import flow, screening
 from harness.research.literature.search import Finder
-from harness.research.offline import examples, researcher
+from harness.research.offline import researcher
 from harness.research.report import publish, verify
 from harness.research.table import findings
 from harness.research.table.findings import Evidence
 from harness.research.table.teaching import Teacher
-
-_PROVISIONAL = "Provisional: the report ranks all sources together."
-
-
-def of_reading(
-    step: Step,
-    questions: Sequence[Question],
-    answers: Sequence[Answer],
-    readers: Mapping[str, str | None],
-) -> str:
-    """Write the note on a source. `readers` has the model that read for each question, or None."""
-    blocks = _head(step)
-    for model in dict.fromkeys(readers.values()):
-        how = f"Read by {model}." if model else _PROVISIONAL
-        own = [question for question, reader in readers.items() if reader == model]
-        if len(own) < len(readers):
-            how = f"{', '.join(own)}: {how}"
-        blocks.append(Paragraph(Faint(how)))
-    by_question = {answer.question: answer for answer in answers}
-    for question in questions:
-        if answer := by_question.get(question.id):
-            blocks += [
-                Heading(f"{question.id}. {question.text}"),
-                *_answer(answer),
-                *_rejected(answer),
-            ]
-    return markdown.render(blocks)
-
-
-def of_failure(step: Step, reason: str) -> str:
-    return markdown.render([*_head(step), Paragraph(f"Failed: {plain_reason(reason)}")])
-
-
-def _head(step: Step) -> list[Block]:
-    return [Heading(f"{step.id} {step.title}", 1), Paragraph(f"Source: {step.source}")]
-
-
-def _rejected(answer: Answer) -> list[Block]:
-    if not answer.rejected_quotes:
-        return []
-    heading = f"Rejected, as not in the source or too short: {count(answer.rejected, 'quote')}"
-    return [Paragraph(Faint(heading)), Bullets([f"“{quote}”" for quote in answer.rejected_quotes])]
-
-
-def _answer(answer: Answer) -> list[Block]:
-    items: list[Line] = [
-        f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
-    ]
-    if not items and not answer.answer and not answer.rejected and answer.skimmed:
-        return [Paragraph("Nothing found in the part skimmed.")]
-    if items and answer.answer:
-        return [Paragraph(Strong(answer.answer)), Bullets(items)]
-    if items:
-        return [Bullets(items)]
-    if answer.answer or answer.rejected:
-        return [Paragraph(f"Unsupported by any quote: {answer.answer or 'no answer'}")]
-    return [Paragraph("Nothing found.")]
-
 
 if TYPE_CHECKING:
     from harness.research.model.reading import ModelReader, SourceAnswers, Twins
@@ -176,7 +115,7 @@ class ResearchJob:
             reason, cause = str(error), None
             if isinstance(error, Unreadable if attempt.settings.screen else NotRetrieved):
                 reason, cause = f"not retrieved: {error}", Cause.NOT_RETRIEVED
-            return Outcome(StepState.FAILED, reason, of_failure(step, reason), cause=cause)
+            return Outcome(StepState.FAILED, reason, notes.of_failure(step, reason), cause=cause)
 
     async def conclude(self, early: Ending | None) -> Ending:
         journal = self._journal
@@ -196,7 +135,7 @@ class ResearchJob:
         ending = (
             early
             or self._finder.early_ending
-            or await journal.read(search_report.ending, strict)
+            or await journal.read(flow.ending, strict)
             or _ending(await journal.read(steps.counts), strict)
         )
         await self._publish(ending, collected)
@@ -213,7 +152,7 @@ class ResearchJob:
     def must_conclude_again(self, db: Db) -> bool:
         if self._finder.is_due:
             return True
-        return verify.is_outdated(db) or bool(examples.untaught(db) or followups.waiting(db))
+        return verify.is_outdated(db) or bool(rankings.untaught(db) or followups.waiting(db))
 
     async def close(self) -> None:
         await self._finder.aclose()
@@ -249,9 +188,7 @@ class ResearchJob:
         )
         gaps, read_by = "", attempt.settings.model
         if model := self._models.caller(attempt.settings):
-            from harness.research.literature.screening import rejection
-
-            if why := await rejection(model, self._journal, attempt, text):
+            if why := await screening.rejection(model, self._journal, attempt, text):
                 return Outcome(StepState.SKIPPED, why, cause=Cause.SCREENED_OUT)
             read = await self._read_by(model, attempt, text, questions)
             answers, gaps = read.answers, read.gaps
@@ -266,7 +203,7 @@ class ResearchJob:
         everything = [reading.answer for reading in earlier] + answers
         readers = {reading.answer.question: reading.model for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
-        note = of_reading(step, asked, everything, readers)
+        note = notes.of_reading(step, asked, everything, readers)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 
@@ -276,7 +213,7 @@ class ResearchJob:
 
 
 def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], list[Reading], str]:
-    """A done step's text, its open questions, the readings that stay, and what is amiss in them."""
+    """Return a done step's text, its open questions, its other readings, and their problem."""
     step, plan = attempt.step, attempt.plan
     source_hash, hash = evidence.latest_text(db, step.id)
     revisions = steps.worked_under(db, step.id)[step.id]
@@ -290,7 +227,13 @@ def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], l
         behind = {reading.attempt for reading in kept}
         reason = next((each.reason for each in past if each.number in behind and each.reason), "")
     text = SourceText(source_hash, hash, evidence.document(db, hash))
+    kept = [_with_findings(db, reading) for reading in kept]
     return text, [question for question in plan.questions if question.id in left], kept, reason
+
+
+def _with_findings(db: Db, reading: Reading) -> Reading:
+    found = tuple(evidence.findings(db, [reading]))
+    return replace(reading, answer=replace(reading.answer, findings=found))
 
 
 def _is_refresh(db: Db, step: Step) -> bool:

@@ -104,7 +104,7 @@ def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation])
     verbs = {operation.verb for operation in operations}
     if verbs.isdisjoint({"ask", "unskim"}):
         return situation
-    readings = evidence.readings(db, with_findings=False) if "unskim" in verbs else []
+    readings = evidence.readings(db) if "unskim" in verbs else []
     skimmed = frozenset((r.step, r.answer.question) for r in readings if r.answer.skimmed)
     return replace(situation, skims=runs.header(db).settings.skim, skimmed=skimmed)
 

@@ -1,3 +1,109 @@
-"""Format 4: the table and its report."""
+"""Format 4: findings are stored once, and rankings and the written report have tables."""
 
-STEPS = ()
+import json
+import sqlite3
+from typing import Any
+
+_TABLES = """
+ALTER TABLE findings RENAME TO old_findings;
+
+-- The quotes behind an answer. A ranking stores them anew, so that `id` breaks ties in `score`.
+CREATE TABLE findings (
+    id INTEGER PRIMARY KEY, step TEXT NOT NULL, question TEXT NOT NULL, attempt INTEGER NOT NULL,
+    quote TEXT NOT NULL, locator TEXT NOT NULL, score REAL NOT NULL, claim TEXT NOT NULL,
+    start INTEGER NOT NULL, end INTEGER NOT NULL, value TEXT NOT NULL, sure INTEGER NOT NULL,
+    alternative INTEGER NOT NULL
+);
+CREATE INDEX findings_by_answer ON findings (step, question, attempt);
+
+-- `basis` is a hash of what a question's findings were last ranked from. The ranking has learned
+-- from the corrections up to `taught`, and the written answer knows those up to `written_after`.
+CREATE TABLE rankings (
+    question TEXT PRIMARY KEY, basis TEXT NOT NULL DEFAULT '', taught INTEGER NOT NULL DEFAULT 0,
+    written_after INTEGER NOT NULL DEFAULT 0
+);
+
+-- One row, for the research report that was written last. `taught` is JSON, by question.
+CREATE TABLE published (
+    report_hash TEXT NOT NULL, findings_hash TEXT NOT NULL, layout INTEGER NOT NULL,
+    last_correction INTEGER NOT NULL, taught TEXT NOT NULL, followups INTEGER NOT NULL
+);
+"""
+
+# The old table had no attempts: its rows were those of the latest answer that was `ranked`.
+_MOVE_RANKED_FINDINGS = """
+CREATE TEMP TABLE ranked_answers AS
+    SELECT answers.step, question, max(attempt) AS attempt
+    FROM answers JOIN attempts ON attempts.step = answers.step AND number = attempt
+    WHERE ranked AND state = 'done' GROUP BY answers.step, question;
+INSERT INTO findings
+    SELECT position, step, question, attempt, quote, locator, score, claim, start, end, value,
+        sure, alternative
+    FROM old_findings JOIN ranked_answers USING (step, question);
+"""
+
+_DROP_THE_COPIES = """
+DROP TABLE ranked_answers;
+DROP TABLE old_findings;
+ALTER TABLE answers DROP COLUMN findings;
+ALTER TABLE answers DROP COLUMN ranked;
+"""
+
+
+def _move_unranked_findings(db: sqlite3.Connection) -> None:
+    """Give rows to the findings that the other answers kept as JSON."""
+    answers = db.execute(
+        "SELECT step, question, attempt, findings FROM answers"
+        " LEFT JOIN ranked_answers USING (step, question, attempt)"
+        " WHERE ranked_answers.step IS NULL ORDER BY length(step), step, question"
+    )
+    for *answer, findings in answers:
+        for fields in json.loads(findings):
+            if len(fields) == 6:  # Format 1 had no `value`, `sure` or `alternative`.
+                fields += ["", True, False]
+            db.execute(f"INSERT INTO findings VALUES (NULL{', ?' * 12})", (*answer, *fields))
+
+
+def _take_fact(db: sqlite3.Connection, name: str, default: Any) -> Any:
+    row = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
+    db.execute("DELETE FROM facts WHERE name = ?", (name,))
+    return json.loads(row[0]) if row else default
+
+
+def _convert_rankings(db: sqlite3.Connection) -> None:
+    bases, taught = _take_fact(db, "ranked", {}), _take_fact(db, "taught", {})
+    written_after = _take_fact(db, "written_after", 0)
+    # A run of format 1 that was killed as it ended has a basis for answers that are not `ranked`.
+    for [question] in db.execute(
+        "SELECT DISTINCT question FROM answers"
+        " JOIN attempts ON attempts.step = answers.step AND number = attempt WHERE NOT ranked AND"
+        " finished_at > (SELECT coalesce(max(time), '') FROM events WHERE event = 'verification')"
+    ):
+        bases.pop(question, None)
+    for question in bases | taught:
+        row = (question, bases.get(question, ""), taught.get(question, 0), written_after)
+        db.execute("INSERT INTO rankings VALUES (?, ?, ?, ?)", row)
+
+
+def _convert_published(db: sqlite3.Connection) -> None:
+    hashes, known = _take_fact(db, "fingerprints", None), _take_fact(db, "published", {})
+    if hashes:
+        row = (
+            hashes["report.md"],
+            hashes["findings.jsonl"],
+            known.get("layout", 1),
+            known.get("correction", 0),
+            json.dumps(known.get("taught", {})),
+            known.get("followups", 0),
+        )
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+STEPS = (
+    _TABLES,
+    _MOVE_RANKED_FINDINGS,
+    _move_unranked_findings,
+    _convert_rankings,
+    _convert_published,
+    _DROP_THE_COPIES,
+)

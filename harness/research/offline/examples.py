@@ -4,11 +4,10 @@ from dataclasses import dataclass
 
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, runs
+from harness.journal import corrections, evidence
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
 
-_FACT = "taught"
 MOST_EXAMPLES = 200  # More would cost time and teach little.
 
 
@@ -25,22 +24,8 @@ class Example:
     values: tuple[str, ...] = ()
 
 
-def taught(db: Db) -> dict[str, int]:
-    """For each question, the id of the latest correction that its column has learned from."""
-    return dict(runs.fact(db, _FACT, {}))
-
-
-def untaught(db: Db) -> dict[str, int]:
-    """The questions that have corrections still to learn from, each with the latest one's id."""
-    return dict(corrections.last_ids(db).items() - taught(db).items())
-
-
-def mark_taught(db: Db, question: str, correction: int) -> None:
-    runs.set_fact(db, _FACT, taught(db) | {question: correction})
-
-
 def for_question(db: Db, question: Question, up_to: int = corrections.LATEST) -> list[Correction]:
-    """The latest corrections for the question as it is worded, in rows that are read and count."""
+    """The latest corrections to the question as it is worded, skipping unread or excluded rows."""
     given = corrections.in_force(db, up_to=up_to)
     own = [c for c in given.values() if (c.question, c.wording) == (question.id, question.text)]
     return [c for c in own if c.document and (c.step, "") not in given][-MOST_EXAMPLES:]

@@ -8,11 +8,11 @@ from harness.engine.notes import restore_notes
 from harness.journal import steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
+from harness.journal.rankings import Published
 from harness.reporting import records
 from harness.research.report import data, formats
 from harness.research.report import verify as checks
 from harness.research.report.data import Report, build
-from harness.research.report.verify import Published
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, Grid, Row
 from harness.research.table.findings import Evidence
@@ -24,7 +24,14 @@ def write(db: Db, folder: RunFolder, ending: Ending, collected: Evidence) -> Pub
     built = data.build(db, ending, collected)
     write_whole(folder.findings, formats.json_lines(built))
     write_whole(folder.report, formats.as_markdown(built))
-    return Published.of(folder, collected, len(built.followups))
+    return Published(
+        checks.file_hash(folder, folder.report),
+        checks.file_hash(folder, folder.findings),
+        checks.LAYOUT,
+        collected.last_correction,
+        collected.taught,
+        len(built.followups),
+    )
 
 
 __all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "table", "verify"]

@@ -7,9 +7,7 @@ import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
 
 from harness.core.documents import ABSTRACT_ONLY, Work
 from harness.core.folder import RunFolder
@@ -17,20 +15,19 @@ from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.gate import paths
 from harness.gate.inspection import Inspection, written_path
-from harness.journal import corrections, evidence, followups, literature, runs, steps
+from harness.journal import corrections, evidence, followups, literature, rankings, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
+from harness.journal.rankings import Published
 from harness.reporting import coverage, references
 from harness.reporting.markdown import escape, opening
 from harness.research.literature import flow
-from harness.research.offline import examples
 from harness.research.offline.passages import quote
 from harness.research.report.layout import method
 from harness.research.report.table import excerpt
-from harness.research.table.findings import Evidence, as_it_stands
+from harness.research.table.findings import as_it_stands
 from harness.sources.find import is_url
 
-_FACT = "fingerprints"
 LAYOUT = 2  # Raise it when the report words its counts differently.
 _REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
@@ -47,65 +44,43 @@ _SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
 _ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Published:
-    """What the host last wrote: the files' hashes, and what of a person's they take in."""
-
-    hashes: Mapping[str, str]
-    last_correction: int
-    taught: Mapping[str, int]
-    followups: int
-
-    @classmethod
-    def of(cls, folder: RunFolder, collected: Evidence, followups: int) -> Self:
-        return cls(_fingerprints(folder), collected.last_correction, collected.taught, followups)
-
-    def store(self, db: Db) -> None:
-        """Keep it, so that any later edit of the files is noticed."""
-        runs.set_fact(db, _FACT, self.hashes)
-        basis = {"layout": LAYOUT, "correction": self.last_correction, "taught": self.taught}
-        runs.set_fact(db, "published", basis | {"followups": self.followups})
-
-
 def is_outdated(db: Db) -> bool:
     """Whether the report is to be written again, for a correction or a follow-up."""
-    reported = runs.fact(db, "published", {}).get("followups", 0)
-    return _lacks_corrections(db) or followups.count_answered(db) != reported
+    published = rankings.published(db) or Published("", "", LAYOUT, 0, {}, 0)
+    return _lacks_corrections(db, published) or followups.count_answered(db) != published.followups
 
 
-def _lacks_corrections(db: Db) -> bool:
-    """Whether a person has corrected the table, or a column has learned, since the last report."""
-    published = runs.fact(db, "published", {})
-    is_corrected = corrections.last_id(db) > published.get("correction", 0)
-    return bool(is_corrected or examples.taught(db) != published.get("taught", {}))
+def _lacks_corrections(db: Db, published: Published) -> bool:
+    """Whether a person has corrected the table, or a column has learned, since the report."""
+    is_corrected = corrections.last_id(db) > published.last_correction
+    return is_corrected or rankings.taught(db) != published.taught
 
 
-def _fingerprints(folder: RunFolder) -> dict[str, str]:
-    return {
-        path.name: _hash(written_path(folder, path)) for path in (folder.findings, folder.report)
-    }
+def file_hash(folder: RunFolder, file: Path) -> str:
+    return _hash(written_path(folder, file))
 
 
 def written(db: Db, folder: RunFolder) -> list[str]:
     """List what is untrue in report.md and findings.jsonl, as they are on disk."""
-    if (remembered := runs.fact(db, _FACT)) is None:
+    if (published := rankings.published(db)) is None:
         return ["there is no report yet: the run has not reached an ending"]
+    hashes = {folder.findings: published.findings_hash, folder.report: published.report_hash}
     try:
-        changed = [name for name, now in _fingerprints(folder).items() if now != remembered[name]]
+        changed = [file.name for file, then in hashes.items() if file_hash(folder, file) != then]
         with _text(folder, folder.report) as file:
             report = file.read()
         with _text(folder, folder.findings) as lines:
             findings, problems = _parsed(lines)
     except OSError as error:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
-    readings = evidence.readings(db, with_findings=False)
+    readings = evidence.readings(db)
     problems += _not_in_sources(db, findings, readings)
     passages = followups.passages(followups.answered(db))
     problems += _passages_not_in_sources(db, passages)
     problems += _misquoted(report, findings | passages, literature.works_by_step(db))
-    if _lacks_corrections(db):
+    if _lacks_corrections(db, published):
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
-    elif runs.fact(db, "published", {}).get("layout") == LAYOUT:  # Else only its hash can tell.
+    elif published.layout == LAYOUT:  # Else only its hash can tell.
         problems += _miscounted(db, report)
     problems += _misattributed(db, report, readings)
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
@@ -114,7 +89,7 @@ def written(db: Db, folder: RunFolder) -> list[str]:
 def originals(db: Db, root: Path, inspection: Inspection) -> Iterator[str]:
     """The files that are no longer what was read. URLs are not fetched again."""
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
-    gaps = {r.step: r.gaps for r in evidence.readings(db, with_findings=False)} if listed else {}
+    gaps = {r.step: r.gaps for r in evidence.readings(db)} if listed else {}
     for step in steps.in_plan_order(db):
         if step.id not in hashes or gaps.get(step.id, "").startswith(ABSTRACT_ONLY):
             continue

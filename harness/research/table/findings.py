@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from harness.core.documents import Document
 from harness.core.plan import Plan, fold
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, queue, runs
+from harness.journal import corrections, evidence, queue, rankings
 from harness.journal.corrections import Correction
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding, Reading
@@ -19,9 +19,6 @@ from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores
 from harness.research.table import cells
 from harness.research.table.cells import Grid
-
-_FACT = "ranked"
-_WRITTEN_AFTER = "written_after"  # the latest correction that the written answers take in
 
 
 @dataclass(frozen=True)
@@ -82,22 +79,20 @@ def as_it_stands(db: Db, step: str | None = None) -> Evidence:
     """
     plan = queue.plan(db)
     readings = evidence.readings(db, step, plan=plan)
-    settled = {(r.step, r.answer.question) for r in readings if r.ranked}
-    ranked = [f for f in evidence.findings(db, step) if (f.step, f.question) in settled]
-    ranked += [f for r in readings if not r.ranked for f in r.answer.findings]
+    ranked = evidence.findings(db, readings)
     given = corrections.in_force(db, step)
     return Evidence(plan, readings, _best_first(ranked), {}, given, corrections.last_id(db))
 
 
 def collect(db: Db) -> Evidence:
     """The evidence, ranked over the whole corpus. An unchanged question keeps its ranking."""
-    now, taught = as_it_stands(db), examples.taught(db)
+    now, taught = as_it_stands(db), rankings.taught(db)
     readings: dict[str, list[Reading]] = {question.id: [] for question in now.plan.questions}
     for reading in now.readings:
         readings[reading.answer.question].append(reading)
     hashes = {id: _hash(own, taught.get(id)) for id, own in readings.items()}
     unchanged = _unchanged_questions(db, hashes)
-    ranked = [f for f in evidence.findings(db) if f.question in unchanged] if unchanged else []
+    ranked = [finding for finding in now.ranked if finding.question in unchanged]
     for question in now.plan.questions:
         if question.id not in unchanged:
             ranked += rank_column(db, question, readings[question.id], taught.get(question.id, 0))
@@ -114,7 +109,7 @@ def rank_column(
     def guidance(revision: int) -> tuple[str, ...]:
         return tuple(fold([r for r in revisions if r.number <= revision]).guidance)
 
-    claimed = [f for reading in readings if reading.model for f in reading.answer.findings]
+    claimed = _as_claimed(db, [reading for reading in readings if reading.model])
     searched = [reading for reading in readings if not reading.model]
     given = examples.load(db, question, taught) if searched else []
     picked = researcher.ranked(
@@ -126,13 +121,18 @@ def rank_column(
 def current_answers(db: Db, collected: Evidence) -> dict[str, Written]:
     """Return the stored written answers that still rest on this evidence, by question."""
     answers, unchanged = written.stored(db), _unchanged_questions(db, collected.hashes)
-    earlier = corrections.in_force(db, up_to=runs.fact(db, _WRITTEN_AFTER, 0))
+    written_after = rankings.written_after(db)
+
+    def is_corrected_since(question: Question) -> bool:
+        earlier = corrections.in_force(db, up_to=written_after[question.id])
+        return overruled(earlier, question) != overruled(collected.corrections, question)
+
     return {
         question.id: answer
         for question in collected.plan.questions
         if question.id in unchanged
-        and overruled(earlier, question) == overruled(collected.corrections, question)
         and (answer := answers.get(question.id))
+        and not is_corrected_since(question)
         and written.is_written_from(db, answer, question.id, collected.on(question))
     }
 
@@ -149,22 +149,24 @@ def overruled(given: Mapping[tuple[str, str], Correction], question: Question) -
 def store(db: Db, collected: Evidence, answers: Mapping[str, Written]) -> None:
     """Store the findings and the answers written from them together, in place of earlier ones."""
     written.store(db, answers)
-    runs.set_fact(db, _WRITTEN_AFTER, collected.last_correction)
-    evidence.store_findings(db, collected.ranked, collected.readings)
-    runs.set_fact(db, _FACT, collected.hashes)
+    evidence.replace_findings(db, collected.readings, collected.ranked)
+    evidence.recount(db, collected.ranked)
+    for question, basis in collected.hashes.items():
+        rankings.set_basis(db, question, basis)
+        rankings.set_written_after(db, question, collected.last_correction)
 
 
 def store_column(
     db: Db, question: Question, readings: Sequence[Reading], ranked: Sequence[Finding], taught: int
 ) -> None:
     """Store what `rank_column` gave, in place of that question's findings."""
-    evidence.store_findings(db, ranked, readings, question.id)
-    runs.set_fact(db, _FACT, runs.fact(db, _FACT, {}) | {question.id: _hash(readings, taught)})
+    evidence.replace_findings(db, readings, ranked)
+    rankings.set_basis(db, question.id, _hash(readings, taught))
 
 
 def _unchanged_questions(db: Db, hashes: Mapping[str, str]) -> set[str]:
     """The questions for which nothing has changed since they were last ranked."""
-    return {question for question, _ in hashes.items() & runs.fact(db, _FACT, {}).items()}
+    return {question for question, _ in hashes.items() & rankings.bases(db).items()}
 
 
 def _hash(readings: Sequence[Reading], taught: int | None) -> str:
@@ -176,6 +178,13 @@ def _hash(readings: Sequence[Reading], taught: int | None) -> str:
 
 def _best_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda finding: (-finding.score, int(finding.question[1:])))
+
+
+def _as_claimed(db: Db, readings: Sequence[Reading]) -> list[Finding]:
+    """A model's findings with its own weights, less any fraction that `_combined` added."""
+    found = evidence.findings(db, readings) if readings else []
+    weighed = (replace(finding, score=finding.score // 1) for finding in found)
+    return sorted(weighed, key=lambda f: (int(f.step[1:]), -f.score, f.start))
 
 
 def _combined(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from harness.core.questions import Question
 from harness.events import ColumnTaught
-from harness.journal import log, steps
+from harness.journal import log, rankings, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.journal.writer import Journal
@@ -43,7 +43,7 @@ class Teacher:
     async def catch_up(self) -> None:
         """Rank again each column that has corrections still to learn from."""
         async with self._lock:
-            for question, correction in sorted(self._journal.read_now(examples.untaught).items()):
+            for question, correction in sorted(self._journal.read_now(rankings.untaught).items()):
                 lesson = await self._journal.read_long(_work_out, question, correction)
                 await self._journal.write(_store, question, correction, lesson)
 
@@ -69,7 +69,7 @@ def _shown(cell: Cell) -> tuple[str, str]:
 
 
 def _store(db: Db, question: str, correction: int, lesson: _Lesson | None) -> None:
-    examples.mark_taught(db, question, correction)
+    rankings.set_taught(db, question, correction)
     if lesson:
         findings.store_column(db, lesson.question, lesson.readings, lesson.ranked, correction)
         log.append(db, ColumnTaught(question, lesson.examples, lesson.changed))

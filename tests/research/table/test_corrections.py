@@ -7,8 +7,8 @@ import pytest
 
 from harness import Run, UsageError
 from harness.events import ColumnTaught
+from harness.journal import rankings
 from harness.journal.database import connect
-from harness.research.offline import examples
 from harness.research.table import findings as findings_module
 from tests.models.server import Server
 
@@ -240,7 +240,7 @@ def test_a_correction_that_comes_as_the_run_ends_still_teaches(run, monkeypatch)
             late.pop()(run)
         collected = collect(db)
         with closing(connect(run.folder.database)) as other:
-            while examples.untaught(other):  # The teacher stores first.
+            while rankings.untaught(other):  # The teacher stores first.
                 time.sleep(0.01)
         return collected
 

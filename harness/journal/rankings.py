@@ -1,0 +1,74 @@
+"""How far each question's ranking, and the written report, have kept up with the record."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+
+from harness.journal import corrections
+from harness.journal.database import Db, to_json
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    """The hashes of report.md and findings.jsonl as the host last wrote them, and what they hold.
+
+    `layout` numbers the report's wording. `taught` is what `taught()` gave at the time, and
+    `followups` counts those that were answered.
+    """
+
+    report_hash: str
+    findings_hash: str
+    layout: int
+    last_correction: int
+    taught: Mapping[str, int]
+    followups: int
+
+    def store(self, db: Db) -> None:
+        row = [to_json(field) if isinstance(field, Mapping) else field for field in astuple(self)]
+        db.execute("DELETE FROM published")
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?)", row)
+
+
+def published(db: Db) -> Published | None:
+    """Return None if no report has been written yet."""
+    if (row := db.execute("SELECT * FROM published").fetchone()) is None:
+        return None
+    report_hash, findings_hash, layout, correction, learned, followups = row
+    return Published(report_hash, findings_hash, layout, correction, json.loads(learned), followups)
+
+
+def bases(db: Db) -> dict[str, str]:
+    """For each question, a hash of all that its findings were last ranked from."""
+    return dict(db.execute("SELECT question, basis FROM rankings"))
+
+
+def set_basis(db: Db, question: str, basis: str) -> None:
+    _set(db, question, "basis", basis)
+
+
+def taught(db: Db) -> dict[str, int]:
+    """For each question, the id of the latest correction that its ranking has learned from."""
+    return dict(db.execute("SELECT question, taught FROM rankings WHERE taught"))
+
+
+def untaught(db: Db) -> dict[str, int]:
+    """The questions that have corrections still to learn from, each with the latest one's id."""
+    return dict(corrections.last_ids(db).items() - taught(db).items())
+
+
+def set_taught(db: Db, question: str, correction: int) -> None:
+    _set(db, question, "taught", correction)
+
+
+def written_after(db: Db) -> dict[str, int]:
+    """For each question, the id of the latest correction when its answer was written."""
+    return dict(db.execute("SELECT question, written_after FROM rankings"))
+
+
+def set_written_after(db: Db, question: str, correction: int) -> None:
+    _set(db, question, "written_after", correction)
+
+
+def _set(db: Db, question: str, column: str, value: str | int) -> None:
+    db.execute("INSERT OR IGNORE INTO rankings (question) VALUES (?)", (question,))
+    db.execute(f"UPDATE rankings SET {column} = ? WHERE question = ?", (value, question))

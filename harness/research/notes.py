@@ -1,0 +1,68 @@
+"""The note that a research step leaves on its source."""
+
+from collections.abc import Mapping, Sequence
+
+from harness.core.questions import Question
+from harness.core.text import count
+from harness.gate.wording import plain_reason
+from harness.journal.evidence import Answer
+from harness.journal.steps import Step
+from harness.reporting import markdown
+from harness.reporting.blocks import Block, Bullets, Faint, Heading, Line, Paragraph, Strong
+
+_PROVISIONAL = "Provisional: the report ranks all sources together."
+
+
+def of_reading(
+    step: Step,
+    questions: Sequence[Question],
+    answers: Sequence[Answer],
+    readers: Mapping[str, str | None],
+) -> str:
+    """Write the note on a source. `readers` has the model that read for each question, or None."""
+    blocks = _head(step)
+    for model in dict.fromkeys(readers.values()):
+        how = f"Read by {model}." if model else _PROVISIONAL
+        own = [question for question, reader in readers.items() if reader == model]
+        if len(own) < len(readers):
+            how = f"{', '.join(own)}: {how}"
+        blocks.append(Paragraph(Faint(how)))
+    by_question = {answer.question: answer for answer in answers}
+    for question in questions:
+        if answer := by_question.get(question.id):
+            blocks += [
+                Heading(f"{question.id}. {question.text}"),
+                *_answer(answer),
+                *_rejected(answer),
+            ]
+    return markdown.render(blocks)
+
+
+def of_failure(step: Step, reason: str) -> str:
+    return markdown.render([*_head(step), Paragraph(f"Failed: {plain_reason(reason)}")])
+
+
+def _head(step: Step) -> list[Block]:
+    return [Heading(f"{step.id} {step.title}", 1), Paragraph(f"Source: {step.source}")]
+
+
+def _rejected(answer: Answer) -> list[Block]:
+    if not answer.rejected_quotes:
+        return []
+    heading = f"Rejected, as not in the source or too short: {count(answer.rejected, 'quote')}"
+    return [Paragraph(Faint(heading)), Bullets([f"“{quote}”" for quote in answer.rejected_quotes])]
+
+
+def _answer(answer: Answer) -> list[Block]:
+    items: list[Line] = [
+        f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
+    ]
+    if not items and not answer.answer and not answer.rejected and answer.skimmed:
+        return [Paragraph("Nothing found in the part skimmed.")]
+    if items and answer.answer:
+        return [Paragraph(Strong(answer.answer)), Bullets(items)]
+    if items:
+        return [Bullets(items)]
+    if answer.answer or answer.rejected:
+        return [Paragraph(f"Unsupported by any quote: {answer.answer or 'no answer'}")]
+    return [Paragraph("Nothing found.")]
