@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from harness.models.config import SERVICES
+from tests import forks
 
 REPO = Path(__file__).parent.parent
 
@@ -34,6 +35,20 @@ def _apart_from_the_user(tmp_path_factory, monkeypatch):
     for name in list(os.environ):
         if name.startswith(("COCKPIT_", "AWS_", *providers)):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(scope="session")
+def _fork_server():
+    with forks.serving() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def _forked_processes(request, _fork_server, monkeypatch):
+    """Python processes are forks of one that has imported the product, unless marked `fresh`."""
+    if not request.node.get_closest_marker("fresh"):
+        monkeypatch.setattr(forks.Popen, "server", _fork_server)
+        monkeypatch.setattr(subprocess, "Popen", forks.Popen)
 
 
 @pytest.fixture

@@ -37,6 +37,7 @@ def test_a_hang_fails_that_call_alone():
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no such limit")
+@pytest.mark.fresh
 def test_memory_is_limited():
     with Workers(1, memory=1 << 30) as workers, pytest.raises(MemoryError):
         workers.submit(eval, "len(bytes(2 << 30))").result()
