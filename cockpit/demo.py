@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import Run, Settings
+from harness.api.validation import check_settings
 from harness.core.folder import RunFolder
 from harness.events import ApprovalRequested, Event
 
@@ -65,5 +66,5 @@ def _config(**values: int) -> str:
 
 def _folder_here(name: str, settings: Settings) -> Path:
     """Make the run's folder under the current one, where later commands look for it."""
-    settings.validate(Path.cwd())
+    check_settings(settings, Path.cwd())
     return RunFolder.new(Path.cwd(), name, None).path

@@ -3,11 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from harness.api.research import Corrected
 from harness.api.run import Run
 from harness.api.snapshot import Snapshot
-from harness.api.table import Corrected
 from harness.api.trust import Untrusted
-from harness.api.validation import check_usable
 from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
@@ -27,8 +26,6 @@ if TYPE_CHECKING:
     from harness.task.checks import Check, CheckResult
     from harness.task.proposers.base import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
-
-Settings.validators.append(check_usable)
 
 # What a program needs to extend a task is loaded on first use: `cockpit steer` must start quickly.
 _LAZY = {

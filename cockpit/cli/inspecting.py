@@ -11,7 +11,7 @@ from cockpit import words
 from cockpit.cli import output, summary
 from cockpit.cli.command import command, folder_option, json_option, run_option, trust_option
 from harness import CockpitError, Run, Status, StepState, UsageError
-from harness.api.view import BINARY_FORMATS, Format, format_for
+from harness.api.reports import BINARY_FORMATS, Format, format_for
 from harness.core.folder import HOST_FILES
 from harness.core.text import visible
 

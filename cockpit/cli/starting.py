@@ -15,6 +15,7 @@ from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, with_flags
 from cockpit.cli.launch import launch, on_screen, schedule
 from cockpit.defaults import new_settings, resolve_offline
 from harness import Run, Settings, Status, UsageError
+from harness.api.validation import check_settings
 from harness.core.errors import Busy
 from harness.core.settings import STANDARD_INPUT
 from harness.core.text import count
@@ -214,7 +215,7 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
         raise Busy
     changes = resolve_offline(flags.given)
     settings = before.settings.updated(**changes)
-    settings.validate(run.root)
+    check_settings(settings, run.root)
     _refuse_agent_in_place(settings, flags)
     if not before.status.alive:
         consent.ensure_trusted(run, trust, may_ask=flags.screen)

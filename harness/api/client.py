@@ -1,75 +1,88 @@
-"""What the parts of a run's client share: the gate, and keeping the written report current."""
+"""One client's connection to a run, which the calls of `Run` work through."""
 
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+import threading
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
-from harness.api import trust
-from harness.api.view import RunView
-from harness.core.errors import Busy
-from harness.core.states import Ending, Status
+from harness.api import snapshot, trust
+from harness.core.errors import UsageError
+from harness.core.folder import RunFolder
+from harness.engine.job import Record
+from harness.journal import runs
+from harness.journal.database import Db, connect, transaction
 
 if TYPE_CHECKING:
     from harness.gate.gate import Gate
     from harness.journal.writer import Journal
 
+POLL_SECONDS = 0.02
 T = TypeVar("T")
 
 
-class RunClient(RunView):
-    """On an ended run, each correction or review also writes the report again.
+class Client:
+    """A run's folder and its open database. Threads take turns at transactions."""
 
-    A client that makes many sets `rewrites_report` to False, and calls `rewrite_report` when it is
-    done.
-    """
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self._db = connect(folder.database)
+        self._lock = threading.RLock()
+        header = self.read(runs.header)
+        self.job = header.job
+        self.root = folder.root(header.root, header.folder)
+        self.defers_report = False
 
-    rewrites_report = True
+    def close(self) -> None:
+        with self._lock:
+            self._db.close()
 
-    def rewrite_report(self) -> None:
-        """Bring an ended run's report.md and findings.jsonl up to date with a person's word."""
-        with self._record() as record:
-            ending = record.ending
-        if ending.status.alive or ending.status == Status.INTERRUPTED:
-            return  # The loop writes them at its ending.
-        with suppress(Busy):
-            if self.job == "research":
-                self._rewrite_research_report(ending)
-            else:
-                self._rewrite_task_report()
+    @property
+    def alive(self) -> bool:
+        return self.folder.holder() is not None
 
-    def _rewrite_research_report(self, ending: Ending) -> None:
-        from harness.research.report import publish, verify
-        from harness.research.table import findings
+    @contextmanager
+    def reading(self) -> Iterator[Db]:
+        with self._lock, transaction(self._db, write=False) as db:
+            yield db
 
-        with self._reading() as db:
-            if not verify.is_outdated(db):
-                return
-        with self.folder.hold():
-            with self._reading() as db:
-                published = publish.write(db, self.folder, ending, findings.collect(db))
-            with self._writing() as db:
-                published.store(db)
+    @contextmanager
+    def writing(self) -> Iterator[Db]:
+        with self._lock, transaction(self._db) as db:
+            yield db
 
-    def _rewrite_task_report(self) -> None:
-        from harness.task import report
+    def read(self, query: Callable[[Db], T]) -> T:
+        with self.reading() as db:
+            return query(db)
 
-        with self.folder.hold():
-            with self._record() as record:
-                facts = report.write_files(record)
-            with self._writing() as db:
-                report.record_written(db, facts)
+    @contextmanager
+    def record(self) -> Iterator[Record]:
+        """Read the run together with its present status."""
+        held = self.alive
+        with self.reading() as db:
+            # The first read fixes what the transaction sees. With a look at the lock on each side
+            # of it, a loop that starts or ends just now is not taken for one that died.
+            runs.header(db)
+            ending = snapshot.effective_status(db, self.root, held or self.alive)
+            yield Record(db, self.folder, self.root, ending)
 
-    def _published(self, receipt: T) -> T:
-        if self.rewrites_report:
-            self.rewrite_report()
-        return receipt
-
-    def _with_gate(self, work: Callable[["Journal", "Gate"], Awaitable[T]]) -> T:
+    def with_gate(self, work: Callable[["Journal", "Gate"], Awaitable[T]]) -> T:
+        """Do one piece of gated work outside the loop."""
         from harness.api.launch import with_gate
 
-        self._require_trust()
+        self.require_trust()
         return with_gate(self.folder, self.root, work)
 
-    def _require_trust(self) -> None:
-        with self._reading() as db:
+    def read_sources(self) -> None:
+        """Read and store the sources that have not been read yet."""
+        from harness.api.launch import survey
+
+        self.require_trust()
+        survey(self.folder, self.root)
+
+    def require_trust(self) -> None:
+        with self.reading() as db:
             trust.require(db, self.folder)
+
+    def require_research(self, what: str) -> None:
+        if self.job != "research":
+            raise UsageError(f"a task has no {what}: that is for research runs")

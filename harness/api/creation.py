@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from harness.api import lists
-from harness.api.validation import check_fits
+from harness.api.validation import check_fits, check_settings
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign
@@ -111,7 +111,7 @@ def split_brief(
 
 def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -> RunFolder:
     check_fits(settings, brief.job, "script" in brief.facts)
-    settings.validate(root)
+    check_settings(settings, root)
     folder = RunFolder.new(root, brief.goal, path)
     folder.make_subfolders()
     # A kill while the database is being filled must not leave something that looks like a run.

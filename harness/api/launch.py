@@ -9,8 +9,7 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from harness.api.pricing import prices
-from harness.api.selecting import in_table
+from harness.api.steering import in_table, prices
 from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from harness.api import lists, trust
+from harness.api.client import Client
 from harness.core.folder import RunFolder
 from harness.core.plan import Assignment, Operation
 from harness.events import Notice
@@ -13,7 +14,18 @@ from harness.journal.database import Db
 from harness.sources.find import expand
 
 
-def operations(db: Db, folder: RunFolder, root: Path) -> list[Operation]:
+def refresh(client: Client, by: str) -> int:
+    with client.reading() as db:
+        wanted = _operations(db, client.folder, client.root)
+    with client.writing() as db:
+        for argument in runs.fact(db, "lists", []):
+            if not os.path.isfile(lists.place(argument, client.root)):
+                gone = f"the list {argument} is gone; its earlier entries still count"
+                log.append(db, Notice(gone))
+        return queue.submit(db, "refresh", by, operations=wanted)
+
+
+def _operations(db: Db, folder: RunFolder, root: Path) -> list[Operation]:
     """What a refresh asks for. A list with a mistake in it raises `UsageError`."""
     arguments = runs.fact(db, "lists", [])
     if arguments:
@@ -28,13 +40,6 @@ def operations(db: Db, folder: RunFolder, root: Path) -> list[Operation]:
     names = tuple(name for name in dict.fromkeys(listed.names) if name not in known)
     in_words = _new_assignments(db, listed.assignments)
     return [Operation("refresh", names), *(Operation("step", text=own.line) for own in in_words)]
-
-
-def submit(db: Db, wanted: Sequence[Operation], root: Path, by: str) -> int:
-    for argument in runs.fact(db, "lists", []):
-        if not os.path.isfile(lists.place(argument, root)):
-            log.append(db, Notice(f"the list {argument} is gone; its earlier entries still count"))
-    return queue.submit(db, "refresh", by, operations=wanted)
 
 
 def _new_assignments(db: Db, listed: Sequence[Assignment]) -> list[Assignment]:

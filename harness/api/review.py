@@ -1,10 +1,12 @@
-"""The part of a run's client that shows, accepts, rejects and undoes a task's changes."""
+"""What a client does to a task's changes: show, accept, reject, recheck and undo them."""
 
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from harness.api.client import RunClient
+from harness.api import reports
+from harness.api.client import Client
+from harness.api.steering import select
 from harness.core.errors import UsageError
 from harness.core.settings import checked_text
 from harness.core.states import Status
@@ -15,111 +17,106 @@ if TYPE_CHECKING:
     from harness.task.undo import Undone
 
 
-class ReviewClient(RunClient):
-    """Reviews work on a live or an ended run. A verdict holds for one result of a step."""
+def changes(client: Client, selector: str) -> list[StepChange]:
+    from harness.task.review import verdicts
 
-    def changes(self, selector: str = "all") -> list[StepChange]:
-        """The matching steps in plan order, each with its files and its review."""
-        from harness.task.review import verdicts
+    ids = _task_steps(client, selector, "show")
+    with client.record() as record:
+        return verdicts.changes(record, ids)
 
-        ids = self._task_steps(selector, "show")
-        with self._record() as record:
-            return verdicts.changes(record, ids)
 
-    def diff(self, selector: str = "all") -> str:
-        """What the matching steps have changed, to read. Secrets are blanked."""
-        from harness.task.review import verdicts
+def diff(client: Client, selector: str) -> str:
+    from harness.task.review import verdicts
 
-        ids = self._task_steps(selector, "show")
-        with self._record() as record:
-            return verdicts.diff(record, ids)
+    ids = _task_steps(client, selector, "show")
+    with client.record() as record:
+        return verdicts.diff(record, ids)
 
-    def accept(
-        self, selector: str | None = None, *, commit: bool = False, branch: str | None = None
-    ) -> Reviewed:
-        """Accept the matching steps that are done, or with no arguments the whole candidate.
 
-        `commit` makes a git commit of each, and `branch` makes those on a new branch.
-        """
-        commit = commit or branch is not None
-        if selector is None and not commit:
-            return self._review_whole(Status.ACCEPTED, "")
-        from harness.task.review import commits, verdicts
+def accept(
+    client: Client, selector: str | None, commit: bool, branch: str | None, by: str
+) -> Reviewed:
+    commit = commit or branch is not None
+    if selector is None and not commit:
+        return _review_whole(client, Status.ACCEPTED, "", by)
+    from harness.task.review import commits, verdicts
 
-        ids = self._steps_to_review("all" if selector is None else selector, "accept by file")
-        if commit:
-            work = partial(commits.accept, folder=self.folder, ids=ids, branch=branch, by=self.by)
-            return self._published(self._with_gate(work))
-        with self._writing() as db:
-            receipt = verdicts.accept(db, ids, self.by)
-        return self._published(receipt)
+    ids = _steps_to_review(client, "all" if selector is None else selector, "accept by file")
+    if commit:
+        work = partial(commits.accept, folder=client.folder, ids=ids, branch=branch, by=by)
+        receipt = client.with_gate(work)
+    else:
+        with client.writing() as db:
+            receipt = verdicts.accept(db, ids, by)
+    reports.update(client)
+    return receipt
 
-    def reject(self, reason: str, selector: str | None = None) -> Reviewed:
-        """Put the matching steps' files back, and have the steps redone with `reason` as guidance.
 
-        With no selector it rejects the whole candidate, and leaves the files as they are.
-        """
-        reason = checked_text(reason, "reason")
-        if selector is None:
-            return self._review_whole(Status.REJECTED, reason)
-        from harness.task.review import verdicts
+def reject(client: Client, reason: str, selector: str | None, by: str) -> Reviewed:
+    reason = checked_text(reason, "reason")
+    if selector is None:
+        return _review_whole(client, Status.REJECTED, reason, by)
+    from harness.task.review import verdicts
 
-        ids = self._steps_to_review(selector, "reject by file")
-        work = partial(verdicts.reject, folder=self.folder, ids=ids, reason=reason, by=self.by)
-        return self._published(self._with_gate(work))
+    ids = _steps_to_review(client, selector, "reject by file")
+    work = partial(verdicts.reject, folder=client.folder, ids=ids, reason=reason, by=by)
+    receipt = client.with_gate(work)
+    reports.update(client)
+    return receipt
 
-    def recheck(self, selector: str = "all", *, checks: Sequence["Check"] = ()) -> Reviewed:
-        """Take in hand edits of the matching steps' files, and let the checks decide again.
 
-        `checks` are a program's own, as it gave them to `start`.
-        """
-        from harness.task.review.recheck import recheck
+def recheck(client: Client, selector: str, checks: Sequence["Check"], by: str) -> Reviewed:
+    from harness.task.review.recheck import recheck
 
-        ids = self._steps_to_review(selector, "recheck")
-        work = partial(recheck, folder=self.folder, ids=ids, own=checks, by=self.by)
-        return self._published(self._with_gate(work))
+    ids = _steps_to_review(client, selector, "recheck")
+    receipt = client.with_gate(partial(recheck, folder=client.folder, ids=ids, own=checks, by=by))
+    reports.update(client)
+    return receipt
 
-    def undo(self, selector: str = "all") -> "Undone":
-        """Put back what the file tools changed, in the steps that `selector` matches."""
-        from harness.task.undo import undo
 
-        ids = self._steps_to_review(selector, "undo")
-        with self.folder.hold():
-            return self._with_gate(partial(undo, folder=self.folder, step_ids=ids, by=self.by))
+def undo(client: Client, selector: str, by: str) -> "Undone":
+    from harness.task.undo import undo
 
-    def missing_edits(self) -> list[str]:
-        """The files that lack a finished step's change, as on a fresh checkout."""
-        if self.job != "task":
-            return []
-        from harness.task.undo import missing
+    ids = _steps_to_review(client, selector, "undo")
+    with client.folder.hold():
+        return client.with_gate(partial(undo, folder=client.folder, step_ids=ids, by=by))
 
-        with self._record() as record:
-            return missing(record)
 
-    def reapply(self) -> "Undone":
-        """Make the `missing_edits` again, from the stored contents."""
-        from harness.task.undo import reapply
+def missing_edits(client: Client) -> list[str]:
+    if client.job != "task":
+        return []
+    from harness.task.undo import missing
 
-        with self.folder.hold():
-            return self._with_gate(partial(reapply, folder=self.folder, by=self.by))
+    with client.record() as record:
+        return missing(record)
 
-    def _review_whole(self, verdict: Status, reason: str) -> Reviewed:
-        from harness.steering.client import review
 
-        with self._writing() as db:
-            review(db, verdict, reason, self.by)
-            if self.job == "task" and verdict == Status.ACCEPTED:
-                from harness.task.review.verdicts import accept_with_run
+def reapply(client: Client, by: str) -> "Undone":
+    from harness.task.undo import reapply
 
-                return accept_with_run(db, self.by)
-        return Reviewed()
+    with client.folder.hold():
+        return client.with_gate(partial(reapply, folder=client.folder, by=by))
 
-    def _task_steps(self, selector: str, verb: str) -> list[str]:
-        if self.job != "task":
-            raise UsageError(f"a research run changes no files, so there is nothing to {verb}")
-        return self.select(selector)
 
-    def _steps_to_review(self, selector: str, verb: str) -> list[str]:
-        if ids := self._task_steps(selector, verb):
-            return ids
-        raise UsageError(f"no step matches “{selector}”")
+def _review_whole(client: Client, verdict: Status, reason: str, by: str) -> Reviewed:
+    from harness.steering.client import review
+
+    with client.writing() as db:
+        review(db, verdict, reason, by)
+        if client.job == "task" and verdict == Status.ACCEPTED:
+            from harness.task.review.verdicts import accept_with_run
+
+            return accept_with_run(db, by)
+    return Reviewed()
+
+
+def _task_steps(client: Client, selector: str, verb: str) -> list[str]:
+    if client.job != "task":
+        raise UsageError(f"a research run changes no files, so there is nothing to {verb}")
+    return select(client, selector)
+
+
+def _steps_to_review(client: Client, selector: str, verb: str) -> list[str]:
+    if ids := _task_steps(client, selector, verb):
+        return ids
+    raise UsageError(f"no step matches “{selector}”")

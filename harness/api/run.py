@@ -1,45 +1,55 @@
-"""A run's client: what a screen, a command or a program does to a run."""
+"""`Run`: all that a screen, a command or a program can do to a run."""
 
 import os
-import signal
 import threading
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-from harness.api import trust
-from harness.api.answering import AnsweringClient
-from harness.api.followups import FollowupClient
-from harness.api.pricing import prices
-from harness.api.review import ReviewClient
-from harness.api.selecting import in_table
+from harness.api import control, reports, research, review, snapshot, steering, trust
+from harness.api.client import POLL_SECONDS, Client
+from harness.api.reports import Format
+from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
-from harness.api.table import TableClient
-from harness.api.validation import check_fits
-from harness.api.view import POLL_SECONDS
-from harness.core.errors import CockpitError, UsageError
+from harness.core.documents import original
 from harness.core.folder import RunFolder
-from harness.core.plan import Control, Operation
+from harness.core.plan import Plan
 from harness.core.settings import Settings, as_tuple, checked_text
-from harness.core.stopwatch import Stopwatch
-from harness.journal import evidence, literature, queue, runs
+from harness.events import ColumnTaught, Event
+from harness.journal import attempts, audit, followups, literature, log, queue, runs, steps
+from harness.journal.attempts import PastAttempt
+from harness.journal.audit import AuditRow
+from harness.journal.evidence import Finding
+from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
+from harness.journal.steps import Step
 from harness.task.extensions import Extensions
+from harness.task.review.receipts import Reviewed, StepChange
+
+if TYPE_CHECKING:
+    from harness.research.table.cells import Grid, Row
+    from harness.research.table.query import ValueCount
+    from harness.task.checks import Check
+    from harness.task.undo import Undone
 
 Place = str | os.PathLike[str]
 
 
-class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
+class Run:
     """A client of one run. Make it with `research`, `task` or `open`.
 
-    What a method changes is on disk when it returns.
+    Calls block, and may come from any thread. What one changes is on disk when it returns.
+    `by` is the name under which this client's instructions and answers are recorded.
     """
 
-    _failure: Exception | None = None
+    by = os.environ.get("USER") or "a person"
+
+    def __init__(self, folder: RunFolder) -> None:
+        self._client = Client(folder)
+        self._failure: Exception | None = None
+        self.folder, self.root, self.job = folder, self._client.root, self._client.job
 
     @classmethod
     def research(
@@ -115,13 +125,22 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
         """The runs that were started in `root`, the latest first."""
         return [folder.path for folder in RunFolder.under(Path(root))]
 
-    # The loop
+    def close(self) -> None:
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    # Running it
 
     def start(self, extensions: Extensions | None = None, *, attended: bool = False) -> Self:
         """Start or resume the loop, on a thread of this process. `attended` waits for answers."""
         from harness.api.launch import run_here
 
-        lock, self._failure = self._take_lock(), None
+        lock, self._failure = control.prepare(self._client), None
 
         def loop() -> None:
             with lock:
@@ -138,24 +157,9 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
         """Start or resume the loop in a process of its own, which outlives this one."""
         from harness.api.launch import run_detached
 
-        process = run_detached(self.folder, self.root, self._take_lock(), attended)
+        process = run_detached(self.folder, self.root, control.prepare(self._client), attended)
         threading.Thread(target=process.wait, daemon=True).start()
         return self
-
-    def _take_lock(self) -> BinaryIO:
-        from harness.steering.client import reopen
-
-        lock = self.folder.hold()
-        try:
-            with self._reading() as db:
-                trust.require(db, self.folder)
-            self.folder.make_subfolders()
-            with self._writing() as db:
-                reopen(db, self.folder.plan)
-        except BaseException:
-            lock.close()
-            raise
-        return lock
 
     def wait(self) -> Snapshot:
         """Block until no loop is left. If one that `start` began has failed, raise its error."""
@@ -170,127 +174,301 @@ class Run(AnsweringClient, FollowupClient, TableClient, ReviewClient):
 
         A new `model` drops the old one's `context`, and a new provider its `base_url` too.
         """
-        with self._writing() as db:
-            header = runs.header(db)
-            settings = header.settings.updated(**changes)
-            check_fits(settings, header.job, bool(runs.fact(db, "script")))
-            settings.validate(self.root)
-            runs.set_settings(db, settings)
-            literature.forget_dropped(db, settings.screen)
-        return settings
+        return control.configure(self._client, changes)
+
+    def concerns(self) -> list[str]:
+        """What a run from elsewhere would use, until a person has agreed with `trust`."""
+        return self._client.read(lambda db: trust.concerns(db, self.folder))
 
     def trust(self) -> None:
         """Agree to what a run from elsewhere would use, as `concerns` lists it."""
-        with self._writing() as db:
+        with self._client.writing() as db:
             runs.set_identity(db, self.folder.identity())
-
-    def pause(self) -> int:
-        return self._control("pause")
-
-    def unpause(self) -> int:
-        return self._control("resume")
-
-    def stop(self) -> int:
-        """Let the steps in flight finish, then end with a partial report."""
-        return self._control("stop")
-
-    def _control(self, verb: Control) -> int:
-        with self._writing() as db:
-            if not self.alive:
-                raise CockpitError(f"there is nothing to {verb}: the run is not running")
-            return queue.submit(db, verb, self.by, operations=[Operation(verb)])
-
-    def kill(self) -> None:
-        """End the loop's process at once. Only the work in flight is lost."""
-        if not self.alive:
-            raise CockpitError("there is nothing to kill: the run is not running")
-        while not (pid := self.folder.holder()) and self.alive:
-            time.sleep(POLL_SECONDS)
-        if pid:
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
-            while self.folder.holder() == pid:
-                time.sleep(POLL_SECONDS)
 
     def estimate(self) -> Spent:
         """What research with a model should cost. It reads the sources, and calls no model."""
-        from harness.research.model.estimate import estimate
+        return research.estimate(self._client)
 
-        self._require_research("estimate")
-        self._survey()
-        with self._reading() as db:
-            plan, known = queue.plan(db), evidence.known_texts(db)
-            hashes = [hash for step, hash in known.items() if hash and step not in plan.skipped]
-            return estimate(
-                runs.header(db).settings, plan.questions, evidence.Documents(db, hashes)
-            )
+    def projected(self) -> Spent | None:
+        """What the remaining steps should cost, going by the finished ones."""
+        from harness.research.model.estimate import projected
 
-    # Steering
+        return self._client.read(projected)
+
+    def pause(self) -> int:
+        return control.send(self._client, "pause", self.by)
+
+    def unpause(self) -> int:
+        return control.send(self._client, "resume", self.by)
+
+    def stop(self) -> int:
+        """Let the steps in flight finish, then end with a partial report."""
+        return control.send(self._client, "stop", self.by)
+
+    def kill(self) -> None:
+        """End the loop's process at once. Only the work in flight is lost."""
+        control.kill(self._client)
+
+    # Steering it
 
     def steer(self, text: str, *, at: int | None = None) -> int:
         """Queue an instruction and return its id. With `at`, it waits until that many steps ran."""
-        text = checked_text(text, "instruction", lines=True)
-        with self._writing() as db:
-            if at is None and self.alive:
-                return queue.submit(db, text, self.by)
-            from harness.steering.client import queue_for_later
-
-            return queue_for_later(db, text, at, self.by)
+        return steering.steer(self._client, text, at, self.by)
 
     def receipt(self, id: int, timeout: float = 5) -> Instruction:
         """The instruction once it is merged, or as it stands if no loop merges it in time."""
-        waited = Stopwatch()
-        while True:
-            alive, instruction = self.alive, self.instruction(id)
-            if instruction is None:
-                raise UsageError(f"there is no instruction #{id}")
-            if not instruction.queued or not alive or waited.elapsed() >= timeout:
-                return instruction
-            time.sleep(POLL_SECONDS / 2)
+        return steering.receipt(self._client, id, timeout)
 
     def preview(self, text: str) -> str:
         """What the grammar would make of an instruction now. The plan is not changed."""
-        from harness.steering import lookup
-        from harness.steering.merge import merge
-
-        with self._reading() as db:
-            operations = lookup.understand(db, checked_text(text, "instruction", lines=True))
-            unread = lookup.lacks_texts(db, operations)
-        if unread:
-            self._survey()
-        with self._reading() as db:
-            situation = lookup.situation(db, operations, self.root, in_table)
-            situation = replace(situation, prices=prices(db, operations))
-        return merge(operations, situation, 0, dry=True).note
+        return steering.preview(self._client, text)
 
     def unsteer(self, id: int) -> int:
         """Take an instruction back, and return the id whose `receipt` says what that changed."""
         from harness.steering.client import take_back
 
-        with self._writing() as db:
+        with self._client.writing() as db:
             return take_back(db, id, self.by)
 
     def sample(self, size: int, then: Literal["pause", "stop"] = "stop") -> None:
         """Have `size` steps from all over the plan done next, and then pause or stop."""
         from harness.steering.client import sample
 
-        with self._writing() as db:
+        with self._client.writing() as db:
             sample(db, size, then, self.by)
 
     def refresh(self) -> int:
         """Have the loop work on the sources that are new, changed or gone, in its lists too."""
-        from harness.api import refreshing
+        from harness.api.refreshing import refresh
 
-        with self._reading() as db:
-            wanted = refreshing.operations(db, self.folder, self.root)
-        with self._writing() as db:
-            return refreshing.submit(db, wanted, self.root, self.by)
+        return refresh(self._client, self.by)
 
-    def _survey(self) -> None:
-        from harness.api.launch import survey
+    # Answering its requests
 
-        self._require_trust()
-        survey(self.folder, self.root)
+    def approve(self, id: int, *, grant: bool = False) -> None:
+        """Approve a request. With `grant`, the scope that it offers holds for the whole run."""
+        control.approve(self._client, id, grant, self.by)
+
+    def deny(self, id: int, reason: str = "") -> None:
+        reason = reason.strip() and checked_text(reason, "reason")
+        with self._client.writing() as db:
+            audit.answer(db, id, "denied", self.by, reason)
+
+    def answer(self, id: int, text: str) -> None:
+        """Answer a proposer's question. The answer grants nothing."""
+        with self._client.writing() as db:
+            audit.answer(db, id, "answered", self.by, checked_text(text, "answer", lines=True))
+
+    def resolve(self, id: int, answer: Literal["happened", "retry", "abandon"]) -> None:
+        """Say what became of an action whose outcome is unknown."""
+        with self._client.writing() as db:
+            audit.answer(db, id, answer, self.by)
+
+    # Looking at it
+
+    @property
+    def alive(self) -> bool:
+        """Whether a loop holds the run."""
+        return self._client.alive
+
+    def status(self, *, steps: bool = True) -> Snapshot:
+        """The run as it is now. Leaving out the `steps` makes it quick on a large run."""
+        with self._client.record() as record:
+            return snapshot.take(record.db, self.root, record.ending, steps)
+
+    def plan(self) -> Plan:
+        return self._client.read(queue.plan)
+
+    def select(self, selector: str) -> list[str]:
+        """The ids of the steps that a selector means. A name that matches none is an error."""
+        return steering.select(self._client, selector)
+
+    def step(self, id: str) -> Step | None:
+        return self._client.read(lambda db: steps.get(db, id))
+
+    def attempts(self, step: str) -> list[PastAttempt]:
+        """A step's attempts, each with its note."""
+        return self._client.read(lambda db: attempts.past(db, step))
+
+    def instruction(self, id: int) -> Instruction | None:
+        return self._client.read(lambda db: queue.get(db, id))
+
+    def records_files(self) -> list[Path]:
+        """The RIS and BibTeX files that the run has taken sources from."""
+        names = self._client.read(literature.records_files)
+        return [(self.root / name).resolve() for name in names]
+
+    def records_problems(self) -> list[str]:
+        """The entries of its records files that cannot be read, and the attachments not found."""
+        files = self._client.read(literature.records_files)
+        return [problem for name, file in files.items() for problem in file.problems(name)]
+
+    def events(self, after: int = 0, limit: int = -1, step: str | None = None) -> list[Event]:
+        return self._client.read(lambda db: log.read(db, after, limit, step))
+
+    def notable_events(self, after: int, last: int) -> list[int]:
+        """The numbers of the events up to `last` that are not the routine of a step."""
+        return self._client.read(lambda db: log.notable(db, after, last))
+
+    def follow(self, after: int = 0) -> Iterator[Event]:
+        """The events after number `after`, as they are committed, until no loop is left."""
+        for batch in self.batches(after):
+            yield from batch
+
+    def batches(
+        self, after: int = 0, *, without: Collection[type[Event]] = ()
+    ) -> Iterator[list[Event]]:
+        """What `follow` gives, as many at a time as there are, and `without` some kinds."""
+        return control.batches(self._client, after, without)
+
+    def audit(self, after: int = 0, limit: int = -1) -> list[AuditRow]:
+        return self._client.read(lambda db: audit.rows(db, after, limit))
+
+    # Its results
+
+    def report(self, format: Format = "md", *, table: bool = False) -> str:
+        """The report in a format that is text, as the run stands now."""
+        return reports.text(self._client, format, table)
+
+    def export(self, format: Format = "md", *, table: bool = False) -> bytes:
+        """The report in any format, as the bytes of its file."""
+        return reports.export(self._client, format, table)
+
+    def rewrite_report(self) -> None:
+        """Bring an ended run's written report up to date. Corrections and reviews do so too."""
+        reports.rewrite(self._client)
+
+    def verify(self, *, trust: bool = False) -> list[str]:
+        """What is wrong with the written report and findings, checked against the real files.
+
+        Only with `trust` may a run from elsewhere have secret or outside files read.
+        """
+        return reports.verify(self._client, trust)
+
+    def findings(self, step: str | None = None) -> list[Finding]:
+        """The findings of one step or of all, best first. On a live run they are provisional."""
+        from harness.research.table.findings import as_it_stands
+
+        return self._client.read(lambda db: as_it_stands(db, step).findings)
+
+    def context(self, finding: Finding) -> tuple[str, str, str]:
+        """The text before a finding's quote, the quote, and the text after it."""
+        from harness.research.report.publish import context
+
+        with self._client.record() as record:
+            return context(record, finding)
+
+    def original(self, step: Step) -> str:
+        """The file or address of a step's source. It is empty for a record that has neither."""
+        return original(step.source, self._client.read(lambda db: literature.work(db, step.id)))
+
+    # A research run's table, live or ended. No later work overwrites a correction.
+
+    def table(self, where: Sequence[str] = (), sort: str | None = None) -> "Grid":
+        """A research run's cells, in the rows that meet every selector, sorted by a question."""
+        return research.table(self._client, where, sort)
+
+    def row(self, step: str) -> "Row | None":
+        """One step's row of the table, which is quick to get on a large run."""
+        from harness.research.report.publish import table
+
+        with self._client.record() as record:
+            return next(iter(table(record, step).rows), None)
+
+    def count(self, question: str, where: Sequence[str] = ()) -> list["ValueCount"]:
+        """How often each value stands in a column, leaving out excluded sources."""
+        return research.count(self._client, question, where)
+
+    def set(
+        self,
+        source: str,
+        question: str,
+        values: Sequence[str] = (),
+        *,
+        none: bool = False,
+        quotes: Sequence[str] = (),
+        note: str = "",
+    ) -> Corrected:
+        """Give a cell its values or its evidence, or say with `none` that the source is silent."""
+        client = self._client
+        return research.set_cell(client, source, question, values, none, quotes, note, self.by)
+
+    def confirm(self, selector: str, question: str | None = None) -> Corrected:
+        """Mark as checked the cells of the matching sources, in one column or in all."""
+        return research.confirm(self._client, selector, question, self.by)
+
+    def unset(self, source: str, question: str) -> Corrected:
+        """Take back a correction or a confirmation."""
+        return research.unset(self._client, source, question, self.by)
+
+    def exclude(self, selector: str, reason: str) -> Corrected:
+        """Take the matching sources out of the table and its counts. Unread ones are skipped."""
+        return research.exclude(self._client, selector, reason, self.by)
+
+    def include(self, selector: str) -> Corrected:
+        """Put excluded sources back. Where sources are screened, these are kept in for good."""
+        return research.include(self._client, selector, self.by)
+
+    def taught(self, receipt: Corrected, timeout: float = 5) -> list[ColumnTaught]:
+        """What a correction changed in its columns, once a live loop has ranked them again."""
+        return research.taught(self._client, receipt, timeout)
+
+    def followup(self, question: str) -> Followup:
+        """Answer a question from the table, the findings and the stored texts, and keep the answer.
+
+        With a model it takes at most three calls. Without one it gives the best passages.
+        """
+        return research.followup(self._client, question, self.by)
+
+    def followups(self) -> list[Followup]:
+        """The follow-ups that have been answered, oldest first."""
+        self._client.require_research("follow-ups")
+        return self._client.read(followups.answered)
+
+    # Reviewing it, live or ended. A verdict holds for one result of a step.
+
+    def changes(self, selector: str = "all") -> list[StepChange]:
+        """The matching steps in plan order, each with its files and its review."""
+        return review.changes(self._client, selector)
+
+    def diff(self, selector: str = "all") -> str:
+        """What the matching steps have changed, to read. Secrets are blanked."""
+        return review.diff(self._client, selector)
+
+    def accept(
+        self, selector: str | None = None, *, commit: bool = False, branch: str | None = None
+    ) -> Reviewed:
+        """Accept the matching steps that are done, or with no arguments the whole candidate.
+
+        `commit` makes a git commit of each, and `branch` makes those on a new branch.
+        """
+        return review.accept(self._client, selector, commit, branch, self.by)
+
+    def reject(self, reason: str, selector: str | None = None) -> Reviewed:
+        """Put the matching steps' files back, and have the steps redone with `reason` as guidance.
+
+        With no selector it rejects the whole candidate, and leaves the files as they are.
+        """
+        return review.reject(self._client, reason, selector, self.by)
+
+    def recheck(self, selector: str = "all", *, checks: Sequence["Check"] = ()) -> Reviewed:
+        """Take in hand edits of the matching steps' files, and let the checks decide again.
+
+        `checks` are a program's own, as it gave them to `start`.
+        """
+        return review.recheck(self._client, selector, checks, self.by)
+
+    def undo(self, selector: str = "all") -> "Undone":
+        """Put back what the file tools changed, in the steps that `selector` matches."""
+        return review.undo(self._client, selector, self.by)
+
+    def missing_edits(self) -> list[str]:
+        """The files that lack a finished step's change, as on a fresh checkout."""
+        return review.missing_edits(self._client)
+
+    def reapply(self) -> "Undone":
+        """Make the `missing_edits` again, from the stored contents."""
+        return review.reapply(self._client, self.by)
 
 
 def _path(place: Place | None) -> Path | None:

@@ -1,15 +1,50 @@
-"""The part of `Settings.validate` that needs the gate, the models and the tools."""
+"""Checking a run's settings before they are stored."""
 
 from pathlib import Path
+from typing import get_args
 
 from harness.core.errors import UsageError
-from harness.core.settings import Settings
+from harness.core.settings import Effort, Settings, checked_text
 
+MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 MAX_QUERIES = 100
 MAX_LIMIT = 10_000
 
 
-def check_usable(settings: Settings, root: Path) -> None:
+def check_settings(settings: Settings, root: Path) -> None:
+    """Raise `UsageError` for the first setting that no run could work with."""
+    _check_usable(settings, root)
+    _check_values(settings)
+
+
+def _check_values(settings: Settings) -> None:
+    for entry in settings.convert:
+        extension, _, command = entry.partition("=")
+        if not extension.strip(". ") or not command.strip():
+            raise UsageError(f"--convert takes EXT=COMMAND, not {entry!r}")
+    for name in ("jobs", "context", "cost_threshold", "max_turns", "timeout"):
+        if (value := getattr(settings, name)) is not None and not value > 0:
+            raise UsageError(f"--{name.replace('_', '-')} must be more than 0")
+    if not 0 <= settings.pace < float("inf"):
+        raise UsageError("--pace takes a number of seconds, 0 or more")
+    if settings.retries is not None and settings.retries < 0:
+        raise UsageError("--retries takes a number, 0 or more")
+    if settings.approvals not in (None, "deny", "wait", "defer"):
+        raise UsageError("--approvals takes deny, wait or defer")
+    if settings.order not in (None, "given", "relevance"):
+        raise UsageError("--order takes given or relevance")
+    if settings.effort not in (None, *get_args(Effort)):
+        raise UsageError("--effort takes none, low, medium or high")
+    if not all(check.strip() for check in (*settings.checks, *settings.final_checks)):
+        raise UsageError("a check is an empty command, which could never fail")
+    if len(settings.screen) > MAX_CRITERIA:
+        raise UsageError(f"--screen takes at most {MAX_CRITERIA} criteria")
+    for criterion in settings.screen:
+        if len(checked_text(criterion, "criterion")) > MAX_CRITERION:
+            raise UsageError(f"a criterion is longer than {MAX_CRITERION:,} characters")
+
+
+def _check_usable(settings: Settings, root: Path) -> None:
     """Raise `UsageError` for a grant, model, budget, agent or MCP file that cannot be used."""
     from harness.gate.grants import Grant
 

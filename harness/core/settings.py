@@ -2,10 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, Literal, Self
 
 from harness.core.errors import UsageError
 
@@ -35,8 +34,6 @@ def as_tuple(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -
 
 Policy = Literal["deny", "wait", "defer"]
 Effort = Literal["none", "low", "medium", "high"]
-
-MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 
 
 def split_model(model: str | None) -> tuple[str, str]:
@@ -84,9 +81,6 @@ class Settings:
     query: tuple[str, ...] = ()
     limit: int = 50
 
-    # Checks that take a higher layer's knowledge, such as whether a grant can be parsed.
-    validators: ClassVar[list[Callable[["Settings", Path], None]]] = []
-
     def __post_init__(self) -> None:
         for name in ("allow", "convert", "checks", "final_checks", "screen", "find", "query"):
             object.__setattr__(self, name, as_tuple(getattr(self, name)))
@@ -107,35 +101,6 @@ class Settings:
         if (provider, name) != (old_provider, old_name):
             changes.setdefault("context", None)
         return replace(self, **changes)
-
-    def validate(self, root: Path) -> None:
-        """Raise `UsageError` for the first setting that no run could work with."""
-        for validator in self.validators:
-            validator(self, root)
-        for entry in self.convert:
-            extension, _, command = entry.partition("=")
-            if not extension.strip(". ") or not command.strip():
-                raise UsageError(f"--convert takes EXT=COMMAND, not {entry!r}")
-        for name in ("jobs", "context", "cost_threshold", "max_turns", "timeout"):
-            if (value := getattr(self, name)) is not None and not value > 0:
-                raise UsageError(f"--{name.replace('_', '-')} must be more than 0")
-        if not 0 <= self.pace < float("inf"):
-            raise UsageError("--pace takes a number of seconds, 0 or more")
-        if self.retries is not None and self.retries < 0:
-            raise UsageError("--retries takes a number, 0 or more")
-        if self.approvals not in (None, "deny", "wait", "defer"):
-            raise UsageError("--approvals takes deny, wait or defer")
-        if self.order not in (None, "given", "relevance"):
-            raise UsageError("--order takes given or relevance")
-        if self.effort not in (None, *get_args(Effort)):
-            raise UsageError("--effort takes none, low, medium or high")
-        if not all(check.strip() for check in (*self.checks, *self.final_checks)):
-            raise UsageError("a check is an empty command, which could never fail")
-        if len(self.screen) > MAX_CRITERIA:
-            raise UsageError(f"--screen takes at most {MAX_CRITERIA} criteria")
-        for criterion in self.screen:
-            if len(checked_text(criterion, "criterion")) > MAX_CRITERION:
-                raise UsageError(f"a criterion is longer than {MAX_CRITERION:,} characters")
 
     @property
     def threshold_given(self) -> bool:

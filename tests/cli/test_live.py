@@ -61,7 +61,8 @@ def test_the_first_signal_is_a_soft_stop(cockpit, notes, latest, until, number):
     assert "1 of 6" in run.folder.report.read_text()
 
 
-def test_the_second_signal_kills(cockpit, project, rewrite, latest, until):
+@pytest.mark.parametrize(("second", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
+def test_the_second_signal_kills(cockpit, project, rewrite, latest, until, second, code):
     check = "touch checking; sleep 600"
     loop = cockpit.spawn(*rewrite, "--allow", "write:{file}", "--check", check, stderr=PIPE)
     run = latest()
@@ -69,9 +70,9 @@ def test_the_second_signal_kills(cockpit, project, rewrite, latest, until):
 
     loop.send_signal(signal.SIGTERM)
     assert b"a second signal kills" in loop.stderr.readline()
-    loop.send_signal(signal.SIGINT)
+    loop.send_signal(second)
 
-    assert loop.wait() == 130
+    assert loop.wait() == code
     assert run.status().status == Status.INTERRUPTED
 
 

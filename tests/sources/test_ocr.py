@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from harness import Run, Settings, UsageError
+from harness.api.validation import check_settings
 from harness.core.documents import Document, Unreadable
 from harness.core.folder import cache_folder
 from harness.sources import cache, ocr
@@ -88,7 +89,7 @@ def test_a_value_from_a_scan_is_marked_in_the_table_and_the_report(project, cock
 @needs_tesseract
 def test_a_language_that_is_not_installed_is_refused_with_those_that_are(project):
     with pytest.raises(UsageError, match=r"no language 'xx'; it has .*eng"):
-        Settings(ocr_language="eng+xx").validate(project)
+        check_settings(Settings(ocr_language="eng+xx"), project)
 
 
 @pytest.mark.parametrize("format", ["PNG", "PDF"])

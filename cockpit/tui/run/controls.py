@@ -16,7 +16,8 @@ from cockpit.tui.widgets import small
 from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from harness import CockpitError, Run, Untrusted, UsageError
-from harness.api.view import format_for
+from harness.api.reports import format_for
+from harness.api.screen import defer_report
 from harness.core.text import count, visible
 
 STOP, KILL, DETACH = Choice("s", "stop"), Choice("k", "kill"), Choice("d", "detach")
@@ -139,7 +140,7 @@ T = TypeVar("T")
 
 class Corrector:
     def __init__(self, owner: Widget, run: Run) -> None:
-        run.rewrites_report = False
+        defer_report(run)
         self._owner, self._run = owner, run
         self._outdated = False
         self._pause: Timer | None = None

@@ -16,6 +16,7 @@ from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, markdown
 from cockpit.tui.widgets.rows import Rows
 from harness import Run, Step, StepState
+from harness.api.screen import summaries
 from harness.gate.wording import plain_reason
 
 
@@ -45,7 +46,7 @@ def _facts(step: Step) -> Iterator[Block]:
 
 
 def _history(run: Run, step: Step) -> Iterator[Block]:
-    if summary := run.summaries().get(step.id):
+    if summary := summaries(run).get(step.id):
         yield labelled("summary", small.line(summary))
     # A note's title and source are shown already. A research step's note lists its findings.
     if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:

@@ -21,6 +21,7 @@ from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled
 from cockpit.tui.widgets.small import TextInput
 from harness import CockpitError, Followup, Instruction, Run, Step, UsageError
+from harness.api.screen import defer_report
 
 _VERBS = ("prioritize", "postpone", "skip", "unskip", "only", "redo")
 _KEYWORDS = ("failed", "text:")
@@ -268,7 +269,7 @@ class Followups:
 
 
 def _without_report(run: Run, question: str) -> Followup:
-    run.rewrites_report = False
+    defer_report(run)
     return run.followup(question)
 
 

@@ -34,7 +34,19 @@ def write(db: Db, folder: RunFolder, ending: Ending, collected: Evidence) -> Pub
     )
 
 
-__all__ = ["Cell", "CellState", "Finding", "Grid", "Row", "context", "report", "table", "verify"]
+__all__ = [
+    "Cell",
+    "CellState",
+    "Finding",
+    "Grid",
+    "Row",
+    "as_docx",
+    "as_xlsx",
+    "context",
+    "report",
+    "table",
+    "verify",
+]
 
 
 def report(record: Record, format: str = "md", table: bool = False) -> str:

@@ -6,6 +6,7 @@ from email.message import EmailMessage
 import pytest
 
 from harness import Run, UsageError
+from harness.api.screen import defer_report
 from harness.events import ColumnTaught
 from harness.journal import rankings
 from harness.journal.database import connect
@@ -154,7 +155,7 @@ def test_an_unread_source_that_is_excluded_is_not_read_until_it_is_included(rese
 
 
 def test_a_report_that_lags_behind_a_correction_is_told_and_mended(run):
-    run.rewrites_report = False
+    defer_report(run)
     run.set("S01", "Q2", "yes")
     assert "from before the latest corrections" in run.verify()[0]
     run.rewrite_report()

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from harness import UsageError
+from harness.api.screen import defer_report
 
 QUESTIONS = ["How long is the term? [duration]", "What is the rent? [money]", "Who signs? [names]"]
 ROWS = {
@@ -18,7 +19,7 @@ def run(research):
     sources = {f"{name}.txt": "Zebras graze." for name in "abcd"}
     run = research("When does it start? [date]", sources, ask=QUESTIONS)
     run.start().wait()
-    run.rewrites_report = False
+    defer_report(run)
     for step, values in ROWS.items():
         for number, value in enumerate(values, 1):
             run.set(step, f"Q{number}", value)

@@ -1,0 +1,202 @@
+"""What a client does to a research run: query and correct its table, and ask follow-ups."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from harness.api import reports
+from harness.api.client import POLL_SECONDS, Client
+from harness.api.steering import in_table, select
+from harness.core.errors import CockpitError, UsageError
+from harness.core.questions import Question
+from harness.core.settings import as_tuple, checked_text
+from harness.core.stopwatch import Stopwatch
+from harness.events import ColumnTaught
+from harness.journal import evidence, followups, log, queue, rankings, runs
+from harness.journal.database import Db
+from harness.journal.followups import Followup
+from harness.journal.spending import Spent
+from harness.journal.steps import Step
+
+if TYPE_CHECKING:
+    from harness.research.table.cells import Grid
+    from harness.research.table.query import ValueCount
+
+MAX_FILTERS = 50
+MAX_FOLLOWUP_CHARACTERS = 2000
+
+
+def estimate(client: Client) -> Spent:
+    from harness.research.model.estimate import estimate
+
+    client.require_research("estimate")
+    client.read_sources()
+    with client.reading() as db:
+        plan, known = queue.plan(db), evidence.known_texts(db)
+        hashes = [hash for step, hash in known.items() if hash and step not in plan.skipped]
+        return estimate(runs.header(db).settings, plan.questions, evidence.Documents(db, hashes))
+
+
+# Querying the table
+
+
+def table(client: Client, where: Sequence[str], sort: str | None = None) -> "Grid":
+    from harness.research.report import publish
+    from harness.research.table import query
+
+    selectors = as_tuple(where)
+    if len(selectors) > MAX_FILTERS:
+        raise UsageError(f"{len(selectors):,} filters: the limit is {MAX_FILTERS}")
+    selected = [set(select(client, selector)) for selector in selectors]
+    with client.record() as record:
+        whole = publish.table(record)
+    rows = tuple(row for row in whole.rows if all(row.step.id in ids for ids in selected))
+    shown = replace(whole, rows=rows)
+    return query.sorted_by(shown, sort) if sort else shown
+
+
+def count(client: Client, question: str, where: Sequence[str]) -> list["ValueCount"]:
+    from harness.research.table import query
+
+    shown = table(client, where)
+    rows = tuple(row for row in shown.rows if not row.exclusion)
+    return query.count(replace(shown, rows=rows), question)
+
+
+# Correcting it
+
+
+@dataclass(frozen=True, slots=True)
+class Corrected:
+    """The receipt for a correction: how many cells or rows it was for, and its last event."""
+
+    count: int
+    seq: int
+
+
+def set_cell(
+    client: Client,
+    source: str,
+    question: str,
+    values: Sequence[str],
+    none: bool,
+    quotes: Sequence[str],
+    note: str,
+    by: str,
+) -> Corrected:
+    from harness.research.table import corrections
+
+    client.require_research("table")
+    given = corrections.Given(as_tuple(values), as_tuple(quotes), note)
+    if none == bool(given.values or given.quotes):
+        raise UsageError("give a value or a quote, or else --none")
+    with client.writing() as db:
+        step, asked = _cell(db, client.root, source, question)
+        corrections.set_cell(db, step, asked, given, by)
+        receipt = Corrected(1, log.last_seq(db))
+    reports.update(client)
+    return receipt
+
+
+def unset(client: Client, source: str, question: str, by: str) -> Corrected:
+    from harness.research.table import corrections
+
+    client.require_research("table")
+    with client.writing() as db:
+        step, asked = _cell(db, client.root, source, question)
+        corrections.unset(db, step, asked, by)
+        receipt = Corrected(1, log.last_seq(db))
+    reports.update(client)
+    return receipt
+
+
+def confirm(client: Client, selector: str, question: str | None, by: str) -> Corrected:
+    from harness.research.table import corrections
+
+    ids, only_unsure = _rows(client, selector), selector.strip().lower() == "unsure"
+    asked = None if question is None else client.read(lambda db: _question(db, question))
+    return _correct(
+        client, lambda db: corrections.confirm(db, ids, asked, by, only_unsure=only_unsure)
+    )
+
+
+def exclude(client: Client, selector: str, reason: str, by: str) -> Corrected:
+    from harness.research.table import corrections
+
+    ids, reason = _rows(client, selector), checked_text(reason, "reason")
+    return _correct(client, lambda db: corrections.exclude(db, ids, reason, by))
+
+
+def include(client: Client, selector: str, by: str) -> Corrected:
+    from harness.research.table import corrections
+
+    ids = _rows(client, selector)
+    return _correct(client, lambda db: corrections.include(db, ids, by))
+
+
+def taught(client: Client, receipt: Corrected, timeout: float) -> list[ColumnTaught]:
+    waited = Stopwatch()
+    while client.alive and waited.elapsed() < timeout and client.read(rankings.untaught):
+        time.sleep(POLL_SECONDS)
+    with client.reading() as db:
+        return [event for event in log.read(db, receipt.seq) if isinstance(event, ColumnTaught)]
+
+
+def _correct(client: Client, change: Callable[[Db], int]) -> Corrected:
+    """Store a change, which returns how many cells or rows it was for."""
+    with client.writing() as db:
+        receipt = Corrected(change(db), log.last_seq(db))
+    reports.update(client)
+    return receipt
+
+
+def _cell(db: Db, root: Path, source: str, question: str) -> tuple[Step, Question]:
+    from harness.steering.lookup import one_step
+
+    asked = _question(db, question)
+    return one_step(db, source, root, in_table), asked
+
+
+def _rows(client: Client, selector: str) -> list[str]:
+    client.require_research("table")
+    return select(client, selector)
+
+
+def _question(db: Db, name: str) -> Question:
+    from harness.research.table.query import question_named
+
+    return question_named(queue.plan(db).questions, name)
+
+
+# Follow-ups
+
+
+def followup(client: Client, question: str, by: str) -> Followup:
+    client.require_research("follow-ups")
+    if len(question) > MAX_FOLLOWUP_CHARACTERS:
+        raise UsageError(f"the question is longer than {MAX_FOLLOWUP_CHARACTERS:,} characters")
+    question = checked_text(question, "question")
+    if not client.read(evidence.source_hashes):
+        raise CockpitError("no source has been read yet, so there is nothing to look at")
+    if model := client.read(runs.header).settings.model:
+        client.require_trust()
+    with client.writing() as db:
+        id = followups.ask(db, question, by, model)
+    _await_answer(client, id)
+    reports.update(client)
+    return client.read(lambda db: followups.get(db, id))
+
+
+def _await_answer(client: Client, id: int) -> None:
+    """Leave it to a loop while one holds the ledger, and answer it here once none does."""
+    from harness.api.launch import answer_followup
+
+    while id in client.read(followups.waiting):
+        if (ledger := client.folder.try_hold_ledger()) is None:
+            time.sleep(POLL_SECONDS)
+            continue
+        with ledger:
+            if id in client.read(followups.waiting):
+                answer_followup(client.folder, client.root, id)
