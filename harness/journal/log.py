@@ -8,12 +8,23 @@ from harness.journal.database import Db, now, to_json
 
 
 def append(db: Db, event: Event) -> None:
-    data = dict(vars(event))
-    del data["seq"], data["time"], data["step"]
     db.execute(
         "INSERT INTO events (time, event, step, data) VALUES (?, ?, ?, ?)",
-        (now(), event.event, event.step, to_json(data)),
+        (now(), event.event, event.step, _data(event)),
     )
+
+
+def append_once(db: Db, event: Event) -> None:
+    """Append the event unless the log already has one just like it."""
+    same = "SELECT 1 FROM events WHERE event = ? AND step IS ? AND data = ?"
+    if not db.execute(same, (event.event, event.step, _data(event))).fetchone():
+        append(db, event)
+
+
+def _data(event: Event) -> str:
+    data = dict(vars(event))
+    del data["seq"], data["time"], data["step"]
+    return to_json(data)
 
 
 def read(

@@ -1,4 +1,4 @@
-"""The tools of one run, and the two that only a task has: `ask_user` and `add_steps`."""
+"""A task's toolbox, with the tools that need its journal: `ask_user` and `propose_steps`."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -14,7 +14,7 @@ from harness.core.states import Parked
 from harness.core.text import count, one_line
 from harness.events import UserAsked
 from harness.gate.gate import Action
-from harness.journal import audit, log, queue, runs, turns
+from harness.journal import audit, log, proposers, queue, turns
 from harness.journal.audit import Request, RequestState
 from harness.journal.database import Db
 from harness.journal.steps import Step
@@ -34,7 +34,21 @@ from harness.tools.shell import Shell
 
 _READING = (ReadFile, ListFolder, Search)
 _ACTING = (WriteFile, EditFile, MoveFile, DeleteFile, Shell, Http)
-_MOST_LISTED = 50
+_MAX_LISTED = 50
+
+_SUMMARY_CHARACTERS = 200
+_NOBODY = "nobody is there to ask"
+
+MAX_STEPS = 500  # In one call.
+
+ASSIGNMENT = Assignment(
+    "Look around, and propose the steps of the task",
+    details="""\
+Do not carry out the task. Find out what it takes, call propose_steps, and then finish.
+Each step goes to a worker who sees the task and that step's words, and no other step.
+Make each step small, and able to pass the project's tests by itself. Put them in working order.
+Name a step's file if it is mainly about one, which may be a new one.""",
+)
 
 
 class Toolbox:
@@ -64,7 +78,7 @@ class Toolbox:
     def not_found(self, name: str, step: Step) -> str:
         """What to tell a proposer that asked for a tool that there is not."""
         names = [offer.name for offer in self.offers(step)]
-        if len(names) > _MOST_LISTED:
+        if len(names) > _MAX_LISTED:
             return f"no tool {name!r}; look for one with {FindTools.name}"
         return f"no tool {name!r}; there are {', '.join(names)}"
 
@@ -77,16 +91,12 @@ class Toolbox:
         return (*offers.values(), *ENDINGS)
 
 
-_SUMMARY_CHARACTERS = 200
-_NOBODY = "nobody is there to ask"
-
-
 class AskArguments(Arguments):
     question: str = Field(pattern=r"\S", max_length=4_000)
 
 
 class AskUser(Tool[AskArguments]):
-    """The call runs again each time that its step wakes, and finds its request in the journal."""
+    """Asks a person. The call runs again whenever its step wakes, and finds its stored request."""
 
     name = ASK_USER
     description = "Ask the user what only they can know or decide, and wait for the answer."
@@ -122,18 +132,6 @@ def _ask(db: Db, action: Action, operation: str, policy: Policy) -> RequestState
     if policy != "deny":
         return RequestState(id, "")
     return audit.deny_by_policy(db, id, _NOBODY)
-
-
-MAX_STEPS = 500  # In one call.
-
-ASSIGNMENT = Assignment(
-    "Look around, and propose the steps of the task",
-    details="""\
-Do not carry out the task. Find out what it takes, call propose_steps, and then finish.
-Each step goes to a worker who sees the task and that step's words, and no other step.
-Make each step small, and able to pass the project's tests by itself. Put them in working order.
-Name a step's file if it is mainly about one, which may be a new one.""",
-)
 
 
 class ProposedStep(Arguments):
@@ -177,7 +175,7 @@ def _problems(assignments: Sequence[Assignment], root: Path) -> list[str]:
     return problems
 
 
-def proposed(history: Sequence[Turn]) -> list[Assignment]:
+def _proposed_steps(history: Sequence[Turn]) -> list[Assignment]:
     """The steps that these turns have proposed, each once."""
     calls = (turn.args for turn in history if turn.tool == ProposeSteps.name and turn.ok)
     listed = (each for args in calls for each in ProposedSteps.model_validate(args).assignments)
@@ -185,21 +183,21 @@ def proposed(history: Sequence[Turn]) -> list[Assignment]:
 
 
 def judge(history: Sequence[Turn]) -> Judged:
-    """The step is done once it has proposed something. Whether that is good, a person says."""
-    if assignments := proposed(history):
+    """Pass a `--split` step if it has proposed any steps. A person reviews them later."""
+    if assignments := _proposed_steps(history):
         return Judged(True, f"proposed {count(len(assignments), 'step')}")
     return Judged(False, f"no steps have been proposed with {ProposeSteps.name}")
 
 
 def hand_over(db: Db, step: str) -> None:
     """Queue the step's proposals for the plan, in place of any earlier ones, and hold the run."""
-    assignments = proposed(turns.history(db, step))
+    assignments = _proposed_steps(turns.history(db, step))
     operations = [Operation("step", text=assignment.line) for assignment in assignments]
     # A step that is proposed again keeps its id, and has to be moved to its new place.
-    if earlier := runs.fact(db, "split instructions", []):
+    if earlier := proposers.splits(db):
         lines = tuple(assignment.line for assignment in assignments)
         withdrawn = [Operation("reverse", text=str(id)) for id in earlier]
         operations = [*withdrawn, *operations, Operation("move", lines, step)]
     text = f"{step} proposed {count(len(assignments), 'step')}"
     id = queue.submit(db, text, "the model", operations=[*operations, Operation("review")])
-    runs.set_fact(db, "split instructions", [*earlier, id])
+    proposers.add_split(db, id)

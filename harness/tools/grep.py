@@ -1,4 +1,4 @@
-"""The search itself. It runs as a child process, since a pattern can take for ever to match."""
+"""The `search` tool's work. It is a child process, as a pattern can take for ever to match."""
 
 import os
 import re

@@ -34,7 +34,129 @@ _CONTEXT_CHARACTERS = 200
 _NEAREST_LIMIT = 3_000
 
 
-def numbered(text: str, first: int, most: int | None = None, column: int = 1) -> str:
+class ReadArguments(Arguments):
+    path: str = Field(min_length=1)
+    line: int | None = Field(None, ge=1)
+    lines: int | None = Field(None, ge=1)
+    column: int | None = Field(None, ge=1)
+    offset: int = Field(0, ge=0)
+
+    @property
+    def by_lines(self) -> bool:
+        return bool(self.line or self.lines or self.column)
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.by_lines and self.offset:
+            raise ValueError("`offset` counts characters, and does not go with `line` or `lines`")
+        return self
+
+
+class ReadFile(Tool[ReadArguments]):
+    name = "read"
+    description = (
+        "Read a text file from `line` on (1 is the first), or only so many `lines`."
+        " The number and tab before each line are not part of the file."
+    )
+    arguments = ReadArguments
+
+    def schema(self) -> dict[str, Any]:
+        """Only the form by lines. Without `line`, a script gets the bare text, by `offset`."""
+        numbers = {name: {"type": "integer"} for name in ("line", "lines", "column")}
+        return object_schema({"path": {"type": "string"}, **numbers}, required=["path", "line"])
+
+    async def declare(self, args: ReadArguments, context: Context) -> Action:
+        return read_action(self.name, context.resolve(args.path), context)
+
+    async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
+        text = await asyncio.to_thread(_text, _admitted_path(action), args.path)
+        if args.by_lines:
+            first, column = args.line or 1, args.column or 1
+            listing = await asyncio.to_thread(_numbered, text, first, args.lines, column)
+            return Result(True, listing)
+        end = args.offset + OUTPUT_LIMIT
+        part = text[args.offset : end]
+        if end < len(text):
+            part += f"\n[{len(text) - end:,} more characters; read on with offset {end}]"
+        return Result(True, part)
+
+
+class ListArguments(Arguments):
+    path: str = "."
+
+
+class ListFolder(Tool[ListArguments]):
+    name = "list"
+    description = "List a folder."
+    arguments = ListArguments
+
+    async def declare(self, args: ListArguments, context: Context) -> Action:
+        return read_action(self.name, context.resolve(args.path), context)
+
+    async def run(self, args: ListArguments, action: Action, context: Context) -> Result:
+        entries = await asyncio.to_thread(paths.listing, _admitted_path(action))
+        marks = {stat.S_IFDIR: "/", stat.S_IFLNK: " (a link)"}
+        lines = (
+            name + marks.get(stat.S_IFMT(found.st_mode), f" ({found.st_size:,} bytes)")
+            for name, found in entries.items()
+        )
+        return Result(True, cut("\n".join(lines), "`search` finds files") or "the folder is empty")
+
+
+class SearchArguments(Arguments):
+    pattern: str = Field(min_length=1)
+    path: str = "."
+
+
+class Search(Tool[SearchArguments]):
+    name = "search"
+    description = "Find the lines that match a regular expression, in a file or below a folder."
+    arguments = SearchArguments
+
+    async def declare(self, args: SearchArguments, context: Context) -> Action:
+        try:
+            re.compile(args.pattern)
+        except re.error as error:
+            raise ToolError(f"the pattern is not a regular expression: {error}") from None
+        return read_action(self.name, context.resolve(args.path), context)
+
+    async def run(self, args: SearchArguments, action: Action, context: Context) -> Result:
+        place, root = _admitted_path(action), context.resolve(".")
+        if paths.status(place) is None:
+            raise ToolError(f"{args.path}: no such file or folder")
+        # -P keeps the project's own modules from being imported in place of Python's.
+        grep = [sys.executable, "-P", "-m", "harness.tools.grep"]
+        done = await run_command(
+            [*grep, args.pattern, str(place), str(root)], cwd=Path("/"), timeout=context.timeout
+        )
+        found = done.output.decode(errors="replace").rstrip()
+        if done.code is None:
+            raise ToolError(f"the search took over {context.timeout:g} s; narrow it")
+        advice = "narrow the pattern or the path"
+        if done.cut:
+            advice = f"{done.cut:,} bytes more; {advice}"
+        return Result(done.code == 0, cut(found, advice) or "no line matches")
+
+
+def read_action(tool: str, path: Path, context: Context) -> Action:
+    return Action(tool, (Read(path),), f"read {paths.shown(path, context.resolve('.'))}")
+
+
+def _admitted_path(action: Action) -> Path:
+    return next(effect.path for effect in action.effects if isinstance(effect, Read))
+
+
+def _text(path: Path, name: str) -> str:
+    if (data := disk.contents(path)) is None:
+        raise ToolError(f"{name}: no such file")
+    try:
+        # Redacted as a whole, since a key that is cut in two is no longer recognised.
+        return redact(TextFile.parse(data).plain)
+    except NotText as error:
+        raise ToolError(f"{name}: {error}") from None
+
+
+def _numbered(text: str, first: int, most: int | None = None, column: int = 1) -> str:
     """The lines from number `first` on, as many as fit in one result, and how to get the rest."""
     if not text:
         return "[the file is empty]"
@@ -93,125 +215,3 @@ def _most_alike(text: str, passage: str) -> tuple[int, int] | None:
         if shared > best:
             best, span = shared, (window[0][1], found.end())
     return span
-
-
-class ReadArguments(Arguments):
-    path: str = Field(min_length=1)
-    line: int | None = Field(None, ge=1)
-    lines: int | None = Field(None, ge=1)
-    column: int | None = Field(None, ge=1)
-    offset: int = Field(0, ge=0)
-
-    @property
-    def by_lines(self) -> bool:
-        return bool(self.line or self.lines or self.column)
-
-    @model_validator(mode="after")
-    def _one_form(self) -> Self:
-        if self.by_lines and self.offset:
-            raise ValueError("`offset` counts characters, and does not go with `line` or `lines`")
-        return self
-
-
-class ListArguments(Arguments):
-    path: str = "."
-
-
-class SearchArguments(Arguments):
-    pattern: str = Field(min_length=1)
-    path: str = "."
-
-
-class ReadFile(Tool[ReadArguments]):
-    name = "read"
-    description = (
-        "Read a text file from `line` on (1 is the first), or only so many `lines`."
-        " The number and tab before each line are not part of the file."
-    )
-    arguments = ReadArguments
-
-    def schema(self) -> dict[str, Any]:
-        """Only the form by lines. Without `line`, a script gets the bare text, by `offset`."""
-        numbers = {name: {"type": "integer"} for name in ("line", "lines", "column")}
-        return object_schema({"path": {"type": "string"}, **numbers}, required=["path", "line"])
-
-    async def declare(self, args: ReadArguments, context: Context) -> Action:
-        return read_action(self.name, context.resolve(args.path), context)
-
-    async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
-        text = await asyncio.to_thread(_text, _admitted_path(action), args.path)
-        if args.by_lines:
-            first, column = args.line or 1, args.column or 1
-            listing = await asyncio.to_thread(numbered, text, first, args.lines, column)
-            return Result(True, listing)
-        end = args.offset + OUTPUT_LIMIT
-        part = text[args.offset : end]
-        if end < len(text):
-            part += f"\n[{len(text) - end:,} more characters; read on with offset {end}]"
-        return Result(True, part)
-
-
-class ListFolder(Tool[ListArguments]):
-    name = "list"
-    description = "List a folder."
-    arguments = ListArguments
-
-    async def declare(self, args: ListArguments, context: Context) -> Action:
-        return read_action(self.name, context.resolve(args.path), context)
-
-    async def run(self, args: ListArguments, action: Action, context: Context) -> Result:
-        entries = await asyncio.to_thread(paths.listing, _admitted_path(action))
-        marks = {stat.S_IFDIR: "/", stat.S_IFLNK: " (a link)"}
-        lines = (
-            name + marks.get(stat.S_IFMT(found.st_mode), f" ({found.st_size:,} bytes)")
-            for name, found in entries.items()
-        )
-        return Result(True, cut("\n".join(lines), "`search` finds files") or "the folder is empty")
-
-
-class Search(Tool[SearchArguments]):
-    name = "search"
-    description = "Find the lines that match a regular expression, in a file or below a folder."
-    arguments = SearchArguments
-
-    async def declare(self, args: SearchArguments, context: Context) -> Action:
-        try:
-            re.compile(args.pattern)
-        except re.error as error:
-            raise ToolError(f"the pattern is not a regular expression: {error}") from None
-        return read_action(self.name, context.resolve(args.path), context)
-
-    async def run(self, args: SearchArguments, action: Action, context: Context) -> Result:
-        place, root = _admitted_path(action), context.resolve(".")
-        if paths.status(place) is None:
-            raise ToolError(f"{args.path}: no such file or folder")
-        # -P keeps the project's own modules from being imported in place of Python's.
-        grep = [sys.executable, "-P", "-m", "harness.tools.grep"]
-        done = await run_command(
-            [*grep, args.pattern, str(place), str(root)], cwd=Path("/"), timeout=context.timeout
-        )
-        found = done.output.decode(errors="replace").rstrip()
-        if done.code is None:
-            raise ToolError(f"the search took over {context.timeout:g} s; narrow it")
-        advice = "narrow the pattern or the path"
-        if done.cut:
-            advice = f"{done.cut:,} bytes more; {advice}"
-        return Result(done.code == 0, cut(found, advice) or "no line matches")
-
-
-def read_action(tool: str, path: Path, context: Context) -> Action:
-    return Action(tool, (Read(path),), f"read {paths.shown(path, context.resolve('.'))}")
-
-
-def _admitted_path(action: Action) -> Path:
-    return next(effect.path for effect in action.effects if isinstance(effect, Read))
-
-
-def _text(path: Path, name: str) -> str:
-    if (data := disk.contents(path)) is None:
-        raise ToolError(f"{name}: no such file")
-    try:
-        # Redacted as a whole, since a key that is cut in two is no longer recognised.
-        return redact(TextFile.parse(data).plain)
-    except NotText as error:
-        raise ToolError(f"{name}: {error}") from None

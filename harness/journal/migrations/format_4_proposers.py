@@ -19,6 +19,43 @@ UPDATE turns SET unconfirmed = 1, lasting_effect = substr(
 ) WHERE lasting_effect GLOB '* (it may or may not have happened)';
 """
 
+_FACTS = """
+-- The text of AGENTS.md files that each step began with. Most steps share one.
+CREATE TABLE conventions (id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE);
+CREATE TABLE step_conventions (step TEXT PRIMARY KEY, conventions INTEGER NOT NULL);
+-- The accepted changes of other steps that each step began with.
+CREATE TABLE step_examples (
+    id INTEGER PRIMARY KEY, step TEXT NOT NULL,
+    accepted_step TEXT NOT NULL, file TEXT NOT NULL, diff TEXT NOT NULL
+);
+CREATE INDEX step_examples_by_step ON step_examples (step);
+CREATE TABLE splits (instruction INTEGER PRIMARY KEY);
+CREATE TABLE agent_refusals (number INTEGER PRIMARY KEY);
+
+-- The fact `conventions/STEP` held a hash, and `conventions/HASH` the text.
+CREATE TEMP TABLE given AS
+    SELECT substr(own.name, length('conventions/') + 1) AS step,
+        json_extract(shared.value, '$') AS text
+    FROM facts AS own JOIN facts AS shared
+        ON shared.name = 'conventions/' || json_extract(own.value, '$')
+    WHERE own.name GLOB 'conventions/S*';
+INSERT INTO conventions (text) SELECT DISTINCT text FROM given;
+INSERT INTO step_conventions SELECT step, id FROM given JOIN conventions USING (text);
+DROP TABLE given;
+
+INSERT INTO step_examples (step, accepted_step, file, diff)
+    SELECT substr(name, length('examples for ') + 1), json_extract(example.value, '$.step'),
+        json_extract(example.value, '$.file'), json_extract(example.value, '$.diff')
+    FROM facts, json_each(facts.value) AS example
+    WHERE name GLOB 'examples for *' ORDER BY name, example.key;
+INSERT INTO splits SELECT id.value FROM facts, json_each(facts.value) AS id
+    WHERE name = 'split instructions';
+INSERT INTO agent_refusals SELECT value FROM facts WHERE name = 'agent refusals';
+
+DELETE FROM facts WHERE name GLOB 'conventions/*' OR name GLOB 'examples for *'
+    OR name IN ('split instructions', 'agent refusals', 'budget warning');
+"""
+
 
 def _rename_further_requests(db: sqlite3.Connection) -> None:
     """Key a request made midway through a call, such as for a redirect, by what it shows."""
@@ -33,4 +70,4 @@ def _rename_further_requests(db: sqlite3.Connection) -> None:
     db.execute(trigger)
 
 
-STEPS = (_TURNS, _rename_further_requests)
+STEPS = (_TURNS, _FACTS, _rename_further_requests)

@@ -17,15 +17,20 @@ from harness.journal.writer import Journal
 from harness.task.agent import proposer, requests
 from harness.task.agent.program import Agent, agent_for, started
 from harness.task.agent.proposer import AgentProposer
+from harness.task.agent.reporter import Reporter
 from harness.task.agent.requests import Client
 from harness.task.agent.session import AgentFault, Session
-from harness.task.agent.usage import Reporter, check_budget
+from harness.task.agent.usage import check_budget
 from harness.task.checks import Checker
 from harness.task.isolated import Isolated
 from harness.task.proposers.base import Observation, Propose, Proposer, ProposerBroke
 from harness.task.tools import Toolbox
 
 _ERRORS_SHOWN = 240  # A step's reason holds 400 characters.
+
+MAX_KEPT = 4  # An agent may take half a gigabyte.
+MAX_FAULTS_IN_A_ROW = 10
+_POLL_S = 0.1
 
 
 class Worker:
@@ -41,9 +46,7 @@ class Worker:
         left_open: str,
     ) -> None:
         self.agent, self.attempt, self.place, self._current = agent, attempt, place, current
-        self._reader = requests.ReadWhole()
-        permissions = map(requests.Permission, requests.PERMISSIONS)
-        self.toolbox = Toolbox(checker, [self._reader, *permissions])
+        self.toolbox = Toolbox(checker, map(requests.Permission, requests.PERMISSIONS))
         checks = checker.described(attempt.step)
         self._proposer = AgentProposer(self._open, place, current, checks, left_open)
         self.session: Session | None = None
@@ -71,16 +74,11 @@ class Worker:
             raise AgentFault(f"could not be started: {error}") from None
         step = attempt.step.id
         reporter = Reporter(place.journal, self._current, step, attempt.number, self.agent)
-        client = Client(self.agent, process.cwd, reporter, self._reader)
+        client = Client(self.agent, process.cwd, reporter)
         self.session = Session(self.agent, process, client, self._current)
         place.exits.push_async_callback(self.session.close)
         await self.session.open()
         return self.session
-
-
-MAX_KEPT = 4  # An agent may take half a gigabyte.
-MAX_FAULTS_IN_A_ROW = 10
-_POLL_S = 0.1
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,13 +116,13 @@ class Workers:
         self._faults = 0
 
     async def admit(self, command: str) -> Agent:
-        """The agent that a command names, once a person or a grant has let it start."""
+        """Return the agent that a command names, once a person or a grant has let it start."""
         if command not in self._admitted:
             try:
                 agent = agent_for(command, self._gate.root)
             except UsageError as error:  # It has been removed since the run was planned.
                 raise Halt(Ending(Status.BLOCKED, str(error))) from None
-            await proposer.require(self._gate, agent, self._journal)
+            await proposer.require_consent(self._gate, agent, self._journal)
             self._admitted[command] = agent
         return self._admitted[command]
 
@@ -172,7 +170,7 @@ class Workers:
         return None
 
     def _keep(self, worker: Worker, request: int | None) -> None:
-        """Keep a worker. Past the limit, end the oldest that no person's answer would set going."""
+        """Keep a worker. Past the limit, end the oldest ones that would lose no work by it."""
         step = worker.attempt.step.id
         self._kept[step] = _Kept(worker, request, asyncio.create_task(self._end_on_skip(step)))
         waiting = self._waiting()
@@ -182,7 +180,7 @@ class Workers:
             self._end(self._release(id))
 
     async def _wait_for_room(self, request: int | None) -> bool:
-        """Hold the step's place while too many agents wait, and say whether it was held."""
+        """Hold the step's job slot while too many agents wait. Return whether it had to."""
         settings, held = self._current.settings, False
         while len(waiting := self._waiting()) > MAX_KEPT and not self._current.halted:
             is_open = any(kept.request == request for kept in waiting.values())

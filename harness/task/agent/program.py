@@ -1,4 +1,7 @@
-"""What `--agent` names: a well-known agent, or any command that speaks the protocol."""
+"""The program that `--agent` names: finding it, and starting it in its sandbox.
+
+This module tells the user when the agent extra is missing, so it must not import that extra.
+"""
 
 import asyncio
 import os
@@ -40,11 +43,22 @@ _ANY_PROVIDER = ("*_API_KEY", "*_BASE_URL")
 # The user's own list of further variables to pass on, such as `AWS_* GH_TOKEN`.
 _FURTHER_VARIABLES = "COCKPIT_AGENT_VARIABLES"
 
+# Name resolution and certificates. `/etc/ssl` and `/etc/pki` also hold private keys.
+_NETWORK_FILES = (
+    "/etc/resolv.conf /etc/hosts /etc/host.conf /etc/nsswitch.conf /etc/gai.conf /etc/services"
+    " /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates"
+    " /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/ca-trust /etc/crypto-policies"
+)
+
+# One message is one line, and may hold a whole file before and after an edit.
+MAX_LINE_BYTES = 32 << 20
+_MAX_ERROR_CHARACTERS = 2_000
+_KEEPER = Path(__file__).with_name("keeper.py")
+
 
 class Quirk(Enum):
     """A way in which one agent's use of the protocol differs from the others'."""
 
-    ECHOES_EDITS = auto()  # It sends a copy of each edit that it makes as `fs/write_text_file`.
     COMMAND_IN_TITLE = auto()  # It sends no input for a call, and a command's title is its text.
     RUNNING_TOKEN_TOTAL = auto()  # A prompt's usage includes that of the session's earlier ones.
 
@@ -91,15 +105,15 @@ def agent_for(command: str, root: Path = Path()) -> Agent:
 
     Raises `UsageError`, with the way to install it, if the program or the extra is missing.
     """
-    typed, *arguments = _words(command)
-    known = _well_known()
+    typed, *arguments = _split_command(command)
+    known = _known_agents()
     program = os.path.basename(typed)
     agent = next((agent for agent in known if agent.argv[0] == program), None)
     short = next((agent for agent in known if agent.name == typed), None)
     if short and (short is not agent or not arguments):
         agent, typed, arguments = short, short.argv[0], [*short.argv[1:], *arguments]
     elif agent is None:
-        agent = _unknown(program)
+        agent = _custom_agent(program)
     found = shutil.which(root / typed if os.sep in typed else typed)
     if found is None:
         remedy = f"install it with `{agent.install}`"
@@ -111,7 +125,7 @@ def agent_for(command: str, root: Path = Path()) -> Agent:
     return replace(agent, argv=(os.path.abspath(found), *arguments))
 
 
-def _words(command: str) -> list[str]:
+def _split_command(command: str) -> list[str]:
     try:
         words = shlex.split(checked_text(command, "agent's command", lines=True))
     except ValueError:
@@ -124,7 +138,7 @@ def _words(command: str) -> list[str]:
     return [os.path.expanduser(word) for word in words]
 
 
-def _unknown(program: str) -> Agent:
+def _custom_agent(program: str) -> Agent:
     """An agent whose state and variables are taken to be named after its program."""
     stem = program.removesuffix("-acp")
     places = [Path.home() / f".{stem}", *(folder / stem for folder in xdg_folders())]
@@ -134,7 +148,7 @@ def _unknown(program: str) -> Agent:
     return Agent(program, (program,), variables=(f"{prefix}_*", *_ANY_PROVIDER), state=tuple(state))
 
 
-def _well_known() -> list[Agent]:
+def _known_agents() -> list[Agent]:
     home = Path.home()
     return [
         Agent(
@@ -182,7 +196,6 @@ def _well_known() -> list[Agent]:
             defaults={"OPENCODE_PERMISSION": '{"edit": "ask", "bash": "ask", "webfetch": "ask"}'},
             state=tuple(folder / "opencode" for folder in xdg_folders()),
             policy="/etc/opencode",
-            quirks=(Quirk.ECHOES_EDITS,),
         ),
         Agent(
             "vibe",
@@ -197,79 +210,6 @@ def _well_known() -> list[Agent]:
             quirks=(Quirk.RUNNING_TOKEN_TOTAL,),
         ),
     ]
-
-
-# Name resolution and certificates. `/etc/ssl` and `/etc/pki` also hold private keys.
-_NETWORK = (
-    "/etc/resolv.conf /etc/hosts /etc/host.conf /etc/nsswitch.conf /etc/gai.conf /etc/services"
-    " /etc/ssl/certs /etc/ssl/cert.pem /etc/ssl/openssl.cnf /etc/ca-certificates"
-    " /etc/pki/tls/certs /etc/pki/tls/cert.pem /etc/pki/ca-trust /etc/crypto-policies"
-)
-
-
-def command(agent: Agent, view: View, root: Path, run_folder: Path, scratch: Path) -> list[str]:
-    """The agent's command under bubblewrap. `scratch` is an empty folder. This call blocks."""
-    mask = scratch / "mask"
-    mask.write_bytes(sandbox.MASK)
-    project, emptied = sandbox.project_mounts(root, view, run_folder, str(mask))
-    own_files = [Path(word) for word in agent.argv if os.path.isabs(word) and os.path.isfile(word)]
-    mounts = [*_scratch_mounts(scratch), *sandbox.BARE_SYSTEM, "--share-net"]
-    mounts += _room_for_an_inner_sandbox()
-    mounts += binds("--ro-bind-try", _system_files(agent))
-    mounts += sandbox.bwrap_arguments(root, sandbox.SYSTEM, own_files)
-    state = _state_folders(agent, scratch)
-    # A later mount covers an earlier one, and the real project must never cover its view.
-    in_project = [folder for folder in state if root in folder.parents]
-    mounts += binds("--bind", (folder for folder in state if folder not in in_project))
-    mounts += [*project, *binds("--bind", in_project)]
-    for folder in state:
-        if run_folder.is_relative_to(folder.resolve()):
-            mounts += ["--tmpfs", str(folder / run_folder.relative_to(folder.resolve()))]
-    for read_only in ("/", *emptied):
-        mounts += ["--remount-ro", read_only]
-    return ["bwrap", *mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", str(root), "--", *agent.argv]
-
-
-def _scratch_mounts(scratch: Path) -> list[str]:
-    """An empty temporary folder and home, at their usual paths."""
-    (scratch / "tmp").mkdir()
-    (scratch / "home").mkdir()
-    mounts = ["--bind", str(scratch / "tmp"), "/tmp"]
-    return [*mounts, "--bind", str(scratch / "home"), str(Path.home())]
-
-
-def _room_for_an_inner_sandbox() -> list[str]:
-    """Codex confines each command itself. It writes a map of user ids in /proc to do so."""
-    arguments = binds("--ro-bind-try", [Path("/proc/sys"), Path("/proc/sysrq-trigger")])
-    if os.getuid() == 0:  # Linux lets nobody map root without it.
-        arguments += ["--cap-add", "CAP_SETFCAP"]
-    return arguments
-
-
-def _system_files(agent: Agent) -> Iterable[Path]:
-    certificates = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
-    names = (*_NETWORK.split(), agent.policy, *certificates)
-    return (Path(name) for name in names if os.path.isabs(name))
-
-
-def _state_folders(agent: Agent, scratch: Path) -> list[Path]:
-    """The folders of its state that exist. A lone file is copied into its home instead.
-
-    Programs save a file by renaming another onto it, which a mounted file does not allow.
-    """
-    folders = []
-    for path in agent.state_paths():
-        if path.is_dir():
-            folders.append(path)
-        elif path.is_file():
-            shutil.copy(path, scratch / "home")
-    return folders
-
-
-# One message is one line, and may hold a whole file before and after an edit.
-MAX_LINE_BYTES = 32 << 20
-_MAX_ERROR_CHARACTERS = 2_000
-_KEEPER = Path(__file__).with_name("keeper.py")
 
 
 @dataclass(frozen=True, slots=True)
@@ -302,7 +242,9 @@ async def started(
             # Beside the views, so that it too is removed after a kill.
             folder = TemporaryDirectory(dir=view.path.parent, ignore_cleanup_errors=True)
             scratch = Path(exits.enter_context(folder))
-            argv = await asyncio.to_thread(command, agent, view, root, run_folder, scratch)
+            argv = await asyncio.to_thread(
+                _sandboxed_command, agent, view, root, run_folder, scratch
+            )
         else:
             argv = view.command(agent.argv)
         cwd = root if view.mounted else view.path
@@ -312,7 +254,7 @@ async def started(
         lifeline_end, held = os.pipe()
         lifeline = exits.enter_context(open(held, "wb"))
         try:
-            stdout = await _reader(output, exits)
+            stdout = await _stream_reader(output, exits)
             keeper = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", str(_KEEPER), str(lifeline_end), *argv),
                 stdin=asyncio.subprocess.PIPE,
@@ -334,10 +276,71 @@ async def started(
             await keeper.wait()
 
 
-async def _reader(pipe: int, exits: ExitStack) -> asyncio.StreamReader:
+async def _stream_reader(pipe: int, exits: ExitStack) -> asyncio.StreamReader:
     reader = asyncio.StreamReader(MAX_LINE_BYTES)
     transport, _ = await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(pipe, "rb", buffering=0)
     )
     exits.callback(transport.close)
     return reader
+
+
+def _sandboxed_command(
+    agent: Agent, view: View, root: Path, run_folder: Path, scratch: Path
+) -> list[str]:
+    """The agent's command under bubblewrap. `scratch` is an empty folder. This call blocks."""
+    mask = scratch / "mask"
+    mask.write_bytes(sandbox.MASK)
+    project, emptied = sandbox.project_mounts(root, view, run_folder, str(mask))
+    own_files = [Path(word) for word in agent.argv if os.path.isabs(word) and os.path.isfile(word)]
+    mounts = [*_scratch_mounts(scratch), *sandbox.BARE_SYSTEM, "--share-net"]
+    mounts += _nested_sandbox_arguments()
+    mounts += binds("--ro-bind-try", _system_files(agent))
+    mounts += sandbox.toolchain_mounts(root, own_files)
+    state = _state_folders(agent, scratch)
+    # A later mount covers an earlier one, and the real project must never cover its view.
+    in_project = [folder for folder in state if root in folder.parents]
+    mounts += binds("--bind", (folder for folder in state if folder not in in_project))
+    mounts += [*project, *binds("--bind", in_project)]
+    for folder in state:
+        if run_folder.is_relative_to(folder.resolve()):
+            mounts += ["--tmpfs", str(folder / run_folder.relative_to(folder.resolve()))]
+    for read_only in ("/", *emptied):
+        mounts += ["--remount-ro", read_only]
+    return ["bwrap", *mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", str(root), "--", *agent.argv]
+
+
+def _scratch_mounts(scratch: Path) -> list[str]:
+    """An empty temporary folder and home, at their usual paths."""
+    (scratch / "tmp").mkdir()
+    (scratch / "home").mkdir()
+    mounts = ["--bind", str(scratch / "tmp"), "/tmp"]
+    return [*mounts, "--bind", str(scratch / "home"), str(Path.home())]
+
+
+def _nested_sandbox_arguments() -> list[str]:
+    """Codex confines each command itself. It writes a map of user ids in /proc to do so."""
+    arguments = binds("--ro-bind-try", [Path("/proc/sys"), Path("/proc/sysrq-trigger")])
+    if os.getuid() == 0:  # Linux lets nobody map root without it.
+        arguments += ["--cap-add", "CAP_SETFCAP"]
+    return arguments
+
+
+def _system_files(agent: Agent) -> Iterable[Path]:
+    certificates = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
+    names = (*_NETWORK_FILES.split(), agent.policy, *certificates)
+    return (Path(name) for name in names if os.path.isabs(name))
+
+
+def _state_folders(agent: Agent, scratch: Path) -> list[Path]:
+    """The folders of its state that exist. A lone file is copied into its home instead.
+
+    Programs save a file by renaming another onto it, which a mounted file does not allow.
+    """
+    folders = []
+    for path in agent.state_paths():
+        if path.is_dir():
+            folders.append(path)
+        elif path.is_file():
+            shutil.copy(path, scratch / "home")
+    return folders

@@ -15,7 +15,7 @@ from harness.gate.effects import Delegate
 from harness.gate.gate import Action, Gate
 from harness.gate.secrets import is_secret_variable
 from harness.gate.wording import plain_reason
-from harness.journal import runs
+from harness.journal import proposers
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task.agent import requests
@@ -23,12 +23,11 @@ from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session
 from harness.task.isolated import Isolated
-from harness.task.proposers import context
 from harness.task.proposers.base import FINISH, STOP, Observation, Propose
-from harness.task.proposers.prompt import new_guidance
+from harness.task.proposers.prompt import new_guidance, task_paragraphs
 from harness.tools import sandbox
 
-GO_ON = "Go on with the task from where you stopped."
+_GO_ON = "Go on with the task from where you stopped."
 _RULES = """\
 You are in a private copy of the project. Change only what the task asks for, and do not commit.
 Nobody will answer a question. End your turn when the work is done, and say in a sentence what you \
@@ -36,45 +35,14 @@ did."""
 _DENIED = "These requests were denied. Heed the reasons, and seek no other way to do the same:"
 _EXAMPLE_TOKENS = 8_000
 
-
-def opening_prompt(observation: Observation, checks: Sequence[str]) -> str:
-    parts = [f"Task: {observation.goal}"]
-    if observation.assignment:
-        parts.append(f"The task has several steps. Do only this one: {observation.assignment}")
-    if observation.file:
-        parts.append(f"Work on this file: {observation.file}")
-    if shown := context.within(observation.examples, _EXAMPLE_TOKENS):
-        parts.append("The user has accepted these changes to other files. Work in the same way:")
-        parts += (example.diff for example in shown)
-    if any(turn.tool == FINISH for turn in observation.turns):
-        parts.append("The files already hold the changes of an earlier try at this.")
-    if checks:
-        heading = "When you end your turn, these checks are run for you, and must pass:"
-        parts.append("\n".join([heading, *(f"- {check}" for check in checks)]))
-    return "\n\n".join([*parts, _RULES])
-
-
-def news_prompt(
-    told: Sequence[str], guidance: Sequence[str], denials: Sequence[Turn], sent_back: Turn | None
-) -> list[str]:
-    """A paragraph for each kind of thing that the agent has not heard yet."""
-    parts = []
-    if sent_back:
-        parts.append(f"The work so far was not accepted: {plain_reason(sent_back.output)}")
-    if denials:
-        lines = (f"- {turn.summary}: {plain_reason(turn.output)}" for turn in denials)
-        parts.append("\n".join([_DENIED, *lines]))
-    if changed := new_guidance(told, guidance):
-        parts.append(changed)
-    return parts
-
-
 MAX_REQUESTS = 2_000
 
 
 @dataclass(slots=True)
 class AgentProposer:
-    """Opens its session when it is first asked, so a step that only waits needs no agent.
+    """Prompts the agent, and proposes what it asks for.
+
+    The session opens on first use, so a step that only waits needs no agent.
 
     `left_open` is the operation of a request that an earlier session never had an answer to. If
     that is approved, the answer goes to this session when it asks the same.
@@ -101,9 +69,9 @@ class AgentProposer:
             self._request = None
         text = ""
         if not session.is_prompted:
-            opening = [] if self._prompts else [opening_prompt(observation, self.checks)]
+            opening = [] if self._prompts else [_opening_prompt(observation, self.checks)]
             sent_back = last if last and last.sent_back else None
-            text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or GO_ON
+            text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or _GO_ON
         while True:
             if text and not await self._prompt(session, text, observation):
                 return Propose(STOP, {"reason": self._out_of_turns})
@@ -133,13 +101,13 @@ class AgentProposer:
         return f"out of turns after {self.current.settings.max_turns:,} (--max-turns)"
 
     def _news(self, observation: Observation, sent_back: Turn | None = None) -> list[str]:
-        """What the agent has yet to hear. An answer to a request has no room for a reason."""
+        """Return what the agent has not been told. Rejecting a request cannot carry a reason."""
         # What an earlier attempt was denied may have been granted since.
         own = (turn for turn in observation.turns if turn.attempt == observation.attempt)
         denials = {(turn.summary, turn.output): turn for turn in own if _is_denied_call(turn)}
         untold = [turn for key, turn in denials.items() if key not in self._told_denials]
         guidance = tuple(self.current.plan.guidance)
-        news = news_prompt(self._told_guidance, guidance, untold, sent_back)
+        news = _news_prompt(self._told_guidance, guidance, untold, sent_back)
         self._told_guidance = guidance
         self._told_denials.update(denials)
         return news
@@ -150,7 +118,7 @@ class AgentProposer:
             return ""
         was_cut_short = response.stop_reason in ("max_tokens", "max_turn_requests")
         if (news := self._news(observation)) or was_cut_short:
-            return "\n\n".join([*news, GO_ON])
+            return "\n\n".join([*news, _GO_ON])
         return ""
 
     async def _ending(self, response: schema.PromptResponse, words: str) -> Propose:
@@ -173,6 +141,31 @@ class AgentProposer:
         return not request.answer.done()
 
 
+def _opening_prompt(observation: Observation, checks: Sequence[str]) -> str:
+    parts = task_paragraphs(observation, _EXAMPLE_TOKENS)
+    if any(turn.tool == FINISH for turn in observation.turns):
+        parts.append("The files already hold the changes of an earlier try at this.")
+    if checks:
+        heading = "When you end your turn, these checks are run for you, and must pass:"
+        parts.append("\n".join([heading, *(f"- {check}" for check in checks)]))
+    return "\n\n".join([*parts, _RULES])
+
+
+def _news_prompt(
+    told: Sequence[str], guidance: Sequence[str], denials: Sequence[Turn], sent_back: Turn | None
+) -> list[str]:
+    """Return a paragraph each for work sent back, denials and new guidance, if there are any."""
+    parts = []
+    if sent_back:
+        parts.append(f"The work so far was not accepted: {plain_reason(sent_back.output)}")
+    if denials:
+        lines = (f"- {turn.summary}: {plain_reason(turn.output)}" for turn in denials)
+        parts.append("\n".join([_DENIED, *lines]))
+    if changed := new_guidance(told, guidance):
+        parts.append(changed)
+    return parts
+
+
 def _is_denied_call(turn: Turn) -> bool:
     return turn.tool != FINISH and (
         turn.denied or (turn.tool in requests.PERMISSIONS and not turn.ok)
@@ -189,10 +182,7 @@ def _answer(request: Request, turn: Turn) -> None:
         request.answer.set_result(turn)
 
 
-_REFUSALS = "agent refusals"
-
-
-async def require(gate: Gate, agent: Agent, journal: Journal) -> None:
+async def require_consent(gate: Gate, agent: Agent, journal: Journal) -> None:
     """Return if the agent may start. Raise `Parked` while a person is asked, and `Halt` on a no."""
     confined = await to_thread(sandbox.problem) is None
     summary = f"let {agent.name} work on this run's steps"
@@ -200,16 +190,16 @@ async def require(gate: Gate, agent: Agent, journal: Journal) -> None:
         summary += ", with no sandbox"
     action = Action("agent", (Delegate(agent.name, confined),), summary, terms(agent, confined))
     # A refusal blocks the whole run, so it is given a new key: `resume` then asks again.
-    refusals = await journal.read(runs.fact, _REFUSALS) or 0
+    refusals = await journal.read(proposers.agent_refusals)
     command = hashlib.sha256(shlex.join(agent.argv).encode()).hexdigest()[:16]
     decision = await gate.admit(action, None, f"agent/{command}/{refusals}")
     if not decision.allowed:
-        await journal.write(runs.set_fact, _REFUSALS, refusals + 1)
+        await journal.write(proposers.add_agent_refusal)
         raise Halt(Ending(Status.BLOCKED, f"{agent.name} was not started: {decision.reason}"))
 
 
 def terms(agent: Agent, confined: bool) -> str:
-    """What a person agrees to by letting the agent start."""
+    """Describe what a person agrees to by letting the agent start."""
     lines = [
         f"Each step starts: {shlex.join(agent.argv)}",
         "",

@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 
 import acp
 from acp import RequestError, schema
-from acp.schema import InitializeResponse, NewSessionResponse
+from acp.client.connection import ClientSideConnection
 from pydantic import ValidationError
 
 from harness.changes.view import Project, View
@@ -28,7 +28,8 @@ from harness.task.agent.requests import CAPABILITIES, Client, Request
 from harness.tools import sandbox
 
 # The protocol has a code for a login, and none for a limit. Gemini gives HTTP statuses as codes.
-_LOGIN_CODES = (RequestError.auth_required().code, 401)
+_LOGIN_REQUIRED = RequestError.auth_required().code
+_LOGIN_CODES = (_LOGIN_REQUIRED, 401)
 _LIMIT_CODE = 429
 # In an error's data, Claude has `authentication_failed`, `rate_limit` or `billing_error`, and Codex
 # `usageLimitExceeded`. Others pass on their provider's message.
@@ -37,27 +38,6 @@ _LIMIT_WORDS = re.compile(
     r"(usage|rate).?limit|\bquota\b|insufficient_quota|billing_error|credit balance", re.IGNORECASE
 )
 
-
-class AgentFault(CockpitError):
-    """The agent has crashed, hung or broken the protocol. The message follows its name."""
-
-
-def explained(error: RequestError, agent: Agent) -> Halt | AgentFault:
-    """What to raise when the agent answers a request with this error."""
-    data = error.data if isinstance(error.data, dict) else {}
-    cause = data.get("message") or data.get("details")
-    said = one_line(calls.redact_text(f"{error}: {cause}" if cause else str(error)), 200)
-    whole = f"{error} {error.data}"
-    if error.code == _LIMIT_CODE or _LIMIT_WORDS.search(whole):
-        reason = f"{agent.name} has hit its usage limit ({said}); resume once that has lifted"
-    elif error.code in _LOGIN_CODES or _LOGIN_WORDS.search(whole):
-        how = f"run `{agent.login}`" if agent.login else "log in to it"
-        reason = f"{agent.name} needs a login ({said}); {how}, then resume"
-    else:
-        return AgentFault(f"answered with an error ({said})")
-    return Halt(Ending(Status.BLOCKED, reason))
-
-
 # Both are for one prompt. An hour of words, streamed one at a time, takes about half of the first.
 MAX_MESSAGES = 500_000
 MAX_BYTES = 256 << 20
@@ -65,6 +45,19 @@ _MAX_GREETING_LINES = 100
 
 # The SDK logs a traceback for each update of a kind that it does not know. Those can be ignored.
 logging.getLogger("acp").addHandler(logging.NullHandler())
+
+# `--timeout` is for one command or call, and a turn of an agent's is many of them.
+SILENCE_TIMEOUTS = 5
+TURN_TIMEOUTS = 30
+GRACE_S = 2.0
+_POLL_S = 0.1
+T = TypeVar("T")
+
+HANDSHAKE_TIMEOUT_S = 60
+
+
+class AgentFault(CockpitError):
+    """The agent has crashed, hung or broken the protocol. The message follows its name."""
 
 
 class Wire:
@@ -128,16 +121,11 @@ class Wire:
         raise AgentFault(f"sent what is not a message of the protocol ({shown})")
 
 
-# `--timeout` is for one command or call, and a turn of an agent's is many of them.
-SILENCE_TIMEOUTS = 5
-TURN_TIMEOUTS = 30
-GRACE_S = 2.0
-_POLL_S = 0.1
-T = TypeVar("T")
-
-
 class Session:
-    """Time counts only inside `open` and `next_event`, so never while a request is being judged."""
+    """The connection to one running agent.
+
+    Time counts only inside `open` and `next_event`, so never while a request is being judged.
+    """
 
     def __init__(
         self, agent: Agent, process: AgentProcess, client: Client, current: Current
@@ -157,7 +145,7 @@ class Session:
         return self._prompt is not None
 
     async def open(self) -> None:
-        opening = asyncio.ensure_future(self._explaining(self._shake_hands()))
+        opening = asyncio.ensure_future(self._translating_errors(self._open_session()))
         timeout = self._current.settings.timeout
         deadline = system.now() + timeout
         try:
@@ -170,12 +158,12 @@ class Session:
         opening.result()
 
     def prompt(self, text: str) -> None:
-        self.reporter.check_budget()
+        self.reporter.meter.check_budget()
         self._wire.reset_limits()
         self._worked_s, self.client.over_budget = 0.0, None
         block = schema.TextContentBlock(type="text", text=text)
         sent = self._connection.prompt(session_id=self._id, prompt=[block])
-        self._prompt = asyncio.ensure_future(self._explaining(sent))
+        self._prompt = asyncio.ensure_future(self._translating_errors(sent))
 
     async def next_event(self) -> Request | schema.PromptResponse:
         """Wait for the agent's next request, or else for the end of the prompt."""
@@ -216,32 +204,29 @@ class Session:
         await self._connection.close()
         self.reporter.flush()
 
-    async def _shake_hands(self) -> None:
+    async def _open_session(self) -> None:
         connection = self._connection
-        hello = await connection.initialize(acp.PROTOCOL_VERSION, CAPABILITIES)
-        if hello.protocol_version != acp.PROTOCOL_VERSION:
-            versions = f"{hello.protocol_version} of the protocol, and not {acp.PROTOCOL_VERSION}"
-            raise AgentFault(f"speaks version {versions}")
+        await _initialize(connection)
         session = await connection.new_session(cwd=str(self._process.cwd), mcp_servers=[])
         self._id = session.session_id
         if self._agent.mode:
             await connection.set_session_mode(session_id=self._id, mode_id=self._agent.mode)
 
-    async def _explaining(self, call: Awaitable[T]) -> T:
+    async def _translating_errors(self, call: Awaitable[T]) -> T:
         """Await a call to the agent, and turn its failure into an `AgentFault` or a `Halt`."""
         try:
             return await call
-        except acp.RequestError as error:
-            raise explained(error, self._agent) from None
+        except RequestError as error:
+            raise _translated(error, self._agent) from None
         except ValidationError as error:
             first = error.errors()[0]
             field = ".".join(map(str, first["loc"])) or "result"
             value = "missing" if first["type"] == "missing" else one_line(repr(first["input"]), 60)
             raise AgentFault(f"sent an answer that makes no sense ({field} is {value})") from None
         except ConnectionError:
-            raise self._wire.fault or await self._why_gone() from None
+            raise self._wire.fault or await self._disconnection_fault() from None
 
-    async def _why_gone(self) -> AgentFault:
+    async def _disconnection_fault(self) -> AgentFault:
         await asyncio.wait([self._exit], timeout=GRACE_S)
         if self._exit.done():
             return AgentFault(f"ended with exit code {self._exit.result()}")
@@ -254,7 +239,7 @@ class Session:
         if self._exit.done():  # A child of the agent's may hold its output open.
             await asyncio.wait([call], timeout=GRACE_S)
             if not call.done():
-                raise await self._why_gone()
+                raise await self._disconnection_fault()
 
     def _check_time(self, since: float) -> None:
         now, timeout = system.now(), self._current.settings.timeout
@@ -271,8 +256,28 @@ class Session:
                 raise self.client.over_budget
 
 
-TIMEOUT_S = 60
-_LOGIN_REQUIRED = acp.RequestError.auth_required().code
+async def _initialize(connection: ClientSideConnection) -> schema.InitializeResponse:
+    greeting = await connection.initialize(acp.PROTOCOL_VERSION, CAPABILITIES)
+    if greeting.protocol_version != acp.PROTOCOL_VERSION:
+        versions = f"{greeting.protocol_version} of the protocol, and not {acp.PROTOCOL_VERSION}"
+        raise AgentFault(f"speaks version {versions}")
+    return greeting
+
+
+def _translated(error: RequestError, agent: Agent) -> Halt | AgentFault:
+    """Return what to raise when the agent answers a request with this error."""
+    data = error.data if isinstance(error.data, dict) else {}
+    cause = data.get("message") or data.get("details")
+    said = one_line(calls.redact_text(f"{error}: {cause}" if cause else str(error)), 200)
+    whole = f"{error} {error.data}"
+    if error.code == _LIMIT_CODE or _LIMIT_WORDS.search(whole):
+        reason = f"{agent.name} has hit its usage limit ({said}); resume once that has lifted"
+    elif error.code in _LOGIN_CODES or _LOGIN_WORDS.search(whole):
+        how = f"run `{agent.login}`" if agent.login else "log in to it"
+        reason = f"{agent.name} needs a login ({said}); {how}, then resume"
+    else:
+        return AgentFault(f"answered with an error ({said})")
+    return Halt(Ending(Status.BLOCKED, reason))
 
 
 @dataclass(frozen=True, slots=True)
@@ -286,7 +291,7 @@ class Handshake:
 
 
 async def shake_hands(agent: Agent) -> Handshake:
-    """Start the agent and open a session. Raises `CockpitError` if it does not answer rightly."""
+    """Try the agent for `cockpit doctor`. Raises `CockpitError` if it cannot open a session."""
     with TemporaryDirectory(prefix="cockpit-doctor-") as temporary:
         folder = Path(temporary).resolve()
         root, run_folder = folder / "project", folder / "run"
@@ -296,12 +301,14 @@ async def shake_hands(agent: Agent) -> Handshake:
         async with started(agent, view, root, run_folder) as process:
             wire = Wire(process)
             try:
-                return await asyncio.wait_for(_greet(agent, wire, process.cwd), TIMEOUT_S)
+                return await asyncio.wait_for(_greet(agent, wire, process.cwd), HANDSHAKE_TIMEOUT_S)
             except TimeoutError:
-                fault = f"did not answer in {TIMEOUT_S} s"
+                fault = f"did not answer in {HANDSHAKE_TIMEOUT_S} s"
+            except AgentFault as error:
+                fault = str(error)
             except ConnectionError:
                 fault = str(wire.fault or "ended before it answered")
-            except acp.RequestError as error:
+            except RequestError as error:
                 fault = f"answered with an error: {error} {error.data or ''}"
             except ValidationError:
                 fault = "does not speak the Agent Client Protocol"
@@ -313,15 +320,12 @@ async def _greet(agent: Agent, wire: Wire, cwd: Path) -> Handshake:
     client: Any = _Listener()
     connection = acp.connect_to_agent(client, wire)
     try:
-        greeting = await connection.initialize(acp.PROTOCOL_VERSION, CAPABILITIES)
-        if greeting.protocol_version != acp.PROTOCOL_VERSION:
-            versions = f"{greeting.protocol_version}, not {acp.PROTOCOL_VERSION}"
-            raise CockpitError(f"{agent.name} speaks version {versions} of the protocol")
+        greeting = await _initialize(connection)
         info = greeting.agent_info
         title = f"{info.name} {info.version}" if info else agent.name
         try:
             session = await connection.new_session(str(cwd))
-        except acp.RequestError as error:
+        except RequestError as error:
             if error.code != _LOGIN_REQUIRED:
                 raise
             return Handshake(title, _supports(greeting), [], needs_login=True)
@@ -337,7 +341,7 @@ class _Listener:
         return
 
 
-def _supports(greeting: InitializeResponse) -> list[str]:
+def _supports(greeting: schema.InitializeResponse) -> list[str]:
     can = greeting.agent_capabilities
     if can is None:
         return []
@@ -352,5 +356,5 @@ def _supports(greeting: InitializeResponse) -> list[str]:
     return [name for name, has in abilities.items() if has]
 
 
-def _modes(session: NewSessionResponse) -> list[str]:
+def _modes(session: schema.NewSessionResponse) -> list[str]:
     return [mode.id for mode in session.modes.available_modes] if session.modes else []

@@ -1,4 +1,4 @@
-"""What a proposer is: it is shown where a step stands, and says what to do next."""
+"""What a proposer is shown and what it answers, and the simplest proposer: a script."""
 
 import asyncio
 import json
@@ -20,6 +20,9 @@ from harness.task import calls
 FINISH = "finish"
 STOP = "stop"
 ASK_USER = "ask_user"
+
+_SCRIPT_LINE_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
+_START_OF_VALUE = re.compile(r"[^\s,\ufeff\x1a]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +85,7 @@ class Proposer(Protocol):
     async def propose(self, observation: Observation) -> Propose: ...
 
 
-def _one_text(name: str) -> dict[str, Any]:
+def _one_string_schema(name: str) -> dict[str, Any]:
     return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
 
 
@@ -90,9 +93,9 @@ ENDINGS = (
     Offer(
         FINISH,
         "Say in a sentence what you did. The host then checks the work.",
-        _one_text("summary"),
+        _one_string_schema("summary"),
     ),
-    Offer(STOP, "Give up, because the work cannot be done.", _one_text("reason")),
+    Offer(STOP, "Give up, because the work cannot be done.", _one_string_schema("reason")),
 )
 
 
@@ -104,14 +107,10 @@ def conflict(files: str) -> str:
     )
 
 
-_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
-_START_OF_VALUE = re.compile(r"[^\s,\ufeff\x1a]")
-
-
 def load(path: str | Path) -> list[dict[str, Any]]:
     """Read a script for storing. Secrets are redacted, and `from` says where to read them again."""
     stored = []
-    for proposal in _read(path):
+    for proposal in _read_script(path):
         args = calls.arguments(proposal.args)
         origin = {"from": os.path.abspath(path)} if args != proposal.args else {}
         stored.append({"tool": calls.redact_text(proposal.tool), "args": args} | origin)
@@ -142,26 +141,28 @@ class ScriptProposer:
         if index >= len(self._lines):
             return Propose(FINISH)
         line = self._lines[index]
-        args = await asyncio.to_thread(_reread, line, index) if "from" in line else line["args"]
+        args = line["args"]
+        if "from" in line:
+            args = await asyncio.to_thread(_args_with_secrets, line, index)
         if observation.file:
             args = patterns.for_arguments(line["tool"], args, observation.file)
         return Propose(line["tool"], args)
 
 
-def _reread(line: dict[str, Any], index: int) -> dict[str, Any]:
-    for proposal in _read(line["from"])[index : index + 1]:
+def _args_with_secrets(line: dict[str, Any], index: int) -> dict[str, Any]:
+    for proposal in _read_script(line["from"])[index : index + 1]:
         if calls.arguments(proposal.args) == line["args"]:
             return dict(proposal.args)
     raise CockpitError(f"{line['from']} has changed, and the secret in it is not kept with the run")
 
 
-def _read(path: str | Path) -> list[Propose]:
+def _read_script(path: str | Path) -> list[Propose]:
     try:
         with open(path, "rb") as file:
             data = file.read(SIZE_LIMIT + 1)
         if len(data) > SIZE_LIMIT:
             raise UsageError(f"the script {path} is larger than {SIZE_LIMIT >> 20} MB")
-        proposals = list(_proposals(TextFile.parse(data).plain))
+        proposals = list(_parse_script(TextFile.parse(data).plain))
     except (OSError, NotText) as error:
         cause = getattr(error, "strerror", error)
         raise UsageError(f"cannot read the script {path}: {cause}") from None
@@ -176,14 +177,15 @@ def _read(path: str | Path) -> list[Propose]:
     return proposals
 
 
-def _proposals(text: str) -> Iterator[Propose]:
+def _parse_script(text: str) -> Iterator[Propose]:
     """Parse the proposals. One may span several lines, and all may be in one JSON array."""
     end = 0
     while found := _START_OF_VALUE.search(text, end):
         value, end = json.JSONDecoder().raw_decode(text, found.start())
         for item in value if isinstance(value, list) else [value]:
             if not _is_proposal(item):
-                raise json.JSONDecodeError(f"a proposal looks like {_EXAMPLE}", text, found.start())
+                problem = f"a proposal looks like {_SCRIPT_LINE_EXAMPLE}"
+                raise json.JSONDecodeError(problem, text, found.start())
             yield Propose(item["tool"], item.get("args") or {})
 
 

@@ -4,10 +4,9 @@ They go to the proposer alone. They never enter the plan, so they grant nothing 
 """
 
 import asyncio
-import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import astuple
 from itertools import accumulate
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action, Gate
-from harness.journal import edits, reviews, runs, steps, turns
+from harness.journal import edits, proposers, reviews, steps, turns
 from harness.journal.database import Db
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
@@ -28,9 +27,13 @@ from harness.models.messages import tokens
 from harness.task import calls, history, summary
 from harness.task.proposers.base import AcceptedChange
 
-MAX_CHARACTERS = 12_000
+_MAX_NOTES_CHARACTERS = 12_000
 _MAX_FILE_BYTES = 1 << 20
-_NAMES = ("AGENTS.md", "CLAUDE.md")
+_NOTES_FILES = ("AGENTS.md", "CLAUDE.md")
+
+_MAX_EXAMPLES = 3
+_MAX_EXAMPLE_TOKENS = 1_500
+_MAX_CANDIDATES = 50
 
 
 async def for_step(journal: Journal, gate: Gate, step: Step) -> str:
@@ -38,15 +41,15 @@ async def for_step(journal: Journal, gate: Gate, step: Step) -> str:
 
     A step that has begun keeps the text that it began with, since its prompt must not change.
     """
-    if step.begun and (kept := await journal.read(_kept, step.id)):
+    if step.begun and (kept := await journal.read(proposers.conventions, step.id)):
         return kept
     texts = {}
-    for name in await asyncio.to_thread(_files, gate.root, step.source):
-        if text := await _read(journal, gate, step, name):
+    for name in await asyncio.to_thread(_notes_files, gate.root, step.source):
+        if text := await _read_notes(journal, gate, step, name):
             texts[name] = text
     if not texts:
         if step.attempts:
-            journal.add(_keep, step.id, "")
+            journal.add(proposers.set_conventions, step.id, "")
         return ""
     room = _shares({name: len(text) for name, text in texts.items()})
     parts = []
@@ -55,11 +58,11 @@ async def for_step(journal: Journal, gate: Gate, step: Step) -> str:
         if len(text) > room[name]:
             parts.append(f"[{name} goes on; `read` gives the rest]")
     notes = "\n\n".join(parts)
-    journal.add(_keep, step.id, notes)
+    journal.add(proposers.set_conventions, step.id, notes)
     return notes
 
 
-def _files(root: Path, source: str) -> list[str]:
+def _notes_files(root: Path, source: str) -> list[str]:
     """One file for each folder from the root down to the step's own, if the folder has one."""
     file = Path(os.path.normpath(root / source))
     folders = [root]
@@ -67,13 +70,13 @@ def _files(root: Path, source: str) -> list[str]:
         folders += (folder for folder in reversed(file.parents) if root in folder.parents)
     found: list[str] = []
     for folder in folders:
-        present = [folder / name for name in _NAMES if os.path.isfile(folder / name)]
+        present = [folder / name for name in _NOTES_FILES if os.path.isfile(folder / name)]
         found += (paths.shown(path, root) for path in present[:1])
     return found
 
 
-async def _read(journal: Journal, gate: Gate, step: Step, name: str) -> str:
-    """The file's text without its secrets. Nothing, if reading it would take a person's word."""
+async def _read_notes(journal: Journal, gate: Gate, step: Step, name: str) -> str:
+    """Return the file's text without its secrets, or '' if reading it needs approval."""
     path = gate.resolve(name)
     decision = await gate.admit_unasked(Action("read", (Read(path),), f"read {name}"), step)
     if not decision.allowed:
@@ -91,26 +94,9 @@ def _shares(lengths: dict[str, int]) -> dict[str, int]:
     """Share out the limit evenly. What a short file does not need goes to the longer ones."""
     shares: dict[str, int] = {}
     for name in sorted(lengths, key=lengths.__getitem__):
-        left = MAX_CHARACTERS - sum(shares.values())
+        left = _MAX_NOTES_CHARACTERS - sum(shares.values())
         shares[name] = min(lengths[name], left // (len(lengths) - len(shares)))
     return shares
-
-
-def _keep(db: Db, step: str, notes: str) -> None:
-    """Store the notes by their hash, since most steps have the same."""
-    digest = hashlib.sha256(notes.encode(errors="replace")).hexdigest()
-    runs.set_fact(db, f"conventions/{digest}", notes)
-    runs.set_fact(db, f"conventions/{step}", digest)
-
-
-def _kept(db: Db, step: str) -> str:
-    digest = runs.fact(db, f"conventions/{step}")
-    return str(runs.fact(db, f"conventions/{digest}", ""))
-
-
-_MOST_EXAMPLES = 3
-_MOST_TOKENS = 1_500
-_LATEST_CONSIDERED = 50
 
 
 class ExampleChooser:
@@ -123,23 +109,23 @@ class ExampleChooser:
     async def for_step(self, step: Step) -> tuple[AcceptedChange, ...]:
         kept, chosen = await self._journal.read(self._kept_and_chosen, step)
         if chosen != kept:
-            await self._journal.write(runs.set_fact, _fact(step), [asdict(c) for c in chosen])
+            await self._journal.write(proposers.set_examples, step.id, list(map(astuple, chosen)))
         return tuple(chosen)
 
     def _kept_and_chosen(
         self, db: Db, step: Step
     ) -> tuple[list[AcceptedChange], list[AcceptedChange]]:
-        kept = [AcceptedChange(**fields) for fields in runs.fact(db, _fact(step), ())]
+        kept = [AcceptedChange(*row) for row in proposers.examples(db, step.id)]
         starts_a_redo = step.redo is not None and not step.begun
         if not starts_a_redo and (kept or turns.history(db, step.id)):
             return kept, kept
         return kept, _shortest(self._accepted(db))
 
     def _accepted(self, db: Db) -> list[AcceptedChange]:
-        """The latest accepted changes, but for those that a person wants done again."""
+        """Return the latest accepted changes, skipping steps that are to be redone."""
         accepted = [review for review in reviews.in_force(db).values() if review.verb == "accepted"]
         found = []
-        for review in accepted[-_LATEST_CONSIDERED:]:
+        for review in accepted[-_MAX_CANDIDATES:]:
             if (step := steps.get(db, review.step)) and step.redo is None:
                 if review not in self._changes:
                     self._changes[review] = self._change(db, step)
@@ -156,14 +142,10 @@ class ExampleChooser:
 
 def _shortest(changes: Sequence[AcceptedChange]) -> list[AcceptedChange]:
     with_diff = sorted((change for change in changes if change.diff), key=lambda c: len(c.diff))
-    return within(with_diff[:_MOST_EXAMPLES], _MOST_TOKENS)
+    return examples_within(with_diff[:_MAX_EXAMPLES], _MAX_EXAMPLE_TOKENS)
 
 
-def within(changes: Sequence[AcceptedChange], room: int) -> list[AcceptedChange]:
+def examples_within(changes: Sequence[AcceptedChange], room: int) -> list[AcceptedChange]:
     """The first changes that fit in so many tokens. None is cut, since half would mislead."""
     totals = accumulate(tokens(change.diff) for change in changes)
     return [change for change, total in zip(changes, totals, strict=True) if total <= room]
-
-
-def _fact(step: Step) -> str:
-    return f"examples for {step.id}"

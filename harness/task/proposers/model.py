@@ -1,5 +1,6 @@
-"""A language model as the proposer."""
+"""A language model as the proposer: asking it, and turning its replies into proposals."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from harness.core.text import count
 from harness.events import Notice
 from harness.gate.secrets import REDACTED
 from harness.journal import steps, turns
-from harness.journal.turns import StoredReply
+from harness.journal.turns import StoredReply, Turn
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import (
@@ -21,15 +22,9 @@ from harness.models.messages import (
 )
 from harness.task import calls
 from harness.task.proposers import prompt
-from harness.task.proposers.base import STOP, Observation, Propose
-from harness.task.proposers.prompt import (
-    Round,
-    proposal_of,
-    reason_to_skip,
-    repeats,
-    rounds_of,
-    runnable,
-)
+from harness.task.proposers.base import ASK_USER, STOP, Observation, Offer, Propose
+from harness.task.proposers.prompt import ENDING_TOOLS, USE_TOOL, FindTools, Round, wire_name
+from harness.tools.reading import ListFolder, ReadFile, Search
 
 _TRIES = 3
 _REPEATS = 3
@@ -39,6 +34,8 @@ _REPEATED = "You had made that call before, with the same result. Do something e
 _NO_CALL = "Your last answer held no usable tool call."
 _CUT_OFF = "Your last answer was too long and was cut off. Make a smaller change, with edit."
 _SECRET_LOST = "a secret in the call was not kept; make the call again, with the real value"
+
+_READ_ONLY_TOOLS = (ReadFile.name, ListFolder.name, Search.name, FindTools.name)
 
 
 class ModelProposer:
@@ -67,7 +64,7 @@ class ModelProposer:
         if stored is None or stored.skipped or not latest.waiting:
             return None
         proposal = _proposal(latest.reply, latest.waiting[0], observation)
-        reason = reason_to_skip(latest, observation)
+        reason = _reason_to_skip(latest, observation)
         if calls.is_redacted(proposal.args) and stored.key not in self._unredacted:
             if not latest.turns:  # Nothing came of the reply, so the same question is put again.
                 await self._journal.write(turns.forget_replies, stored.key)
@@ -84,7 +81,7 @@ class ModelProposer:
         unusable, cut_off = 0, False
         while unusable < _TRIES:
             rounds = await self._rounds(observation)
-            if repeats(rounds, observation.attempt) >= _REPEATS:
+            if _repeats(rounds, observation.attempt) >= _REPEATS:
                 raise ModelError(
                     f"the model repeats itself: its last {_REPEATS} answers brought nothing new"
                 )
@@ -101,7 +98,7 @@ class ModelProposer:
                 self._fall_back_to_json(observation, "made no use of")
                 continue
             await self._store(stored, reply)
-            if places := runnable(reply):
+            if places := _runnable(reply):
                 return _proposal(reply, places[0], observation)
             unusable += 1
             cut_off = reply.cut_off
@@ -165,7 +162,7 @@ class ModelProposer:
                 if stored.key in paid_for:
                     self._unredacted[stored.key] = _with_calls(paid_for[stored.key])
         whole = [(s, self._unredacted.get(s.key) or Reply.from_json(s.reply)) for s in found]
-        return rounds_of(whole, observation)
+        return _rounds_of(whole, observation)
 
     def _fall_back_to_json(self, observation: Observation, why: str) -> None:
         if self._native is not False:
@@ -188,7 +185,7 @@ def _with_calls(answer: Reply) -> Reply:
 
 
 def _proposal(reply: Reply, place: int, observation: Observation) -> Propose:
-    proposal = proposal_of(reply.calls[place], observation.tools)
+    proposal = _call_as_proposal(reply.calls[place], observation.tools)
     return replace(proposal, said=reply.text) if place == 0 else proposal
 
 
@@ -199,8 +196,93 @@ def _remark(observation: Observation, rounds: Sequence[Round]) -> str:
         return f"{_BEGIN} {request}"
     if rounds[-1].reply.cut_off:
         return f"{_CUT_OFF} {request}"
-    if not runnable(rounds[-1].reply):
+    if not _runnable(rounds[-1].reply):
         return f"{_NO_CALL} {request}"
-    if repeats(rounds, observation.attempt):
+    if _repeats(rounds, observation.attempt):
         return f"{_REPEATED} {request}"
     return request
+
+
+def _rounds_of(
+    replies: Sequence[tuple[StoredReply, Reply]], observation: Observation
+) -> list[Round]:
+    """Pair each reply with its turns. Any other turn becomes a reply of one call."""
+    rounds: list[Round] = []
+    left = deque(observation.turns)
+    for index, (stored, reply) in enumerate(replies):
+        while left and left[0].number < stored.turn:
+            rounds.append(_lone_round(left.popleft()))
+        end = replies[index + 1][0].turn if index + 1 < len(replies) else len(observation.turns) + 1
+        waiting, made = deque(_runnable(reply)), {}
+        while waiting and left and left[0].number < end and left[0].attempt == stored.attempt:
+            if not _is_made_from(left[0], reply.calls[waiting[0]], observation.tools):
+                break
+            made[waiting.popleft()] = left.popleft()
+        rounds.append(Round(stored.turn, reply, made, tuple(waiting), stored))
+    return rounds + [_lone_round(turn) for turn in left]
+
+
+def _runnable(reply: Reply) -> list[int]:
+    """The places of the calls to make: those before any broken one, and an ending only alone."""
+    only_endings = all(call.tool in ENDING_TOOLS for call in reply.calls)
+    places = []
+    for place, call in enumerate(reply.calls):
+        if call.args is None:
+            break
+        if call.tool not in ENDING_TOOLS or (only_endings and place == 0):
+            places.append(place)
+    return places
+
+
+def _is_made_from(turn: Turn, call: ToolCall, tools: Sequence[Offer]) -> bool:
+    return wire_name(turn.tool) == wire_name(_call_as_proposal(call, tools).tool)
+
+
+def _lone_round(turn: Turn) -> Round:
+    reply = Reply(turn.said, (ToolCall(wire_name(turn.tool), turn.args),))
+    return Round(turn.number, reply, {0: turn})
+
+
+def _call_as_proposal(call: ToolCall, tools: Sequence[Offer]) -> Propose:
+    """What a call proposes, under the tool's real name."""
+    names = {wire_name(tool.name): tool.name for tool in tools}
+    name, args = call.tool, call.args or {}
+    if name == USE_TOOL and name not in names and isinstance(args.get("args", {}), dict):
+        name, args = str(args.get("name", name)), args.get("args", {})
+    return Propose(names.get(name, name), args)
+
+
+def _reason_to_skip(latest: Round, observation: Observation) -> str:
+    """Why the reply's waiting calls should not be made after all, if there is a reason."""
+    assert latest.stored is not None
+    if latest.stored.attempt != observation.attempt:
+        return "the step was interrupted"
+    if latest.stored.guidance != tuple(observation.guidance):
+        return "the user has given new guidance"
+    for turn in latest.turns.values():
+        if turn.denied:
+            return "an earlier call was denied"
+        if turn.tool == ASK_USER:
+            return "it was chosen before the answer to your question"
+        if not turn.ok and turn.tool not in _READ_ONLY_TOOLS:
+            return "an earlier call failed"
+    return ""
+
+
+def _repeats(rounds: Sequence[Round], attempt: int) -> int:
+    """How many of the latest replies in a row made only calls that brought nothing new."""
+    seen: list[object] = []
+    in_a_row = 0
+    for each in rounds:
+        if any(turn.conflict for turn in each.turns.values()):
+            seen, in_a_row = [], 0  # It has been asked to make its change again.
+        elif keys := [_repeat_key(turn) for turn in each.turns.values() if turn.attempt == attempt]:
+            in_a_row = in_a_row + 1 if all(key in seen for key in keys) else 0
+            seen += keys
+    return in_a_row
+
+
+def _repeat_key(turn: Turn) -> object:
+    """Return a value that is equal for repeats. A denied call counts however it is reworded."""
+    call = turn.summary if turn.denied else (turn.tool, turn.args)
+    return call, turn.output

@@ -8,9 +8,9 @@ from harness import Status
 from harness.core.current import Current
 from harness.core.states import Halt
 from harness.journal.writer import Journal
-from harness.task.agent import usage as reporting
+from harness.task.agent import reporter as reporting
 from harness.task.agent.program import Agent, Quirk
-from harness.task.agent.usage import Reporter
+from harness.task.agent.reporter import Reporter
 from tests.task.agent.kit import FIX, agent_task, fake
 from tests.task.kit import call, events, finish, results, task
 
@@ -40,7 +40,7 @@ def session(run, *updates, tokens=(), asked=(), wait=0, quirks=()):
                 )
                 reporter.prompt_ended(schema.PromptResponse(stop_reason="end_turn", usage=usage))
             try:
-                reporter.check_budget()
+                reporter.meter.check_budget()
             finally:
                 await journal.commit()
             return reporter

@@ -9,6 +9,7 @@ from harness.tools import sandbox
 from tests.task.agent.kit import DUMP, FIX, agent_task, command, fake, processes, seen, words
 from tests.task.kit import CHECK, CONFIG, FIXED, events, finish
 
+METHOD_NOT_FOUND = -32601
 HALF_DONE = [["write", "half.txt", "half"], ["say", "Working.\n\n"]]
 
 
@@ -66,46 +67,19 @@ def test_requests_are_judged_by_their_effects_and_never_answered_always(project,
     assert "make deploy: denied before execution: nobody is there" in seen()["prompts"][1]
 
 
-def test_files_that_it_reads_and_writes_through_the_cockpit_pass_the_gate(project, config):
-    (project.parent / "private.txt").write_text("private")
+def test_files_and_terminals_are_not_served_and_the_step_goes_on(project, config):
     turn = [
-        ["request", "fs/read_text_file", {"path": "{cwd}/{file}", "line": 2, "limit": 1}],
-        ["request", "fs/write_text_file", {"path": "{cwd}/{file}", "content": FIXED}],
         ["request", "fs/read_text_file", {"path": "{cwd}/{file}"}],
-        ["request", "fs/read_text_file", {"path": "{cwd}/missing"}],
-        ["request", "fs/read_text_file", {"path": f"{project.parent}/private.txt"}],
-        ["request", "fs/write_text_file", {"path": f"{project.parent}/new.txt", "content": ""}],
+        ["request", "fs/write_text_file", {"path": "{cwd}/new.txt", "content": ""}],
+        ["request", "terminal/create", {"command": "touch", "args": ["new.txt"]}],
     ]
-    finish(agent_task(fake([*turn, DUMP]), checks=[CHECK]))
+    run = agent_task(fake([*turn, FIX, DUMP]), checks=[CHECK])
 
-    line, _, whole, *errors = seen()["answers"]
-    assert (line, whole) == ({"content": '  "timeout": 30,'}, {"content": FIXED})
-    assert [error["code"] for error in errors] == [-32002, -32003, -32003]
-    assert "outside the project" in errors[1]["message"]
+    assert finish(run).status == Status.CANDIDATE_READY
+    read, written, terminal = seen()["answers"]
+    assert (read["code"], written["code"], terminal) == (METHOD_NOT_FOUND, METHOD_NOT_FOUND, None)
     assert config.read_text() == FIXED
-    assert not (project.parent / "new.txt").exists()
-
-
-def test_a_command_that_it_sends_to_a_terminal_passes_the_gate(config, monkeypatch):
-    monkeypatch.setattr(sandbox, "problem", lambda: "there is no bubblewrap")
-    script = "echo $WORD; exit 3"
-    word = [{"name": "WORD", "value": "a; b"}]
-    turn = [
-        ["request", "terminal/create", {"command": "sh", "args": ["-c", script], "env": word}],
-        ["request", "terminal/wait_for_exit", {"terminalId": "1"}],
-        ["request", "terminal/output", {"terminalId": "1"}],
-        ["request", "terminal/release", {"terminalId": "1"}],
-        ["request", "terminal/output", {"terminalId": "1"}],
-        ["request", "terminal/create", {"command": "touch", "args": [f"{config}.new"]}],
-    ]
-    grant = f"shell:env 'WORD=a; b' sh -c '{script}'"
-    finish(agent_task(fake([*turn, DUMP]), allow=["write:*", grant], checks=["true"]))
-
-    made, ended, output, _, gone, denied = seen()["answers"]
-    assert (made, ended) == ({"terminalId": "1"}, {"exitCode": 3})
-    assert output["output"] == "a; b"
-    assert (gone["code"], denied["code"]) == (-32002, -32003)
-    assert not config.with_suffix(".json.new").exists()
+    assert not (project / "new.txt").exists()
 
 
 def test_without_a_sandbox_no_grant_lets_it_change_the_real_project(config, monkeypatch):

@@ -225,3 +225,9 @@ async def test_nothing_of_an_agent_lives_on(home, project, mounted, ending):
     async with asyncio.timeout(30):
         while alive():
             await asyncio.sleep(0.02)
+
+
+def test_a_task_and_the_search_for_an_agent_import_without_the_extra():
+    without_extra = "import sys; sys.modules.update(acp=None, psutil=None)"
+    modules = "harness.task.job, harness.task.report, harness.task.agent.program"
+    subprocess.run([sys.executable, "-c", f"{without_extra}; import {modules}"], check=True)
