@@ -186,8 +186,8 @@ async def test_a_confined_agent_reaches_only_its_view_and_its_state(home, projec
 LOOP = """
 import asyncio, sys
 from pathlib import Path
-from harness.tools.agent.catalog import agent_for
-from harness.tools.agent.process import started
+from harness.task.agent.program import agent_for
+from harness.task.agent.program import started
 from harness.tools.project import Project
 from harness.tools.view import View
 
