@@ -10,8 +10,6 @@ import click
 from cockpit.cli import output
 from harness import Run
 
-_ALIASES = {"cancel": "stop"}
-
 
 class CommandWithExamples(click.Command):
     """A command whose help ends with examples. What its function returns is the exit code."""
@@ -46,9 +44,6 @@ class SectionedGroup(click.Group):
     ) -> None:
         super().__init__(commands=[c for listed in sections.values() for c in listed], **attributes)
         self.sections = sections
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return super().get_command(ctx, _ALIASES.get(cmd_name, cmd_name))
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -74,10 +74,7 @@ def pause(run: Run, as_json: bool) -> None:
 @json_option
 @run_option
 def stop(run: Run, wait: bool, as_json: bool) -> None:
-    """Finish the steps in flight, then end with a partial report.
-
-    It is also spelled `cancel`.
-    """
+    """Finish the steps in flight, then end with a partial report."""
     _receipt(run, run.stop(), as_json)
     if wait:
         run.wait()

@@ -32,7 +32,7 @@ def test_a_second_process_steers_pauses_resumes_and_stops(cockpit, data, notes, 
     until(lambda: run.status().status == Status.RUNNING)
     assert run.status().settings.jobs == 2
 
-    assert cockpit("cancel", "--wait").returncode == 0
+    assert cockpit("stop", "--wait").returncode == 0
     assert run.status().status == Status.STOPPED
     assert loop.wait() == 4
     followed = [json.loads(line) for line in follower.communicate()[0].splitlines()]

@@ -72,7 +72,7 @@ def tree(folder):
 _DYING = """
 import itertools, os, sys
 from harness import Run
-from harness.tools import disk
+from harness.changes import disk
 
 moments, apply = itertools.count(1), disk.apply
 

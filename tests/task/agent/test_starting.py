@@ -186,10 +186,8 @@ async def test_a_confined_agent_reaches_only_its_view_and_its_state(home, projec
 LOOP = """
 import asyncio, sys
 from pathlib import Path
-from harness.task.agent.program import agent_for
-from harness.task.agent.program import started
-from harness.tools.project import Project
-from harness.tools.view import View
+from harness.changes.view import Project, View
+from harness.task.agent.program import agent_for, started
 
 async def main(root, path, mounted):
     view = View(Project(root, (), ()), path, path.parent, mounted=mounted)
@@ -227,6 +225,7 @@ async def test_nothing_of_an_agent_lives_on(home, project, mounted, ending):
             await asyncio.sleep(0.02)
 
 
+@pytest.mark.fresh
 def test_a_task_and_the_search_for_an_agent_import_without_the_extra():
     without_extra = "import sys; sys.modules.update(acp=None, psutil=None)"
     modules = "harness.task.job, harness.task.report, harness.task.agent.program"

@@ -90,6 +90,7 @@ def test_reasoning_that_goes_back_is_judged_and_is_the_first_thing_left_out(proj
         assert finish(run).status == "candidate_ready"
     assert max(usage.input for usage in server.usage) < 10_000
     assert server.refusals == []
+    assert compactions(run)
     assert all("earlier reasoning left out" in detail for detail in compactions(run))
 
 
