@@ -1,4 +1,5 @@
 import compileall
+import gc
 import json
 import os
 import subprocess
@@ -23,6 +24,11 @@ def pytest_configure():
     """Compile once: with PYTHONDONTWRITEBYTECODE set, each command that a test runs would."""
     for package in ("harness", "cockpit"):
         compileall.compile_dir(REPO / package, quiet=1)
+    gc.set_threshold(50_000, 20, 20)  # By default it walks the libraries' objects again and again.
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -205,7 +205,7 @@ def test_a_locked_index_is_named_and_moves_nothing():
 _DYING = """
 import os, sys
 from harness import Run
-from harness.task.git import Repository
+from harness.changes.git import Repository
 
 run = Repository.run
 
