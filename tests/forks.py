@@ -121,7 +121,10 @@ def _can_fork(args, env, descriptors):
         return False
     if sys._getframe(3).f_globals["__name__"].startswith("asyncio"):
         return False  # It waits for the pid itself, which only a parent can do.
-    return bool(re.match(r"(-P )?(-c |-m (cockpit|harness)\b)", " ".join(map(str, args[1:]))))
+    command = " ".join(map(str, args[1:]))
+    if "sys.modules" in command:
+        return False  # It is about what gets imported.
+    return bool(re.match(r"(-P )?(-c |-m (cockpit|harness)\b)", command))
 
 
 def _settings(env):

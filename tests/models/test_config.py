@@ -69,7 +69,6 @@ def test_an_unknown_local_model_is_taken_to_have_a_small_window(settings, window
     assert Endpoint.of(settings).window(settings) == window
 
 
-@pytest.mark.fresh
 def test_checking_settings_loads_no_client():
     program = (
         "import sys, harness.models.caller, harness.models.config as c\n"
