@@ -8,7 +8,7 @@ from typing import Any, assert_never
 from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
 from harness.core.text import count, visible_line
-from harness.gate.wording import plain_reason, plain_rules
+from harness.gate.rules import plain_rules
 from harness.reporting.spend import of_agents
 
 _LONGEST = 400
@@ -23,15 +23,10 @@ _REPORTED = {"words": "says", "plan": "plans", "call": "reported"}
 line = visible_line
 
 
-def reason_line(reason: str, limit: int | None = None) -> str:
-    """A stored reason on one line, with any rule that it names in plain words."""
-    return line(plain_reason(reason), limit)
-
-
 def describe(event: e.Event) -> tuple[str, str]:
     """One word for the kind of thing that happened, and one line on what."""
     kind, text = _describe(event)
-    return kind, reason_line(text, _LONGEST)
+    return kind, line(text, _LONGEST)
 
 
 def _describe(event: e.Event) -> tuple[str, str]:
@@ -115,7 +110,7 @@ def describe_audit(row: AuditRow) -> tuple[str, str]:
     by = f"by {row.decided_by}" if row.decided_by else ""
     # The gate's own denial names its rules in its reason.
     rules = "" if row.verdict == "deny" else plain_rules(row.rules)
-    grounds = "; ".join(filter(None, [rules, by, plain_reason(row.reason)]))
+    grounds = "; ".join(filter(None, [rules, by, row.reason]))
     return kind, line(action, _LONGEST) + (f" ({line(grounds, _LONGEST)})" if grounds else "")
 
 
@@ -199,4 +194,4 @@ def ending(snapshot: Snapshot) -> str:
         requests = count(len(snapshot.approvals), "request")
         return f"waiting for {waited(snapshot.waiting_since)}: {requests} open"
     ready = "ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
-    return _status_line(snapshot.status, reason_line(snapshot.reason) or ready)
+    return _status_line(snapshot.status, line(snapshot.reason) or ready)

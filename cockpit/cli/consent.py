@@ -31,9 +31,7 @@ def ensure_edits(run: Run, agreed: bool, *, may_ask: bool) -> None:
     if not agreed and not (may_ask and click.confirm(f"Here, {lack}. Apply them again?", err=True)):
         raise CockpitError(f"{lack}; `cockpit resume --reapply` applies them again")
     for file, reason in run.reapply().refused.items():
-        raise CockpitError(
-            f"the edit of {file} cannot be applied again: {words.reason_line(reason)}"
-        )
+        raise CockpitError(f"the edit of {file} cannot be applied again: {words.line(reason)}")
     if left := len(run.missing_edits()):
         raise CockpitError(f"{count(left, 'file')} could not be edited; `cockpit log` says why")
     output.remark(f"applied the edits again to {count(len(missing), 'file')}", err=True)

@@ -134,7 +134,7 @@ def undo(run: Run, selector: str, trust: bool, as_json: bool) -> int:
         for path in undone.restored:
             output.say(f"restored {words.line(path)}")
         for path, reason in undone.refused.items():
-            output.say(f"left {words.line(path)} alone: {words.reason_line(reason)}")
+            output.say(f"left {words.line(path)} alone: {words.line(reason)}")
         for effect in undone.lasting:
             output.say(f"cannot be undone: {words.line(effect)}")
         output.say(f"{count(len(undone.restored), 'file')} restored")
@@ -158,8 +158,8 @@ def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_js
             names = ", ".join(others[:_MOST_NAMED]) + (", …" if others[_MOST_NAMED:] else "")
             lines.append(f"passed over {count(len(others), 'step')} not done: {names}")
         for line in [*lines, done]:
-            output.say(words.reason_line(line))
-        why = f": {words.reason_line(now.reason)}" if now.reason else ""
+            output.say(words.line(line))
+        why = f": {words.line(now.reason)}" if now.reason else ""
         output.say(output.marked("the run is ", now.status, why))
     return Status.BLOCKED.exit_code if receipt.refused else 0
 

@@ -8,7 +8,8 @@ from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.core.states import Cause
 from harness.core.text import count
 from harness.events import StepFinished
-from harness.gate.wording import plain_grants, plain_rules
+from harness.gate.grants import plain_grants
+from harness.gate.rules import plain_rules
 
 _MAX_LISTED = 10
 _DETAIL_LINES = 20
@@ -100,7 +101,7 @@ def _next(run: Run, snapshot: Snapshot) -> str:
 
 def step_line(step: Step) -> str:
     state = "skipped" if step.state == StepState.SKIPPED else step.state
-    why = f": {words.reason_line(step.reason, 200)}" if step.reason else ""
+    why = f": {words.line(step.reason, 200)}" if step.reason else ""
     what = words.line(step.source or step.title)
     return output.marked(f"  {step.id} ", f"{state:7}", f" {what}{why}")
 

@@ -13,10 +13,9 @@ from cockpit.tui.widgets import small
 from cockpit.tui.widgets.dialog import Choice, InputDialog
 from cockpit.tui.widgets.pager import Block, Pager, PagerText, listing
 from cockpit.tui.widgets.rows import Rows
-from cockpit.words import reason_line
 from harness import CockpitError, Run, StepState
 from harness import events as ev
-from harness.core.text import count, visible
+from harness.core.text import count, visible, visible_line
 from harness.task.review.receipts import Reviewed, StepChange
 
 _REJECT = Choice("r", "reject", "What is wrong with it?")
@@ -218,7 +217,7 @@ def _details(run: Run, change: StepChange) -> Iterator[Block]:
     if change.summary:
         yield PagerText(small.styled_text(change.summary))
     if change.step.state == StepState.FAILED:
-        yield PagerText(small.styled_text(reason_line(change.step.reason), small.BAD))
+        yield PagerText(small.styled_text(visible_line(change.step.reason), small.BAD))
     if diff := run.diff(change.step.id):
         yield from listing(diff, "diff")
     else:
@@ -226,7 +225,7 @@ def _details(run: Run, change: StepChange) -> Iterator[Block]:
 
 
 def _refusals(receipt: Reviewed) -> str:
-    return "; ".join(f"{step}: {reason_line(why)}" for step, why in receipt.refused.items())
+    return "; ".join(f"{step}: {visible_line(why)}" for step, why in receipt.refused.items())
 
 
 def _raise_if_refused(receipt: Reviewed) -> None:

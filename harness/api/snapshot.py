@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Status, StepState
-from harness.gate.waiting import waiting_ids
+from harness.gate.grants import waiting_ids
 from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
 from harness.journal.database import Db

@@ -1,7 +1,13 @@
 """What a call would do to the world. The gate judges these, never a tool's name."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
+
+from harness.core.text import storable
+from harness.gate import paths
+from harness.gate.secrets import redact
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +62,38 @@ class Delegate:
 
 
 Effect = Read | Write | Call | Spend | Command | Unknown | Delegate
+
+
+def to_record(effect: Effect, root: Path) -> dict[str, Any]:
+    """The effect as the audit log stores it, with secrets redacted."""
+    match effect:
+        case Read(path):
+            return {"kind": "read", "path": storable(paths.shown(path, root))}
+        case Write(path):
+            return {"kind": "write", "path": storable(paths.shown(path, root))}
+        case Call(method, url):
+            return {"kind": "call", "method": method.upper(), "url": redact(storable(url))}
+        case Spend(tokens):
+            return {"kind": "spend", "tokens": tokens}
+        case Command(text, confined):
+            return {"kind": "command", "text": redact(storable(text)), "confined": confined}
+        case Delegate(agent, confined):
+            return {"kind": "delegate", "agent": agent, "confined": confined}
+    return {"kind": "unknown", "tool": effect.tool}
+
+
+def from_record(record: Mapping[str, Any], root: Path) -> Effect:
+    match record["kind"]:
+        case "read":
+            return Read(root / record["path"])
+        case "write":
+            return Write(root / record["path"])
+        case "call":
+            return Call(record["method"], record["url"])
+        case "spend":
+            return Spend(record["tokens"])
+        case "command":
+            return Command(record["text"], record["confined"])
+        case "delegate":
+            return Delegate(record["agent"], record["confined"])
+    return Unknown(record["tool"])

@@ -15,9 +15,9 @@ from harness.core.states import Decider, Parked
 from harness.core.text import storable
 from harness.events import ApprovalRequested, Notice, Verdict
 from harness.gate import paths
-from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Write
-from harness.gate.grants import Grant, narrowest
-from harness.gate.rules import Rule, Scope, matched
+from harness.gate.effects import Call, Command, Effect, Read, Spend, Write, to_record
+from harness.gate.grants import OWN_FILE, Grant, narrowest
+from harness.gate.rules import Rule, Scope, matched, plain_rules
 from harness.gate.scope import real_effects, scope_for, service_hosts
 from harness.gate.secrets import redact
 from harness.journal import audit, log
@@ -25,9 +25,8 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 
-OWN_FILE = "write:{file}"
 _CHANGED = "what it would do has changed since it was shown"
-_PROTECTED = "protected_path: the host's own files cannot be written, whatever is granted"
+_PROTECTED = "the host's own files cannot be written, whatever is granted"
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,7 +154,7 @@ class Gate:
         recorded = []
         for real in effects:
             effect = self._in_project(real)
-            recorded.append(_recorded(effect, root))
+            recorded.append(to_record(effect, root))
             if effect != real and isinstance(effect, Write):
                 recorded[-1]["view"] = True
             elif found := matched(effect, scope_for(effect, known, self._current.plan, source)):
@@ -240,7 +239,8 @@ def _decide(db: Db, judgement: _Judgement, key: str) -> Decision:
     elif judgement.granted_by:
         return _grant(db, _ask(db, judgement, key), judgement)
     else:
-        verdict, reason = "deny", f"{', '.join(judgement.rules)}: left until a person can be asked"
+        why = plain_rules(judgement.rules)
+        verdict, reason = "deny", f"{why}: left until a person can be asked"
     tool = judgement.action.tool
     audit.record(db, judgement.step, tool, judgement.effects, verdict, judgement.rules, reason)
     log.append(db, Verdict(tool, verdict, reason, step=judgement.step))
@@ -273,7 +273,7 @@ def _grant(db: Db, id: int, judgement: _Judgement) -> Decision:
 
 
 def _denial(request: audit.RequestState, judgement: _Judgement) -> Decision:
-    grounds = f"{', '.join(judgement.rules)}; by {request.decided_by}"
+    grounds = f"{plain_rules(judgement.rules)}; by {request.decided_by}"
     explained = f"{request.reason or 'no reason given'} ({grounds})"
     advice = request.reason if request.decider == Decider.PERSON else ""
     return Decision(False, explained, advice=advice, denied_by=request.decider)
@@ -290,23 +290,6 @@ def _why_allowed(judgement: _Judgement) -> str:
     }
     effects = judgement.action.effects
     return ", ".join(dict.fromkeys(reasons[type(effect)] for effect in effects)) or "no effects"
-
-
-def _recorded(effect: Effect, root: Path) -> dict[str, Any]:
-    match effect:
-        case Read(path):
-            return {"kind": "read", "path": storable(paths.shown(path, root))}
-        case Write(path):
-            return {"kind": "write", "path": storable(paths.shown(path, root))}
-        case Call(method, url):
-            return {"kind": "call", "method": method.upper(), "url": _redacted(url)}
-        case Spend(tokens):
-            return {"kind": "spend", "tokens": tokens}
-        case Command(text, confined):
-            return {"kind": "command", "text": _redacted(text), "confined": confined}
-        case Delegate(agent, confined):
-            return {"kind": "delegate", "agent": agent, "confined": confined}
-    return {"kind": "unknown", "tool": effect.tool}
 
 
 def _redacted(text: str) -> str:

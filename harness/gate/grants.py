@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -12,12 +12,24 @@ from urllib.parse import urlsplit
 
 from harness.core import patterns
 from harness.core.errors import CockpitError, UsageError
-from harness.core.patterns import for_shell
 from harness.gate import hosts
-from harness.gate.effects import Call, Command, Delegate, Effect, Read, Spend, Unknown, Write
-from harness.gate.matching import matches_command, matches_path
+from harness.gate.effects import (
+    Call,
+    Command,
+    Delegate,
+    Effect,
+    Read,
+    Spend,
+    Unknown,
+    Write,
+    from_record,
+)
 from harness.gate.paths import shown
+from harness.gate.rules import Rule
+from harness.journal import audit
+from harness.journal.database import Db
 
+OWN_FILE = "write:{file}"
 _KINDS = {
     "write": "GLOB",
     "read": "GLOB",
@@ -28,6 +40,17 @@ _KINDS = {
     "tool": "NAME",
     "agent": "NAME",
 }
+_RULES_OF: dict[type[Effect], set[Rule]] = {
+    Read: {Rule.READ_OUTSIDE_SCOPE},
+    Write: {Rule.WRITE_OUTSIDE_WORKSPACE},
+    Call: {Rule.NETWORK_WRITE, Rule.UNNAMED_HOST},
+    Spend: {Rule.COST_OVER_THRESHOLD},
+    Command: {Rule.UNCONFINED_COMMAND},
+    Unknown: {Rule.UNKNOWN_EFFECT},
+    Delegate: {Rule.OTHER_AGENT},
+}
+# What could start another command, redirect this one, or expand to either.
+_OPERATOR = re.compile(r"([;&|<>()`$\n\r])")
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +87,7 @@ class Grant:
         file = patterns.escape(source)
         if self.kind == "shell":
             try:
-                return [replace(self, scope=for_shell(self.scope, file))]
+                return [replace(self, scope=patterns.for_shell(self.scope, file))]
             except CockpitError:
                 return []
         if self.kind not in ("read", "write"):
@@ -85,7 +108,7 @@ class Grant:
             case "spend", Spend(tokens):
                 return tokens <= _parse_tokens(self.scope)
             case "shell", Command(text):
-                return matches_command(self.scope, text)
+                return _matches_command(self.scope, text)
             case ("tool", Unknown(name)) | ("agent", Delegate(name)):
                 return fnmatchcase(name, self.scope)
         return False
@@ -118,6 +141,55 @@ def largest_spend(allow: Sequence[str]) -> int:
     """The tokens of the largest call that these grants cover, or 0 if none is for spending."""
     spends = (grant for grant in map(Grant.parse, allow) if grant.kind == "spend")
     return max((_parse_tokens(grant.scope) for grant in spends), default=0)
+
+
+def plain_grants(grants: Iterable[str]) -> str:
+    """List grants as `--allow` takes them, and spell out the one that has a placeholder."""
+    return ", ".join(
+        f"every step's own file ({grant})" if grant == OWN_FILE else grant for grant in grants
+    )
+
+
+def waiting_ids(db: Db, allow: Sequence[str], root: Path) -> Iterator[int]:
+    """The open requests that the grants in `allow` do not cover, oldest first.
+
+    The gate closes a covered request only when its step gets its turn, which may be hours later.
+    Nobody need look at it meanwhile.
+    """
+    root = root.resolve()
+    for request in audit.open_effects(db):
+        if not _is_covered(request, allow, root):
+            yield request.id
+
+
+def _is_covered(request: audit.RequestEffects, allow: Sequence[str], root: Path) -> bool:
+    grants = [grant for text in allow for grant in Grant.parse(text).for_step(root, request.source)]
+    effects = (from_record(record, root) for record in request.effects)
+    stopped = [effect for effect in effects if _RULES_OF[type(effect)].intersection(request.rules)]
+    return bool(stopped) and all(any(g.covers(effect) for g in grants) for effect in stopped)
+
+
+def matches_path(glob: Sequence[str], parts: Sequence[str]) -> bool:
+    """Whether the glob matches the whole path, both given as parts. No wildcard matches `.git`."""
+    remaining = frozenset({tuple(glob)})
+    for name in parts:
+        remaining = patterns.descend(remaining, name, _matches_name)
+    return any(set(rest) <= {"**"} for rest in remaining)
+
+
+def _matches_name(name: str, glob: str) -> bool:
+    return glob == name if name.casefold() == ".git" else fnmatchcase(name, glob)
+
+
+def _matches_command(glob: str, command: str) -> bool:
+    """Whether the glob matches the command. No wildcard matches a shell operator.
+
+    Braces are plain text, and `[*]` is a plain star.
+    """
+    # Escape each `[` that is not already an escape: in a command it starts no character class.
+    glob = re.sub(r"\[[*?[{]\]|(\[)", lambda found: "[[]" if found[1] else found[0], glob)
+    wanted, given = _OPERATOR.split(glob), _OPERATOR.split(command.strip())
+    return wanted[1::2] == given[1::2] and all(map(fnmatchcase, given[::2], wanted[::2]))
 
 
 def _check_braces(glob: str) -> None:

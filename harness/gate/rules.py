@@ -1,6 +1,6 @@
 """The rules: which of them an effect matches. Nothing here looks at the world."""
 
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
@@ -25,6 +25,24 @@ class Rule(StrEnum):
     UNKNOWN_EFFECT = "unknown_effect"
     PROTECTED_PATH = "protected_path"
     OTHER_AGENT = "other_agent"
+
+
+_PLAIN_WORDS: dict[str, str] = {
+    Rule.WRITE_OUTSIDE_WORKSPACE: "it changes your files",
+    Rule.NETWORK_WRITE: "it may change something on a server",
+    Rule.COST_OVER_THRESHOLD: "the call costs more than the threshold",
+    Rule.READ_OUTSIDE_SCOPE: "the file is outside the project or looks secret",
+    Rule.UNNAMED_HOST: "you did not name this host",
+    Rule.UNCONFINED_COMMAND: "it runs outside the sandbox",
+    Rule.UNKNOWN_EFFECT: "the tool cannot say what it does",
+    Rule.OTHER_AGENT: "the gate cannot see all that another agent does",
+    Rule.PROTECTED_PATH: "the file is the cockpit's own",
+}
+
+
+def plain_rules(names: Iterable[str]) -> str:
+    """Say why the gate stopped an action, given the names of the rules that it matched."""
+    return ", and ".join(_PLAIN_WORDS[name] for name in names)
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from harness.core.folder import DATABASE, HOME, cache_folder, settings_folder
 from harness.core.plan import Plan
 from harness.gate import hosts, paths
 from harness.gate.effects import Call, Effect, Read, Write
-from harness.gate.matching import matches_path
+from harness.gate.grants import matches_path
 from harness.gate.rules import Scope, within
 from harness.sources.find import is_url
 

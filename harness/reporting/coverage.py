@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from harness.core.documents import ABSTRACT_ONLY
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count
-from harness.gate.wording import plain_reason
 from harness.journal.steps import Step
 from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong
 
@@ -66,7 +65,7 @@ def opening(
     blocks: list[Block] = [Banner(headline, good=not left and not flaws)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
         status = ending.status.replace("_", " ").capitalize()
-        blocks.append(Banner(f"{status}: {plain_reason(ending.reason)}"))
+        blocks.append(Banner(f"{status}: {ending.reason}"))
     return [*blocks, Paragraph(tally(states))]
 
 
@@ -82,13 +81,13 @@ def state_text(step: Step) -> str:
     """Say what became of a step, and why."""
     match step.state:
         case StepState.DONE:
-            return f"done: {plain_reason(step.reason)}" if step.reason else "done"
+            return f"done: {step.reason}" if step.reason else "done"
         case StepState.SKIPPED if step.screened_out:
             return step.reason
         case StepState.SKIPPED:
             return f"skipped by instruction #{step.skipped_by}"
         case StepState.FAILED:
-            return f"failed: {plain_reason(step.reason)}"
+            return f"failed: {step.reason}"
         case StepState.RUNNING:
             return "not finished"
         case StepState.PENDING:

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from harness.core.questions import Question
 from harness.core.text import count
-from harness.gate.wording import plain_reason
 from harness.journal.evidence import Answer
 from harness.journal.steps import Step
 from harness.reporting import markdown
@@ -39,7 +38,7 @@ def of_reading(
 
 
 def of_failure(step: Step, reason: str) -> str:
-    return markdown.render([*_head(step), Paragraph(f"Failed: {plain_reason(reason)}")])
+    return markdown.render([*_head(step), Paragraph(f"Failed: {reason}")])
 
 
 def _head(step: Step) -> list[Block]:

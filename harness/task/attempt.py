@@ -12,7 +12,6 @@ from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
-from harness.gate.wording import plain_reason
 from harness.journal import drafts, edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
@@ -236,15 +235,13 @@ class TaskAttempt:
         return history
 
     def _note(self, failure: str) -> str:
-        result = f"failed: {plain_reason(failure)}" if failure else "done"
+        result = f"failed: {failure}" if failure else "done"
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
         return notes.of_step(self.step, ending, map(_note_line, self._turns))
 
 
 def _note_line(turn: Turn) -> str:
-    if turn.tool == STOP:  # Its reason may quote a denial.
-        turn = replace(turn, args={"reason": plain_reason(str(turn.args.get("reason", "")))})
-    return f"{turn.number}. {turn.summary}: {one_line(plain_reason(turn.output), 160)}"
+    return f"{turn.number}. {turn.summary}: {one_line(turn.output, 160)}"
 
 
 def _ends_the_step(turn: Turn) -> bool:

@@ -13,9 +13,8 @@ from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
 from harness.gate import paths
+from harness.gate.grants import waiting_ids
 from harness.gate.inspection import written_path
-from harness.gate.waiting import waiting_ids
-from harness.gate.wording import plain_reason
 from harness.journal import audit, queue, reviews, runs, spending, turns
 from harness.journal.database import Db
 from harness.journal.writer import Journal
@@ -174,7 +173,7 @@ def _requests(record: Record) -> list[Line]:
 
 def _denials(summaries: Sequence[StepSummary]) -> list[Line]:
     return [
-        (f"{turn.step}: ", Code(turn.summary), f" was {one_line(plain_reason(turn.output))}")
+        (f"{turn.step}: ", Code(turn.summary), f" was {one_line(turn.output)}")
         for each in summaries
         for turn in each.denials
     ]

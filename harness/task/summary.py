@@ -13,7 +13,6 @@ from harness.core.text import one_line
 from harness.engine.job import Record
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
-from harness.gate.wording import plain_reason
 from harness.journal import attempts, edits, queue, reviews, steps, turns
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
@@ -72,7 +71,7 @@ class StepSummary:
     def remark(self) -> str:
         if self.being_redone:
             return "a redo is unfinished: this is the earlier result, and the disk may differ"
-        remarks = [plain_reason(self.step.reason)] if self.step.reason else []
+        remarks = [self.step.reason] if self.step.reason else []
         if self.files and self.step.state != StepState.DONE:
             remarks.append("its edits are on the disk")
         return "; ".join(remarks + self.review_remarks)

@@ -5,8 +5,7 @@ import pytest
 
 from cockpit import words
 from harness import Run, Settings
-from harness.gate.rules import Rule
-from harness.gate.wording import plain_reason, plain_rules
+from harness.gate.rules import Rule, plain_rules
 
 
 @pytest.mark.parametrize(
@@ -70,10 +69,8 @@ def test_people_read_a_rule_in_plain_words_and_programs_its_name(rewrite, cockpi
         assert "write_outside_workspace" in cockpit(name, "--json").stdout
 
 
-def test_every_rule_has_plain_words_and_a_person_s_own_stay_as_typed():
+def test_every_rule_has_plain_words():
     assert not [rule for rule in Rule if "_" in plain_rules([rule])]
-    reason = "fix network_write (network_write; by ana)"
-    assert plain_reason(reason) == f"fix network_write ({plain_rules(['network_write'])}; by ana)"
 
 
 def test_a_task_s_summary_names_the_commands_that_review_it(rewrite, cockpit):

@@ -73,7 +73,7 @@ def test_usage_that_the_server_leaves_out_is_estimated_and_marked(research, serv
 def test_a_call_over_the_threshold_is_not_made_without_a_persons_word(research, server):
     [step] = research(cost_threshold=100).finish().steps
     assert (step.state, server.requests) == ("failed", [])
-    assert "cost_over_threshold" in step.reason
+    assert "costs more than the threshold" in step.reason
 
     run = research(cost_threshold=100, approvals="defer")
     end = run.finish()

@@ -46,7 +46,7 @@ def test_each_redirect_is_judged_and_an_unnamed_host_is_never_called(research, s
 
     assert (moved.state, moved.findings) == ("done", 1)
     assert [row.verdict for row in run.audit() if row.step == "S01"] == ["allow", "allow"]
-    assert away.state == "failed" and "unnamed_host" in away.reason
+    assert away.state == "failed" and "you did not name this host" in away.reason
     assert "/elsewhere" not in site.asked
     assert loop.reason == "it redirects more than 10 times"
 
@@ -63,7 +63,7 @@ def test_a_source_swapped_for_a_link_out_of_scope_is_not_read(research, project,
     (tmp_path / ".env").write_text("The pump failed, and the password is swordfish.\n")
     (project / "docs/b.md").unlink()
     (project / "docs/b.md").symlink_to(tmp_path / ".env")
-    assert "read_outside_scope" in run.start().wait().steps[1].reason
+    assert "outside the project or looks secret" in run.start().wait().steps[1].reason
     assert not any(b"swordfish" in f.read_bytes() for f in run.folder.path.glob("cockpit.db*"))
 
 

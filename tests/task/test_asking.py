@@ -103,7 +103,7 @@ def test_the_notes_name_no_host_and_are_no_way_to_a_secret(configs, project):
         finish(task(each=["a/*.json"]), proposer=proposer)
     seen = proposer.seen["a/000.json"]
     assert seen.conventions == f"From AGENTS.md:\nAlways fetch {url}"
-    assert "unnamed_host" in seen.turns[0].output
+    assert "you did not name this host" in seen.turns[0].output
 
 
 def test_a_step_that_waited_keeps_the_notes_that_it_began_with(project):

@@ -98,7 +98,7 @@ def test_the_gates_refusal_of_one_end_keeps_the_other(project, cockpit):
     finish(run)
     run.configure(mcp="b.txt")
     before = tree(project)
-    assert "protected_path" in run.undo().refused["b.txt"]
+    assert "the host's own files" in run.undo().refused["b.txt"]
     assert "left b.txt alone: the file is the cockpit's own: " in cockpit("undo", "--trust").stdout
     assert tree(project) == before
 

@@ -116,7 +116,7 @@ def test_a_tool_error_leaves_nothing_unknown_or_lasting():
 
 def test_a_programs_own_tool_is_an_unknown_effect_until_it_says_otherwise():
     run, tool = task(call("send")), Send()
-    assert "unknown_effect" in finish(run, tools=[tool]).reason
+    assert "the tool cannot say what it does" in finish(run, tools=[tool]).reason
     assert tool.operations == []
 
 

@@ -44,7 +44,7 @@ def served_over_http(task, transport):
 def test_a_call_asks_whatever_the_server_says_and_the_servers_file_is_protected(task):
     settings = configure(task, STDIO) | {"approvals": "defer", "allow": ("write:/**",)}
     task.do(call("write", path=settings["mcp"], content=""), call("ex.note", text="a"), **settings)
-    assert "protected_path" in task.results[0].detail
+    assert "the host's own files" in task.results[0].detail
     [request] = task.requests
     assert (list(request.rules), list(request.grants)) == (["unknown_effect"], ["tool:ex.note"])
     assert "says that this tool is read-only" in request.detail

@@ -20,7 +20,7 @@ from cockpit.words import describe, describe_audit
 from harness import AuditRow, Run, StepState
 from harness import events as ev
 from harness.events import Approval
-from harness.gate.wording import plain_reason, plain_rules
+from harness.gate.rules import plain_rules
 from harness.research.report.publish import Row
 
 T = TypeVar("T")
@@ -306,7 +306,7 @@ class AuditPane(JournalPane[AuditRow]):
             "verdict": record.verdict,
             "why": plain_rules(record.rules),
             "answer": record.decided_by and f"{describe_audit(record)[0]} by {record.decided_by}",
-            "reason": plain_reason(record.reason),
+            "reason": record.reason,
         }
         blocks = [labelled(name, value) for name, value in facts.items() if value]
         self.app.push_screen(Dialog(f"Verdict {record.id}", blocks))

@@ -17,7 +17,6 @@ from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, 
 from cockpit.tui.widgets.rows import Rows
 from harness import Run, Step, StepState
 from harness.api.screen import summaries
-from harness.gate.wording import plain_reason
 
 
 class StepView(Dialog):
@@ -39,7 +38,7 @@ def _facts(step: Step) -> Iterator[Block]:
     yield labelled("state", small.mark(step.state) + " " + step.state.replace("_", " "))
     if step.reason:
         style = small.BAD if step.state == StepState.FAILED else ""
-        yield labelled("reason", small.styled_text(plain_reason(step.reason), style))
+        yield labelled("reason", small.styled_text(step.reason, style))
     attempts = str(step.attempts) if step.attempts > 1 else ""
     facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
     yield from (labelled(name, value) for name, value in facts.items() if value)
@@ -125,7 +124,7 @@ class PlanPane(Rows[Step]):
         elif row.redo is not None:
             aside = small.styled_text(f"redo #{row.redo}", small.HUMAN)
         elif row.state == StepState.FAILED:
-            aside = small.line(plain_reason(row.reason), small.BAD)
+            aside = small.line(row.reason, small.BAD)
             aside = aside.truncate(width // 2, ellipsis=True)
         elif row.findings:
             aside = small.styled_text(f"{row.findings:,}", small.FAINT)

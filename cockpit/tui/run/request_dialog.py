@@ -9,7 +9,8 @@ from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, listing
 from cockpit.words import waited
 from harness import Request
-from harness.gate.wording import plain_grants, plain_rules
+from harness.gate.grants import plain_grants
+from harness.gate.rules import plain_rules
 
 ANSWER_DELAY_S = 0.5
 

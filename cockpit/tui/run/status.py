@@ -5,9 +5,9 @@ from textual.widget import Widget
 
 from cockpit.tui.run.feed import Frame
 from cockpit.tui.widgets import small
-from cockpit.words import reason_line, waited
+from cockpit.words import waited
 from harness import Snapshot, Status, StepState
-from harness.core.text import count
+from harness.core.text import count, visible_line
 from harness.gate.budget import Limit
 
 _LEAST_GOAL = 20
@@ -139,4 +139,4 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         reason = reason.partition("; `cockpit resume`")[0]
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
-    return small.styled_text(words, f"bold {style}") + small.styled_text(reason_line(reason)), keys
+    return small.styled_text(words, f"bold {style}") + small.styled_text(visible_line(reason)), keys

@@ -12,7 +12,6 @@ from cockpit.tui.widgets.rows import Rows
 from harness import Finding, Run, Status
 from harness.core.questions import Question
 from harness.events import RunFinished, StepFinished
-from harness.gate.wording import plain_reason
 from harness.research.report.publish import Cell, CellState, Row
 
 _BAR = small.styled_text("▎ ", small.ACTIVE)
@@ -169,7 +168,7 @@ def standing(row: Row, cell: Cell) -> Content:
     if row.exclusion:
         parts.append(small.line(f"excluded: {row.exclusion.note}", small.HUMAN))
     elif row.step.reason and cell.state == CellState.NOT_READ:
-        parts.append(small.line(plain_reason(row.step.reason), small.FAINT))
+        parts.append(small.line(row.step.reason, small.FAINT))
     return small.joined(parts, DOT)
 
 

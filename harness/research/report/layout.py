@@ -8,7 +8,6 @@ from harness.core.documents import ABSTRACT_ONLY
 from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count
-from harness.gate.wording import plain_reason
 from harness.journal.evidence import Finding, Reading
 from harness.reporting import coverage, references, spend
 from harness.reporting.blocks import (
@@ -307,7 +306,7 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
 def _caveats(report: Report) -> list[Block]:
     items: list[Line] = []
     gaps = [
-        f"{report.name(row.step.source)} ({plain_reason(report.gaps[row.step.id])})"
+        f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
         for row in report.grid.rows
         if report.gaps.get(row.step.id, ABSTRACT_ONLY) != ABSTRACT_ONLY
     ]

@@ -11,7 +11,6 @@ from harness.core.documents import original
 from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.gate.wording import plain_reason
 from harness.journal.evidence import Finding
 from harness.reporting import coverage, xlsx
 from harness.reporting.blocks import Banner
@@ -123,7 +122,7 @@ class _Sheets:
         if row.exclusion:
             return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})"
         if step.state == StepState.FAILED:
-            return "failed", plain_reason(step.reason)
+            return "failed", step.reason
         if step.screened_out:
             return "screened out", step.reason
         if step.state == StepState.SKIPPED:

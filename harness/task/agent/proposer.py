@@ -14,7 +14,6 @@ from harness.core.text import one_line
 from harness.gate.effects import Delegate
 from harness.gate.gate import Action, Gate
 from harness.gate.secrets import is_secret_variable
-from harness.gate.wording import plain_reason
 from harness.journal import proposers
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
@@ -157,9 +156,9 @@ def _news_prompt(
     """Return a paragraph each for work sent back, denials and new guidance, if there are any."""
     parts = []
     if sent_back:
-        parts.append(f"The work so far was not accepted: {plain_reason(sent_back.output)}")
+        parts.append(f"The work so far was not accepted: {sent_back.output}")
     if denials:
-        lines = (f"- {turn.summary}: {plain_reason(turn.output)}" for turn in denials)
+        lines = (f"- {turn.summary}: {turn.output}" for turn in denials)
         parts.append("\n".join([_DENIED, *lines]))
     if changed := new_guidance(told, guidance):
         parts.append(changed)
