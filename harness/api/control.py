@@ -53,7 +53,7 @@ def batches(client: Client, after: int, without: Collection[type[Event]]) -> Ite
 def configure(client: Client, changes: dict[str, Any]) -> Settings:
     with client.writing() as db:
         settings = runs.header(db).settings.updated(**changes)
-        check_fits(settings, client.job, bool(runs.fact(db, "script")))
+        check_fits(settings, client.job, bool(runs.script(db)))
         check_settings(settings, client.root)
         runs.set_settings(db, settings)
         literature.forget_dropped(db, settings.screen)

@@ -1,7 +1,7 @@
 """Making a run: checking what was asked for, then storing it whole or not at all."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,10 +33,11 @@ class JobOrder:
     questions: Sequence[str]
     names: Sequence[str]
     found: Found
-    facts: Mapping[str, object]
     assignments: Sequence[Assignment] = ()
     tags: tuple[str, ...] = ()  # Those of the steps that the assignments become.
     records: Loaded = field(default_factory=Loaded)
+    lists: Sequence[str] = ()
+    script: runs.Script = ()
 
 
 def research_brief(
@@ -58,8 +59,8 @@ def research_brief(
     found, loaded = find(names, root), Loaded()
     if exports:
         found, loaded = _with_records(found, exports, root)
-    facts = {"lists": lists.on_disk(sources, root)}
-    return JobOrder("research", questions[0], questions, names, found, facts, records=loaded)
+    files = lists.on_disk(sources, root)
+    return JobOrder("research", questions[0], questions, names, found, records=loaded, lists=files)
 
 
 def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:
@@ -81,16 +82,18 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
         else:
             listed.names.append(name)
     assignments = list(dict.fromkeys(listed.assignments))
-    facts: dict[str, object] = {"each": listed.names, "lists": lists.on_disk(each, root)}
+    files, proposals = lists.on_disk(each, root), []
     if script is not None:
         from harness.task.proposers.base import load
 
         lists.require_files(assignments)
-        facts["script"] = load(root / script)
+        proposals = load(root / script)
     found = find(listed.names, root)
     if listed.left_out:
         found.left_out["listed, but with no file"] = listed.left_out
-    return JobOrder("task", goal, [], listed.names, found, facts, assignments)
+    return JobOrder(
+        "task", goal, [], listed.names, found, assignments, lists=files, script=proposals
+    )
 
 
 def split_brief(
@@ -106,11 +109,11 @@ def split_brief(
             "--split needs a model to propose the steps: give --model, and no --script"
         )
     goal = checked_text(goal, "task")
-    return JobOrder("task", goal, [], [], Found((), {}), {"each": []}, [ASSIGNMENT], (SPLIT,))
+    return JobOrder("task", goal, [], [], Found((), {}), [ASSIGNMENT], (SPLIT,))
 
 
 def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -> RunFolder:
-    check_fits(settings, brief.job, "script" in brief.facts)
+    check_fits(settings, brief.job, bool(brief.script))
     check_settings(settings, root)
     folder = RunFolder.new(root, brief.goal, path)
     folder.make_subfolders()
@@ -122,8 +125,7 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
         with closing(connect(draft, create=True)) as db:
             with transaction(db):
                 runs.create(db, brief.job, brief.goal, root, folder, settings)
-                for name, value in {**brief.facts, "left_out": brief.found.left_out}.items():
-                    runs.set_fact(db, name, value)
+                runs.set_inputs(db, brief.script, brief.lists, brief.found.left_out)
                 if brief.names:
                     lookup.record_listing(db, brief.names)
             planned = _steps(brief, root)

@@ -14,12 +14,12 @@ from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
+from harness.core.plan import Operation
 from harness.core.states import Ending, Status
 from harness.core.text import one_line
+from harness.engine.interpret import interpret
 from harness.engine.job import Job
 from harness.engine.loop import run_loop
-from harness.engine.merger import Merger
-from harness.engine.reader import Reader
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
 from harness.gate.gate import Gate
 from harness.journal import queue, runs
@@ -27,6 +27,8 @@ from harness.journal.database import connect, transaction
 from harness.journal.writer import Journal
 from harness.models.caller import ModelPool
 from harness.models.ledger import Ledger
+from harness.research.reading import Reader
+from harness.steering.commit import Merger
 from harness.steering.plansync import PlanSync
 from harness.task.extensions import Extensions
 
@@ -114,8 +116,14 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
         gate = Gate(journal, current, folder, root)
         reader = Reader(journal, current, gate, root)
         models = ModelPool(journal, current, gate, await Ledger.open(journal, current), folder)
+
+        async def with_model(text: str, operations: list[Operation]) -> list[Operation]:
+            if model := models.caller(current.settings):
+                return await interpret(text, operations, model, journal, current.plan)
+            return operations
+
         merger = Merger(
-            journal, current, root, reader, models, in_table, prices, redoes_changed=is_research
+            journal, current, root, reader, with_model, in_table, prices, redoes_changed=is_research
         )
         safe_point = SafePoint(journal, current, PlanSync(folder, journal), merger)
         job: Job

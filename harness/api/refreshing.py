@@ -18,7 +18,7 @@ def refresh(client: Client, by: str) -> int:
     with client.reading() as db:
         wanted = _operations(db, client.folder, client.root)
     with client.writing() as db:
-        for argument in runs.fact(db, "lists", []):
+        for argument in runs.lists(db):
             if not os.path.isfile(lists.place(argument, client.root)):
                 gone = f"the list {argument} is gone; its earlier entries still count"
                 log.append(db, Notice(gone))
@@ -27,7 +27,7 @@ def refresh(client: Client, by: str) -> int:
 
 def _operations(db: Db, folder: RunFolder, root: Path) -> list[Operation]:
     """What a refresh asks for. A list with a mistake in it raises `UsageError`."""
-    arguments = runs.fact(db, "lists", [])
+    arguments = runs.lists(db)
     if arguments:
         trust.require(db, folder)
     known = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
@@ -47,6 +47,6 @@ def _new_assignments(db: Db, listed: Sequence[Assignment]) -> list[Assignment]:
     changes = (change for revision in queue.revisions(db) for change in revision.changes)
     earlier = {Assignment.from_text(c.text, c.names[0]) for c in changes if c.kind == "assign"}
     new = [own for own in dict.fromkeys(listed) if own not in earlier]
-    if runs.fact(db, "script"):
+    if runs.script(db):
         lists.require_files(new)
     return new

@@ -47,7 +47,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     ]
     added += (op.text for ops in queued for op in ops if op.verb == "records")
     root = folder.root(header.root, header.folder).resolve()
-    lists = {name: paths.resolve(place(name, root), root) for name in runs.fact(db, "lists", [])}
+    lists = {name: paths.resolve(place(name, root), root) for name in runs.lists(db)}
     listed = {
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),

@@ -8,12 +8,12 @@ from typing import TypeVar
 from harness.core.current import Current
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Parked, Status
-from harness.engine.merger import UNSEEN_STEPS, Merger, SurveyHalted
 from harness.events import RunPaused, RunUnpaused
 from harness.journal import audit, queue, runs
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
+from harness.steering.commit import Merger, SurveyHalted
 from harness.steering.grammar import parse
 from harness.steering.plansync import PlanSync
 
@@ -114,7 +114,7 @@ class SafePoint:
 
     def hold_for_unseen_steps(self) -> None:
         """Pause or end the run, if the plan has proposed steps that no person has been shown."""
-        if self._current.ending or not self._journal.read_now(_has_unseen_steps):
+        if self._current.ending or not self._journal.read_now(runs.has_unseen_steps):
             return
         self._is_held_for_review = True
         reason = "the model has proposed steps; read or edit them in plan.md, then resume"
@@ -127,7 +127,7 @@ class SafePoint:
         """Record that the steps for which the run was held have been shown, and may now run."""
         if self._is_held_for_review:
             self._is_held_for_review = False
-            runs.set_fact(db, UNSEEN_STEPS, False)
+            runs.set_unseen_steps(db, False)
 
     async def _take_in(self) -> None:
         await self._plan_file.read()
@@ -166,10 +166,6 @@ class SafePoint:
 
 def _verbs(instruction: Instruction) -> set[str]:
     return {op.verb for op in instruction.operations or parse(instruction.text)}
-
-
-def _has_unseen_steps(db: Db) -> bool:
-    return bool(runs.fact(db, UNSEEN_STEPS))
 
 
 def _written_by_clients(db: Db) -> tuple[list[Instruction], frozenset[int], str]:

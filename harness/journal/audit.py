@@ -1,6 +1,7 @@
 """The audit log, and the requests that wait for a person's answer."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from json import loads
 from typing import Any, Literal
@@ -271,3 +272,16 @@ def withdraw_for_skipped(db: Db) -> None:
     ).fetchall()
     for [id] in found:
         withdraw(db, id, "its step was skipped")
+
+
+def host_groups(db: Db) -> list[dict[str, int]]:
+    """The sites that were asked about together, each with its number of full texts."""
+    groups: defaultdict[int, dict[str, int]] = defaultdict(dict)
+    for number, site, full_texts in db.execute("SELECT * FROM host_groups ORDER BY rowid"):
+        groups[number][site] = full_texts
+    return list(groups.values())
+
+
+def add_host_group(db: Db, number: int, group: Mapping[str, int]) -> None:
+    rows = ((number, site, full_texts) for site, full_texts in group.items())
+    db.executemany("INSERT INTO host_groups VALUES (?, ?, ?)", rows)

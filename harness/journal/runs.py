@@ -1,6 +1,7 @@
-"""The run's own row, and the small facts that its job keeps."""
+"""The run's own row: what it was made from, its settings and its status."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -11,6 +12,7 @@ from harness.core.states import Cause, Ending, Status
 from harness.journal.database import Db, now, to_json
 
 JobName = Literal["research", "task"]
+Script = Sequence[dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,35 @@ def set_goal(db: Db, goal: str) -> None:
 
 def set_identity(db: Db, identity: str) -> None:
     db.execute("UPDATE run SET seal = ?", (identity,))
+
+
+def set_inputs(db: Db, script: Script, lists: Sequence[str], left_out: Mapping[str, int]) -> None:
+    values = map(to_json, (script, lists, left_out))
+    db.execute("UPDATE run SET script = ?, lists = ?, left_out = ?", tuple(values))
+
+
+def script(db: Db) -> Script:
+    """The proposals of `--script`, or none."""
+    return list(json.loads(db.execute("SELECT script FROM run").fetchone()[0]))
+
+
+def lists(db: Db) -> list[str]:
+    """The `@FILE` arguments that a refresh reads again."""
+    return list(json.loads(db.execute("SELECT lists FROM run").fetchone()[0]))
+
+
+def left_out(db: Db) -> dict[str, int]:
+    """How many of the files that were named got no step, by the reason to show."""
+    return dict(json.loads(db.execute("SELECT left_out FROM run").fetchone()[0]))
+
+
+def has_unseen_steps(db: Db) -> bool:
+    """Whether the plan has proposed steps that no person has been shown."""
+    return bool(db.execute("SELECT has_unseen_steps FROM run").fetchone()[0])
+
+
+def set_unseen_steps(db: Db, unseen: bool) -> None:
+    db.execute("UPDATE run SET has_unseen_steps = ?", (unseen,))
 
 
 def fact(db: Db, name: str, default: Any = None) -> Any:

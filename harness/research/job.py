@@ -13,7 +13,6 @@ from harness.core.folder import RunFolder
 from harness.core.questions import Question
 from harness.core.states import Cause, Ending, Outcome, Status, StepState
 from harness.core.text import count
-from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
@@ -31,6 +30,7 @@ from harness.research.followup.answering import Answerer
 from harness.research.literature import flow, screening
 from harness.research.literature.search import Finder
 from harness.research.offline import researcher
+from harness.research.reading import Reader, SourceText
 from harness.research.report import publish, verify
 from harness.research.table import findings
 from harness.research.table.findings import Evidence

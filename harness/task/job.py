@@ -81,14 +81,14 @@ class TaskJob:
         self._exit.push_async_callback(self._views.aclose)
         self._toolboxes: dict[str | None, Toolbox] = {}  # By the MCP file that each was made from.
         self._connecting = asyncio.Lock()
-        self._script: list[dict[str, Any]] | None = None
+        self._script: runs.Script = ()
         self._model_proposers: dict[Caller, ModelProposer] = {}
         self._unredacted: dict[str, Propose] = {}
         self._workers: Workers | None = None
 
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
-        self._script = await self._journal.read(runs.fact, "script")
+        self._script = await self._journal.read(runs.script)
         await self._restorer.clear_drafts()
         await self._delivery.recover()
         await self._safe_point.checkpoint()

@@ -78,7 +78,7 @@ def build(record: Record, goal: str) -> list[Block]:
         Heading(one_line(goal), 1),
         *coverage.opening(record.ending, all_steps, noun),
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
-        *_left_out(runs.fact(record.db, "left_out", {})),
+        *_left_out(runs.left_out(record.db)),
         *_checks(record, files),
         *usage.section(record.db),
         *_section("Waiting for a person", _requests(record)),

@@ -80,7 +80,8 @@ def test_the_model_proposes_steps_which_run_after_resume(config, project):
 _DIES_AFTER_THE_MERGE = """
 import os, sys
 from harness import Run
-from harness.engine.merger import Merger
+from harness.engine.interpret import interpret
+from harness.steering.commit import Merger
 
 merge = Merger.merge
 

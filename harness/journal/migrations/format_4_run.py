@@ -44,4 +44,23 @@ CREATE TRIGGER approvals_answered_once BEFORE UPDATE ON approvals WHEN old.answe
     BEGIN SELECT RAISE(ABORT, 'an approval is answered once'); END;
 """
 
-STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS)
+_FACTS = """
+ALTER TABLE run ADD COLUMN script TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE run ADD COLUMN lists TEXT NOT NULL DEFAULT '[]';
+ALTER TABLE run ADD COLUMN left_out TEXT NOT NULL DEFAULT '{}';
+ALTER TABLE run ADD COLUMN has_unseen_steps INTEGER NOT NULL DEFAULT 0;
+UPDATE run SET
+    script = coalesce((SELECT value FROM facts WHERE name = 'script'), script),
+    lists = coalesce((SELECT value FROM facts WHERE name = 'lists'), lists),
+    left_out = coalesce((SELECT value FROM facts WHERE name = 'left_out'), left_out),
+    has_unseen_steps = EXISTS (SELECT 1 FROM facts WHERE name = 'unseen steps' AND value = 'true');
+
+-- The sites of works' full texts. Those with one `number` are asked about in one request.
+CREATE TABLE host_groups (number INTEGER NOT NULL, site TEXT NOT NULL, full_texts INTEGER NOT NULL);
+INSERT INTO host_groups
+    SELECT groups.key, sites.key, sites.value
+    FROM facts, json_each(facts.value) AS groups, json_each(groups.value) AS sites
+    WHERE name = 'host groups' ORDER BY groups.key, sites.id;
+"""
+
+STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS)

@@ -13,7 +13,6 @@ from harness.core.plan import reversed_instructions
 from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.engine.reader import Reader, SourceText
 from harness.engine.safepoint import SafePoint
 from harness.journal import corrections, evidence, literature, queue, runs, steps
 from harness.journal.attempts import Attempt
@@ -37,6 +36,7 @@ from harness.research.model.skimming import best_spans
 from harness.research.offline.passages import find_quote, quote
 from harness.research.offline.ranking import trust
 from harness.research.offline.terms import terms
+from harness.research.reading import Reader, SourceText
 
 REPLY_TOKENS = 300
 ABSTRACT, PASSAGES = 2000, 1500  # characters

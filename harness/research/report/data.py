@@ -109,7 +109,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         grid=collected.table(_steps_as_reported(db)),
         foreign=frozenset(q.id for q in questions if is_foreign(q.wording, documents)),
         gaps={reading.step: reading.gaps for reading in readings if reading.gaps},
-        left_out=runs.fact(db, "left_out", {}),
+        left_out=runs.left_out(db),
         steering=steering.sections(db),
         written=current_answers(db, collected),
         spent=spent,

@@ -122,6 +122,18 @@ def test_the_hosts_of_full_texts_are_one_request(research, library, findings, un
     assert findings(run)
 
 
+@pytest.mark.parametrize("person", ["netops", "net:example.test", "--approvals deny"])
+def test_a_person_s_approval_of_hosts_holds_whatever_their_name(research, library, person):
+    server, host = library(), library()
+    server.hosts = [host.url]
+    run = research(QUESTION, [], find=f"openalex={server.url}", approvals="defer")
+    [request] = run.start().wait().approvals
+    run.by = person
+    run.approve(request.id)
+    assert run.start().wait().status == "candidate_ready"
+    assert len(host.downloads) == 5
+
+
 def test_a_redirect_is_asked_about_once_and_a_later_grant_closes_the_request(research, library):
     server, mirror = library(), library()
     server.moved_to = mirror.url

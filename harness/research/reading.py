@@ -4,22 +4,25 @@ import asyncio
 import hashlib
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from harness.core.current import Current
 from harness.core.documents import ABSTRACT_ONLY, Document, Gone, NotRetrieved, Unreadable, Work
-from harness.core.states import Parked, StepState
+from harness.core.settings import Settings
+from harness.core.states import Decider, Parked, StepState
 from harness.core.text import count
-from harness.engine.hosts import FullTextHosts
 from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import evidence, literature, steps
+from harness.gate.hosts import address
+from harness.journal import audit, evidence, literature, steps
 from harness.journal.attempts import Attempt
+from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.sources import cache
@@ -48,7 +51,7 @@ class SourceText:
 
 
 class Reader:
-    """Fetches sources, converts them to text and stores the text, with the gate's leave."""
+    """Fetches sources, converts them to text and stores the text, where the gate allows it."""
 
     def __init__(self, journal: Journal, current: Current, gate: Gate, root: Path) -> None:
         self._journal, self._current, self._gate, self._root = journal, current, gate, root
@@ -131,7 +134,7 @@ class Reader:
 
     async def _admit_unasked(self, action: Action, step: Step) -> Decision:
         url = self._full_text_url(action, step)
-        if url and (request := await self._hosts.approved(url)):
+        if url and (request := await self._hosts.approving_request(url)):
             return await self._gate.admit_own(action, step, request)
         return await self._gate.admit_unasked(action, step)
 
@@ -296,3 +299,104 @@ async def _hash(data: bytes) -> str:
     small = len(data) < _SMALL
     digest = hashlib.sha256(data) if small else await asyncio.to_thread(hashlib.sha256, data)
     return digest.hexdigest()
+
+
+class FullTextHosts:
+    """Asks about the unnamed hosts of full texts in groups: one request, not one for each work.
+
+    A group never changes once it is asked about. Hosts that turn up later, by another search or a
+    redirect, form the next one.
+    """
+
+    def __init__(self, journal: Journal, current: Current, gate: Gate) -> None:
+        self._journal, self._current, self._gate = journal, current, gate
+        self._lock = asyncio.Lock()
+        self._ungrouped: Counter[str] = Counter()  # Sites that steps have reached.
+        self._decided: dict[int, tuple[Settings, Decision]] = {}
+
+    async def decide(self, url: str) -> Decision | None:
+        """The answer for the URL's host, or None if it needs none. May raise `Parked`."""
+        site = _site(url)
+        if not site:
+            return None
+        async with self._lock:
+            groups = await self._journal.read(audit.host_groups)
+            latest = len(groups) - 1
+            is_asking = await self._journal.read(_is_open, latest)
+            if self._is_allowed(site):
+                if is_asking and all(map(self._is_allowed, groups[latest])):
+                    await self._decide(latest, groups[latest])  # A new grant has answered it.
+                return None
+            for number, group in enumerate(groups):
+                if site in group:
+                    return await self._decide(number, group)
+            self._ungrouped[site] = 1
+            if is_asking:
+                await self._decide(latest, groups[latest])  # Meanwhile the next group gathers.
+            wanted = self._ungrouped | await self._journal.read(_sites_of_works)
+            asked = set[str]().union(*groups)
+            group = {
+                each: full_texts
+                for each, full_texts in wanted.most_common()
+                if each not in asked and not self._is_allowed(each)
+            }
+            await self._journal.write(audit.add_host_group, len(groups), group)
+            return await self._decide(len(groups), group)
+
+    async def approving_request(self, url: str) -> str:
+        """The request by which a person has allowed the URL's host, if one has. Nobody is asked."""
+        return await self._journal.read(_approving_request, _site(url))
+
+    def _is_allowed(self, site: str) -> bool:
+        return self._gate.would_allow(Call("GET", site), None)
+
+    async def _decide(self, number: int, group: Mapping[str, int]) -> Decision:
+        # The gate would record a new request each time that nobody is there to answer.
+        settings, decision = self._decided.get(number, (None, None))
+        if decision is None or settings is not self._current.settings:
+            decision = await self._gate.admit(_group_action(group), None, _group_key(number))
+            self._decided[number] = self._current.settings, decision
+        if decision.denied_by == Decider.POLICY:
+            return Decision(False, "nobody was there to allow its host; `--allow net:HOST` does")
+        return decision
+
+
+def _group_action(group: Mapping[str, int]) -> Action:
+    listed = "\n".join(f"{site}  ({count(number, 'full text')})" for site, number in group.items())
+    return Action(
+        "read",
+        [Call("GET", site) for site in group],
+        f"read full texts from {count(len(group), 'host')} that you did not name",
+        f"{listed}\n\nIf you deny this, the abstracts are read in their place.",
+    )
+
+
+def _site(url: str) -> str:
+    """The URL's scheme and host, or nothing if it is no web address."""
+    host = address(url)
+    return f"{url.partition(':')[0].lower()}://{host}/" if host else ""
+
+
+def _group_key(number: int) -> str:
+    return f"hosts/{number}"
+
+
+def _is_open(db: Db, number: int) -> bool:
+    request = audit.latest_request(db, _group_key(number))
+    return request is not None and request.answer is None
+
+
+def _approving_request(db: Db, site: str) -> str:
+    for number, group in enumerate(audit.host_groups(db)):
+        request = audit.latest_request(db, _group_key(number)) if site in group else None
+        # A `net:` grant answers for a host only while the run still has it.
+        if request and request.answer == "granted" and request.decider == Decider.PERSON:
+            return f"request {request.id}"
+    return ""
+
+
+def _sites_of_works(db: Db) -> Counter[str]:
+    wanted = {step.id for step in steps.in_plan_order(db) if step.skipped_by is None}
+    works = [work for step, work in literature.works_by_step(db).items() if step in wanted]
+    places = (place for work in works for place in work.full_text)
+    return Counter(filter(None, map(_site, places)))

@@ -1,27 +1,35 @@
 """Turning a queued instruction into a revision of the plan, exactly once."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
 from harness.core.current import Current
 from harness.core.plan import CONTROLS, Control, Operation
-from harness.engine.interpret import interpret
-from harness.engine.reader import Reader
 from harness.journal import attempts, audit, literature, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
-from harness.models.caller import ModelPool
 from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
 from harness.steering.situation import Situation
 from harness.steering.works import take_results
 
-# The fact that is true from when proposed steps join the plan until a person has been shown them.
-UNSEEN_STEPS = "unseen steps"
+# Has a model read the parts of an instruction that the grammar's operations leave unread.
+Interpreter = Callable[[str, list[Operation]], Awaitable[list[Operation]]]
+
+
+class Sources(Protocol):
+    """What an instruction may need of the steps' sources. Both give way to `should_halt`."""
+
+    async def survey(self, should_halt: Callable[[], bool]) -> bool:
+        """Store the text of every step that has none. Return False if it was halted."""
+
+    async def changed(self, should_halt: Callable[[], bool]) -> list[str]:
+        """Return the finished steps whose source has changed since."""
 
 
 class SurveyHalted(Exception):
@@ -39,8 +47,8 @@ class Merger:
     journal: Journal
     current: Current
     root: Path
-    reader: Reader
-    models: ModelPool
+    sources: Sources
+    interpret: Interpreter
     in_table: lookup.TableLookup
     pricing: lookup.Pricing
     redoes_changed: bool
@@ -53,7 +61,7 @@ class Merger:
         await self.journal.commit()
         operations = await self._operations(instruction, should_halt)
         if await self.journal.read(lookup.lacks_texts, operations):
-            if not await self.reader.survey(should_halt):
+            if not await self.sources.survey(should_halt):
                 raise SurveyHalted
             await self.journal.commit()
         situation = await self._situation(operations)
@@ -76,13 +84,9 @@ class Merger:
         match instruction.operations:
             case None:
                 operations = await self.journal.read(lookup.understand, instruction.text)
-                if model := self.models.caller(self.current.settings):
-                    return await interpret(
-                        instruction.text, operations, model, self.journal, self.current.plan
-                    )
-                return operations
+                return await self.interpret(instruction.text, operations)
             case [Operation(verb="refresh", targets=listed), *in_words]:
-                changed = await self.reader.changed(should_halt) if self.redoes_changed else []
+                changed = await self.sources.changed(should_halt) if self.redoes_changed else []
                 names = tuple(dict.fromkeys((*self.current.plan.names, *listed)))
                 exports = await self.journal.read(literature.records_files)
                 return [
@@ -162,7 +166,7 @@ def _commit(
     if any(change.kind in ("move", "reverse") for change in merged.changes):
         steps.reorder(db, merged.plan.order)
     if merged.control == "review":
-        runs.set_fact(db, UNSEEN_STEPS, True)
+        runs.set_unseen_steps(db, True)
     queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
 
