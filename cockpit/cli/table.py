@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 _WIDTH_IN_A_PIPE = 200
 _LONGEST_QUOTE = 120
-_LEGEND = "? unsure, ✓ reviewed, ! changed since review, - blank"
+_LEGEND = "? unsure, ✓ reviewed, ! changed since review"
 
 
 @command(
@@ -94,22 +94,8 @@ def _print_table(shown: "Grid") -> None:
 
 
 def _cell_text(cell: "Cell") -> str:
-    if cell.state.key == "not_read":
-        return cell.label
-    content = words.line(
-        cell.answer or (cell.findings[0].quote if cell.findings else "-"), _LONGEST_QUOTE
-    )
-    if cell.by_ocr:
-        content += " (by OCR)"
-    elif cell.gaps and content == "-" and not cell.abstract_only:
-        content += " (read in part)"
-    if cell.caveat:
-        content += f" ({cell.caveat})"
-    if cell.reviewed:
-        mark = "! " if cell.outdated else "✓ "
-    else:
-        mark = "? " if cell.state.key in ("unsure", "unsupported") else ""
-    return mark + content
+    notes = "".join(f" ({note})" for note in cell.notes)
+    return f"{cell.mark} {words.line(cell.content or cell.label, _LONGEST_QUOTE)}{notes}".lstrip()
 
 
 COMMANDS = [table]

@@ -1,6 +1,6 @@
 """The parts that a report is made of. Every string in them is plain text, whoever wrote it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 
@@ -83,3 +83,19 @@ Block = Heading | Paragraph | Banner | Bullets | Table | Listing | Quote
 
 def spans(line: Line) -> tuple[Span, ...]:
     return line if isinstance(line, tuple) else (line,)
+
+
+def cited(blocks: Iterable[Block]) -> Iterator[str]:
+    """The ids of the findings that the blocks quote or cite."""
+    for block in blocks:
+        lines: Sequence[Line] = ()
+        match block:
+            case Paragraph(line):
+                lines = [line]
+            case Bullets(items):
+                lines = items
+            case Table(_, rows):
+                lines = [cell for row in rows for cell in row]
+            case Quote(id, remarks=remarks):
+                lines = [Cite(id), *remarks]
+        yield from (span.id for line in lines for span in spans(line) if isinstance(span, Cite))

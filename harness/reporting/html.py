@@ -3,7 +3,7 @@
 import base64
 import hashlib
 import html
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -75,22 +75,6 @@ def render(title: str, blocks: Sequence[Block], contexts: Mapping[str, QuoteInCo
 </body>
 </html>
 """
-
-
-def cited(blocks: Iterable[Block]) -> Iterator[str]:
-    """The ids of the findings that need a context."""
-    for block in blocks:
-        lines: Sequence[Line] = ()
-        match block:
-            case Paragraph(line):
-                lines = [line]
-            case Bullets(items):
-                lines = items
-            case Table(_, rows):
-                lines = [cell for row in rows for cell in row]
-            case Quote(id, remarks=remarks):
-                lines = [Cite(id), *remarks]
-        yield from (span.id for line in lines for span in spans(line) if isinstance(span, Cite))
 
 
 def _digest(source: str) -> str:

@@ -138,8 +138,7 @@ class ResearchJob:
             or await journal.read(flow.ending, strict)
             or _ending(await journal.read(steps.counts), strict)
         )
-        await self._publish(ending, collected)
-        problems = await self._journal.read_long(verify.written, self._folder)
+        problems = await self._publish(ending, collected)
         summary = (
             f"{count(len(collected.findings), 'quote')} found in the sources; the counts are true"
         )
@@ -207,9 +206,13 @@ class ResearchJob:
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 
-    async def _publish(self, ending: Ending, collected: Evidence) -> None:
-        published = await self._journal.read_long(publish.write, self._folder, ending, collected)
+    async def _publish(self, ending: Ending, collected: Evidence) -> list[str]:
+        """Write the report, and return what its check found."""
+        published, problems = await self._journal.read_long(
+            publish.write_and_check, self._folder, ending, collected
+        )
         await self._journal.write(published.store)
+        return problems
 
 
 def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], list[Reading], str]:

@@ -22,6 +22,7 @@ from harness.reporting.blocks import (
     Quote,
     Strong,
     Table,
+    cited,
 )
 from harness.reporting.steering import ranges
 
@@ -105,7 +106,7 @@ def test_citations_are_found_wherever_they_stand():
         Table(["h"], [[("b", Cite("F3"))]]),
         Quote("F4", "c", "d"),
     ]
-    assert list(html.cited(blocks)) == ["F1", "F2", "F3", "F4"]
+    assert list(cited(blocks)) == ["F1", "F2", "F3", "F4"]
 
 
 def test_runs_of_steps_are_drawn_together():

@@ -6,7 +6,8 @@ from itertools import accumulate
 
 import pytest
 
-from harness.research.report import formats
+from harness.core.folder import write_whole
+from harness.research.report import publish
 
 QUESTION = "Why did the pump fail?"
 DOCS = {
@@ -176,11 +177,13 @@ def test_an_ending_replaces_a_note_that_a_kill_left_from_an_earlier_attempt(rese
 
 
 def test_a_report_that_fails_its_check_is_no_candidate(research, monkeypatch, events):
-    honest = formats.as_markdown
-    monkeypatch.setattr(formats, "as_markdown", lambda r: honest(r).replace("worn", "melted"))
+    def garble(path, text):
+        write_whole(path, text.replace("worn", "melted") if path.name == "report.md" else text)
+
+    monkeypatch.setattr(publish, "write_whole", garble)
     run = research(QUESTION, DOCS)
     ended = run.start().wait()
-    assert ended.status == "blocked" and "is not the quote" in ended.reason
+    assert ended.status == "blocked" and "has a quote that the run does not" in ended.reason
     assert [event.ok for event in events(run, "verification")] == [False]
 
 

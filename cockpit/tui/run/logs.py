@@ -11,7 +11,7 @@ from textual.content import Content
 from cockpit.tui.run import event_text
 from cockpit.tui.run.feed import Frame, Reloader, read_run
 from cockpit.tui.run.plan import StepView
-from cockpit.tui.table import findings
+from cockpit.tui.table import cells
 from cockpit.tui.widgets import small
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import Block, labelled, listing
@@ -21,7 +21,7 @@ from harness import AuditRow, Run, StepState
 from harness import events as ev
 from harness.events import Approval
 from harness.gate.rules import plain_rules
-from harness.research.report.publish import Row
+from harness.research.table.cells import Row
 
 T = TypeVar("T")
 _SCAN = 1000
@@ -223,7 +223,7 @@ class EventsPane(JournalPane[LogEntry]):
         return isinstance(record.event, event_text.TOPICS[filter])
 
     def text(self, record: LogEntry) -> str:
-        found = findings.found(record.row).plain if record.row else ""
+        found = cells.found(record.row).plain if record.row else ""
         return " ".join([record.event.step or "", *describe(record.event), found])
 
     def line(self, record: LogEntry) -> Content:
@@ -232,7 +232,7 @@ class EventsPane(JournalPane[LogEntry]):
         if row and isinstance(event, ev.StepFinished):
             # A reason on a finished step is a caveat, such as that it was read only in part.
             caveat = small.line(event.reason, small.WARNING)
-            columns = [caveat, findings.found(row)]
+            columns = [caveat, cells.found(row)]
         return small.joined([self.margin(event.time, event.step), *columns], " ")
 
     def inspect(self, record: LogEntry) -> None:

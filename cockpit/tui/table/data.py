@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cockpit.tui.run.feed import in_thread, read_run
 from harness import Run
 from harness.core.questions import Question
-from harness.research.report.publish import Cell, CellState, Grid, Row
+from harness.research.table.cells import Cell, CellState, Grid, Row
 
 _LEAST_SURE_FIRST = (
     CellState.UNSUPPORTED,

@@ -10,9 +10,7 @@ from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from cockpit.tui.widgets.rows import Rows
 from harness import Finding, Run, Status
-from harness.core.questions import Question
 from harness.events import RunFinished, StepFinished
-from harness.research.report.publish import Cell, CellState, Row
 
 _BAR = small.styled_text("▎ ", small.ACTIVE)
 
@@ -106,81 +104,3 @@ class FindingsPane(Rows[Finding]):
 
 def _arrived(run: Run) -> list[Finding]:
     return [finding for row in run.table().rows for cell in row.cells for finding in cell.findings]
-
-
-_STYLES = {
-    CellState.FOUND: "",
-    CellState.UNSURE: small.WARNING,
-    CellState.UNSUPPORTED: small.BAD,
-    CellState.NOT_MENTIONED: small.FAINT,
-    CellState.NOT_READ: f"italic {small.FAINT}",
-}
-_DOUBTFUL = (CellState.UNSURE, CellState.UNSUPPORTED)
-_AUTHORS = {"offline": "read offline", "model": "by the model"}
-DOT = " · "
-
-
-def kind(question: Question) -> str:
-    """Its choices or its type, whether that was named or inferred."""
-    return "|".join(question.choices) or question.type
-
-
-def question_text(asked: Question) -> Content:
-    return small.joined(
-        [
-            small.styled_text(asked.id, f"bold {small.ACTIVE}"),
-            small.line(asked.wording, "bold"),
-            small.line(f"[{kind(asked)}]", small.FAINT),
-        ],
-        " ",
-    )
-
-
-def short(cell: Cell) -> Content:
-    """Its values or else its best quote, after a mark for a review or a doubt."""
-    words = cell.answer or (cell.findings[0].quote if cell.findings else cell.label)
-    shown = _mark(cell) + small.line(words, _STYLES[cell.state])
-    if cell.caveat and words != cell.label:
-        shown += small.styled_text(f" ({cell.caveat})", small.FAINT)
-    return shown
-
-
-def _mark(cell: Cell) -> Content:
-    if cell.outdated:
-        return small.styled_text("! ", f"bold {small.BAD}")
-    if cell.reviewed:
-        return small.styled_text("✓ ", small.HUMAN)
-    if cell.state in _DOUBTFUL:
-        return small.styled_text("? ", _STYLES[cell.state])
-    return Content()
-
-
-def standing(row: Row, cell: Cell) -> Content:
-    """Its state, who gave it, and whether it has been checked."""
-    parts = [small.styled_text(cell.label, _STYLES[cell.state] or small.GOOD)]
-    if cell.state != CellState.NOT_READ and cell.by != "person":
-        parts.append(small.styled_text(_AUTHORS[cell.by], small.FAINT))
-    if correction := cell.correction:
-        verb = "set" if cell.by == "person" else "confirmed"
-        parts.append(small.line(f"{verb} by {correction.decided_by}", small.HUMAN))
-    if cell.outdated:
-        parts.append(small.styled_text(cell.outdated, f"bold {small.BAD}"))
-    if row.exclusion:
-        parts.append(small.line(f"excluded: {row.exclusion.note}", small.HUMAN))
-    elif row.step.reason and cell.state == CellState.NOT_READ:
-        parts.append(small.line(row.step.reason, small.FAINT))
-    return small.joined(parts, DOT)
-
-
-def found(row: Row) -> Content:
-    """What a source said, on one line: its values, or else its best quote."""
-    answered = [cell for cell in row.cells if cell.values]
-    quoted = [cell for cell in row.cells if cell.findings]
-    if not answered and quoted:
-        answered = [max(quoted, key=lambda c: (c.state == CellState.FOUND, c.findings[0].score))]
-    return small.joined(map(short, answered or row.cells[:1]), DOT)
-
-
-def candidate(finding: Finding) -> Content:
-    quote = small.line(finding.quote, small.FAINT if finding.value else "")
-    return small.joined([small.line(finding.value, "bold"), quote])

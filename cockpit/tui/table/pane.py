@@ -13,7 +13,7 @@ from textual.content import Content
 
 from cockpit.tui.run.controls import Corrector
 from cockpit.tui.run.feed import BATCH, Frame, Reloader, attempt, read_run
-from cockpit.tui.table import findings
+from cockpit.tui.table.cells import kind, question_text, short, standing
 from cockpit.tui.table.data import CellId, TableData, TableQuery
 from cockpit.tui.table.review import Review
 from cockpit.tui.widgets import small
@@ -32,31 +32,6 @@ _SELECTORS = {
     "by state": "unsure   unreviewed   excluded   Q2=not mentioned",
     "by source": "S03-S09   a tag, folder or glob   text:WORD",
 }
-
-
-def filter_box(
-    where: Sequence[str], use: Callable[[tuple[str, ...]], Awaitable[None]]
-) -> InputDialog:
-    async def split_and_use(text: str) -> None:
-        parts = text.replace("；", ";").split(";")
-        await use(tuple(part.strip() for part in parts if part.strip()))
-
-    blocks = [labelled(name, examples, 11) for name, examples in _SELECTORS.items()]
-    title = "Show the rows that meet every selector"
-    return InputDialog(title, blocks, _FILTER, split_and_use, "; ".join(where))
-
-
-def counts_view(question: Question, counts: Sequence[ValueCount], where: Sequence[str]) -> Dialog:
-    blocks: list[Block] = [PagerText(findings.question_text(question)), GAP]
-    for counted in counts:
-        unsure = f"({counted.unsure:,} unsure)" if counted.unsure else ""
-        value = small.joined([small.line(counted.value), small.styled_text(unsure, small.WARNING)])
-        blocks.append(PagerText(value, small.styled_text(f"{counted.count:>6,}  ", "bold")))
-    if not counts:
-        blocks.append(
-            PagerText(small.styled_text("No cell of this column has a value.", small.FAINT))
-        )
-    return Dialog(f"Count where {'; '.join(where)}" if where else "Count", blocks)
 
 
 _NARROWEST = 14  # a date with its mark, and a gap
@@ -195,7 +170,7 @@ class TablePane(Rows[str]):
         if not questions:
             return small.styled_text("Reading the table…" if y == 0 else "", small.FAINT)
         if y == 0:
-            return findings.question_text(self.question)
+            return question_text(self.question)
         if y == 1:
             if not self._table.rows:
                 return small.styled_text("No row meets the filter.", small.WARNING)
@@ -209,8 +184,7 @@ class TablePane(Rows[str]):
 
     def _head(self, question: Question) -> Content:
         arrow = {question.id: "↑", f"-{question.id}": "↓"}.get(self._table.query.sort or "", "")
-        kind = findings.kind(question)
-        name = f"{question.id}{arrow} {'' if kind == 'text' else kind}"
+        name = f"{question.id}{arrow} {'' if kind(question) == 'text' else kind(question)}"
         style = f"bold {small.ACTIVE}" if question == self.question else "bold"
         return small.line(name, style) + " " + small.line(question.wording)
 
@@ -221,7 +195,7 @@ class TablePane(Rows[str]):
         id = small.styled_text(step.id.ljust(self.id_width), small.FAINT)
         mark = small.styled_text("×", small.HUMAN) if whole.exclusion else small.mark(step.state)
         name = small.joined([mark, id, small.line(step.title or step.source)], " ")
-        cells = [small.fit(findings.short(whole.cells[column]), cell - 1) for column in shown]
+        cells = [small.fit(short(whole.cells[column]), cell - 1) for column in shown]
         if whole.exclusion:
             cells = [drawn.stylize(f"strike {small.FAINT}") for drawn in cells]
         if row == self.current and self.has_focus and len(whole.cells) > 1:
@@ -232,9 +206,9 @@ class TablePane(Rows[str]):
     def draw_footer(self, row: str, width: int) -> list[Content]:
         whole = self._table.rows[row]
         cell = whole.cells[self.column]
-        title = small.styled_text("── ", "$rule") + findings.standing(whole, cell)
+        title = small.styled_text("── ", "$rule") + standing(whole, cell)
         rule = small.styled_text(" " + "─" * (width - title.cell_length - 1), "$rule")
-        quote = small.line(cell.findings[0].quote if cell.findings else "", small.FAINT)
+        quote = small.line(cell.quote, small.FAINT)
         text = small.joined([small.line(cell.answer, "bold"), quote])
         first, *rest = PagerText(text.truncate(3 * width)).lines(width)
         return [title + rule, first, small.joined(rest, " ")]
@@ -286,7 +260,7 @@ class TablePane(Rows[str]):
         self.redraw()
 
     def action_filter(self) -> None:
-        self.app.push_screen(filter_box(self._table.query.where, self._filter))
+        self.app.push_screen(_filter_box(self._table.query.where, self._filter))
 
     async def _filter(self, where: tuple[str, ...]) -> None:
         await self._load(replace(self._table.query, where=where))
@@ -303,4 +277,29 @@ class TablePane(Rows[str]):
     async def _count(self) -> None:
         question, where = self.question, self._table.query.where
         counts = await read_run(self._run, lambda run: run.count(question.id, where))
-        self.app.push_screen(counts_view(question, counts, where))
+        self.app.push_screen(_counts_view(question, counts, where))
+
+
+def _filter_box(
+    where: Sequence[str], use: Callable[[tuple[str, ...]], Awaitable[None]]
+) -> InputDialog:
+    async def split_and_use(text: str) -> None:
+        parts = text.replace("；", ";").split(";")
+        await use(tuple(part.strip() for part in parts if part.strip()))
+
+    blocks = [labelled(name, examples, 11) for name, examples in _SELECTORS.items()]
+    title = "Show the rows that meet every selector"
+    return InputDialog(title, blocks, _FILTER, split_and_use, "; ".join(where))
+
+
+def _counts_view(question: Question, counts: Sequence[ValueCount], where: Sequence[str]) -> Dialog:
+    blocks: list[Block] = [PagerText(question_text(question)), GAP]
+    for counted in counts:
+        unsure = f"({counted.unsure:,} unsure)" if counted.unsure else ""
+        value = small.joined([small.line(counted.value), small.styled_text(unsure, small.WARNING)])
+        blocks.append(PagerText(value, small.styled_text(f"{counted.count:>6,}  ", "bold")))
+    if not counts:
+        blocks.append(
+            PagerText(small.styled_text("No cell of this column has a value.", small.FAINT))
+        )
+    return Dialog(f"Count where {'; '.join(where)}" if where else "Count", blocks)

@@ -1,12 +1,8 @@
 """Reviewing the table: one cell at a time, with the keys that confirm and correct it."""
 
 import re
-import shutil
-import subprocess
-import sys
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from functools import partial
-from pathlib import Path
 
 from textual import events
 from textual.app import ComposeResult
@@ -16,34 +12,35 @@ from textual.widget import Widget
 
 from cockpit.tui.run.controls import Corrector
 from cockpit.tui.run.feed import Frame, Reloader, in_thread, read_run, spawn
+from cockpit.tui.table.cells import candidate, question_text, standing
 from cockpit.tui.table.data import CellId, TableData
-from cockpit.tui.table.findings import candidate, question_text, standing
+from cockpit.tui.table.opener import open_original
 from cockpit.tui.widgets import small
 from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from harness import CockpitError, Finding, Run
 from harness.core.questions import Question
 from harness.core.text import count
-from harness.research.report.publish import Cell, CellState, Row
-from harness.research.table.cells import SEPARATOR
-from harness.sources.find import is_url
+from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
 
 MOST_CANDIDATES = 9  # one for each digit
 _FIXED_LINES = 9  # the border, the question and its answer, the receipt and the keys
 _LEAST_AROUND = 30
 _BAR = small.styled_text("▎ ", small.ACTIVE)
 
-
-def _support(cell: Cell) -> Sequence[Finding]:
-    """The quotes that confirming the cell confirms: of mere matches, only the best."""
-    if cell.by == "offline" and not cell.values and not cell.reviewed:
-        return cell.findings[:1]
-    return cell.findings
+CONFIRM, NEXT = Choice("c", "confirm"), Choice("n", "next")
+EDIT = Choice("e", "edit", "The value")
+QUOTE = Choice("p", "quote", "Type or paste the passage of the source that is the evidence")
+NONE, UNSET = Choice("m", "not mentioned"), Choice("u", "unset")
+ORIGINAL = Choice("o", "open")
+EXCLUDE = Choice("x", "exclude", "Why does this source not belong in the table?")
+INCLUDE = Choice("i", "include")
+_PICK_KEYS = [str(number) for number in range(1, MOST_CANDIDATES + 1)]
 
 
 def other_passages(cell: Cell) -> list[Finding]:
     """What a reviewer may pick instead, best first: values, then passages without one."""
-    others = [*cell.findings[len(_support(cell)) :], *cell.candidates]
+    others = [*cell.findings[len(cell.support) :], *cell.candidates]
     others.sort(key=lambda finding: not finding.value)
     # A value that a person gave comes back among the candidates, as the ranker read it.
     return [finding for finding in others if finding.value not in cell.values][:MOST_CANDIDATES]
@@ -63,7 +60,7 @@ def cell_blocks(
         blocks.append(labelled("note", cell.correction.note))
     for quote in cell.rejected:
         blocks.append(labelled("not in the source", small.line(f"“{quote}”", small.BAD), 19))
-    shown = [previewed] if previewed else _support(cell)
+    shown = [previewed] if previewed else cell.support
     passages = {(finding.start, finding.end): finding for finding in shown}.values()
     free_lines = screen.height - _candidate_lines(screen) - _FIXED_LINES
     for finding in passages:
@@ -136,53 +133,6 @@ class Candidates(Widget):
             line = small.fit(line, self.size.width)
             lines.append(line.stylize("reverse") if number == place else line)
         return small.joined(lines, "\n")
-
-
-# An opener would run a script or a launcher, so it is given only these.
-_DOCUMENT = re.compile(r"\.(pdf|docx|pptx|xlsx|epub|x?html?|txt|md|markdown|rst|log|[ct]sv|jsonl?)")
-_FAILS_WITHIN_S = 2
-
-
-def open_original(root: Path, source: str) -> None:
-    """Open a source's file or address. The error says where it is, for opening it by hand."""
-    if not source:
-        raise CockpitError("its record has no file and no address")
-    target = source if is_url(source) else _document(root / source)
-    opener = "open" if sys.platform == "darwin" else "xdg-open"
-    if not shutil.which(opener):
-        raise CockpitError(f"this system has no {opener}; the original is {target}")
-    process = subprocess.Popen(
-        [opener, target],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
-        code = process.wait(_FAILS_WITHIN_S)
-    except subprocess.TimeoutExpired:
-        return  # Some openers last as long as the viewer does.
-    if code:
-        raise CockpitError(f"{opener} ended with exit code {code}; the original is {target}")
-
-
-def _document(path: Path) -> str:
-    path = path.resolve()
-    if not path.is_file():
-        raise CockpitError(f"the original is no longer at {path}")
-    if not _DOCUMENT.fullmatch(path.suffix.lower()):
-        raise CockpitError(f"only documents are opened, since a program would be run: {path}")
-    return str(path)
-
-
-CONFIRM, NEXT = Choice("c", "confirm"), Choice("n", "next")
-EDIT = Choice("e", "edit", "The value")
-QUOTE = Choice("p", "quote", "Type or paste the passage of the source that is the evidence")
-NONE, UNSET = Choice("m", "not mentioned"), Choice("u", "unset")
-ORIGINAL = Choice("o", "open")
-EXCLUDE = Choice("x", "exclude", "Why does this source not belong in the table?")
-INCLUDE = Choice("i", "include")
-_PICK_KEYS = [str(number) for number in range(1, MOST_CANDIDATES + 1)]
 
 
 class Review(Dialog):

@@ -17,7 +17,6 @@ from harness.reporting import references, steering
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
 from harness.research.literature import flow
-from harness.research.literature import flow as search_report
 from harness.research.literature.flow import Provenance, Selection
 from harness.research.model.written import Written
 from harness.research.offline.terms import is_foreign
@@ -119,7 +118,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         works=literature.works_by_step(db),
         selection=flow.collect_selection(db),
         followups=followups.answered(db),
-        searches=search_report.section(db),
+        searches=flow.section(db),
     )
 
 

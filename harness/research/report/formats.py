@@ -1,15 +1,14 @@
-"""A research report in each of its formats."""
+"""A research report as HTML, Word, JSON lines and CSV."""
 
 import re
 from collections.abc import Iterator
 
-from harness.core.questions import Question
 from harness.core.text import visible_json
 from harness.journal import evidence
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding
-from harness.reporting import coverage, html, markdown, sheet, word
-from harness.reporting.blocks import Quote
+from harness.reporting import coverage, html, sheet, word
+from harness.reporting.blocks import Quote, cited
 from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.table.cells import Cell
@@ -17,19 +16,26 @@ from harness.research.table.cells import Cell
 AROUND, LINES_AROUND = 500, 8  # the most characters and lines on each side of a quote
 
 
-def as_markdown(report: Report) -> str:
-    return markdown.render(layout.blocks(report))
-
-
 def as_html(db: Db, report: Report) -> str:
     blocks = layout.blocks(report, to_hand_over=True)
-    cited = set(html.cited(blocks))
+    ids = set(cited(blocks))
     contexts = {
         id: html.QuoteInContext(report.place(finding), *in_context(db, finding))
         for id, finding in report.quotes.items()
-        if id in cited
+        if id in ids
     }
     return html.render(layout.title(report), blocks, contexts)
+
+
+def as_docx(report: Report) -> bytes:
+    blocks = layout.blocks(report, to_hand_over=True)
+    ids = set(cited(block for block in blocks if not isinstance(block, Quote)))
+    references = [
+        Quote(id, finding.quote, report.place(finding))
+        for id, finding in report.quotes.items()
+        if id in ids
+    ]
+    return word.render(layout.title(report), blocks, references)
 
 
 def json_lines(report: Report) -> Iterator[str]:
@@ -52,10 +58,10 @@ def table_sheet(report: Report) -> str:
             row.step.id,
             row.step.source,
             coverage.state_text(row.step),
-            *map(_text, questions, row.cells),
-            *map(_support, questions, row.cells),
+            *(cell.text for cell in row.cells),
+            *map(_evidence, row.cells),
         ]
-        for row in sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        for row in report.grid.in_step_order
         if not row.exclusion
     )
     return sheet.render([head, *rows])
@@ -78,27 +84,12 @@ def in_context(db: Db, finding: Finding) -> tuple[str, str, str]:
     return before.lstrip(), text[start:end], after.rstrip()
 
 
-def _best_passage(question: Question, cell: Cell) -> Finding | None:
-    """The passage that stands for an offline cell in the CSV, unless the question names a type."""
-    if question.named_type or cell.by != "offline" or cell.reviewed:
-        return None
-    passages = [finding for finding in (*cell.findings, *cell.candidates) if not finding.value]
-    return next(iter(passages or cell.findings), None)
-
-
-def _text(question: Question, cell: Cell) -> str:
-    if best := _best_passage(question, cell):
-        return best.quote if best.sure else f"{best.quote} (unsure)"
-    return cell.text
-
-
-def _support(question: Question, cell: Cell) -> str:
-    if best := _best_passage(question, cell):
-        return best.locator
+def _evidence(cell: Cell) -> str:
+    """Where a cell's best quote is, and the quote too unless the cell shows it."""
     if not cell.findings:
         return ""
-    best = cell.findings[0]
-    return f"{best.locator}: “{best.quote}”" if cell.answer else best.locator
+    locator = cell.findings[0].locator
+    return f"{locator}: “{cell.quote}”" if cell.answer else locator
 
 
 def _findings(report: Report) -> Iterator[dict[str, str | float]]:
@@ -119,14 +110,3 @@ def _findings(report: Report) -> Iterator[dict[str, str | float]]:
             "sure": finding.sure,
             "value": finding.value,
         }
-
-
-def render(report: Report) -> bytes:
-    blocks = layout.blocks(report, to_hand_over=True)
-    cited = set(html.cited(block for block in blocks if not isinstance(block, Quote)))
-    references = [
-        Quote(id, finding.quote, report.place(finding))
-        for id, finding in report.quotes.items()
-        if id in cited
-    ]
-    return word.render(layout.title(report), blocks, references)

@@ -29,102 +29,12 @@ from harness.research.followup import layout as layout_followups
 from harness.research.literature import flow
 from harness.research.model.written import Statement, Written
 from harness.research.offline.passages import first_duplicates
+from harness.research.report import table
 from harness.research.report.data import Report
-from harness.research.report.table import corrections, excerpt, sources
 from harness.research.table.cells import Cell, CellState, Row
 from harness.research.table.findings import overruled
 
-
-def citations(report: Report, findings: Sequence[Finding]) -> list[Span]:
-    """What follows a statement: " (Lee 2020 [F1] [F4]; a.txt [F2])".
-
-    It is " [F1] [F4] [F2]" in a report that knows no source's author.
-    """
-    if not report.labels:
-        return [span for finding in findings for span in (" ", Cite(report.ids[finding.key]))]
-    by_source: dict[str, list[Span]] = {}
-    for finding in findings:
-        by_source.setdefault(report.cited_as(finding), []).extend(
-            (" ", Cite(report.ids[finding.key]))
-        )
-    spans = [span for name, cites in by_source.items() for span in ("; ", name, *cites)]
-    return [" (", *spans[1:], ")"]
-
-
-def bibliography(report: Report) -> Iterator[Block]:
-    """List the cited works, unless nothing is known of any but its name, which the table has."""
-    cited = report.references.values()
-    if any(reference.label or reference.work.title or reference.work.doi for reference in cited):
-        yield Heading("Bibliography")
-        yield Bullets([_entry(report, reference) for reference in cited])
-
-
-def _entry(report: Report, reference: Reference) -> Line:
-    head, rest = references.entry(reference)
-    source = [reference.step]
-    if reference.adds_name and reference.name not in f"{head} {rest}":
-        source.append(reference.name)
-    if gaps := report.gaps.get(reference.step):
-        source.append(ABSTRACT_ONLY if gaps.startswith(ABSTRACT_ONLY) else "read in part")
-    return Strong(head), f". {rest} " if rest else " ", Faint(f"({', '.join(source)})")
-
-
-def answer(
-    report: Report, question: Question, written: Written, findings: Sequence[Finding]
-) -> Iterator[Block]:
-    """Lay out an answer. `findings` are the question's, in the order that it cites them by."""
-
-    def line(statement: Statement) -> Line:
-        if not statement.cites:
-            return statement.text, " ", Faint("(no valid citation)")
-        return statement.text, *citations(report, [findings[place] for place in statement.cites])
-
-    def subheading(text: str) -> Block:
-        return Heading(text, 3) if written.has_sections else Paragraph(Strong(text))
-
-    if written.failure:
-        yield Banner(f"There is no written answer: {written.failure}")
-    for section, statements in groupby(written.statements, lambda statement: statement.section):
-        if section:
-            yield subheading(section)
-        yield from (Paragraph(line(statement)) for statement in statements)
-    if written.disagreements:
-        yield subheading("Where the sources disagree")
-        yield Bullets([line(statement) for statement in written.disagreements])
-    if written.uncovered:
-        unseen = _unseen(report, question, written)
-        yield subheading("Not found in what was read" if unseen else "What no source covers")
-        yield Bullets(written.uncovered)
-        doubt = f" It may be in what the model did not see: {', '.join(unseen)}." if unseen else ""
-        yield Paragraph(Faint(f"The model judged this from the quotes alone.{doubt}"))
-
-
-def _unseen(report: Report, question: Question, written: Written) -> list[str]:
-    """List what the answer was written without, which may hold what it calls missing."""
-    column = report.grid.column(question)
-    sources = Counter(filter(None, map(_shortfall, column)))
-    sources["excluded"] = len(report.grid.rows) - len(column)
-    unseen = [f"{count(number, 'source')} {how}" for how, number in sources.items() if number]
-    if dropped := written.left_out + sum(len(round.left_out) for round in written.rounds):
-        unseen.append(f"{count(dropped, 'finding')} left out of its notes")
-    return unseen
-
-
-def _shortfall(cell: Cell) -> str:
-    """Say how the reading for a cell fell short of a model's reading of the whole source."""
-    if cell.state == CellState.NOT_READ:
-        return "not read"
-    if cell.gaps.startswith(ABSTRACT_ONLY):
-        return "read in abstract only"
-    if cell.skimmed:
-        return "skimmed"
-    if cell.gaps:
-        return "read in part"
-    if cell.state == CellState.UNSUPPORTED:
-        return "with no valid quote"
-    return "searched only by words" if cell.by == "offline" else ""
-
-
+VERSION = 2  # Raise it on rewording a count, a quote or a row, which `verify` compares.
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
 COMPARED = 5000  # of the best different wordings, in looking for near-duplicates
@@ -144,7 +54,7 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
     """
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
     names = {step.id: report.name(step.source) for step in steps}
-    table = list(sources(report))
+    sources = list(table.sources(report))
     table_first = to_hand_over and len(plan.questions) > 1 and not report.written
     return [
         Heading(title(report) if to_hand_over else Question(0, plan.goal).wording, 1),
@@ -152,18 +62,18 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *spend.section(report.spent, report.projected),
         *_readers(report),
         *_overview(report),
-        *(table if table_first else []),
+        *(sources if table_first else []),
         *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
         *layout_followups.section(report.followups, report.place),
         *report.searches,
         *flow.selection_blocks(report.selection),
         *flow.provenance_blocks(report.provenance, names),
-        *bibliography(report),
+        *_bibliography(report),
         *coverage.exceptions(steps, names),
-        *corrections(report),
-        *_caveats(report),
+        *table.corrections(report),
+        *_also_worth_knowing(report),
         *report.steering,
-        *([] if table_first else table),
+        *([] if table_first else sources),
     ]
 
 
@@ -218,7 +128,7 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
         if is_alone
         else f"{question.id}. {question.wording if question.named_type else question.text}"
     )
-    yield from answer(report, question, written, findings)
+    yield from _written_answer(report, question, written, findings)
     findings_heading = Heading("Findings", 2 if is_alone else 3)
     if written.has_sections:  # The counts would seem to be part of the last one.
         yield findings_heading
@@ -229,7 +139,7 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
     if is_read_by_model and is_corrected and question.id not in report.written:
         remedy = "" if to_hand_over else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
-    yield Paragraph(f"Sources: {report.grid.tally(question)}.")
+    yield counts(report, question)
     if question.id in report.foreign:
         yield Banner(
             "The question is in another language than the sources. That needs a model (--model);"
@@ -254,6 +164,82 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
         yield Paragraph(Faint(f"{left_out} more, which ranked lower."))
 
 
+def counts(report: Report, question: Question) -> Paragraph:
+    return Paragraph(f"Sources: {report.grid.tally(question)}.")
+
+
+def _written_answer(
+    report: Report, question: Question, written: Written, findings: Sequence[Finding]
+) -> Iterator[Block]:
+    """Lay out an answer. `findings` are the question's, in the order that it cites them by."""
+
+    def line(statement: Statement) -> Line:
+        if not statement.cites:
+            return statement.text, " ", Faint("(no valid citation)")
+        return statement.text, *_citations(report, [findings[place] for place in statement.cites])
+
+    def subheading(text: str) -> Block:
+        return Heading(text, 3) if written.has_sections else Paragraph(Strong(text))
+
+    if written.failure:
+        yield Banner(f"There is no written answer: {written.failure}")
+    for section, statements in groupby(written.statements, lambda statement: statement.section):
+        if section:
+            yield subheading(section)
+        yield from (Paragraph(line(statement)) for statement in statements)
+    if written.disagreements:
+        yield subheading("Where the sources disagree")
+        yield Bullets([line(statement) for statement in written.disagreements])
+    if written.uncovered:
+        unseen = _unseen(report, question, written)
+        yield subheading("Not found in what was read" if unseen else "What no source covers")
+        yield Bullets(written.uncovered)
+        doubt = f" It may be in what the model did not see: {', '.join(unseen)}." if unseen else ""
+        yield Paragraph(Faint(f"The model judged this from the quotes alone.{doubt}"))
+
+
+def _unseen(report: Report, question: Question, written: Written) -> list[str]:
+    """List what the answer was written without, which may hold what it calls missing."""
+    column = report.grid.column(question)
+    sources = Counter(filter(None, map(_shortfall, column)))
+    sources["excluded"] = len(report.grid.rows) - len(column)
+    unseen = [f"{count(number, 'source')} {how}" for how, number in sources.items() if number]
+    if dropped := written.left_out + sum(len(round.left_out) for round in written.rounds):
+        unseen.append(f"{count(dropped, 'finding')} left out of its notes")
+    return unseen
+
+
+def _shortfall(cell: Cell) -> str:
+    """Say how the reading for a cell fell short of a model's reading of the whole source."""
+    if cell.state == CellState.NOT_READ:
+        return "not read"
+    if cell.abstract_only:
+        return "read in abstract only"
+    if cell.skimmed:
+        return "skimmed"
+    if cell.gaps:
+        return "read in part"
+    if cell.state == CellState.UNSUPPORTED:
+        return "with no valid quote"
+    return "searched only by words" if cell.by == "offline" else ""
+
+
+def _citations(report: Report, findings: Sequence[Finding]) -> list[Span]:
+    """What follows a statement: " (Lee 2020 [F1] [F4]; a.txt [F2])".
+
+    It is " [F1] [F4] [F2]" in a report that knows no source's author.
+    """
+    if not report.labels:
+        return [span for finding in findings for span in (" ", Cite(report.ids[finding.key]))]
+    by_source: dict[str, list[Span]] = {}
+    for finding in findings:
+        by_source.setdefault(report.cited_as(finding), []).extend(
+            (" ", Cite(report.ids[finding.key]))
+        )
+    spans = [span for name, cites in by_source.items() for span in ("; ", name, *cites)]
+    return [" (", *spans[1:], ")"]
+
+
 def _worth_quoting(findings: Sequence[Finding]) -> list[Finding]:
     """The sure findings, and the unsure ones that rank among as many of the best."""
     places = max(sum(finding.sure for finding in findings), FEWEST_QUOTES)
@@ -272,7 +258,7 @@ def _nothing_found(report: Report, question: Question) -> Line:
         where += f" Of those, {partial:,} could be read only in part."
     if skimmed := sum(cell.skimmed for cell in read):
         where += f" Of those, {skimmed:,} were only skimmed, and may say it elsewhere."
-    if any(cell.by == "offline" and not cell.reviewed for cell in read):
+    if any(cell.only_searched for cell in read):
         return Strong("No matching passage"), f"{where} They may still say it in other words."
     return Strong("No evidence found"), where
 
@@ -303,7 +289,25 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
     return Quote(report.ids[best.key], best.quote, report.place(best), remarks)
 
 
-def _caveats(report: Report) -> list[Block]:
+def _bibliography(report: Report) -> Iterator[Block]:
+    """List the cited works, unless nothing is known of any but its name, which the table has."""
+    cited = report.references.values()
+    if any(reference.label or reference.work.title or reference.work.doi for reference in cited):
+        yield Heading("Bibliography")
+        yield Bullets([_entry(report, reference) for reference in cited])
+
+
+def _entry(report: Report, reference: Reference) -> Line:
+    head, rest = references.entry(reference)
+    source = [reference.step]
+    if reference.adds_name and reference.name not in f"{head} {rest}":
+        source.append(reference.name)
+    if gaps := report.gaps.get(reference.step):
+        source.append(ABSTRACT_ONLY if gaps.startswith(ABSTRACT_ONLY) else "read in part")
+    return Strong(head), f". {rest} " if rest else " ", Faint(f"({', '.join(source)})")
+
+
+def _also_worth_knowing(report: Report) -> list[Block]:
     items: list[Line] = []
     gaps = [
         f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
@@ -327,7 +331,9 @@ def _caveats(report: Report) -> list[Block]:
             f"{count(rejected, 'quote')} from the model rejected, as not in the source or too short"
         )
         quotes = [(r.step, q) for r in report.evidence.readings for q in r.answer.rejected_quotes]
-        items += (f"Rejected in {step}: {excerpt(text)}" for step, text in quotes[:FEWEST_QUOTES])
+        items += (
+            f"Rejected in {step}: {table.excerpt(text)}" for step, text in quotes[:FEWEST_QUOTES]
+        )
     for question, written in report.written.items():
         items += (f"{question}: {remark}" for remark in _condensing(written))
     return [Heading("Also worth knowing"), Bullets(items)] if items else []

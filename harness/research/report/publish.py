@@ -1,4 +1,6 @@
-"""Writing the workspace's report and findings, and knowing whether they are up to date."""
+"""What a research run gives out: its two files, its report in any format, and its table."""
+
+from collections.abc import Sequence
 
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
@@ -9,44 +11,43 @@ from harness.journal import steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.rankings import Published
-from harness.reporting import records
-from harness.research.report import data, formats
+from harness.reporting import markdown, records
+from harness.reporting.blocks import Block
+from harness.research.report import data, formats, layout
 from harness.research.report import verify as checks
-from harness.research.report.data import Report, build
+from harness.research.report.data import Report
 from harness.research.table import findings
-from harness.research.table.cells import Cell, CellState, Grid, Row
+from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence
 
 
 def write(db: Db, folder: RunFolder, ending: Ending, collected: Evidence) -> Published:
     """Write report.md, findings.jsonl and any missing note. The caller stores what it returns."""
+    report = data.build(db, ending, collected)
+    return _write(db, folder, report, layout.blocks(report))
+
+
+def write_and_check(
+    db: Db, folder: RunFolder, ending: Ending, collected: Evidence
+) -> tuple[Published, list[str]]:
+    """Write the files as `write` does, and list what is untrue in them."""
+    report = data.build(db, ending, collected)
+    blocks = layout.blocks(report)
+    return _write(db, folder, report, blocks), checks.just_written(db, folder, report, blocks)
+
+
+def _write(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Block]) -> Published:
     restore_notes(db, folder)
-    built = data.build(db, ending, collected)
-    write_whole(folder.findings, formats.json_lines(built))
-    write_whole(folder.report, formats.as_markdown(built))
+    write_whole(folder.findings, formats.json_lines(report))
+    write_whole(folder.report, markdown.render(blocks))
     return Published(
-        checks.file_hash(folder, folder.report),
-        checks.file_hash(folder, folder.findings),
-        checks.LAYOUT,
-        collected.last_correction,
-        collected.taught,
-        len(built.followups),
+        report_hash=checks.file_hash(folder, folder.report),
+        findings_hash=checks.file_hash(folder, folder.findings),
+        layout=layout.VERSION,
+        last_correction=report.evidence.last_correction,
+        taught=report.evidence.taught,
+        followups=len(report.followups),
     )
-
-
-__all__ = [
-    "Cell",
-    "CellState",
-    "Finding",
-    "Grid",
-    "Row",
-    "as_docx",
-    "as_xlsx",
-    "context",
-    "report",
-    "table",
-    "verify",
-]
 
 
 def report(record: Record, format: str = "md", table: bool = False) -> str:
@@ -60,7 +61,7 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
     built = _built(record)
     match format:
         case "md":
-            return formats.as_markdown(built)
+            return markdown.render(layout.blocks(built))
         case "html":
             return formats.as_html(record.db, built)
         case "csv":
@@ -80,17 +81,15 @@ def as_xlsx(record: Record) -> bytes:
 
 
 def as_docx(record: Record) -> bytes:
-    from harness.research.report import formats
-
-    return formats.render(_built(record))
+    return formats.as_docx(_built(record))
 
 
 def _built(record: Record) -> Report:
-    return build(record.db, record.ending, findings.collect(record.db))
+    return data.build(record.db, record.ending, findings.collect(record.db))
 
 
 def verify(record: Record) -> list[str]:
-    problems, status = checks.written(record.db, record.folder), record.ending.status
+    problems, status = checks.written(record.db, record.folder, record.ending), record.ending.status
     if (
         problems
         and record.folder.report.exists()

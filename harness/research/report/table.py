@@ -45,7 +45,7 @@ def sources(report: Report) -> Iterator[Block]:
             head = ["Best finding"]
             cells = [[_best(report, row.cells[0])] for row in rows]
     else:
-        rows = sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        rows = report.grid.in_step_order
         head = [f"{question.id}. {one_line(question.wording, 60)}" for question in questions]
         cells = [
             [_cell(report, *pair) for pair in zip(questions, row.cells, strict=True)]
@@ -75,7 +75,7 @@ def _best_first(row: Row) -> tuple[int, float]:
 
 
 def _cell(report: Report, question: Question, cell: Cell) -> Line:
-    if cell.findings and not cell.answer and question.named_type not in (None, "text"):
+    if cell.lacks_value(question):
         return Faint("passage only"), *_remarks(report, cell)
     if not cell.answer:
         return _best(report, cell)
@@ -92,19 +92,12 @@ def _best(report: Report, cell: Cell) -> Line:
 
 
 def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
-    """A cell's citation, and then any doubt or review."""
+    """A cell's citation, and then its notes."""
     if cell.findings and (id := report.ids.get(cell.findings[0].key)):
         yield from (" ", Cite(id))
-    if cell.answer and cell.by_ocr:  # A quote is shown with its locator, which says so.
-        yield from (" ", Faint(f"({BY_OCR})"))
-    if cell.outdated:
-        yield from (" ", Faint(f"(reviewed, but {cell.outdated})"))
-    elif cell.reviewed:
-        yield from (" ", Faint("(set by a person)" if cell.by == "person" else "(confirmed)"))
-    elif cell.state == CellState.UNSURE:
-        yield from (" ", Faint("(unsure)"))
-    if cell.caveat:
-        yield from (" ", Faint(f"({cell.caveat})"))
+    for note in cell.notes_with_mark:
+        if cell.answer or note != BY_OCR:  # A quote is shown with its locator, which says so.
+            yield from (" ", Faint(f"({note})"))
 
 
 def excerpt(quote: str) -> str:

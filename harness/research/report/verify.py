@@ -1,34 +1,38 @@
-"""Checking the written report and findings against the sources' texts and the run's record."""
+"""Checking a research report against the sources' texts and the run's record.
+
+A hash tells whether a file was edited. To tell whether it is true, the findings are looked up in
+the stored texts, and report.md is compared with what the record renders to.
+"""
 
 import hashlib
 import io
 import json
-import re
 import sys
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 
-from harness.core.documents import ABSTRACT_ONLY, Work
+from harness.core.documents import ABSTRACT_ONLY
 from harness.core.folder import RunFolder
-from harness.core.states import StepState
-from harness.core.text import one_line
+from harness.core.states import Ending, StepState
+from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import Inspection, written_path
 from harness.journal import corrections, evidence, followups, literature, rankings, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.journal.rankings import Published
-from harness.reporting import coverage, references
-from harness.reporting.markdown import escape, opening
+from harness.reporting import coverage, markdown
+from harness.reporting.blocks import Block, Faint, Paragraph, Quote, Table, cited
 from harness.research.literature import flow
 from harness.research.offline.passages import quote
-from harness.research.report.layout import method
-from harness.research.report.table import excerpt
-from harness.research.table.findings import as_it_stands
+from harness.research.report import data, layout
+from harness.research.report.data import Report
+from harness.research.table.findings import collect
 from harness.sources.find import is_url
 
-LAYOUT = 2  # Raise it when the report words its counts differently.
 _REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
     **dict.fromkeys((*_REPEATED, "quote", "claim"), str),
@@ -36,17 +40,11 @@ _FIELDS = {
     "start": int,
     "end": int,
 }
-_QUOTE_BLOCK = re.compile(r"^>.*(?:\n>.*)*", re.MULTILINE)
-_QUOTE = re.compile(r"> (?P<text>.*)\n>\n> — (?P<place>.*) \[(?P<id>F\d+|P\d+\.\d+)\]$", re.M)
-_EXCERPT = re.compile(r"(?P<text>“.*”) \*.*\* \[(?P<id>F\d+)\]")
-_CITATION = re.compile(r"(?<!\\)\[(F\d+)\]")
-_SHARE = re.compile(r"^\*\*.*?([\d,]+) of ([\d,]+) source", re.MULTILINE)
-_ROW = re.compile(r"^\| (S\d+) \| (.*) \|$", re.MULTILINE)
 
 
 def is_outdated(db: Db) -> bool:
     """Whether the report is to be written again, for a correction or a follow-up."""
-    published = rankings.published(db) or Published("", "", LAYOUT, 0, {}, 0)
+    published = rankings.published(db) or Published("", "", layout.VERSION, 0, {}, 0)
     return _lacks_corrections(db, published) or followups.count_answered(db) != published.followups
 
 
@@ -60,29 +58,37 @@ def file_hash(folder: RunFolder, file: Path) -> str:
     return _hash(written_path(folder, file))
 
 
-def written(db: Db, folder: RunFolder) -> list[str]:
-    """List what is untrue in report.md and findings.jsonl, as they are on disk."""
+def just_written(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Block]) -> list[str]:
+    """List what is untrue in the two files, which were written from `report` and its `blocks`."""
+    text = _read(folder, folder.report)
+    return [
+        *_unfounded(db, folder, report),
+        *_misquoted(report, text),
+        *_misattributed(db, report, text),
+        *_misstated(db, report, blocks, text),
+    ]
+
+
+def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
+    """List what is untrue in report.md and findings.jsonl, at any time after they were written."""
     if (published := rankings.published(db)) is None:
         return ["there is no report yet: the run has not reached an ending"]
     hashes = {folder.findings: published.findings_hash, folder.report: published.report_hash}
+    report = data.build(db, ending, collect(db))
+    report = replace(report, followups=report.followups[: published.followups])
     try:
         changed = [file.name for file, then in hashes.items() if file_hash(folder, file) != then]
-        with _text(folder, folder.report) as file:
-            report = file.read()
-        with _text(folder, folder.findings) as lines:
-            findings, problems = _parsed(lines)
+        text = _read(folder, folder.report)
+        problems = _unfounded(db, folder, report)
     except OSError as error:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
-    readings = evidence.readings(db)
-    problems += _not_in_sources(db, findings, readings)
-    passages = followups.passages(followups.answered(db))
-    problems += _passages_not_in_sources(db, passages)
-    problems += _misquoted(report, findings | passages, literature.works_by_step(db))
     if _lacks_corrections(db, published):
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
-    elif published.layout == LAYOUT:  # Else only its hash can tell.
-        problems += _miscounted(db, report)
-    problems += _misattributed(db, report, readings)
+    else:
+        problems += _misquoted(report, text)
+        if published.layout == layout.VERSION:
+            problems += _misstated(db, report, layout.blocks(report), text)
+    problems += _misattributed(db, report, text)
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
 
@@ -123,8 +129,22 @@ def _hash(path: Path) -> str:
     return digest.hexdigest()
 
 
-def _text(folder: RunFolder, file: Path) -> io.TextIOWrapper:
+def _open(folder: RunFolder, file: Path) -> io.TextIOWrapper:
     return io.TextIOWrapper(paths.open_file(written_path(folder, file)), "utf-8", "replace")
+
+
+def _read(folder: RunFolder, file: Path) -> str:
+    with _open(folder, file) as opened:
+        return opened.read()
+
+
+def _unfounded(db: Db, folder: RunFolder, report: Report) -> list[str]:
+    """Name the findings on disk, and the follow-ups' passages, that are not in their sources."""
+    with _open(folder, folder.findings) as lines:
+        listed, problems = _parsed(lines)
+    problems += _not_in_sources(db, listed, report.evidence.readings)
+    problems += _passages_not_in_sources(db, followups.passages(followups.answered(db)))
+    return problems
 
 
 def _parsed(lines: Iterable[str]) -> tuple[dict[str, Finding], list[str]]:
@@ -179,43 +199,26 @@ def _passages_not_in_sources(db: Db, passages: Mapping[str, Finding]) -> Iterato
             yield f"follow-up, {id}: “{words}” is not in {passage.source} where it says"
 
 
-def _misquoted(
-    report: str, findings: Mapping[str, Finding], known: Mapping[str, Work]
-) -> Iterator[str]:
-    for id in dict.fromkeys(_CITATION.findall(report)):
-        if id not in findings:
-            yield f"report.md cites {id}, which is not in findings.jsonl"
-    for block in _QUOTE_BLOCK.findall(report):
-        if (shown := _QUOTE.match(block)) is None:
-            yield f"report.md quotes “{one_line(block[1:], 60)}” without a citation"
-        elif finding := findings.get(shown["id"]):
-            if shown["text"] != opening(escape(finding.quote)):
-                yield f"report.md, {shown['id']}: “{one_line(shown['text'], 60)}” is not the quote"
-            elif not _is_place_of(shown["place"], finding, known.get(finding.step, Work())):
-                yield f"report.md, {shown['id']}: the quote is not from {shown['place']}"
-        elif shown["id"].startswith("P"):
-            yield f"report.md quotes {shown['id']}, which is in no follow-up"
-    for step, row in _ROW.findall(report):
-        for shown in filter(None, map(_EXCERPT.match, row.split(" | "))):
-            if (finding := findings.get(shown["id"])) is None:
-                continue
-            if (step, shown["text"]) != (finding.step, escape(excerpt(finding.quote))):
-                yield f"report.md, {step}: {one_line(shown['text'], 60)} is not its quote"
+def _misquoted(report: Report, text: str) -> Iterator[str]:
+    """Name the quotes in report.md whose words, source or locator are not a finding's."""
+    for is_quote, lines in groupby(text.split("\n"), lambda line: line.startswith(">")):
+        if not is_quote:
+            continue
+        shown = "\n".join(lines) + "\n"
+        known = (
+            markdown.render([Quote(id, finding.quote, report.place(finding))])
+            for id, finding in report.quotes.items()
+            if id in shown
+        )
+        if not shown.startswith(tuple(known)):
+            yield f"report.md has a quote that the run does not: {one_line(shown, 160)}"
 
 
-def _is_place_of(shown: str, finding: Finding, work: Work) -> bool:
-    """Whether escaped text gives the finding's locator, after its file or its author and year."""
-    if escape(f"/{finding.source}, {finding.locator}").endswith(f"/{shown}"):
-        return True
-    label = references.Reference(finding.step, finding.source, work).label
-    before, after = (re.escape(escape(text)) for text in (label, f", {finding.locator}"))
-    # The letter of "2020a" depends on what else was cited at the time.
-    return bool(label and re.fullmatch(f"{before}-?[a-z]*{after}", shown))
-
-
-def _misattributed(db: Db, report: str, readings: Sequence[Reading]) -> Iterator[str]:
-    if readings and f"*{escape(method(readings))}*" not in report.split("\n"):
-        yield f"report.md does not say truly who read the sources: {method(readings)}"
+def _misattributed(db: Db, report: Report, text: str) -> Iterator[str]:
+    readings = report.evidence.readings
+    method = layout.method(readings)
+    if readings and f"\n{markdown.render([Paragraph(Faint(method))])}" not in text:
+        yield f"report.md does not say truly who read the sources: {method}"
     paid = evidence.texts_with_calls(db)  # Sources with the same text share one reading.
     for reading in {r.step: r for r in readings if r.model and r.document not in paid}.values():
         document = evidence.document(db, reading.document)
@@ -223,24 +226,28 @@ def _misattributed(db: Db, report: str, readings: Sequence[Reading]) -> Iterator
             yield f"{reading.model} was never called for {reading.source}: redo {reading.step}"
 
 
-def _miscounted(db: Db, report: str) -> Iterator[str]:
-    everything = steps.in_working_order(db)
-    states = Counter(step.state for step in everything)
-    lines = set(report.split("\n"))
-    share = f"{states[StepState.DONE]:,}", f"{len(everything):,}"
-    if not (stated := _SHARE.search(report)) or stated.groups() != share:
-        yield f"report.md does not say that it covers {' of '.join(share)} sources"
-    if (tally := coverage.tally(states)) not in lines:
+def _misstated(db: Db, report: Report, blocks: Sequence[Block], text: str) -> Iterator[str]:
+    """Name the counts, citations and rows that report.md lacks, or gives otherwise."""
+    lines = set(text.split("\n"))
+
+    def missing(block: Block) -> list[str]:
+        return [line for line in markdown.render([block]).split("\n") if line not in lines]
+
+    states = steps.counts(db)
+    share = f"{states[StepState.DONE]:,} of {count(sum(states.values()), 'source')}"
+    if not any(line.startswith("**") and f" {share}" in line for line in lines):
+        yield f"report.md does not say that it covers {share}"
+    if missing(Paragraph(tally := coverage.tally(states))):
         yield f"report.md does not give the true counts: {tally}"
-    selected = flow.collect_selection(db)
-    for stage, number in selected.rows if selected else ():
-        if f"| {escape(stage)} | {number:,} |" not in lines:
-            yield f"report.md does not give the true count for “{stage}”: {number:,}"
-    table = as_it_stands(db).table(everything)
-    for question in table.questions:
-        if escape(f"Sources: {(tally := table.tally(question))}.") not in lines:
-            yield f"report.md does not give the true counts for {question.id}: {tally}"
-    rows = {id: row.split(" | ") for id, row in _ROW.findall(report)}
-    for step in everything:
-        if rows.get(step.id, [])[1:2] != [escape(state := coverage.state_text(step))]:
-            yield f"report.md does not list {step.id} as {state}"
+    for question in report.grid.questions:
+        if missing(counts := layout.counts(report, question)):
+            yield f"report.md does not give the true counts for {question.id}: {counts.line}"
+    for id in dict.fromkeys(cited(blocks)):
+        if id not in report.quotes:
+            yield f"report.md cites {id}, which is not in findings.jsonl"
+    *sections, sources = blocks
+    citing = [block for block in sections if any(cited([block]))]
+    selection = [b for b in flow.selection_blocks(report.selection) if isinstance(b, Table)]
+    for block in (*citing, *selection, sources):
+        for line in missing(block):
+            yield f"report.md lacks a line of the true report: {one_line(line, 160)}"

@@ -20,7 +20,7 @@ from harness.research.followup import layout as layout_followups
 from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.report.table import excerpt
-from harness.research.table.cells import Cell, CellState, Row
+from harness.research.table.cells import Cell, CellState, Mark, Row
 from harness.sources.find import is_url
 
 _LEGEND = (
@@ -30,6 +30,21 @@ _LEGEND = (
 _AUTHORS = {"offline": "offline search", "model": "model", "person": "person"}
 _QUANTITIES = ("date", "duration", "number", "money")
 _SECOND_COLUMNS = {"duration": "in days", "money": "currency"}
+_STYLES: dict[Mark, Style] = {
+    Mark.DOUBTFUL: "unsure",
+    Mark.OUTDATED: "unsure",
+    Mark.REVIEWED: "reviewed",
+}
+_EVIDENCE_COLUMNS = (
+    SheetColumn("Question", 28),
+    SheetColumn("Value", 20),
+    SheetColumn("Quote", 64),
+    SheetColumn("Locator", 12),
+    SheetColumn("State", 13),
+    SheetColumn("Given by", 14),
+    SheetColumn("Reviewed", 22),
+    SheetColumn("Note", 24),
+)
 
 
 def render(report: Report, root: Path) -> bytes:
@@ -46,7 +61,7 @@ class _Sheets:
     def __init__(self, report: Report, root: Path) -> None:
         self._report, self._root = report, root
         self._questions = report.grid.questions
-        self._rows = sorted(report.grid.rows, key=lambda row: int(row.step.id[1:]))
+        self._rows = report.grid.in_step_order
         longest = max((len(report.name(row.step.source)) for row in self._rows), default=0)
         self._naming = [
             SheetColumn("Step", 8),
@@ -64,7 +79,7 @@ class _Sheets:
             names = self._names(row)
             entries = names.copy()
             for question, cell in zip(self._questions, row.cells, strict=True):
-                entries.append(_entry(question.type, cell))
+                entries.append(_entry(question, cell))
                 if question.type in _SECOND_COLUMNS:
                     entries.append(_second_entry(question.type, cell))
                 if cell.findings or cell.values or cell.reviewed:
@@ -151,7 +166,7 @@ class _Sheets:
         yield from self._naming
         for question in self._questions:
             cells = self._report.grid.column(question)
-            longest = max((len(_shown(question.type, cell)) for cell in cells), default=0)
+            longest = max((len(_shown(question, cell)) for cell in cells), default=0)
             width = min(max(longest + 3, 18), 44)
             yield SheetColumn(f"{question.id}. {one_line(question.wording, 200)}", width)
             if question.type in _SECOND_COLUMNS:
@@ -168,22 +183,10 @@ class _Sheets:
         ]
 
 
-_EVIDENCE_COLUMNS = (
-    SheetColumn("Question", 28),
-    SheetColumn("Value", 20),
-    SheetColumn("Quote", 64),
-    SheetColumn("Locator", 12),
-    SheetColumn("State", 13),
-    SheetColumn("Given by", 14),
-    SheetColumn("Reviewed", 22),
-    SheetColumn("Note", 24),
-)
-
-
 def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
     """A row for each quote that a cell rests on, or one row if it has none."""
     asked = f"{question.id}. {one_line(question.wording, 200)}"
-    value = _entry(question.type, cell) if cell.values else ""
+    value = _entry(question, cell) if cell.values else ""
     quotes: Sequence[Finding | None] = cell.findings or [None]
     for finding in quotes:
         note = cell.correction.note if cell.correction else ""
@@ -202,10 +205,9 @@ def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
 
 
 def _reviewed(cell: Cell) -> str:
-    if not (given := cell.correction):
+    if not cell.correction:
         return "no"
-    text = f"{'set' if given.verb == 'set' else 'confirmed'} by {given.decided_by}"
-    text += f" on {given.time[:10]}"
+    text = f"{cell.review} on {cell.correction.time[:10]}"
     return f"{text}; {cell.outdated}" if cell.outdated else text
 
 
@@ -217,26 +219,21 @@ def _link(cell: Cell, evidence_row: int) -> Entry:
     if not cell.findings:
         return Entry("no quote", link=Jump("Evidence", evidence_row))
     best = cell.findings[0]
-    place = f"{best.locator} ({cell.caveat})" if cell.caveat else best.locator
+    place = f"{best.locator} ({cell.extent})" if cell.extent else best.locator
     return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
 
 
-def _shown(type: ValueType, cell: Cell) -> str:
-    if cell.state == CellState.UNSUPPORTED:
+def _shown(question: Question, cell: Cell) -> str:
+    """A cell's bare content, so that a column can be filtered. Its style shows its mark."""
+    if cell.lacks_value(question):
+        return "passage only"
+    if cell.state == CellState.UNSUPPORTED or not cell.content:
         return cell.text
-    if cell.answer:
-        return cell.answer
-    if not cell.findings:
-        return cell.label
-    return excerpt(cell.findings[0].quote) if type == "text" else "passage only"
+    return cell.answer or excerpt(cell.quote)
 
 
 def _style(cell: Cell) -> Style:
-    if cell.outdated or cell.state in (CellState.UNSURE, CellState.UNSUPPORTED):
-        return "unsure"
-    if cell.reviewed:
-        return "reviewed"
-    return "plain" if cell.state == CellState.FOUND else "faint"
+    return _STYLES.get(cell.mark, "plain" if cell.content else "faint")
 
 
 def _quantity(type: ValueType, cell: Cell) -> str:
@@ -246,8 +243,8 @@ def _quantity(type: ValueType, cell: Cell) -> str:
     return values.normalise(type, cell.values[0]) or ""
 
 
-def _entry(type: ValueType, cell: Cell) -> Entry:
-    entry = Entry(_shown(type, cell), style=_style(cell))
+def _entry(question: Question, cell: Cell) -> Entry:
+    type, entry = question.type, Entry(_shown(question, cell), style=_style(cell))
     if type == "duration" or not (normal := _quantity(type, cell)):
         return entry
     match values.comparable(type, normal):

@@ -1,4 +1,7 @@
-"""The table of sources by questions. A cell is what one source says to one question."""
+"""The table of sources by questions. A cell is what one source says to one question.
+
+`Cell` also decides how it reads. The screen, the commands and the reports only lay that out.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +17,8 @@ from harness.journal.evidence import Author, Finding, Reading
 from harness.journal.steps import Step
 
 SEPARATOR = "; "  # between the values of one cell
+_MOST_ANSWERS_NAMED = 8
+_FEW_VALUES = 3
 
 
 class CellState(StrEnum):
@@ -27,6 +32,18 @@ class CellState(StrEnum):
     def key(self) -> str:
         """The state as JSON spells it."""
         return self.name.lower()
+
+
+_DOUBTFUL = (CellState.UNSURE, CellState.UNSUPPORTED)
+
+
+class Mark(StrEnum):
+    """What a reader should know of a cell at a glance. The value is its sign in a terminal."""
+
+    NONE = ""
+    DOUBTFUL = "?"
+    REVIEWED = "✓"
+    OUTDATED = "!"
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,58 +81,113 @@ class Cell:
         return self.state != CellState.NOT_READ and (not self.reviewed or bool(self.outdated))
 
     @property
-    def outdated(self) -> str:
-        """Why its review may no longer hold, or nothing if it does."""
-        if self.source_changed:
-            return "the source has changed since"
-        return "the question has been reworded since" if self.question_changed else ""
+    def only_searched(self) -> bool:
+        """Whether it rests on matching words alone, with no model's or person's judgement."""
+        return self.by == "offline" and not self.reviewed
 
     @property
-    def label(self) -> str:
-        """The state in words. Matching words offline cannot show that something is absent."""
-        if self.state == CellState.NOT_MENTIONED and self.by == "offline" and not self.reviewed:
-            return f"no matching passage{self._scope}"
-        return f"{self.state.value}{self._scope}"
+    def support(self) -> tuple[Finding, ...]:
+        """The quotes that confirming it confirms. Of mere matches, that is only the best."""
+        return self.findings[:1] if self.only_searched and not self.values else self.findings
 
     @property
     def abstract_only(self) -> bool:
         return self.gaps.startswith(ABSTRACT_ONLY)
 
     @property
-    def caveat(self) -> str:
-        """How little of the source it rests on: "abstract only", "skimmed", or nothing."""
+    def by_ocr(self) -> bool:
+        """Whether its best quote was read from a picture, and so may hold wrong letters."""
+        return bool(self.findings) and self.findings[0].locator.endswith(BY_OCR)
+
+    def lacks_value(self, question: Question) -> bool:
+        """Whether it has only a passage, where the question asks for a type of value."""
+        return bool(self.findings) and not self.values and question.named_type not in (None, "text")
+
+    @property
+    def quote(self) -> str:
+        """Its best quote, or '' if it has none."""
+        return self.findings[0].quote if self.findings else ""
+
+    @property
+    def content(self) -> str:
+        """Its answer, or else its best quote. A blank cell has '', and shows its `label`."""
+        return self.answer or self.quote
+
+    @property
+    def label(self) -> str:
+        """The state in words, which claim no more than the reading can show."""
+        is_silent = self.state == CellState.NOT_MENTIONED and not self.reviewed
+        state = "no matching passage" if is_silent and self.only_searched else self.state.value
+        if is_silent and not self.abstract_only and (self.skimmed or self.gaps):
+            return f"{state} in the part {'skimmed' if self.skimmed else 'read'}"
+        return _with_notes(state, self.extent)
+
+    @property
+    def text(self) -> str:
+        """The cell as plain text: its content with any doubt, or else its label."""
+        if not self.content:
+            return self.label
+        doubt = self.state.value if self.state in _DOUBTFUL else ""
+        return _with_notes(self.content, doubt, self.extent)
+
+    @property
+    def mark(self) -> Mark:
+        if self.outdated:
+            return Mark.OUTDATED
+        if self.reviewed:
+            return Mark.REVIEWED
+        return Mark.DOUBTFUL if self.state in _DOUBTFUL else Mark.NONE
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to put in brackets after its content, where its `mark` is shown as a sign."""
+        return self._notes("")
+
+    @property
+    def notes_with_mark(self) -> tuple[str, ...]:
+        """The same for a page that has no legend, so that the mark is put in words."""
+        words = {
+            Mark.NONE: "",
+            Mark.DOUBTFUL: self.state.value,
+            Mark.REVIEWED: "set by a person" if self.by == "person" else "confirmed",
+            Mark.OUTDATED: f"reviewed, but {self.outdated}",
+        }
+        return self._notes(words[self.mark])
+
+    def _notes(self, mark: str) -> tuple[str, ...]:
+        notes = (BY_OCR if self.by_ocr else "", mark, self.extent)
+        return tuple(filter(None, notes)) if self.content else ()
+
+    @property
+    def extent(self) -> str:
+        """How little of the source it rests on: "abstract only", "skimmed", or ''."""
         if self.abstract_only:
             return ABSTRACT_ONLY
         return "skimmed" if self.skimmed else ""
 
     @property
-    def _scope(self) -> str:
-        """Nothing is said to be absent from a source that was read only in part."""
-        is_blank = self.state == CellState.NOT_MENTIONED and not self.reviewed
-        if self.abstract_only:
-            return f" ({ABSTRACT_ONLY})"
-        if self.skimmed:
-            return " in the part skimmed" if is_blank else " (skimmed)"
-        return " in the part read" if is_blank and self.gaps else ""
+    def review(self) -> str:
+        """Who reviewed it, as in "confirmed by ann", or '' if nobody has."""
+        if self.correction is None:
+            return ""
+        verb = "set" if self.correction.verb == "set" else "confirmed"
+        return f"{verb} by {self.correction.decided_by}"
 
     @property
-    def by_ocr(self) -> bool:
-        """Whether its best quote was read from a picture, and so may hold wrong letters."""
-        return bool(self.findings) and self.findings[0].locator.endswith(BY_OCR)
-
-    @property
-    def text(self) -> str:
-        """The answer or else the best quote, with any doubt; for an empty cell, its state."""
-        content = self.answer or (self.findings[0].quote if self.findings else "")
-        if not content:
-            return f"{self.state.value}{self._scope}"
-        doubt = "" if self.state == CellState.FOUND else f" ({self.state.value})"
-        return f"{content}{doubt}{self._scope}"
+    def outdated(self) -> str:
+        """Why its review may no longer hold, or '' if it does."""
+        if self.source_changed:
+            return "the source has changed since"
+        return "the question has been reworded since" if self.question_changed else ""
 
     def with_values(self, values: Sequence[str]) -> Self:
         if not values:
             return self
         return replace(self, values=tuple(values), answer=SEPARATOR.join(values))
+
+
+def _with_notes(text: str, *notes: str) -> str:
+    return text + "".join(f" ({note})" for note in notes if note)
 
 
 def from_reading(question: Question, reading: Reading | None, findings: Sequence[Finding]) -> Cell:
@@ -175,10 +247,6 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
     ).with_values(correction.values)
 
 
-_MOST_ANSWERS_NAMED = 8
-_FEW_VALUES = 3
-
-
 @dataclass(frozen=True, slots=True)
 class Row:
     """One source's cells. `exclusion` is set if a person has taken it out of the table."""
@@ -189,12 +257,12 @@ class Row:
 
     @property
     def abstract_only(self) -> bool:
-        """Whether it counts, and its work's full text was not to be had."""
+        """Whether only its work's abstract could be read. An excluded row gives False."""
         return not self.exclusion and any(cell.abstract_only for cell in self.cells)
 
     @property
     def skimmed(self) -> bool:
-        """Whether it counts, and has a cell that rests on the best passages alone."""
+        """Whether a cell rests on the best passages alone. An excluded row gives False."""
         return not self.exclusion and any(cell.skimmed for cell in self.cells)
 
 
@@ -205,8 +273,12 @@ class Grid:
     questions: tuple[Question, ...]
     rows: tuple[Row, ...]
 
+    @property
+    def in_step_order(self) -> list[Row]:
+        return sorted(self.rows, key=lambda row: int(row.step.id[1:]))
+
     def column(self, question: Question) -> list[Cell]:
-        """The question's cells, but for those of excluded rows."""
+        """The question's cells, skipping excluded rows."""
         index = self.questions.index(question)
         return [row.cells[index] for row in self.rows if not row.exclusion]
 
@@ -262,7 +334,7 @@ class Grid:
 
 def _unanswered(cell: Cell) -> str:
     """What a cell with quotes and no value has. Offline and unreviewed, that is only a match."""
-    return "a matching passage" if cell.by == "offline" and not cell.reviewed else "passages found"
+    return "a matching passage" if cell.only_searched else "passages found"
 
 
 def build(

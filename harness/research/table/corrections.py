@@ -1,4 +1,4 @@
-"""Checking and recording a person's word on a cell or a row."""
+"""Checking and recording a person's correction of a cell, or exclusion of a row."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -23,7 +23,6 @@ from harness.research.table import findings, query
 from harness.research.table.cells import Cell, CellState
 
 MOST_VALUES = MOST_QUOTES = 100
-_CONFIRMED_PASSAGES = 1  # of an offline cell with no value: the one that the table shows
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,7 +101,7 @@ def exclude(db: Db, ids: Sequence[str], reason: str, by: str) -> int:
 def include(db: Db, ids: Sequence[str], by: str) -> int:
     """Put these rows back, and have those read that never were. Return how many needed it.
 
-    Where sources are screened, it is also a person's word that they belong, whatever their state.
+    Where sources are screened, this also overrules any verdict against them.
     """
     if runs.header(db).settings.screen:
         included = corrections.included(db)
@@ -138,11 +137,6 @@ def _cell(db: Db, step: Step, question: Question) -> Cell:
 
 
 def _as_confirmed(cell: Cell, step: Step, question: Question, by: str) -> Correction:
-    support = cell.findings
-    if cell.by == "offline" and not cell.values:
-        support = support[:_CONFIRMED_PASSAGES]
-    if cell.state == CellState.NOT_MENTIONED:
-        support = ()
     return Correction(
         "confirm",
         step.id,
@@ -151,7 +145,7 @@ def _as_confirmed(cell: Cell, step: Step, question: Question, by: str) -> Correc
         author=cell.by,
         wording=question.text,
         values=cell.values,
-        findings=tuple(replace(finding, sure=True) for finding in support),
+        findings=tuple(replace(finding, sure=True) for finding in cell.support),
         note=cell.correction.note if cell.correction else "",
     )
 

@@ -58,7 +58,7 @@ def test_offline_the_best_passages_are_kept_reported_and_verified(research):
 
     report = run.folder.report
     report.write_text(report.read_text().replace("in the cellar", "in the attic"))
-    assert any("P1.1" in problem and "is not the quote" in problem for problem in run.verify())
+    assert any("P1.1" in problem and "in the attic" in problem for problem in run.verify())
     with closing(sqlite3.connect(run.folder.database)) as db, db:
         db.execute("UPDATE followups SET record = replace(record, 'cellar', 'attic')")
     assert any(problem.startswith("follow-up, P1.1") for problem in run.verify())

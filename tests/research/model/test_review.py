@@ -63,7 +63,7 @@ def test_a_broad_answer_has_sections_and_cites_by_author_and_year(research, serv
     run.finish()
     assert (run.report(), len(server.requests), run.verify()) == (report, calls, [])
     run.folder.report.write_text(report.replace("2020b, line", "2021, line"))
-    assert any("F1: the quote is not from Smith" in problem for problem in run.verify())
+    assert any("has a quote" in problem and "2021, line" in problem for problem in run.verify())
 
 
 def test_nothing_is_said_to_be_missing_from_a_source_that_was_not_read(research):

@@ -111,7 +111,7 @@ def test_verify_tells_when_the_named_model_was_never_called(research):
     run = research(1, model=None, base_url=None)
     run.finish()
     sql(run, "UPDATE attempts SET model = ?", MODEL)
-    miscounted, untrue, uncalled = run.verify()
+    miscounted, *_, untrue, uncalled = run.verify()
     assert "true counts" in miscounted
     assert "who read the sources" in untrue
     assert uncalled == f"{MODEL} was never called for sources0/000.txt: redo S01"

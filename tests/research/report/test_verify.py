@@ -1,5 +1,6 @@
 """What `verify` notices."""
 
+import hashlib
 import sqlite3
 from contextlib import closing
 
@@ -23,29 +24,50 @@ def run(research):
 @pytest.mark.parametrize(
     ("name", "old", "new", "problem"),
     [
-        ("report", "> The pump failed", "> The pump never failed", "is not the quote"),
-        ("report", "“The pump failed", "“The pump never failed", "is not its quote"),
-        ("report", "— a.md", "— b.md", "the quote is not from b.md"),
-        ("report", "## Sources", "> It was sabotage.\n\n## Sources", "without a citation"),
-        ("report", "[F1]", "[F9]", "cites F9"),
+        ("report", "> The pump failed", "> The pump never failed", "does not: > The pump never"),
+        ("report", "“The pump failed", "“The pump never failed", "true report: | S01 | a.md"),
+        ("report", "— a.md", "— b.md", "through. > > — b.md"),
+        ("report", "## Sources", "> It was sabotage.\n\n## Sources", "does not: > It was sabotage"),
+        ("report", "[F1]", "[F9]", "line 3 [F9]"),
         ("report", "2 of 2 sources", "20 of 20 sources", "covers 2 of 2"),
         ("report", "0 failed", "1 failed", "true counts: 2 done"),
         ("report", "no matching passage in 1", "no matching passage in 0", "true counts for Q1"),
-        ("report", "| b.md | done |", "| b.md | not reached |", "does not list S02 as done"),
-        ("report", "without a language model", "by hand", "report.md has been changed"),
+        (
+            "report",
+            "| b.md | done |",
+            "| b.md | not reached |",
+            "true report: | S02 | b.md | done |",
+        ),
+        ("report", "without a language model", "by hand", "who read the sources"),
         ("findings", "worn through", "melted", "is not in docs/a.md"),
         ("findings", "line 3", "line 1", "at line 3, not line 1"),
         ("findings", "docs/a.md", "docs/b.md", "docs/b.md was not read for Q1"),
         ("findings", '"start":', '"start":null,"was":', "line 1: it is not a finding"),
-        ("findings", '"end":', f'"end":{10**30},"was":', "findings.jsonl has been changed"),
+        ("findings", '"start":', f'"start":{10**30},"was":', "is not in docs/a.md"),
         ("findings", "{", "", "line 1: it is not a finding"),
     ],
 )
-def test_tampering_is_named(run, name, old, new, problem):
+def test_tampering_is_named_even_if_the_hash_is_forged_too(run, name, old, new, problem):
     path = getattr(run.folder, name)
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
-    assert any(problem in found for found in run.verify()), run.verify()
+    *problems, edited = run.verify()
+    assert edited == f"{path.name} has been changed since the host wrote it"
+    assert any(problem in found for found in problems), problems
+    with closing(sqlite3.connect(run.folder.database)) as db, db:
+        forged = hashlib.sha256(path.read_bytes()).hexdigest()
+        db.execute(f"UPDATE published SET {name}_hash = ?", (forged,))
+    assert run.verify() == problems
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("report", "## Sources", "## Files"), ("findings", '"end":', f'"end":{10**30},"was":')],
+)
+def test_any_other_edit_is_told_by_the_hash(run, name, old, new):
+    path = getattr(run.folder, name)
+    path.write_text(path.read_text().replace(old, new))
+    assert run.verify() == [f"{path.name} has been changed since the host wrote it"]
 
 
 def test_a_missing_report_is_a_problem(run):

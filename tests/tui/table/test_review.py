@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from cockpit.tui.table.review import open_original
+from cockpit.tui.table.opener import open_original
 from harness import CockpitError, Run, Settings
 from harness.events import ColumnTaught
 from tests.tui.run.test_panes import append
