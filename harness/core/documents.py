@@ -10,6 +10,12 @@ from urllib.parse import quote, unquote
 from harness.core.errors import CockpitError
 
 BY_OCR = "by OCR"  # ends the locator of text that was read from a picture
+Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
+ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
+_DOI = re.compile(r"10\.\d{4,9}/\S+")
+_NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
+_LONGEST_NAME = 50
+_SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
 
 
 class Unreadable(CockpitError):
@@ -26,7 +32,7 @@ class Gone(Unreadable):
 
 @dataclass(frozen=True, slots=True)
 class Document:
-    """Quotes are cut from `text`. A blank line in it always ends a passage.
+    """A source's text, from which quotes are cut. A blank line in it always ends a passage.
 
     `marks` are (offset, locator) pairs in order, such as (0, "page 1"). Without marks the text has
     the lines of the original, and a place is named by its line. `body` is where the content starts,
@@ -46,19 +52,9 @@ class Document:
         return self.marks[max(index - 1, 0)][1]
 
 
-Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
-
-ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
-
-_DOI = re.compile(r"10\.\d{4,9}/\S+")
-_NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
-_LONGEST_NAME = 50
-_SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
-
-
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Work:
-    """What a record, a search service or the work's own file says of it. A model never does.
+    """A published work, as a record, a search service or its own file (never a model) gives it.
 
     A person among the `authors` is written "Family, Given"; a name with no comma is kept whole.
     `full_text` has the files or addresses to read, best first. `origin` names the records file or

@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 from harness.core.errors import CockpitError, UsageError
 
+FILE = "{file}"
 MAX_ALTERNATIVES = 1000
 WILDCARD = re.compile(r"[*?[]")
 
 # The innermost braces that hold a comma. `[{]` is an escaped brace, and opens nothing.
 _BRACES = re.compile(r"(?!(?<=\[)\{\])\{([^{},]*,[^{}]*)\}")
+_SHELL_PIECE = re.compile(r"\{file\}|\$\(|.", re.DOTALL)
 
 # Globs without braces, each split at its slashes.
 Globs = frozenset[tuple[str, ...]]
@@ -57,11 +59,6 @@ def descend(globs: Globs, name: str, matches: Callable[[str, str], bool] = fnmat
         if glob and matches(name, glob[0]):
             remaining.add(glob[1:])
     return frozenset(remaining)
-
-
-FILE = "{file}"
-
-_SHELL_PIECE = re.compile(r"\{file\}|\$\(|.", re.DOTALL)
 
 
 def for_shell(command: str, file: str) -> str:

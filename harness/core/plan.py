@@ -1,4 +1,4 @@
-"""The plan: its steps, what an instruction asks for, and the changes that it is folded from."""
+"""The plan. An instruction's operations become changes, and folding those gives the plan."""
 
 import re
 import sys
@@ -48,6 +48,36 @@ class Assignment:
         return f"{self.words}\n{self.details}".rstrip()
 
 
+Control = Literal["stop", "pause", "resume", "review"]
+Verb = (
+    Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
+    | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
+    # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
+    | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
+    | Literal["found", "repair"]
+    | Control
+)
+CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
+
+
+@dataclass(frozen=True, slots=True)
+class Operation:
+    """One thing that an instruction asks for, in the person's words (`text`).
+
+    `targets` are selectors, or sources for `add`. `but` holds the selectors that are excepted.
+    Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`. So do those of
+    `skim`, and of `unskim`, which is a redo "in full".
+    A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
+    step by the same text. A `review` holds the run until a person has seen the plan.
+    A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    """
+
+    verb: Verb
+    targets: tuple[str, ...] = ()
+    text: str = ""
+    but: tuple[str, ...] = ()
+
+
 ChangeKind = Literal[
     "goal",
     "ask",
@@ -87,6 +117,10 @@ class PlanChange:
     steps: tuple[str, ...] = ()
     text: str = ""
     names: tuple[str, ...] = ()
+
+
+def assign(step: str, assignment: Assignment) -> PlanChange:
+    return PlanChange("assign", (step,), assignment.text, (assignment.file,))
 
 
 @dataclass(frozen=True, slots=True)
@@ -243,10 +277,6 @@ def _assignments(revisions: Sequence[Revision]) -> dict[str, Assignment]:
     return assignments
 
 
-def assign(step: str, assignment: Assignment) -> PlanChange:
-    return PlanChange("assign", (step,), assignment.text, (assignment.file,))
-
-
 def _questions(revisions: Sequence[Revision]) -> tuple[Question, ...]:
     undone, asked = reversed_instructions(revisions), 0
     questions: dict[str, Question] = {}
@@ -317,33 +347,3 @@ def _reorder(order: OrderedDict[str, None], change: PlanChange) -> None:
         steps = (*rest[: rest.index(change.text) + 1], *steps)
     for step in reversed(steps):
         order.move_to_end(step, last=False)
-
-
-Control = Literal["stop", "pause", "resume", "review"]
-Verb = (
-    Literal["prioritize", "postpone", "skip", "unskip", "only", "redo", "add", "ask", "guide"]
-    | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
-    # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
-    | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
-    | Literal["found", "repair"]
-    | Control
-)
-CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
-
-
-@dataclass(frozen=True, slots=True)
-class Operation:
-    """One thing that an instruction asks for, in the person's words (`text`).
-
-    `targets` are selectors, or sources for `add`. `but` holds the selectors that are excepted.
-    Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`. So do those of
-    `skim`, and of `unskim`, which is a redo "in full".
-    A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
-    step by the same text. A `review` holds the run until a person has seen the plan.
-    A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
-    """
-
-    verb: Verb
-    targets: tuple[str, ...] = ()
-    text: str = ""
-    but: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""What a run was told about how to work. It is stored with the run, and `resume` may replace it."""
+"""A run's settings, which `resume` may replace, and the checks on what a person types."""
 
 import json
 import os

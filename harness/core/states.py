@@ -11,6 +11,10 @@ class StepState(StrEnum):
     SKIPPED = "skipped_by_instruction"
     FAILED = "failed"
 
+    @property
+    def finished(self) -> bool:
+        return self in (StepState.DONE, StepState.FAILED)
+
 
 class Status(StrEnum):
     RUNNING = "running"

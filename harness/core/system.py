@@ -12,6 +12,8 @@ from urllib.parse import urlsplit
 
 from harness.core.stopwatch import TICK_S, Stopwatch
 
+T = TypeVar("T")
+_PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 # The child's standard input is a pipe that only the loop holds open. However the loop ends, the
 # pipe closes, `read` returns, and the watcher kills the child's whole process group.
 _WATCHDOG = 'exec 9<&0 </dev/null; (read _ <&9; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 9<&-'
@@ -109,40 +111,6 @@ class HeadAndTail:
             self.cut += excess
 
 
-_SCHEMES = ("http", "https", "socks5", "socks5h")
-
-
-def problem() -> str | None:
-    """Why no HTTP client can be made with the environment's proxies, if that is so."""
-    from urllib.request import getproxies
-
-    named = getproxies()
-    if named.get("no") == "*":
-        return None
-    for traffic in ("http", "https", "all"):
-        scheme, separator, _ = named.get(traffic, "").partition("://")
-        if separator and scheme.lower() not in _SCHEMES:
-            return (
-                f"{traffic.upper()}_PROXY names a {scheme}:// proxy, which cannot be used;"
-                " write socks5:// or http://, or unset it"
-            )
-    return None
-
-
-def route(url: str) -> str:
-    """Words to add to a failure to reach `url`, if a proxy is in the way. They hold no password."""
-    from urllib.request import getproxies, proxy_bypass
-
-    named, parts = getproxies(), urlsplit(url)
-    for traffic in (parts.scheme, "all"):
-        if named.get(traffic) and not proxy_bypass(parts.hostname or ""):
-            return f" (through the proxy in {traffic.upper()}_PROXY)"
-    return ""
-
-
-T = TypeVar("T")
-
-
 class _AwakeLoop(asyncio.SelectorEventLoop):
     """An event loop whose timers, and so every library's timeouts, go by a `Stopwatch`."""
 
@@ -167,3 +135,31 @@ def run(main: Coroutine[Any, Any, T]) -> T:
 def now() -> float:
     """The running event loop's time, in seconds."""
     return asyncio.get_running_loop().time()
+
+
+def proxy_problem() -> str | None:
+    """Why no HTTP client can be made with the environment's proxies, if that is so."""
+    from urllib.request import getproxies
+
+    named = getproxies()
+    if named.get("no") == "*":
+        return None
+    for traffic in ("http", "https", "all"):
+        scheme, separator, _ = named.get(traffic, "").partition("://")
+        if separator and scheme.lower() not in _PROXY_SCHEMES:
+            return (
+                f"{traffic.upper()}_PROXY names a {scheme}:// proxy, which cannot be used;"
+                " write socks5:// or http://, or unset it"
+            )
+    return None
+
+
+def proxy_route(url: str) -> str:
+    """Words to add to a failure to reach `url`, if a proxy is in the way. They hold no password."""
+    from urllib.request import getproxies, proxy_bypass
+
+    named, parts = getproxies(), urlsplit(url)
+    for traffic in (parts.scheme, "all"):
+        if named.get(traffic) and not proxy_bypass(parts.hostname or ""):
+            return f" (through the proxy in {traffic.upper()}_PROXY)"
+    return ""

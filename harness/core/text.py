@@ -1,4 +1,4 @@
-"""Small things done to text everywhere: decoding, counting, shortening, making it safe to show."""
+"""Text: decoding it, counting, shortening, making it safe to show, and matching its lines."""
 
 import re
 from bisect import bisect_left

@@ -94,16 +94,13 @@ def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
         " WHERE step = ? AND number = ?",
         (now(), state, reason, cause, outcome.note, step.id, attempt.number),
     )
-    asked = attempt.plan.asked
     if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
         state, findings, cause = StepState.DONE, step.findings, None
         reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
-        if not attempt.extends:
-            asked = step.asked  # New questions can still be put to the earlier text.
     db.execute(
-        "UPDATE steps SET state = ?, reason = ?, cause = ?, findings = ?, asked = ?, begun = 0,"
-        " redo = NULL WHERE id = ?",
-        (state, reason, cause, findings, asked, step.id),
+        "UPDATE steps SET state = ?, reason = ?, cause = ?, findings = ?, begun = 0, redo = NULL"
+        " WHERE id = ?",
+        (state, reason, cause, findings, step.id),
     )
     log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
 

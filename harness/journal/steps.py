@@ -13,7 +13,6 @@ class Step(NamedTuple):
     """One unit of the plan.
 
     `begun` says that its latest attempt is unfinished. `redo` and `skipped_by` name instructions.
-    `asked` is the number of questions that it has been read for.
     """
 
     id: str
@@ -27,7 +26,6 @@ class Step(NamedTuple):
     begun: bool = False
     skipped_by: int | None = None
     redo: int | None = None
-    asked: int = 0
     cause: Cause | None = None
 
     @property
@@ -40,19 +38,10 @@ class Step(NamedTuple):
         """Whether it was skipped by screening, whose criterion and evidence are its `reason`."""
         return self.cause == Cause.SCREENED_OUT
 
-    def due(self, questions: int) -> bool:
-        """Whether it waits for its first attempt, a redo, or a question asked since.
-
-        It cannot see a cell that was asked for again: a snapshot's `outstanding` has those too.
-        """
-        if self.state == StepState.DONE and self.asked < questions:
-            return True
-        return self.state == StepState.PENDING or self.redo is not None
-
 
 _SELECT = (
     "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
-    " asked, cause FROM steps"
+    " cause FROM steps"
 )
 _STATES = {state.value: state for state in StepState}  # Several times quicker than the enum's call.
 _MOST_READ_SINGLY = 500  # Beyond that, reading them all is quicker.
@@ -68,8 +57,8 @@ def _select(db: Db, clause: str, *values: object) -> list[Step]:
 
 
 def _step(id: str, source: str, title: str, tags: str, state: str, *rest: Any) -> Step:
-    reason, findings, attempts, begun, skipped_by, redo, asked, cause = rest
-    progress = (findings, attempts, bool(begun), skipped_by, redo, asked, cause and Cause(cause))
+    reason, findings, attempts, begun, skipped_by, redo, cause = rest
+    progress = (findings, attempts, bool(begun), skipped_by, redo, cause and Cause(cause))
     return Step(id, source, title, _tags(tags), _STATES[state], reason, *progress)
 
 

@@ -237,7 +237,7 @@ def client_problem(endpoint: Endpoint) -> str | None:
     extra = endpoint.service.extra
     if extra and not extra.is_installed():
         return f"{endpoint.provider} needs an extra: {extra.install}"
-    return None if endpoint.local else system.problem()
+    return None if endpoint.local else system.proxy_problem()
 
 
 def check(settings: Settings) -> None:

@@ -85,7 +85,7 @@ def explain(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
 
 
 def unreachable(endpoint: Endpoint) -> Fault:
-    route = "" if endpoint.local else system.route(endpoint.url)
+    route = "" if endpoint.local else system.proxy_route(endpoint.url)
     return Fault(FaultKind.UNREACHABLE, f"nothing answers at {endpoint.url}{route}")
 
 

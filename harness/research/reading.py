@@ -119,8 +119,7 @@ class Reader:
                     return
             found.add(step.id)
 
-        ended = (StepState.DONE, StepState.FAILED)
-        finished = [s for s in await journal.read(steps.in_plan_order) if s.state in ended]
+        finished = [s for s in await journal.read(steps.in_plan_order) if s.state.finished]
         await self._each("refresh", finished, look, should_halt)
         return [step.id for step in finished if step.id in found]
 

@@ -96,7 +96,7 @@ class Fetcher:
         from socksio import SOCKSError
 
         if self._client is None:
-            if problem := system.problem():
+            if problem := system.proxy_problem():
                 raise Unreadable(problem)
             self._client = httpx2.AsyncClient(
                 headers={"User-Agent": "longhaul-cockpit"},
@@ -109,9 +109,9 @@ class Fetcher:
         except httpx2.TimeoutException:
             raise Retryable(f"the server was silent for {self._silence:g} s") from None
         except (httpx2.ProxyError, SOCKSError) as error:
-            raise Unreadable(_failure(error) + system.route(url)) from None
+            raise Unreadable(_failure(error) + system.proxy_route(url)) from None
         except (httpx2.NetworkError, httpx2.RemoteProtocolError) as error:
-            raise Retryable(_failure(error) + system.route(url)) from None
+            raise Retryable(_failure(error) + system.proxy_route(url)) from None
 
 
 async def _receive(response: "httpx2.Response", max_bytes: int | None) -> Fetched | Redirect:

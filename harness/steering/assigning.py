@@ -1,4 +1,4 @@
-"""Steps that have words of their own: checking their words and file, and rewording them."""
+"""Checking the words and the file of a step that a person or a model has written."""
 
 import os
 from dataclasses import replace
@@ -6,15 +6,12 @@ from pathlib import Path
 
 from harness.core.errors import UsageError
 from harness.core.folder import HOME
-from harness.core.plan import Assignment, assign
-from harness.core.states import StepState
-from harness.core.text import one_line, storable
+from harness.core.plan import Assignment
+from harness.core.text import storable
 from harness.gate import paths
 from harness.gate.scope import is_run_folder
 from harness.gate.secrets import looks_secret
-from harness.journal.steps import Step
 from harness.sources.find import is_url
-from harness.steering.draft import DraftRevision
 
 MAX_CHARACTERS = 2_000
 
@@ -50,24 +47,3 @@ def _project_file(name: str, root: Path) -> str:
     if is_internal or any(is_run_folder(root / folder) for folder in relative.parents[:-1]):
         raise UsageError(f"{name} cannot be a step's file: it belongs to git or to a run")
     return str(relative)
-
-
-def reword(draft: DraftRevision, step: Step, line: str) -> None:
-    """Give new words to a step that has some, unless work under the old ones is under way."""
-    was, given = draft.plan.assignments[step.id], Assignment.from_line(line)
-    words = given.words
-    if given.file not in ("", was.file):
-        draft.notes.append(f"{step.id} is unchanged: for another file, skip it and add a step")
-        return
-    if not 0 < len(words) <= MAX_CHARACTERS:
-        wanted = f"its new words, in at most {MAX_CHARACTERS:,} characters"
-        draft.notes.append(f"{step.id} is unchanged: give {wanted}, as in `reword {step.id}: TEXT`")
-        return
-    if step.begun:
-        draft.notes.append(f"{step.id} is unchanged, since it has started; guidance reaches it")
-        return
-    assignment = replace(was, words=words)
-    draft.record(assign(step.id, assignment))
-    draft.say("reword", f"{step.id}: “{one_line(words, 80)}”")
-    if step.state in (StepState.DONE, StepState.FAILED):
-        draft.notes[-1] += f" (it has finished; `redo {step.id}` repeats it under these words)"

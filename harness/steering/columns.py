@@ -1,4 +1,4 @@
-"""Merging what an instruction does to the questions: ask, drop, reword, and redo their cells."""
+"""Merging what an instruction does to the questions: ask, drop, reword, skim and redo."""
 
 from collections.abc import Sequence
 
@@ -13,18 +13,12 @@ def find(draft: DraftRevision, id: str) -> Question | None:
     return next((question for question in draft.plan.questions if question.id == id.upper()), None)
 
 
-def known(draft: DraftRevision, ids: Sequence[str]) -> list[str]:
-    """The ids that are those of questions. The receipt names the others."""
-    return [question.id for id in dict.fromkeys(ids) if (question := _named(draft, id))]
-
-
-def ask(draft: DraftRevision, text: str) -> bool:
-    """Add a question, and say whether it is a new one."""
+def ask(draft: DraftRevision, text: str) -> None:
     if _is_asked(draft, text):
-        return False
+        return
     draft.change("ask", text=text)
     draft.say("ask", f"{draft.plan.questions[-1].id}: “{one_line(text, 80)}”")
-    return True
+    _tell_price(draft, text)
 
 
 def drop(draft: DraftRevision, id: str) -> None:
@@ -51,7 +45,7 @@ def reword(draft: DraftRevision, id: str, text: str) -> None:
 
 def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> None:
     """Ask again for these questions' cells in the chosen steps, if those have begun to be read."""
-    if not (ids := known(draft, ids)):
+    if not (ids := _known_ids(draft, ids)):
         return
     under_way = (StepState.DONE, StepState.RUNNING)
     read = [s.id for s in chosen if s.state in under_way or (s.begun and not s.skipped_by)]
@@ -65,6 +59,65 @@ def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> No
         draft.notes.append(f"{len(failed):,} failed, which `redo failed` reads: {listed(failed)}")
     if not read and not failed:
         draft.notes.append("none of those cells has been worked out yet")
+
+
+def skim(draft: DraftRevision, ids: Sequence[str]) -> None:
+    """Have these questions' open cells worked out from the best passages alone."""
+    if known := _known_ids(draft, ids):
+        for id in known:
+            draft.change("skim", names=(id,))
+        draft.say("skim", f"long sources for the open cells of {', '.join(known)}")
+
+
+def read_in_full(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> None:
+    """Have these cells read from the whole source. None that has been is paid for again."""
+    if not (known := _known_ids(draft, ids or list(draft.plan.columns))):
+        return
+    is_whole = len(chosen) == len(draft.plan.order)
+    cells: list[str] = []
+    for id in known:
+        again = [step.id for step in chosen if _may_be_skimmed(draft, step, id)]
+        draft.change("unskim", () if is_whole else [step.id for step in chosen], names=(id,))
+        if again:
+            draft.change("reask", again, names=(id,))
+        cells += again
+    if cells:
+        steps = listed(list(dict.fromkeys(cells)))
+        draft.say("redo", f"{count(len(cells), 'cell')} of {', '.join(known)} in full: {steps}")
+    else:
+        draft.notes.append("none of those cells was skimmed; any still open will be read in full")
+
+
+def _tell_price(draft: DraftRevision, question: str) -> None:
+    """Say what the question that was just asked costs each way, and how to choose the other."""
+    if not (price := draft.situation.prices.get(question)):
+        return
+    id = draft.plan.questions[-1].id
+    sources = f"for the {count(price.sources, 'source')} already read"
+    if price.skimmed == price.in_full:
+        draft.notes.append(f"{sources}, {price.in_full}: too short to skim")
+    elif draft.situation.skims:
+        other = f"`redo {id} in full` makes it {price.in_full}"
+        draft.notes.append(f"{sources}, {price.skimmed} skimmed; {other}")
+    else:
+        other = f"`skim {id}` makes it {price.skimmed}"
+        draft.notes.append(f"{sources}, {price.in_full} in full; {other}")
+
+
+def _may_be_skimmed(draft: DraftRevision, step: Step, question: str) -> bool:
+    """Whether the cell was skimmed, or is being worked out by a step that may skim."""
+    situation, column = draft.situation, draft.plan.columns[question]
+    if (step.id, question) in situation.skimmed:
+        return True
+    if step.state != StepState.RUNNING or not column.skims(step.id, situation.skims):
+        return False
+    is_met = any(column.is_met_by(step.id, r) for r in situation.worked_under.get(step.id, ()))
+    return step.redo is not None or not is_met
+
+
+def _known_ids(draft: DraftRevision, ids: Sequence[str]) -> list[str]:
+    """The ids that are those of questions. The receipt names the others."""
+    return [question.id for id in dict.fromkeys(ids) if (question := _named(draft, id))]
 
 
 def _named(draft: DraftRevision, id: str) -> Question | None:

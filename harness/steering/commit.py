@@ -16,7 +16,6 @@ from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
 from harness.steering.selectors import Names
 from harness.steering.situation import Situation
-from harness.steering.works import take_results
 
 # Has a model read the parts of an instruction that the grammar's operations leave unread.
 Interpreter = Callable[[str, list[Operation]], Awaitable[list[Operation]]]
@@ -137,7 +136,7 @@ def _commit(
     situation = replace(situation, records=records.take(db, loaded, unsaved))
     situation = lookup.with_steps(db, situation, steps.LazySteps(db))
     if Operation("found") in operations:
-        situation = replace(situation, results=take_results(db))
+        situation = replace(situation, results=records.take_results(db))
     situation = lookup.with_skimming(db, situation, operations)
     merged = merge(operations, situation, instruction.id)
     if _revises(operations):

@@ -1,15 +1,18 @@
 """Reads an instruction in English or Chinese into operations. What it cannot read is guidance.
 
-Where two readings are possible it takes the one that skips and stops less.
+Where two readings are possible it takes the one that skips and stops less. In "skip tests/, and
+keep X" the words alone do not say whether X is some steps to spare or a way to work. The plan does:
+it is guidance if no step goes by that name.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.core.plan import CONTROLS, Operation, Verb
-from harness.steering import mixed, phrases
-from harness.steering.mixed import NamesSteps
+from harness.steering import phrases
+
+NamesSteps = Callable[[str], bool]
 
 
 def parse(
@@ -23,9 +26,9 @@ def parse(
     operations: list[Operation] = []
     for line in instruction.splitlines():
         operations += _line(" ".join(line.split()), names_steps, can_search)
-    operations = [part for op in operations for part in mixed.without_aside(op, names_steps)]
-    operations = [_without_the_named(op, operations, names_steps) for op in operations]
-    operations = [part for op in operations for part in _by_the_cell(op)]
+    operations = [part for op in operations for part in _without_aside(op, names_steps)]
+    operations = [_resolve_the_rest(op, operations, names_steps) for op in operations]
+    operations = [part for op in operations for part in _as_cell_redo(op)]
     if all(operation.verb == "guide" for operation in operations) and len(operations) != 1:
         return [Operation("guide", text=" ".join(instruction.split()))]
     return operations
@@ -35,14 +38,14 @@ def _line(line: str, names_steps: NamesSteps, can_search: bool) -> Iterator[Oper
     for start, end in _pieces(line, phrases.SENTENCE_END):
         clauses = [(start + a, start + b) for a, b in _pieces(line[start:end], phrases.CLAUSE_END)]
         for index, (first, _) in enumerate(clauses):
-            if operation := _to_the_end(line, first, can_search):
+            if operation := _rest_of_line(line, first, can_search):
                 yield from _sentence(line, clauses[:index], names_steps)
                 yield operation
                 return
         yield from _sentence(line, clauses, names_steps)
 
 
-def _to_the_end(line: str, start: int, can_search: bool) -> Operation | None:
+def _rest_of_line(line: str, start: int, can_search: bool) -> Operation | None:
     """The operation that takes the rest of the line: a question keeps its commas and its "and"."""
     # Not after "and": "read the methods and find the dose" says how to work.
     may_find = can_search and not line.endswith((" and ", " or "), 0, start)
@@ -57,7 +60,7 @@ def _to_the_end(line: str, start: int, can_search: bool) -> Operation | None:
     return None
 
 
-def _by_the_cell(op: Operation) -> list[Operation]:
+def _as_cell_redo(op: Operation) -> list[Operation]:
     """Make a redo that names questions a `reask`, whose targets are selectors and their ids.
 
     One that says "in full" becomes an `unskim`, with the same kind of targets.
@@ -105,8 +108,8 @@ def _sentence(
     if not clauses:
         return []
     whole = line[clauses[0][0] : clauses[-1][1]]
-    if mixed.has_condition(whole):
-        if cut := mixed.end_of_condition(line, clauses, names_steps):
+    if _has_condition(whole):
+        if cut := _end_of_condition(line, clauses, names_steps):
             halves = (clauses[:cut], clauses[cut:])
             return [op for half in halves for op in _sentence(line, half, names_steps)]
         return [Operation("guide", text=whole)]
@@ -119,7 +122,7 @@ def _sentence(
         if not clause:
             continue
         read = _clause(clause, said)
-        if done and (read or not mixed.ends_the_list(clause, done, names_steps)):
+        if done and (read or not _ends_the_list(clause, done, names_steps)):
             read = _in_context(read, done[-1], joint, line[end : clauses[-1][1]])
             if joined := _continued(done[-1], joint, clause, said, read, names_steps):
                 done[-1] = replace(joined, text=line[since:end])
@@ -199,13 +202,13 @@ def _continued(
 def _is_noun(words: str, names_steps: NamesSteps) -> bool:
     if len(words.split()) > 2 or phrases.NEGATION.search(words):
         return False
-    return not mixed.is_guidance(words, names_steps)
+    return not _is_guidance(words, names_steps)
 
 
-def _without_the_named(
+def _resolve_the_rest(
     op: Operation, everything: list[Operation], names_steps: NamesSteps
 ) -> Operation:
-    """The rest leaves out whatever else was named. If that is unclear, merging refuses it."""
+    """Make "the rest" leave out whatever else was named. If that is unclear, merging refuses it."""
     if not (rest := [target for target in op.targets if phrases.REST.fullmatch(target)]):
         return op
     if op.verb == "prioritize" and len(op.targets) > len(rest):
@@ -213,7 +216,7 @@ def _without_the_named(
     named: list[str] = []
     has_selectors = any(other.targets and other.verb != op.verb for other in everything)
     for other in everything:
-        if other.verb == "guide" and has_selectors and mixed.names_none(other.text, names_steps):
+        if other.verb == "guide" and has_selectors and _names_none(other.text, names_steps):
             continue
         if other.verb == "guide" and not phrases.FOCUS.search(other.text):
             wanted = phrases.WANTED.fullmatch(other.text)
@@ -225,3 +228,80 @@ def _without_the_named(
 
 def _object(found: re.Match[str]) -> str:
     return next(group for group in found.groups() if group is not None).strip()
+
+
+def _is_guidance(clause: str, names_steps: NamesSteps) -> bool:
+    """Whether a clause says how to work, and is not one more selector in a list."""
+    if kept := phrases.KEEP.fullmatch(clause):
+        what = kept[1] or kept[2]
+        return not phrases.PATH_OR_ID.fullmatch(what) and not names_steps(what)
+    return bool(phrases.IMPERATIVE.match(clause)) and not names_steps(clause)
+
+
+def _names_none(clause: str, names_steps: NamesSteps) -> bool:
+    """Whether a clause is guidance in which not even one word selects a step."""
+    return _is_guidance(clause, names_steps) and not any(map(names_steps, clause.split()))
+
+
+def _ends_the_list(clause: str, done: Sequence[Operation], names_steps: NamesSteps) -> bool:
+    """Whether a clause is guidance, and no part of the command that `done` ends with."""
+    last = done[-1]
+    if not last.targets or not _is_guidance(clause, names_steps):
+        return False
+    words = clause.split()
+    if last.verb == "add" and (len(words) <= 2 or phrases.PATH_OR_ID.fullmatch(words[-1])):
+        return False  # The plan cannot know a source that is still to be added: "use cases.md".
+    is_rest = phrases.REST.match(last.targets[0])
+    if last.verb != "add" and not is_rest and not any(map(names_steps, last.targets)):
+        return False  # The command selects nothing, so its sentence stays whole, as guidance.
+    is_sweeping = is_rest or phrases.EVERYTHING.match(last.targets[0])
+    spares_nothing = not last.but and not any(op.targets for op in done[:-1])
+    # "Skip everything but keep saftey" must not skip everything.
+    return not (last.verb == "skip" and is_sweeping and spares_nothing)
+
+
+def _without_aside(op: Operation, names_steps: NamesSteps) -> list[Operation]:
+    """Take a reason or a remark off the last selector: "skip tests/ because they are generated"."""
+    if op.verb == "add" or not op.targets or not (found := phrases.ASIDE.fullmatch(op.targets[-1])):
+        return [op]
+    selector, remark = found["selector"], found["remark"]
+    if names_steps(op.targets[-1]) or not names_steps(selector):
+        return [op]
+    if remark and not _is_guidance(remark, names_steps):
+        return [op]
+    return [replace(op, targets=(*op.targets[:-1], selector)), Operation("guide", text=op.text)]
+
+
+def _has_condition(text: str) -> bool:
+    return bool(phrases.CONDITION.search(_bare(text)))
+
+
+def _end_of_condition(
+    line: str, clauses: Sequence[tuple[int, int]], names_steps: NamesSteps
+) -> int | None:
+    """The clause at which to cut a sentence whose condition belongs to its guidance alone.
+
+    "Skip tests/, and keep the comments where they help" skips whatever the comments do.
+    """
+    for index in range(1, len(clauses)):
+        before = line[clauses[0][0] : clauses[index - 1][1]]
+        joint = line[clauses[index - 1][1] : clauses[index][0]].strip().lower()
+        after = line[clauses[index][0] : clauses[-1][1]]
+        if _has_condition(before) and _has_condition(after):
+            continue
+        conditional = before if _has_condition(before) else after
+        main, condition, _ = phrases.CONDITION.split(_bare(conditional), maxsplit=1)
+        is_plain_cut = joint == ", and"
+        if conditional == after and is_plain_cut and not main:
+            return index
+        # A closing "if" may govern all that "and" has joined, where a "where" hardly does.
+        binds_closely = conditional == after and condition.lower().startswith("whe")
+        is_cut = is_plain_cut or (binds_closely and joint in ("and", ",", "but", ", but"))
+        if is_cut and _is_guidance(main.strip(), names_steps):
+            return index
+    return None
+
+
+def _bare(text: str) -> str:
+    """The text less quotations, and less the "until later" that is no condition."""
+    return re.sub(phrases.QUOTED + "|(?:for|until) (?:last|later)", "", text)

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from harness.core.errors import UsageError
-from harness.core.plan import Control, Operation, Plan, PlanChange, assign
-from harness.core.states import StepState
+from harness.core.plan import Assignment, Control, Operation, Plan, PlanChange, assign
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
 from harness.sources.search.query import checked_query
-from harness.steering import assigning, columns, skimming
-from harness.steering.arranging import Arranger
-from harness.steering.draft import listed
+from harness.steering import columns
+from harness.steering.assigning import MAX_CHARACTERS
+from harness.steering.draft import DraftRevision, listed
 from harness.steering.phrases import QUESTION_ID
 from harness.steering.selectors import Selector
 from harness.steering.situation import Intake, Situation
@@ -31,18 +30,20 @@ def merge(
     operations: Sequence[Operation], situation: Situation, instruction: int, *, dry: bool = False
 ) -> Merged:
     """Work out what the operations change. With `dry`, the note says what would happen."""
-    merger = _Merger(situation, instruction, dry)
-    for is_assigned, run in groupby(operations, merger.adds_assigned):
+    draft = _Merge(situation, instruction, dry)
+    for is_assigned, run in groupby(operations, draft.adds_assigned):
         if is_assigned:
-            merger.add_assigned([operation.text for operation in run])
+            draft.add_assigned([operation.text for operation in run])
         else:
             for operation in run:
-                merger.apply(operation)
-    note = "; ".join(merger.notes) or "nothing to change"
-    return Merged(tuple(merger.changes), merger.plan, tuple(merger.added), merger.control, note)
+                draft.apply(operation)
+    note = "; ".join(draft.notes) or "nothing to change"
+    return Merged(tuple(draft.changes), draft.plan, tuple(draft.added), draft.control, note)
 
 
-class _Merger(Arranger):
+class _Merge(DraftRevision):
+    """Applies each operation to the draft, and keeps the steps that they add."""
+
     def __init__(self, situation: Situation, instruction: int, dry: bool) -> None:
         super().__init__(situation, instruction, dry)
         self.added: list[Step] = []
@@ -63,12 +64,11 @@ class _Merger(Arranger):
             case "ask" if not self.plan.questions:
                 self.guide(f"ask {op.text}")  # A task has no questions.
             case "ask":
-                if columns.ask(self, op.text):
-                    skimming.tell_price(self, op.text)
+                columns.ask(self, op.text)
             case "skim" | "unskim" if not self.plan.questions:
                 self.guide(op.text)
             case "skim":
-                skimming.skim(self, op.targets)
+                columns.skim(self, op.targets)
             case "unask":
                 columns.drop(self, op.text)
             case "drop":
@@ -124,7 +124,7 @@ class _Merger(Arranger):
         phrase = " ".join(op.targets)
         if op.verb == "unskim":
             if chosen := self.select(replace(op, targets=rows or ("all",))):
-                skimming.read_in_full(self, ids, [self.steps[id] for id in chosen])
+                columns.read_in_full(self, ids, [self.steps[id] for id in chosen])
         elif not any(columns.find(self, id) for id in ids) and self.selector.match(phrase):
             self.apply(replace(op, verb="redo", targets=(phrase,)))
         elif chosen := self.select(replace(op, targets=rows or ("all",))):
@@ -138,7 +138,7 @@ class _Merger(Arranger):
                 self.guide(op.text)
         fresh = [s for name in names for s in self.situation.found[name] if s.id not in self.steps]
         steps = {step.id: step for step in fresh}
-        self.take_in(steps)
+        self.add_steps(steps)
         named_before = set(self.plan.names) if op.verb == "refresh" else set()
         self.change("add", steps, names=tuple(n for n in names if n not in named_before))
         self.report("add", list(steps))
@@ -160,7 +160,7 @@ class _Merger(Arranger):
 
     def add_works(self, intake: Intake, origin: str) -> None:
         steps = {step.id: step for step in intake.added}
-        self.take_in(steps)
+        self.add_steps(steps)
         self.change("add", steps)
         self.report("add", list(steps), f" from {origin}")
         self.notes += intake.remarks(origin)
@@ -176,12 +176,11 @@ class _Merger(Arranger):
             self.say("search", f"for “{query}”")
 
     def redo_improved(self, ids: Sequence[str]) -> None:
-        finished = (StepState.DONE, StepState.FAILED)
-        ids = [id for id in dict.fromkeys(ids) if self.steps[id].state in finished]
+        ids = [id for id in dict.fromkeys(ids) if self.steps[id].state.finished]
         self.change("redo", ids)
         self.report("redo", ids, " with more to read")
 
-    def take_in(self, steps: Mapping[str, Step]) -> None:
+    def add_steps(self, steps: Mapping[str, Step]) -> None:
         self.added += steps.values()
         self.steps = {**self.steps, **steps}
         self.selector = Selector.over(list(self.steps.values()), self.situation.looked_up)
@@ -199,7 +198,7 @@ class _Merger(Arranger):
             self.notes.append(f"in the plan already: {listed(waiting)}")
         self.unskip(known)
         fresh = {step.id: step for step in wanted if step.id not in self.steps}
-        self.take_in(fresh)
+        self.add_steps(fresh)
         self.change("add", fresh)
         self.record(*(assign(step.id, wanted[step]) for step in fresh.values()))
         self.report("add", list(fresh))
@@ -207,7 +206,7 @@ class _Merger(Arranger):
     def reword_step(self, op: Operation) -> None:
         ids = self.selector.match(op.targets[0]) & self.plan.assignments.keys()
         if ids:
-            assigning.reword(self, self.steps[ids.pop()], op.text)
+            _reword_assigned(self, self.steps[ids.pop()], op.text)
         else:
             self.notes.append(f"{op.targets[0]} has no words of its own")
             self.guide(f"reword {op.targets[0]}: {op.text}")
@@ -219,3 +218,24 @@ class _Merger(Arranger):
         if ids := [id for id in dict.fromkeys(ids) if id != op.text]:
             self.change("move", ids, op.text)
             self.report("move", [id for id in ids if id in op.targets])
+
+
+def _reword_assigned(draft: DraftRevision, step: Step, line: str) -> None:
+    """Give new words to a step that has some, unless work under the old ones is under way."""
+    was, given = draft.plan.assignments[step.id], Assignment.from_line(line)
+    words = given.words
+    if given.file not in ("", was.file):
+        draft.notes.append(f"{step.id} is unchanged: for another file, skip it and add a step")
+        return
+    if not 0 < len(words) <= MAX_CHARACTERS:
+        wanted = f"its new words, in at most {MAX_CHARACTERS:,} characters"
+        draft.notes.append(f"{step.id} is unchanged: give {wanted}, as in `reword {step.id}: TEXT`")
+        return
+    if step.begun:
+        draft.notes.append(f"{step.id} is unchanged, since it has started; guidance reaches it")
+        return
+    assignment = replace(was, words=words)
+    draft.record(assign(step.id, assignment))
+    draft.say("reword", f"{step.id}: “{one_line(words, 80)}”")
+    if step.state.finished:
+        draft.notes[-1] += f" (it has finished; `redo {step.id}` repeats it under these words)"

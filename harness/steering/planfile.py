@@ -1,7 +1,7 @@
 """plan.md: writing the plan for a person, and reading their edits back as operations."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.plan import Assignment, Operation, Plan, Revision, fold
@@ -10,7 +10,6 @@ from harness.journal import queue, steps, turns
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.steps import Step
-from harness.steering.planlines import escape, reader
 
 _HELP = """\
 <!-- Edit and save this file to steer the run. Delete a step's line to skip it, move lines to
@@ -25,6 +24,19 @@ _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
 _PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
+# Each match ends where a backslash belongs, and takes in those that are there already.
+_BEFORE_MARKUP = re.compile(
+    r"""
+      (?<!\\) \\* (?= <[A-Za-z/!?] | <[^\s<]*@ | &\#?\w+; )     # a tag, an address, an entity
+    | -- \\* (?= > )                                            # the end of a comment
+    | \] \\* (?= \( )                                           # a link or an image
+    | ^ \\* (?= [-+*_\#]+(?:\ |$) | > | ``` | ~~~ )             # a list, heading, quote or fence
+    | ^ \\* (?= \[[\ xX]\] | \[.*\]: )                          # a checkbox, a link's definition
+    | ^ \d+ \\* (?= [.)](?:\ |$) )                              # a numbered list
+    """,
+    re.VERBOSE,
+)
+_ZERO_WIDTH = "\u200b"
 _SUMMARY_CHARACTERS = 200
 _MAX_MOVES = 10
 
@@ -139,7 +151,7 @@ def _parse(text: str) -> _Edited:
 
 
 def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
-    read = reader([base.goal, *base.guidance, *(question.text for question in base.questions)])
+    read = _reader([base.goal, *base.guidance, *(question.text for question in base.questions)])
     quoted = edited.sections.get("goal", [])
     goal = read(" ".join(line.removeprefix(">").strip() for _, line in quoted))
     new_goal = bool(goal) and goal != visible_line(base.goal)
@@ -186,7 +198,7 @@ def _steps(edited: _Edited, base: Plan) -> Iterator[Operation]:
     known = {int(id[1:]): id for id in base.order}
     ids = set(base.order)
     lines = [(number, *_id_and_words(line, known)) for number, line in edited.sections["steps"]]
-    read = reader(own.line for own in base.assignments.values())
+    read = _reader(own.line for own in base.assignments.values())
     lines = [(number, id, read(words)) for number, id, words in lines]
     as_it_was = {(id, visible_line(own.line)) for id, own in base.assignments.items()}
     unchanged = {id for _, id, words in lines if (id, words) in as_it_was}
@@ -229,3 +241,38 @@ def _moves(before: Sequence[str], after: Sequence[str]) -> Iterator[Operation]:
         spans = [(spans[0][0], spans[-1][1])]
     for start, end in spans:
         yield Operation("move", tuple(after[start:end]), after[start - 1] if start else "")
+
+
+def escape(text: str) -> str:
+    """Make text one line in which nothing is live in a viewer, and that reads back the same.
+
+    People edit the file, so only what could be HTML, a link or a block of its own gets a backslash.
+    Code spans are not spared, since a stray backtick before one would open it.
+    """
+    return _BEFORE_MARKUP.sub(_escaped, visible_line(text))
+
+
+def _reader(texts: Iterable[str]) -> Callable[[str], str]:
+    """Return a function that undoes `escape`.
+
+    A line that is one of the plan's `texts`, but for escapes or zero-width spaces, is no edit.
+    """
+    lines = [visible_line(text) for text in texts]
+    known = {line.replace(_ZERO_WIDTH, ""): line for line in lines}
+    known |= {escape(line).replace(_ZERO_WIDTH, ""): line for line in lines}
+    return lambda line: known.get(line.replace(_ZERO_WIDTH, "")) or _unescape(line)
+
+
+def _unescape(line: str) -> str:
+    return _BEFORE_MARKUP.sub(_unescaped, line)
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return found[0] + "\\" * (found[0].count("\\") + 1)
+
+
+def _unescaped(found: re.Match[str]) -> str:
+    slashes = found[0].count("\\")
+    if slashes % 2 == 0:  # `escape` leaves an odd number, so a person typed these.
+        return found[0]
+    return found[0].rstrip("\\") + "\\" * (slashes // 2)

@@ -1,4 +1,4 @@
-"""Bringing records files into the plan: when a run is made, by an instruction, or afresh."""
+"""Bringing works into the plan, from records files and searches. A work gets one step."""
 
 import hashlib
 from collections import Counter
@@ -6,17 +6,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.core.documents import Work
+from harness.core.documents import KnownWorks, Work
 from harness.core.errors import UsageError
+from harness.core.text import one_line
 from harness.journal import audit, literature, steps
 from harness.journal.database import Db, to_json
-from harness.journal.literature import RecordsFile
+from harness.journal.literature import Duplicate, RecordsFile
 from harness.journal.steps import Step
 from harness.sources.find import is_url
 from harness.sources.references import own
 from harness.sources.references.exports import Export, read_exports
+from harness.steering.lookup import step_id
 from harness.steering.situation import Intake
-from harness.steering.works import Shelf
+
+_TITLE_LIMIT = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +32,77 @@ class Loaded:
     exports: Mapping[str, Sequence[Export]] = field(default_factory=dict)
     refused: Mapping[str, str] = field(default_factory=dict)
     described: Mapping[str, Work] = field(default_factory=dict)
+
+
+class _Works:
+    """The steps and works of a run, while more are being added within one transaction.
+
+    `improved` has the steps that had no full text, and now have something new to read.
+    """
+
+    def __init__(self, db: Db, unsaved: Sequence[Step] = ()) -> None:
+        self._db = db
+        planned = {step.id: step for step in (*steps.in_plan_order(db), *unsaved)}
+        self._count = len(planned)
+        self._readers = {step.source: step.id for step in planned.values()}  # by file or address
+        self._works: dict[str, Work] = {}
+        self._namesakes: dict[str, int] = {}
+        self._known = KnownWorks()
+        for step, work in literature.works_by_step(db).items():
+            self._index(step, work)
+        self.added: list[Step] = []
+        self.improved: list[str] = []
+        self.duplicates = 0
+
+    def take(self, work: Work) -> tuple[str, bool]:
+        """Return the step that reads this work, and whether that step is new."""
+        if match := self._known.match(work) or self._same_file(work):
+            step, same = match
+            literature.add_duplicate(self._db, Duplicate(step, work.title, work.origin, same))
+            self.duplicates += 1
+            self.update(step, work, overrule=False)
+            return step, False
+        self._count += 1
+        title = one_line(work.title, _TITLE_LIMIT)
+        new = Step(step_id(self._count), self._unused(work.short_name), title or work.short_name)
+        self.added.append(new)
+        self._readers[new.source] = new.id
+        self._store(new.id, work)
+        return new.id, True
+
+    def update(self, step: str, work: Work, *, overrule: bool) -> None:
+        """Add a record to what is known of a step's work. With `overrule`, the record wins."""
+        old = self._works.get(step, Work())
+        if not old.origin:  # A person named its file, and a record knows more than a file does.
+            new = replace(work.completed_by(old), origin="", full_text=())
+        else:
+            new = work.completed_by(old) if overrule else old.completed_by(work)
+            if not old.full_text and (new.full_text or new.abstract != old.abstract):
+                self.improved.append(step)
+        if new != old:
+            self._store(step, new)
+
+    def _same_file(self, work: Work) -> tuple[str, str] | None:
+        """The step that reads this work's full text already."""
+        step = self._readers.get(work.full_text[0]) if work.full_text else None
+        return (step, "file") if step else None
+
+    def _store(self, step: str, work: Work) -> None:
+        self._index(step, work)
+        literature.store_work(self._db, step, work)
+
+    def _index(self, step: str, work: Work) -> None:
+        self._works[step] = work
+        self._known.add(step, work)
+        if work.full_text:
+            self._readers.setdefault(work.full_text[0], step)
+
+    def _unused(self, name: str) -> str:
+        unused = name
+        while unused in self._readers:
+            self._namesakes[name] = self._namesakes.get(name, 1) + 1
+            unused = f"{name} ({self._namesakes[name]})"
+        return unused
 
 
 def undescribed(db: Db) -> list[Step]:
@@ -54,28 +128,36 @@ def with_described(loaded: Loaded, unread: Sequence[Step], root: Path) -> Loaded
 
 
 def take(db: Db, loaded: Loaded, unsaved: Sequence[Step]) -> dict[str, Intake]:
-    """Store the works, and say what each name comes to. The caller inserts the new steps."""
+    """Store the works, and return what each name has brought. The caller inserts the new steps."""
     if not loaded.exports and not loaded.refused:
         return {}
     for step, work in loaded.described.items():
         literature.describe(db, step, work)
-    shelf, files = Shelf(db, unsaved), literature.records_files(db)
+    works, files = _Works(db, unsaved), literature.records_files(db)
     intakes = {name: Intake(problem=problem) for name, problem in loaded.refused.items()}
     for name, exports in loaded.exports.items():
-        added, improved, duplicates = len(shelf.added), len(shelf.improved), shelf.duplicates
+        added, improved, duplicates = len(works.added), len(works.improved), works.duplicates
         for export in exports:
-            files[export.name] = _take_export(db, shelf, export, files.get(export.name))
+            files[export.name] = _take_export(db, works, export, files.get(export.name))
         intakes[name] = Intake(
-            added=shelf.added[added:],
-            improved=shelf.improved[improved:],
-            duplicates=shelf.duplicates - duplicates,
+            added=works.added[added:],
+            improved=works.improved[improved:],
+            duplicates=works.duplicates - duplicates,
             broken=[entry for export in exports for entry in export.broken],
         )
     literature.store_records_files(db, files)
     return intakes
 
 
-def _take_export(db: Db, shelf: Shelf, export: Export, before: RecordsFile | None) -> RecordsFile:
+def take_results(db: Db) -> Intake:
+    """Store the works that searches have found. The caller must insert the new steps."""
+    works = _Works(db)
+    for work in literature.take_unplanned(db):
+        works.take(work)
+    return Intake(works.added, works.improved, works.duplicates)
+
+
+def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | None) -> RecordsFile:
     """An entry that was in the file before is no duplicate of itself: it updates its step."""
     effects = [{"kind": "read", "path": export.name}]
     audit.record(db, None, "records", effects, "allow", [], "named by a person")
@@ -86,10 +168,10 @@ def _take_export(db: Db, shelf: Shelf, export: Export, before: RecordsFile | Non
         alike[mark] += 1
         key = f"{mark}/{alike[mark]}"
         if key not in seen:
-            seen[key] = shelf.take(work)
+            seen[key] = works.take(work)
         else:
             step, is_own = seen[key]
-            shelf.update(step, work, overrule=is_own)
+            works.update(step, work, overrule=is_own)
     return RecordsFile(len(export.works), export.broken, export.missing, seen)
 
 

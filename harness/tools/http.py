@@ -67,7 +67,7 @@ class Http(Tool[HttpArguments]):
 
     async def run(self, args: HttpArguments, action: Action, context: Context) -> Result:
         request = _request(args, context.operation)
-        if problem := system.problem():
+        if problem := system.proxy_problem():
             raise ToolError(problem)
         earlier = ""
         async with httpx2.AsyncClient(verify=await asyncio.to_thread(_ssl_context)) as client:
@@ -165,7 +165,7 @@ async def _exchange(
         async with asyncio.timeout_at(deadline):
             response = await client.send(request, stream=True)
     except _NOT_SENT as error:
-        where = request.url.host + system.route(str(request.url))
+        where = request.url.host + system.proxy_route(str(request.url))
         raise ToolError(f"cannot connect to {where}: {_cause(error)}") from error
     except TimeoutError:
         raise failure(f"the request was sent, and no answer came in {limit:g} s") from None

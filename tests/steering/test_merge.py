@@ -15,7 +15,7 @@ from harness.steering.situation import Situation
 
 thorough = settings(max_examples=150)
 STEPS = [
-    Step("S01", "docs/ops/pump.md", "Pump log", ("ops",), StepState.DONE, asked=1),
+    Step("S01", "docs/ops/pump.md", "Pump log", ("ops",), StepState.DONE),
     Step("S02", "docs/ops/valve.pdf", "Valve check", ("safety",)),
     Step("S03", "docs/ads/spring.md", "Spring campaign", ("marketing",)),
     Step("S04", "docs/ads/a [1].md", "安全演练", ("safety",)),

@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from harness.core.plan import Operation, PlanChange, Revision, fold
 from harness.steering import planfile
-from harness.steering.planlines import escape
+from harness.steering.planfile import escape
 
 PIECES = [*"\\<>[]()!`#-*+_&;:@. a1", "<b>", "<!--", "-->", "](", "[x] ", "```", "&lt;", "1. "]
 markup = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
