@@ -3,15 +3,17 @@
 import re
 import unicodedata
 from bisect import bisect_right
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Literal, Self
 from urllib.parse import quote, unquote
 
 from harness.core.errors import CockpitError
 
-BY_OCR = "by OCR"  # ends the locator of text that was read from a picture
+Spans = tuple[tuple[int, int], ...]
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
-ABSTRACT_ONLY = "abstract only"  # begins the gaps of a work whose full text was not to be had
+ABSTRACT_ONLY = "abstract only"
+BY_OCR = "by OCR"
+
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
 _LONGEST_NAME = 50
@@ -37,12 +39,15 @@ class Document:
     `marks` are (offset, locator) pairs in order, such as (0, "page 1"). Without marks the text has
     the lines of the original, and a place is named by its line. `body` is where the content starts,
     past any front matter. `gaps` says what could not be read: "2 of 9 pages have no text".
+    `scanned` are the spans that OCR read. It is `abstract_only` if a work's full text was missing.
     """
 
     text: str
     marks: tuple[tuple[int, str], ...] = ()
     body: int = 0
     gaps: str = ""
+    scanned: Spans = field(default=(), kw_only=True)
+    abstract_only: bool = field(default=False, kw_only=True)
 
     def locate(self, offset: int) -> str:
         if not self.marks:
@@ -85,7 +90,7 @@ class Work:
 
     def completed_by(self, other: Self) -> Self:
         """This work, with what only the other record of it says. Its origin stays."""
-        lacking = [field.name for field in fields(self) if not getattr(self, field.name)]
+        lacking = [each.name for each in fields(self) if not getattr(self, each.name)]
         return replace(
             replace(self, **{name: getattr(other, name) for name in lacking}),
             kind=other.kind if self.kind == "other" else self.kind,

@@ -1,4 +1,4 @@
-"""A person's word on the table: corrections of cells, and exclusions of rows.
+"""People's corrections of the table's cells, and their exclusions of rows.
 
 Nothing here is ever changed or removed. The latest entry for a cell or a row is the one in force.
 """
@@ -76,7 +76,7 @@ def exclusions(db: Db) -> dict[str, str]:
 
 
 def included(db: Db, step: str | None = None) -> set[str]:
-    """The rows, or that one, on which a person's latest word is `include`."""
+    """The rows, or that one, for which a person's latest entry is `include`."""
     rows = db.execute(
         "SELECT step FROM corrections WHERE verb = 'include' AND id IN (SELECT max(id) FROM"
         f" corrections WHERE question = '' {'AND step = :step' if step else ''} GROUP BY step)",

@@ -6,10 +6,11 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from operator import attrgetter
+from itertools import groupby
+from operator import attrgetter, itemgetter
 from typing import Any, Literal
 
-from harness.core.documents import Document
+from harness.core.documents import Document, Spans
 from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt
@@ -81,6 +82,7 @@ class Reading:
     document: str
     answer: Answer
     gaps: str
+    abstract_only: bool
 
     @property
     def models(self) -> list[str]:
@@ -98,13 +100,26 @@ def store_document(db: Db, hash: str, document: Document) -> None:
         "INSERT OR IGNORE INTO documents VALUES (?, ?, ?, ?, ?)",
         (hash, to_json(document.marks), document.body, document.gaps, document.text),
     )
+    if document.abstract_only:
+        db.execute("INSERT OR IGNORE INTO abstracts VALUES (?)", (hash,))
+    db.executemany(
+        "INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", ((hash, *span) for span in document.scanned)
+    )
 
 
 def document(db: Db, hash: str) -> Document:
+    """Load a text to search or quote. How it was got is in `scans` and in its `Reading`."""
     marks, body, gaps, text = db.execute(
         "SELECT marks, body, gaps, text FROM documents WHERE hash = ?", (hash,)
     ).fetchone()
     return Document(text, () if marks == "[]" else tuple(map(tuple, json.loads(marks))), body, gaps)
+
+
+def scans(db: Db, step: str | None = None) -> dict[str, Spans]:
+    """The spans that OCR read, by document, in every version of one step's source or of all."""
+    own = "WHERE document IN (SELECT document FROM attempts WHERE step = ?)" if step else ""
+    rows = db.execute(f"SELECT * FROM scans {own} ORDER BY document", (step,) if step else ())
+    return {hash: tuple(row[1:] for row in spans) for hash, spans in groupby(rows, itemgetter(0))}
 
 
 def excerpt(db: Db, hash: str, start: int, end: int) -> str:
@@ -157,6 +172,7 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
     cursor = db.execute(
         "SELECT answers.step, source, revision, model, source_hash, document, question, answer,"
         " rejected, rejected_quotes, skimmed, attempt,"
+        " document IN abstracts AS abstract_only,"
         " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
         " JOIN attempts ON attempts.step = answers.step AND number = attempt"
         " JOIN steps ON id = answers.step"
@@ -187,6 +203,7 @@ def _reading(row: sqlite3.Row) -> Reading:
             row["question"], (), row["answer"], row["rejected"], rejected, bool(row["skimmed"])
         ),
         gaps=row["gaps"],
+        abstract_only=bool(row["abstract_only"]),
     )
 
 

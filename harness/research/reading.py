@@ -276,10 +276,9 @@ class Reader:
 
 
 def _abstract(work: Work, gaps: str) -> Document:
-    if not work.title:
-        return Document(work.abstract, ((0, "abstract"),), gaps=gaps)
-    opening = f"{work.title}\n\n"
-    return Document(opening + work.abstract, ((0, "title"), (len(opening), "abstract")), gaps=gaps)
+    opening = f"{work.title}\n\n" if work.title else ""
+    marks = ((0, "title"), (len(opening), "abstract")) if opening else ((0, "abstract"),)
+    return Document(opening + work.abstract, marks, gaps=gaps, abstract_only=True)
 
 
 def _require(decision: Decision) -> Decision:

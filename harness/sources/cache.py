@@ -13,7 +13,7 @@ from harness.core.documents import Document
 from harness.core.folder import cache_folder
 
 # Raise this whenever a reader's output changes.
-READER_VERSION = 7
+READER_VERSION = 8
 # A new version of one of these may read differently.
 _LIBRARIES = (
     "chardet",
@@ -46,16 +46,17 @@ def _load(entry: Path) -> Document | None:
     try:
         # zlib's checksum is what notices a damaged entry.
         fields, _, text = zlib.decompress(entry.read_bytes()).partition(b"\n")
-        marks, body, gaps = json.loads(fields)
+        marks, body, gaps, scanned = json.loads(fields)
         with suppress(OSError):
             os.utime(entry)  # `trim` removes the entries that were used longest ago.
-        return Document(text.decode(), tuple(map(tuple, marks)), body, gaps)
+        marks, scanned = tuple(map(tuple, marks)), tuple(map(tuple, scanned))
+        return Document(text.decode(), marks, body, gaps, scanned=scanned)
     except (OSError, ValueError, TypeError, zlib.error):
         return None
 
 
 def store(entry: Path, document: Document) -> None:
-    fields = json.dumps([document.marks, document.body, document.gaps])
+    fields = json.dumps([document.marks, document.body, document.gaps, document.scanned])
     content = zlib.compress(f"{fields}\n{document.text}".encode(), 1)
     with suppress(OSError):
         entry.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -39,6 +39,7 @@ def assemble(extract: Extract, read: Sequence[Document | Unreadable]) -> Documen
     """Put each part's text in its place, and name in the gaps those that could not be read."""
     pieces: list[str] = []
     marks: list[tuple[int, str]] = []
+    scanned: list[tuple[int, int]] = []
     length = taken = 0
     outer = _marks(extract)
 
@@ -59,12 +60,15 @@ def assemble(extract: Extract, read: Sequence[Document | Unreadable]) -> Documen
     for part, result in zip(extract.parts, read, strict=True):
         add_outer(part.offset)
         if isinstance(result, Document):
+            if result.text.strip():
+                scanned += ((length + start, length + end) for start, end in result.scanned)
             own = _marks(result)
             add(
                 result.text, [(at, ", ".join(filter(None, (part.place, name)))) for at, name in own]
             )
     add_outer(len(extract.text))
-    return Document("".join(pieces).removesuffix("\n\n"), tuple(marks), gaps=_gaps(extract, read))
+    text = "".join(pieces).removesuffix("\n\n")
+    return Document(text, tuple(marks), gaps=_gaps(extract, read), scanned=tuple(scanned))
 
 
 def _marks(document: Document) -> Sequence[tuple[int, str]]:

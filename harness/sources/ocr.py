@@ -46,8 +46,8 @@ def read_picture(data: bytes, language: str) -> Document:
     pages = _recognise(data, language).removesuffix("\f").split("\f")
     document = reflow(pages)
     if len(pages) == 1:
-        return Document(document.text, ((0, BY_OCR),))
-    return Document(document.text, tuple((at, f"{page}, {BY_OCR}") for at, page in document.marks))
+        return _scanned(document.text, ((0, BY_OCR),))
+    return _scanned(document.text, tuple((at, f"{page}, {BY_OCR}") for at, page in document.marks))
 
 
 def read_page(pdf: bytes, page: int, language: str) -> Document:
@@ -63,7 +63,11 @@ def read_page(pdf: bytes, page: int, language: str) -> Document:
         rows = (pixels[at : at + bitmap.width] for at in range(0, len(pixels), bitmap.stride))
         picture = b"P5 %d %d 255\n" % (bitmap.width, bitmap.height) + b"".join(rows)
     text = _recognise(picture, language, "--dpi", str(max(round(scale * 72), 70)))
-    return Document(reflow([text]).text, ((0, BY_OCR),))
+    return _scanned(reflow([text]).text, ((0, BY_OCR),))
+
+
+def _scanned(text: str, marks: tuple[tuple[int, str], ...]) -> Document:
+    return Document(text, marks, scanned=((0, len(text)),))
 
 
 def _recognise(picture: bytes, language: str, *options: str) -> str:

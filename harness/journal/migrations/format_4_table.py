@@ -1,7 +1,8 @@
-"""Format 4: findings are stored once, and rankings and the written report have tables."""
+"""Format 4: findings stored once, and tables for rankings, the report, abstracts and scans."""
 
 import json
 import sqlite3
+from itertools import pairwise
 from typing import Any
 
 _TABLES = """
@@ -28,6 +29,14 @@ CREATE TABLE published (
     report_hash TEXT NOT NULL, findings_hash TEXT NOT NULL, layout INTEGER NOT NULL,
     last_correction INTEGER NOT NULL, taught TEXT NOT NULL, followups INTEGER NOT NULL
 );
+
+-- The documents that are only a work's abstract, and the spans of documents that OCR read.
+CREATE TABLE abstracts (document TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE scans (
+    document TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
+    PRIMARY KEY (document, start)
+) WITHOUT ROWID;
+INSERT INTO abstracts SELECT hash FROM documents WHERE gaps GLOB 'abstract only*';
 """
 
 # The old table had no attempts: its rows were those of the latest answer that was `ranked`.
@@ -99,11 +108,21 @@ def _convert_published(db: sqlite3.Connection) -> None:
         db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?)", row)
 
 
+def _find_scans(db: sqlite3.Connection) -> None:
+    """Text that OCR read was known by the end of its locator."""
+    scanned = db.execute("SELECT hash, marks, text FROM documents WHERE instr(marks, 'by OCR')")
+    for hash, marks, text in scanned:
+        for (start, locator), (end, _) in pairwise([*json.loads(marks), (len(text), "")]):
+            if locator.endswith("by OCR") and start < end:
+                db.execute("INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", (hash, start, end))
+
+
 STEPS = (
     _TABLES,
     _MOVE_RANKED_FINDINGS,
     _move_unranked_findings,
     _convert_rankings,
     _convert_published,
+    _find_scans,
     _DROP_THE_COPIES,
 )

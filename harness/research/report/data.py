@@ -64,6 +64,11 @@ class Report:
         return found | followups.passages(self.followups)
 
     @cached_property
+    def abstracts(self) -> set[str]:
+        """The steps that had only their work's abstract to read."""
+        return {reading.step for reading in self.evidence.readings if reading.abstract_only}
+
+    @cached_property
     def folder(self) -> str:
         """The folder that holds all the files, which is named once and left off their names."""
         files = [row.step.source for row in self.grid.rows if not is_url(row.step.source)]

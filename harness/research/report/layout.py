@@ -302,8 +302,8 @@ def _entry(report: Report, reference: Reference) -> Line:
     source = [reference.step]
     if reference.adds_name and reference.name not in f"{head} {rest}":
         source.append(reference.name)
-    if gaps := report.gaps.get(reference.step):
-        source.append(ABSTRACT_ONLY if gaps.startswith(ABSTRACT_ONLY) else "read in part")
+    if reference.step in report.gaps:
+        source.append(ABSTRACT_ONLY if reference.step in report.abstracts else "read in part")
     return Strong(head), f". {rest} " if rest else " ", Faint(f"({', '.join(source)})")
 
 

@@ -14,7 +14,6 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from harness.core.documents import ABSTRACT_ONLY
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, StepState
 from harness.core.text import count, one_line
@@ -95,9 +94,9 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
 def originals(db: Db, root: Path, inspection: Inspection) -> Iterator[str]:
     """The files that are no longer what was read. URLs are not fetched again."""
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
-    gaps = {r.step: r.gaps for r in evidence.readings(db)} if listed else {}
+    abstracts = {r.step: r.abstract_only for r in evidence.readings(db)} if listed else {}
     for step in steps.in_plan_order(db):
-        if step.id not in hashes or gaps.get(step.id, "").startswith(ABSTRACT_ONLY):
+        if step.id not in hashes or abstracts.get(step.id):
             continue
         work = listed.get(step.id)
         places = work.full_text if work and work.origin else (step.source,)

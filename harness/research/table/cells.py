@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Self
 
-from harness.core.documents import ABSTRACT_ONLY, BY_OCR
+from harness.core.documents import ABSTRACT_ONLY, BY_OCR, Spans
 from harness.core.questions import Question
 from harness.core.text import one_line
 from harness.journal.corrections import Correction
@@ -54,7 +54,7 @@ class Cell:
     that a reviewer may pick. `rejected` are a model's quotes that were not in the source.
     `source_changed` and `question_changed` say what is no longer as it was at the `correction`.
     `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
-    the passages that ranked best.
+    the passages that ranked best. If it is `by_ocr`, its best quote may hold wrong letters.
     """
 
     state: CellState
@@ -69,6 +69,8 @@ class Cell:
     question_changed: bool = False
     gaps: str = ""
     skimmed: bool = False
+    abstract_only: bool = False
+    by_ocr: bool = False
 
     @property
     def reviewed(self) -> bool:
@@ -89,15 +91,6 @@ class Cell:
     def support(self) -> tuple[Finding, ...]:
         """The quotes that confirming it confirms. Of mere matches, that is only the best."""
         return self.findings[:1] if self.only_searched and not self.values else self.findings
-
-    @property
-    def abstract_only(self) -> bool:
-        return self.gaps.startswith(ABSTRACT_ONLY)
-
-    @property
-    def by_ocr(self) -> bool:
-        """Whether its best quote was read from a picture, and so may hold wrong letters."""
-        return bool(self.findings) and self.findings[0].locator.endswith(BY_OCR)
 
     def lacks_value(self, question: Question) -> bool:
         """Whether it has only a passage, where the question asks for a type of value."""
@@ -195,7 +188,9 @@ def from_reading(question: Question, reading: Reading | None, findings: Sequence
     if reading is None:
         return Cell(CellState.NOT_READ)
     cell = _by_model(question, reading, findings) if reading.model else _offline(question, findings)
-    return replace(cell, gaps=reading.gaps) if reading.gaps else cell
+    if reading.gaps:
+        return replace(cell, gaps=reading.gaps, abstract_only=reading.abstract_only)
+    return cell
 
 
 def _offline(question: Question, findings: Sequence[Finding]) -> Cell:
@@ -242,6 +237,7 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
         rejected=cell.rejected,
         correction=correction,
         gaps=cell.gaps,
+        abstract_only=cell.abstract_only,
         question_changed=correction.wording != question.text,
         source_changed=correction.source_hash not in ("", source_hash),
     ).with_values(correction.values)
@@ -337,12 +333,17 @@ def _unanswered(cell: Cell) -> str:
     return "a matching passage" if cell.only_searched else "passages found"
 
 
+def _is_scanned(finding: Finding, scans: Mapping[str, Spans]) -> bool:
+    return any(start <= finding.start < end for start, end in scans.get(finding.document, ()))
+
+
 def build(
     questions: tuple[Question, ...],
     steps: Sequence[Step],
     readings: Iterable[Reading],
     findings: Iterable[Finding],
     corrections: Mapping[tuple[str, str], Correction],
+    scans: Mapping[str, Spans],
 ) -> Grid:
     """Make the table from what the sources said, with each correction in its cell's place."""
     read = {(reading.step, reading.answer.question): reading for reading in readings}
@@ -363,6 +364,8 @@ def build(
         made = from_reading(question, read.get(key), found.get(key, ()))
         if correction := corrections.get(key):
             made = corrected(made, question, correction, hashes.get(step.id, ""))
+        if made.findings and _is_scanned(made.findings[0], scans):
+            made = replace(made, by_ocr=True)
         if made.by == "person":
             return made
         values = [spellings.setdefault((question.id, v.casefold()), v) for v in made.values]

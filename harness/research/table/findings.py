@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
-from harness.core.documents import Document
+from harness.core.documents import Document, Spans
 from harness.core.plan import Plan, fold
 from harness.core.questions import Question
 from harness.journal import corrections, evidence, queue, rankings
@@ -36,6 +36,7 @@ class Evidence:
     hashes: Mapping[str, str]
     corrections: Mapping[tuple[str, str], Correction]
     last_correction: int
+    scans: Mapping[str, Spans]
     taught: Mapping[str, int] = field(default_factory=dict)
 
     @cached_property
@@ -69,7 +70,9 @@ class Evidence:
         return [finding for finding in self.findings if finding.question == question.id]
 
     def table(self, steps: Sequence[Step]) -> Grid:
-        return cells.build(self.plan.questions, steps, self.readings, self.ranked, self.corrections)
+        return cells.build(
+            self.plan.questions, steps, self.readings, self.ranked, self.corrections, self.scans
+        )
 
 
 def as_it_stands(db: Db, step: str | None = None) -> Evidence:
@@ -79,9 +82,15 @@ def as_it_stands(db: Db, step: str | None = None) -> Evidence:
     """
     plan = queue.plan(db)
     readings = evidence.readings(db, step, plan=plan)
-    ranked = evidence.findings(db, readings)
-    given = corrections.in_force(db, step)
-    return Evidence(plan, readings, _best_first(ranked), {}, given, corrections.last_id(db))
+    return Evidence(
+        plan=plan,
+        readings=readings,
+        ranked=_best_first(evidence.findings(db, readings)),
+        hashes={},
+        corrections=corrections.in_force(db, step),
+        last_correction=corrections.last_id(db),
+        scans=evidence.scans(db, step),
+    )
 
 
 def collect(db: Db) -> Evidence:

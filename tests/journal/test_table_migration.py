@@ -1,0 +1,78 @@
+"""What format 4 makes of an earlier format's findings, rankings and report."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import Run
+
+STORED = Path(__file__).parents[1]
+RESEARCH = ["format_1/research", "format_1/model", "format_2/table", "format_3/review"]
+
+
+@pytest.fixture
+def stored(project):
+    """Copy a stored project here, change its database as it is, and open its run."""
+
+    def restore(name, script=""):
+        shutil.copytree(STORED / name, project, dirs_exist_ok=True)
+        with closing(sqlite3.connect(project / "run/cockpit.db")) as db:
+            db.executescript(script)
+        return Run.open("run")
+
+    return restore
+
+
+@pytest.mark.parametrize("name", RESEARCH)
+def test_the_ranked_findings_keep_their_order_and_scores(stored, name):
+    with stored(name) as run:
+        then = [json.loads(line) for line in run.folder.findings.read_text().splitlines()]
+        now = [json.loads(line) for line in run.report("jsonl").splitlines()]
+    assert then
+    assert [{key: row[key] for key in then[0]} for row in now] == then
+
+
+@pytest.mark.parametrize("name", RESEARCH)
+def test_an_edit_of_the_stored_report_is_named(stored, name):
+    with stored(name) as run:
+        assert run.verify() == []
+        report = run.folder.report
+        report.write_text(report.read_text().replace("\n\n> ", "\n\n> Never: ", 1))
+        problems = run.verify()
+    assert "has a quote that the run does not: > Never:" in problems[0]
+    assert problems[-1] == "report.md has been changed since the host wrote it"
+
+
+def test_an_edit_of_the_stored_record_is_named(stored):
+    with stored("format_2/table", "UPDATE steps SET state = 'failed' WHERE id = 'S04'") as run:
+        assert any("true counts: 3 done · 0 skipped · 1 failed" in each for each in run.verify())
+
+
+def test_a_run_that_was_killed_before_it_ranked_keeps_its_provisional_findings(stored):
+    never_ranked = """
+        DELETE FROM findings; DELETE FROM facts WHERE name = 'ranked';
+        DROP TRIGGER events_no_delete; DELETE FROM events WHERE event = 'verification';
+    """
+    with stored("format_1/model", never_ranked) as run:
+        quotes = {
+            json.loads(line)["quote"] for line in run.folder.findings.read_text().splitlines()
+        }
+        assert {(f.quote, f.sure, f.score % 1) for f in run.findings()} == {
+            (quote, True, 0) for quote in quotes
+        }
+
+
+def test_text_that_ocr_read_and_abstracts_are_still_known(stored):
+    scan = """
+        UPDATE documents SET marks = '[[0, "page 1, by OCR"]]'
+            WHERE hash IN (SELECT document FROM attempts WHERE step = 'S03');
+        UPDATE documents SET gaps = 'abstract only: a.pdf is gone'
+            WHERE hash IN (SELECT document FROM attempts WHERE step = 'S02');
+    """
+    with stored("format_2/table", scan) as run:
+        cells = [run.row(step).cells[0] for step in ("S03", "S02")]
+    assert [(cell.by_ocr, cell.abstract_only) for cell in cells] == [(True, False), (False, True)]
