@@ -176,8 +176,8 @@ def _bounded(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
         yield start, end
 
 
-FEWEST_WORDS = 3
-FEWEST_BYTES = 12  # in UTF-8: twelve letters, or four Chinese characters
+FEWEST_QUOTED_WORDS = 3
+FEWEST_QUOTED_BYTES = 12  # in UTF-8: twelve letters, or four Chinese characters
 
 _WIDE = f"[{UNSPACED}\u3000-\u303f\uff00-\uffef]"
 _WIDE_WRAP = re.compile(f"(?<={_WIDE})[ \t]*\n\\s*(?={_WIDE})")
@@ -185,7 +185,7 @@ _QUOTED_WRAP = re.compile(r"\n[ \t]*(?:>[ \t]?)+")
 _SOFT_HYPHEN = re.compile("[\u00ad\ufffe](?:[ \t]*\n\\s*)?")
 _HYPHEN_WRAP = re.compile(r"\b(\w+)([-\u2010])[ \t]*\n\s*(?=(\w+))")
 _LINE_END_HYPHEN = re.compile(r"(?<=[^\W\d])[-\u2010](?=[ \t\r]*\n\s*[^\W\d])|[\u00ad\ufffe]")
-_OPTIONAL = "\ufffe"  # stands for a hyphen that may be only the typesetter's
+_OPTIONAL_HYPHEN = "\ufffe"  # stands for a hyphen that may be only the typesetter's
 _INSIDE_WORD = re.compile(
     f"(?<=[^\\W_{UNSPACED}])(?=[^\\W_{UNSPACED}])|(?<=\\d[.,])(?=\\d)|(?<=\\d)(?=[.,]\\d)"
 )
@@ -219,9 +219,10 @@ def find_quote(text: str, claimed: str) -> tuple[int, int] | None:
     It may not begin or end inside a word or a number: "safe to use" is not in "unsafe to use".
     """
     claimed_words = words(claimed)
-    if len(claimed_words) < FEWEST_WORDS or len("".join(claimed_words).encode()) < FEWEST_BYTES:
+    size = len("".join(claimed_words).encode())
+    if len(claimed_words) < FEWEST_QUOTED_WORDS or size < FEWEST_QUOTED_BYTES:
         return None
-    wanted = "".join(_letters(claimed)).strip(_OPTIONAL)
+    wanted = "".join(_letters(claimed)).strip(_OPTIONAL_HYPHEN)
     letters = _letters(text)
     ends = array("q", accumulate(map(len, letters)))
     for first, last in _occurrences(wanted, "".join(letters)):
@@ -234,9 +235,10 @@ def find_quote(text: str, claimed: str) -> tuple[int, int] | None:
 def _occurrences(wanted: str, text: str) -> Iterator[tuple[int, int]]:
     """A pattern is slow to make, and needed only where some hyphen is optional."""
     at = -1
-    if _OPTIONAL in wanted or _OPTIONAL in text:
-        hyphens = {"-": f"[-{_OPTIONAL}]", _OPTIONAL: "-?"}
-        pattern = re.compile(f"{_OPTIONAL}?".join(hyphens.get(c) or re.escape(c) for c in wanted))
+    if _OPTIONAL_HYPHEN in wanted or _OPTIONAL_HYPHEN in text:
+        hyphens = {"-": f"[-{_OPTIONAL_HYPHEN}]", _OPTIONAL_HYPHEN: "-?"}
+        letters = (hyphens.get(c) or re.escape(c) for c in wanted)
+        pattern = re.compile(f"{_OPTIONAL_HYPHEN}?".join(letters))
         while found := pattern.search(text, at + 1):
             at = found.start()
             yield found.span()
@@ -248,7 +250,7 @@ def _occurrences(wanted: str, text: str) -> Iterator[tuple[int, int]]:
 def _letters(text: str) -> list[str]:
     """What each character of the text is compared as."""
     text = _QUOTED_WRAP.sub(lambda marks: "\n".ljust(len(marks[0])), text)
-    return list(map(_compared_as, _LINE_END_HYPHEN.sub(_OPTIONAL, text)))
+    return list(map(_compared_as, _LINE_END_HYPHEN.sub(_OPTIONAL_HYPHEN, text)))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -259,8 +261,8 @@ def _compared_as(character: str) -> str:
     return "".join(_TYPOGRAPHY.get(c, c) for c in character.casefold() if not c.isspace())
 
 
-ALIKE = 0.7  # the share of their word pairs that two duplicates have in common
-_COMPARED = 16  # earlier quotes kept for each word pair, which bounds the work for one quote
+DUPLICATE_SHARE = 0.7  # the share of their word pairs that two duplicates have in common
+_QUOTES_PER_PAIR = 16  # earlier quotes kept for each word pair, which bounds the work for one quote
 
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DECISIVE = re.compile(
@@ -283,11 +285,11 @@ def first_duplicates(quotes: Sequence[str]) -> list[int]:
     sharing = Counter(decisive.values())
     shingles = {first[t]: _shingles(t, own) for t, own in decisive.items() if sharing[own] > 1}
     frequency = Counter(chain.from_iterable(shingles.values()))
-    holders: defaultdict[int, deque[int]] = defaultdict(lambda: deque(maxlen=_COMPARED))
+    holders: defaultdict[int, deque[int]] = defaultdict(lambda: deque(maxlen=_QUOTES_PER_PAIR))
     leader = {index: index for index in first.values()}
     for index, own in shingles.items():
         # Two sets that are alike must share one of their rarest few members.
-        enough = len(own) - math.ceil(ALIKE * len(own)) + 1
+        enough = len(own) - math.ceil(DUPLICATE_SHARE * len(own)) + 1
         rarest = sorted(own, key=frequency.__getitem__)[:enough]
         shared = [shingle for shingle in rarest if frequency[shingle] > 1]
         others = sorted({other for shingle in shared for other in holders[shingle]})
@@ -318,4 +320,4 @@ def _names(text: str) -> list[str]:
 
 def _are_alike(these: set[int], those: list[int]) -> bool:
     common = len(these.intersection(those))
-    return common >= ALIKE * (len(these) + len(those) - common)
+    return common >= DUPLICATE_SHARE * (len(these) + len(those) - common)

@@ -1,4 +1,8 @@
-"""Choosing the findings: which sources speak to a question, with which passages, and how surely."""
+"""Choosing the findings: which sources answer a question, with which passages, and how surely.
+
+Passages are scored by the question's terms, and by those that a person's corrections have taught.
+Where many sources answer, the terms that their answers share then reorder each source's passages.
+"""
 
 import heapq
 import math
@@ -34,119 +38,6 @@ from harness.research.offline.terms import (
     topics,
 )
 
-ANSWERS = 2  # passages of each source that are taken for answers
-AGREEING = 3  # sources whose answers must use a term
-LEARNED = 15
-
-
-def shared_terms(sources: Sequence[Sequence[set[str]]]) -> dict[str, float]:
-    """The terms that set the sources' best passages apart, with weights that add up to 1.
-
-    Each source is given as the terms of each of its passages, best first.
-    """
-    anywhere = Counter(term for source in sources for passage in source for term in passage)
-    total = sum(map(len, sources))
-    answering = Counter(term for source in sources for term in set().union(*source[:ANSWERS]))
-    weighed = (
-        (count * math.log(total / anywhere[term]), term)
-        for term, count in answering.items()
-        if count >= AGREEING and anywhere[term] < total
-    )
-    best = heapq.nlargest(LEARNED, weighed)
-    whole = sum(weight for weight, _ in best)
-    return {term: weight / whole for weight, term in best}
-
-
-TAUGHT_TERMS = 80  # keys that are kept
-HALF_TRUSTED = 2  # this many examples are believed by half
-ALIKE = 0.35  # with this share of the examples' own score, a passage is like them
-PAIR = 0.5  # the weight of two terms side by side, against that of one term
-
-
-def trust(examples: int) -> float:
-    """How far this many examples are believed, from 0 to 1."""
-    return examples / (examples + HALF_TRUSTED)
-
-
-def taught_keys(examples: Sequence[Example], asked: set[str]) -> dict[Key, float]:
-    """The keys that set the examples' evidence apart, each with a weight from 0 to 1.
-
-    A key weighs more the more examples have it in their evidence, and less the more it is used
-    elsewhere in them, or in a source that was said to have no answer.
-    """
-    spans = [example.spans or _spans_of_values(example, asked) for example in examples]
-    positives = sum(map(bool, spans))
-    if not positives:
-        return {}
-    agreeing: Counter[Key] = Counter()
-    inside: Counter[Key] = Counter()
-    outside: Counter[Key] = Counter()
-    for example, marked in zip(examples, spans, strict=True):
-        text = example.document.text
-        agreeing.update(set[Key]().union(*(_keys(text[start:end]) for start, end in marked)))
-        for start, end, _ in passages(example.document):
-            is_marked = any(start < last and first < end for first, last in marked)
-            (inside if is_marked else outside).update(_keys(text[start:end]))
-
-    def weight(key: Key) -> float:
-        precision = (inside[key] + 1) / (inside[key] + outside[key] + 1)
-        share = trust(positives) ** 2 * precision * agreeing[key] / positives
-        return share if isinstance(key, str) else PAIR * share
-
-    best = heapq.nlargest(TAUGHT_TERMS, agreeing, key=lambda key: (weight(key), str(key)))
-    return {key: weight(key) for key in best}
-
-
-class Comparison:
-    """Compares passages with those of the examples, by the keys that are wanted."""
-
-    def __init__(
-        self, examples: Sequence[Example], corpus: Survey, scorer: Scorer, wanted: Mask
-    ) -> None:
-        self._wanted = wanted
-        self._negatives: list[set[Mask]] = []
-        scores = []
-        for example in examples:
-            matches = list(Survey(corpus.bits, [example.document]).matches(0, wanted))
-            if example.spans or example.values:
-                scores.append(max(map(scorer.score, matches), default=0))
-            else:
-                self._negatives.append({match.own for match in matches})
-        self._typical = median(scores) if scores else math.inf
-
-    def is_like_positives(self, score: float) -> bool:
-        return score >= ALIKE * self._typical
-
-    def doubt(self, match: Match) -> float:
-        """From 0 to 1, by how many sources with no answer have a passage that matches as much."""
-        held = match.own & self._wanted
-        alike = [any(held & other == held for other in source) for source in self._negatives]
-        return trust(sum(alike))
-
-
-def _spans_of_values(example: Example, asked: set[str]) -> tuple[tuple[int, int], ...]:
-    """For each value, the passage that spells it out and has most of the asked terms, if any."""
-    text = example.document.text
-    spans = []
-    for value in filter(str.strip, example.values):
-        spelled = r"\s+".join(map(re.escape, value.split()))
-        pattern = re.compile(f"(?<!{LETTER}){spelled}(?!{LETTER})", re.IGNORECASE)
-        shared = {
-            (start, end): len(asked.intersection(terms(text[start:end])))
-            for start, end, _ in passages(example.document)
-            if pattern.search(text, start, end)
-        }
-        # A value such as "no" stands in many passages that have nothing to do with the question.
-        if len(shared) == 1 or any(shared.values()):
-            spans.append(max(shared, key=shared.__getitem__))
-    return tuple(spans)
-
-
-def _keys(text: str) -> set[Key]:
-    found = terms(text)
-    return {*found, *pairwise(found)}
-
-
 # The share of a question that a sure passage must cover, in the poorest and in a rich corpus.
 COVERED = 0.3
 COVERED_IF_RICH = 0.42
@@ -165,9 +56,17 @@ CANDIDATES = 40  # passages weighed in each source, and the hits of a source tha
 WIDESPREAD = 5
 NEAR_BEST = 0.6
 FEEDBACK_SOURCES = 20  # the sources that it learns from
+FEEDBACK_PASSAGES = 2  # of each source, which are taken for its answers
+FEEDBACK_AGREEING = 3  # sources whose answers must use a term
+FEEDBACK_TERMS = 15
 FEEDBACK = 3.5  # the worth of all feedback terms together, in best scores of the source
 
 TAUGHT = 7.0  # the worth of a key that many examples agree on, against a word of the question
+TAUGHT_TERMS = 80  # keys that are kept
+HALF_TRUSTED = 2  # this many examples are believed by half
+LIKE_EXAMPLES = 0.35  # with this share of the examples' own score, a passage is like them
+TAUGHT_PAIR = 0.5  # the weight of two terms side by side, against that of one term
+
 FORM = 0.25  # what a passage gains by having the form of an answer, in its own scores
 GUIDED = 1.0  # what a hit gains by covering a topic of guidance, in its own scores
 
@@ -258,7 +157,7 @@ class _Search:
         others = [source for source in self.matching if survey.fingerprints[source] not in known]
         self.top = max((self.best[source] for source in others), default=0)
         self.feedback = self._feedback(others)
-        self.examples = Comparison(examples, survey, self.scorer, self.wanted)
+        self.examples = _ExampleComparison(examples, survey, self.scorer, self.wanted)
 
     def hits(self, source: int, limit: int) -> list[Hit]:
         """The source's findings. Guidance changes their scores, never which they are."""
@@ -333,7 +232,7 @@ class _Search:
         best_sources = heapq.nlargest(
             FEEDBACK_SOURCES, near_best, key=lambda s: (self.best[s], self.survey.fingerprints[s])
         )
-        return shared_terms([self._terms(s, self._candidates(s)) for s in best_sources])
+        return _feedback_terms([self._terms(s, self._candidates(s)) for s in best_sources])
 
     def _reordered(self, source: int) -> list[_Candidate]:
         """The candidates after feedback, which orders a source's passages but never the sources.
@@ -370,3 +269,107 @@ def _surveyed(
     if mended == parts:
         return parts, survey
     return mended, Survey([*weighted_keys(mended), *other_keys], documents)
+
+
+def _feedback_terms(sources: Sequence[Sequence[set[str]]]) -> dict[str, float]:
+    """The terms that set the sources' best passages apart, with weights that add up to 1.
+
+    Each source is given as the terms of each of its passages, best first.
+    """
+    anywhere = Counter(term for source in sources for passage in source for term in passage)
+    total = sum(map(len, sources))
+    answering = Counter(
+        term for source in sources for term in set().union(*source[:FEEDBACK_PASSAGES])
+    )
+    weighed = (
+        (count * math.log(total / anywhere[term]), term)
+        for term, count in answering.items()
+        if count >= FEEDBACK_AGREEING and anywhere[term] < total
+    )
+    best = heapq.nlargest(FEEDBACK_TERMS, weighed)
+    whole = sum(weight for weight, _ in best)
+    return {term: weight / whole for weight, term in best}
+
+
+def trust(examples: int) -> float:
+    """How far this many examples are believed, from 0 to 1."""
+    return examples / (examples + HALF_TRUSTED)
+
+
+def taught_keys(examples: Sequence[Example], asked: set[str]) -> dict[Key, float]:
+    """The keys that set the examples' evidence apart, each with a weight from 0 to 1.
+
+    A key weighs more the more examples have it in their evidence, and less the more it is used
+    elsewhere in them, or in a source that was said to have no answer.
+    """
+    spans = [example.spans or _spans_of_values(example, asked) for example in examples]
+    positives = sum(map(bool, spans))
+    if not positives:
+        return {}
+    agreeing: Counter[Key] = Counter()
+    inside: Counter[Key] = Counter()
+    outside: Counter[Key] = Counter()
+    for example, marked in zip(examples, spans, strict=True):
+        text = example.document.text
+        agreeing.update(set[Key]().union(*(_keys_in(text[start:end]) for start, end in marked)))
+        for start, end, _ in passages(example.document):
+            is_marked = any(start < last and first < end for first, last in marked)
+            (inside if is_marked else outside).update(_keys_in(text[start:end]))
+
+    def weight(key: Key) -> float:
+        precision = (inside[key] + 1) / (inside[key] + outside[key] + 1)
+        share = trust(positives) ** 2 * precision * agreeing[key] / positives
+        return share if isinstance(key, str) else TAUGHT_PAIR * share
+
+    best = heapq.nlargest(TAUGHT_TERMS, agreeing, key=lambda key: (weight(key), str(key)))
+    return {key: weight(key) for key in best}
+
+
+def _spans_of_values(example: Example, asked: set[str]) -> tuple[tuple[int, int], ...]:
+    """For each value, the passage that spells it out and has most of the asked terms, if any."""
+    text = example.document.text
+    spans = []
+    for value in filter(str.strip, example.values):
+        spelled = r"\s+".join(map(re.escape, value.split()))
+        pattern = re.compile(f"(?<!{LETTER}){spelled}(?!{LETTER})", re.IGNORECASE)
+        shared = {
+            (start, end): len(asked.intersection(terms(text[start:end])))
+            for start, end, _ in passages(example.document)
+            if pattern.search(text, start, end)
+        }
+        # A value such as "no" stands in many passages that have nothing to do with the question.
+        if len(shared) == 1 or any(shared.values()):
+            spans.append(max(shared, key=shared.__getitem__))
+    return tuple(spans)
+
+
+def _keys_in(text: str) -> set[Key]:
+    found = terms(text)
+    return {*found, *pairwise(found)}
+
+
+class _ExampleComparison:
+    """Compares passages with those of the examples, by the keys that are wanted."""
+
+    def __init__(
+        self, examples: Sequence[Example], corpus: Survey, scorer: Scorer, wanted: Mask
+    ) -> None:
+        self._wanted = wanted
+        self._negatives: list[set[Mask]] = []
+        scores = []
+        for example in examples:
+            matches = list(Survey(corpus.bits, [example.document]).matches(0, wanted))
+            if example.spans or example.values:
+                scores.append(max(map(scorer.score, matches), default=0))
+            else:
+                self._negatives.append({match.own for match in matches})
+        self._typical = median(scores) if scores else math.inf
+
+    def is_like_positives(self, score: float) -> bool:
+        return score >= LIKE_EXAMPLES * self._typical
+
+    def doubt(self, match: Match) -> float:
+        """From 0 to 1, by how many sources with no answer have a passage that matches as much."""
+        held = match.own & self._wanted
+        alike = [any(held & other == held for other in source) for source in self._negatives]
+        return trust(sum(alike))

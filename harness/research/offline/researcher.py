@@ -10,7 +10,7 @@ from harness.journal import evidence
 from harness.journal.database import Db
 from harness.journal.evidence import Answer, Finding, Reading
 from harness.journal.steps import Step
-from harness.research import values
+from harness.research.offline import values
 from harness.research.offline.examples import Example
 from harness.research.offline.passages import quote
 from harness.research.offline.ranking import Hit, rank, rank_alone

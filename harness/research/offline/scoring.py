@@ -26,7 +26,22 @@ from harness.research.offline.terms import (
 Key = str | tuple[str, str] | Related  # a term, two side by side, or any form of one
 Mask = int  # a set of keys, one bit each
 
-RICH = 3000  # with this many different words, a corpus holds most everyday ones by chance
+RICH_VOCABULARY = 3000  # with this many words, a corpus holds most everyday ones by chance
+
+# Each of these is a share of what a term is worth in the passage itself.
+ABOVE = 0.6  # in the title or the heading
+BESIDE = 0.4  # in the sentence before or after
+PHRASE = 0.3  # extra, for two terms side by side as in the question
+RELATED = 0.7  # for another form of the word, or a compound with it
+EVERYDAY = 0.4  # towards covering a question, for a word such as "time" or "use"
+
+LENGTH_PENALTY = 0.2  # how far a passage's score is divided by its length, from 0 to 1
+FRAGMENT = 4  # a passage of fewer terms, such as a date on a letter, says too little
+LEAD = 0.2  # what a passage gains by opening its source, where writers put what matters most
+LEAD_CHARACTERS = 3000  # this far in, it gains half as much
+ONLY_RELATED = 0.25  # the most that related words cover alone: "contact" is related to "contract"
+STOP_WORD = 0.1  # a short word in this share of the passages carries no content
+UNKNOWN_TERM = 3  # how much more a term is missed when no source has it
 
 
 class Match(NamedTuple):
@@ -69,7 +84,7 @@ class Survey:
                 if pattern & bit:
                     self.holders[key] += count
         # From 0 for a corpus that says one thing, to 1 for one with a full vocabulary.
-        self.richness = min(len(self.vocabulary) / RICH, 1)
+        self.richness = min(len(self.vocabulary) / RICH_VOCABULARY, 1)
 
     def matches(self, source: int, wanted: Mask) -> Iterator[Match]:
         """The source's passages that were noted for one of the wanted keys."""
@@ -117,7 +132,7 @@ class Survey:
         self.passages += 1
         self.terms += len(found)
         # Pairs of Chinese characters are too many to keep once they have shown the corpus rich.
-        kept = found if len(self.vocabulary) < RICH else filter(str.islower, found)
+        kept = found if len(self.vocabulary) < RICH_VOCABULARY else filter(str.islower, found)
         self.vocabulary.update(filter(str.isalpha, kept))
         may_match = found if self._wants_related else filter(self._wanted.__contains__, found)
         own = reduce(or_, map(self._term_mask, may_match), 0)
@@ -160,22 +175,6 @@ def _is_statement(heading: str) -> bool:
 def _is_bare(text: str, end: int) -> bool:
     """Whether a passage stands alone with no closing punctuation, as a title does."""
     return text[end - 1] not in ".。" and text.startswith("\n\n", end)
-
-
-# Each of these is a share of what a term is worth in the passage itself.
-ABOVE = 0.6  # in the title or the heading
-BESIDE = 0.4  # in the sentence before or after
-PHRASE = 0.3  # extra, for two terms side by side as in the question
-RELATED = 0.7  # for another form of the word, or a compound with it
-EVERYDAY = 0.4  # towards covering a question, for a word such as "time" or "use"
-
-LENGTH = 0.2  # how far a passage's score is divided by its length, from 0 to 1
-FRAGMENT = 4  # a passage of fewer terms, such as a date on a letter, says too little
-LEAD = 0.2  # what a passage gains by opening its source, where writers put what matters most
-LEAD_CHARACTERS = 3000  # this far in, it gains half as much
-ONLY_RELATED = 0.25  # the most that related words cover alone: "contact" is related to "contract"
-STOP_WORD = 0.1  # a short word in this share of the passages carries no content
-UNKNOWN = 3  # how much more a term is missed when no source has it
 
 
 def weighted_keys(parts: tuple[Topic, ...]) -> dict[Key, float]:
@@ -230,7 +229,7 @@ class Scorer:
 
     def brevity(self, length: int) -> float:
         relative = max(length / self._mean_length, 0.5)
-        return min(length / FRAGMENT, 1) / (1 - LENGTH + LENGTH * relative)
+        return min(length / FRAGMENT, 1) / (1 - LENGTH_PENALTY + LENGTH_PENALTY * relative)
 
 
 class Coverage:
@@ -290,6 +289,6 @@ def _coverage_weight(term: str, survey: Survey) -> float:
     rarity = _rarity(key, survey) / math.log(survey.passages + 2)
     # A pair of Chinese characters is often unknown only because it spans two words.
     if not survey.holders[key] and not is_character(term[0]):
-        rarity *= UNKNOWN
+        rarity *= UNKNOWN_TERM
     weight = 1 + survey.richness * (rarity - 1)
     return weight * EVERYDAY if is_everyday(term) else weight

@@ -1,4 +1,8 @@
-"""Turning a question and a text into the terms that are matched, in any language."""
+"""Turning a question and a text into the terms that are matched, in any language.
+
+In order: a text's terms, words related to a term, typing errors, a text's language, and the terms
+that a question or guidance asks for.
+"""
 
 import re
 import unicodedata
@@ -32,7 +36,9 @@ _NUMBER_WORDS = """
 two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
 seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety
 """
-_FIGURES = dict(zip(_NUMBER_WORDS.split(), [*range(2, 20), *range(20, 100, 10)], strict=True))
+_NUMBERS_IN_DIGITS = dict(
+    zip(_NUMBER_WORDS.split(), [*range(2, 20), *range(20, 100, 10)], strict=True)
+)
 
 # A word is parted from the number after it, since "ISO9001" is also written "ISO 9001".
 _WORD = re.compile(f"[a-z]{{3,}}(?=[0-9])|{LETTER}+(?:{_MARK}+{LETTER}*)*")
@@ -72,16 +78,16 @@ def _plain(text: str) -> str:
 
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
-    if word in _FIGURES:
-        return str(_FIGURES[word])
+    if word in _NUMBERS_IN_DIGITS:
+        return str(_NUMBERS_IN_DIGITS[word])
     # A stemmer has state and may not be shared between threads; making one is cheap.
     return "" if word in FUNCTION_WORDS else str(Stemmer("english", 0).stemWord(word))
 
 
-SHORTEST = 4  # letters; a shorter word is part of too many others
-LONGEST = 60
-SHARED = 0.6  # the share of the shorter word's trigrams that the longer one must have
-SHARED_LONG = 0.3
+SHORTEST_RELATED = 4  # letters; a shorter word is part of too many others
+LONGEST_RELATED = 60
+RELATED_SHARE = 0.6  # the share of the shorter word's trigrams that the longer one must have
+RELATED_SHARE_OF_LONGER = 0.3
 
 _ACCENT = re.compile("[\u0300-\u036f]")
 _DIGIT = re.compile(r"\d")
@@ -96,7 +102,7 @@ class Related:
 
 def has_relatives(term: str) -> bool:
     """Whether the term may be inflected. Numbers and codes match only as they are written."""
-    return SHORTEST <= len(term) <= LONGEST and not _DIGIT.search(term)
+    return SHORTEST_RELATED <= len(term) <= LONGEST_RELATED and not _DIGIT.search(term)
 
 
 def are_related(these: frozenset[str], those: frozenset[str]) -> bool:
@@ -104,7 +110,7 @@ def are_related(these: frozenset[str], those: frozenset[str]) -> bool:
     if these.isdisjoint(those):
         return False
     shorter, longer = sorted([len(these), len(those)])
-    return len(these & those) >= max(SHARED * shorter, SHARED_LONG * longer)
+    return len(these & those) >= max(RELATED_SHARE * shorter, RELATED_SHARE_OF_LONGER * longer)
 
 
 @lru_cache(maxsize=1 << 12)
@@ -223,7 +229,7 @@ _ASKING = re.compile(
     r"|[谁誰吗嗎呢的了是]",
     re.IGNORECASE,
 )
-_PART = re.compile(r"[?？;；]|\b(?:and|or) (?=wh|how\b)", re.IGNORECASE)
+_QUESTION_PART = re.compile(r"[?？;；]|\b(?:and|or) (?=wh|how\b)", re.IGNORECASE)
 
 _WHAT_IS = re.compile(r"\s*wh(?:at|o) (?:is|are|was|were) (?:.*\W)?(\w+?)s?\W*", re.IGNORECASE)
 _HOW_MANY = re.compile(
@@ -231,8 +237,8 @@ _HOW_MANY = re.compile(
 )
 _FIGURE = re.compile(r"(?<![A-Za-z\d\[(,-])\d")
 
-_SENTENCE = re.compile(r"[;!?\n。；！？]|\.(?:\s|$)|\bbut\b(?<!thing but)|但是?|而是")
-_CLAUSE = re.compile(
+_GUIDANCE_SENTENCE = re.compile(r"[;!?\n。；！？]|\.(?:\s|$)|\bbut\b(?<!thing but)|但是?|而是")
+_GUIDANCE_CLAUSE = re.compile(
     r"[,，、]|\b(?:and|or)\b|以及|(?=\b(?:rather than|instead of|except|thing but)\b|而不是|而非)"
 )
 _DISMISSING = re.compile(
@@ -260,7 +266,7 @@ def is_everyday(term: str) -> bool:
 def asked(question: str) -> tuple[Topic, ...]:
     """The terms of each part of a question: "Why did it fail, and who knew?" has two."""
     common = set(terms(" ".join(common_words(question))))
-    parts = (terms(_ASKING.sub(" ", part)) for part in _PART.split(question))
+    parts = (terms(_ASKING.sub(" ", part)) for part in _QUESTION_PART.split(question))
     distinctive = (tuple(term for term in part if term not in common) for part in parts)
     return tuple(filter(None, distinctive))
 
@@ -280,9 +286,9 @@ def answer_form(question: str) -> re.Pattern[str] | None:
 def topics(guidance: tuple[str, ...]) -> tuple[Topic, ...]:
     """The terms of each thing that the guidance asks to attend to. Later guidance wins."""
     wanted: list[Topic] = []
-    for sentence in _SENTENCE.split("\n".join(guidance).casefold()):
+    for sentence in _GUIDANCE_SENTENCE.split("\n".join(guidance).casefold()):
         attend = True
-        for clause in _CLAUSE.split(sentence):
+        for clause in _GUIDANCE_CLAUSE.split(sentence):
             attend = _attends(clause, attend)
             named = tuple(terms(_without(clause, [_DISMISSING, _ATTENDING, _FILLER, _ASKING])))
             if attend:

@@ -3,7 +3,7 @@ import pytest
 from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.research.offline.examples import Example
-from harness.research.values import find
+from harness.research.offline.values import find
 
 INVOICE = """Harbour Paper Supplies Ltd
 14 Dock Road, Leeds LS1 4AB
