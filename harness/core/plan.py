@@ -10,7 +10,7 @@ from typing import Literal, Self
 from harness.core.questions import Question
 from harness.core.text import one_line
 
-# The tags of the two steps that the host words itself. Neither has a file.
+# The tags of the two steps that the host adds itself. Neither has a file.
 SPLIT = "split"
 REPAIR = "repair"
 
@@ -138,7 +138,7 @@ class Column:
 
     `worded` are those in which the question stood as it does now, and `reworded` the latest that
     changed its text, if any. `reasked` is the latest that asked for the whole column again, and
-    `reasked_for` has the latest for single steps. `skim` has a person's word on whether to skim,
+    `reasked_for` has the latest for single steps. `skim` has whether a person asked to skim,
     by step, and under "" for all the others.
     """
 

@@ -88,7 +88,7 @@ class SafePoint:
         return any(_verbs(instruction) & {"stop", "pause"} for instruction in queued)
 
     def halt(self, ending: Ending) -> None:
-        """End the run early. A blocked run only pauses while a person is there to mend it."""
+        """End the run early. A blocked run only pauses while a person is at the screen."""
         if ending.status == Status.BLOCKED and self._current.attended:
             self.pause(ending.reason, ending.cause)
         elif self._current.ending is None:

@@ -192,7 +192,10 @@ class Gate:
 
 
 def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision | int:
-    """The decision, or the id of the request to wait for. One transaction, so no answer is lost."""
+    """Return the decision, or the id of the request to wait for.
+
+    It runs in one transaction, so that no answer is lost.
+    """
     needs_approval = judgement.needs_approval
     earlier = audit.latest_request(db, key)
     # A denial by the policy only means that nobody was there, so it does not bind a later try.

@@ -31,7 +31,7 @@ class Inspection:
             self._projects.append(folder.path.parents[1].resolve())
 
     def refusal(self, file: str) -> str:
-        """Why a file that the run names may not be read, or nothing if it may."""
+        """Return why a file that the run names may not be read, or '' if it may."""
         path = paths.resolve(file, self._root)
         if any(reads_freely(path, project) for project in self._projects):
             return ""
@@ -46,5 +46,5 @@ class Inspection:
 
 
 def written_path(folder: RunFolder, file: Path) -> Path:
-    """One of the host's files, for `harness.gate.paths`, which refuses a link put in its place."""
+    """Resolve one of the host's files, but not its own name, so that a link there is refused."""
     return folder.path.resolve() / file.relative_to(folder.path)

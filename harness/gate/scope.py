@@ -52,7 +52,7 @@ def scope_for(effect: Effect, known: Scope, plan: Plan, source: str) -> Scope:
 
 @lru_cache(maxsize=1)
 def service_hosts(find: tuple[str, ...]) -> frozenset[str]:
-    """The hosts that naming these search services names."""
+    """The hosts of these search services, which count as named by the user."""
     if not find:
         return frozenset()
     from harness.sources.search.catalog import services

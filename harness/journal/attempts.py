@@ -30,7 +30,7 @@ class Attempt:
 
     @property
     def extends(self) -> bool:
-        """Whether it only works out the outstanding cells, and leaves the others."""
+        """Whether it only adds to a successful attempt, by answering the questions asked since."""
         return self.step.state == StepState.DONE and self.step.redo is None
 
     @property
@@ -72,7 +72,7 @@ def begin(db: Db, attempt: Attempt) -> None:
 
 
 def credit(db: Db, attempt: Attempt, model: str) -> None:
-    """Record who did an attempt's work, where that is not just the model that it ended under."""
+    """Record which model or agent did the attempt's work, in place of the run's model."""
     db.execute(
         "UPDATE attempts SET model = ? WHERE step = ? AND number = ?",
         (model, attempt.step.id, attempt.number),
@@ -111,7 +111,7 @@ def _has_succeeded(db: Db, id: str) -> bool:
 
 
 def void(db: Db, id: str) -> None:
-    """The step's files have been put back, so its earlier successes no longer count."""
+    """Mark the step's successful attempts as undone, so that they no longer count."""
     db.execute("UPDATE attempts SET state = 'undone' WHERE step = ? AND state = 'done'", (id,))
 
 
@@ -125,7 +125,7 @@ def past(db: Db, step: str | None = None) -> list[PastAttempt]:
 
 
 def revisions_in_force(db: Db) -> dict[str, int]:
-    """For each finished step, the plan revision under which the work that counts was done."""
+    """For each finished step, the plan revision under which its current result was made."""
     query = (
         "SELECT step, revision FROM attempts WHERE state != ? AND NOT extends"
         " ORDER BY state = 'done', number"

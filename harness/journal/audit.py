@@ -207,7 +207,7 @@ def open_requests(db: Db) -> list[Request]:
 
 
 def settled_questions(db: Db) -> list[tuple[str, str, RequestState]]:
-    """The proposers' questions that were answered or declined, each after its step."""
+    """The proposers' questions that were answered or declined, as (step, question, state)."""
     found = db.execute(
         "SELECT step, summary, detail, id, digest, answer, decided_by, reason, decider"
         " FROM approvals WHERE kind = 'question' AND answer != 'withdrawn' ORDER BY id"
@@ -265,7 +265,7 @@ def decide(db: Db, id: int, answer: Answer, decider: Decider, by: str, reason: s
 
 
 def withdraw_for_skipped(db: Db) -> None:
-    """A skipped step will never act on an answer. An unknown outcome still needs one."""
+    """Withdraw skipped steps' open requests, except unknown outcomes, which still need answers."""
     found = db.execute(
         "SELECT approvals.id FROM approvals JOIN steps ON steps.id = approvals.step"
         " WHERE answer IS NULL AND kind != 'outcome' AND skipped_by IS NOT NULL"

@@ -49,7 +49,7 @@ def read(
 
 
 def notable(db: Db, after: int, last: int) -> list[int]:
-    """The numbers of the events in a range, but for a step's start and its calls that went well."""
+    """The numbers of the events in a range, without steps' starts and successful calls."""
     rows = db.execute(
         "SELECT seq FROM events WHERE seq > ? AND seq <= ? AND CASE event"
         " WHEN 'tool_result' THEN NOT json_extract(data, '$.ok')"

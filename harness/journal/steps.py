@@ -30,7 +30,7 @@ class Step(NamedTuple):
 
     @property
     def role(self) -> str:
-        """`split` or `repair` for the two steps that the host words itself, and otherwise empty."""
+        """`split` or `repair` for the two steps that the host adds itself, and otherwise empty."""
         return self.tags[0] if self.tags and not self.source else ""
 
     @property
@@ -71,7 +71,7 @@ def in_plan_order(db: Db) -> list[Step]:
 
 
 def in_working_order(db: Db) -> list[Step]:
-    """As the run goes: those that have started, those that will, those that were skipped."""
+    """The steps that have started, then those that will, then those that were skipped."""
     return _select(db, "ORDER BY started IS NULL, started, skipped_by IS NOT NULL, position")
 
 
@@ -227,11 +227,11 @@ def cancel_redo(db: Db, instruction: int) -> None:
 
 
 def left_running(db: Db) -> dict[str, StepState]:
-    """The states that `recover` would give."""
+    """The steps that are stored as running, each with the state that `recover` would give it."""
     rows = db.execute(f"SELECT id, {IDLE_STATE} FROM steps WHERE state = 'running'")
     return {id: StepState(state) for id, state in rows}
 
 
 def recover(db: Db) -> None:
-    """Put back the steps that a dead loop left running."""
+    """Return the steps that a dead loop left running to the state that they came from."""
     db.execute(f"UPDATE steps SET state = {IDLE_STATE} WHERE state = 'running'")

@@ -15,6 +15,12 @@ def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
     return [Paragraph(f"Spent {amount(spent)}.{_kinds(spent)}{rest}")]
 
 
+def amount(spent: Spent) -> str:
+    price = "price unknown" if spent.cost is None else _dollars(spent.cost)
+    words = f"{count(spent.tokens, 'token')} ({price})"
+    return f"about {words}" if spent.estimated else words
+
+
 def of_agents(work: AgentWork) -> str:
     """Such as `3,030 tokens, $0.02`. What an agent has not reported is unknown, and never 0."""
     tokens = "tokens unknown" if work.tokens is None else count(work.tokens, "token")
@@ -33,12 +39,6 @@ def _kinds(spent: Spent) -> str:
     }
     listed = ", ".join(f"{tokens:,} {kind}" for kind, tokens in kinds.items() if tokens)
     return f" Of those tokens: {listed}." if listed else ""
-
-
-def amount(spent: Spent) -> str:
-    price = "price unknown" if spent.cost is None else _dollars(spent.cost)
-    words = f"{count(spent.tokens, 'token')} ({price})"
-    return f"about {words}" if spent.estimated else words
 
 
 def _dollars(cost: Decimal) -> str:

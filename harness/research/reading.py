@@ -342,7 +342,7 @@ class FullTextHosts:
             return await self._decide(len(groups), group)
 
     async def approving_request(self, url: str) -> str:
-        """The request by which a person has allowed the URL's host, if one has. Nobody is asked."""
+        """Name the request in which a person approved the URL's host, or return ''."""
         return await self._journal.read(_approving_request, _site(url))
 
     def _is_allowed(self, site: str) -> bool:
@@ -370,7 +370,7 @@ def _group_action(group: Mapping[str, int]) -> Action:
 
 
 def _site(url: str) -> str:
-    """The URL's scheme and host, or nothing if it is no web address."""
+    """Return the URL's scheme and host, or '' if it is not a web address."""
     host = address(url)
     return f"{url.partition(':')[0].lower()}://{host}/" if host else ""
 

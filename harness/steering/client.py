@@ -1,4 +1,4 @@
-"""Steering from the client's side: instructions that the host words, and taking one back."""
+"""What a client does to the queue: add an instruction, take one back, reopen or review a run."""
 
 from collections.abc import Sequence
 from pathlib import Path

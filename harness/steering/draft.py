@@ -82,7 +82,10 @@ class DraftRevision:
         self.notes.append(f"would {verb} {rest}" if self.dry else f"{_PAST[verb]} {rest}")
 
     def select(self, op: Operation) -> list[str]:
-        """The steps meant, by selector and then in plan order. What matches none is guidance."""
+        """Return the selected steps, by selector and then in plan order.
+
+        If a selector matches no step, the operation's text is kept as guidance.
+        """
         matches = {target: self.selector.match(target) for target in op.targets}
         spared = {target: self.selector.match(target) for target in op.but}
         # An exception that names nothing makes the whole unsafe: "skip all except saftey".

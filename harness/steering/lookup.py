@@ -40,7 +40,7 @@ Pricing = Callable[[Db, Sequence[Operation]], Mapping[str, Price]]
 
 
 def understand(db: Db, text: str) -> list[Operation]:
-    """The grammar's reading. A task of one step has nothing to arrange, so it takes guidance."""
+    """Parse an instruction. In a task of one step, all but controls and `redo` is guidance."""
 
     @cache  # Most instructions never ask, and a long plan is slow to read.
     def selector() -> Selector:
@@ -68,7 +68,7 @@ def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
 def situation(
     db: Db, operations: Sequence[Operation], root: Path, in_table: TableLookup
 ) -> Situation:
-    """Read whole, so that it outlasts the transaction."""
+    """Read the whole situation at once, so that it can be used after the transaction."""
     known = steps.in_plan_order(db)
     around = situation_without_steps(db, operations, root, Names(known), in_table)
     around = with_skimming(db, around, operations)
@@ -78,7 +78,7 @@ def situation(
 def situation_without_steps(
     db: Db, operations: Sequence[Operation], root: Path, names: Names, in_table: TableLookup
 ) -> Situation:
-    """The situation but for the steps, which change while it is being looked up."""
+    """Read the situation without the steps, which may change during the slow lookups."""
     looked_up = {selector: _look_up(db, selector, in_table) for selector in _selectors(operations)}
     situation = Situation(
         queue.revisions(db), names, looked_up=looked_up, worked_under=steps.worked_under(db)
@@ -164,7 +164,7 @@ def _containing(db: Db, phrase: str) -> Iterable[str]:
 
 
 def _finished_before(db: Db, instruction: int) -> Iterable[str]:
-    """The steps whose result that counts was made under a plan without this instruction."""
+    """The steps whose current result was made under a plan without this instruction."""
     revision = next((r.number for r in queue.revisions(db) if r.instruction == instruction), 0)
     return (step for step, under in attempts.revisions_in_force(db).items() if under < revision)
 
@@ -221,7 +221,7 @@ def step_id(number: int) -> str:
 
 
 def labelled(step: Step, root: Path) -> Step:
-    """The step with its source's title and tags. Only `record_listing` may come before this."""
+    """Return the step with its source's title and tags. Call `record_listing` first."""
     head = b""
     path = root / step.source
     if has_label(step.source) and path.is_file():

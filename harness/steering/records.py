@@ -158,7 +158,7 @@ def take_results(db: Db) -> Intake:
 
 
 def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | None) -> RecordsFile:
-    """An entry that was in the file before is no duplicate of itself: it updates its step."""
+    """Store a file's works. An entry that it had before updates its step, and is no duplicate."""
     effects = [{"kind": "read", "path": export.name}]
     audit.record(db, None, "records", effects, "allow", [], "named by a person")
     seen = dict(before.seen) if before else {}
@@ -176,6 +176,6 @@ def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | No
 
 
 def _fingerprint(work: Work) -> str:
-    """What stays of a record when a person adds its abstract or attaches its file."""
+    """Hash the parts of a record that stay the same when its abstract or file is added."""
     named = (work.title, work.year, work.authors[:1]) if work.title else work.full_text
     return hashlib.sha256(to_json(work.doi or named).encode()).hexdigest()[:16]
