@@ -8,7 +8,7 @@ import rispy
 from bibtexparser import middlewares
 
 from harness.core.documents import Work
-from harness.reporting import records, references
+from harness.reporting import bibliography, references
 
 HOSTILE = [
     r"} , note = {x}} @article{evil, title = {y \input{/etc/passwd} \ ",
@@ -26,7 +26,7 @@ def cited(*works):
 def read_bibtex(works):
     steps = [middlewares.SeparateCoAuthors(), middlewares.SplitNameParts()]
     steps.append(middlewares.LatexDecodingMiddleware(keep_math_mode=False))
-    library = bibtexparser.parse_string(records.as_bibtex(works), append_middleware=steps)
+    library = bibtexparser.parse_string(bibliography.as_bibtex(works), append_middleware=steps)
     assert len(library.blocks) == len(library.entries) == len(works)
     return library.entries
 
@@ -72,7 +72,7 @@ def test_a_record_reads_back_field_by_field():
     ]
     fields = ("title", "journal", "year", "volume", "number", "pages", "doi")
     assert [entry[f] for f in fields] == ["On mRNA", "Q & A", "2020", "3", "2", "5–9", work.doi]
-    [record] = rispy.loads(records.as_ris(cited(work)))
+    [record] = rispy.loads(bibliography.as_ris(cited(work)))
     assert record["authors"] == list(authors)
     fields = ("type_of_reference", "secondary_title", "year", "start_page", "end_page", "doi")
     assert [record[f] for f in fields] == ["JOUR", "Q & A", "2020", "5", "9", work.doi]
@@ -83,7 +83,7 @@ def test_hostile_text_stays_in_its_field(text):
     same = dict.fromkeys(("title", "abstract", "venue", "pages", "doi", "url"), text)
     listed = cited(Work(authors=(text,), **same))
     [entry] = read_bibtex(listed)
-    [record] = rispy.loads(records.as_ris(listed))
+    [record] = rispy.loads(bibliography.as_ris(listed))
     expected = " ".join(text.split())
     assert entry["title"] == entry["abstract"] == record["title"] == record["abstract"] == expected
     assert len(entry["author"]) == len(record["authors"]) == 1

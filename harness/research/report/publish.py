@@ -11,7 +11,7 @@ from harness.journal import steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.rankings import Published
-from harness.reporting import markdown, records
+from harness.reporting import bibliography, markdown
 from harness.reporting.blocks import Block
 from harness.research.report import data, formats, layout
 from harness.research.report import verify as checks
@@ -67,9 +67,9 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
         case "csv":
             return formats.table_sheet(built) if table else formats.findings_sheet(built)
         case "bib":
-            return records.as_bibtex(built.references.values())
+            return bibliography.as_bibtex(built.references.values())
         case "ris":
-            return records.as_ris(built.references.values())
+            return bibliography.as_ris(built.references.values())
         case _:
             return "".join(formats.json_lines(built))
 
