@@ -25,8 +25,8 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 
-_CHANGED = "what it would do has changed since it was shown"
 _PROTECTED = "the host's own files cannot be written, whatever is granted"
+_CHANGED = "what it would do has changed since it was shown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -236,7 +236,7 @@ def _admit(db: Db, judgement: _Judgement, key: str, policy: Policy) -> Decision 
 def _decide(db: Db, judgement: _Judgement, key: str) -> Decision:
     """Record a verdict that needs no person's answer."""
     if Rule.PROTECTED_PATH in judgement.rules:
-        verdict, reason = "deny", _PROTECTED
+        verdict, reason = "deny", f"{plain_rules([Rule.PROTECTED_PATH])}: {_PROTECTED}"
     elif not judgement.rules:
         verdict, reason = "allow", _why_allowed(judgement)
     elif judgement.granted_by:

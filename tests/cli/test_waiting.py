@@ -65,8 +65,9 @@ def test_people_read_a_rule_in_plain_words_and_programs_its_name(rewrite, cockpi
     for text in printed:
         assert "it changes your files" in text
         assert "outside" not in text
-    for name in ("status", "log", "audit"):
-        assert "write_outside_workspace" in cockpit(name, "--json").stdout
+    for name in ("log", "audit"):
+        assert '"rules": ["write_outside_workspace"]' in cockpit(name, "--json").stdout
+    assert "it changes your files" in cockpit("status", "--json").stdout
 
 
 def test_every_rule_has_plain_words():
