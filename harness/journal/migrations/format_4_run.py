@@ -45,6 +45,7 @@ CREATE TRIGGER approvals_answered_once BEFORE UPDATE ON approvals WHEN old.answe
 """
 
 _FACTS = """
+ALTER TABLE steps DROP COLUMN asked;
 ALTER TABLE run ADD COLUMN script TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE run ADD COLUMN lists TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE run ADD COLUMN left_out TEXT NOT NULL DEFAULT '{}';
