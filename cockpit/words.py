@@ -7,6 +7,7 @@ from typing import Any, assert_never
 
 from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
+from harness.core.states import Cause
 from harness.core.text import count, visible_line
 from harness.gate.rules import plain_rules
 from harness.reporting.spend import of_agents
@@ -37,8 +38,10 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "paused", reason
         case e.RunUnpaused():
             return "resumed", "the run goes on"
+        case e.RunFinished(Status.STOPPED, reason) if reason:
+            return "ended", reason
         case e.RunFinished(status, reason):
-            return "ended", _status_line(status, reason)
+            return "ended", _because(status, reason)
         case e.RunReviewed(status, reason, by) | e.StepReviewed(status, reason, by):
             return status, _because(f"by {by}", reason)
         case e.StepStarted(source, attempt) | e.StepResumed(source, attempt):
@@ -122,13 +125,9 @@ def _because(what: str, why: str) -> str:
     return ": ".join(filter(None, [what, why]))
 
 
-def _status_line(status: str, reason: str) -> str:
-    return reason if reason.startswith(f"{status} ") else _because(status, reason)
-
-
-def clock(time: str) -> str:
-    """A stored time as the local time of day."""
-    return datetime.fromisoformat(time).astimezone().time().isoformat("seconds")
+def clock(time: str, format: str = "%H:%M:%S") -> str:
+    """A stored time in the local time zone."""
+    return datetime.fromisoformat(time).astimezone().strftime(format)
 
 
 def waited(since: str) -> str:
@@ -188,10 +187,13 @@ def tally(snapshot: Snapshot) -> str:
     return text
 
 
-def ending(snapshot: Snapshot) -> str:
-    """The status, with its reason or what it means."""
+def after_status(snapshot: Snapshot) -> str:
+    """The words that follow a run's status: its reason, or what it means."""
     if snapshot.status == Status.WAITING and snapshot.waiting_since:
         requests = count(len(snapshot.approvals), "request")
-        return f"waiting for {waited(snapshot.waiting_since)}: {requests} open"
-    ready = "ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
-    return _status_line(snapshot.status, line(snapshot.reason) or ready)
+        return f" for {waited(snapshot.waiting_since)}: {requests} open"
+    if snapshot.cause == Cause.TOLD_TO:
+        return " at your request"
+    if snapshot.reason:
+        return f": {line(snapshot.reason)}"
+    return ": ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""

@@ -24,8 +24,8 @@ def requests(run: Run, id: int | None, as_json: bool) -> None:
     if as_json:
         output.say_json([asdict(request) for request in opened])
         return
-    name = output.run_flag(run)
-    lines = [text for request in opened for text in summary.request_lines(request, name)]
+    flag = output.run_flag(run)
+    lines = [text for request in opened for text in summary.request_lines(request, flag)]
     output.say("\n".join(lines[1:]) or "no request is open")
 
 
@@ -84,10 +84,7 @@ def resolve(
 
 
 def _done(run: Run, text: str, data: object, as_json: bool) -> None:
-    if as_json:
-        output.say_json(data)
-    else:
-        output.say(text if run.alive else f"{text}; `cockpit resume{output.run_flag(run)}` goes on")
+    output.result(text + output.resume_hint(run), data, as_json)
 
 
 COMMANDS = [requests, approve, deny, answer, resolve]

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from cockpit import words
 from cockpit.cli.output import Styled
-from harness import Run, StepState
+from harness import Run
 from harness.core.text import visible
 from harness.events import Progress
 
@@ -33,8 +33,7 @@ def bar(run: Run) -> Iterator[Callable[[str], None]]:
 
 def _row(run: Run, began: float) -> Table:
     now = run.status(steps=False)
-    total = sum(now.counts.values()) - now.counts[StepState.SKIPPED]
-    label, done = str(now.status), now.finished
+    label, done, total = str(now.status), now.finished, now.planned
     match run.events(now.seq - 1, 1):
         case [Progress() as latest]:
             label, done, total = latest.what, latest.done, latest.total

@@ -61,14 +61,16 @@ class SectionedGroup(click.Group):
                 )
 
 
-def folder_option(help: str) -> Callable[[Any], Any]:
+def folder_option(help: str, name: str = "folder", **attributes: Any) -> Callable[[Any], Any]:
+    """Make a `--run DIR` option, which gives the command its argument `name`."""
     return click.option(
         "--run",
-        "folder",
+        name,
         metavar="DIR",
         envvar="COCKPIT_RUN",
         type=click.Path(file_okay=False, path_type=Path),
         help=help,
+        **attributes,
     )
 
 
@@ -76,13 +78,10 @@ def _open(context: click.Context, _: click.Parameter, folder: Path | None) -> Ru
     return None if context.resilient_parsing else context.with_resource(Run.open(folder))
 
 
-run_option = click.option(
-    "--run",
-    metavar="DIR",
-    envvar="COCKPIT_RUN",
-    type=click.Path(file_okay=False, path_type=Path),
+run_option = folder_option(
+    "The run's folder, or its name in `cockpit list`. Default: the latest run here.",
+    "run",
     callback=_open,
-    help="The run's folder, or its name in `cockpit list`. Default: the latest run here.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 trust_option = click.option(

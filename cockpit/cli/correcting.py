@@ -1,4 +1,4 @@
-"""The commands that give a person's word on a research run's table."""
+"""The commands that correct a research run's table."""
 
 import re
 
@@ -107,14 +107,11 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
     if run.status(steps=False).settings.model:
         output.say("The model is shown your examples in later calls, and in a column's `redo`.")
     elif not run.alive:
-        output.say(f"`cockpit resume{output.run_flag(run)}` teaches the other cells from it.")
+        output.say(f"{output.resume_command(run)} teaches the other cells from it.")
 
 
 def _acknowledge_rows(receipt: Corrected, verb: str, as_json: bool) -> None:
-    if as_json:
-        output.say_json({"sources": receipt.count})
-    else:
-        output.say(f"{verb} {count(receipt.count, 'source')}")
+    output.result(f"{verb} {count(receipt.count, 'source')}", {"sources": receipt.count}, as_json)
 
 
 COMMANDS = [set_cell, confirm, unset, exclude, include]

@@ -149,11 +149,9 @@ def verify(run: Run, trust: bool, as_json: bool) -> int:
     The exit code is 3 on a mismatch.
     """
     problems = run.verify(trust=trust)
-    if as_json:
-        output.say_json({"ok": not problems, "problems": problems})
-    else:
-        success = "verified: the report agrees with the record and the files"
-        output.say("\n".join(map(words.line, problems)) or success)
+    success = "verified: the report agrees with the record and the files"
+    text = "\n".join(map(words.line, problems)) or success
+    output.result(text, {"ok": not problems, "problems": problems}, as_json)
     return Status.BLOCKED.exit_code if problems else 0
 
 

@@ -69,6 +69,14 @@ def say_json(*values: object) -> None:
     click.echo("\n".join(map(to_json, values)).encode())
 
 
+def result(text: str, data: object, as_json: bool) -> None:
+    """Print what a command has done: `text` for a person, or `data` as JSON."""
+    if as_json:
+        say_json(data)
+    else:
+        say(text)
+
+
 def marked(before: str, word: str, after: str) -> Styled:
     """A line in which one word, a status or a kind of event, has its colour."""
     colour = _COLOUR_OF.get(word.strip())
@@ -94,6 +102,15 @@ def run_flag(run: Run) -> str:
     """Return the ` --run DIR` that a suggested command needs; nothing for the latest run."""
     latest = Run.folders()[:1] == [run.folder.path]
     return "" if latest else f" --run {shlex.quote(path(run.folder.path))}"
+
+
+def resume_command(run: Run) -> str:
+    return f"`cockpit resume{run_flag(run)}`"
+
+
+def resume_hint(run: Run) -> str:
+    """Return the end of a line that says how the run goes on; nothing while it is running."""
+    return "" if run.alive else f"; {resume_command(run)} goes on"
 
 
 def discard(*, err: bool) -> None:

@@ -53,10 +53,7 @@ def accept(
     commit = commit or branch is not None
     if selector is None and not commit:
         run.accept()
-        if as_json:
-            output.say_json({"status": Status.ACCEPTED})
-        else:
-            output.say("accepted")
+        output.result("accepted", {"status": Status.ACCEPTED}, as_json)
         return 0
     if commit:
         _ensure_trusted(run, trust, as_json)
@@ -82,7 +79,7 @@ def reject(run: Run, selector: str | None, reason: str, trust: bool, as_json: bo
     With no SELECTOR, the files stay as they are until `undo`. With one, a step whose file someone
     has changed since is left alone, and the exit code is then 3.
     """
-    resume = "" if run.alive else f"; `cockpit resume{output.run_flag(run)}` goes on"
+    resume = output.resume_hint(run)
     if selector is None:
         run.reject(reason)
         if as_json:

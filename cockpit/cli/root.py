@@ -19,7 +19,6 @@ from cockpit.cli import (
     table,
 )
 from cockpit.cli.command import SectionedGroup
-from cockpit.cli.launch import on_screen
 from cockpit.words import line
 from harness import CockpitError, UsageError
 
@@ -52,7 +51,7 @@ def cockpit(context: click.Context) -> int:
     if context.invoked_subcommand:
         return 0
     if output.has_terminal():
-        return on_screen(None)
+        return starting.on_screen(None)
     output.say(context.get_help())
     return 0
 

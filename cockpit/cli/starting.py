@@ -1,6 +1,7 @@
 """The commands that start the loop, or open the screen on it."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,16 +10,16 @@ from pathlib import Path
 import click
 
 from cockpit import words
-from cockpit.cli import consent, output
+from cockpit.cli import consent, output, summary
 from cockpit.cli.command import command, folder_option, run_option, trust_option
 from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, with_flags
-from cockpit.cli.launch import launch, on_screen, schedule
 from cockpit.defaults import new_settings, resolve_offline
 from harness import Run, Settings, Status, UsageError
 from harness.api.validation import check_settings
 from harness.core.errors import Busy
 from harness.core.settings import STANDARD_INPUT
 from harness.core.text import count
+from harness.events import Event
 
 new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")
 
@@ -62,14 +63,14 @@ def demo(
         if isolated is not None:
             raise UsageError("--isolate and --in-place belong to `cockpit demo edit`")
         settings = replace(Settings(pace=demo.PACE if flags.screen else 0), **given)
-        return launch(demo.research(settings, folder), flags)
+        return _launch(demo.research(settings, folder), flags)
     isolate = flags.screen if isolated is None else isolated
     mode, settings = mode or "normal", replace(Settings(max_turns=5, isolate=isolate), **given)
     run = demo.edit(mode, settings, folder)
     output.remark(f"The demo's project is in {run.root}", err=flags.as_json)
     # What a model proposes is not known beforehand, so nothing answers for the user.
     answers = settings.approvals is None and settings.model is None
-    return launch(run, flags, partial(demo.answer, run, mode) if answers else None)
+    return _launch(run, flags, partial(demo.answer, run, mode) if answers else None)
 
 
 @with_flags(LOOP, RESEARCH)
@@ -109,7 +110,7 @@ def research(
     settings = new_settings(flags.given)
     plan = partial(Run.research, question, sources, ask=ask, settings=settings, records=records)
     if not dry_run:
-        return launch(plan(folder=folder), flags)
+        return _launch(plan(folder=folder), flags)
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as scratch, plan(folder=scratch) as run:
@@ -182,7 +183,7 @@ def do(
     run = Run.task(task, each=names, script=script, settings=settings, folder=folder, split=split)
     if is_piped and output.is_terminal():
         _take_back_keyboard()
-    return launch(run, flags)
+    return _launch(run, flags)
 
 
 def _refuse_agent_in_place(settings: Settings, flags: Flags) -> None:
@@ -224,8 +225,8 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
     if refresh:
         run.refresh()
     if not before.status.alive:
-        return launch(run, flags)
-    schedule(run, flags)
+        return _launch(run, flags)
+    _schedule(run, flags)
     run.receipt(run.unpause())
     if flags.screen:
         return on_screen(run)
@@ -252,6 +253,38 @@ def attach(run: Run) -> int:
     if not output.has_terminal():
         raise UsageError("the screen needs a terminal; `cockpit log --follow` does not")
     return on_screen(run)
+
+
+def _schedule(run: Run, flags: Flags) -> None:
+    for steps, text in flags.at:
+        run.steer(text, at=steps)
+    if flags.sample:
+        run.sample(flags.sample, "pause" if flags.screen else "stop")
+
+
+def _launch(run: Run, flags: Flags, on_event: Callable[[Event], None] | None = None) -> int:
+    """Start the run and return its exit code. Headless, `on_event` may answer requests."""
+    before = run.status(steps=False).seq
+    _schedule(run, flags)
+    if flags.screen:
+        return on_screen(run.detach())
+    from cockpit.cli.headless import Headless
+
+    # A program gets every new event; a person need not be told the flags that they just typed.
+    after = before if flags.as_json else run.status(steps=False).seq
+    return Headless(run, flags, on_event).run_to_end(after)
+
+
+def on_screen(run: Run | None) -> int:
+    """Show a run, or the list of runs. Afterwards, print how it stands and return its exit code."""
+    from cockpit.tui import show_screen
+
+    if (shown := show_screen(run)) is None:
+        return 0
+    snapshot = shown.status()
+    for text in summary.outcome(shown, snapshot):
+        output.remark(text, err=False)
+    return snapshot.status.exit_code
 
 
 COMMANDS = [demo, research, do, resume, attach]

@@ -26,16 +26,14 @@ def steer(run: Run, text: tuple[str, ...], dry_run: bool, as_json: bool) -> None
     is guidance for later steps. It is stored first, and an ended run takes it up at `resume`.
     """
     instruction = " ".join(text)
-    if not dry_run:
-        id = run.steer(instruction)
-        _receipt(run, id, as_json)
-        if not as_json and _is_unpriced_question(run, id):
-            output.say(words.line(run.preview(instruction)))
-    elif as_json:
-        output.say_json(
-            {"text": instruction, "dry_run": True, "merge_note": run.preview(instruction)}
-        )
-    else:
+    if dry_run:
+        note = run.preview(instruction)
+        data = {"text": instruction, "dry_run": True, "merge_note": note}
+        output.result(words.line(note), data, as_json)
+        return
+    id = run.steer(instruction)
+    _receipt(run, id, as_json)
+    if not as_json and _is_unpriced_question(run, id):
         output.say(words.line(run.preview(instruction)))
 
 
@@ -86,10 +84,8 @@ def stop(run: Run, wait: bool, as_json: bool) -> None:
 def kill(run: Run, as_json: bool) -> None:
     """End the run's process now. Only the work in flight is lost."""
     run.kill()
-    if as_json:
-        output.say_json({"status": run.status(steps=False).status})
-    else:
-        output.say(f"killed; `cockpit resume{output.run_flag(run)}` goes on")
+    status = run.status(steps=False).status
+    output.result(f"killed{output.resume_hint(run)}", {"status": status}, as_json)
 
 
 def _receipt(run: Run, id: int, as_json: bool) -> None:
@@ -97,7 +93,7 @@ def _receipt(run: Run, id: int, as_json: bool) -> None:
     if as_json:
         output.say_json(instruction.to_json())
         return
-    when = "the next safe point" if run.alive else f"`cockpit resume{output.run_flag(run)}`"
+    when = "the next safe point" if run.alive else output.resume_command(run)
     output.say(summary.receipt(instruction, f"at {when}"))
 
 

@@ -30,7 +30,7 @@ _NEXT = {
 
 def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
-    yield output.marked("", status, words.ending(snapshot).removeprefix(status))
+    yield output.marked("", status, words.after_status(snapshot))
     yield f"steps   {words.tally(snapshot)}"
     if flow := snapshot.flow:
         yield f"sources {flow.line}"

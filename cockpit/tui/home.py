@@ -24,7 +24,7 @@ from cockpit.tui.widgets import small
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.small import Bordered, Hints, TextInput
 from cockpit.values import NUMBER
-from harness import CockpitError, Run, Settings, Snapshot, StepState, UsageError
+from harness import CockpitError, Run, Settings, Snapshot, UsageError
 
 
 class Toggle(Widget, can_focus=True):
@@ -224,11 +224,9 @@ class RunsPane(Rows[Listed]):
         if isinstance(run := row.snapshot, str):
             mark = small.fit(small.styled_text("! unreadable", small.BAD), 18)
             return small.joined([mark, small.line(f"{row.folder.name}: {run}")], " ")
-        done = run.finished
-        total = sum(run.counts.values()) - run.counts[StepState.SKIPPED]
         left = small.joined([small.fit(small.status(run.status), 18), small.line(run.goal)], " ")
         right = [
-            small.styled_text(f" {done:,}/{total:,}"),
+            small.styled_text(f" {run.finished:,}/{run.planned:,}"),
             small.clock(run.created_at, "%b %d %H:%M"),
         ]
         return small.spread(left, small.joined(right), width)

@@ -1,7 +1,7 @@
 """A run as a client sees it at one moment."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -46,17 +46,22 @@ class Snapshot:
     cost: Decimal | None
     estimated: bool
     seq: int
-    outstanding: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
-    agent: AgentWork | None = None
-    flow: Flow | None = None
-    cause: Cause | None = None
+    outstanding: Mapping[str, tuple[str, ...]]
+    cached_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+    agent: AgentWork | None
+    flow: Flow | None
+    cause: Cause | None
 
     @property
     def cells_outstanding(self) -> int:
         return sum(map(len, self.outstanding.values()))
+
+    @property
+    def planned(self) -> int:
+        """How many steps there are, less the skipped ones."""
+        return sum(self.counts.values()) - self.counts[StepState.SKIPPED]
 
     @property
     def finished(self) -> int:
@@ -99,7 +104,7 @@ def effective_status(db: Db, root: Path, held: bool) -> Ending:
     """The stored status, corrected for a loop that is gone and for open requests."""
     header = runs.header(db)
     if header.status.alive and not held:
-        return Ending(Status.INTERRUPTED, "the process is gone; `cockpit resume` goes on")
+        return Ending(Status.INTERRUPTED, "the process is gone")
     if header.status == Status.RUNNING and any(waiting_ids(db, header.settings.allow, root)):
         return Ending(Status.WAITING, "a request is open")
     return header.ending

@@ -50,6 +50,7 @@ class Cause(StrEnum):
     UNDONE = "undone"
 
     # Of a run
+    TOLD_TO = "told_to"  # A person told it to pause or stop.
     AWAITS_REVIEW = "awaits_review"  # A person is yet to see the steps that `--split` proposed.
     REQUESTS_OPEN = "requests_open"
     REQUESTS_ANSWERED = "requests_answered"

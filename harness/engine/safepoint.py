@@ -155,9 +155,9 @@ class SafePoint:
             self._plan_file.stale = True
         match control:
             case "stop":
-                self.halt(Ending(Status.STOPPED, "stopped at your request"))
+                self.halt(Ending(Status.STOPPED, "stopped at your request", Cause.TOLD_TO))
             case "pause":
-                self.pause("paused at your request")
+                self.pause("paused at your request", Cause.TOLD_TO)
             case "review":
                 self.hold_for_unseen_steps()
             case "resume":

@@ -5,9 +5,9 @@ from textual.widget import Widget
 
 from cockpit.tui.run.feed import Frame
 from cockpit.tui.widgets import small
-from cockpit.words import waited
+from cockpit.words import after_status, waited
 from harness import Snapshot, Status, StepState
-from harness.core.text import count, visible_line
+from harness.core.text import count
 from harness.gate.budget import Limit
 
 _LEAST_GOAL = 20
@@ -23,7 +23,7 @@ class HeaderBar(Widget):
     def render(self) -> Content:
         if (frame := self._frame) is None:
             return Content()
-        total = len(frame.steps) - frame.snapshot.counts[StepState.SKIPPED]
+        total = frame.snapshot.planned
         done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED]
         facts = [
             small.styled_text(f"{done:,}/{total:,}"),
@@ -134,9 +134,7 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         return Content(), []
     words, style, keys = _MESSAGES[snapshot.status]
     queued = sum(row.queued and row.at is None for row in snapshot.instructions)
-    reason = snapshot.reason and f": {snapshot.reason.removeprefix(snapshot.status + ' ')}"
-    if snapshot.status == Status.INTERRUPTED:
-        reason = reason.partition("; `cockpit resume`")[0]
+    reason = after_status(snapshot) if snapshot.reason else ""
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
-    return small.styled_text(words, f"bold {style}") + small.styled_text(visible_line(reason)), keys
+    return small.styled_text(words, f"bold {style}") + small.styled_text(reason), keys

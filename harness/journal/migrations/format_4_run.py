@@ -21,6 +21,7 @@ UPDATE run SET cause = CASE
     WHEN reason GLOB 'the model has proposed steps; read or edit them*' THEN 'awaits_review'
     WHEN status = 'blocked' AND reason GLOB '[0-9]* request* left open for a person*'
         THEN 'requests_open'
+    WHEN reason = status || ' at your request' THEN 'told_to'
 END;
 """
 
