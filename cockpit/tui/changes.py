@@ -7,12 +7,13 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from cockpit.tui.run.controls import Corrector
-from cockpit.tui.run.feed import Frame, Reloader, attempt, read_run, show_error
+from cockpit.tui.run.feed import Frame
 from cockpit.tui.run.plan import StepView
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, InputDialog
-from cockpit.tui.widgets.pager import Block, Pager, PagerText, listing
+from cockpit.tui.widgets.pager import Block, Pager, listing, paragraph
 from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.workers import Reloader, attempt, read_run, show_error
 from harness import CockpitError, Run, StepState
 from harness import events as ev
 from harness.core.text import count, visible, visible_line
@@ -20,7 +21,7 @@ from harness.task.review.receipts import Reviewed, StepChange
 
 _REJECT = Choice("r", "reject", "What is wrong with it?")
 _COMMIT = Choice("c", "commit", "A new branch's name, or nothing for the current branch")
-_REVIEW_STYLES = {"accepted": small.GOOD, "rejected": small.BAD}
+_REVIEW_STYLES = {"accepted": styled.GOOD, "rejected": styled.BAD}
 _CHANGES_A_RESULT = (
     ev.StepFinished,
     ev.StepReviewed,
@@ -36,7 +37,7 @@ class DiffView(Pager, can_focus=False):
 
 
 class ChangesPane(Rows[StepChange]):
-    """Lists the steps that have a result. The cursor never moves but for a key."""
+    """Lists the steps that have a result. Only a key moves the cursor."""
 
     EMPTY = "No step has finished yet."
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -61,7 +62,7 @@ class ChangesPane(Rows[StepChange]):
         self._diffing = Reloader(self, self._load_diff)
 
     def follow(self, frame: Frame) -> None:
-        self.id_width = small.id_width(len(frame.steps))
+        self.id_width = styled.id_width(len(frame.steps))
         if self.display and frame.has(*_CHANGES_A_RESULT):
             self._loading.ask()
 
@@ -92,9 +93,7 @@ class ChangesPane(Rows[StepChange]):
     @property
     def caption(self) -> Content:
         left = sum(map(self._needs_review, self.rows))
-        return small.joined(
-            [small.styled_text(f"{left:,} to review", small.FAINT), super().caption]
-        )
+        return styled.joined([styled.text(f"{left:,} to review", styled.FAINT), super().caption])
 
     def follow_index(self) -> int:
         return -1  # No row: the cursor must not be carried to another step just before a verdict.
@@ -106,12 +105,10 @@ class ChangesPane(Rows[StepChange]):
         return " ".join([row.step.id, _name(row), row.result, row.review, row.summary, *row.files])
 
     def draw(self, row: StepChange, width: int) -> Content:
-        id = small.styled_text(row.step.id.ljust(self.id_width), small.FAINT)
-        left = small.joined([small.mark(row.step.state), id, small.line(_name(row))], " ")
-        state = small.styled_text(
-            row.review or row.result, _REVIEW_STYLES.get(row.review, small.FAINT)
-        )
-        return small.spread(left, state, width)
+        id = styled.text(row.step.id.ljust(self.id_width), styled.FAINT)
+        left = styled.joined([styled.mark(row.step.state), id, styled.line(_name(row))], " ")
+        state = styled.text(row.review or row.result, _REVIEW_STYLES.get(row.review, styled.FAINT))
+        return styled.spread(left, state, width)
 
     def open(self, row: StepChange) -> None:
         self.app.push_screen(StepView(self._run, row.step))
@@ -167,9 +164,7 @@ class ChangesPane(Rows[StepChange]):
             self._go_to_unreviewed(self.cursor)
 
         words = "Its files are put back, and it is done again with your reason as guidance."
-        self.app.push_screen(
-            InputDialog(title, [PagerText(small.styled_text(words))], _REJECT, reject)
-        )
+        self.app.push_screen(InputDialog(title, [paragraph(words)], _REJECT, reject))
 
     def action_recheck(self) -> None:
         assert self.current
@@ -193,9 +188,7 @@ class ChangesPane(Rows[StepChange]):
             if receipt.refused:
                 show_error(self, _refusals(receipt))
 
-        words = PagerText(
-            small.styled_text("Each accepted step becomes a git commit, with its summary.")
-        )
+        words = paragraph("Each accepted step becomes a git commit, with its summary.")
         self.app.push_screen(InputDialog("Commit the accepted steps", [words], _COMMIT, commit))
 
 
@@ -215,13 +208,13 @@ def _name(change: StepChange) -> str:
 
 def _details(run: Run, change: StepChange) -> Iterator[Block]:
     if change.summary:
-        yield PagerText(small.styled_text(change.summary))
+        yield paragraph(change.summary)
     if change.step.state == StepState.FAILED:
-        yield PagerText(small.styled_text(visible_line(change.step.reason), small.BAD))
+        yield paragraph(visible_line(change.step.reason), styled.BAD)
     if diff := run.diff(change.step.id):
         yield from listing(diff, "diff")
     else:
-        yield PagerText(small.styled_text(f"{change.step.id} leaves no change.", small.FAINT))
+        yield paragraph(f"{change.step.id} leaves no change.", styled.FAINT)
 
 
 def _refusals(receipt: Reviewed) -> str:

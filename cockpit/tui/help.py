@@ -1,7 +1,7 @@
 """The keys and the instructions, on one page."""
 
 from cockpit.tui.run.steering import COMMANDS, FOLLOWUP
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading
 
@@ -62,7 +62,7 @@ _SECTIONS = {
         "← →  pgup pgdn": "the source's other cells; scroll",
     },
     "Marks": {
-        "✓ ▶ · – ✗ ?": "a step is done, running, pending, skipped, failed, asks for your word",
+        "✓ ▶ · – ✗ ?": "a step is done, running, pending, skipped, failed, waits for you",
         "✓ ? ! ×": "a cell is reviewed, in doubt, from a source that changed since, excluded",
     },
 }
@@ -74,9 +74,6 @@ class Help(Dialog):
         for name, keys in _SECTIONS.items():
             blocks += [GAP, heading(name)]
             for key, meaning in keys.items():
-                blocks.append(
-                    PagerText(
-                        small.styled_text(meaning), small.fit(small.styled_text(key, "bold"), 16)
-                    )
-                )
+                label = styled.fit(styled.text(key, "bold"), 16)
+                blocks.append(PagerText(styled.text(meaning), label))
         super().__init__("Help", blocks[1:])

@@ -19,36 +19,93 @@ from textual.widget import Widget
 from textual.widgets import Label, Static
 
 from cockpit.defaults import new_settings
-from cockpit.tui.run.feed import Reloader, in_thread, spawn
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.small import Bordered, Hints, TextInput
+from cockpit.tui.widgets.workers import Reloader, attempt, in_thread
 from cockpit.values import NUMBER
 from harness import CockpitError, Run, Settings, Snapshot, UsageError
 
 
-class Toggle(Widget, can_focus=True):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "flip", show=False)]
+class Home(Screen[Run]):
+    """Lists the runs, and returns the one that is chosen or started."""
 
-    checked = reactive(False)
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("n", "new", "new run"),
+        Binding("q", "app.leave", show=False),
+    ]
 
-    def __init__(self, meaning: str, *, checked: bool) -> None:
-        super().__init__()
-        self._meaning, self.checked = meaning, checked
+    def compose(self) -> ComposeResult:
+        name = styled.text("Long-haul cockpit", "bold")
+        yield Static(styled.joined([name, styled.line(str(Path.cwd()), styled.FAINT)]), id="place")
+        yield Bordered(RunsPane(), title="Runs")
+        yield Hints()
 
-    def render(self) -> Content:
-        box = small.styled_text(
-            "[x]" if self.checked else "[ ]", "reverse" if self.has_focus else ""
+    def action_new(self) -> None:
+        self.app.push_screen(Form(), self._started)
+
+    def _started(self, run: Run | None) -> None:
+        if run:
+            self.dismiss(run)
+
+
+@dataclass(frozen=True, slots=True)
+class ListedRun:
+    """A run in the list, with its snapshot or the reason why it cannot be read."""
+
+    folder: Path
+    snapshot: Snapshot | str
+
+
+def _listed(folder: Path) -> ListedRun:
+    try:
+        with Run.open(folder) as run:
+            return ListedRun(folder, run.status(steps=False))
+    except (CockpitError, OSError) as error:
+        return ListedRun(folder, str(error))
+
+
+class RunsPane(Rows[ListedRun]):
+    EMPTY = "No run was started here yet. Press n to start one, or try `cockpit demo`."
+
+    def on_mount(self) -> None:
+        loading = Reloader(self, self._load, rest=20)
+        loading.ask()
+        self.set_interval(2, loading.ask)
+
+    async def _load(self) -> None:
+        self.show(await in_thread(lambda: list(map(_listed, Run.folders()))))
+
+    def follow_index(self) -> int:
+        return 0
+
+    def identity(self, row: ListedRun) -> Path:
+        return row.folder
+
+    def words(self, row: ListedRun) -> str:
+        return f"{row.folder.name} {self.draw(row, 300).plain}"
+
+    def draw(self, row: ListedRun, width: int) -> Content:
+        if isinstance(run := row.snapshot, str):
+            mark = styled.fit(styled.text("! unreadable", styled.BAD), 18)
+            return styled.joined([mark, styled.line(f"{row.folder.name}: {run}")], " ")
+        left = styled.joined(
+            [styled.fit(styled.status(run.status), 18), styled.line(run.goal)], " "
         )
-        return box + " " + small.styled_text(self._meaning, small.FAINT)
+        right = [
+            styled.text(f" {run.finished:,}/{run.planned:,}"),
+            styled.clock(run.created_at, "%b %d %H:%M"),
+        ]
+        return styled.spread(left, styled.joined(right), width)
 
-    def action_flip(self) -> None:
-        self.checked = not self.checked
+    def open(self, row: ListedRun) -> None:
+        async def attach() -> None:
+            self.screen.dismiss(await in_thread(lambda: Run.open(row.folder)))
 
-    def on_click(self) -> None:
-        self.action_flip()
+        attempt(self, attach)
 
 
+# The form for a new run: each field's label and hint.
 _BUDGET = ("Budget", "200k or 2usd; none if empty")
 _FIELDS = {
     "research": {
@@ -74,6 +131,8 @@ _FIELDS = {
 
 
 class Form(ModalScreen[Run | None]):
+    """Asks for a new run, and returns it once it has started."""
+
     AUTO_FOCUS = "#goal"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "dismiss", show=False),
@@ -104,16 +163,16 @@ class Form(ModalScreen[Run | None]):
             yield self._skim_row
             yield from self._task_rows
             yield self._note
-            yield Static(small.joined(small.key(*key) for key in keys.items()), classes="choices")
+            yield Static(styled.joined(styled.key(*key) for key in keys.items()), classes="choices")
 
     def on_mount(self) -> None:
-        self._label()
+        self._show_fields()
 
     def action_other_job(self) -> None:
         self._job = "task" if self._job == "research" else "research"
-        self._label()
+        self._show_fields()
 
-    def _label(self) -> None:
+    def _show_fields(self) -> None:
         self._frame.border_title = f"New {'task' if self._job == 'task' else 'research run'}"
         for name, row in self._rows.items():
             row.display = name in _FIELDS[self._job]
@@ -122,7 +181,7 @@ class Form(ModalScreen[Run | None]):
             row.display = self._job == "task"
         for name, (label, hint) in _FIELDS[self._job].items():
             self._labels[name].update(label)
-            self._entries[name].placeholder = small.styled_text(hint)
+            self._entries[name].placeholder = styled.text(hint)
 
     def on_text_input_submitted(self) -> None:
         self.action_start()
@@ -130,27 +189,45 @@ class Form(ModalScreen[Run | None]):
     def action_start(self) -> None:
         if not self._starting:
             self._starting = True
-            self._note.update(small.styled_text("Finding the sources…", small.FAINT))
-            spawn(self, self._start)
+            self._note.update(styled.text("Finding the sources…", styled.FAINT))
+            attempt(self, self._start, self._refused)
 
     async def _start(self) -> None:
         values = {name: text_input.text.strip() for name, text_input in self._entries.items()}
         isolate, split, skim = self._isolate.checked, self._split.checked, self._skim.checked
-        try:
-            self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split, skim)))
-        except (CockpitError, OSError) as error:
-            self._starting = False
-            self._note.update(small.line(str(error), small.BAD))
+        self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split, skim)))
+
+    def _refused(self, error: Exception) -> None:
+        self._starting = False
+        self._note.update(styled.line(str(error), styled.BAD))
+
+
+class Toggle(Widget, can_focus=True):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "flip", show=False)]
+
+    checked = reactive(False)
+
+    def __init__(self, meaning: str, *, checked: bool) -> None:
+        super().__init__()
+        self._meaning, self.checked = meaning, checked
+
+    def render(self) -> Content:
+        box = styled.text("[x]" if self.checked else "[ ]", "reverse" if self.has_focus else "")
+        return box + " " + styled.text(self._meaning, styled.FAINT)
+
+    def action_flip(self) -> None:
+        self.checked = not self.checked
+
+    def on_click(self) -> None:
+        self.action_flip()
 
 
 def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim: bool) -> Run:
+    """Start the run that the form's `values` describe, in a process of its own."""
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
-        criteria = map(str.strip, re.split("[;\n]", values["screen"]))
-        settings = replace(
-            settings, screen=tuple(filter(None, criteria)), skim=skim or settings.skim
-        )
+        settings = replace(settings, screen=_entries(values["screen"]), skim=skim or settings.skim)
         records = _names(values["records"])
         settings = _with_searches(settings, values)
         sources = names if names or records or settings.find else ["."]
@@ -164,17 +241,21 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
 
 
 def _with_searches(settings: Settings, values: Mapping[str, str]) -> Settings:
-    queries = map(str.strip, re.split("[;\n]", values["query"]))
     try:
         limit = NUMBER(values["limit"]) if values["limit"] else settings.limit
     except click.BadParameter as error:
         raise UsageError(f"the limit: {error.message}") from None
     services = values["find"].replace(",", " ").split()
-    return settings.updated(find=services, query=filter(None, queries), limit=limit)
+    return settings.updated(find=services, query=_entries(values["query"]), limit=limit)
+
+
+def _entries(typed: str) -> tuple[str, ...]:
+    """Split at each semicolon and each new line."""
+    return tuple(filter(None, map(str.strip, re.split("[;\n]", typed))))
 
 
 def _names(typed: str) -> list[str]:
-    """One a line, or quoted as in a shell. The name of something that exists needs no quotes."""
+    """Split into paths: one a line, or quoted as in a shell. One that exists needs no quotes."""
     names: list[str] = []
     for line in filter(None, map(str.strip, typed.splitlines())):
         try:
@@ -182,77 +263,3 @@ def _names(typed: str) -> list[str]:
         except ValueError:
             raise UsageError(f"a quote is not closed in {line}") from None
     return list(map(os.path.expanduser, names))
-
-
-@dataclass(frozen=True, slots=True)
-class Listed:
-    """A run in the list, with its snapshot or the reason why it cannot be read."""
-
-    folder: Path
-    snapshot: Snapshot | str
-
-
-def _listed(folder: Path) -> Listed:
-    try:
-        with Run.open(folder) as run:
-            return Listed(folder, run.status(steps=False))
-    except (CockpitError, OSError) as error:
-        return Listed(folder, str(error))
-
-
-class RunsPane(Rows[Listed]):
-    EMPTY = "No run was started here yet. Press n to start one, or try `cockpit demo`."
-
-    def on_mount(self) -> None:
-        loading = Reloader(self, self._load, rest=20)
-        loading.ask()
-        self.set_interval(2, loading.ask)
-
-    async def _load(self) -> None:
-        self.show(await in_thread(lambda: list(map(_listed, Run.folders()))))
-
-    def follow_index(self) -> int:
-        return 0
-
-    def identity(self, row: Listed) -> Path:
-        return row.folder
-
-    def words(self, row: Listed) -> str:
-        return f"{row.folder.name} {self.draw(row, 300).plain}"
-
-    def draw(self, row: Listed, width: int) -> Content:
-        if isinstance(run := row.snapshot, str):
-            mark = small.fit(small.styled_text("! unreadable", small.BAD), 18)
-            return small.joined([mark, small.line(f"{row.folder.name}: {run}")], " ")
-        left = small.joined([small.fit(small.status(run.status), 18), small.line(run.goal)], " ")
-        right = [
-            small.styled_text(f" {run.finished:,}/{run.planned:,}"),
-            small.clock(run.created_at, "%b %d %H:%M"),
-        ]
-        return small.spread(left, small.joined(right), width)
-
-    def open(self, row: Listed) -> None:
-        async def attach() -> None:
-            self.screen.dismiss(await in_thread(lambda: Run.open(row.folder)))
-
-        Reloader(self, attach).ask()
-
-
-class Home(Screen[Run]):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("n", "new", "new run"),
-        Binding("q", "app.leave", show=False),
-    ]
-
-    def compose(self) -> ComposeResult:
-        name = small.styled_text("Long-haul cockpit", "bold")
-        yield Static(small.joined([name, small.line(str(Path.cwd()), small.FAINT)]), id="place")
-        yield Bordered(RunsPane(), title="Runs")
-        yield Hints()
-
-    def action_new(self) -> None:
-        self.app.push_screen(Form(), self._started)
-
-    def _started(self, run: Run | None) -> None:
-        if run:
-            self.dismiss(run)

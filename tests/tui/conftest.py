@@ -7,7 +7,7 @@ import pytest
 from textual import events
 
 from cockpit.tui.app import Cockpit
-from cockpit.tui.run.request_dialog import RequestDialog
+from cockpit.tui.run.requests import RequestDialog
 from harness import CockpitError, Run, Settings
 
 SOURCES = {

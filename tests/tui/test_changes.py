@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from cockpit.tui.run import requests
-from cockpit.tui.run.request_dialog import RequestDialog
+from cockpit.tui.run.requests import RequestDialog
 
 
 @pytest.fixture

@@ -11,15 +11,18 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
-from cockpit.tui.run.feed import Reloader, in_thread, read_run
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
-from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
+from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
 from harness import CockpitError, Run, Untrusted, UsageError
 from harness.api.reports import format_for
 from harness.api.screen import defer_report
 from harness.core.text import count, visible
 
+T = TypeVar("T")
+
+_REPORT_DELAY_SECONDS = 3
 STOP, KILL, DETACH = Choice("s", "stop"), Choice("k", "kill"), Choice("d", "detach")
 _TRUST = Choice("t", "trust it and resume")
 _REAPPLY, _WITHOUT = Choice("m", "make them again"), Choice("w", "resume without them")
@@ -50,7 +53,7 @@ class Controls:
         except Untrusted as untrusted:
             words = "This run came from elsewhere. To resume it is to agree to what it would use:"
             if await self._ask(
-                Dialog("Trust this run?", _list(words, untrusted.concerns), [_TRUST])
+                Dialog("Trust this run?", _bullets(words, untrusted.concerns), [_TRUST])
             ):
                 await self.do(Run.trust)
                 await self._restart()
@@ -59,7 +62,7 @@ class Controls:
         if missing := await read_run(self._run, Run.missing_edits):
             words = f"Changes that finished steps made are gone from {count(len(missing), 'file')}:"
             chosen = await self._ask(
-                Dialog("Changes are missing", _list(words, missing), [_REAPPLY, _WITHOUT])
+                Dialog("Changes are missing", _bullets(words, missing), [_REAPPLY, _WITHOUT])
             )
             if chosen is None:
                 return
@@ -70,7 +73,7 @@ class Controls:
     async def unsteer(self, number: str) -> None:
         if number and not re.fullmatch(r"#?[0-9]{1,9}", number):
             raise UsageError("/unsteer takes the number of an instruction")
-        await self.do(lambda run: run.unsteer(int(number.lstrip("#") or _latest(run))))
+        await self.do(lambda run: run.unsteer(int(number.lstrip("#") or _latest_instruction(run))))
 
     async def budget(self, amount: str) -> None:
         if not amount:
@@ -85,7 +88,7 @@ class Controls:
         if file.exists():
             if file.is_relative_to(self._run.folder.path.resolve()):
                 raise UsageError(f"{name} belongs to the run; choose another name")
-            words = PagerText(small.styled_text(f"{file} is there already."))
+            words = paragraph(f"{file} is there already.")
             if not await self._ask(Dialog("Export", [words], [_REPLACE])):
                 return
         table = format == "csv" and self._run.job == "research"
@@ -94,9 +97,7 @@ class Controls:
 
     async def reject(self, reason: str) -> None:
         if not reason:
-            words = PagerText(
-                small.styled_text("Your reason becomes guidance for when the run resumes.")
-            )
+            words = paragraph("Your reason becomes guidance for when the run resumes.")
             if not (chosen := await self._ask(Dialog("Reject", [words], [_REJECT], _REJECT))):
                 return
             reason = chosen.words
@@ -116,29 +117,9 @@ class Controls:
         return chosen.choice if chosen else None
 
 
-def _latest(run: Run) -> int:
-    """The last instruction that a person worded, and that has not been taken back."""
-    given = run.status(steps=False).instructions
-    undone = {op.text for row in given for op in row.operations or () if op.verb == "reverse"}
-    for row in reversed(given):
-        if not (row.operations or row.withdrawn_at or str(row.id) in undone):
-            return row.id
-    raise CockpitError("there is no instruction to take back")
-
-
-def _list(words: str, items: Sequence[str]) -> list[Block]:
-    return [
-        PagerText(small.styled_text(words)),
-        GAP,
-        *(PagerText(small.styled_text(i), small.styled_text("• ")) for i in items),
-    ]
-
-
-PAUSE_SECONDS = 3
-T = TypeVar("T")
-
-
 class Corrector:
+    """Makes corrections and reviews in order, and rewrites the report once they pause."""
+
     def __init__(self, owner: Widget, run: Run) -> None:
         defer_report(run)
         self._owner, self._run = owner, run
@@ -158,7 +139,7 @@ class Corrector:
         self._outdated = True
         if self._pause:
             self._pause.stop()
-        self._pause = self._owner.set_timer(PAUSE_SECONDS, self._after_pause.ask)
+        self._pause = self._owner.set_timer(_REPORT_DELAY_SECONDS, self._after_pause.ask)
 
     async def update_report(self) -> None:
         """Return once the report has every correction. Until then the run cannot be resumed."""
@@ -167,3 +148,21 @@ class Corrector:
                 outdated, self._outdated = self._outdated, False
             if outdated:
                 await read_run(self._run, Run.rewrite_report)
+
+
+def _latest_instruction(run: Run) -> int:
+    """The id of the last instruction that a person typed, and has not taken back."""
+    given = run.status(steps=False).instructions
+    undone = {op.text for row in given for op in row.operations or () if op.verb == "reverse"}
+    for row in reversed(given):
+        if not (row.operations or row.withdrawn_at or str(row.id) in undone):
+            return row.id
+    raise CockpitError("there is no instruction to take back")
+
+
+def _bullets(words: str, items: Sequence[str]) -> list[Block]:
+    return [
+        paragraph(words),
+        GAP,
+        *(PagerText(styled.text(i), styled.text("• ")) for i in items),
+    ]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from textual.content import Content
 
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.words import describe
 from harness import StepState
 from harness import events as ev
@@ -43,30 +43,28 @@ def columns(event: ev.Event) -> tuple[Content, Content]:
     kind, words = describe(event)
     style, quiet = _style(event), isinstance(event, ev.Verdict | ev.ToolResult | ev.StepStarted)
     if is_problem(event):
-        style, quiet = (
-            small.WARNING if isinstance(event, ev.Notice) else f"bold {small.BAD}",
-            False,
-        )
-    return small.styled_text(kind.ljust(9), style), small.line(words, small.FAINT if quiet else "")
+        style = styled.WARNING if isinstance(event, ev.Notice) else f"bold {styled.BAD}"
+        quiet = False
+    return styled.text(kind.ljust(9), style), styled.line(words, styled.FAINT if quiet else "")
 
 
 def _style(event: ev.Event) -> str:
     match event:
         case ev.Proposal():
-            return small.ACTIVE
+            return styled.ACTIVE
         case ev.Verdict():
-            return small.WARNING
+            return styled.WARNING
         case ev.ApprovalRequested() | ev.RunPaused():
-            return f"bold {small.WARNING}"
+            return f"bold {styled.WARNING}"
         case ev.ToolResult():
             return ""
         case ev.StepFinished():
-            return small.GOOD
+            return styled.GOOD
         case ev.Verification():
-            return f"bold {small.GOOD}"
+            return f"bold {styled.GOOD}"
         case ev.RunStarted() | ev.RunFinished():
             return "bold"
         case _ if isinstance(event, (*TOPICS["steering"], *TOPICS["requests"], ev.RunReviewed)):
-            return f"bold {small.HUMAN}"
+            return f"bold {styled.HUMAN}"
         case _:
-            return small.FAINT
+            return styled.FAINT

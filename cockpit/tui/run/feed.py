@@ -1,22 +1,14 @@
 """Watches a run's database, and makes of each change one frame for the panes to draw."""
 
-import asyncio
-import threading
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from concurrent.futures import Future
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar
 
-from textual.widget import Widget
-from textual.worker import Worker
-
-from harness import CockpitError, Run, Snapshot, Status, Step, StepState
+from harness import Run, Snapshot, Status, Step, StepState
 from harness import events as ev
 from harness.core.plan import Plan
-from harness.core.text import visible
 
 POLL_SECONDS = 0.1
 BATCH = 500  # After more events than this, reading all steps again is the shorter way.
@@ -45,6 +37,8 @@ class Frame:
 
 
 class Feed:
+    """Makes the frames. It keeps the steps, and reads again only those that have changed."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._last: Frame | None = None
@@ -113,97 +107,3 @@ class Feed:
         if len(self._finishes) < 3:
             return None
         return (self._finishes[-1] - self._finishes[0]).total_seconds() / (len(self._finishes) - 1)
-
-
-T = TypeVar("T")
-
-
-async def in_thread(work: Callable[[], T]) -> T:
-    """Run `work` in a daemon thread, which unlike `asyncio.to_thread` never delays exit."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except Exception as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
-
-
-async def read_run(run: Run, read: Callable[[Run], T]) -> T:
-    """Call `read` in a thread with its own connection, so that a slow read blocks no other."""
-
-    def open_and_read() -> T:
-        with Run.open(run.folder.path) as own:
-            return read(own)
-
-    return await in_thread(open_and_read)
-
-
-def spawn(owner: Widget, work: Callable[[], Coroutine[None, None, None]]) -> Worker[None]:
-    """Do `work` for as long as its owner is on the screen."""
-    return owner.run_worker(work)
-
-
-def attempt(owner: Widget, work: Callable[[], Awaitable[object]]) -> None:
-    """Do `work` in a worker, and show its error if it is refused."""
-
-    async def guarded() -> None:
-        try:
-            await work()
-        except (CockpitError, OSError) as error:
-            show_error(owner, error)
-
-    spawn(owner, guarded)
-
-
-class Reloader:
-    """Runs `load` when asked, never twice at once; what is asked meanwhile makes one more run.
-
-    Before a load it awaits `wait`. After one it rests for `rest` times as long, which bounds its
-    share of the processor.
-    """
-
-    def __init__(
-        self,
-        owner: Widget,
-        load: Callable[[], Awaitable[None]],
-        rest: float = 0,
-        wait: Callable[[], Awaitable[None]] | None = None,
-    ) -> None:
-        self._owner, self._load, self._rest, self._wait = owner, load, rest, wait
-        self._wanted = self._busy = False
-        self._has_run = asyncio.Event()
-
-    def ask(self) -> None:
-        self._wanted = True
-        if not self._busy:
-            self._busy = True
-            spawn(self._owner, self._serve)
-
-    async def first_load(self) -> None:
-        """Return once `load` has run at least once."""
-        if not self._has_run.is_set():
-            self.ask()
-            await self._has_run.wait()
-
-    async def _serve(self) -> None:
-        while self._wanted:
-            if self._wait:
-                await self._wait()
-            self._wanted, began = False, time.monotonic()
-            try:
-                await self._load()
-            except (CockpitError, OSError) as error:
-                show_error(self._owner, error)
-            finally:
-                self._has_run.set()
-            await asyncio.sleep((time.monotonic() - began) * self._rest)
-        self._busy = False
-
-
-def show_error(widget: Widget, error: object) -> None:
-    widget.notify(visible(str(error)), severity="error", markup=False)

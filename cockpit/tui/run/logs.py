@@ -9,13 +9,14 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from cockpit.tui.run import event_text
-from cockpit.tui.run.feed import Frame, Reloader, read_run
+from cockpit.tui.run.feed import Frame
 from cockpit.tui.run.plan import StepView
 from cockpit.tui.table import cells
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import Block, labelled, listing
 from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.workers import Reloader, read_run
 from cockpit.words import describe, describe_audit
 from harness import AuditRow, Run, StepState
 from harness import events as ev
@@ -24,12 +25,19 @@ from harness.gate.rules import plain_rules
 from harness.research.table.cells import Row
 
 T = TypeVar("T")
-_SCAN = 1000
-_KEPT = 1000
-_ROOMY = 60
+_SCAN_SIZE = 1000
+_MOST_KEPT = 1000
+_COLUMNS_FOR_TIME = 60
+_CELL_CHANGES = (ev.RunFinished, ev.ColumnTaught, ev.CellCorrected)
+_VERDICT_STYLES = {
+    "allowed": styled.GOOD,
+    "approved": styled.HUMAN,
+    "asks": styled.WARNING,
+    "denied": styled.BAD,
+}
 
 
-class JournalPane(Rows[int], Generic[T]):
+class LogPane(Rows[int], Generic[T]):
     """Lists records by their numbers, which run from 1. A search or a filter scans them all."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "filter", "filter")]
@@ -67,19 +75,19 @@ class JournalPane(Rows[int], Generic[T]):
     @property
     def caption(self) -> Content:
         behind = self.rows and not self.following
-        return small.joined(
+        return styled.joined(
             [
-                small.styled_text(self.filter and f"only {self.filter}", small.WARNING),
+                styled.text(self.filter and f"only {self.filter}", styled.WARNING),
                 super().caption,
-                small.key("end", "follows") if behind else Content(),
+                styled.key("end", "follows") if behind else Content(),
             ]
         )
 
     def margin(self, time: str, step: str | None) -> Content:
-        """A narrow pane gives the time's room to the words."""
-        clock = small.clock(time) if self.size.width >= _ROOMY else Content()
-        return small.joined(
-            [clock, small.styled_text((step or "").ljust(self.id_width), small.FAINT)], " "
+        """A row's time and step. A narrow pane leaves out the time."""
+        clock = styled.clock(time) if self.size.width >= _COLUMNS_FOR_TIME else Content()
+        return styled.joined(
+            [clock, styled.text((step or "").ljust(self.id_width), styled.FAINT)], " "
         )
 
     def draw(self, row: int, width: int) -> Content:
@@ -94,17 +102,12 @@ class JournalPane(Rows[int], Generic[T]):
             self.inspect(self._records[row])
 
     def follow(self, frame: Frame) -> None:
-        self.id_width = small.id_width(len(frame.steps))
+        self.id_width = styled.id_width(len(frame.steps))
         self.catch_up()
 
     def catch_up(self) -> None:
         if self.display:
             self._loading.ask()
-
-    def forget(self) -> None:
-        """Read the rows again, since some have changed."""
-        self.reread()
-        self.search_changed()
 
     def reread(self) -> None:
         """Read the rows in view again. The list itself stays as it is."""
@@ -135,7 +138,7 @@ class JournalPane(Rows[int], Generic[T]):
                 return
             passed.extend(found)
             self._scanned += scanned
-            if scanned == _SCAN:
+            if scanned == _SCAN_SIZE:
                 self._loading.ask()
                 if not self.following and not (passed and passed[-1] >= (self.current or 0)):
                     return  # The row under the cursor may be yet to come.
@@ -147,7 +150,7 @@ class JournalPane(Rows[int], Generic[T]):
         self.place(rows)
 
     def _scan(self, after: int, filter: str, search_text: str, run: Run) -> tuple[list[int], int]:
-        records = self.read(run, after, _SCAN)
+        records = self.read(run, after, _SCAN_SIZE)
         found = [
             number
             for number, record in enumerate(records, after + 1)
@@ -160,7 +163,7 @@ class JournalPane(Rows[int], Generic[T]):
         page = self.app.size.height
         top = len(rows) - page if self.following else self.top
         near = rows[max(0, top - (0 if self.following else page)) : top + 2 * page]
-        if len(self._records) > _KEPT:
+        if len(self._records) > _MOST_KEPT:
             self._records = {n: self._records[n] for n in near if n in self._records}
         if missing := [number for number in near if number not in self._records]:
             records = self._records
@@ -172,17 +175,14 @@ class JournalPane(Rows[int], Generic[T]):
         return {number: self.read(run, number - 1, 1)[0] for number in numbers}
 
 
-_CELL_CHANGES = (ev.RunFinished, ev.ColumnTaught, ev.CellCorrected)
-
-
 class LogEntry(NamedTuple):
-    """An event. One that ends a research step well comes with that step's row of the table."""
+    """An event, with the step's row of the table if the event says that a source is done."""
 
     event: ev.Event
     row: Row | None
 
 
-class EventsPane(JournalPane[LogEntry]):
+class EventsPane(LogPane[LogEntry]):
     """Research has a line a step, until the detail is asked for. A task shows each call."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("d", "detail", "detail")]
@@ -231,9 +231,9 @@ class EventsPane(JournalPane[LogEntry]):
         columns: Sequence[Content] = event_text.columns(event)
         if row and isinstance(event, ev.StepFinished):
             # A reason on a finished step is a caveat, such as that it was read only in part.
-            caveat = small.line(event.reason, small.WARNING)
+            caveat = styled.line(event.reason, styled.WARNING)
             columns = [caveat, cells.found(row)]
-        return small.joined([self.margin(event.time, event.step), *columns], " ")
+        return styled.joined([self.margin(event.time, event.step), *columns], " ")
 
     def inspect(self, record: LogEntry) -> None:
         dialog = StepView(self.run, record.row.step) if record.row else _event_view(record.event)
@@ -246,7 +246,7 @@ def _row(run: Run, event: ev.Event) -> Row | None:
 
 
 def _event_view(event: ev.Event) -> Dialog:
-    fields = event.to_json() | {"time": small.clock(event.time, "%Y-%m-%d %H:%M:%S").plain}
+    fields = event.to_json() | {"time": styled.clock(event.time, "%Y-%m-%d %H:%M:%S").plain}
     title = f"Event {fields.pop('seq'):,}: {describe(event)[0]}"
     blocks: list[Block] = []
     for name, value in fields.items():
@@ -258,21 +258,16 @@ def _event_view(event: ev.Event) -> Dialog:
     return Dialog(title, blocks)
 
 
-_STYLES = {
-    "allowed": small.GOOD,
-    "approved": small.HUMAN,
-    "asks": small.WARNING,
-    "denied": small.BAD,
-}
+class AuditPane(LogPane[AuditRow]):
+    """The gate's verdicts."""
 
-
-class AuditPane(JournalPane[AuditRow]):
     EMPTY = "The gate has judged nothing yet."
     FILTERS = ("asked", "denied")
 
     def follow(self, frame: Frame) -> None:
         if frame.has(Approval):
-            self.forget()
+            self.reread()
+            self.search_changed()
         super().follow(frame)
 
     def read(self, run: Run, after: int, limit: int) -> Sequence[AuditRow]:
@@ -288,9 +283,9 @@ class AuditPane(JournalPane[AuditRow]):
 
     def line(self, record: AuditRow) -> Content:
         kind, words = describe_audit(record)
-        verdict = small.styled_text(kind.ljust(8), _STYLES[kind])
-        return small.joined(
-            [self.margin(record.time, record.step), verdict, small.line(words)], " "
+        verdict = styled.text(kind.ljust(8), _VERDICT_STYLES[kind])
+        return styled.joined(
+            [self.margin(record.time, record.step), verdict, styled.line(words)], " "
         )
 
     def inspect(self, record: AuditRow) -> None:
@@ -299,7 +294,7 @@ class AuditPane(JournalPane[AuditRow]):
             for effect in record.effects
         )
         facts = {
-            "time": small.clock(record.time, "%Y-%m-%d %H:%M:%S").plain,
+            "time": styled.clock(record.time, "%Y-%m-%d %H:%M:%S").plain,
             "step": record.step,
             "tool": record.tool,
             "effects": "\n".join(effects),

@@ -9,60 +9,22 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from cockpit.tui.run import event_text
-from cockpit.tui.run.feed import Frame, Reloader, read_run
-from cockpit.tui.run.messages import InstructionEntered
-from cockpit.tui.widgets import small
+from cockpit.tui.run.feed import Frame
+from cockpit.tui.run.steering import InstructionEntered
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, markdown
 from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.workers import attempt, read_run
 from harness import Run, Step, StepState
 from harness.api.screen import summaries
 
-
-class StepView(Dialog):
-    def __init__(self, run: Run, step: Step) -> None:
-        super().__init__(f"{step.id} {step.title}", [*_facts(step)])
-        self._run, self._step = run, step
-
-    def on_mount(self) -> None:
-        Reloader(self, self._load).ask()
-
-    async def _load(self) -> None:
-        step = self._step
-        self.pager.show(
-            await read_run(self._run, lambda run: [*_facts(step), *_history(run, step)])
-        )
-
-
-def _facts(step: Step) -> Iterator[Block]:
-    yield labelled("state", small.mark(step.state) + " " + step.state.replace("_", " "))
-    if step.reason:
-        style = small.BAD if step.state == StepState.FAILED else ""
-        yield labelled("reason", small.styled_text(step.reason, style))
-    attempts = str(step.attempts) if step.attempts > 1 else ""
-    facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
-    yield from (labelled(name, value) for name, value in facts.items() if value)
-
-
-def _history(run: Run, step: Step) -> Iterator[Block]:
-    if summary := summaries(run).get(step.id):
-        yield labelled("summary", small.line(summary))
-    # A note's title and source are shown already. A research step's note lists its findings.
-    if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
-        yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
-    if events := run.events(step=step.id):
-        yield from (GAP, heading("Events"))
-    for event in events:
-        kind, words = event_text.columns(event)
-        yield PagerText(words, small.clock(event.time) + " " + kind + " ")
-
-
-_FINISHED = (StepState.DONE, StepState.FAILED)
+# The states of a step in which each key applies.
 _VERBS = {
     "skip": (StepState.PENDING,),
     "unskip": (StepState.SKIPPED,),
     "prioritize": (StepState.PENDING, StepState.SKIPPED),
-    "redo": _FINISHED,
+    "redo": (StepState.DONE, StepState.FAILED),
 }
 
 
@@ -87,7 +49,7 @@ class PlanPane(Rows[Step]):
         if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
             self._asking = asking
             self.redraw()
-        self.id_width = small.id_width(len(frame.steps))
+        self.id_width = styled.id_width(len(frame.steps))
         self.show(frame.steps)
 
     @property
@@ -110,27 +72,25 @@ class PlanPane(Rows[Step]):
         return max(0, bisect_left(self.rows, True, key=lambda step: not step.attempts) - 1)
 
     def draw(self, row: Step, width: int) -> Content:
-        mark, aside = small.mark(row.state), Content()
-        style = {StepState.RUNNING: "bold", StepState.SKIPPED: small.FAINT}.get(row.state, "")
+        mark, aside = styled.mark(row.state), Content()
+        style = {StepState.RUNNING: "bold", StepState.SKIPPED: styled.FAINT}.get(row.state, "")
         if row.id in self._asking:
-            mark, aside = (
-                small.styled_text("?", f"bold {small.WARNING}"),
-                small.styled_text("asks", small.WARNING),
-            )
+            mark = styled.text("?", f"bold {styled.WARNING}")
+            aside = styled.text("asks", styled.WARNING)
         elif row.screened_out:
-            aside = small.styled_text("screened out", small.FAINT)
+            aside = styled.text("screened out", styled.FAINT)
         elif row.state == StepState.SKIPPED:
-            aside = small.styled_text(f"skip #{row.skipped_by}", small.HUMAN)
+            aside = styled.text(f"skip #{row.skipped_by}", styled.HUMAN)
         elif row.redo is not None:
-            aside = small.styled_text(f"redo #{row.redo}", small.HUMAN)
+            aside = styled.text(f"redo #{row.redo}", styled.HUMAN)
         elif row.state == StepState.FAILED:
-            aside = small.line(row.reason, small.BAD)
+            aside = styled.line(row.reason, styled.BAD)
             aside = aside.truncate(width // 2, ellipsis=True)
         elif row.findings:
-            aside = small.styled_text(f"{row.findings:,}", small.FAINT)
-        id = small.styled_text(row.id.ljust(self.id_width), small.FAINT)
-        name = small.line(row.title or row.source, style)
-        return small.spread(small.joined([mark, id, name], " "), aside, width)
+            aside = styled.text(f"{row.findings:,}", styled.FAINT)
+        id = styled.text(row.id.ljust(self.id_width), styled.FAINT)
+        name = styled.line(row.title or row.source, style)
+        return styled.spread(styled.joined([mark, id, name], " "), aside, width)
 
     def open(self, row: Step) -> None:
         self.app.push_screen(StepView(self._run, row))
@@ -149,3 +109,43 @@ class PlanPane(Rows[Step]):
             # The step is about to move, and the cursor should not be carried off with it.
             self.go(self.cursor + (1 if verb != "redo" else 0))
             self.following = False
+
+
+class StepView(Dialog):
+    """All of one step: its state, its latest note and its events."""
+
+    def __init__(self, run: Run, step: Step) -> None:
+        super().__init__(f"{step.id} {step.title}", [*_facts(step)])
+        self._run, self._step = run, step
+
+    def on_mount(self) -> None:
+        attempt(self, self._load)
+
+    async def _load(self) -> None:
+        step = self._step
+        self.pager.show(
+            await read_run(self._run, lambda run: [*_facts(step), *_history(run, step)])
+        )
+
+
+def _facts(step: Step) -> Iterator[Block]:
+    yield labelled("state", styled.mark(step.state) + " " + step.state.replace("_", " "))
+    if step.reason:
+        style = styled.BAD if step.state == StepState.FAILED else ""
+        yield labelled("reason", styled.text(step.reason, style))
+    attempts = str(step.attempts) if step.attempts > 1 else ""
+    facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
+    yield from (labelled(name, value) for name, value in facts.items() if value)
+
+
+def _history(run: Run, step: Step) -> Iterator[Block]:
+    if summary := summaries(run).get(step.id):
+        yield labelled("summary", styled.line(summary))
+    # A note's title and source are shown already. A research step's note lists its findings.
+    if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
+        yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
+    if events := run.events(step=step.id):
+        yield from (GAP, heading("Events"))
+    for event in events:
+        kind, words = event_text.columns(event)
+        yield PagerText(words, styled.clock(event.time) + " " + kind + " ")

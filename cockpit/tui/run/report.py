@@ -4,10 +4,11 @@ from datetime import datetime
 
 from textual.content import Content
 
-from cockpit.tui.run.feed import Frame, Reloader, read_run
-from cockpit.tui.widgets import small
-from cockpit.tui.widgets.pager import Pager, PagerText, markdown
+from cockpit.tui.run.feed import Frame
+from cockpit.tui.widgets import styled
+from cockpit.tui.widgets.pager import Pager, markdown, paragraph
 from cockpit.tui.widgets.small import Captioned
+from cockpit.tui.widgets.workers import Reloader, read_run
 from harness import Run, Status
 
 
@@ -15,7 +16,7 @@ class ReportPane(Pager):
     """Shows the report. That can be slow, so a live run's is written only when the tab opens."""
 
     def __init__(self, run: Run, id: str) -> None:
-        super().__init__([PagerText(small.styled_text("Writing the report…", small.FAINT))], id)
+        super().__init__([paragraph("Writing the report…", styled.FAINT)], id)
         self.caption = Content()
         self._run = run
         self._status: Status | None = None
@@ -35,7 +36,7 @@ class ReportPane(Pager):
     async def _load(self) -> None:
         alive = self._status and self._status.alive
         self.show(await read_run(self._run, lambda run: markdown(run.report())))
-        self.caption = small.styled_text(
-            f"as of {datetime.now():%H:%M:%S}" if alive else "", small.FAINT
+        self.caption = styled.text(
+            f"as of {datetime.now():%H:%M:%S}" if alive else "", styled.FAINT
         )
         self.post_message(Captioned(self, self.caption))

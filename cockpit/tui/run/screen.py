@@ -19,25 +19,260 @@ from textual.widget import Widget
 from cockpit.tui.changes import ChangesPane
 from cockpit.tui.run import steering
 from cockpit.tui.run.controls import STOP, Controls, Corrector
-from cockpit.tui.run.feed import Feed, Frame, in_thread, show_error, spawn
+from cockpit.tui.run.feed import Feed, Frame
+from cockpit.tui.run.followups import Followups
 from cockpit.tui.run.logs import AuditPane, EventsPane
-from cockpit.tui.run.messages import InstructionEntered
 from cockpit.tui.run.plan import PlanPane
 from cockpit.tui.run.report import ReportPane
 from cockpit.tui.run.requests import Inbox
 from cockpit.tui.run.status import HeaderBar, StatusBanner
-from cockpit.tui.run.steering import Followups, SteeringPane
+from cockpit.tui.run.steering import InstructionEntered, SteeringPane
 from cockpit.tui.table.findings import FindingsPane
 from cockpit.tui.table.pane import TablePane
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.small import Bordered, Hints
+from cockpit.tui.widgets.workers import attempt, in_thread, show_error
 from harness import CockpitError, Run, Status, UsageError
 from harness.core.text import visible
 
 Tab = EventsPane | ChangesPane | FindingsPane | TablePane | AuditPane | ReportPane
 
+_FRAME_SECONDS = 0.15
+_NARROW_COLUMNS = 100
+_WIDE_TABS = ("changes", "table", "report")
+
+
+class RunScreen(Screen[None]):
+    AUTO_FOCUS = "SteeringBox"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("tab", "pane(1)", "panes", priority=True),
+        Binding("shift+tab", "pane(-1)", show=False, priority=True),
+        Binding("ctrl+t", "next_tab(1)", "next tab", priority=True),
+        Binding("ctrl+o", "requests", show=False, priority=True),
+        Binding("ctrl+p", "command('pause')", "pause", priority=True),
+        Binding("ctrl+r", "command('resume')", show=False, priority=True),
+        Binding("ctrl+y", "command('accept')", show=False, priority=True),
+        Binding("ctrl+n", "command('reject')", show=False, priority=True),
+        Binding("z", "zoom", "zoom"),
+        Binding("escape", "steer", "steer"),
+        Binding("q", "command('quit')", show=False),
+        Binding("question_mark", "app.help", show=False),
+        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(5)),
+    ]
+
+    def __init__(self, run: Run) -> None:
+        super().__init__()
+        self.run = run
+        self.frame: Frame | None = None
+        self._corrector = Corrector(self, run)
+        self.plan, self.steering = PlanPane(run), SteeringPane(run)
+        self.tabs = Tabs(run, self._corrector)
+        self.inbox = Inbox(self, self.steering.box, self._do)
+        self._header, self._banner = HeaderBar(), StatusBanner()
+        self._body = Body(self.plan, self.tabs)
+        self._controls = Controls(self, run)
+        self._followups = Followups(self.steering.box, run, self._controls, self._corrector)
+        self._leaving = False
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        yield self._body
+        yield self._banner
+        yield self.steering
+        yield Hints()
+
+    def on_mount(self) -> None:
+        attempt(self, self._watch, self._fail)
+
+    async def _watch(self) -> None:
+        with await in_thread(lambda: Run.open(self.run.folder.path)) as own:
+            feed = Feed(own)
+            while True:
+                if frame := await in_thread(feed.next):
+                    self._follow(frame)
+                    await asyncio.sleep(_FRAME_SECONDS)
+
+    def _fail(self, error: Exception) -> None:
+        self.app.exit(return_code=1, message=Text(visible(str(error))))
+
+    def _follow(self, frame: Frame) -> None:
+        was, self.frame = self.frame.status if self.frame else None, frame
+        for pane in (self._header, self.plan, self.tabs, self._banner, self.steering):
+            pane.follow(frame)
+        self.inbox.follow(frame.snapshot.approvals)
+        state = "● needs you" if frame.snapshot.approvals else frame.status.replace("_", " ")
+        self.title = f"{state} · {frame.plan.goal}"
+        if frame.status != was:
+            self._status_changed(was, frame.status)
+
+    def _status_changed(self, was: Status | None, status: Status) -> None:
+        self.refresh_bindings()
+        if status.alive:
+            if was and not was.alive and self.tabs.shown.id != "changes":
+                self._select(0)
+            if was and status == Status.PAUSED and self.inbox.quiet:
+                self.app.bell()
+        elif self._leaving:
+            self.app.exit()
+        elif was is None or was.alive:
+            if was:
+                self.app.bell()
+            if status != Status.INTERRUPTED and self.tabs.shown.id == "events":
+                self._select(-1)
+
+    def _attempt(self, work: Callable[[], Awaitable[object]], typed: str = "") -> None:
+        """Do `work` in a worker. On an error, show it and put `typed` back in the box."""
+
+        def refused(error: Exception) -> None:
+            show_error(self, error)
+            if typed and not self.steering.box.text:
+                self.steering.box.put(typed)
+
+        attempt(self, work, refused)
+
+    def _do(self, change: Callable[[Run], object], typed: str = "") -> None:
+        self._attempt(lambda: self._controls.do(change), typed)
+
+    def on_instruction_entered(self, message: InstructionEntered) -> None:
+        text = message.text
+        if steering.is_command(text):
+            self._attempt(lambda: self._command(*steering.split_command(text)), text)
+        elif steering.is_followup(text):
+            self._attempt(lambda: self._followups.ask(text[1:].strip()), text)
+        else:
+            self._do(lambda run: run.steer(text), text)
+
+    def action_command(self, name: str) -> None:
+        self._attempt(lambda: self._command(name, ""))
+
+    async def _command(self, name: str, argument: str) -> None:
+        controls = self._controls
+        if name in ("resume", "accept", "reject", "quit"):
+            await self._corrector.update_report()
+        plain: dict[str, Callable[[Run], object]] = {
+            "stop": Run.stop,
+            "pause": Run.pause,
+            "accept": Run.accept,
+        }
+        match name:
+            case "unsteer":
+                await controls.unsteer(argument)
+            case "budget":
+                await controls.budget(argument)
+            case "export":
+                await controls.export(argument)
+            case "reject":
+                await controls.reject(argument)
+            case _ if name not in steering.COMMANDS:
+                raise UsageError(f"there is no command /{name}; F1 lists them")
+            case _ if argument:
+                raise UsageError(f"/{name} takes nothing after it")
+            case "resume":
+                await controls.resume()
+            case "review":
+                await self._review()
+            case "help":
+                await self.app.run_action("help")
+            case "quit":
+                await self._leave()
+            case _:
+                await controls.do(plain[name])
+
+    async def _review(self) -> None:
+        pane = self.tabs.results
+        self._focus(self.tabs.shown)
+        await self.action_tab(self.tabs.tabs.index(pane))
+        if isinstance(pane, TablePane):
+            await pane.begin_review()
+
+    async def _leave(self) -> None:
+        if not (self.frame and self.frame.status.alive):
+            self.app.exit()
+        elif (choice := await self._controls.leave()) is STOP and self.frame.status.alive:
+            self._leaving = True
+            self.notify("Finishing the steps in flight, then leaving.")
+        elif choice:
+            self.app.exit()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        status = self.frame.status if self.frame else None
+        match action, parameters:
+            case "command", ("pause",):
+                return status in (Status.RUNNING, Status.WAITING)
+            case "command", ("resume",):
+                return status not in (Status.RUNNING, Status.WAITING)
+            case "command", ("accept",):
+                return status == Status.CANDIDATE_READY
+            case "command", ("reject",):
+                return status in (Status.CANDIDATE_READY, Status.BLOCKED)
+            case "steer", _:
+                return self.focused is not self.steering.box
+            case "tab", (int(index),):
+                return index < len(self.tabs.tabs)
+            case _:
+                return True
+
+    def action_requests(self) -> None:
+        if self.inbox.waiting:
+            self.inbox.open(self.inbox.waiting[0])
+
+    def action_pane(self, by: int) -> None:
+        box = self.steering.box
+        if by > 0 and self.focused is box and box.suggestion:
+            box.insert(box.suggestion)
+            return
+        panes: list[Widget] = [box, self.plan, self.tabs.shown]
+        place = panes.index(self.focused) if self.focused in panes else 0
+        self._focus(panes[(place + by) % len(panes)])
+
+    def action_steer(self) -> None:
+        self._focus(self.steering.box)
+
+    def action_begin_export(self) -> None:
+        self.action_steer()
+        if not self.steering.box.text:
+            self.steering.box.put("/export table.xlsx")
+
+    def _focus(self, pane: Widget) -> None:
+        self._body.arrange_for(pane)
+        self.set_focus(pane)
+
+    def action_zoom(self) -> None:
+        self._body.zoom()
+
+    def _select(self, index: int) -> None:
+        self.tabs.select(index)
+        self._body.arrange_for(self.focused)
+
+    async def action_tab(self, index: int) -> None:
+        self._select(index)
+        if self.focused is self.plan:
+            self._focus(self.tabs.shown)
+        try:
+            await self.tabs.shown.fill()  # The next key may act on one of its rows.
+        except (CockpitError, OSError) as error:
+            show_error(self, error)
+
+    async def action_next_tab(self, by: int) -> None:
+        await self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)
+
+    def action_page(self, by: int) -> None:
+        self.tabs.shown.action_page(by)
+
+    def action_edit_plan(self) -> None:
+        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+        # This has to block: while the editor has the terminal, nothing here may draw.
+        with self.app.suspend():
+            code = subprocess.call(f"{editor} {shlex.quote(str(self.run.folder.plan))}", shell=True)
+        if code:
+            show_error(self, f"{editor} ended with exit code {code}; $EDITOR names the editor")
+        elif not (self.frame and self.frame.status.alive):
+            self.notify("A change to the plan takes effect when the run resumes.")
+
 
 class Tabs(Bordered):
+    """The panes on the right, shown one at a time, with their names in the border."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left,h", "screen.next_tab(-1)", show=False),
         Binding("right,l", "screen.next_tab(1)", "tabs", key_display="←→"),
@@ -84,20 +319,19 @@ class Tabs(Bordered):
             if isinstance(tab, ChangesPane):
                 tab.diff.display = tab.display
         names = (self._name_of(number, tab) for number, tab in enumerate(self.tabs))
-        self.border_title = small.styled_text(" │ ", "$rule").join(names)
+        self.border_title = styled.text(" │ ", "$rule").join(names)
         self.caption(self.shown.caption)
 
     def _name_of(self, number: int, tab: Tab) -> Content:
-        style = f"bold underline {small.ACTIVE}" if tab is self.shown else f"not bold {small.FAINT}"
+        shown = tab is self.shown
+        style = f"bold underline {styled.ACTIVE}" if shown else f"not bold {styled.FAINT}"
         click = Style.from_meta({"@click": f"screen.tab({number})"})
-        return small.styled_text(str(tab.id).capitalize(), style).stylize(click)
-
-
-_NARROW = 100
-_WIDE_TABS = ("changes", "table", "report")
+        return styled.text(str(tab.id).capitalize(), style).stylize(click)
 
 
 class Body(Horizontal):
+    """The plan beside the tabs. One of them is hidden if the other needs the room."""
+
     def __init__(self, plan: PlanPane, tabs: Tabs) -> None:
         self._left = Bordered(plan, title="Plan", id="left")
         super().__init__(self._left, tabs)
@@ -113,242 +347,6 @@ class Body(Horizontal):
 
     def arrange_for(self, focused: Widget | None) -> None:
         in_plan = focused is self._plan
-        cramped = self.app.size.width < _NARROW and self._tabs.shown.id in _WIDE_TABS
+        cramped = self.app.size.width < _NARROW_COLUMNS and self._tabs.shown.id in _WIDE_TABS
         self._left.display = in_plan or not (self._zoomed or cramped)
         self._tabs.display = not (in_plan and self._zoomed)
-
-
-_FRAME_SECONDS = 0.15
-
-
-class RunScreen(Screen[None]):
-    AUTO_FOCUS = "SteeringBox"
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("tab", "pane(1)", "panes", priority=True),
-        Binding("shift+tab", "pane(-1)", show=False, priority=True),
-        Binding("ctrl+t", "next_tab(1)", "next tab", priority=True),
-        Binding("ctrl+o", "requests", show=False, priority=True),
-        Binding("ctrl+p", "command('pause')", "pause", priority=True),
-        Binding("ctrl+r", "command('resume')", show=False, priority=True),
-        Binding("ctrl+y", "command('accept')", show=False, priority=True),
-        Binding("ctrl+n", "command('reject')", show=False, priority=True),
-        Binding("z", "zoom", "zoom"),
-        Binding("escape", "steer", "steer"),
-        Binding("q", "command('quit')", show=False),
-        Binding("question_mark", "app.help", show=False),
-        *(Binding(str(number + 1), f"tab({number})", show=False) for number in range(5)),
-    ]
-
-    def __init__(self, run: Run) -> None:
-        super().__init__()
-        self.run = run
-        self.frame: Frame | None = None
-        self._corrector = Corrector(self, run)
-        self.plan, self.steering = PlanPane(run), SteeringPane(run)
-        self.tabs = Tabs(run, self._corrector)
-        self.inbox = Inbox(self, self.steering.box, self._do)
-        self._header, self._body, self._banner = (
-            HeaderBar(),
-            Body(self.plan, self.tabs),
-            StatusBanner(),
-        )
-        self._controls = Controls(self, run)
-        self._followups = Followups(self.steering.box, run, self._controls, self._corrector)
-        self._leaving = False
-
-    def compose(self) -> ComposeResult:
-        yield self._header
-        yield self._body
-        yield self._banner
-        yield self.steering
-        yield Hints()
-
-    def on_mount(self) -> None:
-        spawn(self, self._watch)
-
-    async def _watch(self) -> None:
-        try:
-            with await in_thread(lambda: Run.open(self.run.folder.path)) as own:
-                feed = Feed(own)
-                while True:
-                    if frame := await in_thread(feed.next):
-                        self._follow(frame)
-                        await asyncio.sleep(_FRAME_SECONDS)
-        except (CockpitError, OSError) as error:
-            self.app.exit(return_code=1, message=Text(visible(str(error))))
-
-    def _follow(self, frame: Frame) -> None:
-        was, self.frame = self.frame.status if self.frame else None, frame
-        for pane in (self._header, self.plan, self.tabs, self._banner, self.steering):
-            pane.follow(frame)
-        self.inbox.follow(frame.snapshot.approvals)
-        asks = bool(frame.snapshot.approvals)
-        self.title = (
-            f"{'● needs you' if asks else frame.status.replace('_', ' ')} · {frame.plan.goal}"
-        )
-        if frame.status == was:
-            return
-        self.refresh_bindings()
-        if frame.status.alive:
-            if was and not was.alive and self.tabs.shown.id != "changes":
-                self._select(0)
-            if was and frame.status == Status.PAUSED and self.inbox.quiet:
-                self.app.bell()
-        elif self._leaving:
-            self.app.exit()
-        elif was is None or was.alive:
-            if was:
-                self.app.bell()
-            if frame.status != Status.INTERRUPTED and self.tabs.shown.id == "events":
-                self._select(-1)
-
-    def _attempt(self, work: Callable[[], Awaitable[object]], typed: str = "") -> None:
-        """Do `work` in a worker. On an error, show it and put `typed` back in the box."""
-
-        async def guarded() -> None:
-            try:
-                await work()
-            except (CockpitError, OSError) as error:
-                show_error(self, error)
-                if typed and not self.steering.box.text:
-                    self.steering.box.put(typed)
-
-        spawn(self, guarded)
-
-    def _do(self, change: Callable[[Run], object], typed: str = "") -> None:
-        self._attempt(lambda: self._controls.do(change), typed)
-
-    def on_instruction_entered(self, message: InstructionEntered) -> None:
-        if steering.is_command(message.text):
-            self._attempt(lambda: self._command(*steering.split(message.text)), message.text)
-        elif steering.is_followup(message.text):
-            self._attempt(lambda: self._followups.ask(message.text[1:].strip()), message.text)
-        else:
-            self._do(lambda run: run.steer(message.text), message.text)
-
-    def action_command(self, name: str) -> None:
-        self._attempt(lambda: self._command(name, ""))
-
-    async def _command(self, name: str, argument: str) -> None:
-        controls = self._controls
-        if name in ("resume", "accept", "reject", "quit"):
-            await self._corrector.update_report()
-        plain: dict[str, Callable[[Run], object]] = {
-            "stop": Run.stop,
-            "pause": Run.pause,
-            "accept": Run.accept,
-        }
-        match name:
-            case "unsteer":
-                await controls.unsteer(argument)
-            case "budget":
-                await controls.budget(argument)
-            case "export":
-                await controls.export(argument)
-            case "reject":
-                await controls.reject(argument)
-            case _ if name not in steering.COMMANDS:
-                raise UsageError(f"there is no command /{name}; F1 lists them")
-            case _ if argument:
-                raise UsageError(f"/{name} takes nothing after it")
-            case "resume":
-                await controls.resume()
-            case "review":
-                await self._review()
-            case "help":
-                await self.app.run_action("help")
-            case "quit":
-                await self._leave()
-            case _:
-                await controls.do(plain[name])
-
-    async def _review(self) -> None:
-        pane = self.tabs.results
-        self._go(self.tabs.shown)
-        await self.action_tab(self.tabs.tabs.index(pane))
-        if isinstance(pane, TablePane):
-            await pane.begin_review()
-
-    async def _leave(self) -> None:
-        if not (self.frame and self.frame.status.alive):
-            self.app.exit()
-        elif (choice := await self._controls.leave()) is STOP and self.frame.status.alive:
-            self._leaving = True
-            self.notify("Finishing the steps in flight, then leaving.")
-        elif choice:
-            self.app.exit()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        status = self.frame.status if self.frame else None
-        match action, parameters:
-            case "command", ("pause",):
-                return status in (Status.RUNNING, Status.WAITING)
-            case "command", ("resume",):
-                return status not in (Status.RUNNING, Status.WAITING)
-            case "command", ("accept",):
-                return status == Status.CANDIDATE_READY
-            case "command", ("reject",):
-                return status in (Status.CANDIDATE_READY, Status.BLOCKED)
-            case "steer", _:
-                return self.focused is not self.steering.box
-            case "tab", (int(index),):
-                return index < len(self.tabs.tabs)
-            case _:
-                return True
-
-    def action_requests(self) -> None:
-        if self.inbox.waiting:
-            self.inbox.open(self.inbox.waiting[0])
-
-    def action_pane(self, by: int) -> None:
-        box = self.steering.box
-        if by > 0 and self.focused is box and box.suggestion:
-            box.insert(box.suggestion)
-            return
-        panes: list[Widget] = [box, self.plan, self.tabs.shown]
-        place = panes.index(self.focused) if self.focused in panes else 0
-        self._go(panes[(place + by) % len(panes)])
-
-    def action_steer(self) -> None:
-        self._go(self.steering.box)
-
-    def action_begin_export(self) -> None:
-        self.action_steer()
-        if not self.steering.box.text:
-            self.steering.box.put("/export table.xlsx")
-
-    def _go(self, pane: Widget) -> None:
-        self._body.arrange_for(pane)
-        self.set_focus(pane)
-
-    def action_zoom(self) -> None:
-        self._body.zoom()
-
-    def _select(self, index: int) -> None:
-        self.tabs.select(index)
-        self._body.arrange_for(self.focused)
-
-    async def action_tab(self, index: int) -> None:
-        self._select(index)
-        if self.focused is self.plan:
-            self._go(self.tabs.shown)
-        try:
-            await self.tabs.shown.fill()  # The next key may act on one of its rows.
-        except (CockpitError, OSError) as error:
-            show_error(self, error)
-
-    async def action_next_tab(self, by: int) -> None:
-        await self.action_tab(self.tabs.tabs.index(self.tabs.shown) + by)
-
-    def action_page(self, by: int) -> None:
-        self.tabs.shown.action_page(by)
-
-    def action_edit_plan(self) -> None:
-        editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-        # This has to block: while the editor has the terminal, nothing here may draw.
-        with self.app.suspend():
-            code = subprocess.call(f"{editor} {shlex.quote(str(self.run.folder.plan))}", shell=True)
-        if code:
-            show_error(self, f"{editor} ended with exit code {code}; $EDITOR names the editor")
-        elif not (self.frame and self.frame.status.alive):
-            self.notify("A change to the plan takes effect when the run resumes.")

@@ -4,16 +4,34 @@ from textual.content import Content
 from textual.widget import Widget
 
 from cockpit.tui.run.feed import Frame
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.words import after_status, waited
 from harness import Snapshot, Status, StepState
 from harness.core.text import count
 from harness.gate.budget import Limit
 
-_LEAST_GOAL = 20
+_MIN_GOAL_WIDTH = 20
+_RESUME, _ACCEPT, _REJECT = ("^r", "resume"), ("^y", "accept"), ("^n", "reject")
+_MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
+    Status.PAUSED: ("Paused", styled.WARNING, [_RESUME]),
+    Status.CANDIDATE_READY: (
+        "Ready for your word, or steer further",
+        styled.GOOD,
+        [("/review", "check it"), _ACCEPT, _REJECT],
+    ),
+    Status.BLOCKED: ("Blocked", styled.BAD, [_RESUME, _REJECT]),
+    Status.STOPPED: ("Stopped", styled.WARNING, [_RESUME]),
+    Status.BUDGET_EXHAUSTED: ("Out of budget", styled.WARNING, [("/budget", "raise"), _RESUME]),
+    Status.INTERRUPTED: ("Interrupted", styled.BAD, [_RESUME]),
+    Status.ACCEPTED: ("Accepted", styled.GOOD, [("^c", "leave")]),
+    Status.UNDONE: ("Undone", styled.WARNING, [_RESUME]),
+    Status.REJECTED: ("Rejected", styled.BAD, [_RESUME]),
+}
 
 
 class HeaderBar(Widget):
+    """The top line: the goal, the status, the progress and what has been spent."""
+
     _frame: Frame | None = None
 
     def follow(self, frame: Frame) -> None:
@@ -26,29 +44,27 @@ class HeaderBar(Widget):
         total = frame.snapshot.planned
         done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED]
         facts = [
-            small.styled_text(f"{done:,}/{total:,}"),
-            small.styled_text(f"{failed:,} failed" if failed else "", small.BAD),
-            spend(frame.snapshot),
-            small.styled_text(time_left(frame), small.FAINT),
+            styled.text(f"{done:,}/{total:,}"),
+            styled.text(f"{failed:,} failed" if failed else "", styled.BAD),
+            _spend(frame.snapshot),
+            styled.text(_time_left(frame), styled.FAINT),
         ]
-        status, width = small.status(frame.status), self.size.width
-        spare = width - _LEAST_GOAL - small.joined([status, *facts]).cell_length - 4
+        status, width = styled.status(frame.status), self.size.width
+        spare = width - _MIN_GOAL_WIDTH - styled.joined([status, *facts]).cell_length - 4
         bar = _bar(done, total, min(spare, width // 7)) if spare > 3 else Content()
-        goal = small.line(frame.plan.goal, "bold")
-        return small.spread(goal, " " + small.joined([status, bar, *facts]), width)
+        goal = styled.line(frame.plan.goal, "bold")
+        return styled.spread(goal, " " + styled.joined([status, bar, *facts]), width)
 
 
 def _bar(done: int, total: int, width: int) -> Content:
     full = width * done // total if total else width
-    return small.styled_text("━" * full, small.ACTIVE) + small.styled_text(
-        "─" * (width - full), "$rule"
-    )
+    return styled.text("━" * full, styled.ACTIVE) + styled.text("─" * (width - full), "$rule")
 
 
-def spend(snapshot: Snapshot) -> Content:
+def _spend(snapshot: Snapshot) -> Content:
     budget, agent = snapshot.settings.budget, snapshot.agent
     if agent and not (snapshot.tokens or snapshot.cost):
-        return small.styled_text("spend unknown", small.WARNING if budget else "")
+        return styled.text("spend unknown", styled.WARNING if budget else "")
     if not (snapshot.tokens or budget or agent):
         return Content()
     tokens = "?" if agent and not snapshot.tokens else _short(snapshot.tokens)
@@ -56,14 +72,14 @@ def spend(snapshot: Snapshot) -> Content:
     limit, style = Limit.parse(budget) if budget else None, ""
     if limit:
         used = (snapshot.cost or 0) if limit.in_money else snapshot.tokens
-        style = small.WARNING if used * 5 >= limit.amount * 4 else ""
+        style = styled.WARNING if used * 5 >= limit.amount * 4 else ""
         if limit.in_money:
             money += f"/${limit.amount:.2f}"
         else:
             tokens += f"/{_short(int(limit.amount))}"
     priced = snapshot.cost or (limit and limit.in_money)
     about = "~" if snapshot.estimated and snapshot.tokens else ""
-    return small.styled_text(f"{about}{tokens} tokens" + (f"  {money}" if priced else ""), style)
+    return styled.text(f"{about}{tokens} tokens" + (f"  {money}" if priced else ""), style)
 
 
 def _short(number: int) -> str:
@@ -72,7 +88,7 @@ def _short(number: int) -> str:
     return f"{number / 1e3:.0f}k" if number >= 10_000 else f"{number:,}"
 
 
-def time_left(frame: Frame) -> str:
+def _time_left(frame: Frame) -> str:
     if frame.status != Status.RUNNING or frame.seconds_a_step is None or not frame.due:
         return ""
     seconds = max(1, round(frame.due * frame.seconds_a_step))
@@ -82,25 +98,9 @@ def time_left(frame: Frame) -> str:
     return f"{minutes}m left" if seconds >= 60 else f"{seconds}s left"
 
 
-_RESUME, _ACCEPT, _REJECT = ("^r", "resume"), ("^y", "accept"), ("^n", "reject")
-_MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
-    Status.PAUSED: ("Paused", small.WARNING, [_RESUME]),
-    Status.CANDIDATE_READY: (
-        "Ready for your word, or steer further",
-        small.GOOD,
-        [("/review", "check it"), _ACCEPT, _REJECT],
-    ),
-    Status.BLOCKED: ("Blocked", small.BAD, [_RESUME, _REJECT]),
-    Status.STOPPED: ("Stopped", small.WARNING, [_RESUME]),
-    Status.BUDGET_EXHAUSTED: ("Out of budget", small.WARNING, [("/budget", "raise"), _RESUME]),
-    Status.INTERRUPTED: ("Interrupted", small.BAD, [_RESUME]),
-    Status.ACCEPTED: ("Accepted", small.GOOD, [("^c", "leave")]),
-    Status.UNDONE: ("Undone", small.WARNING, [_RESUME]),
-    Status.REJECTED: ("Rejected", small.BAD, [_RESUME]),
-}
-
-
 class StatusBanner(Widget):
+    """The line that says what the run waits for, with the keys that answer it."""
+
     _words = _keys = Content()
     _snapshot: Snapshot | None = None
 
@@ -117,19 +117,19 @@ class StatusBanner(Widget):
     def _show(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._words, keys = _message(snapshot)
-        self._keys = small.joined(small.key(*key) for key in keys)
+        self._keys = styled.joined(styled.key(*key) for key in keys)
         self.display = bool(self._words)
         self.refresh()
 
     def render(self) -> Content:
-        return small.spread(self._words, " " + self._keys, self.size.width)
+        return styled.spread(self._words, " " + self._keys, self.size.width)
 
 
 def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
     if requests := snapshot.approvals:
         wait = f"{count(len(requests), 'request')} waiting for {waited(requests[0].requested_at)}"
-        waiting = small.styled_text(f"? {wait}: ", f"bold {small.WARNING}")
-        return waiting + small.line(requests[0].summary), [("^o", "open")]
+        waiting = styled.text(f"? {wait}: ", f"bold {styled.WARNING}")
+        return waiting + styled.line(requests[0].summary), [("^o", "open")]
     if snapshot.status not in _MESSAGES:
         return Content(), []
     words, style, keys = _MESSAGES[snapshot.status]
@@ -137,4 +137,4 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
     reason = after_status(snapshot) if snapshot.reason else ""
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]
-    return small.styled_text(words, f"bold {style}") + small.styled_text(reason), keys
+    return styled.text(words, f"bold {style}") + styled.text(reason), keys

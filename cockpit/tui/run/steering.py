@@ -2,7 +2,8 @@
 
 import asyncio
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from textual import events
@@ -10,43 +11,25 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
+from textual.message import Message
 from textual.timer import Timer
 from textual.widgets import Static
 
-from cockpit.tui.run.controls import Controls, Corrector
-from cockpit.tui.run.feed import Frame, Reloader, read_run
-from cockpit.tui.run.messages import InstructionEntered
-from cockpit.tui.widgets import small
-from cockpit.tui.widgets.dialog import Choice, Dialog
-from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled
+from cockpit.tui.run.feed import Frame
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.small import TextInput
-from harness import CockpitError, Followup, Instruction, Run, Step, UsageError
-from harness.api.screen import defer_report
+from cockpit.tui.widgets.workers import Reloader, read_run
+from harness import CockpitError, Instruction, Run, Step
 
+_NOTE_LINES = 3
+_TYPING_SECONDS = 0.15
+_REVISING_SECONDS = 1
+_EXAMPLES = {
+    "research": "prioritize …, skip …, ask …, any guidance, ? to follow up, / for commands",
+    "task": "any guidance, skip …, redo …, or / for commands",
+}
 _VERBS = ("prioritize", "postpone", "skip", "unskip", "only", "redo")
 _KEYWORDS = ("failed", "text:")
-
-
-def selectors(steps: Iterable[Step]) -> list[str]:
-    """Tags first, then folders and ids."""
-    listed = list(steps)
-    tags = sorted({tag for step in listed for tag in step.tags})
-    parents = {step.source.rpartition("/")[0] for step in listed}
-    folders = sorted({part for parent in parents for part in parent.split("/") if part})
-    return [*tags, *folders, *(step.id for step in listed)]
-
-
-def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> str:
-    """What the last word lacks, or nothing."""
-    word = re.split(r"[\s,，、;；]", typed)[-1]
-    if typed.startswith("/"):
-        known = [f"/{name}" for name in commands] if word == typed else []
-    elif len(word) < 2:
-        return ""
-    else:
-        known = [*_VERBS] if word == typed else [*selectors, *_VERBS, *_KEYWORDS]
-    rests = re.findall(f"(?i)\n{re.escape(word)}(.*)", "\n".join(["", *known]))
-    return rests[0] if rests and all(rests) else ""
 
 
 COMMANDS = {
@@ -68,41 +51,16 @@ FOLLOWUP = "a follow-up, answered from what is stored; a lone ? shows the earlie
 _COMMAND = re.compile(r"/([a-z]*)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
 
-def is_command(text: str) -> bool:
-    return bool(_COMMAND.fullmatch(text))
+@dataclass
+class InstructionEntered(Message):
+    """An instruction, a follow-up or a slash command, for the run's screen to carry out."""
 
-
-def is_followup(text: str) -> bool:
-    return text.startswith(("?", "？"))
-
-
-def split(text: str) -> tuple[str, str]:
-    """A command's name and its argument."""
-    name, *argument = text.split(maxsplit=1)
-    return name[1:].lower(), "".join(argument)
-
-
-def explain(text: str) -> str:
-    if is_followup(text):
-        return FOLLOWUP
-    name, _ = split(text)
-    fitting = [command for command in COMMANDS if command.startswith(name)]
-    if len(fitting) == 1:
-        return f"/{fitting[0]}: {COMMANDS[fitting[0]]}"
-    listed = " ".join(f"/{command}" for command in fitting or COMMANDS)
-    return listed if fitting else f"there is no /{name}; there are {listed}"
-
-
-_NOTE_LINES = 3
-_TYPING_SECONDS = 0.15
-_REVISING_SECONDS = 1
-_EXAMPLES = {
-    "research": "prioritize …, skip …, ask …, any guidance, ? to follow up, / for commands",
-    "task": "any guidance, skip …, redo …, or / for commands",
-}
+    text: str
 
 
 class SteeringBox(TextInput):
+    """The box itself, with completion and the history of what was sent."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "send", "steer", key_display="enter"),
         Binding("pageup", "screen.page(-1)", show=False),
@@ -152,6 +110,8 @@ class SteeringBox(TextInput):
 
 
 class SteeringPane(Container):
+    """The box, over a line that has the preview of its text or the latest receipt."""
+
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.box = SteeringBox(_EXAMPLES[run.job])
@@ -173,7 +133,7 @@ class SteeringPane(Container):
         if last is None:
             self.box.sent[:0] = [i.text for i in frame.snapshot.instructions if not i.operations]
         if last is None or len(last.steps) != len(frame.steps):
-            self.box.selectors = selectors(frame.steps)
+            self.box.selectors = _selectors(frame.steps)
         if last is None or last.due != frame.due or last.plan.revision != frame.plan.revision:
             self._revising.ask()
         if not self.box.text.strip():
@@ -186,7 +146,7 @@ class SteeringPane(Container):
         if not draft:
             self._show_receipt()
         elif is_command(draft) or is_followup(draft):
-            self._say(small.line(explain(draft), small.FAINT))
+            self._say(styled.line(_explain(draft), styled.FAINT))
         else:
             self._typing = self.set_timer(_TYPING_SECONDS, self._previewing.ask)
 
@@ -195,11 +155,11 @@ class SteeringPane(Container):
         if not draft or is_command(draft) or is_followup(draft):
             return
         try:
-            note = small.line(
-                await read_run(self._run, lambda run: run.preview(draft)), small.ACTIVE
+            note = styled.line(
+                await read_run(self._run, lambda run: run.preview(draft)), styled.ACTIVE
             )
         except CockpitError as error:
-            note = small.line(str(error), small.BAD)
+            note = styled.line(str(error), styled.BAD)
         if self.box.text.strip() == draft:
             self._say(note)
 
@@ -214,7 +174,7 @@ class SteeringPane(Container):
         given = self._frame.snapshot.instructions if self._frame else ()
         latest = next((row for row in reversed(given) if row.at is None or not row.queued), None)
         alive = bool(self._frame and self._frame.status.alive)
-        self._say(receipt(latest, alive) if latest else Content())
+        self._say(_receipt(latest, alive) if latest else Content())
 
     def _say(self, note: Content) -> None:
         if note != self._note.content:
@@ -223,70 +183,59 @@ class SteeringPane(Container):
             self._note.update(note, layout=False)
 
 
-def receipt(instruction: Instruction, alive: bool) -> Content:
+def _receipt(instruction: Instruction, alive: bool) -> Content:
     if instruction.queued:
         state = "queued" if alive else "queued until the run resumes"
-        style, words = small.WARNING, instruction.text
+        style, words = styled.WARNING, instruction.text
     else:
         state = "withdrawn" if instruction.withdrawn_at else "applied"
-        style, words = small.HUMAN, instruction.merge_note or ""
-    return small.styled_text(f"#{instruction.id} {state}: ", style) + small.line(words)
+        style, words = styled.HUMAN, instruction.merge_note or ""
+    return styled.text(f"#{instruction.id} {state}: ", style) + styled.line(words)
 
 
-# The answer opens by itself, so its key is one that nobody types by chance.
-_AS_COLUMN = Choice("ctrl+k", "make it a column")
+def is_command(text: str) -> bool:
+    return bool(_COMMAND.fullmatch(text))
 
 
-class Followups:
-    def __init__(self, box: TextInput, run: Run, controls: Controls, corrector: Corrector) -> None:
-        self._box, self._run = box, run
-        self._controls, self._corrector = controls, corrector
-
-    async def ask(self, question: str) -> None:
-        """Answer a question, or show the earlier answers if there is none. It runs in a worker."""
-        box = self._box
-        if not question:
-            if not (earlier := await read_run(self._run, Run.followups)):
-                raise UsageError("there is no follow-up yet; type a question after the ?")
-            await self._show(earlier[::-1])
-            return
-        box.notify("Looking it up. You can go on meanwhile.")
-        answer = await read_run(self._run, lambda run: _without_report(run, question))
-        self._corrector.report_is_outdated()
-        if box.app.focused is box and not box.text:
-            await self._show([answer])
-        else:
-            box.notify(f"Follow-up {answer.id} is answered; a lone ? shows it.", timeout=20)
-
-    async def _show(self, answers: list[Followup]) -> None:
-        """Show answers, and offer to make the first one's question a column."""
-        blocks = [block for answer in answers for block in _blocks(answer)]
-        offer = _AS_COLUMN
-        if len(answers) > 1:
-            offer = Choice(offer.key, f"make {answers[0].id} a column")
-        if await self._box.app.push_screen_wait(Dialog("Follow-up", blocks[:-1], [offer])):
-            await self._controls.do(lambda run: run.steer(answers[0].instruction))
+def is_followup(text: str) -> bool:
+    return text.startswith(("?", "？"))
 
 
-def _without_report(run: Run, question: str) -> Followup:
-    defer_report(run)
-    return run.followup(question)
+def split_command(text: str) -> tuple[str, str]:
+    """A command's name and its argument."""
+    name, *argument = text.split(maxsplit=1)
+    return name[1:].lower(), "".join(argument)
 
 
-def _blocks(answer: Followup) -> Iterator[Block]:
-    from harness.research.followup import layout
-
-    yield from (heading(f"{answer.id}. {answer.question}"), GAP)
-    for warning in layout.warnings(answer):
-        yield from (PagerText(small.styled_text(warning, small.WARNING)), GAP)
-    for claim in answer.claims:
-        yield from (PagerText(small.styled_text(layout.cited(answer, claim))), GAP)
-    for position, figure in enumerate(answer.figures):
-        yield from _cited(answer.figure_id(position), figure.text, layout.BY_THE_HOST)
-    for id, passage in answer.passages_by_id.items():
-        yield from _cited(id, f"“{passage.quote}”", f"{passage.source}, {passage.locator}")
-    yield from (PagerText(small.styled_text(layout.method(answer), small.FAINT)), GAP)
+def _explain(text: str) -> str:
+    """Say what a command or a follow-up that is being typed would do."""
+    if is_followup(text):
+        return FOLLOWUP
+    name, _ = split_command(text)
+    fitting = [command for command in COMMANDS if command.startswith(name)]
+    if len(fitting) == 1:
+        return f"/{fitting[0]}: {COMMANDS[fitting[0]]}"
+    listed = " ".join(f"/{command}" for command in fitting or COMMANDS)
+    return listed if fitting else f"there is no /{name}; there are {listed}"
 
 
-def _cited(id: str, text: str, origin: str) -> list[Block]:
-    return [labelled(id, text, 8), labelled("", small.styled_text(origin, small.FAINT), 8), GAP]
+def _selectors(steps: Iterable[Step]) -> list[str]:
+    """The words that can name these steps: tags first, then folders and ids."""
+    listed = list(steps)
+    tags = sorted({tag for step in listed for tag in step.tags})
+    parents = {step.source.rpartition("/")[0] for step in listed}
+    folders = sorted({part for parent in parents for part in parent.split("/") if part})
+    return [*tags, *folders, *(step.id for step in listed)]
+
+
+def complete(typed: str, selectors: Sequence[str], commands: Iterable[str]) -> str:
+    """Return the rest of the last word typed, or '' if there is nothing to suggest."""
+    word = re.split(r"[\s,，、;；]", typed)[-1]
+    if typed.startswith("/"):
+        known = [f"/{name}" for name in commands] if word == typed else []
+    elif len(word) < 2:
+        return ""
+    else:
+        known = [*_VERBS] if word == typed else [*selectors, *_VERBS, *_KEYWORDS]
+    rests = re.findall(f"(?i)\n{re.escape(word)}(.*)", "\n".join(["", *known]))
+    return rests[0] if rests and all(rests) else ""

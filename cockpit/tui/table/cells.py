@@ -2,19 +2,19 @@
 
 from textual.content import Content
 
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from harness import Finding
 from harness.core.questions import Question
 from harness.research.table.cells import Cell, CellState, Mark, Row
 
 _STYLES = {
     CellState.FOUND: "",
-    CellState.UNSURE: small.WARNING,
-    CellState.UNSUPPORTED: small.BAD,
-    CellState.NOT_MENTIONED: small.FAINT,
-    CellState.NOT_READ: f"italic {small.FAINT}",
+    CellState.UNSURE: styled.WARNING,
+    CellState.UNSUPPORTED: styled.BAD,
+    CellState.NOT_MENTIONED: styled.FAINT,
+    CellState.NOT_READ: f"italic {styled.FAINT}",
 }
-_MARK_STYLES = {Mark.REVIEWED: small.HUMAN, Mark.OUTDATED: f"bold {small.BAD}"}
+_MARK_STYLES = {Mark.REVIEWED: styled.HUMAN, Mark.OUTDATED: f"bold {styled.BAD}"}
 _AUTHORS = {"offline": "read offline", "model": "by the model"}
 DOT = " · "
 
@@ -25,11 +25,11 @@ def kind(question: Question) -> str:
 
 
 def question_text(asked: Question) -> Content:
-    return small.joined(
+    return styled.joined(
         [
-            small.styled_text(asked.id, f"bold {small.ACTIVE}"),
-            small.line(asked.wording, "bold"),
-            small.line(f"[{kind(asked)}]", small.FAINT),
+            styled.text(asked.id, f"bold {styled.ACTIVE}"),
+            styled.line(asked.wording, "bold"),
+            styled.line(f"[{kind(asked)}]", styled.FAINT),
         ],
         " ",
     )
@@ -38,25 +38,25 @@ def question_text(asked: Question) -> Content:
 def short(cell: Cell) -> Content:
     """The cell on one line: its mark, its content or label, and its notes."""
     style = _STYLES[cell.state]
-    mark = small.styled_text(cell.mark, _MARK_STYLES.get(cell.mark, style))
-    notes = (small.styled_text(f"({note})", small.FAINT) for note in cell.notes)
-    return small.joined([mark, small.line(cell.content or cell.label, style), *notes], " ")
+    mark = styled.text(cell.mark, _MARK_STYLES.get(cell.mark, style))
+    notes = (styled.text(f"({note})", styled.FAINT) for note in cell.notes)
+    return styled.joined([mark, styled.line(cell.content or cell.label, style), *notes], " ")
 
 
 def standing(row: Row, cell: Cell) -> Content:
     """Its state, who gave it, and whether it has been checked."""
-    parts = [small.styled_text(cell.label, _STYLES[cell.state] or small.GOOD)]
+    parts = [styled.text(cell.label, _STYLES[cell.state] or styled.GOOD)]
     if cell.state != CellState.NOT_READ and cell.by != "person":
-        parts.append(small.styled_text(_AUTHORS[cell.by], small.FAINT))
+        parts.append(styled.text(_AUTHORS[cell.by], styled.FAINT))
     if cell.review:
-        parts.append(small.line(cell.review, small.HUMAN))
+        parts.append(styled.line(cell.review, styled.HUMAN))
     if cell.outdated:
-        parts.append(small.styled_text(cell.outdated, f"bold {small.BAD}"))
+        parts.append(styled.text(cell.outdated, f"bold {styled.BAD}"))
     if row.exclusion:
-        parts.append(small.line(f"excluded: {row.exclusion.note}", small.HUMAN))
+        parts.append(styled.line(f"excluded: {row.exclusion.note}", styled.HUMAN))
     elif row.step.reason and cell.state == CellState.NOT_READ:
-        parts.append(small.line(row.step.reason, small.FAINT))
-    return small.joined(parts, DOT)
+        parts.append(styled.line(row.step.reason, styled.FAINT))
+    return styled.joined(parts, DOT)
 
 
 def found(row: Row) -> Content:
@@ -65,9 +65,9 @@ def found(row: Row) -> Content:
     quoted = [cell for cell in row.cells if cell.findings]
     if not answered and quoted:
         answered = [max(quoted, key=lambda c: (c.state == CellState.FOUND, c.findings[0].score))]
-    return small.joined(map(short, answered or row.cells[:1]), DOT)
+    return styled.joined(map(short, answered or row.cells[:1]), DOT)
 
 
 def candidate(finding: Finding) -> Content:
-    quote = small.line(finding.quote, small.FAINT if finding.value else "")
-    return small.joined([small.line(finding.value, "bold"), quote])
+    quote = styled.line(finding.quote, styled.FAINT if finding.value else "")
+    return styled.joined([styled.line(finding.value, "bold"), quote])

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from cockpit.tui.run.feed import in_thread, read_run
+from cockpit.tui.widgets.workers import in_thread, read_run
 from harness import Run
 from harness.core.questions import Question
 from harness.research.table.cells import Cell, CellState, Grid, Row

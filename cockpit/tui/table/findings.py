@@ -4,15 +4,16 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from textual.content import Content
 
-from cockpit.tui.run.feed import Frame, Reloader, read_run
-from cockpit.tui.widgets import small
+from cockpit.tui.run.feed import Frame
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.workers import Reloader, read_run
 from harness import Finding, Run, Status
 from harness.events import RunFinished, StepFinished
 
-_BAR = small.styled_text("▎ ", small.ACTIVE)
+_BAR = styled.text("▎ ", styled.ACTIVE)
 
 
 class QuotesView(Dialog):
@@ -34,12 +35,12 @@ class QuotesView(Dialog):
     def _quotes(self, run: Run) -> Iterator[Block]:
         for finding in self._findings:
             before, quote, after = run.context(finding)
-            text = small.styled_text(before.lstrip(), small.FAINT) + small.styled_text(
-                quote, f"bold {small.WARNING}"
+            text = styled.text(before.lstrip(), styled.FAINT) + styled.text(
+                quote, f"bold {styled.WARNING}"
             )
             yield GAP
-            yield PagerText(small.line(finding.locator, small.ACTIVE))
-            yield PagerText(text + small.styled_text(after.rstrip(), small.FAINT), _BAR, _BAR)
+            yield PagerText(styled.line(finding.locator, styled.ACTIVE))
+            yield PagerText(text + styled.text(after.rstrip(), styled.FAINT), _BAR, _BAR)
             if finding.claim:
                 yield labelled("claim", finding.claim, 8)
 
@@ -55,7 +56,7 @@ class FindingsPane(Rows[Finding]):
         self._loading = Reloader(self, self._load, rest=8)
 
     def follow(self, frame: Frame) -> None:
-        self._frame, self.id_width = frame, small.id_width(len(frame.steps))
+        self._frame, self.id_width = frame, styled.id_width(len(frame.steps))
         if self.display and frame.has(StepFinished, RunFinished):
             self._loading.ask()
 
@@ -75,8 +76,8 @@ class FindingsPane(Rows[Finding]):
 
     @property
     def caption(self) -> Content:
-        order = small.styled_text("best first" if self._ranked else "provisional", small.FAINT)
-        return small.joined([order, super().caption]) if self.rows else super().caption
+        order = styled.text("best first" if self._ranked else "provisional", styled.FAINT)
+        return styled.joined([order, super().caption]) if self.rows else super().caption
 
     def follow_index(self) -> int:
         return 0 if self._ranked else super().follow_index()
@@ -89,11 +90,9 @@ class FindingsPane(Rows[Finding]):
 
     def draw(self, row: Finding, width: int) -> Content:
         assert self._frame
-        step = small.styled_text(row.step.ljust(self.id_width), small.FAINT)
-        question = small.styled_text(
-            row.question if self._frame.plan.asked > 1 else "", small.ACTIVE
-        )
-        return small.joined([step, question, small.line(row.quote)], " ")
+        step = styled.text(row.step.ljust(self.id_width), styled.FAINT)
+        question = styled.text(row.question if self._frame.plan.asked > 1 else "", styled.ACTIVE)
+        return styled.joined([step, question, styled.line(row.quote)], " ")
 
     def open(self, row: Finding) -> None:
         assert self._frame

@@ -12,14 +12,15 @@ from textual.binding import Binding, BindingType
 from textual.content import Content
 
 from cockpit.tui.run.controls import Corrector
-from cockpit.tui.run.feed import BATCH, Frame, Reloader, attempt, read_run
+from cockpit.tui.run.feed import BATCH, Frame
 from cockpit.tui.table.cells import kind, question_text, short, standing
 from cockpit.tui.table.data import CellId, TableData, TableQuery
 from cockpit.tui.table.review import Review
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog, InputDialog
-from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.rows import Rows
+from cockpit.tui.widgets.workers import Reloader, attempt, read_run
 from cockpit.words import describe
 from harness import Run
 from harness import events as ev
@@ -76,17 +77,17 @@ class TablePane(Rows[str]):
     @property
     def caption(self) -> Content:
         left = self._table.left_to_review
-        return small.joined(
+        return styled.joined(
             [
-                small.line("; ".join(self._table.query.where), small.WARNING),
-                small.styled_text(f"{left:,} to review" if left else "", small.HUMAN),
+                styled.line("; ".join(self._table.query.where), styled.WARNING),
+                styled.text(f"{left:,} to review" if left else "", styled.HUMAN),
                 super().caption,
             ]
         )
 
     def follow(self, frame: Frame) -> None:
         first, self._frame = self._frame is None, frame
-        self.id_width = small.id_width(len(frame.steps))
+        self.id_width = styled.id_width(len(frame.steps))
         if not self.display:
             return
         taught = [e for e in frame.events if isinstance(e, ev.ColumnTaught) and e.changed]
@@ -105,7 +106,7 @@ class TablePane(Rows[str]):
 
     def _tell(self, lesson: str) -> None:
         if self._review:
-            self._review.say(small.line(lesson, small.HUMAN))
+            self._review.say(styled.line(lesson, styled.HUMAN))
         else:
             self.notify(lesson, markup=False)
 
@@ -168,50 +169,50 @@ class TablePane(Rows[str]):
     def draw_heading(self, y: int, width: int) -> Content:
         questions = self._table.questions
         if not questions:
-            return small.styled_text("Reading the table…" if y == 0 else "", small.FAINT)
+            return styled.text("Reading the table…" if y == 0 else "", styled.FAINT)
         if y == 0:
             return question_text(self.question)
         if y == 1:
             if not self._table.rows:
-                return small.styled_text("No row meets the filter.", small.WARNING)
-            return small.line(self._tallies.get(self.question, ""), small.FAINT)
+                return styled.text("No row meets the filter.", styled.WARNING)
+            return styled.line(self._tallies.get(self.question, ""), styled.FAINT)
         names, cell, shown = self._columns(width)
-        heads = (small.fit(self._head(questions[column]), cell - 1) for column in shown)
+        heads = (styled.fit(self._head(questions[column]), cell - 1) for column in shown)
         hidden = len(questions) > len(shown)
         place = f"{shown.start + 1}–{shown.stop} of {len(questions)}" if hidden else "source"
-        row = small.joined([small.fit(small.styled_text(place), names - 1), *heads], " ")
-        return small.fit(row, width).stylize_before(f"underline {small.FAINT}")
+        row = styled.joined([styled.fit(styled.text(place), names - 1), *heads], " ")
+        return styled.fit(row, width).stylize_before(f"underline {styled.FAINT}")
 
     def _head(self, question: Question) -> Content:
         arrow = {question.id: "↑", f"-{question.id}": "↓"}.get(self._table.query.sort or "", "")
         name = f"{question.id}{arrow} {'' if kind(question) == 'text' else kind(question)}"
-        style = f"bold {small.ACTIVE}" if question == self.question else "bold"
-        return small.line(name, style) + " " + small.line(question.wording)
+        style = f"bold {styled.ACTIVE}" if question == self.question else "bold"
+        return styled.line(name, style) + " " + styled.line(question.wording)
 
     def draw(self, row: str, width: int) -> Content:
         names, cell, shown = self._columns(width)
         whole = self._table.rows[row]
         step = whole.step
-        id = small.styled_text(step.id.ljust(self.id_width), small.FAINT)
-        mark = small.styled_text("×", small.HUMAN) if whole.exclusion else small.mark(step.state)
-        name = small.joined([mark, id, small.line(step.title or step.source)], " ")
-        cells = [small.fit(short(whole.cells[column]), cell - 1) for column in shown]
+        id = styled.text(step.id.ljust(self.id_width), styled.FAINT)
+        mark = styled.text("×", styled.HUMAN) if whole.exclusion else styled.mark(step.state)
+        name = styled.joined([mark, id, styled.line(step.title or step.source)], " ")
+        cells = [styled.fit(short(whole.cells[column]), cell - 1) for column in shown]
         if whole.exclusion:
-            cells = [drawn.stylize(f"strike {small.FAINT}") for drawn in cells]
+            cells = [drawn.stylize(f"strike {styled.FAINT}") for drawn in cells]
         if row == self.current and self.has_focus and len(whole.cells) > 1:
             chosen = shown.index(self.column)
             cells[chosen] = cells[chosen].stylize("bold reverse")
-        return small.joined([small.fit(name, names - 1), *cells], " ")
+        return styled.joined([styled.fit(name, names - 1), *cells], " ")
 
     def draw_footer(self, row: str, width: int) -> list[Content]:
         whole = self._table.rows[row]
         cell = whole.cells[self.column]
-        title = small.styled_text("── ", "$rule") + standing(whole, cell)
-        rule = small.styled_text(" " + "─" * (width - title.cell_length - 1), "$rule")
-        quote = small.line(cell.quote, small.FAINT)
-        text = small.joined([small.line(cell.answer, "bold"), quote])
+        title = styled.text("── ", "$rule") + standing(whole, cell)
+        rule = styled.text(" " + "─" * (width - title.cell_length - 1), "$rule")
+        quote = styled.line(cell.quote, styled.FAINT)
+        text = styled.joined([styled.line(cell.answer, "bold"), quote])
         first, *rest = PagerText(text.truncate(3 * width)).lines(width)
-        return [title + rule, first, small.joined(rest, " ")]
+        return [title + rule, first, styled.joined(rest, " ")]
 
     def open(self, row: str) -> None:
         self._open_review(CellId(row, self.question))
@@ -296,10 +297,8 @@ def _counts_view(question: Question, counts: Sequence[ValueCount], where: Sequen
     blocks: list[Block] = [PagerText(question_text(question)), GAP]
     for counted in counts:
         unsure = f"({counted.unsure:,} unsure)" if counted.unsure else ""
-        value = small.joined([small.line(counted.value), small.styled_text(unsure, small.WARNING)])
-        blocks.append(PagerText(value, small.styled_text(f"{counted.count:>6,}  ", "bold")))
+        value = styled.joined([styled.line(counted.value), styled.text(unsure, styled.WARNING)])
+        blocks.append(PagerText(value, styled.text(f"{counted.count:>6,}  ", "bold")))
     if not counts:
-        blocks.append(
-            PagerText(small.styled_text("No cell of this column has a value.", small.FAINT))
-        )
+        blocks.append(paragraph("No cell of this column has a value.", styled.FAINT))
     return Dialog(f"Count where {'; '.join(where)}" if where else "Count", blocks)

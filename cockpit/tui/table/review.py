@@ -11,13 +11,14 @@ from textual.geometry import Size
 from textual.widget import Widget
 
 from cockpit.tui.run.controls import Corrector
-from cockpit.tui.run.feed import Frame, Reloader, in_thread, read_run, spawn
+from cockpit.tui.run.feed import Frame
 from cockpit.tui.table.cells import candidate, question_text, standing
 from cockpit.tui.table.data import CellId, TableData
 from cockpit.tui.table.opener import open_original
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog
-from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
+from cockpit.tui.widgets.workers import Reloader, attempt, in_thread, read_run
 from harness import CockpitError, Finding, Run
 from harness.core.questions import Question
 from harness.core.text import count
@@ -26,7 +27,7 @@ from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
 MOST_CANDIDATES = 9  # one for each digit
 _FIXED_LINES = 9  # the border, the question and its answer, the receipt and the keys
 _LEAST_AROUND = 30
-_BAR = small.styled_text("▎ ", small.ACTIVE)
+_BAR = styled.text("▎ ", styled.ACTIVE)
 
 CONFIRM, NEXT = Choice("c", "confirm"), Choice("n", "next")
 EDIT = Choice("e", "edit", "The value")
@@ -52,14 +53,14 @@ def cell_blocks(
     """The cell with its quotes, or with a candidate's, in as much text as suits the screen."""
     blocks: list[Block] = [PagerText(question_text(question))]
     if cell.values:
-        blocks.append(PagerText(small.styled_text(cell.answer, f"bold {small.WARNING}")))
+        blocks.append(paragraph(cell.answer, f"bold {styled.WARNING}"))
     elif cell.findings and question.type != "text":
-        blocks.append(PagerText(small.styled_text("A passage, but no value", small.WARNING)))
+        blocks.append(paragraph("A passage, but no value", styled.WARNING))
     blocks.append(PagerText(standing(row, cell)))
     if cell.correction and cell.correction.note:
         blocks.append(labelled("note", cell.correction.note))
     for quote in cell.rejected:
-        blocks.append(labelled("not in the source", small.line(f"“{quote}”", small.BAD), 19))
+        blocks.append(labelled("not in the source", styled.line(f"“{quote}”", styled.BAD), 19))
     shown = [previewed] if previewed else cell.support
     passages = {(finding.start, finding.end): finding for finding in shown}.values()
     free_lines = screen.height - _candidate_lines(screen) - _FIXED_LINES
@@ -78,15 +79,15 @@ def _passage(run: Run, finding: Finding, around: int, label: str) -> Iterator[Bl
     if len(after) > around:
         after = re.sub(r" \S{0,15}$", "", after[:around]) + "…"
     text = Content.assemble(
-        small.styled_text(before, small.FAINT),
-        small.styled_text(quote, f"bold {small.WARNING}"),
-        small.styled_text(after, small.FAINT),
+        styled.text(before, styled.FAINT),
+        styled.text(quote, f"bold {styled.WARNING}"),
+        styled.text(after, styled.FAINT),
     )
-    title = [small.line(finding.locator, small.ACTIVE)]
+    title = [styled.line(finding.locator, styled.ACTIVE)]
     if label:
-        title.append(small.line(f"{label} {finding.value}", small.HUMAN))
+        title.append(styled.line(f"{label} {finding.value}", styled.HUMAN))
     yield GAP
-    yield PagerText(small.joined(title))
+    yield PagerText(styled.joined(title))
     yield PagerText(text, _BAR, _BAR)
     if finding.claim:
         yield labelled("claim", finding.claim)
@@ -125,14 +126,14 @@ class Candidates(Widget):
         total, room = len(self._findings), self.size.height - 1
         place = self._findings.index(self.previewed) + 1 if self.previewed else 0
         first = max(0, place - room)
-        keys = [small.key("↑↓", "look"), small.key("enter" if place else "digit", "pick")]
-        title = small.styled_text(f"Other candidates ({total})", small.FAINT)
-        lines = [small.joined([title, *keys])]
+        keys = [styled.key("↑↓", "look"), styled.key("enter" if place else "digit", "pick")]
+        title = styled.text(f"Other candidates ({total})", styled.FAINT)
+        lines = [styled.joined([title, *keys])]
         for number, finding in enumerate(self._findings[first : first + room], first + 1):
-            line = small.styled_text(f"{number} ", f"bold {small.ACTIVE}") + candidate(finding)
-            line = small.fit(line, self.size.width)
+            line = styled.text(f"{number} ", f"bold {styled.ACTIVE}") + candidate(finding)
+            line = styled.fit(line, self.size.width)
             lines.append(line.stylize("reverse") if number == place else line)
-        return small.joined(lines, "\n")
+        return styled.joined(lines, "\n")
 
 
 class Review(Dialog):
@@ -165,7 +166,7 @@ class Review(Dialog):
     def choices_line(self) -> Content:
         """In 80 columns. On a cell that needs no review, `c` is only another `n`."""
         shown = [c for c in self.choices if c is not CONFIRM or self._cell.needs_review]
-        return small.joined(map(self.choice_hint, shown), "")[1:]
+        return styled.joined(map(self.choice_hint, shown), "")[1:]
 
     def follow(self, frame: Frame) -> None:
         self._alive, self._requests = frame.status.alive, len(frame.snapshot.approvals)
@@ -179,12 +180,12 @@ class Review(Dialog):
     def _show_count(self) -> None:
         waiting = f"{count(self._requests, 'request')} waiting" if self._requests else ""
         parts = [
-            small.styled_text(waiting, f"bold {small.WARNING}"),
-            small.styled_text(f"{self._table.left_to_review:,} to review", "bold"),
-            small.key("←→", "question"),
-            small.key("esc", "table"),
+            styled.text(waiting, f"bold {styled.WARNING}"),
+            styled.text(f"{self._table.left_to_review:,} to review", "bold"),
+            styled.key("←→", "question"),
+            styled.key("esc", "table"),
         ]
-        self.frame.caption(small.joined(parts))
+        self.frame.caption(styled.joined(parts))
 
     async def _go(self, at: CellId) -> None:
         self._table.in_review = at.step
@@ -203,7 +204,7 @@ class Review(Dialog):
         if at != self.at:
             return
         self._cell = cell
-        self.frame.retitle(small.line(f"{at.step} {row.step.source}"))
+        self.frame.retitle(styled.line(f"{at.step} {row.step.source}"))
         self.pager.show(blocks)
         self.pager.scroll_home(animate=False)
         self._candidates.show(offered)
@@ -249,7 +250,7 @@ class Review(Dialog):
     def choose(self, choice: Choice) -> None:
         step, question = self.at.step, self.at.question.id
         if choice is EDIT and self.at.question.type == "names":
-            self.say(small.styled_text("Put ; between the names.", small.FAINT))
+            self.say(styled.text("Put ; between the names.", styled.FAINT))
         if choice.prompt:
             self.entry.put(self._cell.answer if choice is EDIT else "")
             self.entry.select_all()
@@ -280,15 +281,13 @@ class Review(Dialog):
         async def guarded() -> None:
             try:
                 await work()
-            except (CockpitError, OSError) as error:
-                self.say(small.line(str(error), small.BAD))
             finally:
                 self.busy = False
 
         if not self.busy:
             self.busy = True
             self.say(Content())
-            spawn(self, guarded)
+            attempt(self, guarded, self.say_error)
 
     async def _confirm(self) -> None:
         """Confirm what is on the screen, unless teaching or a redo has just changed the cell."""
@@ -363,8 +362,8 @@ class Review(Dialog):
 
     def _acknowledge(self, receipt: str, *, teaches: bool = False) -> None:
         later = "Resuming the run teaches the column." if teaches and not self._alive else ""
-        parts = [small.styled_text(receipt, small.HUMAN), small.styled_text(later, small.FAINT)]
-        self.say(small.joined(parts, " "))
+        parts = [styled.text(receipt, styled.HUMAN), styled.text(later, styled.FAINT)]
+        self.say(styled.joined(parts, " "))
 
     async def _open_original(self) -> None:
         if row := self._table.rows.get(self.at.step):

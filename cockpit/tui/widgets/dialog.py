@@ -10,11 +10,10 @@ from textual.screen import ModalScreen
 from textual.style import Style
 from textual.widgets import Static
 
-from cockpit.tui.run.feed import spawn
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.pager import Block, Pager
 from cockpit.tui.widgets.small import Bordered, TextInput
-from harness import CockpitError
+from cockpit.tui.widgets.workers import attempt
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +47,7 @@ class Dialog(ModalScreen[Chosen | None]):
         super().__init__()
         self.choices = choices
         self.pager, self.frame = Pager(blocks), Bordered().add_class("dialog")
-        self.frame.border_title = small.line(title)
+        self.frame.border_title = styled.line(title)
         self.entry, self._keys = TextInput(), Static(classes="choices")
         self._message = Static(classes="message")
         self.entry.display = self._message.display = False
@@ -78,7 +77,7 @@ class Dialog(ModalScreen[Chosen | None]):
         room = self.app.size.height - (10 if self.asking else 7)
         self.pager.styles.height = max(1, min(len(self.pager.lines), room))
         long = len(self.pager.lines) > room
-        more = small.key("↑↓", f"{len(self.pager.lines):,} lines")
+        more = styled.key("↑↓", f"{len(self.pager.lines):,} lines")
         self.frame.border_subtitle = more if long else ""
 
     def intercept(self, event: events.Key | events.Paste) -> bool:
@@ -134,6 +133,9 @@ class Dialog(ModalScreen[Chosen | None]):
         self._message.display = self._message.display or bool(message)
         _update(self._message, message)
 
+    def say_error(self, error: Exception) -> None:
+        self.say(styled.line(str(error), styled.BAD))
+
     def close(self, chosen: Chosen | None = None) -> None:
         if self.app.screen is self:  # `dismiss` pops whichever screen is on top.
             self.dismiss(chosen)
@@ -147,27 +149,27 @@ class Dialog(ModalScreen[Chosen | None]):
 
     def ask(self, choice: Choice | None) -> None:
         self.asking, self.entry.display = choice, choice is not None
-        self.entry.placeholder = small.styled_text(choice.prompt if choice else "")
+        self.entry.placeholder = styled.text(choice.prompt if choice else "")
         self.set_focus(self.entry if choice else self.pager)
         self.fit_pager()
         self.show_keys()
 
     def show_keys(self) -> None:
         if self.asking:
-            keys = [small.key("enter", self.asking.label), small.key("esc", "back")]
-            _update(self._keys, small.joined(keys))
+            keys = [styled.key("enter", self.asking.label), styled.key("esc", "back")]
+            _update(self._keys, styled.joined(keys))
         else:
             _update(self._keys, self.choices_line())
 
     def choices_line(self) -> Content:
-        keys = [*map(self.choice_hint, self.choices), small.key("esc", self.ESCAPE)]
-        return small.joined(keys, " ")
+        keys = [*map(self.choice_hint, self.choices), styled.key("esc", self.ESCAPE)]
+        return styled.joined(keys, " ")
 
     def choice_hint(self, choice: Choice) -> Content:
         if not self.ready:
-            return small.styled_text(f" {choice.key} {choice.label} ", small.FAINT)
-        key = small.styled_text(f" {choice.key} ", f"bold {small.ACTIVE}")
-        key += small.styled_text(f"{choice.label} ")
+            return styled.text(f" {choice.key} {choice.label} ", styled.FAINT)
+        key = styled.text(f" {choice.key} ", f"bold {styled.ACTIVE}")
+        key += styled.text(f"{choice.label} ")
         click = Style.from_meta({"choice": self.choices.index(choice)})
         return (key.stylize("reverse") if choice is self._marked else key).stylize(click)
 
@@ -179,7 +181,7 @@ def _update(line: Static, text: Content) -> None:
 
 
 class InputDialog(Dialog):
-    """Gives the line to `use`, and closes once that has returned. The line starts as `text`."""
+    """Asks for a line, which starts as `text`. It closes once `use` has taken the line."""
 
     def __init__(
         self,
@@ -196,13 +198,9 @@ class InputDialog(Dialog):
         self.entry.put(self._text)
 
     def submitted(self, choice: Choice, text: str) -> None:
-        async def attempt() -> None:
-            self.say(small.styled_text("Working…", small.FAINT))
-            try:
-                await self._use(text.strip())
-            except (CockpitError, OSError) as error:
-                self.say(small.line(str(error), small.BAD))
-            else:
-                self.close()
+        async def use() -> None:
+            self.say(styled.text("Working…", styled.FAINT))
+            await self._use(text.strip())
+            self.close()
 
-        spawn(self, attempt)
+        attempt(self, use, self.say_error)

@@ -15,12 +15,19 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from cockpit.tui.run.feed import Reloader, in_thread
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
+from cockpit.tui.widgets.workers import Reloader, in_thread
 from harness.core.text import visible
+
+_BAR, _BULLET = styled.text("▎ ", styled.ACTIVE), styled.text("• ", styled.FAINT)
+_EDGE, _BROKEN = styled.text("│ ", "$rule"), styled.text("↳ ", styled.FAINT)
+_EMPHASIS = {"strong": "bold", "em": styled.FAINT, "code_inline": styled.HUMAN}
+_DIFF = {"+++ ": "bold", "--- ": "bold", "@@": styled.ACTIVE, "+": styled.GOOD, "-": styled.BAD}
 
 
 class Block(Protocol):
+    """A piece of text that can be laid out at any width."""
+
     def lines(self, width: int) -> Iterable[Content]: ...
 
 
@@ -56,13 +63,17 @@ def _chopped(content: Content, width: int) -> list[Content]:
 GAP = PagerText()
 
 
+def paragraph(words: str, style: str = "") -> PagerText:
+    return PagerText(styled.text(words, style))
+
+
 def heading(words: str) -> PagerText:
-    return PagerText(small.styled_text(words, f"bold {small.ACTIVE}"))
+    return paragraph(words, f"bold {styled.ACTIVE}")
 
 
 def labelled(label: str, value: str | Content, width: int = 10) -> PagerText:
-    content = small.styled_text(value) if isinstance(value, str) else value
-    return PagerText(content, small.fit(small.styled_text(label, small.FAINT), width))
+    content = styled.text(value) if isinstance(value, str) else value
+    return PagerText(content, styled.fit(styled.text(label, styled.FAINT), width))
 
 
 class Pager(ScrollView, can_focus=True):
@@ -118,21 +129,15 @@ class Pager(ScrollView, can_focus=True):
         index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
         content = self.lines[index] if index < len(self.lines) else Content()
         return Strip(
-            small.fit(content.pad_left(1), width).render_segments(self.visual_style), width
+            styled.fit(content.pad_left(1), width).render_segments(self.visual_style), width
         )
 
     def action_page(self, by: int) -> None:
         self.scroll_relative(y=by * (self.size.height - 1), animate=False, immediate=True)
 
 
-_BAR, _BULLET = small.styled_text("▎ ", small.ACTIVE), small.styled_text("• ", small.FAINT)
-_EDGE, _BROKEN = small.styled_text("│ ", "$rule"), small.styled_text("↳ ", small.FAINT)
-_EMPHASIS = {"strong": "bold", "em": small.FAINT, "code_inline": small.HUMAN}
-_DIFF = {"+++ ": "bold", "--- ": "bold", "@@": small.ACTIVE, "+": small.GOOD, "-": small.BAD}
-
-
 def listing(source: str, syntax: str) -> list[Block]:
-    """Every character of it. A line that had to be broken is marked, so it cannot pose as two."""
+    """Show code or a diff whole. A line that has to be broken is marked, not to pass for two."""
     return [_Listing(source, syntax)]
 
 
@@ -145,7 +150,7 @@ class _Listing:
         for line in visible(self.source).removesuffix("\n").expandtabs(4).split("\n"):
             style, whole = self._style(line), _EDGE.plain + line
             if len(_EDGE) + cell_len(line) > width:
-                broken = PagerText(small.styled_text(line, style), _EDGE, _BROKEN, exact=True)
+                broken = PagerText(styled.text(line, style), _EDGE, _BROKEN, exact=True)
                 yield from broken.lines(width)
             else:  # Built in one go, which is several times as quick on a long diff.
                 spans = [*_EDGE.spans, Span(len(_EDGE), len(whole), style)]
@@ -166,7 +171,7 @@ def _blocks(node: Node) -> Iterator[Block]:
     match node.type:
         case "heading":
             yield PagerText(
-                _inline(node).stylize("bold" if node.tag == "h3" else f"bold {small.ACTIVE}")
+                _inline(node).stylize("bold" if node.tag == "h3" else f"bold {styled.ACTIVE}")
             )
         case "bullet_list" | "ordered_list":
             yield from (PagerText(_paragraphs(item), _BULLET) for item in node.children)
@@ -183,7 +188,7 @@ def _blocks(node: Node) -> Iterator[Block]:
 
 
 def _paragraphs(node: Node) -> Content:
-    return small.joined(map(_inline, node.children), "\n")
+    return styled.joined(map(_inline, node.children), "\n")
 
 
 def _inline(node: Node) -> Content:
@@ -194,7 +199,7 @@ def _inline(node: Node) -> Content:
 
 
 def _leaf(node: Node) -> Content:
-    return small.styled_text(node.content) if node.token else Content()
+    return styled.text(node.content) if node.token else Content()
 
 
 @dataclass(frozen=True, slots=True)
@@ -205,15 +210,15 @@ class _Table:
     body: Sequence[Sequence[Content]]
 
     def lines(self, width: int) -> Iterator[Content]:
-        head = [name.stylize(small.FAINT) for name in self.head]
+        head = [name.stylize(styled.FAINT) for name in self.head]
         columns = zip(head, *self.body, strict=True)
         widths = [max(cell.cell_length for cell in column) for column in columns]
         if sum(widths) + 2 * (len(widths) - 1) <= width:
             for row in (head, *self.body):
-                yield small.joined(map(small.fit, row, widths))
+                yield styled.joined(map(styled.fit, row, widths))
             return
         for first, *cells in self.body:
             named = (name + " " + cell for name, cell in zip(head[1:], cells, strict=True) if cell)
-            yield from PagerText(small.joined([first.stylize("bold"), *named]), _BULLET).lines(
+            yield from PagerText(styled.joined([first.stylize("bold"), *named]), _BULLET).lines(
                 width
             )

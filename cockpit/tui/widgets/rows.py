@@ -14,7 +14,7 @@ from textual.reactive import var
 from textual.strip import Strip
 from textual.widget import Widget
 
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.small import Captioned
 
 T = TypeVar("T")
@@ -90,12 +90,10 @@ class Rows(Widget, Generic[T], can_focus=True):
     @property
     def caption(self) -> Content:
         caret = "▏" if self.typing else ""
-        search = small.styled_text(f"/{self.search_text}{caret}", small.WARNING)
+        search = styled.text(f"/{self.search_text}{caret}", styled.WARNING)
         place = f"{self.cursor + 1:,} of {len(self.rows):,}" if self.rows else ""
         searching = self.typing or self.search_text
-        return small.joined(
-            [search if searching else Content(), small.styled_text(place, small.FAINT)]
-        )
+        return styled.joined([search if searching else Content(), styled.text(place, styled.FAINT)])
 
     def show(self, rows: Sequence[T]) -> None:
         """Show those of the rows that the search lets through."""
@@ -174,7 +172,7 @@ class Rows(Widget, Generic[T], can_focus=True):
         strips = [*self._heading, *(self._row_strip(width, *line) for line in self._lines)]
         if not self._lines:
             empty = "Nothing matches." if self.search_text else self.EMPTY
-            strips.append(self._strip(small.styled_text(empty, small.FAINT), width))
+            strips.append(self._strip(styled.text(empty, styled.FAINT), width))
         blank = [self._strip(Content(), width)]
         if self.FOOTER_LINES and (row := self.current) is not None:
             strips += blank * (self.page - len(self._lines))
@@ -196,7 +194,7 @@ class Rows(Widget, Generic[T], can_focus=True):
     def _strip(self, text: Content, width: int, chosen: bool = False, thumb: bool = False) -> Strip:
         style = self.get_visual_style("rows--cursor") if chosen else self.visual_style
         line = Content.assemble(
-            " ", small.fit(text, width), small.styled_text("▐", "$rule") if thumb else " "
+            " ", styled.fit(text, width), styled.text("▐", "$rule") if thumb else " "
         )
         if chosen and self.app.no_color:  # `get_visual_style` drops a stylesheet's `reverse`.
             line = line.stylize("reverse")
@@ -259,11 +257,8 @@ class Rows(Widget, Generic[T], can_focus=True):
         self._changed()
 
     def _set_search(self, search_text: str, *, typing: bool = True) -> None:
-        changed, self.search_text, self.typing = (
-            search_text != self.search_text,
-            search_text,
-            typing,
-        )
+        changed = search_text != self.search_text
+        self.search_text, self.typing = search_text, typing
         if changed:
             self.redraw()
             self.search_changed()

@@ -1,8 +1,6 @@
-"""The small widgets, and `styled_text`, which keeps all text from being taken for markup."""
+"""The small widgets: a border around a pane, the line of key hints, and a text input."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 
 from textual import events
 from textual.containers import Container
@@ -13,7 +11,7 @@ from textual.widget import Widget
 from textual.widgets import TextArea
 from textual.widgets.text_area import Edit, EditResult
 
-from harness import Status, StepState
+from cockpit.tui.widgets import styled
 from harness.core.text import visible
 
 
@@ -26,7 +24,10 @@ class Captioned(Message):
 
 
 class Bordered(Container):
-    """`retitle` and `caption` repaint one line, where Textual's own would repaint the pane."""
+    """A border with a title above and its pane's caption below.
+
+    `retitle` and `caption` repaint one line, where Textual's own would repaint the pane.
+    """
 
     def __init__(self, *panes: Widget, title: str = "", id: str | None = None) -> None:
         super().__init__(*panes, id=id)
@@ -48,75 +49,9 @@ class Bordered(Container):
             self.refresh(Region(0, self.size.height, self.size.width, 1))
 
 
-FAINT, ACTIVE, GOOD, WARNING, BAD, HUMAN = "$faint", "$active", "$good", "$wary", "$bad", "$human"
-
-_MARKS = {
-    StepState.PENDING: ("·", FAINT),
-    StepState.RUNNING: ("▶", ACTIVE),
-    StepState.DONE: ("✓", GOOD),
-    StepState.SKIPPED: ("–", FAINT),
-    StepState.FAILED: ("✗", BAD),
-}
-_STATUSES = {
-    Status.RUNNING: ("▶", ACTIVE),
-    Status.PAUSED: ("‖", WARNING),
-    Status.WAITING: ("?", WARNING),
-    Status.CANDIDATE_READY: ("✓", GOOD),
-    Status.BLOCKED: ("✗", BAD),
-    Status.STOPPED: ("■", WARNING),
-    Status.BUDGET_EXHAUSTED: ("■", WARNING),
-    Status.INTERRUPTED: ("!", BAD),
-    Status.ACCEPTED: ("✓", GOOD),
-    Status.REJECTED: ("✗", BAD),
-    Status.UNDONE: ("■", WARNING),
-}
-
-
-def styled_text(words: str, style: str = "") -> Content:
-    return Content.styled(visible(words).expandtabs(4), style)
-
-
-def line(words: str, style: str = "") -> Content:
-    """On one line, and no longer than any terminal is wide."""
-    return Content.styled(" ".join(visible(words[:1000]).split()), style)
-
-
-def fit(content: Content, width: int) -> Content:
-    """Cut or padded to exactly `width` cells."""
-    return content.truncate(width, ellipsis=True, pad=True) if width > 0 else Content()
-
-
-def spread(left: Content, right: Content, width: int) -> Content:
-    """Both on one line, at its two ends. The left one gives way."""
-    return fit(left, width - right.cell_length - 1) + " " + right if right else fit(left, width)
-
-
-def joined(parts: Iterable[Content], gap: str = "  ") -> Content:
-    return Content(gap).join([part for part in parts if part])
-
-
-def key(name: str, meaning: str) -> Content:
-    return Content.assemble(styled_text(name, f"bold {ACTIVE}"), " ", styled_text(meaning, FAINT))
-
-
-def status(value: Status) -> Content:
-    mark, style = _STATUSES[value]
-    return styled_text(f"{mark} {value.replace('_', ' ')}", f"bold {style}")
-
-
-def clock(time: str, form: str = "%H:%M:%S") -> Content:
-    return styled_text(datetime.fromisoformat(time).astimezone().strftime(form), FAINT)
-
-
-def mark(state: StepState) -> Content:
-    return styled_text(*_MARKS[state])
-
-
-def id_width(steps: int) -> int:
-    return max(3, len(f"S{steps}"))
-
-
 class Hints(Widget):
+    """The keys that work now, as many as fit on one line."""
+
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
 
@@ -125,21 +60,23 @@ class Hints(Widget):
         always: dict[str, Content] = {}
         for node, binding, enabled, _ in self.screen.active_bindings.values():
             if binding.show and binding.description and enabled:
-                hint = key(self.app.get_key_display(binding), binding.description)
+                hint = styled.key(self.app.get_key_display(binding), binding.description)
                 (always if node is self.app else near).setdefault(binding.action, hint)
-        right, left = joined(always.values()), list(near.values())
-        while left and joined([*left, right]).cell_length > self.size.width:
+        right, left = styled.joined(always.values()), list(near.values())
+        while left and styled.joined([*left, right]).cell_length > self.size.width:
             left.pop()
-        return spread(joined(left), right, self.size.width)
+        return styled.spread(styled.joined(left), right, self.size.width)
 
 
 class TextInput(TextArea):
+    """A box to type in, where enter submits and ctrl+j makes a new line."""
+
     @dataclass
     class Submitted(Message):
         text: str
 
     def __init__(self, text: str = "", placeholder: str = "", id: str | None = None) -> None:
-        hint = styled_text(placeholder)
+        hint = styled.text(placeholder)
         super().__init__(text, placeholder=hint, id=id, compact=True, highlight_cursor_line=False)
         self.cursor_blink = False
 

@@ -1,7 +1,7 @@
 import sqlite3
 from contextlib import closing
 
-from cockpit.tui.widgets import small
+from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.pager import listing, markdown
 from harness import Run, Settings
 from harness.events import Notice, Progress
@@ -128,7 +128,4 @@ def test_a_table_too_wide_for_columns_keeps_all_its_cells():
 
 
 def test_text_is_fitted_in_cells():
-    assert (
-        small.spread(small.line("回滚演练记录"), small.styled_text("12"), 12).plain
-        == "回滚演练… 12"
-    )
+    assert styled.spread(styled.line("回滚演练记录"), styled.text("12"), 12).plain == "回滚演练… 12"

@@ -3,8 +3,8 @@ from contextlib import closing
 
 import pytest
 
-from cockpit.tui.run import request_dialog, requests
-from cockpit.tui.run.request_dialog import RequestDialog
+from cockpit.tui.run import requests
+from cockpit.tui.run.requests import RequestDialog
 from harness import Request
 from harness.journal import audit
 
@@ -113,7 +113,7 @@ async def test_a_draft_keeps_a_request_shut_however_long_it_lies(screen, paused,
 
 
 async def test_a_sentence_begun_as_a_request_opens_reaches_the_box(screen, paused, monkeypatch):
-    monkeypatch.setattr(request_dialog, "ANSWER_DELAY_S", 600)
+    monkeypatch.setattr(requests, "ANSWER_DELAY_SECONDS", 600)
     async with screen(paused) as person:
         ask(paused)
         await person.sees("Approval 1")
