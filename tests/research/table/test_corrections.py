@@ -283,6 +283,6 @@ def test_nothing_is_said_to_be_absent_from_a_source_that_was_read_in_part(resear
     run = research("Are cats welcome?", {"plan.eml": mail.as_bytes()})
     run.start().wait()
     assert cell(run).label == "no matching passage in the part read"
-    assert "not mentioned in the part read" in run.report("csv", table=True)
+    assert "no matching passage in the part read" in run.report("csv", table=True)
     report = run.report()
     assert "**Partial: 1 of 1 source done, 1 with gaps**" in report and "plan.dwg" in report
