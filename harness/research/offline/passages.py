@@ -223,13 +223,19 @@ def find_quote(text: str, claimed: str) -> tuple[int, int] | None:
     if len(claimed_words) < FEWEST_QUOTED_WORDS or size < FEWEST_QUOTED_BYTES:
         return None
     wanted = "".join(_letters(claimed)).strip(_OPTIONAL_HYPHEN)
-    letters = _letters(text)
-    ends = array("q", accumulate(map(len, letters)))
-    for first, last in _occurrences(wanted, "".join(letters)):
+    letters, ends = _searchable(text)
+    for first, last in _occurrences(wanted, letters):
         start, end = bisect_right(ends, first), bisect_left(ends, last) + 1
         if not _INSIDE_WORD.match(text, start) and not _INSIDE_WORD.match(text, end):
             return start, end
     return None
+
+
+@lru_cache(maxsize=1)  # A reply's quotes are looked for in the same text, one after another.
+def _searchable(text: str) -> tuple[str, Sequence[int]]:
+    """The text as it is compared, and where in that each of its own characters ends."""
+    letters = _letters(text)
+    return "".join(letters), array("q", accumulate(map(len, letters)))
 
 
 def _occurrences(wanted: str, text: str) -> Iterator[tuple[int, int]]:
