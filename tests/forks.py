@@ -25,7 +25,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.preloaded import preload
+
 Fresh = subprocess.Popen
+_ANTHROPIC = ["anthropic.resources.beta.messages", "pydantic_ai.models.anthropic"]
 _READ_AT_START = re.compile(r"PYTHON|LANG|LC_|TZ$|LD_")  # Variables that come too late for a fork.
 
 
@@ -252,9 +255,7 @@ def main():
     Popen.server = Server(listener.getsockname(), _settings(os.environ))
     if sys.stdin in select.select([sys.stdin, listener], [], [])[0]:
         return
-    from tests.preloaded import preload
-
-    preload()
+    preload(["harness", "cockpit"], _ANTHROPIC)
     request, received = _serve(listener)
     _take_on(request, received)
     subprocess.Popen = Popen
