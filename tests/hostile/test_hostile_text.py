@@ -164,7 +164,9 @@ class Proposer:
 
 
 def read_commits():
-    for commit in git("rev-list", "HEAD").split()[:-1]:
+    *commits, _ = git("rev-list", "HEAD").split()
+    assert commits
+    for commit in commits:
         read_text(message := git("show", "--no-patch", "--format=%B", commit))
         assert MARK in message
         assert not re.search("^(---|Acked-by:)", message, re.MULTILINE)

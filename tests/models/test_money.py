@@ -127,7 +127,7 @@ def test_sources_share_a_cached_prefix_and_the_cost_is_the_bill(research, server
     run = research(4, model=name, ask=[f"{long_text(12)} What of part {n}?" for n in range(6)])
     end = run.finish()
     first, *later = server.usage[:4]
-    assert first.cache_read == 0
+    assert (first.cache_read, len(later)) == (0, 3)
     assert all(usage.cache_read > 0.8 * usage.input for usage in later)
     assert all(usage.cache_write == 0 for usage in later)
     assert end.cost == pytest.approx(server.bill, rel=Decimal("0.02"))

@@ -28,5 +28,6 @@ def test_research_with_steering_and_a_soft_stop_stays_truthful(research):
     assert end.counts["skipped_by_instruction"] >= 1
     assert any("Dates matter" in guidance for guidance in run.plan().guidance)
     assert end.tokens > 0
+    assert run.findings()
     assert all(f.quote in SOURCES[os.path.basename(f.source)] for f in run.findings())
     assert run.verify() == []

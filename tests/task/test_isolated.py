@@ -172,7 +172,8 @@ def test_the_tools_see_the_view_by_any_path(project, config):
     looks = [call("read", path=str(config)), call("read", path="link")]
     run = isolated(FIX_CONFIG, *looks, call("search", pattern="timeout.: 5"), allow=())
     assert finish(run).status == Status.BLOCKED
-    assert all('"timeout": 5' in event.detail for event in events(run, "tool_result")[1:])
+    _, *seen = events(run, "tool_result")
+    assert ['"timeout": 5' in event.detail for event in seen] == [True] * 3
     assert config.read_text() == CONFIG and results(run) == {"": "denied"}
     assert {"kind": "write", "path": "config.json", "view": True} in run.audit()[1].effects
     turns = len(events(run, "proposal"))
@@ -243,7 +244,7 @@ def test_a_redo_starts_without_its_result_and_a_failed_one_changes_nothing(proje
         run.steer("redo all")
         finish(run)
         assert config.read_text() == FIXED and config.stat().st_ino == inode
-    assert all(event.ok for event in events(run, "tool_result"))
+    assert {event.ok for event in events(run, "tool_result")} == {True}
     assert run.status().status == Status.CANDIDATE_READY
 
 

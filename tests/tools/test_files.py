@@ -135,8 +135,8 @@ def test_undo_brings_a_deleted_file_back_with_its_mode(use, project):
 def test_a_denied_change_tells_nothing_of_a_file_that_may_not_be_read(proposal, use, project):
     (project / ".env").write_text("PLAIN=hunter22\n")
     assert use(proposal["tool"], allow=(), **proposal["args"]).denied
-    for path in use.run.folder.path.glob("cockpit.db*"):
-        assert b"hunter22" not in path.read_bytes()
+    stored = b"".join(path.read_bytes() for path in use.run.folder.path.glob("cockpit.db*"))
+    assert b".env" in stored and b"hunter22" not in stored
 
 
 def test_a_blanked_secret_is_never_saved_over_the_real_one(use, project):

@@ -67,8 +67,9 @@ PIECES = [
 @settings(max_examples=300)
 @given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
 def test_passages_are_in_order_bounded_and_never_blank(text):
-    position = 0
-    for start, end, _ in passages(Document(text)):
+    found, position = list(passages(Document(text))), 0
+    assert found or not text.lower().startswith("word")
+    for start, end, _ in found:
         assert position <= start < end <= min(len(text), start + LONGEST)
         assert text[start:end].strip()
         assert "\n\n" not in text[start:end]

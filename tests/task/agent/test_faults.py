@@ -35,7 +35,7 @@ def test_each_fault_fails_only_its_step_with_the_end_of_the_errors(project, conf
     run = agent_task(fake([FIX], files=files), "a/*", jobs=4)
     finish(run)
 
-    for expected, reason in zip(FAULTS, reasons(run), strict=False):
+    for expected, reason in zip(FAULTS, reasons(run)[: len(FAULTS)], strict=True):
         assert expected in reason and reason.endswith("the last words")
     changed = ["30" not in path.read_text() for path in sorted((project / "a").iterdir())]
     assert changed == [False] * len(FAULTS) + [True]

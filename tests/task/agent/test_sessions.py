@@ -192,5 +192,5 @@ def test_a_kill_keeps_a_finished_diff_and_redoes_unfinished_work(project, config
     fake([["crash", 1]], files={"a/001.json": [[FIX]]})
     run.approve(asked(run))
     assert finish(run).status == Status.CANDIDATE_READY
-    assert all("30" not in path.read_text() for path in (project / "a").iterdir())
+    assert {"30" in path.read_text() for path in (project / "a").iterdir()} == {False}
     assert not (project / "half.txt").exists()

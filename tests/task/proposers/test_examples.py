@@ -41,7 +41,7 @@ def test_a_paused_sample_teaches_the_rest(until):
     run.accept(good.id)
     run.reject("end with a full stop", bad.id)
     assert Path(bad.source).read_text() == "old\n"
-    assert all(not seen.examples for seen in proposer.seen)
+    assert {len(seen.examples) for seen in proposer.seen} == {0}
     proposer.seen.clear()
     run.unpause()
     assert run.wait().status == Status.CANDIDATE_READY
