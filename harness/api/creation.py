@@ -25,7 +25,7 @@ MAX_QUESTIONS = 200
 
 
 @dataclass(frozen=True, slots=True)
-class JobOrder:
+class JobSpec:
     """A job as it was asked for. A task with no `names` or `assignments` has one step."""
 
     job: JobName
@@ -40,14 +40,14 @@ class JobOrder:
     script: runs.Script = ()
 
 
-def research_brief(
+def research_spec(
     question: str,
     sources: Sequence[str],
     ask: Sequence[str],
     root: Path,
-    exports: Sequence[str] = (),
-    searches: bool = False,
-) -> JobOrder:
+    exports: Sequence[str],
+    searches: bool,
+) -> JobSpec:
     asked = (checked_text(text, "question") for text in expand([question, *ask], root))
     questions = list(dict.fromkeys(asked))
     if len(questions) > MAX_QUESTIONS:
@@ -60,7 +60,7 @@ def research_brief(
     if exports:
         found, loaded = _with_records(found, exports, root)
     files = lists.on_disk(sources, root)
-    return JobOrder("research", questions[0], questions, names, found, records=loaded, lists=files)
+    return JobSpec("research", questions[0], questions, names, found, records=loaded, lists=files)
 
 
 def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:
@@ -74,7 +74,7 @@ def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Fou
     return Found(sources, found.left_out), records.with_described(loaded, unread, root)
 
 
-def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) -> JobOrder:
+def task_spec(goal: str, each: Sequence[str], script: Path | None, root: Path) -> JobSpec:
     goal, listed = checked_text(goal, "task"), lists.Listed()
     for name in each:
         if name.startswith("@") and not os.path.lexists(root / name):
@@ -91,14 +91,12 @@ def task_brief(goal: str, each: Sequence[str], script: Path | None, root: Path) 
     found = find(listed.names, root)
     if listed.left_out:
         found.left_out["listed, but with no file"] = listed.left_out
-    return JobOrder(
+    return JobSpec(
         "task", goal, [], listed.names, found, assignments, lists=files, script=proposals
     )
 
 
-def split_brief(
-    goal: str, each: Sequence[str], script: Path | None, settings: Settings
-) -> JobOrder:
+def split_spec(goal: str, each: Sequence[str], script: Path | None, settings: Settings) -> JobSpec:
     """A task whose first step has a model propose the others."""
     from harness.task.tools import ASSIGNMENT
 
@@ -109,13 +107,13 @@ def split_brief(
             "--split needs a model to propose the steps: give --model, and no --script"
         )
     goal = checked_text(goal, "task")
-    return JobOrder("task", goal, [], [], Found((), {}), [ASSIGNMENT], (SPLIT,))
+    return JobSpec("task", goal, [], [], Found((), {}), [ASSIGNMENT], (SPLIT,))
 
 
-def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -> RunFolder:
-    check_fits(settings, brief.job, bool(brief.script))
+def create(spec: JobSpec, settings: Settings, root: Path, path: Path | None) -> RunFolder:
+    check_fits(settings, spec.job, bool(spec.script))
     check_settings(settings, root)
-    folder = RunFolder.new(root, brief.goal, path)
+    folder = RunFolder.new(root, spec.goal, path)
     folder.make_subfolders()
     # A kill while the database is being filled must not leave something that looks like a run.
     draft = folder.database.with_suffix(".db.draft")
@@ -124,16 +122,16 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
             leftover.unlink()
         with closing(connect(draft, create=True)) as db:
             with transaction(db):
-                runs.create(db, brief.job, brief.goal, root, folder, settings)
-                runs.set_inputs(db, brief.script, brief.lists, brief.found.left_out)
-                if brief.names:
-                    lookup.record_listing(db, brief.names)
-            planned = _steps(brief, root)
+                runs.create(db, spec.job, spec.goal, root, folder, settings)
+                runs.set_inputs(db, spec.script, spec.lists, spec.found.left_out)
+                if spec.names:
+                    lookup.record_listing(db, spec.names)
+            planned = _steps(spec, root)
             with transaction(db):
-                for intake in records.take(db, brief.records, planned).values():
+                for intake in records.take(db, spec.records, planned).values():
                     planned += intake.added
                 steps.insert(db, planned)
-                queue.add_revision(db, None, _first_changes(brief, planned))
+                queue.add_revision(db, None, _first_changes(spec, planned))
                 steps.reorder(db, [step.id for step in planned])
                 plan = planfile.current(db)
         if folder.database.exists():
@@ -143,21 +141,21 @@ def create(brief: JobOrder, settings: Settings, root: Path, path: Path | None) -
     return folder
 
 
-def _steps(brief: JobOrder, root: Path) -> list[Step]:
-    if brief.job == "task" and not brief.names and not brief.assignments:
-        return [Step(lookup.step_id(1), "", brief.goal[:200])]
-    numbered = enumerate(brief.found.sources, 1)
+def _steps(spec: JobSpec, root: Path) -> list[Step]:
+    if spec.job == "task" and not spec.names and not spec.assignments:
+        return [Step(lookup.step_id(1), "", spec.goal[:200])]
+    numbered = enumerate(spec.found.sources, 1)
     planned = [lookup.labelled(Step(lookup.step_id(n), source, ""), root) for n, source in numbered]
-    for number, own in enumerate(brief.assignments, len(planned) + 1):
-        planned.append(Step(lookup.step_id(number), own.file, own.words, brief.tags))
+    for number, own in enumerate(spec.assignments, len(planned) + 1):
+        planned.append(Step(lookup.step_id(number), own.file, own.words, spec.tags))
     return planned
 
 
-def _first_changes(brief: JobOrder, planned: Sequence[Step]) -> list[PlanChange]:
-    in_words = [step.id for step in planned[len(brief.found.sources) :]]
+def _first_changes(spec: JobSpec, planned: Sequence[Step]) -> list[PlanChange]:
+    in_words = [step.id for step in planned[len(spec.found.sources) :]]
     return [
-        PlanChange("goal", text=brief.goal),
-        *(PlanChange("ask", text=question) for question in brief.questions),
-        PlanChange("add", tuple(step.id for step in planned), names=tuple(brief.names)),
-        *map(assign, in_words, brief.assignments),
+        PlanChange("goal", text=spec.goal),
+        *(PlanChange("ask", text=question) for question in spec.questions),
+        PlanChange("add", tuple(step.id for step in planned), names=tuple(spec.names)),
+        *map(assign, in_words, spec.assignments),
     ]

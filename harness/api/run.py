@@ -79,15 +79,9 @@ class Run:
             query=query or settings.query,
             limit=settings.limit if limit is None else limit,
         )
-        brief = creation.research_brief(
-            question,
-            as_tuple(sources),
-            as_tuple(ask),
-            start,
-            as_tuple(records),
-            bool(settings.find),
-        )
-        return cls(creation.create(brief, settings, start, _path(folder)))
+        names, asked, exports = as_tuple(sources), as_tuple(ask), as_tuple(records)
+        spec = creation.research_spec(question, names, asked, start, exports, bool(settings.find))
+        return cls(creation.create(spec, settings, start, _path(folder)))
 
     @classmethod
     def task(
@@ -110,10 +104,10 @@ class Run:
         start = Path(root).resolve()
         settings = settings or Settings()
         if split:
-            brief = creation.split_brief(goal, as_tuple(each), _path(script), settings)
+            spec = creation.split_spec(goal, as_tuple(each), _path(script), settings)
         else:
-            brief = creation.task_brief(goal, as_tuple(each), _path(script), start)
-        return cls(creation.create(brief, settings, start, _path(folder)))
+            spec = creation.task_spec(goal, as_tuple(each), _path(script), start)
+        return cls(creation.create(spec, settings, start, _path(folder)))
 
     @classmethod
     def open(cls, folder: Place | None = None) -> Self:

@@ -1,6 +1,8 @@
+import re
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -150,3 +152,10 @@ def test_a_bare_string_is_a_list_of_one(project):
 def test_a_task_has_no_estimate(project):
     with Run.task("Tidy up") as run, pytest.raises(UsageError, match="a task has no estimate"):
         run.estimate()
+
+
+def test_every_public_call_of_a_run_is_in_the_manual():
+    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    public = {name for name in vars(Run) if not name.startswith("_")} - {"by"}
+    assert "steer" in public
+    assert {name for name in public if not re.search(rf"`(Run\.)?{name}`", manual)} == set()

@@ -99,3 +99,8 @@ def test_a_terminal_gets_a_bar_and_not_a_line_for_each_step(on_terminal, notes):
     assert "6/6" in drawn
     assert "n3.txt" not in drawn
     assert drawn.rfind("\x1b[?25h") > drawn.rfind("\x1b[?25l")
+
+
+def test_a_stop_is_worded_once(cockpit, notes):
+    done = cockpit("run", "Why did the pump fail?", notes, "--at", 1, "stop")
+    assert "stopped at your request" in done.stdout.splitlines()

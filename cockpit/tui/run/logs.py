@@ -1,7 +1,7 @@
 """The event log and the audit log. Only the rows near the view are kept in memory."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
@@ -289,15 +289,11 @@ class AuditPane(LogPane[AuditRow]):
         )
 
     def inspect(self, record: AuditRow) -> None:
-        effects = (
-            ", ".join(f"{name} {value}" for name, value in effect.items()).removeprefix("kind ")
-            for effect in record.effects
-        )
         facts = {
             "time": styled.clock(record.time, "%Y-%m-%d %H:%M:%S").plain,
             "step": record.step,
             "tool": record.tool,
-            "effects": "\n".join(effects),
+            "effects": "\n".join(map(_effect, record.effects)),
             "verdict": record.verdict,
             "why": plain_rules(record.rules),
             "answer": record.decided_by and f"{describe_audit(record)[0]} by {record.decided_by}",
@@ -305,3 +301,8 @@ class AuditPane(LogPane[AuditRow]):
         }
         blocks = [labelled(name, value) for name, value in facts.items() if value]
         self.app.push_screen(Dialog(f"Verdict {record.id}", blocks))
+
+
+def _effect(fields: Mapping[str, object]) -> str:
+    named = (f"{name} {value}" for name, value in fields.items() if name != "kind")
+    return ", ".join([str(fields["kind"]), *named])
