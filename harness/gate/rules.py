@@ -42,7 +42,7 @@ _PLAIN_WORDS: dict[str, str] = {
 
 def plain_rules(names: Iterable[str]) -> str:
     """Say why the gate stopped an action, given the names of the rules that it matched."""
-    return ", and ".join(_PLAIN_WORDS[name] for name in names)
+    return ", and ".join(_PLAIN_WORDS.get(name, name) for name in names)
 
 
 @dataclass(frozen=True, slots=True)
