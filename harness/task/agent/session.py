@@ -50,10 +50,10 @@ logging.getLogger("acp").addHandler(logging.NullHandler())
 SILENCE_TIMEOUTS = 5
 TURN_TIMEOUTS = 30
 GRACE_S = 2.0
-_POLL_S = 0.1
-T = TypeVar("T")
-
 HANDSHAKE_TIMEOUT_S = 60
+_POLL_S = 0.1
+
+T = TypeVar("T")
 
 
 class AgentFault(CockpitError):

@@ -20,6 +20,7 @@ from harness.task import calls
 FINISH = "finish"
 STOP = "stop"
 ASK_USER = "ask_user"
+ENDING_TOOLS = (FINISH, STOP)
 
 _SCRIPT_LINE_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
 _START_OF_VALUE = re.compile(r"[^\s,\ufeff\x1a]")

@@ -22,8 +22,8 @@ from harness.models.messages import (
 )
 from harness.task import calls
 from harness.task.proposers import prompt
-from harness.task.proposers.base import ASK_USER, STOP, Observation, Offer, Propose
-from harness.task.proposers.prompt import ENDING_TOOLS, USE_TOOL, FindTools, Round, wire_name
+from harness.task.proposers.base import ASK_USER, ENDING_TOOLS, STOP, Observation, Offer, Propose
+from harness.task.proposers.prompt import USE_TOOL, FindTools, Round, wire_name
 from harness.tools.reading import ListFolder, ReadFile, Search
 
 _TRIES = 3

@@ -28,8 +28,7 @@ from harness.models.messages import (
 from harness.task.proposers import context
 from harness.task.proposers.base import (
     ASK_USER,
-    FINISH,
-    STOP,
+    ENDING_TOOLS,
     Observation,
     Offer,
 )
@@ -46,7 +45,6 @@ _USE_TOOL_SCHEMA = {
     },
     "required": ["name", "args"],
 }
-ENDING_TOOLS = (FINISH, STOP)
 
 _INSTRUCTIONS = """\
 You carry out a task in a project's folder, by calling tools. Give paths relative to it.
