@@ -61,7 +61,7 @@ def test_a_step_s_cause_is_read_from_its_reason(migrated, state, reason, cause):
     [
         ("format_1/task", Cause.REQUESTS_OPEN),
         ("format_3/isolated", Cause.REQUESTS_OPEN),
-        ("format_2/table", None),
+        ("format_2/table", Cause.TOLD_TO),
     ],
 )
 def test_a_run_s_cause_is_read_from_its_reason(migrated, name, cause):

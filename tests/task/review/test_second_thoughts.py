@@ -81,8 +81,8 @@ def test_a_pause_that_is_over_at_once_does_not_end_the_run(project, monkeypatch)
             run.pause()
             return Propose("list", {"path": "."})
 
-    def briefly(self, reason, pause=SafePoint.pause):
-        pause(self, reason)
+    def briefly(self, *why, pause=SafePoint.pause):
+        pause(self, *why)
         run.unpause()
         time.sleep(2 * POLL_SECONDS)  # The loop's next safe point is now right behind.
 
