@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.measure import Figure
 from harness import Extensions, Run, Settings
-from harness.changes.diff import merged
+from harness.changes.change import Conflict, merge_bytes
 from harness.task.proposers.base import FINISH, Observation, Propose
 
 RECORD_BYTES = 110  # about
@@ -78,9 +78,12 @@ def merge_seconds(size: int, *, one_line: bool = False) -> float:
     base = records(size, one_line).encode()
     ours = records(size, one_line, status="new").encode()
     theirs = records(size, one_line, owner="bob").encode()
-    began = time.process_time()
-    result = merged(base, ours, theirs)
-    seconds = time.process_time() - began
+    began = time.perf_counter()  # The work is git's, which this process's time leaves out.
+    try:
+        result = merge_bytes(base, ours, theirs)
+    except Conflict:
+        result = None
+    seconds = time.perf_counter() - began
     if result != (None if one_line else records(size, one_line, "new", "bob").encode()):
         raise RuntimeError("the merge is wrong")
     return seconds

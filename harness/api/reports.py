@@ -9,6 +9,7 @@ from harness.api.client import Client
 from harness.core.errors import Busy, UsageError
 from harness.core.states import Ending, Status
 from harness.engine.job import Record
+from harness.journal import outcomes
 
 Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx", "bib", "ris"]
 BINARY_FORMATS = ("xlsx", "docx")
@@ -107,6 +108,6 @@ def _rewrite_task(client: Client) -> None:
 
     with client.folder.hold():
         with client.record() as record:
-            facts = report.write_files(record)
+            written = report.write_files(record)
         with client.writing() as db:
-            report.record_written(db, facts)
+            outcomes.set_written_report(db, written)

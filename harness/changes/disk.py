@@ -1,19 +1,20 @@
 """Blocking reads and changes of files, by the calls in `gate.paths` that follow no links."""
 
 import errno
+import os
 import stat
-import threading
 from contextlib import suppress
 from pathlib import Path
 
-from harness.changes.diff import FileChange
+from harness.changes.change import Change, File, FileChange
 from harness.core.folder import DATABASE
 from harness.gate import paths
 
 SIZE_LIMIT = 10 << 20
 
-# Two steps in flight may change one file, and neither change must be lost unnoticed.
-_CHANGING = threading.Lock()
+_UMASK = os.umask(0o077)  # It can only be read by setting it.
+os.umask(_UMASK)
+NEW_FILE_MODE = 0o666 & ~_UMASK
 
 
 def contents(path: Path) -> bytes | None:
@@ -27,28 +28,41 @@ def contents(path: Path) -> bytes | None:
         return None
 
 
-def mode(path: Path) -> int | None:
-    found = paths.status(path)
-    return found and stat.S_IMODE(found.st_mode)
+def read(path: Path) -> File | None:
+    """The file's bytes and permissions, or None if there is no file."""
+    data, found = contents(path), paths.status(path)
+    if data is None or found is None:
+        return None
+    return File(data, stat.S_IMODE(found.st_mode))
 
 
 def missing_folders(path: Path) -> int:
     return next(depth for depth, folder in enumerate(path.parents) if folder.exists())
 
 
-def apply(change: FileChange) -> None:
-    """Make the change, unless the file is no longer what the change was worked out from."""
-    with _CHANGING:
-        if contents(change.path) != change.before:
-            raise OSError(errno.ESTALE, "it has changed meanwhile", str(change.path))
-        if change.after is None:
-            paths.remove(change.path)
-        else:
-            paths.replace(change.path, change.after, change.mode)
+def write(change: Change) -> None:
+    """Make a change, a file at a time. An `OSError` names the file at which it stopped."""
+    # Removals come last, so that a kill leaves a moved file in both places, not in neither.
+    for part in sorted(change, key=lambda part: part.after is None):
+        try:
+            write_file(part)
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(part.path)) from error
 
 
-def prune(path: Path, folders: int) -> None:
-    """Remove the folders that were made for a file, as far as they are empty."""
-    with suppress(OSError):
-        for folder in path.parents[:folders]:
+def write_file(change: FileChange) -> None:
+    """Change one file, unless it is no longer what the change was worked out from."""
+    if read(change.path) != change.before:
+        raise OSError(errno.ESTALE, "it has changed meanwhile")
+    if change.after is None:
+        paths.remove(change.path)
+    else:
+        paths.replace(change.path, change.after.data, change.after.mode)
+
+
+def remove_empty_folders(change: Change) -> None:
+    """Remove the folders that existed only for the files that a change has removed."""
+    folders = {up for part in change if not part.after for up in part.path.parents[: part.folders]}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
             paths.remove_folder(folder)

@@ -1,16 +1,20 @@
-"""The few plumbing commands of git that it takes to build commits beside a person's own work."""
+"""The `git` program: its diff and its merge, and commits built beside a person's own work."""
 
 import os
+import re
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
 
 from harness.core.errors import CockpitError
 from harness.core.text import one_line
 
+NOT_INSTALLED = "git is not installed, and a task needs it for its diffs and merges"
 PLAIN, EXECUTABLE = "100644", "100755"
+_MOST_CONFLICTS = 127  # `merge-file` exits with their number, and with more if it fails.
 # `fast-import` wants a ref to commit to. It is emptied at the end, and so is never written.
 _SCRATCH_REF = "refs/cockpit/scratch"
 _UNFINISHED = {
@@ -24,6 +28,65 @@ _UNFINISHED = {
 
 class GitError(CockpitError):
     """Git has failed or is missing."""
+
+
+def hunks(pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """For each pair of texts, the hunks of its unified diff. One process does them all."""
+    files: dict[str, bytes] = {}
+    for number, (old, new) in enumerate(pairs):
+        if old != new:
+            files |= {f"a/{number}": old.encode(), f"b/{number}": new.encode()}
+    if not files:
+        return [""] * len(pairs)
+    done = _run_on(files, "diff", "--no-index", "--no-prefix", "--text", "a", "b")
+    if done.returncode != 1:  # It is 1 when there are differences.
+        raise _failure(done)
+    # Git ends a hunk's header with an earlier line of the file, which it takes for a heading.
+    output = re.sub(r"(?m)^(@@ .*? @@).*", r"\1", done.stdout.decode())
+    _, *parts = re.split(r"(?m)^diff --git a/(\d+) .*\n", output)
+    by_number = {int(number): text for number, text in zip(parts[::2], parts[1::2], strict=True)}
+    texts = (by_number.get(number, "") for number in range(len(pairs)))
+    return [text and text[text.index("@@") :] for text in texts]
+
+
+def merge_file(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """The base with both changes, or None if they are in the same or neighbouring lines."""
+    files = {"ours": ours, "base": base, "theirs": theirs}
+    done = _run_on(files, "merge-file", "--stdout", *files)
+    if not 0 <= done.returncode <= _MOST_CONFLICTS:
+        raise _failure(done)
+    return None if done.returncode else done.stdout
+
+
+def _run_on(files: Mapping[str, bytes], *arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """Run git on temporary files, with no repository and none of the user's settings."""
+    with TemporaryDirectory(prefix="cockpit-") as scratch:
+        for name, data in files.items():
+            Path(scratch, name).parent.mkdir(exist_ok=True)
+            Path(scratch, name).write_bytes(data)
+        env = {
+            "PATH": os.environ.get("PATH", os.defpath),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": os.path.dirname(scratch),
+        }
+        return _run(arguments, Path(scratch), env)
+
+
+def _run(
+    arguments: Sequence[str], folder: Path, env: Mapping[str, str], input: bytes = b""
+) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["git", *arguments], cwd=folder, input=input, env=env, capture_output=True
+        )
+    except FileNotFoundError:
+        raise GitError(NOT_INSTALLED) from None
+
+
+def _failure(done: subprocess.CompletedProcess[bytes]) -> GitError:
+    lines = done.stderr.decode(errors="replace").strip().split("\n")
+    cause = next((line for line in lines if line.startswith("fatal: ")), lines[-1])
+    return GitError(f"git: {one_line(cause.removeprefix('fatal: '), 300)}")
 
 
 class TreeEntry(NamedTuple):
@@ -57,16 +120,9 @@ class Repository:
     def run(self, *arguments: str, input: bytes = b"", check: bool = True) -> bytes:
         """Git's output. Without `check`, a failure is not an error."""
         env = os.environ | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {})
-        try:
-            done = subprocess.run(
-                ["git", *arguments], cwd=self.top, input=input, env=env, capture_output=True
-            )
-        except FileNotFoundError:
-            raise GitError("git is not installed") from None
+        done = _run(arguments, self.top, env, input)
         if check and done.returncode:
-            lines = done.stderr.decode(errors="replace").strip().split("\n")
-            cause = next((line for line in lines if line.startswith("fatal: ")), lines[-1])
-            raise GitError(f"git: {one_line(cause.removeprefix('fatal: '), 300)}")
+            raise _failure(done)
         return done.stdout
 
     def text(self, *arguments: str, input: bytes = b"", check: bool = True) -> str:
@@ -142,6 +198,11 @@ class Repository:
             stream.append(f"{_file_commands(commit.entries)}\nget-mark :{mark}\n".encode())
         stream.append(f"reset {_SCRATCH_REF}\n\ndone\n".encode())
         return self.text("fast-import", "--quiet", "--done", input=b"".join(stream)).split()
+
+
+def mode_for(permissions: int) -> str:
+    """A file's mode as git records it, which only tells whether it is executable."""
+    return EXECUTABLE if permissions & 0o100 else PLAIN
 
 
 def _file_commands(entries: Mapping[str, TreeEntry | None]) -> str:

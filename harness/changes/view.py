@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from harness.changes import disk, notebook
-from harness.changes.diff import FileChange
+from harness.changes.change import Change, File, FileChange, data_of
 from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, cache_folder
 from harness.gate import paths
@@ -194,12 +194,12 @@ _CACHES_AT_HOME = (".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repos
 
 @dataclass(frozen=True, slots=True)
 class ViewChanges:
-    """How a view differs from what it was taken from. `changes` have the project's paths.
+    """How a view differs from what it was taken from. `change` has the project's paths.
 
     `refused` says why each further change cannot be carried over. `ignored` were left out.
     """
 
-    changes: Sequence[FileChange] = ()
+    change: Change = ()
     refused: Mapping[str, str] = field(default_factory=dict)
     ignored: Sequence[str] = ()
 
@@ -234,17 +234,18 @@ class View:
         """Say that something may change the view from now on."""
         self._is_seen = False
 
-    def restore(self, draft: Sequence[FileChange]) -> None:
-        """Make again, in a fresh view, the changes that were taken from an earlier one."""
-        for change in sorted(draft, key=lambda change: change.after is not None):
-            name = paths.shown(change.path, self.root)
-            self._restored[name], self._is_seen = change, False
-            if change.after is not None:
-                paths.replace(self.path / name, change.after, change.mode)
+    def restore(self, draft: Change) -> None:
+        """Make again, in a fresh view, the change that was taken from an earlier one."""
+        for part in sorted(draft, key=lambda part: part.after is not None):
+            name = paths.shown(part.path, self.root)
+            self._restored[name], self._is_seen = part, False
+            if part.after:
+                paths.replace(self.path / name, part.after.data, part.after.mode)
             else:
                 with suppress(FileNotFoundError):
                     paths.remove(self.path / name)
-                    disk.prune(self.path / name, name.count("/"))  # As applying the diff would.
+                removal = FileChange(self.path / name, part.before, None, name.count("/"))
+                disk.remove_empty_folders([removal])  # As applying the change would.
             self._look_at(name)
 
     def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
@@ -385,20 +386,17 @@ class View:
             raise CockpitError("a file and a folder cannot change places in one step")
         if not is_unicode(name):
             raise CockpitError("its name is not UTF-8")
-        before, old_mode = None, None
+        before = None
         if restored := self._restored.get(name):
-            before, old_mode = restored.before, restored.old_mode or restored.mode
-        elif was:
-            before, old_mode = disk.contents(self._original(name, was)), stat.S_IMODE(was.mode)
-        if now is None:
-            return FileChange(self.root / name, before, None, old_mode)
-        mode = stat.S_IMODE(now.mode) & 0o777
-        if before is None or old_mode is None or old_mode & 0o777 == mode:
-            old_mode = None
-        after = disk.contents(self.path / name)
-        if after is not None and notebook.is_notebook(self.path / name):
-            notebook.refuse_broken(before, after)
-        return FileChange(self.root / name, before, after, mode, old_mode=old_mode)
+            before = restored.before
+        elif was and (data := disk.contents(self._original(name, was))) is not None:
+            before = File(data, stat.S_IMODE(was.mode))
+        after = disk.read(self.path / name) if now else None
+        if after and not (before and before.mode == after.mode):
+            after = File(after.data, after.mode & 0o777)  # A step cannot make a file setuid.
+        if after and notebook.is_notebook(self.path / name):
+            notebook.refuse_broken(data_of(before), after.data)
+        return FileChange(self.root / name, before, after)
 
     def _below_a_file(self, name: str) -> bool:
         return any(isinstance(self._taken.get(str(up)), Stamp) for up in Path(name).parents)

@@ -164,7 +164,14 @@ class RunFolder:
 
         A process counts the spending in memory, so two at once could each spend what is left.
         """
-        lock = self._open_lock(LEDGER_LOCK)
+        return self._try_hold(LEDGER_LOCK)
+
+    def try_hold_files(self) -> BinaryIO | None:
+        """Take the sole right to change the project, until the file is closed. None if taken."""
+        return self._try_hold("files.lock")
+
+    def _try_hold(self, name: str) -> BinaryIO | None:
+        lock = self._open_lock(name)
         if _try_lock(lock, fcntl.LOCK_EX):
             return lock
         lock.close()

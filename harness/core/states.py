@@ -48,6 +48,13 @@ class Cause(StrEnum):
     NOT_RETRIEVED = "not_retrieved"
     NEEDS_GRANT = "needs_grant"  # Nobody was there to ask, and an `--allow` would have answered.
     UNDONE = "undone"
+    CHECK_FAILED = "check_failed"
+    DENIED = "denied"
+    CONFLICT = "conflict"  # Somebody else has changed the same lines.
+    NOT_APPLIED = "not_applied"  # The change is one that cannot be written.
+    GAVE_UP = "gave_up"
+    OUT_OF_TURNS = "out_of_turns"
+    PROPOSER_BROKE = "proposer_broke"
 
     # Of a run
     TOLD_TO = "told_to"  # A person told it to pause or stop.

@@ -5,8 +5,6 @@ from harness.events import Notice, RunReviewed
 from harness.journal import corrections, log, queue, runs
 from harness.journal.database import Db
 
-_FACT = "acceptance"
-
 
 def set_aside(db: Db) -> None:
     """Note what was accepted, as an accepted run is opened again."""
@@ -14,17 +12,17 @@ def set_aside(db: Db) -> None:
         "SELECT json_extract(data, '$.decided_by') FROM events WHERE event = 'run_reviewed'"
         " ORDER BY seq DESC LIMIT 1"
     ).fetchone()
-    result = None if corrections.since_last_ending(db) else _result(db)
-    runs.set_fact(db, _FACT, {"by": by, "result": result})
+    result = (None, None, None) if corrections.since_last_ending(db) else _result(db)
+    db.execute("DELETE FROM acceptance")
+    db.execute("INSERT INTO acceptance VALUES (?, ?, ?, ?)", (by, *result))
 
 
 def settle(db: Db) -> None:
     """At an ending, let an acceptance stand if its result is unchanged, or say that it lapses."""
-    if not (accepted := runs.fact(db, _FACT)):
+    if not (accepted := db.execute("DELETE FROM acceptance RETURNING *").fetchall()):
         return
-    runs.set_fact(db, _FACT, {})
-    by = accepted["by"]
-    if runs.header(db).status == Status.CANDIDATE_READY and accepted["result"] == _result(db):
+    [(by, *result)] = accepted
+    if runs.header(db).status == Status.CANDIDATE_READY and result == _result(db):
         runs.set_status(db, Status.ACCEPTED)
         log.append(db, RunReviewed(Status.ACCEPTED, "nothing has changed since", by))
     else:

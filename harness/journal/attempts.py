@@ -11,7 +11,7 @@ from harness.core.plan import SPLIT, Plan
 from harness.core.settings import Settings
 from harness.core.states import Cause, Outcome, StepState
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
-from harness.journal import audit, drafts, log
+from harness.journal import audit, edits, log
 from harness.journal.database import Db, now
 from harness.journal.steps import IDLE_STATE, Step
 
@@ -87,7 +87,11 @@ def park(db: Db, id: str, reason: str) -> None:
 def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
     step = attempt.step
     state, reason, findings, cause = outcome.state, outcome.reason, outcome.findings, outcome.cause
-    if state == StepState.FAILED and not cause and audit.lacked_a_grant(db, step.id):
+    if (
+        state == StepState.FAILED
+        and cause in (None, Cause.DENIED)
+        and audit.lacked_a_grant(db, step.id)
+    ):
         cause = Cause.NEEDS_GRANT
     db.execute(
         "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, cause = ?, note = ?"
@@ -147,7 +151,8 @@ def cancellable(db: Db) -> frozenset[str]:
     rows = db.execute(
         "SELECT id FROM steps JOIN attempts ON step = id AND number = steps.attempts"
         " WHERE steps.state = 'running' AND isolated AND redo IS NULL AND NOT EXISTS"
-        " (SELECT 1 FROM edits WHERE step = steps.id AND state IN ('intended', 'done'))"
+        " (SELECT 1 FROM edits WHERE step = steps.id AND state = 'done')"
+        " AND NOT EXISTS (SELECT 1 FROM intents WHERE step = steps.id)"
         " AND (SELECT job FROM run) = 'task'"
     )
     return frozenset(id for [id] in rows)
@@ -172,7 +177,7 @@ def cancel(db: Db, id: str, instruction: int) -> None:
         (now(), StepState.SKIPPED, reason, id, number),
     )
     db.execute("UPDATE steps SET state = 'pending', begun = 0 WHERE id = ?", (id,))
-    drafts.abandon(db, id)
+    edits.abandon(db, id)
     log.append(db, StepFinished(source, StepState.SKIPPED, reason, 0, step=id))
 
 

@@ -58,12 +58,6 @@ def successes(db: Db) -> dict[str, int]:
     return dict(db.execute(query))
 
 
-def menders(db: Db) -> dict[tuple[str, int], str]:
-    """Who made each hand edit, by its step and attempt."""
-    mended = (Review(*row) for row in db.execute(f"{_SELECT} WHERE verb = 'mended'"))
-    return {(review.step, review.attempt): review.decided_by for review in mended}
-
-
 def select(db: Db, word: str) -> frozenset[str]:
     """The steps that are `accepted` or `rejected`, or that have ended and are `unreviewed`."""
     reviewed = in_force(db)

@@ -18,8 +18,8 @@ class Turn:
     `intent` counts the times that its effect was tried. `lasting_effect` describes an effect that
     cannot be undone, which is `unconfirmed` while nobody knows whether it happened.
 
-    A failed `finish` is `sent_back` if the step goes on after it. It is a `conflict` if the
-    project had changed in the same lines.
+    A `finish` or a `stop` has a `reason`, the line that sums up its result, and a `cause` if it
+    failed. A failed `finish` is `sent_back` if the step goes on after it.
     """
 
     step: str
@@ -36,7 +36,13 @@ class Turn:
     lasting_effect: str | None = None
     unconfirmed: bool = False
     sent_back: bool = False
-    conflict: bool = False
+    reason: str = ""
+    cause: Cause | None = None
+
+    @property
+    def conflict(self) -> bool:
+        """Whether it failed because the project had changed in the same lines."""
+        return self.cause == Cause.CONFLICT
 
     @property
     def lasting(self) -> str | None:
@@ -60,7 +66,7 @@ class Turn:
 def _select(db: Db, clause: str, *values: object) -> list[Turn]:
     rows = db.execute(
         "SELECT step, attempt, number, tool, args, operation, said, intent, ok,"
-        " coalesce(output, ''), denied, lasting_effect, unconfirmed, sent_back, conflict"
+        " coalesce(output, ''), denied, lasting_effect, unconfirmed, sent_back, reason, cause"
         f" FROM turns {clause} ORDER BY step, attempt, number",
         values,
     )
@@ -76,7 +82,7 @@ def _turn(*row: Any) -> Turn:
         denied=bool(turn.denied),
         unconfirmed=bool(turn.unconfirmed),
         sent_back=bool(turn.sent_back),
-        conflict=bool(turn.conflict),
+        cause=Cause(turn.cause) if turn.cause else None,
     )
 
 
@@ -135,7 +141,8 @@ def update(db: Db, turn: Turn) -> None:
     db.execute(
         "UPDATE turns SET intent = :intent, ok = :ok, output = :output, denied = :denied,"
         " lasting_effect = :lasting_effect, unconfirmed = :unconfirmed, sent_back = :sent_back,"
-        " conflict = :conflict WHERE step = :step AND attempt = :attempt AND number = :number",
+        " reason = :reason, cause = :cause"
+        " WHERE step = :step AND attempt = :attempt AND number = :number",
         asdict(turn),
     )
 

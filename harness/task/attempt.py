@@ -2,24 +2,26 @@
 
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 
 from harness.changes.view import View
 from harness.core.current import Current
 from harness.core.plan import SPLIT
-from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
+from harness.core.states import Cause, Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
-from harness.journal import drafts, edits, turns
+from harness.journal import edits, outcomes, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import calls, checks, notes, tools
+from harness.task.apply import Refused
 from harness.task.calls import Execution
-from harness.task.checks import Baseline, Checker
+from harness.task.checks import Baseline, Checker, CheckTool
 from harness.task.proposers.base import (
     FINISH,
     STOP,
@@ -34,6 +36,17 @@ from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
 
 _TRY_AGAIN = "Put this right, then finish again."
+
+
+class StepFailed(Exception):
+    def __init__(self, reason: str, cause: Cause) -> None:
+        super().__init__(reason)
+        self.reason, self.cause = reason, cause
+
+
+def redo_refused(refused: Refused) -> StepFailed:
+    verb = "denied" if refused.cause == Cause.DENIED else "refused"
+    return StepFailed(f"the redo was {verb}: {refused}", refused.cause)
 
 
 @dataclass(slots=True, kw_only=True)
@@ -66,21 +79,32 @@ class TaskAttempt:
     async def run(self) -> Outcome:
         self._turns = await self._history()
         try:
-            failure = await self.place.begin(self._turns) or await self._take_turns()
-        except ProposerBroke as error:
-            failure = calls.redact_text(str(error))
-        failure += await self.place.end(bool(failure), bool(self._own_turns))
-        state = StepState.FAILED if failure else StepState.DONE
-        return Outcome(state, one_line(failure, 400), self._note(failure))
+            await self._begin()
+            await self._take_turns()
+        except StepFailed as failed:
+            remark = await self.place.after_failure(has_acted=bool(self._own_turns))
+            reason = f"{failed.reason}; {remark}" if remark else failed.reason
+            note = self._note(f"failed: {reason}")
+            return Outcome(StepState.FAILED, one_line(reason, 400), note, cause=failed.cause)
+        await self.place.after_success()
+        return Outcome(StepState.DONE, note=self._note("done"))
 
-    async def _take_turns(self) -> str:
-        """Return why the step failed, or nothing if it is done."""
+    async def _begin(self) -> None:
+        try:
+            await self.place.begin(self._turns)
+        except Refused as refused:
+            raise redo_refused(refused) from None
+
+    async def _take_turns(self) -> None:
+        """Return once the step is done, or raise `StepFailed`."""
         if not self._turns and self.step.redo is None and not self.step.role:
             await self._check_beforehand()
         while True:
             last = self._own_turns[-1] if self._own_turns else None
             if last and _ends_the_step(last):
-                return "" if last.ok else last.output.partition("\n")[0]
+                if last.cause:
+                    raise StepFailed(last.reason, last.cause)
+                return
             await self.safe_point.checkpoint()
             if self.step.id in self.current.plan.skipped:
                 raise Parked("the step was skipped")
@@ -89,7 +113,7 @@ class TaskAttempt:
             elif self.has_session or len(self._own_turns) < self.current.settings.max_turns:
                 turn = self._record(await self._propose())
             else:
-                return self._out_of_turns()
+                raise self._out_of_turns()
             act = self._end if turn.tool in (FINISH, STOP) else self._call
             self._turns.append(await act(turn))
             self.unredacted.pop(turn.operation, None)
@@ -100,7 +124,8 @@ class TaskAttempt:
             return
         if lacking := await self.baseline.lacking(self.checker.of_step(self.step), self.step):
             _, view = await self.place.enter()
-            await self.baseline.take(lacking, self.step, view)
+            async with self.place.checking():
+                await self.baseline.take(lacking, self.step, view)
             await self.place.discard()
 
     @property
@@ -128,8 +153,10 @@ class TaskAttempt:
         try:
             proposal = await self.proposer.propose(observation)
             return Propose(str(proposal.tool), dict(proposal.args), str(proposal.said))
-        except (Parked, Halt, JournalError, ProposerBroke):
+        except (Parked, Halt, JournalError):
             raise
+        except ProposerBroke as error:
+            raise StepFailed(calls.redact_text(str(error)), Cause.PROPOSER_BROKE) from error
         except Exception as error:  # A proposer that breaks fails its step, not the run.
             return Propose(STOP, {"reason": f"{type(error).__name__}: {error}"})
 
@@ -158,21 +185,26 @@ class TaskAttempt:
                 return await call.record_result(Result(False, lost))
         proposal = self.unredacted.get(turn.operation)
         args = proposal.args if proposal else turn.args
-        return await call.carry_out(tool, args, self.current.settings.timeout)
+        async with self.place.checking() if isinstance(tool, CheckTool) else nullcontext():
+            return await call.carry_out(tool, args, self.current.settings.timeout)
 
     async def _end(self, turn: Turn) -> Turn:
         if turn.tool == STOP:
-            reason = one_line(str(turn.args.get("reason") or "no reason given"))
-            turn = replace(turn, ok=False, output=self._why_stopped(reason))
+            judged = self._judge_stop(one_line(str(turn.args.get("reason") or "no reason given")))
         else:
             judged = await self.place.hand_in(turn, self._judge)
-            turn = replace(turn, ok=judged.ok, output=judged.output)
-            turn = replace(turn, denied=judged.denied, conflict=judged.conflict)
-            if not judged.ok and judged.mendable and self._may_try_again(turn):
-                notice = f"the work goes back: {judged.output.splitlines()[0]}"
-                self.journal.emit(Notice(notice, step=turn.step))
-                turn = replace(turn, output=f"{turn.output}\n{_TRY_AGAIN}", sent_back=True)
-            self.journal.add(turns.withdraw_requests, turn.step)
+        turn = replace(
+            turn,
+            ok=judged.ok,
+            reason=judged.summary,
+            cause=judged.cause,
+            denied=judged.denied,
+            output=f"{judged.summary}\n{judged.details}" if judged.details else judged.summary,
+        )
+        if not judged.ok and judged.mendable and self._may_try_again(turn):
+            self.journal.emit(Notice(f"the work goes back: {turn.reason}", step=turn.step))
+            turn = replace(turn, output=f"{turn.output}\n{_TRY_AGAIN}", sent_back=True)
+        self.journal.add(turns.withdraw_requests, turn.step)
         self.journal.add(turns.update, turn)
         return turn
 
@@ -183,16 +215,17 @@ class TaskAttempt:
         results = await self.baseline.compare(self.checker.of_step(self.step), self.step, view)
         denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
         if denial and not results:  # No check shows that the work was done anyway.
-            ok, detail = False, denial
-        else:
-            ok, detail = all(result.passed for result in results), checks.verdict(results)
-        if ok:
-            self.journal.add(checks.record_passed, self.step.id, names)
-        self.journal.emit(Verification(ok, detail, step=self.step.id))
-        lines = (result.line if ok else result.output for result in results if result.passed == ok)
-        # An agent asks for much that it can do without, such as to run the tests itself.
-        mendable = not denial or (self.has_session and bool(results))
-        return Judged(ok, "\n".join([detail, *lines]), mendable)
+            self.journal.emit(Verification(False, denial, step=self.step.id))
+            return Judged(denial, cause=Cause.DENIED, mendable=False)
+        verdict = checks.verdict(results)
+        failures = [result.output for result in results if not result.passed]
+        self.journal.emit(Verification(not failures, verdict, step=self.step.id))
+        if failures:
+            # An agent asks for much that it can do without, such as to run the tests itself.
+            mendable = not denial or self.has_session
+            return Judged(verdict, "\n".join(failures), Cause.CHECK_FAILED, mendable)
+        self.journal.add(outcomes.set_checks_passed, self.step.id, names)
+        return Judged(verdict, "\n".join(result.line for result in results))
 
     def _may_try_again(self, turn: Turn) -> bool:
         if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:
@@ -203,18 +236,20 @@ class TaskAttempt:
         retries_used = sum(each.sent_back and not each.conflict for each in self._own_turns)
         return retries_used < self.retries
 
-    def _why_stopped(self, reason: str) -> str:
+    def _judge_stop(self, reason: str) -> Judged:
+        """Say why the proposer has stopped: a denial or a failed `finish` tells more than it."""
         if denial := standing_denial(self._turns):
-            return denial
+            return Judged(denial, cause=Cause.DENIED, mendable=False)
         if sent_back := [turn for turn in self._own_turns if turn.sent_back]:
-            return f"{sent_back[-1].output.splitlines()[0]}; gave up: {reason}"
-        return f"gave up: {reason}"
+            last = sent_back[-1]
+            return Judged(f"{last.reason}; gave up: {reason}", cause=last.cause, mendable=False)
+        return Judged(f"gave up: {reason}", cause=Cause.GAVE_UP, mendable=False)
 
-    def _out_of_turns(self) -> str:
+    def _out_of_turns(self) -> Halt | StepFailed:
         reason = f"out of turns after {self.current.settings.max_turns:,} (--max-turns)"
         if not self.step.source and len(self.current.plan.order) == 1:
-            raise Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
-        return reason
+            return Halt(Ending(Status.BUDGET_EXHAUSTED, reason))
+        return StepFailed(reason, Cause.OUT_OF_TURNS)
 
     async def _history(self) -> list[Turn]:
         """The turns to go on from: none for a first attempt, a redo, or after an undo."""
@@ -224,18 +259,13 @@ class TaskAttempt:
         history = await self.journal.read(turns.history, self.step.id)
         if any(turn.attempt == self.number for turn in history):
             return history
-        if self.step.redo is not None:
+        if not history or self.step.redo is not None:
             return []
-        earlier = await self.journal.read(edits.of_step, self.step.id)
-        since = history[0].attempt if history else 0
-        if any(edit.state == "undone" and edit.attempt >= since for edit in earlier):
-            return []
-        if await self.journal.read(drafts.last_abandoned, self.step.id) >= since:
+        if await self.journal.read(edits.is_abandoned, self.step.id, history[0].attempt):
             return []
         return history
 
-    def _note(self, failure: str) -> str:
-        result = f"failed: {failure}" if failure else "done"
+    def _note(self, result: str) -> str:
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
         return notes.of_step(self.step, ending, map(_note_line, self._turns))
 

@@ -1,14 +1,15 @@
 """Carrying out one proposed call, from verdict to recorded result, even across a kill."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from harness.changes import disk
+from harness.changes.change import Change
 from harness.changes.view import View
 from harness.core.errors import CockpitError
-from harness.core.folder import RunFolder
 from harness.core.states import Halt, Parked
 from harness.core.text import one_line
 from harness.events import OutcomeUnknown, ToolResult
@@ -18,13 +19,11 @@ from harness.gate.gate import Action, Decision, Gate
 from harness.gate.secrets import REDACTED, is_credential, redact
 from harness.journal import audit, edits, log, turns
 from harness.journal.database import Db, JournalError, to_json
-from harness.journal.edits import Edit
+from harness.journal.edits import StoredChange
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
-from harness.journal.writer import Journal
 from harness.models.messages import Reply
-from harness.task import contents, history
-from harness.task.restore import Restorer
+from harness.task.apply import Applier
 from harness.task.workplace import Workplace
 from harness.tools.base import OUTPUT_LIMIT, Context, Result, Tool, ToolError, cut
 from harness.tools.files import FileAction
@@ -84,23 +83,21 @@ class Execution:
 
     def __init__(
         self,
-        journal: Journal,
-        folder: RunFolder,
-        restorer: Restorer,
+        applier: Applier,
         place: Workplace,
         gate: Gate,
         view: View | None,
         step: Step,
         turn: Turn,
     ) -> None:
-        self._journal, self._folder, self._restorer = journal, folder, restorer
+        self._journal, self._applier = applier.journal, applier
         self._place, self._gate, self._view = place, gate, view
         self._step, self.turn = step, turn
         self._root = gate.root
         self._intent_recorded = False
 
     async def carry_out(self, tool: Tool[Any], args: Mapping[str, Any], timeout: float) -> Turn:
-        if self.turn.intent and (result := await self._recover()):
+        if result := await self._recover():
             return await self.record_result(result)
         try:
             result = await self._try(tool, args, timeout)
@@ -123,29 +120,29 @@ class Execution:
     async def _try(self, tool: Tool[Any], raw: Mapping[str, Any], timeout: float) -> Result:
         context = Context(
             root=self._view.path if self._view else self._root,
-            folder=self._folder,
+            folder=self._applier.history.folder,
             file=self._step.source,
             operation=self.turn.operation,
             timeout=timeout,
             resolve=self._gate.resolve,
             admit=self._admit_further,
+            apply=self._apply,
             may_read=self._may_read,
             view=self._view,
         )
         args = tool.parse(raw)
         action = await tool.declare(args, context)
         _require(await self._gate.admit(action, self._step, self.turn.key))
-        if not is_repeatable(action) and not self._stays_in_view(action):
+        stays_in_view = self._stays_in_view(action)
+        if not (is_repeatable(action) or stays_in_view or isinstance(action, FileAction)):
             await self._record_intent(action)
         result = await tool.run(args, action, context)
         if isinstance(action, FileAction):
-            await self._place.keep([change.path for change in action.changes])
+            await self._place.keep([part.path for part in action.change])
         elif not action.effects or not all(isinstance(effect, Read) for effect in action.effects):
             await self._place.keep()
         if not isinstance(result, Result):
             raise TypeError(f"{tool.name} returned {type(result).__name__}, not a Result")
-        if isinstance(action, FileAction):
-            self._journal.add(edits.settle, self.turn.operation)
         self._mark_as_happened()
         return result
 
@@ -161,13 +158,26 @@ class Execution:
             raise ToolError("an isolated step cannot move a file into or out of the project")
         return all(inside)
 
+    async def _apply(self, change: Change) -> None:
+        """Make a file tool's change, exactly as the gate has admitted it."""
+        view, turn = self._view, self.turn
+        if view and all(part.path.is_relative_to(view.path) for part in change):
+            await asyncio.to_thread(disk.write, change)
+            return
+
+        async def as_admitted(merged: Change) -> None:
+            if list(merged) != list(change):
+                name = paths.shown(merged[0].path, self._root)
+                raise ToolError(f"{name}: it has changed meanwhile")
+
+        def record(db: Db, written: Sequence[StoredChange]) -> None:
+            edits.add(db, written, step=turn.step, attempt=turn.attempt, operation=turn.operation)
+
+        await self._applier.apply(change, self._step, as_admitted, record)
+
     async def _record_intent(self, action: Action) -> None:
-        if isinstance(action, FileAction):
-            self._journal.add(contents.intend, self._folder, self._root, self.turn, action.changes)
-        else:
-            effect = redact_text(action.summary)
-            self.turn = replace(self.turn, lasting_effect=effect, unconfirmed=True)
-        self.turn = replace(self.turn, intent=self.turn.intent + 1)
+        effect, tries = redact_text(action.summary), self.turn.intent + 1
+        self.turn = replace(self.turn, lasting_effect=effect, unconfirmed=True, intent=tries)
         await self._journal.write(turns.update, self.turn)
         self._intent_recorded = True
 
@@ -186,11 +196,7 @@ class Execution:
         """Turn a tool's error into a result, or ask a person if the effect may have happened."""
         message = _explained(error, self._view.path if self._view else self._root)
         self.turn = replace(self.turn, denied=isinstance(error, _Denied))
-        if self._intent_recorded and self.turn.lasting_effect is None:
-            pending = await self._intended_edits()
-            # Its last change was not made, but the first half of a move may have been.
-            await self._close_intents(pending, maybe_made=pending[:-1])
-        elif self._intent_recorded and self.turn.denied:
+        if self._intent_recorded and self.turn.denied:
             self._mark_as_happened()
         elif self._intent_recorded and not isinstance(error, ToolError):
             raise await self._ask(message)
@@ -199,47 +205,25 @@ class Execution:
         return Result(False, message)
 
     async def _recover(self) -> Result | None:
-        """Find out what came of an intent with no result. None means that it is to be tried."""
-        journal, pending = self._journal, await self._intended_edits()
+        """Find out what came of a call that a kill cut off. None means that it is to be tried."""
+        journal, operation = self._journal, self.turn.operation
+        if journal.read_now(lambda db: edits.were_made(db, operation)):
+            return Result(True, f"done: {self.turn.summary}")
+        if self.turn.lasting_effect is None:
+            return None
         asked = await journal.read(audit.latest_request, self._outcome_key)
-        if self.turn.lasting_effect is None and asked is None:
-            return await self._recover_by_hashes(pending)
         if asked is None:
             raise await self._ask("the process ended before a result was recorded")
         match asked.answer:
             case None:
                 raise Parked(f"request {asked.id} waits to be resolved", asked.id)
             case "happened":
-                journal.add(edits.mark, pending, "done")
                 self._mark_as_happened()
                 return Result(True, f"it happened, says {asked.decided_by}; its answer was lost")
             case "retry":
-                journal.add(edits.mark, pending, "dropped")
                 return None
             case _:
-                journal.add(edits.mark, pending, "dropped")
                 return Result(False, f"its outcome is unknown, and {asked.decided_by} abandoned it")
-
-    async def _recover_by_hashes(self, pending: list[Edit]) -> Result | None:
-        """Tell from the files whether their edits were made."""
-        lacking, changed = await asyncio.to_thread(history.mismatches, pending, self._root)
-        if changed:
-            raise await self._ask(f"{changed[0].path} is neither as it was nor as it was to be")
-        if len(lacking) == len(pending):
-            self._journal.add(edits.mark, pending, "dropped")
-            return None
-        # Half of a move was made. Its verdict stands, and covers the other half.
-        rest = await self._restorer.on_request(
-            "reapply", pending, self._step, "its earlier verdict"
-        )
-        await self._close_intents(pending, maybe_made=pending)
-        return Result(not rest.refused, rest.refusal or "done, as the files' hashes show")
-
-    async def _close_intents(self, pending: list[Edit], maybe_made: list[Edit]) -> None:
-        """Mark as done the edits that the files show to be made, and drop the others."""
-        made = await asyncio.to_thread(history.in_force, maybe_made, self._root)
-        self._journal.add(edits.mark, pending, "dropped")
-        self._journal.add(edits.mark, made, "done")
 
     async def _ask(self, cause: str) -> Parked:
         turn = self.turn
@@ -248,10 +232,6 @@ class Execution:
         request = audit.Request("outcome", turn.step, turn.tool, summary, detail)
         id = await self._journal.write(_ask_outcome, request, self._outcome_key)
         return Parked(f"request {id}: the outcome of {summary} is unknown", id)
-
-    async def _intended_edits(self) -> list[Edit]:
-        found = await self._journal.read(edits.of_step, self.turn.step)
-        return [e for e in found if e.operation == self.turn.operation and e.state == "intended"]
 
     def _mark_as_happened(self) -> None:
         self.turn = replace(self.turn, unconfirmed=False)

@@ -15,11 +15,11 @@ from harness.core.errors import CockpitError
 from harness.core.plan import REPAIR, SPLIT
 from harness.core.states import Halt
 from harness.core.system import run_command
-from harness.core.text import count, one_line
+from harness.core.text import count
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
-from harness.journal import runs
-from harness.journal.database import Db
+from harness.journal import outcomes
+from harness.journal.outcomes import Checked
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task import calls
@@ -47,23 +47,6 @@ class Check(Protocol):
 
 
 AnyCheck = str | Check  # A string is a command, with `{file}` not yet filled in.
-
-
-@dataclass(frozen=True, slots=True)
-class Checked:
-    name: str
-    passed: bool
-    output: str
-    failed_before: bool = False
-
-    @property
-    def line(self) -> str:
-        if self.passed:
-            return f"check passed: {one_line(self.name)}"
-        # A test's last line nearly always says what is wrong.
-        last = self.output.strip().rpartition("\n")[2]
-        before = "; it failed before too" if self.failed_before else ""
-        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before})"
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,16 +138,6 @@ def _useful_end(output: str) -> str:
     return f"{output[:_HEAD_KEPT]}\n{remark}\n{output[-_TAIL_KEPT:]}"
 
 
-def record_passed(db: Db, step: str, passed: Sequence[str]) -> None:
-    runs.set_fact(db, f"checks passed by {step}", passed)
-
-
-def not_passed(db: Db, wanted: Sequence[str], steps: Sequence[Step]) -> list[str]:
-    """The steps that did not pass each of these checks when they finished."""
-    passed = {step.id: runs.fact(db, f"checks passed by {step.id}", ()) for step in steps}
-    return [id for id, own in passed.items() if not set(wanted).issubset(own)]
-
-
 def verdict(results: Sequence[Checked]) -> str:
     """Sum up the results in one line."""
     if not results:
@@ -203,21 +176,23 @@ class Baseline:
 
     def __init__(self, journal: Journal, checker: Checker) -> None:
         self._journal, self._checker = journal, checker
-        self._begun: set[str] = set()
+        self._begun: set[tuple[str, str]] = set()
 
     async def lacking(self, checks: Sequence[AnyCheck], step: Step | None) -> list[AnyCheck]:
         """The checks that nobody has run yet. The caller is to `take` them."""
-        fresh = [check for check in checks if _fact(check, step) not in self._begun]
-        self._begun.update(_fact(check, step) for check in fresh)
+        fresh = [check for check in checks if _baseline_key(check, step) not in self._begun]
+        self._begun.update(_baseline_key(check, step) for check in fresh)
         return [check for check in fresh if await self._passed(check, step) is None]
 
     async def take(self, checks: Sequence[AnyCheck], step: Step | None, view: View | None) -> None:
         try:
             for check in checks:
                 result = await self._checker.run(check, step, view)
-                self._journal.add(runs.set_fact, _fact(check, step), result.passed)
+                self._journal.add(
+                    outcomes.set_passed_before, *_baseline_key(check, step), result.passed
+                )
         except asyncio.CancelledError:  # The step was skipped, so a later one is to run them.
-            self._begun -= {_fact(check, step) for check in checks}
+            self._begun -= {_baseline_key(check, step) for check in checks}
             raise
 
     async def compare(
@@ -233,20 +208,19 @@ class Baseline:
         return results
 
     async def _passed(self, check: AnyCheck, step: Step | None) -> bool | None:
-        passed: bool | None = await self._journal.read(runs.fact, _fact(check, step))
-        return passed
+        return await self._journal.read(outcomes.passed_before, *_baseline_key(check, step))
 
 
-def _fact(check: AnyCheck, step: Step | None) -> str:
+def _baseline_key(check: AnyCheck, step: Step | None) -> tuple[str, str]:
+    """The check's name, and its step unless it is the same for all."""
     name = check if isinstance(check, str) else check.name
-    for_all_files = isinstance(check, str) and "{file}" not in check
-    scope = "the run" if step is None or for_all_files else step.id
-    return f"passed before {scope}: {calls.redact_text(name)}"
+    for_all_files = isinstance(check, str) and patterns.FILE not in check
+    return calls.redact_text(name), "" if step is None or for_all_files else step.id
 
 
 @dataclass(frozen=True, slots=True)
 class LateChecks:
-    """With --isolate they run in a view of the project, so that they cannot change it either."""
+    """Runs checks outside any attempt: with --isolate in a view, so that they change nothing."""
 
     current: Current
     checker: Checker

@@ -16,30 +16,28 @@ from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import audit, drafts, edits, log, runs, steps, turns
+from harness.journal import audit, edits, log, outcomes, runs, steps, turns
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
+from harness.journal.edits import State
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.task import ending, report
 from harness.task.agent import usage
-from harness.task.attempt import TaskAttempt
+from harness.task.apply import Applier, Refused
+from harness.task.attempt import TaskAttempt, redo_refused
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker, LateChecks
-from harness.task.delivery import Delivery
 from harness.task.extensions import Extensions
-from harness.task.isolated import Isolated
 from harness.task.proposers import context
 from harness.task.proposers.base import Propose, Proposer, ScriptProposer
 from harness.task.proposers.context import ExampleChooser
 from harness.task.proposers.model import ModelProposer
-from harness.task.restore import Restorer
 from harness.task.review import recheck
-from harness.task.rollback import Rollback
 from harness.task.tools import AskUser, ProposeSteps, Toolbox, hand_over
 from harness.task.views import Views
-from harness.task.workplace import InPlace, Workplace
+from harness.task.workplace import InPlace, Isolated, Workplace
 from harness.tools.base import Tool
 from harness.tools.shell import ShellInView
 
@@ -70,11 +68,8 @@ class TaskJob:
         self._extensions = extensions
         self._examples = ExampleChooser(journal, folder, gate.root)
         self._checker = Checker(gate, current, extensions.checks)
-        self._restorer = restorer = Restorer(journal, gate, folder)
-        self._rollback = Rollback(journal, restorer, gate.root)
-        self._new_execution = partial(Execution, journal, folder, restorer)
+        self._applier = Applier(journal, gate, folder)
         self._baseline = Baseline(journal, self._checker)
-        self._delivery = Delivery(journal, gate, folder, restorer)
         self._views = Views(journal, folder, gate.root)
         self._late_checks = LateChecks(current, self._checker, self._baseline, self._views)
         self._exit = AsyncExitStack()
@@ -89,8 +84,7 @@ class TaskJob:
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
         self._script = await self._journal.read(runs.script)
-        await self._restorer.clear_drafts()
-        await self._delivery.recover()
+        await self._applier.recover()
         await self._safe_point.checkpoint()
         await self._journal.write(_retry_denied, self._permissions_hash())
         if command := self._current.settings.agent:
@@ -109,10 +103,12 @@ class TaskJob:
     async def work(self, attempt: Attempt) -> Outcome:
         step = attempt.step
         if step.redo is not None and attempt.plan.is_whole_task(step.id, step.source):
-            refusal = await ending.take_back(self._journal, self._restorer, attempt)
-            if refusal:
-                return Outcome(StepState.FAILED, refusal)
-        await recheck.keep_original(self._journal, self._gate, self._folder, attempt)
+            try:
+                await ending.take_back_repair(self._applier, attempt)
+            except Refused as refused:
+                failed = redo_refused(refused)
+                return Outcome(StepState.FAILED, failed.reason, cause=failed.cause)
+        await recheck.keep_original(self._applier, step)
         if attempt.settings.agent and step.role != SPLIT:
             outcome = await self._agents().work(attempt)
             return await usage.with_reports(self._journal, attempt, outcome)
@@ -134,7 +130,7 @@ class TaskJob:
     async def conclude(self, early: Ending | None) -> Ending:
         if self._workers:
             await self._workers.end_all()
-        await self._delivery.recover()
+        await self._applier.recover()
         root = self._gate.root
         may_repair = not self._script and self._retries(self._current.settings) > 0
         return await ending.conclude(
@@ -171,7 +167,7 @@ class TaskJob:
             place=place,
             baseline=self._baseline,
             retries=self._retries(attempt.settings),
-            new_execution=self._new_execution,
+            new_execution=partial(Execution, self._applier),
             has_session=has_session,
         ).run()
 
@@ -194,17 +190,16 @@ class TaskJob:
     async def _workplace(self, attempt: Attempt, exits: AsyncExitStack) -> Workplace:
         step, journal = attempt.step, self._journal
         # A step that has changes in a view goes on in one, whatever the settings have become.
-        if not attempt.isolated and not await journal.read(drafts.of_step, step.id):
-            return InPlace(step, attempt.number, journal, self._current, self._gate, self._rollback)
+        if not attempt.isolated and not await journal.read(edits.draft, step.id):
+            return InPlace(step, attempt.number, journal, self._current, self._applier)
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
         return self._isolated(step, exits, starts_over=is_script)
 
     def _isolated(self, step: Step, exits: AsyncExitStack, **manner: bool) -> Isolated:
-        journal, gate, folder = self._journal, self._gate, self._folder
-        return Isolated(step, journal, gate, folder, self._views, self._delivery, exits, **manner)
+        return Isolated(step, self._journal, self._applier, self._views, exits, **manner)
 
     def _retries(self, settings: Settings) -> int:
-        """How often failed work goes back. Only a model or an agent is taken to mend it."""
+        """Return the retry limit. Scripts and custom proposers default to 0."""
         if settings.retries is not None:
             return settings.retries
         return 0 if self._extensions.proposer or self._script else _MODEL_RETRIES
@@ -255,11 +250,11 @@ def _retry_denied(db: Db, permissions: str) -> None:
 
     A person's denial stands until they ask for a redo.
     """
-    if runs.fact(db, "terms") == permissions:
+    if outcomes.last_permissions_hash(db) == permissions:
         return
-    runs.set_fact(db, "terms", permissions)
+    outcomes.set_permissions_hash(db, permissions)
     # A step whose files were put back starts afresh, which would repeat what cannot be undone.
-    afresh = {edit.step for edit in edits.everything(db) if edit.state == "undone"}
+    afresh = {edit.step for edit in edits.everything(db) if edit.state == State.UNDONE}
     risky = afresh & {turn.step for turn in turns.lasting(db)}
     denied = {turn.step for turn in turns.denied(db)} - risky
     denied -= audit.steps_denied_by_a_person(db)

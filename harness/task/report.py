@@ -1,11 +1,11 @@
 """A task's report, as blocks for any renderer."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from harness.changes.diff import fingerprint, patch
+from harness.changes.change import fingerprint
+from harness.changes.diff import patch
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending, Status
@@ -15,8 +15,10 @@ from harness.engine.notes import restore_notes
 from harness.gate import paths
 from harness.gate.grants import waiting_ids
 from harness.gate.inspection import written_path
-from harness.journal import audit, queue, reviews, runs, spending, turns
+from harness.journal import audit, edits, outcomes, queue, reviews, runs, spending, turns
 from harness.journal.database import Db
+from harness.journal.edits import State
+from harness.journal.outcomes import WrittenReport
 from harness.journal.writer import Journal
 from harness.reporting import coverage, html, markdown, sheet, spend, steering
 from harness.reporting.blocks import (
@@ -33,7 +35,7 @@ from harness.reporting.blocks import (
 )
 from harness.task import calls, history, summary
 from harness.task.agent import usage
-from harness.task.history import FileHistory
+from harness.task.history import FileHistory, History
 from harness.task.summary import StepSummary
 
 _LONGEST = 2_000
@@ -70,7 +72,7 @@ _DIFF_LINES = 400
 
 def build(record: Record, goal: str) -> list[Block]:
     counted = summary.result_edits(record)
-    summaries, files = summary.of_steps(record, counted), summary.changed_files(counted)
+    summaries, files = summary.of_steps(record, counted), history.changed_files(counted)
     all_steps = [each.step for each in summaries]
     noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
@@ -112,16 +114,17 @@ def report_rows(summaries: Sequence[StepSummary]) -> list[tuple[str, ...]]:
 
 def differences(record: Record) -> list[str]:
     """Where the real files are not what the record says."""
-    made = [edit for edit in summary.result_edits(record) if edit.state != "set_aside"]
-    outside = history.outside_workspace(made, record.root, record.folder)
-    inspection = record.inspection()
-    refusals = {edit.path: inspection.refusal(edit.path) for edit in outside}
-    readable = [edit for edit in outside if not refusals[edit.path]]
-    lacking, changed = history.mismatches(readable, record.root)
+    stored, inspection = History(record.folder, record.root), record.inspection()
+    made = [edit for edit in summary.result_edits(record) if edit.state == State.DONE]
+    made = stored.outside_workspace(made)
+    refusals = {edit.path: inspection.refusal(edit.path) for edit in made}
+    lacking, changed = stored.mismatches(record.db, (e for e in made if not refusals[e.path]))
+    cut_off = [] if record.ending.status.alive else edits.intent(record.db)[0]
     return [
         *filter(None, refusals.values()),
-        *(f"{file.path} lacks the run's edit" for file in lacking),
-        *(f"{file.path} has been changed since the run wrote it" for file in changed),
+        *(f"{name} lacks the run's edit" for name in lacking),
+        *(f"{name} has been changed since the run wrote it" for name in changed),
+        *(f"a change to {row.path} was cut off; `resume` takes it back" for row in cut_off),
     ]
 
 
@@ -136,7 +139,7 @@ def _left_out(reasons: Mapping[str, int]) -> list[Block]:
 
 def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     db, settings = record.db, runs.header(record.db).settings
-    each = [*settings.checks, *runs.fact(db, "own_checks", ())]
+    each = [*settings.checks, *outcomes.own_checks(db)]
     if not each and not settings.final_checks:
         yield Banner("Unverified: no check was given, so nothing shows that the work is right")
         return
@@ -144,17 +147,17 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
         yield Banner(f"The run changed what a check runs: {coverage.some(scripts)}")
     yield Heading("Checks")
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED
-    late = runs.fact(db, "late_checks", ()) if has_ended else ()
+    late = outcomes.ending_checks(db) if has_ended else []
     items: list[Line] = [
         (Code(calls.redact_text(c)), " decides whether a step is done") for c in each
     ]
     for checked in late:
-        failed = " failed, and failed before too" if checked.get("failed_before") else " failed"
-        items.append((Code(checked["name"]), " passed" if checked["passed"] else Strong(failed)))
+        failed = " failed, and failed before too" if checked.failed_before else " failed"
+        items.append((Code(checked.name), " passed" if checked.passed else Strong(failed)))
     if not late:
         items += ((Code(calls.redact_text(c)), " has not been run") for c in settings.final_checks)
     yield Bullets(items)
-    yield from (Listing(checked["output"]) for checked in late if not checked["passed"])
+    yield from (Listing(checked.output) for checked in late if not checked.passed)
 
 
 def _requests(record: Record) -> list[Line]:
@@ -190,7 +193,7 @@ def _changes(
     yield Heading("Changes")
     if not files:
         yield Paragraph("No change to a file is on record.")
-    for file in files:
+    for file, diff in zip(files, summary.shown_diffs(record, files), strict=True):
         what = "changed"
         if file.before is None:
             what = "made"
@@ -200,9 +203,9 @@ def _changes(
         yield Heading(f"{file.path}, {what} by {by}", 3)
         if file.path in mended:
             yield Paragraph(f"This includes a hand edit by {mended[file.path]}.")
-        if summary.includes_other_work(record, file):
+        if diff.includes_other_work:
             yield Paragraph("This includes what something else changed between two of the edits.")
-        lines = summary.shown_diff(record, file).removesuffix("\n").split("\n")
+        lines = diff.text.removesuffix("\n").split("\n")
         yield Listing("\n".join(line[:1000] for line in lines[:_DIFF_LINES]), "diff")
         if len(lines) > _DIFF_LINES or any(len(line) > 1000 for line in lines):
             yield Paragraph(f"Cut short from {count(len(lines), 'line')}; the patch has it all.")
@@ -247,7 +250,7 @@ def as_docx(record: Record) -> bytes:
 def verify(record: Record) -> list[str]:
     """List where the files differ from the record. It runs nothing, so it is safe on any run."""
     problems = differences(record)
-    if (written := runs.fact(record.db, "written")) is None:
+    if (written := outcomes.written_report(record.db).hash) is None:
         return [*problems, "there is no report yet: the run has not reached an ending"]
     try:
         if fingerprint(paths.read(written_path(record.folder, record.folder.report))) != written:
@@ -260,40 +263,35 @@ def verify(record: Record) -> list[str]:
 async def write(journal: Journal, folder: RunFolder, root: Path, ending: Ending) -> None:
     """Write report.md, and any note that is missing, from all that has been queued."""
     await journal.commit()
-    facts = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
-    await journal.write(record_written, facts)
+    written = await journal.read(lambda db: write_files(Record(db, folder, root, ending)))
+    await journal.write(outcomes.set_written_report, written)
 
 
-def write_files(record: Record) -> dict[str, object]:
-    """Write report.md and any missing note. Return the facts to keep about that report."""
+def write_files(record: Record) -> WrittenReport:
+    """Write report.md and any missing note. Return what is to be stored about that report."""
     text = report(record)
     restore_notes(record.db, record.folder)
     write_whole(record.folder.report, text)
-    return {"written": fingerprint(text.encode()), "last review": reviews.last_id(record.db)}
-
-
-def record_written(db: Db, facts: Mapping[str, object]) -> None:
-    for name, value in facts.items():
-        runs.set_fact(db, name, value)
+    return WrittenReport(fingerprint(text.encode()), reviews.last_id(record.db))
 
 
 def lacks_a_review(db: Db) -> bool:
     """Whether a person has reviewed a step since report.md was written."""
-    return bool(runs.fact(db, "last review", 0) != reviews.last_id(db))
+    return outcomes.written_report(db).last_review != reviews.last_id(db)
 
 
 def _patch(record: Record) -> str:
     """The whole change, with paths from the top of the repository, as `git apply` needs."""
-    root = record.root.resolve()
+    stored = History(record.folder, record.root)
+    root = stored.root
     top = next((folder for folder in (root, *root.parents) if (folder / ".git").exists()), root)
-    parts, beyond = [], []
-    edits = history.outside_workspace(summary.result_edits(record), root, record.folder)
-    for file in summary.changed_files(edits):
-        if not (path := history.absolute(file.path, root)).is_relative_to(top):
+    change, beyond = [], []
+    for file in history.changed_files(stored.outside_workspace(summary.result_edits(record))):
+        if not stored.path(file.path).is_relative_to(top):
             beyond.append(f"Left out, since it lies outside the project: {file.path!r}\n")
             continue
         try:
-            parts.append(patch(os.path.relpath(path, top), summary.change(record, file)))
+            change.append(stored.net_change(record.db, file)[0])
         except OSError as error:
             raise CockpitError(f"cannot make the patch: {file.path}: {error.strerror}") from None
-    return "".join(beyond + parts)
+    return "".join(beyond) + patch(change, top)

@@ -1,25 +1,24 @@
 """A summary of what each step has done, from the record: the facts behind every report."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import partial
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
-from harness.changes.diff import FileChange, change_diff, merged, name_in_diff
+from harness.changes.change import Change, FileChange
+from harness.changes.diff import diffs, name_in_diff
 from harness.core.states import Cause, StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
-from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
 from harness.journal import attempts, edits, queue, reviews, steps, turns
 from harness.journal.edits import Edit
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
-from harness.task import contents, drafts, history
-from harness.task.history import FileHistory
+from harness.task import history
+from harness.task.history import FileHistory, History
 
 _CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".bats", ".jq", ".awk")
 # What a test runner runs without its being named in the command.
@@ -87,10 +86,7 @@ class StepSummary:
 
 
 def result_edits(record: Record) -> list[Edit]:
-    inspection, known = record.inspection(), edits.everything(record.db)
-    # Only its file can tell whether an intended edit was made.
-    knowable = [e for e in known if e.state != "intended" or not inspection.refusal(e.path)]
-    return history.in_result(knowable, record.root)
+    return history.in_result(edits.everything(record.db))
 
 
 def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
@@ -100,18 +96,14 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
         denials.setdefault(turn.step, []).append(turn)
     succeeded = {past.step for past in attempts.past(record.db) if past.state == StepState.DONE}
     summaries, assignments = turns.summaries(record.db), queue.plan(record.db).assignments
-    reviewed, menders = reviews.in_force(record.db), reviews.menders(record.db)
+    reviewed = reviews.in_force(record.db)
 
     def summarise(step: Step) -> StepSummary:
         being_redone = step.begun and step.id in succeeded
         step = step._replace(state=StepState.DONE) if being_redone else step
-        files = changed_files(by_step.get(step.id, ()))
+        files = history.changed_files(by_step.get(step.id, ()))
         summary = summaries.get(step.id, "") if step.state == StepState.DONE else ""
-        mended = {
-            edit.path: menders[step.id, edit.attempt]
-            for edit in by_step.get(step.id, ())
-            if (step.id, edit.attempt) in menders
-        }
+        mended = {edit.path: edit.author for edit in by_step.get(step.id, ()) if edit.author}
         denied, review = denials.get(step.id, ()), reviewed.get(step.id)
         words = step.title if step.id in assignments else ""
         return StepSummary(step, files, denied, being_redone, summary, review, mended, words)
@@ -119,63 +111,51 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
     return [summarise(step) for step in steps.in_plan_order(record.db)]
 
 
-def changed_files(chosen: Sequence[Edit]) -> list[FileHistory]:
-    """The files that these edits leave different."""
-    return [file for file in history.by_file(chosen) if file.is_changed]
+@dataclass(frozen=True, slots=True)
+class ShownDiff:
+    """A file's diff for a person. It `includes_other_work` if that could not be told apart."""
+
+    text: str
+    includes_other_work: bool = False
 
 
-def change(record: Record, file: FileHistory) -> FileChange:
-    """What the edits do to the file, less any other work between them that can be told apart."""
-    before = contents.content(record.db, record.folder, file.before)
-    after = None if file.unbroken else _without_other_work(record, file)
-    if after is None:
-        after = contents.content(record.db, record.folder, file.after)
-    mode = file.edits[-1 if file.after else 0].mode
-    return FileChange(Path(file.path), before, after, mode, old_mode=file.old_mode)
-
-
-def includes_other_work(record: Record, file: FileHistory) -> bool:
-    """Whether the file's `change` holds something that these edits did not do."""
-    try:
-        return not file.unbroken and _without_other_work(record, file) is None
-    except OSError:
-        return True
-
-
-def _without_other_work(record: Record, file: FileHistory) -> bytes | None:
-    """The file as these edits alone would leave it, or None if they build on the other work."""
-    content = partial(contents.content, record.db, record.folder)
-    first, *later = file.stretches()
-    result = content(first.after)
-    for stretch in later:
-        before, after = content(stretch.before), content(stretch.after)
-        if result is None or before is None or after is None:
-            return None
-        result = merged(before, result, after)
-    return result
-
-
-def shown_diff(record: Record, file: FileHistory) -> str:
-    try:
-        return _without_secrets(file.path, change(record, file))
-    except OSError as error:
-        return f"{name_in_diff(file.path)}: {error.strerror}\n"
+def shown_diffs(record: Record, files: Iterable[FileHistory]) -> list[ShownDiff]:
+    """The diff of each file's edits, with secrets blanked."""
+    stored = History(record.folder, record.root)
+    change: list[FileChange] = []
+    shown: list[ShownDiff] = []
+    for file in files:
+        try:
+            part, is_mixed = stored.net_change(record.db, file)
+        except OSError as error:
+            shown.append(ShownDiff(f"{name_in_diff(file.path)}: {error.strerror}\n"))
+        else:
+            change.append(part)
+            shown.append(ShownDiff("", is_mixed))
+    texts = iter(_without_secrets(change, stored))
+    return [ShownDiff(each.text or next(texts), each.includes_other_work) for each in shown]
 
 
 def draft_diff(record: Record, step: str) -> str:
     """What an isolated step has changed in its view, and not in the project."""
-    root = record.root.resolve()
+    if not (draft := edits.draft(record.db, step)):
+        return ""
+    stored = History(record.folder, record.root)
     try:
-        changes = drafts.load(record.db, record.folder, root, step)
+        return "".join(_without_secrets(stored.load(record.db, draft), stored))
     except OSError as error:
         return f"{error.strerror}\n"
-    return "".join(_without_secrets(paths.shown(each.path, root), each) for each in changes)
 
 
-def _without_secrets(name: str, stored: FileChange) -> str:
-    if looks_secret(PurePath(name).parts):
-        return f"{name_in_diff(name)} holds secrets, so its change is not shown.\n"
-    return redact(change_diff(name, stored))
+def _without_secrets(change: Change, stored: History) -> list[str]:
+    shown = []
+    for part, diff in zip(change, diffs(change, stored.root), strict=True):
+        name = stored.name(part.path)
+        if looks_secret(PurePath(name).parts):
+            shown.append(f"{name_in_diff(name)} holds secrets, so its change is not shown.\n")
+        else:
+            shown.append(redact(diff))
+    return shown
 
 
 def check_scripts(commands: Sequence[str], files: Sequence[FileHistory]) -> list[str]:
@@ -185,7 +165,7 @@ def check_scripts(commands: Sequence[str], files: Sequence[FileHistory]) -> list
 
     def is_run(file: FileHistory) -> bool:
         path = PurePath(file.path)
-        is_code = path.suffix in _CODE or bool((file.edits[-1].mode or 0) & 0o100)
+        is_code = path.suffix in _CODE or bool(file.edits[-1].mode_after & 0o100)
         is_named = (
             any(file.path in c for c in commands) or ".".join(path.with_suffix("").parts) in words
         )

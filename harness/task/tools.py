@@ -10,7 +10,7 @@ from harness.core.current import Current
 from harness.core.errors import UsageError
 from harness.core.plan import Assignment, Operation
 from harness.core.settings import Policy
-from harness.core.states import Parked
+from harness.core.states import Cause, Parked
 from harness.core.text import count, one_line
 from harness.events import UserAsked
 from harness.gate.gate import Action
@@ -185,8 +185,8 @@ def _proposed_steps(history: Sequence[Turn]) -> list[Assignment]:
 def judge(history: Sequence[Turn]) -> Judged:
     """Pass a `--split` step if it has proposed any steps. A person reviews them later."""
     if assignments := _proposed_steps(history):
-        return Judged(True, f"proposed {count(len(assignments), 'step')}")
-    return Judged(False, f"no steps have been proposed with {ProposeSteps.name}")
+        return Judged(f"proposed {count(len(assignments), 'step')}")
+    return Judged(f"no steps have been proposed with {ProposeSteps.name}", cause=Cause.CHECK_FAILED)
 
 
 def hand_over(db: Db, step: str) -> None:

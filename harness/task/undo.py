@@ -1,9 +1,8 @@
-"""Taking a task's edits back, and putting them on a checkout that lacks them."""
+"""Taking a task's changes back, and putting them on a checkout that lacks them."""
 
-import asyncio
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 from harness.core.folder import RunFolder
 from harness.core.plan import REPAIR
@@ -12,12 +11,13 @@ from harness.core.text import count
 from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import attempts, drafts, edits, runs, steps, turns
+from harness.journal import attempts, edits, outcomes, runs, steps, turns
 from harness.journal.database import Db
-from harness.journal.edits import Edit
+from harness.journal.edits import Edit, State
 from harness.journal.writer import Journal
-from harness.task import ending, history, report
-from harness.task.restore import Restored, Restorer
+from harness.task import ending, report
+from harness.task.apply import Applier, Refused
+from harness.task.history import History, reversible
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,76 +32,75 @@ class Undone:
 async def undo(
     journal: Journal, gate: Gate, folder: RunFolder, step_ids: Collection[str], by: str
 ) -> Undone:
-    """Restore the files of these steps. A step that loses an edit no longer counts as done."""
-    chosen = set(step_ids)
+    """Take these steps' changes out of the project. Such a step no longer counts as done."""
+    applier, chosen = Applier(journal, gate, folder), set(step_ids)
+    restored = set(await applier.recover())
     known = [edit for edit in await journal.read(edits.everything) if edit.step in chosen]
     lasting = [turn for turn in await journal.read(turns.lasting) if turn.step in chosen]
-    made = await asyncio.to_thread(history.in_force, known, gate.root)
-    made = history.with_whole_moves(made, known)
-    restorer = Restorer(journal, gate, folder)
-    restored = await restorer.on_request("restore", made, None, f"undo by {by}")
-    gone = [*restored.edits, *(edit for edit in known if edit.state == "set_aside")]
-    if gone:
-        journal.add(_record_undone, gone, {turn.step for turn in lasting}, by)
-    await _log_and_report(journal, folder, gate.root, restored, f"undo by {by} restored")
+    made = reversible(known)
+    ids = [edit.step for edit in known if edit.state == State.SET_ASIDE]
+    ids += (edit.step for edit in made)
+    record = partial(_record_undone, with_lasting={turn.step for turn in lasting}, by=by)
+    refused = await applier.take_back(ids, f"undo by {by}", record)
+    restored |= {edit.path for edit in made if edit.step not in refused}
     left = [f"{turn.step}: {turn.lasting}" for turn in lasting]
-    return Undone(sorted(file.path for file in restored.files), restored.refused, left)
+    undone = Undone(sorted(restored), _by_file(refused, made), left)
+    await _log_and_report(applier, undone, f"undo by {by} restored")
+    return undone
 
 
-def _record_undone(db: Db, gone: Sequence[Edit], with_lasting: Collection[str], by: str) -> None:
-    edits.mark(db, gone, "undone")
-    repairs = {step.id for step in steps.in_plan_order(db) if step.role == REPAIR}
-    for step in dict.fromkeys(edit.step for edit in gone):
-        edits.drop_intents(db, step)
-        attempts.void(db, step)
-        drafts.abandon(db, step)  # A redo's draft builds on the result that is now gone.
-        turns.withdraw_requests(db, step)
+def _record_undone(db: Db, ids: Sequence[str], with_lasting: Collection[str], by: str) -> None:
+    for id in ids:
+        attempts.void(db, id)
+        turns.withdraw_requests(db, id)
         # `resume` would start a pending step afresh, and repeat what could not be undone.
-        if step in with_lasting:
+        if id in with_lasting:
             reason = f"undone by {by}, but for its lasting effects; a redo would repeat those"
-            turns.reset(db, step, StepState.FAILED, reason, Cause.UNDONE)
+            turns.reset(db, id, StepState.FAILED, reason, Cause.UNDONE)
         else:
-            turns.reset(db, step, StepState.PENDING, f"undone by {by}", Cause.UNDONE)
-            if step in repairs:
-                ending.withdraw(db)
-    runs.set_fact(db, "late_checks", [])
+            turns.reset(db, id, StepState.PENDING, f"undone by {by}", Cause.UNDONE)
+            if (step := steps.get(db, id)) and step.role == REPAIR:
+                ending.withdraw_repair(db)
+    outcomes.set_ending_checks(db, ())
     runs.set_status(db, Status.UNDONE, f"edits were undone by {by}")
 
 
 def missing(record: Record) -> list[str]:
-    """The files that are as they were before the run, though its record has them edited."""
-    return [file.path for file in _lacking(record.db, record.root, record.folder)]
+    """The files that lack the changes that the run's record has for them."""
+    history = History(record.folder, record.root)
+    return history.mismatches(record.db, history.outside_workspace(edits.done(record.db)))[0]
 
 
 async def reapply(journal: Journal, gate: Gate, folder: RunFolder, by: str) -> Undone:
-    """Make the missing edits again, from the stored contents. No turn is repeated."""
-    lacking = {file.path for file in await journal.read(_lacking, gate.root, folder)}
-    done = [edit for edit in await journal.read(edits.everything) if edit.state == "done"]
-    wanted = set(lacking)
-    for group in history.linked_files(done):
-        if any(file.path in lacking for file in group):
-            wanted.update(file.path for file in group)
-    chosen = [edit for edit in done if edit.path in wanted]
-    restorer = Restorer(journal, gate, folder)
-    restored = await restorer.on_request("reapply", chosen, None, f"reapply by {by}")
-    restored.files = [file for file in restored.files if file.path in lacking]
-    what = f"{by} had the missing edits applied again to"
-    await _log_and_report(journal, folder, gate.root, restored, what)
-    return Undone(sorted(file.path for file in restored.files), restored.refused, ())
+    """Apply again the changes of the steps that have a file `missing`. No turn is repeated."""
+    applier = Applier(journal, gate, folder)
+    await applier.recover()
+    done = applier.history.outside_workspace(await journal.read(edits.done))
+    lacking, changed = map(set, await journal.read(applier.history.mismatches, done))
+    ids = {edit.step for edit in done if edit.path in lacking}
+    differing = lacking | changed
+    chosen = [edit for edit in done if edit.step in ids and edit.path in differing]
+    refused = await applier.reapply(chosen, f"reapply by {by}")
+    reapplied = lacking & {edit.path for edit in chosen if edit.step not in refused}
+    undone = Undone(sorted(reapplied), _by_file(refused, chosen), ())
+    await _log_and_report(applier, undone, f"{by} had the missing edits applied again to")
+    return undone
 
 
-def _lacking(db: Db, root: Path, folder: RunFolder) -> list[history.FileHistory]:
-    # A redo that was cut off may have restored its files and not yet said so.
-    redone = {step.id for step in steps.in_plan_order(db) if step.redo is not None and step.begun}
-    done = [edit for edit in edits.everything(db) if edit.state == "done"]
-    lacking, _ = history.mismatches(history.outside_workspace(done, root, folder), root)
-    return [file for file in lacking if not {edit.step for edit in file.edits} <= redone]
+def _by_file(refused: Mapping[str, Refused], chosen: Sequence[Edit]) -> dict[str, str]:
+    """Why each file of the refused steps was left alone."""
+    reasons = {}
+    for edit in chosen:
+        if refusal := refused.get(edit.step):
+            reasons[edit.path] = f"it can only change together with {min(refusal.reasons)}"
+    for refusal in refused.values():
+        reasons |= refusal.reasons
+    return reasons
 
 
-async def _log_and_report(
-    journal: Journal, folder: RunFolder, root: Path, restored: Restored, what: str
-) -> None:
-    refused = f"; refused {restored.refusal}" if restored.refused else ""
-    journal.emit(Notice(f"{what} {count(len(restored.files), 'file')}{refused}"))
+async def _log_and_report(applier: Applier, undone: Undone, what: str) -> None:
+    journal, refused = applier.journal, undone.refused
+    refusal = f"; refused {Refused(refused)}" if refused else ""
+    journal.emit(Notice(f"{what} {count(len(undone.restored), 'file')}{refusal}"))
     header = await journal.write(runs.header)
-    await report.write(journal, folder, root, header.ending)
+    await report.write(journal, applier.history.folder, applier.gate.root, header.ending)

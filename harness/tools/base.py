@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from harness.changes.change import Change
 from harness.changes.view import View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -47,9 +48,9 @@ class Context:
     `operation` is its id, which stays the same when a person has it retried. `timeout` is in
     seconds. `admit` has a further action judged, such as a redirect, and raises `ToolError` if it
     is denied. It may ask a person, after which the call runs again from its start; so in a call
-    that changes something it never asks, and denies what no grant covers. `may_read` tells
-    whether a path can be read without asking anyone. In an isolated step, `root` and `resolve`
-    lead into the step's `view`.
+    that changes something it never asks, and denies what no grant covers. `apply` makes the
+    change of an admitted `FileAction`. `may_read` tells whether a path can be read without asking
+    anyone. In an isolated step, `root` and `resolve` lead into the step's `view`.
     """
 
     root: Path
@@ -59,6 +60,7 @@ class Context:
     timeout: float
     resolve: Callable[[str], Path]
     admit: Callable[[Action], Awaitable[None]]
+    apply: Callable[[Change], Awaitable[None]]
     may_read: Callable[[Path], bool] = lambda _: False
     view: View | None = None
 

@@ -12,7 +12,8 @@ from typing import Any, Self, TypeVar
 from pydantic import Field, model_validator
 
 from harness.changes import disk, notebook
-from harness.changes.diff import FileChange, diff, fingerprint, name_in_diff
+from harness.changes.change import Change, File, FileChange, data_of, digest
+from harness.changes.diff import diffs, name_in_diff
 from harness.changes.text import NotInFile, TextFile
 from harness.core.errors import CockpitError
 from harness.core.text import NotText
@@ -29,13 +30,13 @@ _MAX_EDITS = 100
 
 @dataclass(frozen=True, slots=True)
 class FileAction(Action):
-    """An action on files. Its `changes` are journalled before it runs, so it can be undone.
+    """An action on files. The host applies and records its `change`, so it can be undone.
 
     A `fault` is why it cannot be done. That may tell something about the file, so it is raised
     only once the action has been admitted.
     """
 
-    changes: Sequence[FileChange] = ()
+    change: Change = ()
     fault: str = ""
 
 
@@ -81,7 +82,7 @@ A = TypeVar("A", bound=PathArguments)
 
 
 class _FileTool(Tool[A]):
-    """Works out its changes when it is declared, and makes exactly those when it is run."""
+    """Works out its change when it is declared, and has exactly that made when it is run."""
 
     async def declare(self, args: A, context: Context) -> Action:
         return await asyncio.to_thread(self._declare, args, context)
@@ -90,15 +91,14 @@ class _FileTool(Tool[A]):
         assert isinstance(action, FileAction)
         if action.fault:
             raise ToolError(action.fault)
-        for change in action.changes:
-            await asyncio.to_thread(disk.apply, change)
-        return Result(True, f"done: {action.summary}" if action.changes else "nothing to change")
+        await context.apply(action.change)
+        return Result(True, f"done: {action.summary}" if action.change else "nothing to change")
 
     def _effects(self, args: A, context: Context) -> Sequence[Read | Write]:
         return [Write(context.resolve(args.path))]
 
     @abstractmethod
-    def _changes(self, args: A, context: Context, *places: Path) -> Sequence[FileChange]:
+    def _change(self, args: A, context: Context, *places: Path) -> Change:
         """What would become of the files that `_effects` said would be written."""
 
     def _declare(self, args: A, context: Context) -> FileAction:
@@ -107,24 +107,27 @@ class _FileTool(Tool[A]):
         names = " to ".join(paths.shown(place, root) for place in places)
         summary, fault = f"{self.name} {names}", ""
         try:
-            changes = [c for c in self._changes(args, context, *places) if c.before != c.after]
+            change = [p for p in self._change(args, context, *places) if p.changes_anything]
         except (OSError, CockpitError) as error:
-            changes, fault = [], f"{names}: {getattr(error, 'strerror', error)}"
-        detail = f"This will fail: {fault}" if fault else self._detail(changes, context)
-        digest = " ".join(f"{fingerprint(c.before)}:{fingerprint(c.after)}" for c in changes)
-        return FileAction(self.name, effects, summary, detail, "diff", digest, changes, fault)
+            change, fault = [], f"{names}: {getattr(error, 'strerror', error)}"
+        if fault:
+            detail = f"This will fail: {fault}"
+        else:
+            detail = self._detail(change, context) if change else "The file already is like that."
+        return FileAction(
+            self.name, effects, summary, detail, "diff", digest(change), change=change, fault=fault
+        )
 
-    def _detail(self, changes: Sequence[FileChange], context: Context) -> str:
-        diffs = []
-        for change in changes:
-            name = name_in_diff(paths.shown(change.path, context.resolve(".")))
-            # A request is stored even if it is denied, so it must not be a way to copy a secret.
-            if change.before is None or context.may_read(change.path):
-                diffs.append(diff(name, change.before, change.after))
-            else:
-                diffs.append(f"All {len(change.before):,} bytes of {name} go; they are not shown.")
-                diffs.append("\n" + diff(name, None, change.after) if change.after else "")
-        return "".join(diffs) or "The file already is like that."
+    def _detail(self, change: Change, context: Context) -> str:
+        [part], root = change, context.resolve(".")
+        # A request is stored even if it is denied, so it must not be a way to copy a secret.
+        if part.before is None or context.may_read(part.path):
+            return diffs(change, root)[0]
+        name = name_in_diff(paths.shown(part.path, root))
+        hidden = f"All {len(part.before.data):,} bytes of {name} go; they are not shown."
+        if part.after is None:
+            return hidden
+        return f"{hidden}\n{diffs([FileChange(part.path, None, part.after)], root)[0]}"
 
 
 class WriteFile(_FileTool[WriteArguments]):
@@ -132,20 +135,19 @@ class WriteFile(_FileTool[WriteArguments]):
     description = "Make a file, or replace all of its text."
     arguments = WriteArguments
 
-    def _changes(
-        self, args: WriteArguments, context: Context, *places: Path
-    ) -> Sequence[FileChange]:
+    def _change(self, args: WriteArguments, context: Context, *places: Path) -> Change:
         [path] = places
         if args.path.endswith("/"):
             raise ToolError("that names a folder; folders are made for the files put in them")
-        before, after = disk.contents(path), args.content.encode()
-        with suppress(NotText):
-            file = TextFile.parse(before or b"")
-            _refuse_redacted(file, args.content)
-            after = file.rewritten(args.content) if before else after
+        before, data = disk.read(path), args.content.encode()
+        if before and before.data:
+            with suppress(NotText):
+                file = TextFile.parse(before.data)
+                _refuse_redacted(file, args.content)
+                data = file.rewritten(args.content)
         if notebook.is_notebook(path):
-            notebook.refuse_broken(before, after)
-        return [FileChange(path, before, after, disk.mode(path), disk.missing_folders(path))]
+            notebook.refuse_broken(data_of(before), data)
+        return [FileChange(path, before, File(data, before.mode if before else disk.NEW_FILE_MODE))]
 
 
 class EditFile(_FileTool[EditArguments]):
@@ -174,20 +176,16 @@ class EditFile(_FileTool[EditArguments]):
             raise ToolError(action.fault)
         return action
 
-    def _changes(
-        self, args: EditArguments, context: Context, *places: Path
-    ) -> Sequence[FileChange]:
+    def _change(self, args: EditArguments, context: Context, *places: Path) -> Change:
         [path] = places
         before = _existing(path)
-        after = _edited(TextFile.parse(before), args.replacements).data
+        data = _edited(TextFile.parse(before.data), args.replacements).data
         if notebook.is_notebook(path):
-            notebook.refuse_broken(before, after)
-        return [FileChange(path, before, after, disk.mode(path))]
+            notebook.refuse_broken(before.data, data)
+        return [FileChange(path, before, File(data, before.mode))]
 
-    def _detail(self, changes: Sequence[FileChange], context: Context) -> str:
-        root = context.resolve(".")
-        diffs = (diff(paths.shown(c.path, root), c.before, c.after) for c in changes)
-        return "".join(diffs) or "The file already is like that."
+    def _detail(self, change: Change, context: Context) -> str:
+        return diffs(change, context.resolve("."))[0]
 
 
 class MoveFile(_FileTool[MoveArguments]):
@@ -200,23 +198,18 @@ class MoveFile(_FileTool[MoveArguments]):
         path = context.resolve(args.path)
         return [Read(path), Write(path), Write(context.resolve(args.to))]
 
-    def _changes(
-        self, args: MoveArguments, context: Context, *places: Path
-    ) -> Sequence[FileChange]:
+    def _change(self, args: MoveArguments, context: Context, *places: Path) -> Change:
         path, to = places
         _refuse_link(args.path, context)
-        data, mode = _existing(path), disk.mode(path)
+        file = _existing(path)
         if paths.status(to) is not None or args.to.endswith("/"):
             raise ToolError(f"{args.to} is a folder or already exists; give a free path in full")
         if notebook.is_notebook(to) and not notebook.is_notebook(path):
-            notebook.refuse_broken(None, data)
-        return [
-            FileChange(to, None, data, mode, disk.missing_folders(to)),
-            FileChange(path, data, None, mode),
-        ]
+            notebook.refuse_broken(None, file.data)
+        return [FileChange(to, None, file), FileChange(path, file, None)]
 
-    def _detail(self, changes: Sequence[FileChange], context: Context) -> str:
-        to, path = (paths.shown(change.path, context.resolve(".")) for change in changes)
+    def _detail(self, change: Change, context: Context) -> str:
+        to, path = (paths.shown(part.path, context.resolve(".")) for part in change)
         return f"rename from {path}\nrename to {to}\n"
 
 
@@ -225,12 +218,10 @@ class DeleteFile(_FileTool[PathArguments]):
     description = "Delete a file."
     arguments = PathArguments
 
-    def _changes(
-        self, args: PathArguments, context: Context, *places: Path
-    ) -> Sequence[FileChange]:
+    def _change(self, args: PathArguments, context: Context, *places: Path) -> Change:
         [path] = places
         _refuse_link(args.path, context)
-        return [FileChange(path, _existing(path), None, disk.mode(path))]
+        return [FileChange(path, _existing(path), None)]
 
 
 def _edited(original: TextFile, replacements: Sequence[Replacement]) -> TextFile:
@@ -255,10 +246,10 @@ def _nearest(original: TextFile, old: str) -> str:
     return f". The nearest text, after each line's number and a tab:\n{lines}" if lines else ""
 
 
-def _existing(path: Path) -> bytes:
-    if (data := disk.contents(path)) is None:
+def _existing(path: Path) -> File:
+    if (file := disk.read(path)) is None:
         raise ToolError("no such file")
-    return data
+    return file
 
 
 def _refuse_redacted(file: TextFile, text: str) -> None:

@@ -1,10 +1,8 @@
 import json
-from difflib import unified_diff
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.changes.diff import diff
 from harness.core import text
 from harness.core.text import LineMatcher
 
@@ -18,13 +16,6 @@ def test_the_quick_match_turns_one_text_into_the_other(old, new):
     for side in (0, 1):
         places = [pair[side] for pair in pairs]
         assert places == sorted(set(places))
-
-
-@given(texts, texts)
-def test_a_short_files_diff_is_difflibs(old, new):
-    expected = "".join(list(unified_diff(old, new))[2:]) or "no line changes\n"
-    shown = diff("f", "".join(old).encode(), "".join(new).encode())
-    assert shown == f"--- f\n+++ f\n{expected}"
 
 
 def test_one_line_in_each_of_many_records_is_all_that_differs():

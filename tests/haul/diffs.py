@@ -28,7 +28,7 @@ _LISTING = {"path": _LIST, "old": "{file} to do", "new": "{file} done"}
 def only_whole_diffs_are_applied(life):
     """A kill may cut one diff, if its intent is on record. Once a loop has ended, none is cut."""
     scene, journal = life.scene, life.after
-    intended = {edit.step for edit in journal.edits if edit.state == "intended"}
+    intended = {row.step for row in journal.intents}
     applied = {edit.step for edit in journal.edits if edit.state == "done"}
     succeeded = {attempt.step for attempt in journal.attempts if attempt.state == "done"}
     if len(intended) > (0 if life.ended else 1):

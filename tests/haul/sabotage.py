@@ -3,10 +3,10 @@
 from harness.changes import git
 from harness.core.states import StepState
 from harness.gate import gate
-from harness.journal import steps
+from harness.journal import edits, steps
 from harness.reporting import coverage
 from harness.steering import client
-from harness.task import calls, contents, delivery, views
+from harness.task import apply, calls, views
 from harness.task.checks import Baseline
 
 
@@ -70,14 +70,14 @@ def take_finish_on_trust():
 
 
 def apply_without_an_intent():
-    contents.intend = lambda *_: None
+    edits.intend = lambda *_: None
 
 
 def keep_half_a_diff():
     async def leave_it(self):
-        return None
+        return []
 
-    delivery.Delivery.recover = leave_it
+    apply.Applier._recover = leave_it
 
 
 def forget_the_verdicts():

@@ -74,13 +74,13 @@ import itertools, os, sys
 from harness import Run
 from harness.changes import disk
 
-moments, apply = itertools.count(1), disk.apply
+moments, write = itertools.count(1), disk.write_file
 
 def moment():
     if next(moments) == int(sys.argv[2]):
         os.kill(os.getpid(), 9)
 
-disk.apply = lambda change: (moment(), apply(change), moment())
+disk.write_file = lambda change: (moment(), write(change), moment())
 Run.open(sys.argv[1]).start().wait()
 """
 

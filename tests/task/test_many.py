@@ -178,7 +178,8 @@ def test_undo_keeps_what_a_person_changed_between_two_edits(project, configs):
     configs(a=1)
     run = task(each=["a"], allow=OWN)
     finish(run, proposer=Interrupted())
-    assert list(run.undo().refused) == ["a/000.json"]
+    assert not run.undo().refused
+    assert (project / "a/000.json").read_text() == CONFIG + "// mine\n"
 
 
 def test_a_fresh_checkout_is_noticed_and_gets_the_edits_without_a_turn(project, tmp_path, configs):

@@ -29,8 +29,8 @@ def test_undo_leaves_a_moved_file_whose_old_place_is_taken(project, stops):
     finish(run)
     (project / "a.txt").write_text("new")
     undone = run.undo()
-    assert texts(project) == {"a.txt": "new", "b.txt": "only copy"}
-    assert undone.restored == ["other.txt"]
+    assert texts(project) == {"a.txt": "new", "b.txt": "only copy", "other.txt": ""}
+    assert undone.restored == []
     assert undone.refused["b.txt"] == "it can only change together with a.txt"
     (project / "a.txt").unlink()
     run.undo()
@@ -56,9 +56,15 @@ def test_a_move_that_a_later_step_built_on_is_undone_only_with_that_step(project
 
 
 def test_restore_failed_leaves_a_moved_file_whose_old_place_is_taken(project):
-    checks = ("printf new > a.txt; false",)
-    run = task(move("a.txt", "b.txt"), allow=ANYWHERE, checks=checks, restore_failed=True)
-    assert "not put back" in finish(run).reason
+    class Quitter:
+        async def propose(self, observation):
+            if not observation.turns:
+                return Propose("move", {"path": "a.txt", "to": "b.txt"})
+            (project / "a.txt").write_text("new")
+            return Propose("stop")
+
+    run = task(allow=ANYWHERE, restore_failed=True)
+    assert "not put back" in finish(run, proposer=Quitter()).reason
     assert texts(project) == {"a.txt": "new", "b.txt": "only copy"}
 
 
@@ -105,14 +111,14 @@ def test_the_gates_refusal_of_one_end_keeps_the_other(project, cockpit):
 
 @pytest.mark.parametrize("failing", ["a.txt", "b.txt"])
 def test_the_disks_refusal_of_one_end_keeps_the_other(project, monkeypatch, failing):
-    def apply(change, real=disk.apply):
+    def write(change, real=disk.write_file):
         if change.path.name == failing:
             raise OSError(errno.EIO, "the disk failed")
         real(change)
 
     run = task(move("a.txt", "b.txt"), allow=ANYWHERE)
     finish(run)
-    monkeypatch.setattr(disk, "apply", apply)
+    monkeypatch.setattr(disk, "write_file", write)
     undone = run.undo()
     assert (undone.restored, undone.refused[failing]) == ([], "the disk failed")
     assert texts(project) == {"b.txt": "only copy"}

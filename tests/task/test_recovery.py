@@ -23,11 +23,12 @@ class Send(Tool):
 
 
 @pytest.mark.parametrize("moment", [1, 2])
-def test_a_write_cut_off_by_a_kill_is_settled_by_hash(moment, config):
+def test_a_write_cut_off_by_a_kill_is_taken_back_and_made_again(moment, config):
     run = task(call("read", path="config.json"), EDIT, allow=ANYWHERE)
     kill_at(run, moment)
     assert run.status().status == "interrupted"
-    assert ("timeout" in run.report("patch")) == (moment == 2)
+    assert run.report("patch") == ""
+    assert "a change to config.json was cut off" in run.verify()[0]
     assert finish(run).status == "candidate_ready"
     assert config.read_text() == FIXED
     assert [event.tool for event in events(run, "proposal")] == ["read", "edit", "finish"]
@@ -54,12 +55,12 @@ def test_a_killed_run_can_be_undone_without_resuming_it(config):
     assert config.read_text() == FIXED
 
 
-def test_a_person_is_asked_where_the_hash_cannot_tell(config):
+def test_what_a_person_writes_after_a_kill_is_not_taken_back(config):
     run = task(EDIT, allow=ANYWHERE)
     kill_at(run, 2)
     config.write_text("mine")
-    [request] = finish(run).approvals
-    assert (request.kind, config.read_text()) == ("outcome", "mine")
+    assert "`old` is not in it" in finish(run).reason
+    assert config.read_text() == "mine"
 
 
 def test_a_deferred_proposal_is_carried_out_without_replaying_earlier_turns(config):

@@ -1,7 +1,6 @@
 import pytest
 
 from harness import Propose, Status
-from harness.changes.diff import merged
 from tests.task.kit import ANYWHERE, CHECK_CONFIG, CONFIG, FIXED, call, events, finish, task
 
 WRONG = call("edit", path="config.json", old="30", new="50")
@@ -61,22 +60,3 @@ def test_a_denials_reason_goes_back_and_a_bare_denial_ends_the_step(config):
     run.deny(request.id)
     assert "denied, so nothing was applied" in finish(run).reason
     assert config.read_text() == CONFIG
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs", "result"),
-    [
-        ("A b c d", "a b c D", "A b c D"),
-        ("A b c d", "A b c D", "A b c D"),
-        ("a c d", "a b c d e", "a c d e"),
-        ("A b c d", "a B c d", None),
-        ("a b c d e", "a b c d f", None),
-        ("A b c d", "a b c \0", None),
-    ],
-)
-def test_changes_are_merged_unless_they_touch(ours, theirs, result):
-    def lines(text):
-        return text and text.replace(" ", "\r\n").encode() + b"\r\n"
-
-    assert merged(lines("a b c d"), lines(ours), lines(theirs)) == lines(result)
-    assert merged(lines("a b c d"), lines(theirs), lines(ours)) == lines(result)

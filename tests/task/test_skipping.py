@@ -1,10 +1,11 @@
 import asyncio
 import threading
+from operator import attrgetter
 
 import pytest
 
 from harness import Extensions, Propose, Status, StepState
-from harness.task import delivery
+from harness.task import apply
 from tests.task.kit import ANYWHERE, CONFIG, FIXED, call, events, results, task
 
 FIX = call("edit", path="{file}", old="30", new="5")
@@ -80,20 +81,21 @@ def test_a_skip_ends_a_check_that_is_running(configs, until):
 
 @pytest.mark.parametrize(
     ("held", "note", "text"),
-    [("_for_the_disk", "skipped 1 in flight", CONFIG), ("_apply", "1 already started", FIXED)],
+    [("diffs", "skipped 1 in flight", CONFIG), ("disk.write", "1 already started", FIXED)],
 )
 def test_a_diff_is_applied_whole_or_not_at_all(
     project, configs, until, monkeypatch, held, note, text
 ):
     configs(conf=1)
-    reached, release, real = threading.Event(), threading.Event(), getattr(delivery, held)
+    reached, release, real = threading.Event(), threading.Event(), attrgetter(held)(apply)
 
-    def slowly(*args):
-        reached.set()
-        release.wait(60)
-        return real(*args)
+    def slowly(change, *more):
+        if change[0].path.is_relative_to(project):  # Not a write in the view.
+            reached.set()
+            release.wait(60)
+        return real(change, *more)
 
-    monkeypatch.setattr(delivery, held, slowly)
+    monkeypatch.setattr(f"harness.task.apply.{held}", slowly)
     run = task(FIX, each=["conf/*"], isolate=True, allow=ANYWHERE).start()
     assert reached.wait(60)
     assert receipt(run, "skip all", until).startswith(note)

@@ -8,12 +8,9 @@ _TURNS = """
 ALTER TABLE turns RENAME COLUMN lasting TO lasting_effect;
 ALTER TABLE turns ADD COLUMN unconfirmed INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE turns ADD COLUMN sent_back INTEGER NOT NULL DEFAULT 0;
-ALTER TABLE turns ADD COLUMN conflict INTEGER NOT NULL DEFAULT 0;
 
 UPDATE turns SET sent_back = 1 WHERE tool = 'finish' AND NOT ok
     AND output GLOB '*' || char(10) || 'Put this right, then finish again.';
-UPDATE turns SET conflict = 1 WHERE tool = 'finish'
-    AND output GLOB 'the project has changed meanwhile*';
 UPDATE turns SET unconfirmed = 1, lasting_effect = substr(
     lasting_effect, 1, length(lasting_effect) - length(' (it may or may not have happened)')
 ) WHERE lasting_effect GLOB '* (it may or may not have happened)';

@@ -22,9 +22,9 @@ from harness.task.agent.requests import Client
 from harness.task.agent.session import AgentFault, Session
 from harness.task.agent.usage import check_budget
 from harness.task.checks import Checker
-from harness.task.isolated import Isolated
 from harness.task.proposers.base import Observation, Propose, Proposer, ProposerBroke
 from harness.task.tools import Toolbox
+from harness.task.workplace import Isolated
 
 _ERRORS_SHOWN = 240  # A step's reason holds 400 characters.
 
@@ -67,7 +67,7 @@ class Worker:
         check_budget(place.journal, self._current)
         gate, view = await place.enter()
         place.exits.callback(view.mark_in_use)  # It may write until the moment that it is ended.
-        starting = started(self.agent, view, gate.root, place.folder.path)
+        starting = started(self.agent, view, gate.root, place.applier.history.folder.path)
         try:
             process = await place.exits.enter_async_context(starting)
         except OSError as error:

@@ -21,9 +21,9 @@ from harness.task.agent import requests
 from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session
-from harness.task.isolated import Isolated
 from harness.task.proposers.base import FINISH, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance, task_paragraphs
+from harness.task.workplace import Isolated
 from harness.tools import sandbox
 
 _GO_ON = "Go on with the task from where you stopped."

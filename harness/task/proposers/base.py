@@ -100,14 +100,6 @@ ENDINGS = (
 )
 
 
-def conflict(files: str) -> str:
-    """What a proposer is told when its change cannot be merged with another."""
-    return (
-        f"the project has changed meanwhile, in the same lines of {files}\n"
-        "Your change there was dropped. Read the text as it is now, and make the change again."
-    )
-
-
 def load(path: str | Path) -> list[dict[str, Any]]:
     """Read a script for storing. Secrets are redacted, and `from` says where to read them again."""
     stored = []

@@ -25,6 +25,7 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.messages import tokens
 from harness.task import calls, history, summary
+from harness.task.history import History
 from harness.task.proposers.base import AcceptedChange
 
 _MAX_NOTES_CHARACTERS = 12_000
@@ -134,9 +135,9 @@ class ExampleChooser:
 
     def _change(self, db: Db, step: Step) -> AcceptedChange:
         record = Record(db, self._folder, self._root, Ending(Status.RUNNING))
-        made = history.in_result(edits.of_step(db, step.id), self._root)
-        files = summary.changed_files(history.outside_workspace(made, self._root, self._folder))
-        diff = "".join(summary.shown_diff(record, file) for file in files)
+        made = history.in_result(edits.of_step(db, step.id))
+        files = history.changed_files(History(self._folder, self._root).outside_workspace(made))
+        diff = "".join(shown.text for shown in summary.shown_diffs(record, files))
         return AcceptedChange(step.id, step.source, diff)
 
 

@@ -6,13 +6,14 @@ itself says what has been committed, whenever an earlier try was cut off.
 
 import hashlib
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from harness.changes.diff import FileChange, merged
-from harness.changes.git import EXECUTABLE, PLAIN, GitError, NewCommit, Repository, TreeEntry
+from harness.changes.change import Change, Conflict, reverse
+from harness.changes.git import GitError, NewCommit, Repository
+from harness.changes.tree import Entries, Trees
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.core.states import Ending
@@ -25,122 +26,11 @@ from harness.journal import edits, reviews, runs
 from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.writer import Journal
-from harness.task import calls, history, summary
+from harness.task import calls
+from harness.task.history import History, by_step, in_result
 from harness.task.review import verdicts
 from harness.task.review.receipts import Commit, Reviewed
 from harness.task.summary import StepSummary
-
-Files = Mapping[str, TreeEntry | None]
-
-
-class Conflict(Exception):
-    """A change cannot be told apart from other work in its file."""
-
-
-def applied(repository: Repository, files: Files, changes: Sequence[FileChange]) -> Files:
-    """The entries that change when these changes are made to a commit's files."""
-    named = [(str(change.path.relative_to(repository.top)), change) for change in changes]
-    last = dict(named)
-    if all(_is_gone(files.get(path), change) for path, change in last.items()):
-        return {}
-    entries: dict[str, TreeEntry | None] = {}
-
-    def current(path: str) -> TreeEntry | None:
-        return entries.get(path, files.get(path))
-
-    for path, change in named:
-        if change.changes_anything:
-            entries[path] = _applied(repository, path, current(path), change)
-    for path, entry in entries.items():
-        if entry and (parents := [p for p in PurePosixPath(path).parents if current(str(p))]):
-            raise Conflict(f"{path} lies in {parents[0]}, which git has as a submodule or a file")
-    return {path: entry for path, entry in entries.items() if entry != files.get(path)}
-
-
-def _is_gone(entry: TreeEntry | None, change: FileChange) -> bool:
-    return entry is None and change.after is None
-
-
-def _applied(
-    repository: Repository, path: str, committed: TreeEntry | None, change: FileChange
-) -> TreeEntry | None:
-    mode = _git_mode(change.mode)
-    if committed is None:
-        if change.before is not None:
-            raise Conflict(f"{path} was there before the step, but is in no commit yet")
-        return (
-            None if change.after is None else TreeEntry(mode, repository.store(change.after, path))
-        )
-    if committed.mode not in (PLAIN, EXECUTABLE):
-        raise Conflict(f"git has {path} as a link or a submodule")
-    # Like `git add`, leave the line ends of a file alone if it was committed with CRLF.
-    held = repository.read(committed.blob)
-    convert_as = None if b"\r\n" in held else path
-
-    def stored(data: bytes | None) -> str | None:
-        return None if data is None else repository.store(data, convert_as)
-
-    before = committed.blob if change.before == held else stored(change.before)
-    after = stored(change.after)
-    try:
-        blob = _merged(repository, before, committed.blob, after)
-    except Conflict:
-        raise Conflict(
-            f"the change to {path} builds on work that the branch lacks: yours, or another step's"
-        ) from None
-    if change.old_mode is None or _git_mode(change.old_mode) == mode:
-        mode = committed.mode
-    return TreeEntry(mode, blob) if blob else None
-
-
-def _git_mode(permissions: int | None) -> str:
-    return EXECUTABLE if (permissions or 0) & 0o100 else PLAIN
-
-
-def carried_over(repository: Repository, staged: Files, before: Files, after: Files) -> Files:
-    """The entries that a person's index needs when HEAD moves, for what they staged to stay so."""
-    entries: dict[str, TreeEntry | None] = {}
-    for path in {*before, *after}:
-        old, own, new = before.get(path), staged.get(path), after.get(path)
-        if new in (old, own):
-            continue
-        try:
-            blob = _merged(
-                repository, *(entry.blob if entry else None for entry in (old, own, new))
-            )
-        except Conflict:
-            raise Conflict(
-                f"what you have staged in {path} overlaps the run's change; unstage it, or give"
-                " --branch"
-            ) from None
-        mode_from = own if own and old and own.mode != old.mode else new or own
-        entries[path] = TreeEntry(mode_from.mode, blob) if blob and mode_from else None
-    return entries
-
-
-def update(files: dict[str, TreeEntry], entries: Files) -> None:
-    for path, entry in entries.items():
-        if entry:
-            files[path] = entry
-        else:
-            del files[path]
-
-
-def _merged(
-    repository: Repository, base: str | None, ours: str | None, theirs: str | None
-) -> str | None:
-    """The blob that has both changes to the base. None stands for no file."""
-    if ours in (base, theirs):
-        return theirs
-    if theirs == base:
-        return ours
-    if base is None or ours is None or theirs is None:
-        raise Conflict
-    both = merged(repository.read(base), repository.read(ours), repository.read(theirs))
-    if both is None:
-        raise Conflict
-    return repository.store(both)
-
 
 MAX_BRANCH_BYTES = 250  # Git names a file after it, with `.lock` added, and a name has 255.
 _TRAILER = "Cockpit-Step"
@@ -164,12 +54,15 @@ class _Branch:
 
 @dataclass(slots=True)
 class _Built:
-    """Commits that no branch holds yet, and the files as they were `before` and are `after`."""
+    """Commits that no branch holds yet, and the files as they were `before` and are `after`.
 
-    before: dict[str, TreeEntry]
-    after: dict[str, TreeEntry]
+    `results` has the edits that each commit holds, by their step and attempt.
+    """
+
+    before: Entries
+    after: Entries
     commits: list[Commit] = field(default_factory=list)
-    edits_by_fact: dict[str, list[int]] = field(default_factory=dict)
+    results: dict[tuple[str, int], list[Edit]] = field(default_factory=dict)
     refused: dict[str, str] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
 
@@ -196,8 +89,8 @@ async def accept(
         beside = replace(repository, index=Path(scratch, "index"))
         built = await journal.read(_build, folder, gate.root, beside, target, receipt.steps)
     if built.commits:
-        for name, edit_ids in built.edits_by_fact.items():
-            journal.add(runs.set_fact, name, edit_ids)
+        for (step, attempt), result in built.results.items():
+            journal.add(edits.set_committed, step, attempt, result)
         await journal.commit()
         _advance(repository, target, built)
         made = f"{by} made {count(len(built.commits), 'commit')}"
@@ -255,49 +148,47 @@ def _build(
 ) -> _Built:
     """Make the commits, in the order in which the steps changed files."""
     header, run_id, successes = runs.header(db), _run_id(db), reviews.successes(db)
-    known = history.outside_workspace(edits.everything(db), root, folder)
+    history, trees = History(folder, root), Trees(beside)
     beside.run("read-tree", target.start or "--empty")
     files = beside.entries()
     built = _Built(dict(files), files)
-    known, built.remarks = _committable(known, ids, root, beside)
-    by_step = history.by_step(known)
+    known = history.outside_workspace(edits.everything(db))
+    known, built.remarks = _committable(known, ids, history, beside)
     record = Record(db, folder, root, Ending(header.status))
     chosen = {each.step.id: each for each in verdicts.summaries(record, ids)}
-    results = history.by_step(history.in_result(known, root))
+    results = by_step(in_result(known))
     due: dict[str, NewCommit] = {}
     for id in dict.fromkeys([*results, *ids]):
         if id not in chosen or id not in successes or target.committed.get(id) == successes[id]:
             continue
         result = results.get(id, [])
-        earlier_ids = set(runs.fact(db, _fact(id, target.committed.get(id)), ()))
-        earlier = [edit for edit in by_step.get(id, ()) if edit.id in earlier_ids]
+        earlier = edits.committed(db, id, target.committed.get(id))
         try:
-            changes = _changes(record, earlier, result)
-            entries = applied(beside, files, changes)
+            entries = trees.apply(_change_between(db, history, earlier, result), files)
         except (Conflict, OSError) as error:
             built.refused[id] = f"not committed: {getattr(error, 'strerror', None) or error}"
             continue
         if entries:
-            update(files, entries)
+            for path, entry in entries.items():
+                if entry:
+                    files[path] = entry
+                else:
+                    del files[path]
             message = _message(chosen[id], header.goal, f"{run_id}/{id}/{successes[id]}")
             due[id] = NewCommit(message, entries)
-            built.edits_by_fact[_fact(id, successes[id])] = [edit.id for edit in result]
+            built.results[id, successes[id]] = result
     for id, hash in zip(due, beside.commit(target.start, list(due.values())), strict=True):
         built.commits.append(Commit(id, hash, due[id].message.partition("\n")[0]))
     return built
 
 
-def _fact(step: str, attempt: int | None) -> str:
-    return f"edits committed for {step}/{attempt}"
-
-
 def _committable(
-    known: Sequence[Edit], ids: Collection[str], root: Path, repository: Repository
+    known: Sequence[Edit], ids: Collection[str], history: History, repository: Repository
 ) -> tuple[list[Edit], list[str]]:
     """The edits of these steps that belong in a commit, and a remark on each file that does not."""
     wanted, top = set(ids), repository.top
     own = [edit for edit in known if edit.step in wanted]
-    paths = {edit.path: history.absolute(edit.path, root) for edit in own}
+    paths = {edit.path: history.path(edit.path) for edit in own}
     names = {
         name: str(path.relative_to(top)) for name, path in paths.items() if path.is_relative_to(top)
     }
@@ -309,24 +200,14 @@ def _committable(
     return [edit for edit in own if edit.path not in why], remarks
 
 
-def _changes(record: Record, earlier: Sequence[Edit], result: Sequence[Edit]) -> list[FileChange]:
-    """The changes that lead from a step's committed result, if it has one, to its present one."""
+def _change_between(
+    db: Db, history: History, earlier: Sequence[Edit], result: Sequence[Edit]
+) -> Change:
+    """The change from a step's committed result, if it has one, to its present one."""
     kept = set(earlier) & set(result)
-    taken_back = [_reversed(edit) for edit in reversed(earlier) if edit not in kept]
-    added = [edit for edit in result if edit not in kept]
-    changes = []
-    for file in history.by_file(taken_back + added):
-        # What lies between two stretches of edits is somebody else's work.
-        for stretch in file.stretches():
-            change = summary.change(record, stretch)
-            changes.append(replace(change, path=history.absolute(file.path, record.root)))
-    return changes
-
-
-def _reversed(edit: Edit) -> Edit:
-    if edit.old_mode is not None:
-        edit = replace(edit, mode=edit.old_mode, old_mode=edit.mode)
-    return replace(edit, before=edit.after, after=edit.before)
+    kept |= {edit for edit in earlier if edit.author}  # A hand edit is never taken back.
+    taken_back = history.load(db, (edit for edit in earlier if edit not in kept))
+    return [*reverse(taken_back), *history.load(db, (edit for edit in result if edit not in kept))]
 
 
 def _message(each: StepSummary, goal: str, trailer: str) -> str:
@@ -357,7 +238,7 @@ def _advance(repository: Repository, target: _Branch, built: _Built) -> None:
     # The index goes first: a kill then leaves the changes staged, and a second try commits them.
     staged = repository.entries()
     try:
-        entries = carried_over(repository, staged, built.before, built.after)
+        entries = Trees(repository).carry_over(staged, built.before, built.after)
     except Conflict as conflict:
         raise CockpitError(f"accepted, but nothing was committed: {conflict}") from None
     repository.stage(entries)

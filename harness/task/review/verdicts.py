@@ -1,8 +1,7 @@
 """Review by file: showing each step's change, and accepting or rejecting it."""
 
-import asyncio
-from collections.abc import Collection, Sequence
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass
 
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -12,15 +11,26 @@ from harness.core.text import count, one_line
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
-from harness.journal import attempts, audit, drafts, edits, log, queue, reviews, runs, steps, turns
+from harness.journal import (
+    attempts,
+    audit,
+    edits,
+    log,
+    outcomes,
+    queue,
+    reviews,
+    runs,
+    steps,
+    turns,
+)
 from harness.journal.database import Db
-from harness.journal.edits import Edit
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.reporting.coverage import some, state_text
-from harness.task import history, summary
-from harness.task.restore import Restorer
+from harness.reporting.coverage import state_text
+from harness.task import summary
+from harness.task.apply import Applier
+from harness.task.history import reversible
 from harness.task.review.receipts import Reviewed, StepChange
 from harness.task.summary import StepSummary
 
@@ -30,7 +40,7 @@ CONCLUDED = (Status.CANDIDATE_READY, Status.ACCEPTED, Status.BLOCKED)
 
 def changes(record: Record, ids: Collection[str]) -> list[StepChange]:
     def paths(each: StepSummary) -> tuple[str, ...]:
-        unapplied = [file.path for file in drafts.of_step(record.db, each.step.id)]
+        unapplied = [file.path for file in edits.draft(record.db, each.step.id)]
         return tuple(dict.fromkeys([file.path for file in each.files] + unapplied))
 
     return [
@@ -48,12 +58,13 @@ def changes(record: Record, ids: Collection[str]) -> list[StepChange]:
 
 def diff(record: Record, ids: Collection[str]) -> str:
     """The diffs of these steps, each under a line that names the step."""
-    parts = []
-    for each in summaries(record, ids):
+    parts, chosen = [], summaries(record, ids)
+    shown = iter(summary.shown_diffs(record, (file for each in chosen for file in each.files)))
+    for each in chosen:
         name = one_line(f"{each.step.id} {each.step.source or each.words}")
         if each.files:
             parts.append(f"# {name}: {', '.join([each.result, *each.review_remarks])}\n")
-            parts += (summary.shown_diff(record, file) for file in each.files)
+            parts += (next(shown).text for _ in each.files)
         if unapplied := summary.draft_diff(record, each.step.id):
             parts.append(f"# {name}: not applied\n{unapplied}")
     return "".join(parts)
@@ -109,80 +120,43 @@ def accept_with_run(db: Db, by: str) -> Reviewed:
 async def reject(
     journal: Journal, gate: Gate, folder: RunFolder, ids: Collection[str], reason: str, by: str
 ) -> Reviewed:
-    """Put these steps' files back and have them redone. A step goes back whole or not at all."""
+    """Take these steps' changes out of the project, and have the steps redone."""
     chosen, others = await journal.read(with_result, ids, ENDED, "reject")
-    made = [edit for edit in await journal.read(edits.everything) if edit.state == "done"]
-    by_step, restorer = history.by_step(made), Restorer(journal, gate, folder)
-    refused: dict[str, str] = {}
-    for batch in _latest_first(chosen, made):
-        own = sorted((e for step in batch for e in by_step[step.id]), key=lambda edit: edit.id)
-        refusal = await asyncio.to_thread(_obstacle, own, made, gate.root)
-        if not refusal:
-            restored = await restorer.on_request("restore", own, batch[0], f"reject by {by}")
-            if refusal := restored.refusal:
-                await restorer.on_request("reapply", restored.edits, batch[0], f"reject by {by}")
-        if refusal:
-            refused |= {step.id: refusal for step in batch}
-    rejected = {step.id: step for step in chosen if step.id not in refused}
-    gone = [edit for edit in made if edit.step in rejected]
-    if rejected:
-        await journal.write(_record_rejection, list(rejected.values()), gone, reason, by)
+    made = reversible(await journal.read(edits.done))
+    rejection = _Rejection({step.id: step for step in chosen}, reason, by)
+    applier = Applier(journal, gate, folder)
+    refusals = await applier.take_back(rejection.steps, f"reject by {by}", rejection.record)
+    rejected = {step.id: step for step in chosen if step.id not in refusals}
+    refused = {step.id: str(refusals[step.id]) for step in chosen if step.id in refusals}
+    files = sorted({edit.path for edit in made if edit.step in rejected})
     lasting = [turn for turn in await journal.read(turns.lasting) if turn.step in rejected]
     remarks = [f"cannot be undone, and may be repeated: {t.step}: {t.lasting}" for t in lasting]
-    return Reviewed(list(rejected), refused, others, sorted({edit.path for edit in gone}), remarks)
+    return Reviewed(list(rejected), refused, others, files, remarks)
 
 
-def _latest_first(chosen: Sequence[Step], made: Sequence[Edit]) -> list[list[Step]]:
-    """Those of the steps that have edits, in the batches in which they can be taken back.
+@dataclass(slots=True)
+class _Rejection:
+    """Records steps as rejected, as they are taken back. The reason becomes guidance once."""
 
-    A step may have built on an earlier one's file, so the latest comes first. Steps that took
-    turns at one file, as a redo makes them, can only go back together.
-    """
-    by_id = {step.id: step for step in chosen}
-    own = [edit for edit in made if edit.step in by_id]
-    batches = {edit.step: [edit.step] for edit in own}
-    for file in history.by_file(own):
-        last_edits = {edit.step: edit.id for edit in file.edits}
-        open_until, opener = 0, ""
-        for edit in file.edits:
-            if edit.id > open_until:
-                opener = edit.step
-            elif (other := batches[edit.step]) is not batches[opener]:
-                batches[opener].extend(other)
-                batches.update(dict.fromkeys(other, batches[opener]))
-            open_until = max(open_until, last_edits[edit.step])
-    ordered = {batches[edit.step][0]: batches[edit.step] for edit in reversed(own)}
-    return [[by_id[id] for id in batch] for batch in ordered.values()]
+    steps: dict[str, Step]
+    reason: str
+    by: str
+    instruction: int | None = None
+    recorded: int = 0
+    had_concluded: bool = False
 
-
-def _obstacle(own: Sequence[Edit], made: Sequence[Edit], root: Path) -> str:
-    """Why a step's edits cannot be taken back, if another's change would be lost with them."""
-    for file in history.by_file(own):
-        now = history.current_hash(file.path, root)
-        if now == file.before or (now == file.after and file.unbroken):
-            continue
-        since = [edit for edit in made if edit.path == file.path and edit.id > file.edits[0].id]
-        if others := [edit.step for edit in since if edit not in own]:
-            return f"{file.path} has been changed since, by {others[-1]}; reject that step too"
-        if not file.unbroken:
-            return f"something else changed {file.path} between two of the step's edits"
-        return f"{file.path} has been changed since; `recheck` makes a hand edit part of the step"
-    return ""
-
-
-def _record_rejection(
-    db: Db, rejected: Sequence[Step], gone: Sequence[Edit], reason: str, by: str
-) -> None:
-    ids, guide = [step.id for step in rejected], [Operation("guide", text=reason)]
-    # Undone, and not set aside: the result must not come back if the redo fails.
-    edits.mark(db, gone, "undone")
-    for step in rejected:
-        reviews.add(db, Review("rejected", step.id, step.attempts, by, reason))
-        attempts.void(db, step.id)
-        drafts.replace(db, step.id, [])
-        turns.reset(db, step.id, StepState.PENDING)
-    instruction = queue.submit(db, f"rejected {some(ids, 3)}: {reason}", by, operations=guide)
-    steps.mark_redo(db, ids, instruction)
-    if runs.header(db).status in CONCLUDED:
-        runs.set_fact(db, "late_checks", [])
-        runs.set_status(db, Status.REJECTED, f"{count(len(ids), 'step')} to redo: {reason}")
+    def record(self, db: Db, ids: list[str]) -> None:
+        for id in sorted(ids):
+            reviews.add(db, Review("rejected", id, self.steps[id].attempts, self.by, self.reason))
+            attempts.void(db, id)
+            turns.reset(db, id, StepState.PENDING)
+        if self.instruction is None:
+            text, guide = f"rejected in review: {self.reason}", Operation("guide", text=self.reason)
+            self.instruction = queue.submit(db, text, self.by, operations=[guide])
+            self.had_concluded = runs.header(db).status in CONCLUDED
+        steps.mark_redo(db, ids, self.instruction)
+        self.recorded += len(ids)
+        if self.had_concluded:
+            outcomes.set_ending_checks(db, ())
+            reason = f"{count(self.recorded, 'step')} to redo: {self.reason}"
+            runs.set_status(db, Status.REJECTED, reason)

@@ -56,12 +56,13 @@ def test_a_redo_keeps_other_work_in_its_file_and_does_not_claim_it():
     assert "something else changed" not in run.report("md")
 
 
-def test_steps_that_took_turns_at_a_file_are_rejected_together():
+def test_steps_that_took_turns_at_a_file_are_rejected_one_at_a_time():
     run = edited("*.txt")
     redo(run, "two")
-    assert "by S02; reject that step too" in run.reject("no", "S01").refused["S01"]
-    assert "by S01; reject that step too" in run.reject("no", "S02").refused["S02"]
-    assert run.reject("no", "all").steps == ["S01", "S02"]
+    assert run.reject("no", "S01").steps == ["S01"]
+    assert (A.read_text(), run.verify()) == (TEXT.replace("last", "second step"), [])
+    assert added(run.report("patch")) == ["second step"]
+    assert run.reject("no", "S02").steps == ["S02"]
     assert A.read_text() == TEXT
 
 

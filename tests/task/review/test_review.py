@@ -114,21 +114,22 @@ def test_only_a_step_that_is_done_can_be_accepted():
     assert run.status().status == Status.BLOCKED
 
 
-def test_a_rejection_keeps_a_hand_edit_that_is_not_on_record():
+def test_a_step_that_a_hand_edit_overlaps_is_not_rejected_in_part():
     run = finished(FIX, call("write", path="{file}.bak", content=""))
-    A.write_text(FIXED + "\n")
-    receipt = run.reject("no", "S01-S02")
-    assert (receipt.steps, list(receipt.refused)) == (["S02"], ["S01"])
-    assert (A.read_text(), Path("a.json.bak").exists()) == (FIXED + "\n", True)
-    run.recheck("S01")
-    assert run.reject("no", "S01").files == ["a.json", "a.json.bak"]
-    assert A.read_text() == CONFIG
+    mine = FIXED.replace("5,", "5, ")
+    A.write_text(mine)
+    receipt = run.reject("no", "all")
+    assert (receipt.steps, list(receipt.refused)) == (["S02", "S03"], ["S01"])
+    assert (A.read_text(), Path("a.json.bak").exists()) == (mine, True)
+    assert run.status().reason == "2 steps to redo: no"
+    finish(run)
+    assert list(run.plan().guidance) == ["no"]
 
 
 def test_steps_that_share_a_file_go_back_latest_first():
     Path("log").write_text("end")
     run = finished(call("edit", path="log", old="end", new="{file} end"), checks=())
-    assert "by S03; reject that step too" in run.reject("no", "S01").refused["S01"]
+    assert "changed since, by S03" in run.reject("no", "S01").refused["S01"]
     assert not run.reject("no", "all").refused
     assert Path("log").read_text() == "end"
 
