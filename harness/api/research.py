@@ -12,9 +12,7 @@ from harness.api.steering import in_table, select
 from harness.core.errors import CockpitError, UsageError
 from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
-from harness.core.stopwatch import Stopwatch
-from harness.events import ColumnTaught
-from harness.journal import evidence, followups, log, queue, rankings, runs
+from harness.journal import evidence, followups, log, queue, runs
 from harness.journal.database import Db
 from harness.journal.followups import Followup
 from harness.journal.spending import Spent
@@ -22,7 +20,6 @@ from harness.journal.steps import Step
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
-    from harness.research.table.query import ValueCount
 
 MAX_FILTERS = 50
 MAX_FOLLOWUP_CHARACTERS = 2000
@@ -55,14 +52,6 @@ def table(client: Client, where: Sequence[str], sort: str | None = None) -> "Gri
     rows = tuple(row for row in whole.rows if all(row.step.id in ids for ids in selected))
     shown = replace(whole, rows=rows)
     return query.sorted_by(shown, sort) if sort else shown
-
-
-def count(client: Client, question: str, where: Sequence[str]) -> list["ValueCount"]:
-    from harness.research.table import query
-
-    shown = table(client, where)
-    rows = tuple(row for row in shown.rows if not row.exclusion)
-    return query.count(replace(shown, rows=rows), question)
 
 
 # Correcting it
@@ -134,14 +123,6 @@ def include(client: Client, selector: str, by: str) -> Corrected:
 
     ids = _rows(client, selector)
     return _correct(client, lambda db: corrections.include(db, ids, by))
-
-
-def taught(client: Client, receipt: Corrected, timeout: float) -> list[ColumnTaught]:
-    waited = Stopwatch()
-    while client.alive and waited.elapsed() < timeout and client.read(rankings.untaught):
-        time.sleep(POLL_SECONDS)
-    with client.reading() as db:
-        return [event for event in log.read(db, receipt.seq) if isinstance(event, ColumnTaught)]
 
 
 def _correct(client: Client, change: Callable[[Db], int]) -> Corrected:

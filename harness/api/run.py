@@ -1,23 +1,39 @@
 """`Run`: all that a screen, a command or a program can do to a run."""
 
 import os
+import signal
 import threading
 import time
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
-from harness.api import control, reports, research, review, snapshot, steering, trust
+from harness.api import reports, research, review, snapshot, steering, trust
 from harness.api.client import POLL_SECONDS, Client
 from harness.api.reports import Format
 from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
+from harness.api.validation import check_fits, check_settings
 from harness.core.documents import original
+from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
-from harness.core.plan import Plan
+from harness.core.plan import Control, Operation, Plan
 from harness.core.settings import Settings, as_tuple, checked_text
+from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught, Event
-from harness.journal import attempts, audit, followups, literature, log, queue, runs, steps
+from harness.journal import (
+    attempts,
+    audit,
+    followups,
+    literature,
+    log,
+    queue,
+    rankings,
+    runs,
+    steps,
+)
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.evidence import Finding
@@ -35,6 +51,7 @@ if TYPE_CHECKING:
     from harness.task.undo import Undone
 
 Place = str | os.PathLike[str]
+_BATCH_SIZE = 1000
 
 
 class Run:
@@ -134,7 +151,7 @@ class Run:
         """Start or resume the loop, on a thread of this process. `attended` waits for answers."""
         from harness.api.launch import run_here
 
-        lock, self._failure = control.prepare(self._client), None
+        lock, self._failure = self._prepare(), None
 
         def loop() -> None:
             with lock:
@@ -151,9 +168,24 @@ class Run:
         """Start or resume the loop in a process of its own, which outlives this one."""
         from harness.api.launch import run_detached
 
-        process = run_detached(self.folder, self.root, control.prepare(self._client), attended)
+        process = run_detached(self.folder, self.root, self._prepare(), attended)
         threading.Thread(target=process.wait, daemon=True).start()
         return self
+
+    def _prepare(self) -> BinaryIO:
+        """Make the run ready for a loop, and return the lock that the loop is to hold."""
+        from harness.steering.client import reopen
+
+        lock = self.folder.hold()
+        try:
+            self._client.require_trust()
+            self.folder.make_subfolders()
+            with self._client.writing() as db:
+                reopen(db, self.folder.plan)
+        except BaseException:
+            lock.close()
+            raise
+        return lock
 
     def wait(self) -> Snapshot:
         """Block until no loop is left. If one that `start` began has failed, raise its error."""
@@ -168,7 +200,13 @@ class Run:
 
         A new `model` drops the old one's `context`, and a new provider its `base_url` too.
         """
-        return control.configure(self._client, changes)
+        with self._client.writing() as db:
+            settings = runs.header(db).settings.updated(**changes)
+            check_fits(settings, self.job, bool(runs.script(db)))
+            check_settings(settings, self.root)
+            runs.set_settings(db, settings)
+            literature.forget_dropped(db, settings.screen)
+        return settings
 
     def concerns(self) -> list[str]:
         """What a run from elsewhere would use, until a person has agreed with `trust`."""
@@ -190,32 +228,71 @@ class Run:
         return self._client.read(projected)
 
     def pause(self) -> int:
-        return control.send(self._client, "pause", self.by)
+        return self._send("pause")
 
     def unpause(self) -> int:
-        return control.send(self._client, "resume", self.by)
+        return self._send("resume")
 
     def stop(self) -> int:
         """Let the steps in flight finish, then end with a partial report."""
-        return control.send(self._client, "stop", self.by)
+        return self._send("stop")
+
+    def _send(self, verb: Control) -> int:
+        """Ask the live loop to pause, resume or stop, and return the instruction's id."""
+        with self._client.writing() as db:
+            if not self.alive:
+                raise CockpitError(f"there is nothing to {verb}: the run is not running")
+            return queue.submit(db, verb, self.by, operations=[Operation(verb)])
 
     def kill(self) -> None:
         """End the loop's process at once. Only the work in flight is lost."""
-        control.kill(self._client)
+        if not self.alive:
+            raise CockpitError("there is nothing to kill: the run is not running")
+        while not (pid := self.folder.holder()) and self.alive:
+            time.sleep(POLL_SECONDS)
+        if pid:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+            while self.folder.holder() == pid:
+                time.sleep(POLL_SECONDS)
 
     # Steering it
 
     def steer(self, text: str, *, at: int | None = None) -> int:
         """Queue an instruction and return its id. With `at`, it waits until that many steps ran."""
-        return steering.steer(self._client, text, at, self.by)
+        text = checked_text(text, "instruction", lines=True)
+        with self._client.writing() as db:
+            if at is None and self.alive:
+                return queue.submit(db, text, self.by)
+            from harness.steering.client import queue_for_later
+
+            return queue_for_later(db, text, at, self.by)
 
     def receipt(self, id: int, timeout: float = 5) -> Instruction:
         """The instruction once it is merged, or as it stands if no loop merges it in time."""
-        return steering.receipt(self._client, id, timeout)
+        waited = Stopwatch()
+        while True:
+            alive, instruction = self.alive, self.instruction(id)
+            if instruction is None:
+                raise UsageError(f"there is no instruction #{id}")
+            if not instruction.queued or not alive or waited.elapsed() >= timeout:
+                return instruction
+            time.sleep(POLL_SECONDS / 2)
 
     def preview(self, text: str) -> str:
         """What the grammar would make of an instruction now. The plan is not changed."""
-        return steering.preview(self._client, text)
+        from harness.steering import lookup
+        from harness.steering.merge import merge
+
+        with self._client.reading() as db:
+            operations = lookup.understand(db, checked_text(text, "instruction", lines=True))
+            unread = lookup.lacks_texts(db, operations)
+        if unread:
+            self._client.read_sources()
+        with self._client.reading() as db:
+            situation = lookup.situation(db, operations, self.root, steering.in_table)
+            situation = replace(situation, prices=steering.prices(db, operations))
+        return merge(operations, situation, 0, dry=True).note
 
     def unsteer(self, id: int) -> int:
         """Take an instruction back, and return the id whose `receipt` says what that changed."""
@@ -241,7 +318,15 @@ class Run:
 
     def approve(self, id: int, *, grant: bool = False) -> None:
         """Approve a request. With `grant`, the scope that it offers holds for the whole run."""
-        control.approve(self._client, id, grant, self.by)
+        with self._client.writing() as db:
+            offered = [
+                g for asked in audit.open_requests(db) if asked.id == id for g in asked.grants
+            ]
+            audit.answer(db, id, "granted", self.by)
+            if grant:
+                settings = runs.header(db).settings
+                allow = tuple(dict.fromkeys([*settings.allow, *offered]))
+                runs.set_settings(db, replace(settings, allow=allow))
 
     def deny(self, id: int, reason: str = "") -> None:
         reason = reason.strip() and checked_text(reason, "reason")
@@ -313,7 +398,18 @@ class Run:
         self, after: int = 0, *, without: Collection[type[Event]] = ()
     ) -> Iterator[list[Event]]:
         """What `follow` gives, as many at a time as there are, and `without` some kinds."""
-        return control.batches(self._client, after, without)
+        while True:
+            alive = self.alive
+            with self._client.reading() as db:
+                batch = log.read(db, after, _BATCH_SIZE, without=without)
+            if batch:
+                after = batch[-1].seq
+                yield batch
+            elif not alive:
+                return
+            if alive and len(batch) < _BATCH_SIZE:
+                busy = len(batch) > 10  # A busy loop is disturbed less often.
+                time.sleep(5 * POLL_SECONDS if busy else POLL_SECONDS)
 
     def audit(self, after: int = 0, limit: int = -1) -> list[AuditRow]:
         return self._client.read(lambda db: audit.rows(db, after, limit))
@@ -371,7 +467,11 @@ class Run:
 
     def count(self, question: str, where: Sequence[str] = ()) -> list["ValueCount"]:
         """How often each value stands in a column, leaving out excluded sources."""
-        return research.count(self._client, question, where)
+        from harness.research.table import query
+
+        shown = self.table(where)
+        rows = tuple(row for row in shown.rows if not row.exclusion)
+        return query.count(replace(shown, rows=rows), question)
 
     def set(
         self,
@@ -405,7 +505,11 @@ class Run:
 
     def taught(self, receipt: Corrected, timeout: float = 5) -> list[ColumnTaught]:
         """What a correction changed in its columns, once a live loop has ranked them again."""
-        return research.taught(self._client, receipt, timeout)
+        waited = Stopwatch()
+        while self.alive and waited.elapsed() < timeout and self._client.read(rankings.untaught):
+            time.sleep(POLL_SECONDS)
+        with self._client.reading() as db:
+            return [event for event in log.read(db, receipt.seq) if isinstance(event, ColumnTaught)]
 
     def followup(self, question: str) -> Followup:
         """Answer a question from the table, the findings and the stored texts, and keep the answer.
