@@ -73,6 +73,12 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: Sequence[str], limit: int = 10) -> str:
+    """Join the first few names, and count the rest."""
+    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
+
+
 Line = TypeVar("Line", bound=Hashable)
 
 _MOST_PAIRS_FOR_DIFFLIB = 400 * 400

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 
 from harness.core.documents import ABSTRACT_ONLY
 from harness.core.states import Cause, Ending, Status, StepState
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.journal.steps import Step
 from harness.reporting.blocks import Banner, Block, Bullets, Heading, Line, Paragraph, Strong
 
-_LISTED = 10
+_MAX_GROUPS = 20
 _CUT_SHORT = {
     Status.STOPPED: "stopped at your request",
     Status.BUDGET_EXHAUSTED: "the budget ran out",
@@ -104,12 +104,6 @@ def exceptions(steps: Sequence[Step], names: Mapping[str, str]) -> list[Block]:
     items: list[Line] = [
         (Strong(f"{len(group):,} {what}"), " — ", some(group)) for what, group in groups.items()
     ]
-    if len(items) > 2 * _LISTED:
-        items[2 * _LISTED :] = [f"and {len(items) - 2 * _LISTED:,} more, in the table below"]
+    if len(items) > _MAX_GROUPS:
+        items[_MAX_GROUPS:] = [f"and {len(items) - _MAX_GROUPS:,} more, in the table below"]
     return [Heading("Not covered"), Bullets(items)] if items else []
-
-
-def some(names: Sequence[str], limit: int = _LISTED) -> str:
-    """Join the first few names, and count the rest."""
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more

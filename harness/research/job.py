@@ -12,7 +12,7 @@ from harness.core.documents import Gone, NotRetrieved, Unreadable
 from harness.core.folder import RunFolder
 from harness.core.questions import Question
 from harness.core.states import Cause, Ending, Outcome, Status, StepState
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
@@ -24,7 +24,6 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.models.messages import ModelError
-from harness.reporting.coverage import some
 from harness.research import notes, order
 from harness.research.followup.answering import Answerer
 from harness.research.literature import flow, screening

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from harness.core.plan import SPLIT, ChangeKind, Operation, Plan, PlanChange, Revision, fold
 from harness.core.states import StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, some
 from harness.steering.selectors import Selector
 from harness.steering.situation import Situation
 
@@ -33,8 +33,8 @@ _PAST = {
 
 
 def listed(ids: Sequence[str]) -> str:
-    more = f" and {len(ids) - 8:,} more" if len(ids) > 8 else ""
-    return ", ".join(ids[:8]) + more
+    """Join as many ids as a receipt has room for, and count the rest."""
+    return some(ids, 8)
 
 
 class DraftRevision:

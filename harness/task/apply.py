@@ -33,6 +33,7 @@ from harness.changes.diff import diffs, name_in_diff
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.states import Cause, Parked
+from harness.core.text import some
 from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read, Write
@@ -42,7 +43,6 @@ from harness.journal.database import Db
 from harness.journal.edits import Edit, StoredChange
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.reporting.coverage import some
 from harness.task.history import History, by_step, reversible
 
 _LOCK_POLL_SECONDS = 0.01

@@ -9,7 +9,7 @@ from harness.changes.change import reverse
 from harness.core.folder import RunFolder
 from harness.core.plan import REPAIR, Assignment, Operation
 from harness.core.states import Ending, Parked, Status, StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, some
 from harness.events import Verification
 from harness.journal import attempts, audit, edits, log, outcomes, queue, steps, turns
 from harness.journal.attempts import Attempt
@@ -18,7 +18,6 @@ from harness.journal.edits import Edit
 from harness.journal.outcomes import Checked
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.reporting.coverage import some
 from harness.task import checks, report
 from harness.task.apply import Applier
 from harness.task.checks import Checker, LateChecks, verdict

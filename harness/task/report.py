@@ -9,7 +9,7 @@ from harness.changes.diff import patch
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending, Status
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, some
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
 from harness.gate import paths
@@ -144,7 +144,7 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
         yield Banner("Unverified: no check was given, so nothing shows that the work is right")
         return
     if scripts := summary.check_scripts([*settings.checks, *settings.final_checks], files):
-        yield Banner(f"The run changed what a check runs: {coverage.some(scripts)}")
+        yield Banner(f"The run changed what a check runs: {some(scripts)}")
     yield Heading("Checks")
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED
     late = outcomes.ending_checks(db) if has_ended else []

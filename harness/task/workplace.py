@@ -18,7 +18,7 @@ from harness.changes.change import Change, File, FileChange, Merged, merge, reve
 from harness.changes.view import View, ViewChanges
 from harness.core.current import Current
 from harness.core.states import Cause, StepState
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.events import Notice
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
@@ -28,7 +28,6 @@ from harness.journal.edits import Edit, State, StoredChange
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
-from harness.reporting.coverage import some
 from harness.task.apply import Applier, Denied, Refused
 from harness.task.history import reversible
 from harness.task.views import Views

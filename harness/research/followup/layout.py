@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.journal.evidence import Finding
 from harness.journal.followups import Claim, Followup
 from harness.reporting.blocks import (
@@ -17,7 +17,6 @@ from harness.reporting.blocks import (
     Span,
     Strong,
 )
-from harness.reporting.coverage import some
 from harness.reporting.xlsx import Sheet, SheetColumn
 
 UNCITED = "(no valid citation)"

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.core.documents import KnownWorks
 from harness.core.states import Cause, Ending, Status, StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, some
 from harness.journal import corrections, literature, runs, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Reading
@@ -23,7 +23,6 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.reporting.coverage import some
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from itertools import groupby
 from harness.core.documents import ABSTRACT_ONLY
 from harness.core.questions import Question
 from harness.core.states import StepState
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.journal.evidence import Finding, Reading
 from harness.reporting import coverage, references, spend
 from harness.reporting.blocks import (
@@ -284,7 +284,7 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
     if best.by == "person":
         remarks.append(Faint("Chosen by a person."))
     if others := {f.source: report.cited_as(f) for f in group if f.source != best.source}:
-        names = coverage.some(list(others.values()), 3)
+        names = some(list(others.values()), 3)
         remarks.append(f"Also in {count(len(others), 'other source')}: {names}")
     return Quote(report.ids[best.key], best.quote, report.place(best), remarks)
 
@@ -315,13 +315,13 @@ def _also_worth_knowing(report: Report) -> list[Block]:
         if report.gaps.get(row.step.id, ABSTRACT_ONLY) != ABSTRACT_ONLY
     ]
     if bare := [r.step.source for r in report.grid.rows if r.abstract_only]:
-        items.append(f"{count(len(bare), 'source')} {ABSTRACT_ONLY}: {coverage.some(bare)}")
+        items.append(f"{count(len(bare), 'source')} {ABSTRACT_ONLY}: {some(bare)}")
     if gaps:
-        items.append(f"{count(len(gaps), 'source')} read only in part: {coverage.some(gaps)}")
+        items.append(f"{count(len(gaps), 'source')} read only in part: {some(gaps)}")
     if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:
         items.append(
             f"{count(len(skimmed), 'source')} skimmed, so the model saw only the passages that"
-            f" ranked best (“redo all in full” reads the rest): {coverage.some(skimmed)}"
+            f" ranked best (“redo all in full” reads the rest): {some(skimmed)}"
         )
     if report.left_out:
         reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())
