@@ -205,13 +205,13 @@ def _try_lock(file: BinaryIO, mode: int) -> bool:
 def write_whole(path: Path, text: str | Iterable[str]) -> None:
     """Replace one of the host's files, so that no reader sees half of it."""
     folder, name = os.path.split(path)
-    draft = os.path.join(folder, f".{name}.{os.urandom(6).hex()}")
+    temp_file = os.path.join(folder, f".{name}.{os.urandom(6).hex()}")
     try:
-        with open(draft, "xb") as file:
+        with open(temp_file, "xb") as file:
             file.writelines(map(str.encode, [text] if isinstance(text, str) else text))
-        os.replace(draft, path)
+        os.replace(temp_file, path)
     except BaseException:
-        Path(draft).unlink(missing_ok=True)
+        Path(temp_file).unlink(missing_ok=True)
         raise
 
 

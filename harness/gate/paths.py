@@ -84,11 +84,11 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
             old = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False)
             _require_file(old, path)
             mode = stat.S_IMODE(old.st_mode) if mode is None else mode
-        draft = _draft_name(path)
+        temp_file = _temp_name(path)
         with suppress(FileNotFoundError):
-            os.unlink(draft, dir_fd=folder)
+            os.unlink(temp_file, dir_fd=folder)
         flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-        handle = os.open(draft, flags, 0o666 if mode is None else 0o600, dir_fd=folder)
+        handle = os.open(temp_file, flags, 0o666 if mode is None else 0o600, dir_fd=folder)
         try:
             with open(handle, "wb") as file:
                 file.write(data)
@@ -96,20 +96,20 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
                 if mode is not None:
                     os.fchmod(handle, mode)
                 os.fsync(handle)
-            os.replace(draft, path.name, src_dir_fd=folder, dst_dir_fd=folder)
+            os.replace(temp_file, path.name, src_dir_fd=folder, dst_dir_fd=folder)
         except BaseException:
-            os.unlink(draft, dir_fd=folder)
+            os.unlink(temp_file, dir_fd=folder)
             raise
         _sync(folder)
 
 
-def remove_draft(path: Path) -> None:
+def remove_temp_file(path: Path) -> None:
     """Remove the temporary file that a kill in `replace` may have left beside this path."""
     with suppress(OSError):
-        remove(path.with_name(_draft_name(path)))
+        remove(path.with_name(_temp_name(path)))
 
 
-def _draft_name(path: Path) -> str:
+def _temp_name(path: Path) -> str:
     # Named after its target, so that one that a kill has left can be found again.
     return f".cockpit-{hashlib.sha256(os.fsencode(path.name)).hexdigest()[:12]}"
 

@@ -276,7 +276,7 @@ def _finish(db: Db, written: Sequence[StoredChange], record: Recorder) -> None:
 
 def _what_can_be_rolled_back(reversal: Change) -> Change:
     for part in reversal:
-        paths.remove_draft(part.path)
+        paths.remove_temp_file(part.path)
     merged = merge(reversal, disk.read)
     # A moved file stays where it is if its old place is taken, since it may be the only copy.
     stuck = {path for path, old_place in moves(reversal).items() if old_place in merged.conflicts}
