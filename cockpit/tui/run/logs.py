@@ -16,7 +16,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import Block, labelled, listing
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.workers import Reloader, read_run
+from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from cockpit.words import describe, describe_audit
 from harness import AuditRow, Run, StepState
 from harness import events as ev
@@ -37,7 +37,7 @@ _VERDICT_STYLES = {
 }
 
 
-class LogPane(Rows[int], Generic[T]):
+class LogPane(LoadsWhenShown, Rows[int], Generic[T]):
     """Lists records by their numbers, which run from 1. A search or a filter scans them all."""
 
     BINDINGS: ClassVar[list[BindingType]] = [Binding("f", "filter", "filter")]
@@ -112,12 +112,6 @@ class LogPane(Rows[int], Generic[T]):
     def reread(self) -> None:
         """Read the rows in view again. The list itself stays as it is."""
         self._records, self._blanks = {}, True
-
-    async def fill(self) -> None:
-        await self._loading.first_load()
-
-    def on_show(self) -> None:
-        self.catch_up()
 
     def search_changed(self) -> None:
         self._passed, self._scanned = array("q"), 0

@@ -8,11 +8,11 @@ from cockpit.tui.run.feed import Frame
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.pager import Pager, markdown, paragraph
 from cockpit.tui.widgets.small import Captioned
-from cockpit.tui.widgets.workers import Reloader, read_run
+from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from harness import Run, Status
 
 
-class ReportPane(Pager):
+class ReportPane(LoadsWhenShown, Pager):
     """Shows the report. That can be slow, so a live run's is written only when the tab opens."""
 
     def __init__(self, run: Run, id: str) -> None:
@@ -26,12 +26,6 @@ class ReportPane(Pager):
         was, self._status = self._status, frame.status
         if self.display and was != frame.status and not frame.status.alive:
             self._loading.ask()
-
-    async def fill(self) -> None:
-        await self._loading.first_load()
-
-    def on_show(self) -> None:
-        self._loading.ask()
 
     async def _load(self) -> None:
         alive = self._status and self._status.alive

@@ -9,7 +9,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.workers import Reloader, read_run
+from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from harness import Finding, Run, Status
 from harness.events import RunFinished, StepFinished
 
@@ -45,7 +45,7 @@ class QuotesView(Dialog):
                 yield labelled("claim", finding.claim, 8)
 
 
-class FindingsPane(Rows[Finding]):
+class FindingsPane(LoadsWhenShown, Rows[Finding]):
     EMPTY = "No findings yet."
 
     def __init__(self, run: Run, id: str) -> None:
@@ -59,12 +59,6 @@ class FindingsPane(Rows[Finding]):
         self._frame, self.id_width = frame, styled.id_width(len(frame.steps))
         if self.display and frame.has(StepFinished, RunFinished):
             self._loading.ask()
-
-    async def fill(self) -> None:
-        await self._loading.first_load()
-
-    def on_show(self) -> None:
-        self._loading.ask()
 
     async def _load(self) -> None:
         if frame := self._frame:

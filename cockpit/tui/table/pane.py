@@ -20,7 +20,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog, InputDialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.workers import Reloader, attempt, read_run
+from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, attempt, read_run
 from cockpit.words import describe
 from harness import Run
 from harness import events as ev
@@ -41,7 +41,7 @@ _ROW_CHANGES = (ev.CellCorrected, ev.SourceExcluded, ev.SourceIncluded)
 _TABLE_CHANGES = (ev.StepFinished, ev.SteeringApplied, ev.RunFinished)
 
 
-class TablePane(Rows[str]):
+class TablePane(LoadsWhenShown, Rows[str]):
     """Lists step ids. Above stand the chosen question and its count, and below the chosen cell."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -109,12 +109,6 @@ class TablePane(Rows[str]):
             self._review.say(styled.line(lesson, styled.HUMAN))
         else:
             self.notify(lesson, markup=False)
-
-    async def fill(self) -> None:
-        await self._loading.first_load()
-
-    def on_show(self) -> None:
-        self._loading.ask()
 
     async def _until_pause(self) -> None:
         """Wait while a reviewer presses keys, which reading a large table would slow down."""

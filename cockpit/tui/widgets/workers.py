@@ -107,3 +107,15 @@ class Reloader:
 
 def show_error(widget: Widget, error: object) -> None:
     widget.notify(visible(str(error)), severity="error", markup=False)
+
+
+class LoadsWhenShown:
+    """A mixin for a tab's pane, which has its `_loading` run each time that the tab opens."""
+
+    _loading: Reloader
+
+    async def fill(self) -> None:
+        await self._loading.first_load()
+
+    def on_show(self) -> None:
+        self._loading.ask()
