@@ -1,13 +1,17 @@
 """Telling which kind of office file this is, and sending it to its reader."""
 
+import io
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime, time
 
 import anydoc
+from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
 from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED, UNKNOWN
+from harness.sources.layout.draft import Draft
 from harness.sources.office.doc import read_doc
 from harness.sources.office.epub import read_epub
 from harness.sources.office.opendocument import read_opendocument
@@ -15,7 +19,6 @@ from harness.sources.office.package import Package
 from harness.sources.office.ppt import read_ppt
 from harness.sources.office.rtf import read_rtf
 from harness.sources.office.slides import read_slides
-from harness.sources.office.values import read_values
 from harness.sources.office.word import read_word
 from harness.sources.office.workbook import read_workbook
 from harness.sources.office.xls import drawing_gap, xls_to_xlsx
@@ -61,7 +64,28 @@ def _read_spreadsheet(
     if package.xml_bytes <= MAX_DISPLAYED_BYTES and not package.main_part.endswith(".bin"):
         with suppress(anydoc.ResourceLimitError):
             return read(package)
-    return read_values(data)
+    return _read_stored_values(data)
+
+
+def _read_stored_values(data: bytes) -> Document:
+    """A workbook's values alone, for one that cannot be read as it is displayed."""
+    workbook, draft = CalamineWorkbook.from_filelike(io.BytesIO(data)), Draft()
+    for sheet in workbook.sheets_metadata:
+        if sheet.visible != SheetVisibleEnum.Visible:
+            draft.pass_over("hidden sheet")
+            continue
+        rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+        cells = {number: list(map(_shown, row)) for number, row in enumerate(rows, 1)}
+        draft.add_sheet(cells, f'sheet "{sheet.name}"')
+    return draft.finish("read as stored values, hidden rows too, without formats or merged cells")
+
+
+def _shown(cell: object) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.15g}"  # the digits that a spreadsheet shows
+    if isinstance(cell, datetime) and cell.time() == time():
+        return str(cell.date())
+    return str(cell)
 
 
 def _read_compound_file(data: bytes) -> Document:
