@@ -131,6 +131,7 @@ def test_a_key_is_written_and_undone_exactly_but_never_stored_in_the_database(pr
     assert (project / "app.ini").read_text() == f"key = {KEY}\n"
 
     kept = [path for path in run.folder.path.rglob("*") if path.is_file()]
+    assert {path.parent.name == "private" for path in kept} == {True, False}
     for path in kept:
         if path.parent.name == "private":
             assert path.stat().st_mode & 0o077 == 0

@@ -173,7 +173,7 @@ def test_skip_ends_an_agent_that_works_and_one_that_waits(project, configs, aske
     run.steer("skip S01-S02")
 
     until(lambda: not processes(project))
-    assert "I was cancelled." in words(run)
+    until(lambda: "I was cancelled." in words(run))
 
 
 def test_a_kill_keeps_a_finished_diff_and_redoes_unfinished_work(project, configs, asked, until):
