@@ -6,6 +6,7 @@ merge joins that change and another one, to a different line of each record.
 """
 
 import json
+import resource
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,6 +39,12 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     )
 
 
+def cpu_seconds() -> float:
+    """This process's time, with that of the git processes that it has run."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
 def records(size: int, one_line: bool, status: str = "old", owner: str = "ann") -> str:
     """A JSON list in which only one line of each record is unlike the other records'."""
     rows = [
@@ -66,9 +73,9 @@ def write_seconds(place: Path, size: int, *, one_line: bool = False) -> float:
     file.write_text(records(size, one_line))
     settings = Settings(allow=("write:data.json",))
     with Run.task("Renew the status", root=file.parent, settings=settings) as run:
-        began = time.process_time()
+        began = cpu_seconds()
         run.start(Extensions(proposer=Writer(new))).wait()
-        seconds = time.process_time() - began
+        seconds = cpu_seconds() - began
     if file.read_text() != new:
         raise RuntimeError("the file was not written")
     return seconds
@@ -78,12 +85,12 @@ def merge_seconds(size: int, *, one_line: bool = False) -> float:
     base = records(size, one_line).encode()
     ours = records(size, one_line, status="new").encode()
     theirs = records(size, one_line, owner="bob").encode()
-    began = time.perf_counter()  # The work is git's, which this process's time leaves out.
+    began = cpu_seconds()
     try:
         result = merge_bytes(base, ours, theirs)
     except Conflict:
         result = None
-    seconds = time.perf_counter() - began
+    seconds = cpu_seconds() - began
     if result != (None if one_line else records(size, one_line, "new", "bob").encode()):
         raise RuntimeError("the merge is wrong")
     return seconds

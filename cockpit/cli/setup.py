@@ -29,13 +29,13 @@ class Health:
 @json_option
 @folder_option("Try this run's model and agent, not the configured one.")
 def doctor(folder: Path | None, as_json: bool, flags: Flags) -> int:
-    """Say whether the sandbox, OCR, the model, an agent and the extras work.
+    """Say whether git, the sandbox, OCR, the model, an agent and the extras work.
 
     A model is tried with a few tiny calls: a plain one, a schema, a tool call and a second turn.
     An agent is started and opens a session, but is sent no prompt.
     The exit code is 1 if something that you set up is broken.
     """
-    found = [*_configured(flags, folder), _sandbox(), _ocr(), _mcp()]
+    found = [*_configured(flags, folder), _git(), _sandbox(), _ocr(), _mcp()]
     healthy = all(health.state != "fault" for health in found)
     if as_json:
         output.say_json({"ok": healthy, "checks": [asdict(health) for health in found]})
@@ -116,6 +116,14 @@ def _agent(command: str) -> Iterator[Health]:
         yield Health("cost", "ok", "it is known to report what it spends")
     else:
         yield Health("cost", "absent", "unknown: --budget counts only what it reports")
+
+
+def _git() -> Health:
+    from harness.changes import git
+
+    if not git.is_installed():
+        return Health("git", "absent", "no task can run; research works without it", "install git")
+    return Health("git", "ok", "a task's diffs and merges are made with it")
 
 
 def _sandbox() -> Health:

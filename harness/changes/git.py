@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,10 @@ _UNFINISHED = {
 
 class GitError(CockpitError):
     """Git has failed or is missing."""
+
+
+def is_installed() -> bool:
+    return shutil.which("git") is not None
 
 
 def hunks(pairs: Sequence[tuple[str, str]]) -> list[str]:

@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from harness.changes import git
 from harness.core.current import Current
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
@@ -83,6 +84,8 @@ class TaskJob:
 
     async def prepare(self) -> None:
         """Requeue the denied steps that new grants may let through, and connect the tools."""
+        if not git.is_installed():
+            raise Halt(Ending(Status.BLOCKED, git.NOT_INSTALLED))
         self._script = await self._journal.read(runs.script)
         await self._applier.recover()
         await self._safe_point.checkpoint()

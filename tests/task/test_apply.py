@@ -224,3 +224,10 @@ def test_undo_keeps_a_hand_edit_of_a_whole_file(start, kind):
 def test_a_failure_has_a_typed_cause(start, line, settings, cause):
     [step] = finish(start(line, **settings)).steps
     assert (step.state, step.cause) == ("failed", cause)
+
+
+def test_without_git_a_task_says_so_and_changes_nothing(start, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    ended = finish(start(call("delete", path="f.py")))
+    assert (ended.status, FILE.read_text()) == (Status.BLOCKED, text(1))
+    assert "git is not installed" in ended.reason

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import shutil
 import socket
 import sys
 
@@ -77,6 +78,7 @@ def test_a_confined_command_leaves_no_process_behind(task, ending):
 
 
 def test_without_a_sandbox_even_a_harmless_command_asks(task, monkeypatch):
+    (task.outside / "git").symlink_to(shutil.which("git"))
     monkeypatch.setenv("PATH", str(task.outside))
     assert sandbox.problem() is not None
     task.do(shell("echo a"), shell("echo b"), shell("echo b > c"), allow=("shell:echo b*",))
