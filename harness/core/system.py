@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,6 +130,16 @@ def run(main: Coroutine[Any, Any, T]) -> T:
     """Like `asyncio.run`, but time asleep counts towards no timeout."""
     with asyncio.Runner(loop_factory=_AwakeLoop) as runner:
         return runner.run(main)
+
+
+async def run_copies(work: Callable[[], Coroutine[Any, Any, None]], copies: int) -> None:
+    """Run `work` that many times at once. The first error cancels the rest and is raised."""
+    workers = [asyncio.create_task(work()) for _ in range(copies)]
+    try:
+        await asyncio.gather(*workers)
+    finally:
+        for worker in workers:
+            worker.cancel()
 
 
 def now() -> float:

@@ -14,6 +14,7 @@ from harness.core.current import Current
 from harness.core.documents import ABSTRACT_ONLY, Document, Gone, NotRetrieved, Unreadable, Work
 from harness.core.settings import Settings
 from harness.core.states import Decider, Parked, StepState
+from harness.core.system import run_copies
 from harness.core.text import count
 from harness.events import Notice, Progress, Proposal, ToolResult
 from harness.gate import paths
@@ -171,12 +172,7 @@ class Reader:
                     self._journal.emit(Progress(what, done, len(todo)))
 
         self._journal.emit(Progress(what, 0, len(todo)))
-        workers = [asyncio.create_task(work()) for _ in range(_SURVEY_JOBS)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
+        await run_copies(work, _SURVEY_JOBS)
         self._journal.emit(Progress(what, done, len(todo)))
         if done < len(todo):
             self._journal.emit(Notice(f"the {what} ended early, at {done:,} of {len(todo):,}"))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from harness.core.documents import Document, Unreadable, Work
-from harness.core.system import run_command
+from harness.core.system import run_command, run_copies
 from harness.core.text import one_line
 from harness.sources import cache, ocr
 from harness.sources.extract import Extract, Part, assemble
@@ -162,12 +162,7 @@ class Converter:
                 if tally.progress:
                     tally.progress(tally.done, tally.total)
 
-        workers = [asyncio.create_task(work()) for _ in range(_PARTS_AT_ONCE)]
-        try:
-            await asyncio.gather(*workers)
-        finally:
-            for worker in workers:
-                worker.cancel()
+        await run_copies(work, _PARTS_AT_ONCE)
         return [results[index] for index in range(len(extract.parts))]
 
     async def _part(
