@@ -76,11 +76,9 @@ def mentions(text: str, source: str) -> list[Mention]:
     return found
 
 
-def scan(
-    text: str, source: str, start: int = 0, end: int | None = None
-) -> Iterator[tuple[int, int, Decimal]]:
-    """Each number's start, end and value, in the whole text or in a part of it."""
-    for found in _NUMBER.finditer(text, start, len(text) if end is None else end):
+def scan(text: str, source: str) -> Iterator[tuple[int, int, Decimal]]:
+    """Each number's start, end and value."""
+    for found in _NUMBER.finditer(text):
         number: Decimal | None
         if found["digits"] or found["exponent"] or found["fraction"]:
             number = _from_figures(found, source)
