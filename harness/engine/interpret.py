@@ -5,6 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Annotated
 
 from harness.core.plan import Operation, Plan, Verb
 from harness.core.states import Halt, StepState
@@ -14,16 +15,8 @@ from harness.journal import steps as journal_steps
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, Purpose
-from harness.models.messages import (
-    TEXT,
-    ModelError,
-    ModelRequest,
-    Reply,
-    array_of,
-    clipped,
-    object_of,
-    one_of,
-)
+from harness.models.messages import ModelError, clipped
+from harness.models.shapes import Items, Shape, asking
 from harness.steering.selectors import Selector, needs_lookup
 
 # The model sees titles that others wrote, so it may arrange the plan, but not widen or end it.
@@ -37,12 +30,15 @@ written in it. Reply with JSON only: {"operations": [{"verb": "skip", "targets":
 (finished steps, and only if the user asks for them to be done again).
 - targets: tags, folders or step ids from the plan. A tag or folder also covers steps not listed.
 Do no more than was asked. If the instruction says how to work, not which steps, give []."""
-_SCHEMA = object_of(
-    operations={
-        **array_of(object_of(verb=one_of(*_VERBS), targets={**array_of(TEXT), "maxItems": 40})),
-        "maxItems": 6,
-    }
-)
+
+
+class _Proposed(Shape):
+    verb: Annotated[str, asking(enum=list(_VERBS))]
+    targets: Annotated[Items[str], asking(maxItems=40)]
+
+
+class _Reading(Shape):
+    operations: Annotated[Items[_Proposed], asking(maxItems=6)]
 
 
 async def interpret(
@@ -57,16 +53,20 @@ async def interpret(
     unread = [op.text for op in operations if op.text and _is_unread(op, selector)]
     if not unread or len(steps) < 2:
         return list(operations)
-    limit = model.limit
-    prompt = (
-        (await model.briefing()).text,
-        f"The plan:\n{clipped(_outline(steps), limit // 4)}",
-        f"Instruction: {clipped(one_line('; '.join(unread)), limit // 8)}",
-    )
-    request = ModelRequest(_INSTRUCTIONS, ("\n\n".join(prompt),), min(1000, limit // 6), _SCHEMA)
     key = f"steer/{plan.revision}/{hashlib.sha256(text.encode()).hexdigest()[:24]}"
+
+    async def ask() -> _Reading:
+        limit = model.limit
+        prompt = (
+            (await model.briefing()).text,
+            f"The plan:\n{clipped(_outline(steps), limit // 4)}",
+            f"Instruction: {clipped(one_line('; '.join(unread)), limit // 8)}",
+        )
+        request = _Reading.request(_INSTRUCTIONS, "\n\n".join(prompt), min(1000, limit // 6))
+        return await model.ask(request, key, None, "read an instruction", Purpose.STEERING)
+
     try:
-        reply = await model.call(request, key, None, "read an instruction", Purpose.STEERING)
+        reply = await model.until_it_fits(ask)
     except (ModelError, Halt) as error:
         journal.emit(Notice(f"the instruction was merged without the model: {error}"))
         return list(operations)
@@ -100,14 +100,11 @@ def _as_understood(op: Operation, selector: Selector) -> Iterator[Operation]:
     yield Operation("guide", text=op.text)
 
 
-def _proposed(reply: Reply, selector: Selector) -> Iterator[Operation]:
-    listed = (reply.object("operations") or {}).get("operations")
-    for entry in listed if isinstance(listed, list) else ():
-        match entry:
-            case {"verb": str(verb), "targets": [*targets]} if verb in _VERBS:
-                named = (t for t in targets if isinstance(t, str) and selector.match(t))
-                if kept := tuple(dict.fromkeys(named)):
-                    yield Operation(_VERBS[verb], kept)
+def _proposed(reply: _Reading, selector: Selector) -> Iterator[Operation]:
+    for entry in reply.operations:
+        targets = tuple(dict.fromkeys(filter(selector.match, entry.targets)))
+        if entry.verb in _VERBS and targets:
+            yield Operation(_VERBS[entry.verb], targets)
 
 
 def _skips_all(proposed: Sequence[Operation], steps: Sequence[Step], selector: Selector) -> bool:

@@ -1,4 +1,4 @@
-"""What a run has spent: its model calls with their answers, and another agent's sessions."""
+"""What a run has spent: its model calls with their replies, and another agent's sessions."""
 
 from dataclasses import astuple, dataclass, field, replace
 from decimal import Decimal
@@ -8,6 +8,141 @@ from harness.journal.database import Db, now
 from harness.journal.literature import IS_OUT
 
 DOLLARS = "USD"
+_PAID_UNDER = "key >= ?1 AND key < ?1 || char(0x10FFFF) AND answer IS NOT NULL"
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """What some calls came to. `cost` is in US dollars, or None if a price is unknown.
+
+    The cached, cache-write and reasoning tokens are among `tokens`.
+    """
+
+    tokens: int
+    cost: Decimal | None
+    estimated: bool
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    def plus(self, work: "AgentWork") -> "Spent":
+        """This and what other agents have reported, which can only be taken as an estimate."""
+        cost = None if self.cost is None or work.dollars is None else self.cost + work.dollars
+        return replace(self, tokens=self.tokens + (work.tokens or 0), cost=cost, estimated=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """What one call is charged. The input includes the cache's tokens, and the output reasoning."""
+
+    input_tokens: int
+    output_tokens: int
+    cost: Decimal | None = None
+    estimated: bool = True
+    cached_tokens: int = 0
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def row(self) -> tuple[int, int, str | None, bool]:
+        cost = None if self.cost is None else str(self.cost)
+        return self.input_tokens, self.output_tokens, cost, self.estimated
+
+
+@dataclass(frozen=True, slots=True)
+class Paid:
+    """A call's `reply`, as JSON. That is empty if it `is_private`, and so is kept in a file."""
+
+    call_id: int
+    reply: str
+    is_private: bool = False
+
+
+def reserve(db: Db, id: int, step: str | None, key: str, model: str, usage: Usage) -> None:
+    """Record a call at the most that it can cost. That charge stays if the process dies."""
+    db.execute(
+        "INSERT INTO calls (id, time, step, key, model, input_tokens, output_tokens, cost,"
+        " estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        (id, now(), step, key, model, *usage.row),
+    )
+
+
+def settle(db: Db, id: int, usage: Usage, paid: Paid | None) -> None:
+    """Record what a call came to, and its reply if there is one to keep."""
+    kinds = (usage.cached_tokens, usage.cache_write_tokens, usage.reasoning_tokens)
+    reply = (paid.reply, paid.is_private) if paid else (None, False)
+    db.execute(
+        "UPDATE calls SET input_tokens = ?, output_tokens = ?, cost = ?, estimated = ?,"
+        " cached_tokens = ?, cache_write_tokens = ?, reasoning_tokens = ?, answer = ?, private = ?"
+        " WHERE id = ?",
+        (*usage.row, *kinds, *reply, id),
+    )
+
+
+def release(db: Db, id: int) -> None:
+    """Forget a call that was never made, or that the server turned away."""
+    db.execute("DELETE FROM calls WHERE id = ?", (id,))
+
+
+def last_id(db: Db) -> int:
+    return int(db.execute("SELECT coalesce(max(id), 0) FROM calls").fetchone()[0])
+
+
+def paid(db: Db, key: str) -> Paid | None:
+    """The latest reply to a call with this key, if there is one."""
+    row = db.execute(
+        "SELECT id, answer, private FROM calls WHERE key = ? AND answer IS NOT NULL"
+        " ORDER BY id DESC",
+        (key,),
+    ).fetchone()
+    return Paid(*row) if row else None
+
+
+def paid_under(db: Db, prefix: str) -> dict[str, Paid]:
+    """The replies whose keys start with `prefix`, oldest first."""
+    query = f"SELECT key, id, answer, private FROM calls WHERE {_PAID_UNDER} ORDER BY id"
+    return {key: Paid(*row) for key, *row in db.execute(query, (prefix,))}
+
+
+def models(db: Db, prefix: str) -> list[str]:
+    """The models that gave the replies whose keys start with `prefix`, earliest first."""
+    query = f"SELECT model FROM calls WHERE {_PAID_UNDER} GROUP BY model ORDER BY min(id)"
+    return [model for [model] in db.execute(query, (prefix,))]
+
+
+def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
+    """The tokens and dollars that count against the budget: all that are known."""
+    tokens = _sum(db, "").tokens
+    costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL")
+    dollars = sum((Decimal(cost) for [cost] in costs), Decimal())
+    if work := agent_work(db, without_session):
+        return tokens + (work.tokens or 0), dollars + (work.dollars or 0)
+    return tokens, dollars
+
+
+def total(db: Db) -> Spent:
+    """What the run's own calls came to, without any other agent's."""
+    return _sum(db, "")
+
+
+def on_done_steps(db: Db) -> Spent:
+    """What was spent on the steps that are done, and on those that were screened out."""
+    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {IS_OUT})")
+
+
+def _sum(db: Db, clause: str) -> Spent:
+    # The screen asks often, so the sum is sqlite's, in whole billionths of a dollar to stay exact.
+    tokens, billionths, unpriced, estimated, cached, written, reasoning = db.execute(
+        "SELECT total(input_tokens + output_tokens), total(round(cost * 1e9)),"
+        " count(*) - count(cost), total(estimated), total(cached_tokens),"
+        f" total(cache_write_tokens), total(reasoning_tokens) FROM calls {clause}"
+    ).fetchone()
+    cost = None if unpriced else Decimal(int(billionths)) / 10**9
+    return Spent(int(tokens), cost, bool(estimated), int(cached), int(written), int(reasoning))
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,130 +217,3 @@ def agent_work(db: Db, without: str = "") -> AgentWork | None:
         costs={currency: Decimal(int(billionths)) / 10**9 for currency, billionths in costs},
         unasked_calls=int(unasked),
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Spent:
-    """What some calls came to. `cost` is in US dollars, or None if a price is unknown.
-
-    The cached, cache-write and reasoning tokens are among `tokens`.
-    """
-
-    tokens: int
-    cost: Decimal | None
-    estimated: bool
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
-
-    def plus(self, work: AgentWork) -> "Spent":
-        """This and what other agents have reported, which can only be taken as an estimate."""
-        cost = None if self.cost is None or work.dollars is None else self.cost + work.dollars
-        return replace(self, tokens=self.tokens + (work.tokens or 0), cost=cost, estimated=True)
-
-
-@dataclass(frozen=True, slots=True)
-class Usage:
-    """What one call is charged. The input includes the cache's tokens, and the output reasoning."""
-
-    input_tokens: int
-    output_tokens: int
-    cost: Decimal | None = None
-    estimated: bool = True
-    cached_tokens: int = 0
-    cache_write_tokens: int = 0
-    reasoning_tokens: int = 0
-
-    @property
-    def tokens(self) -> int:
-        return self.input_tokens + self.output_tokens
-
-    @property
-    def row(self) -> tuple[int, int, str | None, bool]:
-        cost = None if self.cost is None else str(self.cost)
-        return self.input_tokens, self.output_tokens, cost, self.estimated
-
-
-def reserve(db: Db, id: int, step: str | None, key: str, model: str, usage: Usage) -> None:
-    """Record a call at the most that it can cost. That charge stays if the process dies."""
-    db.execute(
-        "INSERT INTO calls (id, time, step, key, model, input_tokens, output_tokens, cost,"
-        " estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (id, now(), step, key, model, *usage.row),
-    )
-
-
-def settle(db: Db, id: int, usage: Usage, answer: str | None) -> None:
-    kinds = (usage.cached_tokens, usage.cache_write_tokens, usage.reasoning_tokens)
-    db.execute(
-        "UPDATE calls SET input_tokens = ?, output_tokens = ?, cost = ?, estimated = ?,"
-        " cached_tokens = ?, cache_write_tokens = ?, reasoning_tokens = ?, answer = ? WHERE id = ?",
-        (*usage.row, *kinds, answer, id),
-    )
-
-
-def release(db: Db, id: int) -> None:
-    """Forget a call that was never made, or that the server turned away."""
-    db.execute("DELETE FROM calls WHERE id = ?", (id,))
-
-
-def last_id(db: Db) -> int:
-    return int(db.execute("SELECT coalesce(max(id), 0) FROM calls").fetchone()[0])
-
-
-def answer(db: Db, key: str) -> str | None:
-    """The stored answer to the call with this key, if it has been paid for."""
-    query = "SELECT answer FROM calls WHERE key = ? AND answer IS NOT NULL ORDER BY id DESC"
-    row = db.execute(query, (key,)).fetchone()
-    return str(row[0]) if row else None
-
-
-def answers(db: Db, prefix: str) -> dict[str, str]:
-    """The stored answers whose keys start with `prefix`, oldest first."""
-    return dict(
-        db.execute(
-            "SELECT key, answer FROM calls WHERE key >= ?1 AND key < ?1 || char(0x10FFFF)"
-            " AND answer IS NOT NULL ORDER BY id",
-            (prefix,),
-        )
-    )
-
-
-def models(db: Db, prefix: str) -> list[str]:
-    """The models that gave the stored answers whose keys start with `prefix`, earliest first."""
-    query = (
-        "SELECT model FROM calls WHERE key >= ?1 AND key < ?1 || char(0x10FFFF)"
-        " AND answer IS NOT NULL GROUP BY model ORDER BY min(id)"
-    )
-    return [model for [model] in db.execute(query, (prefix,))]
-
-
-def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
-    """The tokens and dollars that count against the budget: all that are known."""
-    tokens = _sum(db, "").tokens
-    costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL")
-    dollars = sum((Decimal(cost) for [cost] in costs), Decimal())
-    if work := agent_work(db, without_session):
-        return tokens + (work.tokens or 0), dollars + (work.dollars or 0)
-    return tokens, dollars
-
-
-def total(db: Db) -> Spent:
-    """What the run's own calls came to, without any other agent's."""
-    return _sum(db, "")
-
-
-def on_done_steps(db: Db) -> Spent:
-    """What was spent on the steps that are done, and on those that were screened out."""
-    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {IS_OUT})")
-
-
-def _sum(db: Db, clause: str) -> Spent:
-    # The screen asks often, so the sum is sqlite's, in whole billionths of a dollar to stay exact.
-    tokens, billionths, unpriced, estimated, cached, written, reasoning = db.execute(
-        "SELECT total(input_tokens + output_tokens), total(round(cost * 1e9)),"
-        " count(*) - count(cost), total(estimated), total(cached_tokens),"
-        f" total(cache_write_tokens), total(reasoning_tokens) FROM calls {clause}"
-    ).fetchone()
-    cost = None if unpriced else Decimal(int(billionths)) / 10**9
-    return Spent(int(tokens), cost, bool(estimated), int(cached), int(written), int(reasoning))

@@ -1,13 +1,19 @@
-"""The one way to call the run's model: gated, budgeted, journalled, and tried again."""
+"""The one way to call the run's model: gated, budgeted, journalled, and tried again.
+
+A call is first looked up in the journal, so that it is paid for once. Otherwise each try reserves
+its cost, passes the gate, is sent, and is settled together with its reply.
+"""
 
 import asyncio
 import math
 import random
 import re
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from typing import TypeVar
 
 from harness.core.current import Current
 from harness.core.folder import RunFolder
@@ -23,8 +29,7 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.briefing import Brief, Briefing
 from harness.models.config import SMALLEST_WINDOW, call_limit
-from harness.models.ledger import Answers, Ledger, Reservation, charged
-from harness.models.limits import Reasoning, Server
+from harness.models.ledger import Ledger, PaidReplies, Reservation, charged
 from harness.models.messages import (
     Answered,
     CallDenied,
@@ -38,11 +43,21 @@ from harness.models.messages import (
     TooLong,
     fewest_tokens,
 )
+from harness.models.server import Reasoning, Server
+from harness.models.shapes import S, TypedRequest
 
-FIRST_WAIT = 0.25
-LONGEST_WAIT = 8.0
+HOSTED_JOBS = 8
+FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds between tries
 LONGEST_RATE_LIMIT = 600
 PING = ModelRequest("Reply with one word.", ("Say OK.",), max_tokens=16)
+
+_TOOL = "model"  # as the gate and the audit know it
+_STEERING_TIMEOUT = 60
+# A large call's size is rounded up to this, so that its approval outlasts a small change.
+_ROUNDED_TO = 100
+_TAKES_NO_EFFORT = re.compile(r"(?=.*(effort|thinking|reasoning)).*(support|recogni|permit)", re.I)
+
+_T = TypeVar("_T")
 
 
 class Purpose(Enum):
@@ -61,8 +76,8 @@ _LONGEST_REPORT_WAIT = 60
 
 
 @dataclass(frozen=True, slots=True)
-class ModelCall:
-    """A request and its circumstances. `is_turn` says that it is one of a task's conversation."""
+class _Call:
+    """A request and its circumstances. Unless `native`, its schema goes into the prompt."""
 
     request: ModelRequest
     key: str
@@ -91,15 +106,10 @@ class ModelCall:
         return tried < _TRIES[self.purpose] and asked_to_wait <= longest
 
 
-def seconds_to_wait(fault: Fault, tried: int) -> float:
+def _seconds_to_wait(fault: Fault, tried: int) -> float:
     """The wait before the next try. It doubles each time, unless the server asks for longer."""
     growing = min(FIRST_WAIT * 2.0 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
     return max(growing, fault.retry_after or 0)
-
-
-_TOOL = "model"
-# A large call's size is rounded up to this, so that its approval outlasts a small change.
-_ROUNDED_TO = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,223 +126,6 @@ class TurnLimits:
     flags: str
 
 
-class Admission:
-    """Admits the calls to one server."""
-
-    def __init__(
-        self, server: Server, journal: Journal, current: Current, gate: Gate, ledger: Ledger
-    ) -> None:
-        self._server, self._journal, self._current = server, journal, current
-        self._gate, self._ledger = gate, ledger
-
-    @property
-    def limit(self) -> int:
-        """The largest size that is within the cost threshold, and leaves room to reason in."""
-        return call_limit(self._window_less_reasoning(at_most=1 / 2), self._current.settings)
-
-    async def turn_limits(self) -> TurnLimits:
-        """How large a task's next call may be. It is the window, if someone may agree to that."""
-        settings, window = self._current.settings, self._window_for_turns
-        usual = call_limit(window, settings)
-        granted = largest_spend(settings.allow) // _ROUNDED_TO * _ROUNDED_TO
-        if not settings.uses_window:
-            unasked = largest = usual
-            flags = "--cost-threshold"
-        elif self._budget_answers:
-            affordable = self._ledger.tokens_left(self._server.endpoint)
-            unasked = largest = (
-                window if affordable is None else min(max(usual, affordable), window)
-            )
-            flags = "--budget"
-        else:
-            unasked = min(max(usual, granted), window)
-            largest = window if unasked < window and await self._may_ask() else unasked
-            flags = "--cost-threshold"
-            if not settings.threshold_given:
-                flags = "--budget or --cost-threshold"
-        return TurnLimits(usual, unasked, largest, "--context" if largest == window else flags)
-
-    async def admit(self, call: ModelCall, room: int) -> Reservation:
-        """Reserve the call's cost, with `room` to reason, and pass the gate, in one commit."""
-        reservation = await self._ledger.reserve(
-            self._server.endpoint,
-            call.request,
-            call.step_id,
-            call.key,
-            room=room,
-            for_report=call.purpose is Purpose.REPORT,
-        )
-        action = self._action(call, room)
-        granted_by = ""
-        if call.is_turn and self._budget_answers:  # The reservation shows that the call fits it.
-            granted_by = f"--budget {self._current.settings.budget}"
-        try:
-            if call.purpose is Purpose.WORK:
-                decision = await self._gate.admit(action, call.step, call.key, granted_by)
-            else:
-                decision = await self._gate.admit_unasked(action, call.step)
-            if not decision.allowed:
-                raise CallDenied(f"the call to the model was denied: {decision.reason}")
-        except BaseException:
-            self._ledger.release(reservation)
-            raise
-        return reservation
-
-    def _action(self, call: ModelCall, room: int) -> Action:
-        size = call.request.size
-        if size > self._current.settings.cost_threshold:
-            size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
-        besides = " besides reasoning" if room else ""
-        summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
-        spend = Spend(size, grows_to=self._server.window if call.is_turn else 0)
-        return Action(_TOOL, (spend,), summary)
-
-    @property
-    def _budget_answers(self) -> bool:
-        """Whether the budget stands for a person's answer to a task's large calls."""
-        settings = self._current.settings
-        return settings.uses_window and settings.budget is not None and not settings.threshold_given
-
-    async def _may_ask(self) -> bool:
-        """Whether there is a person to ask, who has not said no to a large call already."""
-        if self._current.policy == "deny":
-            return False
-        return not await self._journal.read(audit.denied_by_a_person, _TOOL)
-
-    @property
-    def _window_for_turns(self) -> int:
-        # The tools alone fill much of a small window, so reasoning gets only a quarter.
-        return self._window_less_reasoning(at_most=1 / 4)
-
-    def _window_less_reasoning(self, at_most: float) -> int:
-        """The window without the room to reason in, which takes `at_most` this share of it."""
-        window, effort = self._server.window, self._current.settings.effort
-        if not self._ledger.has_reasoned and effort in (None, "none"):
-            return window
-        room = Reasoning.usual(effort or "low", takes_effort=True).room
-        return max(window - min(room, int(window * at_most)), SMALLEST_WINDOW)
-
-
-_STEERING_TIMEOUT = 60
-
-
-class Sender:
-    """Sends calls to one server, and learns from its replies how much room they need."""
-
-    def __init__(
-        self,
-        server: Server,
-        admission: Admission,
-        journal: Journal,
-        current: Current,
-        ledger: Ledger,
-        answers: Answers,
-    ) -> None:
-        self._server, self._admission, self._answers = server, admission, answers
-        self._journal, self._current, self._ledger = journal, current, ledger
-
-    async def send(self, call: ModelCall) -> Reply:
-        """The reply, committed, or a `Fault`. Reasoning that outgrows its room gets more, once."""
-        server = self._server
-        await server.provider()  # It knows whether the model takes an effort.
-        async with server.throttle.slot():
-            if call.purpose is Purpose.WORK:
-                await self.wait(call, server.throttle.quiet_until)
-            was_grown = server.reasons_at_length
-            chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
-            wanted = server.reasoning(chosen, call.request.effort, has_reasoned)
-            fitted = wanted.within(server.window - call.request.size, server.outgrown_room)
-            reservation = await self._admission.admit(call, fitted.room)
-            answered = await self._exchange(call, reservation, fitted.within(reservation.room))
-        reply, room = answered.reply, reservation.room
-        ran_out = reply.cut_off and reply.reasoning_tokens > room and call.request is not PING
-        if not ran_out:
-            return await self._record(call, reservation, answered)
-        if room == fitted.room < wanted.room:  # The window has no more, so the reply is cut off.
-            server.outgrown_room = max(server.outgrown_room, room)
-            return await self._record(call, reservation, answered)
-        self._ledger.settle(reservation, charged(server.endpoint, reservation, answered))
-        await self._journal.commit()
-        if room < fitted.room:
-            raise self._ledger.exhausted()
-        cause = f"the model's reasoning took more than {room:,} tokens and left too few to answer"
-        if was_grown:
-            raise NoAnswer(f"{cause}; lower --effort")
-        server.reasons_at_length = True
-        await self.notify(call, f"{cause}; allowing more from now on")
-        if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
-            raise TooLong(cause)
-        return await self.send(call)
-
-    async def shrink_window(self, call: ModelCall, window: int, cause: str) -> Exception:
-        """Take the window to be smaller, and return the error to raise for this call."""
-        server = self._server
-        if call.request.size <= SMALLEST_WINDOW:
-            reason = f"{server.endpoint.label}: its window is too small to work in ({cause})"
-            return Halt(Ending(Status.BLOCKED, reason))
-        server.window = max(min(server.window, window), SMALLEST_WINDOW)
-        await self.notify(call, f"{cause}; taking the window to be {server.window:,} tokens")
-        return TooLong(f"the prompt is too long for the model ({cause})")
-
-    async def wait(self, call: ModelCall, until: float) -> None:
-        """Sleep until a `time.monotonic()`. A pause or a stop parks a step that is waiting."""
-        while (left := until - time.monotonic()) > 0:
-            if call.purpose is Purpose.WORK and self._current.halted:
-                raise Parked("it was waiting for the model")
-            await asyncio.sleep(min(left, 0.05))
-
-    async def notify(self, call: ModelCall, detail: str) -> None:
-        self._journal.emit(Notice(detail, step=call.step_id))
-        await self._journal.commit()
-
-    async def _exchange(
-        self, call: ModelCall, reservation: Reservation, reasoning: Reasoning
-    ) -> Answered:
-        """Send the request. If that fails, the reservation is charged or released."""
-        started, timeout = time.monotonic(), self._current.settings.timeout
-        if call.purpose is Purpose.STEERING:
-            timeout = min(timeout, _STEERING_TIMEOUT)
-        try:
-            provider = await self._server.provider()
-            answered = await provider.send(
-                call.request, timeout, native=call.native, reasoning=reasoning
-            )
-        except BaseException as error:
-            if isinstance(error, Fault) and not error.billable:
-                self._ledger.release(reservation)
-            else:
-                self._ledger.settle(reservation, reservation.usage)
-            self._server.throttle.failed(started)
-            raise
-        self._server.throttle.succeeded()
-        self._server.has_answered = True
-        return answered
-
-    async def _record(self, call: ModelCall, reservation: Reservation, answered: Answered) -> Reply:
-        usage = charged(self._server.endpoint, reservation, answered)
-        seen = usage.input_tokens
-        if _was_cut(call.request, seen, reservation.usage.input_tokens):
-            self._ledger.settle(reservation, usage)
-            cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
-            raise await self.shrink_window(call, max(seen, SMALLEST_WINDOW), cause)
-        answer = None
-        try:
-            answer = await self._answers.keep(reservation.id, answered)
-        finally:
-            self._ledger.settle(reservation, usage, answer)
-        await self._journal.commit()
-        return Reply.from_json(answered.reply.to_json())  # Just as a resume would find it.
-
-
-def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:
-    """Whether the server counted far fewer tokens than any tokenizer would make of the prompt."""
-    return 0 < seen < estimate - 500 and seen < fewest_tokens(request.text)
-
-
-HOSTED_JOBS = 8
-_TAKES_NO_EFFORT = re.compile(r"(?=.*(effort|thinking|reasoning)).*(support|recogni|permit)", re.I)
-
-
 class Caller:
     """Calls the model that `settings` name. All other settings are those now in force."""
 
@@ -343,12 +136,11 @@ class Caller:
         current: Current,
         gate: Gate,
         ledger: Ledger,
-        answers: Answers,
+        replies: PaidReplies,
     ) -> None:
-        self._current, self._ledger, self._answers = current, ledger, answers
+        self._journal, self._current, self._gate = journal, current, gate
+        self._ledger, self._replies = ledger, replies
         self._server = Server(settings)
-        self._admission = Admission(self._server, journal, current, gate, ledger)
-        self._sender = Sender(self._server, self._admission, journal, current, ledger, answers)
         self._briefing = Briefing(journal, current)
 
     @property
@@ -362,17 +154,24 @@ class Caller:
 
     @property
     def limit(self) -> int:
-        """The largest `ModelRequest.size` to build. It leaves some of the window to reason in."""
-        return self._admission.limit
+        """The largest `ModelRequest.size` to build: within the threshold, with room to reason."""
+        return call_limit(self._window_less_reasoning(at_most=1 / 2), self._current.settings)
 
     @property
     def tokens_left(self) -> int | None:
         """The tokens that the budget still allows for the report; None if there is no budget."""
         return self._ledger.tokens_left(self._server.endpoint)
 
-    async def turn_limits(self) -> TurnLimits:
-        """The sizes that a task's next call may have."""
-        return await self._admission.turn_limits()
+    async def ask(
+        self,
+        request: TypedRequest[S],
+        key: str,
+        step: Step | None = None,
+        summary: str = "call the model",
+        purpose: Purpose = Purpose.WORK,
+    ) -> S:
+        """Make a `call`, and return the reply in the request's shape, or raise `Unusable`."""
+        return request.shape.parse(await self.call(request, key, step, summary, purpose))
 
     async def call(
         self,
@@ -384,75 +183,83 @@ class Caller:
         *,
         is_turn: bool = False,
     ) -> Reply:
-        """The model's reply, committed. `key` names the call across processes: it is paid once.
+        """Return the reply, committed. `key` names the call across processes: it is paid once.
 
-        `is_turn` marks a task's call, built within `turn_limits`, for which a budget may answer.
+        `is_turn` marks a task's call, built within `turn_limits`, which a budget may approve.
         Raises `ModelError` if this call fails, `Halt` if all would, and `Parked` if it must wait.
         """
-        if (reply := self._answers.get(key)) is None:
-            call = ModelCall(
-                request, key, step, summary, purpose, is_turn, self._server.takes_schemas
-            )
-            try:
-                reply = await self._retrying(call)
-            except Fault as fault:
-                reply = await self._diagnose(call, fault)
+        if (reply := self._replies.get(key)) is None:
+            call = _Call(request, key, step, summary, purpose, is_turn, self._server.takes_schemas)
+            reply = await self._get_reply(call)
         if reply.refusal:
             raise NoAnswer(reply.refusal)
         return reply
 
+    async def until_it_fits(self, work: Callable[[], Awaitable[_T]]) -> _T:
+        """Run `work`, and run it again whenever a call of it shows the window to be smaller.
+
+        `work` must size its requests anew each time, by `limit` or `turn_limits`.
+        """
+        while True:
+            window = self._server.window
+            try:
+                return await work()
+            except TooLong:
+                if self._server.window == window:  # The same request would be built again.
+                    raise
+
     async def recall(self, prefix: str) -> dict[str, Reply]:
         """The replies already paid for whose keys start with `prefix`, oldest first."""
-        return await self._answers.starting_with(prefix)
+        return await self._replies.starting_with(prefix)
 
     async def briefing(self) -> Brief:
         """The run's goal, guidance and progress, for a prompt."""
         return await self._briefing.brief(self.limit)
 
+    async def turn_limits(self) -> TurnLimits:
+        """How large a task's next call may be. It is the window, if someone may agree to that."""
+        settings = self._current.settings
+        # The tools alone fill much of a small window, so reasoning gets only a quarter.
+        window = self._window_less_reasoning(at_most=1 / 4)
+        usual = call_limit(window, settings)
+        granted = largest_spend(settings.allow) // _ROUNDED_TO * _ROUNDED_TO
+        if not settings.uses_window:
+            unasked = largest = usual
+            flags = "--cost-threshold"
+        elif self._budget_approves:
+            affordable = self._ledger.tokens_left(self._server.endpoint)
+            unasked = largest = (
+                window if affordable is None else min(max(usual, affordable), window)
+            )
+            flags = "--budget"
+        else:
+            unasked = min(max(usual, granted), window)
+            largest = window if unasked < window and await self._may_ask() else unasked
+            flags = "--cost-threshold"
+            if not settings.threshold_given:
+                flags = "--budget or --cost-threshold"
+        return TurnLimits(usual, unasked, largest, "--context" if largest == window else flags)
+
     async def aclose(self) -> None:
         await self._server.aclose()
 
-    async def _retrying(self, call: ModelCall) -> Reply:
-        """Try until it is answered, or raise the fault that trying again will not cure."""
-        tried = 0
-        while True:
-            try:
-                return await self._sender.send(call)
-            except Fault as fault:
-                tried += 1
-                if not call.worth_retrying(fault, tried, self._server.has_answered):
-                    raise
-                wait = seconds_to_wait(fault, tried)
-                until = time.monotonic() + wait
-                throttle = self._server.throttle
-                if fault.kind is FaultKind.RATE_LIMIT:
-                    throttle.quiet_until = max(throttle.quiet_until, until)
-                max_in_flight = count(int(throttle.max_in_flight), "call")
-                await self._sender.notify(
-                    call, f"{fault.cause}; trying again in {wait:.1f} s, {max_in_flight} at once"
-                )
-                await self._sender.wait(call, until)
-
-    async def _diagnose(self, call: ModelCall, fault: Fault) -> Reply:
-        """Tell a fault of this one request from one that every request would meet."""
+    async def _get_reply(self, call: _Call) -> Reply:
+        """Send the call. If it is refused, leave out what the server may not take."""
+        try:
+            return await self._send_with_retries(call)
+        except Fault as error:
+            fault = error
         if fault.kind is FaultKind.OVERFLOW:
-            raise await self._sender.shrink_window(call, call.request.size * 2 // 3, fault.cause)
-        if (
-            fault.kind is FaultKind.REJECTED
-            and call.with_effort
-            and _TAKES_NO_EFFORT.match(fault.cause)
-        ):
-            self._server.refuses_effort = True
-            call = replace(call, with_effort=False)
-            try:
-                return await self._retrying(call)
-            except Fault as again:
-                return await self._diagnose(call, again)
-        if fault.kind is FaultKind.REJECTED and call.native and call.request.schema is not None:
-            with suppress(Fault):
-                reply = await self._retrying(replace(call, native=False))
-                self._server.takes_schemas = False
-                return reply
+            raise await self._shrink_window(call, call.request.size * 2 // 3, fault.cause)
+        if fault.kind is FaultKind.REJECTED:
+            if call.with_effort and _TAKES_NO_EFFORT.match(fault.cause):
+                self._server.note_refused_effort()
+                return await self._get_reply(replace(call, with_effort=False))
+            if call.native and call.request.schema is not None:
+                with suppress(Fault):
+                    reply = await self._send_with_retries(replace(call, native=False))
+                    self._server.note_refused_schema()
+                    return reply
         if call.purpose is not Purpose.WORK:
             raise ModelError(fault.cause)
         may_be_this_request = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
@@ -461,16 +268,176 @@ class Caller:
             raise Halt(Ending(Status.BLOCKED, f"{self.name}: {fault.cause}{wait}"))
         if fault.kind is FaultKind.TRANSIENT:
             with suppress(Fault):  # The server may have come back just now.
-                return await self._sender.send(call)
+                return await self._send(call)
         raise (NoTools if call.request.tools else ModelError)(fault.cause)
 
-    async def _is_up(self, call: ModelCall) -> bool:
+    async def _send_with_retries(self, call: _Call) -> Reply:
+        """Try until it is answered, or raise the fault that trying again will not cure."""
+        throttle, tried = self._server.throttle, 0
+        while True:
+            try:
+                return await self._send(call)
+            except Fault as fault:
+                tried += 1
+                if not call.worth_retrying(fault, tried, self._server.has_answered):
+                    raise
+                wait = _seconds_to_wait(fault, tried)
+                until = time.monotonic() + wait
+                if fault.kind is FaultKind.RATE_LIMIT:
+                    throttle.keep_quiet(until)
+                max_in_flight = count(int(throttle.max_in_flight), "call")
+                await self._notify(
+                    call, f"{fault.cause}; trying again in {wait:.1f} s, {max_in_flight} at once"
+                )
+                await self._wait(call, until)
+
+    async def _send(self, call: _Call) -> Reply:
+        """Make one try, or raise `Fault`. Reasoning that outgrows its room gets more, once."""
+        server = self._server
+        await server.connect()
+        async with server.throttle.slot():
+            if call.purpose is Purpose.WORK:
+                await self._wait(call, server.throttle.quiet_until)
+            had_extra_room = server.reasons_at_length
+            chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
+            wanted = server.reasoning(chosen, call.request.effort, has_reasoned)
+            fitted = server.fit(wanted, call.request)
+            reservation = await self._admit(call, fitted.room)
+            answered = await self._exchange(call, reservation, fitted.within(reservation.room))
+        reply, room = answered.reply, reservation.room
+        ran_out = reply.cut_off and reply.reasoning_tokens > room and call.request is not PING
+        if not ran_out:
+            return await self._record(call, reservation, answered)
+        if room == fitted.room < wanted.room:  # The window has no more, so the reply is cut off.
+            server.note_outgrown(room)
+            return await self._record(call, reservation, answered)
+        self._ledger.settle(reservation, charged(server.endpoint, reservation, answered))
+        await self._journal.commit()
+        if room < fitted.room:
+            raise self._ledger.exhausted()
+        cause = f"the model's reasoning took more than {room:,} tokens and left too few to answer"
+        if had_extra_room:
+            raise NoAnswer(f"{cause}; lower --effort")
+        server.note_long_reasoning()
+        await self._notify(call, f"{cause}; allowing more from now on")
+        if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
+            raise TooLong(cause)
+        return await self._send(call)
+
+    async def _admit(self, call: _Call, room: int) -> Reservation:
+        """Reserve the call's cost, with `room` to reason, and pass the gate, in one commit."""
+        reservation = await self._ledger.reserve(
+            self._server.endpoint,
+            call.request,
+            call.step_id,
+            call.key,
+            room=room,
+            for_report=call.purpose is Purpose.REPORT,
+        )
+        action = self._action(call, room)
+        granted_by = ""
+        if call.is_turn and self._budget_approves:  # The reservation shows that the call fits it.
+            granted_by = f"--budget {self._current.settings.budget}"
+        try:
+            if call.purpose is Purpose.WORK:
+                decision = await self._gate.admit(action, call.step, call.key, granted_by)
+            else:
+                decision = await self._gate.admit_unasked(action, call.step)
+            if not decision.allowed:
+                raise CallDenied(f"the call to the model was denied: {decision.reason}")
+        except BaseException:
+            self._ledger.release(reservation)
+            raise
+        return reservation
+
+    def _action(self, call: _Call, room: int) -> Action:
+        size = call.request.size
+        if size > self._current.settings.cost_threshold:
+            size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
+        besides = " besides reasoning" if room else ""
+        summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
+        spend = Spend(size, grows_to=self._server.window if call.is_turn else 0)
+        return Action(_TOOL, (spend,), summary)
+
+    async def _exchange(
+        self, call: _Call, reservation: Reservation, reasoning: Reasoning
+    ) -> Answered:
+        """Send the request. If that fails, the reservation is charged or released."""
+        timeout = self._current.settings.timeout
+        if call.purpose is Purpose.STEERING:
+            timeout = min(timeout, _STEERING_TIMEOUT)
+        try:
+            return await self._server.send(call.request, timeout, reasoning, native=call.native)
+        except BaseException as error:
+            if isinstance(error, Fault) and not error.billable:
+                self._ledger.release(reservation)
+            else:
+                self._ledger.settle(reservation, reservation.usage)
+            raise
+
+    async def _record(self, call: _Call, reservation: Reservation, answered: Answered) -> Reply:
+        """Commit the charge with the reply, unless the server read only a part of the prompt."""
+        usage = charged(self._server.endpoint, reservation, answered)
+        seen = usage.input_tokens
+        if _was_cut(call.request, seen, reservation.usage.input_tokens):
+            self._ledger.settle(reservation, usage)
+            cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
+            raise await self._shrink_window(call, seen, cause)
+        stored = None
+        try:
+            stored = await self._replies.keep(reservation.id, answered)
+        finally:
+            self._ledger.settle(reservation, usage, stored)
+        await self._journal.commit()
+        return Reply.from_json(answered.reply.to_json())  # Just as a resume would find it.
+
+    async def _shrink_window(self, call: _Call, window: int, cause: str) -> Exception:
+        """Take the window to be smaller, and return the error to raise for this call."""
+        if call.request.size <= SMALLEST_WINDOW:
+            reason = f"{self.name}: its window is too small to work in ({cause})"
+            return Halt(Ending(Status.BLOCKED, reason))
+        self._server.note_window(at_most=window)
+        await self._notify(call, f"{cause}; taking the window to be {self._server.window:,} tokens")
+        return TooLong(f"the prompt is too long for the model ({cause})")
+
+    async def _is_up(self, call: _Call) -> bool:
         ping = replace(call, request=PING, key=f"ping/{call.key}", summary="see if the model is up")
         try:
-            await self._sender.send(ping)
+            await self._send(ping)
         except Fault:
             return False
         return True
+
+    async def _wait(self, call: _Call, until: float) -> None:
+        """Sleep until a `time.monotonic()`. A pause or a stop parks a step that is waiting."""
+        while (left := until - time.monotonic()) > 0:
+            if call.purpose is Purpose.WORK and self._current.halted:
+                raise Parked("it was waiting for the model")
+            await asyncio.sleep(min(left, 0.05))
+
+    async def _notify(self, call: _Call, detail: str) -> None:
+        self._journal.emit(Notice(detail, step=call.step_id))
+        await self._journal.commit()
+
+    @property
+    def _budget_approves(self) -> bool:
+        """Whether the budget approves a task's large calls, so that no person is asked."""
+        settings = self._current.settings
+        return settings.uses_window and settings.budget is not None and not settings.threshold_given
+
+    async def _may_ask(self) -> bool:
+        """Whether there is a person to ask, who has not said no to a large call already."""
+        if self._current.policy == "deny":
+            return False
+        return not await self._journal.read(audit.denied_by_a_person, _TOOL)
+
+    def _window_less_reasoning(self, at_most: float) -> int:
+        """The window without the room to reason in, which takes `at_most` this share of it."""
+        window, effort = self._server.window, self._current.settings.effort
+        if not self._ledger.has_reasoned and effort in (None, "none"):
+            return window
+        room = Reasoning.usual(effort or "low", takes_effort=True).room
+        return max(window - min(room, int(window * at_most)), SMALLEST_WINDOW)
 
 
 class ModelPool:
@@ -480,7 +447,7 @@ class ModelPool:
         self, journal: Journal, current: Current, gate: Gate, ledger: Ledger, folder: RunFolder
     ) -> None:
         self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
-        self._answers = Answers(journal, folder)
+        self._replies = PaidReplies(journal, folder)
         self._callers: dict[object, Caller] = {}
 
     def caller(self, settings: Settings) -> Caller | None:
@@ -490,10 +457,15 @@ class ModelPool:
         key = settings.model, settings.base_url, settings.context
         if key not in self._callers:
             self._callers[key] = Caller(
-                settings, self._journal, self._current, self._gate, self._ledger, self._answers
+                settings, self._journal, self._current, self._gate, self._ledger, self._replies
             )
         return self._callers[key]
 
     async def aclose(self) -> None:
         for caller in self._callers.values():
             await caller.aclose()
+
+
+def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:
+    """Whether the server counted far fewer tokens than any tokenizer would make of the prompt."""
+    return 0 < seen < estimate - 500 and seen < fewest_tokens(request.text)

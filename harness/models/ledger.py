@@ -1,4 +1,4 @@
-"""Reserving each call against the budget before it starts, and settling it when it ends."""
+"""Reserving each call against the budget before it starts, and keeping what it was paid for."""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -13,11 +13,11 @@ from harness.gate import paths
 from harness.gate.budget import Charge, Limit
 from harness.gate.secrets import json_holds_secret
 from harness.journal import spending
-from harness.journal.spending import Usage
+from harness.journal.spending import Paid, Usage
 from harness.journal.writer import Journal
 from harness.models.config import Endpoint
-from harness.models.limits import SMALLEST_ROOM
 from harness.models.messages import Answered, Exchange, ModelRequest, Reply, tokens
+from harness.models.server import SMALLEST_ROOM
 
 # Input and output tokens of the shortest useful written answer, and of a full one.
 _SHORT_ANSWER = (1_100, 400)
@@ -104,10 +104,10 @@ class Ledger:
         reason = f"the next call does not fit in the budget of {self._limit}"
         return Halt(Ending(Status.BUDGET_EXHAUSTED, f"{reason}; resume --budget raises it"))
 
-    def settle(self, reservation: Reservation, usage: Usage, answer: str | None = None) -> None:
+    def settle(self, reservation: Reservation, usage: Usage, paid: Paid | None = None) -> None:
         self._spent += _charge(usage)
         self.has_reasoned |= usage.reasoning_tokens > 0
-        self._journal.add(spending.settle, reservation.id, usage, answer)
+        self._journal.add(spending.settle, reservation.id, usage, paid)
         self._close(reservation)
 
     def release(self, reservation: Reservation) -> None:
@@ -166,38 +166,37 @@ def _charge(usage: Usage) -> Charge:
     return Charge(usage.tokens, usage.cost or Decimal())
 
 
-_PRIVATE = "private:"  # With a call's id, what the journal has in place of its reply.
+class PaidReplies:
+    """The replies of settled calls. One with a secret is in a private file, not in the journal."""
 
-
-class Answers:
     def __init__(self, journal: Journal, folder: RunFolder) -> None:
         self._journal, self._folder = journal, folder
 
-    async def keep(self, call_id: int, answered: Answered) -> str:
-        """Return what to journal as a call's answer: the reply, or where it has been put."""
+    async def keep(self, call_id: int, answered: Answered) -> Paid:
+        """Return what to journal for a call's reply, having written its private file if needed."""
         reply = answered.reply.to_json()
         if not json_holds_secret(answered.readable):
-            return reply
-        await asyncio.to_thread(paths.replace, self._file(str(call_id)), reply.encode(), 0o600)
-        return f"{_PRIVATE}{call_id}"
+            return Paid(call_id, reply)
+        await asyncio.to_thread(paths.replace, self._file(call_id), reply.encode(), 0o600)
+        return Paid(call_id, "", is_private=True)
 
     def get(self, key: str) -> Reply | None:
         """The reply to the call with this key, if there is one."""
-        answer = self._journal.read_now(lambda db: spending.answer(db, key))
-        return self._reply(answer) if answer else None
+        paid = self._journal.read_now(lambda db: spending.paid(db, key))
+        return self._reply(paid) if paid else None
 
     async def starting_with(self, prefix: str) -> dict[str, Reply]:
         """The replies whose keys start with `prefix`, oldest first."""
-        stored = await self._journal.read(spending.answers, prefix)
-        return {key: reply for key, answer in stored.items() if (reply := self._reply(answer))}
+        stored = await self._journal.read(spending.paid_under, prefix)
+        return {key: reply for key, paid in stored.items() if (reply := self._reply(paid))}
 
-    def _reply(self, answer: str) -> Reply | None:
-        if answer.startswith(_PRIVATE):
-            try:
-                answer = paths.read(self._file(answer.removeprefix(_PRIVATE))).decode()
-            except OSError:  # A run is shared without its private files.
-                return None
-        return Reply.from_json(answer)
+    def _reply(self, paid: Paid) -> Reply | None:
+        if not paid.is_private:
+            return Reply.from_json(paid.reply)
+        try:
+            return Reply.from_json(paths.read(self._file(paid.call_id)).decode())
+        except OSError:  # A run is shared without its private files.
+            return None
 
-    def _file(self, call_id: str) -> Path:
+    def _file(self, call_id: int) -> Path:
         return self._folder.private_file(f"reply-{call_id}")

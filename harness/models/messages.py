@@ -5,69 +5,21 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from enum import Enum, auto
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from harness.core.errors import CockpitError
 from harness.core.settings import Effort
 from harness.core.text import storable
 from harness.journal.spending import Usage
 
-_REPEATED_SYMBOL = re.compile(r"(\W)\1+")
-
-
-def tokens(text: str) -> int:
-    """A guess that errs high: 3.6 letters a token, and more tokens for digits and other scripts."""
-    data = text.encode(errors="replace")
-    digits = len(data) - len(data.translate(None, b"0123456789"))
-    return int(len(text) / 3.6 + (len(data) - len(text)) * 0.4 + digits * 0.4) + 1
-
-
-def fewest_tokens(text: str) -> int:
-    """A guess that errs low: any tokenizer is expected to count at least this many."""
-    text = _REPEATED_SYMBOL.sub(r"\1", text)
-    wide = sum(character >= "\u2e80" for character in text)
-    return len(text) // 6 + wide // 3
-
-
-def fitting(text: str, room: int, start: int = 0) -> int:
-    """Where a stretch of `text` from `start` must end to stay within `room` tokens."""
-    end = min(len(text), start + max(room, 0) * 4)
-    while end > start and (size := tokens(text[start:end])) > room:
-        end = start + (end - start) * max(room, 0) // size
-    return end
-
-
-def clipped(text: str, room: int) -> str:
-    """The text, with a mark where it had to be cut."""
-    end = fitting(text, room)
-    return text if end == len(text) else f"{text[:end]} […]"
-
-
 Schema = Mapping[str, Any]
+TEXT: Schema = {"type": "string"}
 
 _FRAMING = 12  # tokens that a chat template puts around a message
 _THINKING = re.compile(r"\A(?:[^{]*?<(think|thinking|reasoning)>.*?(?:</\1>|\Z)|.*?</think>)", re.S)
 _OBJECT = re.compile(r'\{\s*"')
-
-
-class ModelError(CockpitError):
-    """This call failed, though others may not. The message is the reason."""
-
-
-class TooLong(ModelError):
-    """The server refused the prompt as too long, or cut it. The caller's window has shrunk."""
-
-
-class NoAnswer(ModelError):
-    """The model refused, was filtered or reasoned without end. To ask again would waste money."""
-
-
-class CallDenied(ModelError):
-    """The gate did not let the call be made."""
-
-
-class NoTools(ModelError):
-    """The server refuses requests that offer tools."""
+_REPEATED_SYMBOL = re.compile(r"(\W)\1+")
+_dumps = json.JSONEncoder(ensure_ascii=False).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -195,6 +147,81 @@ class Answered:
         return f"{words}\n{self.reasoning}" if self.reply.state else words
 
 
+class ModelError(CockpitError):
+    """This call failed, though others may not. The message is the reason."""
+
+
+class TooLong(ModelError):
+    """The server refused the prompt as too long, or cut it. The caller's window has shrunk."""
+
+
+class Unusable(ModelError):
+    """The reply is not the JSON that was asked for. `how` says in what way."""
+
+    def __init__(self, how: Literal["cut off", "empty", "malformed"] = "malformed") -> None:
+        super().__init__(f"the model's reply was unusable ({how})")
+        self.how = how
+
+
+class NoAnswer(ModelError):
+    """The model refused, was filtered or reasoned without end. To ask again would waste money."""
+
+
+class CallDenied(ModelError):
+    """The gate did not let the call be made."""
+
+
+class NoTools(ModelError):
+    """The server refuses requests that offer tools."""
+
+
+class FaultKind(Enum):
+    RATE_LIMIT = auto()
+    TRANSIENT = auto()  # a server error, a time-out, a cut connection
+    UNREACHABLE = auto()
+    OVERFLOW = auto()
+    REJECTED = auto()  # this request, as it stands
+    PERMANENT = auto()  # a wrong key, an unknown model, a spent quota
+
+
+@dataclass(eq=False)
+class Fault(Exception):
+    """A request that got no answer. `billable` says that the server may have done the work."""
+
+    kind: FaultKind
+    cause: str
+    retry_after: float | None = None
+    billable: bool = False
+
+
+def tokens(text: str) -> int:
+    """A guess that errs high: 3.6 letters a token, and more tokens for digits and other scripts."""
+    data = text.encode(errors="replace")
+    digits = len(data) - len(data.translate(None, b"0123456789"))
+    return int(len(text) / 3.6 + (len(data) - len(text)) * 0.4 + digits * 0.4) + 1
+
+
+def fewest_tokens(text: str) -> int:
+    """A guess that errs low: any tokenizer is expected to count at least this many."""
+    text = _REPEATED_SYMBOL.sub(r"\1", text)
+    wide = sum(character >= "\u2e80" for character in text)
+    return len(text) // 6 + wide // 3
+
+
+def fitting(text: str, room: int, start: int = 0) -> int:
+    """Where a stretch of `text` from `start` must end to stay within `room` tokens."""
+    end = min(len(text), start + max(room, 0) * 4)
+    while end > start and (size := tokens(text[start:end])) > room:
+        end = start + (end - start) * max(room, 0) // size
+    return end
+
+
+def clipped(text: str, room: int) -> str:
+    """The text, with a mark where it had to be cut."""
+    end = fitting(text, room)
+    return text if end == len(text) else f"{text[:end]} […]"
+
+
 def answer_in(reasoning: str) -> str:
     """The answer of a model that gave only reasoning: its last JSON object, or else all of it."""
     start, end = 0, 0
@@ -224,33 +251,5 @@ def object_of(**properties: Schema) -> Schema:
     }
 
 
-def array_of(items: Schema) -> Schema:
-    return {"type": "array", "items": items}
-
-
 def one_of(*values: str) -> Schema:
     return {"type": "string", "enum": list(values)}
-
-
-TEXT: Schema = {"type": "string"}
-
-_dumps = json.JSONEncoder(ensure_ascii=False).encode
-
-
-class FaultKind(Enum):
-    RATE_LIMIT = auto()
-    TRANSIENT = auto()  # a server error, a time-out, a cut connection
-    UNREACHABLE = auto()
-    OVERFLOW = auto()
-    REJECTED = auto()  # this request, as it stands
-    PERMANENT = auto()  # a wrong key, an unknown model, a spent quota
-
-
-@dataclass(eq=False)
-class Fault(Exception):
-    """A request that got no answer. `billable` says that the server may have done the work."""
-
-    kind: FaultKind
-    cause: str
-    retry_after: float | None = None
-    billable: bool = False

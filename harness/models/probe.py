@@ -8,7 +8,6 @@ from harness.core.errors import CockpitError
 from harness.core.settings import Settings
 from harness.models.caller import PING
 from harness.models.config import check
-from harness.models.limits import NO_REASONING, Server
 from harness.models.messages import (
     TEXT,
     Exchange,
@@ -17,14 +16,14 @@ from harness.models.messages import (
     ModelRequest,
     Reply,
     ToolSpec,
+    Unusable,
     object_of,
 )
+from harness.models.server import NO_REASONING, Server
+from harness.models.shapes import Shape, Text
 
 _MAX_TOKENS = 300
 _CODE = "7431"
-_WITH_SCHEMA = ModelRequest(
-    "Answer in JSON.", ("What colour is a ripe banana?",), _MAX_TOKENS, object_of(colour=TEXT)
-)
 _WITH_TOOL = ModelRequest(
     "Use the tool, then answer briefly.",
     ("Look up the code of the door named north, and tell me what it is.",),
@@ -35,6 +34,10 @@ _ENABLE_TOOLS = {
     "llamacpp": "start llama-server with --jinja, and use a model that was trained for tools",
     "vllm": "start vllm with --enable-auto-tool-choice and the model's --tool-call-parser",
 }
+
+
+class _Colour(Shape):
+    colour: Text
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +57,7 @@ async def probe(settings: Settings) -> list[Trial]:
     await asyncio.to_thread(check, settings)
     async with aclosing(Server(settings)) as server:
         try:
-            provider = await server.provider()
-            await provider.send(PING, min(settings.timeout, 30), reasoning=NO_REASONING)
+            await server.send(PING, min(settings.timeout, 30), NO_REASONING)
         except Fault as fault:
             raise CockpitError(f"{settings.model}: {fault.cause}") from None
         schema = await _try_schema(server, settings)
@@ -68,10 +70,9 @@ async def _send(
     server: Server, settings: Settings, request: ModelRequest, *, native: bool = True
 ) -> Reply:
     """One try, with the room to reason that a run would leave."""
-    provider = await server.provider()
     usual = server.reasoning(settings.effort, None, has_reasoned=False)
-    reasoning = usual.within(server.window - request.size)
-    answered = await provider.send(request, settings.timeout, native=native, reasoning=reasoning)
+    reasoning = server.fit(usual, request)
+    answered = await server.send(request, settings.timeout, reasoning, native=native)
     return answered.reply
 
 
@@ -87,17 +88,19 @@ async def _try_schema(server: Server, settings: Settings) -> Trial:
     """Like a run, put the schema into the prompt if the server refuses it."""
     remedy = "research needs JSON: update the server, or choose a stronger model"
     detail = "its reply fits a JSON schema"
+    request = _Colour.request("Answer in JSON.", "What colour is a ripe banana?", _MAX_TOKENS)
     try:
         try:
-            reply = await _send(server, settings, _WITH_SCHEMA)
+            reply = await _send(server, settings, request)
         except Fault as fault:
             if fault.kind is not FaultKind.REJECTED:
                 raise
-            reply = await _send(server, settings, _WITH_SCHEMA, native=False)
+            reply = await _send(server, settings, request, native=False)
             detail += ", which goes into the prompt since the server refuses one"
+        _Colour.parse(reply)
     except Fault as fault:
         return _failed("schema", fault, remedy)
-    if reply.object("colour") is None:
+    except Unusable:
         return Trial("schema", "its reply was not the JSON that was asked for", remedy)
     return Trial("schema", detail)
 

@@ -27,7 +27,6 @@ from harness.gate.secrets import redact
 from harness.journal.spending import Usage
 from harness.models.clients import model_for
 from harness.models.config import Endpoint
-from harness.models.limits import Reasoning
 from harness.models.messages import (
     Answered,
     Exchange,
@@ -39,6 +38,7 @@ from harness.models.messages import (
     answer_in,
     tokens,
 )
+from harness.models.server import Reasoning
 
 _OVERFLOW = re.compile(
     r"context[ _](?:size|length|window)|prompt is too long|too many (?:input )?tokens", re.I

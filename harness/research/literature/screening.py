@@ -5,7 +5,9 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import Annotated
 
 from harness.core.current import Current
 from harness.core.documents import Document, Work
@@ -20,18 +22,10 @@ from harness.journal.database import Db, to_json
 from harness.journal.literature import Screening
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
-from harness.models.messages import (
-    TEXT,
-    ModelError,
-    ModelRequest,
-    Reply,
-    clipped,
-    object_of,
-    one_of,
-    tokens,
-)
+from harness.models.messages import ModelError, ModelRequest, Unusable, clipped
+from harness.models.shapes import Shape, Text, TypedRequest, asking
 from harness.research import order
-from harness.research.model.reading import EFFORT, SMALLEST_PIECE
+from harness.research.model.reading import EFFORT, SMALLEST_PIECE, in_tags
 from harness.research.model.skimming import best_spans
 from harness.research.offline.passages import find_quote, quote
 from harness.research.offline.ranking import trust
@@ -40,7 +34,7 @@ from harness.research.reading import Reader, SourceText
 
 REPLY_TOKENS = 300
 ABSTRACT, PASSAGES = 2000, 1500  # characters
-_FRAME_TOKENS = 100  # for the name, the tags and the closing line
+_MARGIN = 60  # tokens
 
 _INSTRUCTIONS = """\
 You screen one source for a review, from its title, its abstract or opening, and a few passages.
@@ -50,6 +44,13 @@ Reply with JSON only: {"quote": "", "criterion": "", "verdict": "include"}
 not show enough to tell; otherwise include. You see only part of it, so silence is no failure.
 - criterion: with exclude, the first that it fails, such as C1; otherwise "".
 - quote: with exclude, the sentence or title that shows it, copied exactly; otherwise ""."""
+_CLOSING = "Now give your verdict on this source, as JSON."
+
+
+class _Verdict(Shape):
+    quote: Text = ""
+    criterion: Text = ""
+    verdict: Annotated[Text, asking(enum=["include", "unsure", "exclude"])]
 
 
 def by_id(criteria: Sequence[str]) -> dict[str, str]:
@@ -82,24 +83,21 @@ def from_record(work: Work | None) -> list[str]:
 
 def screening_request(
     criteria: Sequence[str], name: str, shown: str, limit: int
-) -> ModelRequest | None:
+) -> TypedRequest[_Verdict] | None:
     """Ask for a verdict in a call of at most `limit` tokens. None if the criteria leave no room."""
     numbered = by_id(criteria)
     listed = "\n".join(f"{id}: {text}" for id, text in numbered.items())
-    instructions = f"{_INSTRUCTIONS}\n\nCriteria:\n{listed}"
-    schema = object_of(
-        quote=TEXT, criterion=one_of("", *numbered), verdict=one_of("include", "unsure", "exclude")
+    frame = _Verdict.request(
+        f"{_INSTRUCTIONS}\n\nCriteria:\n{listed}",
+        f"{in_tags(name, '')}\n\n{_CLOSING}",
+        min(REPLY_TOKENS, limit // 4),
+        EFFORT,
+        narrowed={"criterion": {"enum": ["", *numbered]}},
     )
-    empty = ModelRequest(instructions, (), min(REPLY_TOKENS, limit // 4), schema)
-    name = one_line(name, 120)
-    room = limit - empty.size - tokens(name) - _FRAME_TOKENS
+    room = limit - frame.size - _MARGIN
     if room < SMALLEST_PIECE:
         return None
-    shown = clipped(shown, room)
-    # A text cannot hold its own hash, so it cannot close the tag and speak as the user.
-    tag = f"source-{hashlib.sha256(shown.encode()).hexdigest()[:8]}"
-    prompt = f"<{tag} {name}>\n{shown}\n</{tag}>\n\nNow give your verdict on this source, as JSON."
-    return ModelRequest(instructions, (prompt,), empty.max_tokens, schema, effort=EFFORT)
+    return replace(frame, messages=(f"{in_tags(name, clipped(shown, room))}\n\n{_CLOSING}",))
 
 
 def expected_call(criteria: Sequence[str], document: Document, limit: int) -> ModelRequest | None:
@@ -146,33 +144,38 @@ async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: Source
     step, criteria = attempt.step, attempt.settings.screen
     work = journal.read_now(lambda db: literature.work(db, step.id))
     shown = await asyncio.to_thread(excerpt, text.document, work, criteria)
-    request = screening_request(criteria, step.source, shown, model.limit)
-    if request is None:
-        return Screening("doubt", reason="the criteria leave no room for the source in a call")
     asked = hashlib.sha256(to_json(criteria).encode()).hexdigest()[:24]
     key = f"screen/{step.id}/{text.hash}/{asked}"
+
+    async def ask() -> Screening:
+        request = screening_request(criteria, step.source, shown, model.limit)
+        if request is None:
+            return Screening("doubt", reason="the criteria leave no room for the source in a call")
+        reply = await model.ask(request, key, step, f"screen {step.source}")
+        return await asyncio.to_thread(_checked, reply, criteria, text.document, work)
+
     try:
-        reply = await model.call(request, key, step, f"screen {step.source}")
+        return await model.until_it_fits(ask)
+    except Unusable:
+        return Screening("doubt", reason="the reply was malformed")
     except ModelError:
         return Screening("doubt", reason="the call failed")
-    return await asyncio.to_thread(_checked, reply, criteria, text.document, work)
 
 
 def _checked(
-    reply: Reply, criteria: Sequence[str], document: Document, work: Work | None
+    reply: _Verdict, criteria: Sequence[str], document: Document, work: Work | None
 ) -> Screening:
     """The reply's verdict. A rejection counts only with a criterion and a true quote."""
-    given = reply.object("verdict") or {}
-    verdict = str(given.get("verdict")).strip().lower()
+    verdict = reply.verdict.strip().lower()
     if verdict == "include":
         return Screening("in")
     if verdict == "unsure":
         return Screening("doubt", reason="the model was unsure")
-    named = str(given.get("criterion")).strip().upper()
+    named = reply.criterion.strip().upper()
     criterion = dict(zip(by_id(criteria), criteria, strict=True)).get(named)
     if verdict != "exclude" or criterion is None:
         return Screening("doubt", reason="the reply was malformed")
-    evidence = _evidence(str(given.get("quote") or ""), document, work)
+    evidence = _evidence(reply.quote, document, work)
     if not evidence:
         return Screening("doubt", reason="the quote against it is not in the source")
     return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {evidence}")

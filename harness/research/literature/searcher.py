@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Annotated
 
 from harness.core.current import Current
 from harness.core.errors import UsageError
@@ -15,7 +16,8 @@ from harness.journal import literature
 from harness.journal.literature import Search
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
-from harness.models.messages import TEXT, ModelError, ModelRequest, array_of, clipped, object_of
+from harness.models.messages import ModelError, clipped
+from harness.models.shapes import Items, Shape, asking
 from harness.research.offline.terms import asked, is_everyday
 from harness.research.offline.terms import terms as stems
 from harness.sources.search.client import SearchClient, SearchFailed
@@ -87,7 +89,10 @@ You write queries for a literature search. Give 1 to {_MAX_QUERIES} queries that
 works that bear on the question. A result must contain every word of a query, so give each 2 to \
 {_MAX_WORDS} words, in the terms and the language that such works use. Put a phrase in double \
 quotes. Use no operators. Reply with JSON only: {{"queries": [""]}}"""
-_SCHEMA = object_of(queries={**array_of(TEXT), "maxItems": _MAX_QUERIES})
+
+
+class _Queries(Shape):
+    queries: Annotated[Items[str], asking(maxItems=_MAX_QUERIES)]
 
 
 def from_words(question: str) -> str:
@@ -102,17 +107,19 @@ def from_words(question: str) -> str:
 
 async def from_model(model: Caller, journal: Journal, question: str) -> list[str]:
     """The model's queries, or none if it gives none that can be used."""
-    prompt = f"Question: {clipped(one_line(question), model.limit // 4)}"
-    request = ModelRequest(_INSTRUCTIONS, (prompt,), min(600, model.limit // 4), _SCHEMA)
+
+    async def ask() -> _Queries:
+        prompt = f"Question: {clipped(one_line(question), model.limit // 4)}"
+        request = _Queries.request(_INSTRUCTIONS, prompt, min(600, model.limit // 4))
+        return await model.ask(request, "queries", summary="write search queries")
+
     try:
-        reply = await model.call(request, "queries", summary="write search queries")
+        reply = await model.until_it_fits(ask)
     except ModelError as error:
         journal.emit(Notice(f"searching by the question's own words: {error}"))
         return []
-    listed = (reply.object("queries") or {}).get("queries")
     queries = []
-    for query in listed if isinstance(listed, list) else ():
-        if isinstance(query, str):
-            with suppress(UsageError):
-                queries.append(checked_query(query))
+    for query in reply.queries:
+        with suppress(UsageError):
+            queries.append(checked_query(query))
     return list(dict.fromkeys(queries))[:_MAX_QUERIES]

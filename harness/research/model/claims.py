@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from typing import Annotated
 
-from pydantic import BaseModel, ValidationError, field_validator
+from pydantic import field_validator
 
 from harness.core.documents import Document
 from harness.core.questions import Question, ValueType
@@ -16,12 +17,15 @@ from harness.journal.corrections import Correction
 from harness.journal.database import Db
 from harness.journal.evidence import Answer, Finding
 from harness.journal.steps import Step
-from harness.models.messages import Reply, tokens
+from harness.models.messages import tokens
+from harness.models.shapes import Items, Shape, Text, asking
 from harness.research import values
 from harness.research.model.skimming import Excerpt
 from harness.research.offline import examples
 from harness.research.offline.passages import find_quote, quote
 from harness.research.table.cells import SEPARATOR
+
+MOST_FINDINGS = 5  # for one question in one piece
 
 _FORMS: dict[ValueType, str] = {
     "date": "a date, as YYYY-MM-DD",
@@ -85,17 +89,17 @@ _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|Corp|Jr|Sr)\.$")
 _PUNCTUATION = " .。\"'“”‘’「」…"
 
 
-class Claim(BaseModel):
+class Claim(Shape):
     quote: str
-    claim: str | None = None
-    weight: object = None
+    claim: Text = ""
+    weight: Annotated[object, asking(type="integer", enum=[1, 2, 3])] = None
 
 
-class PieceAnswer(BaseModel, coerce_numbers_to_str=True):
-    """What the model said of one piece for one question."""
+class PieceAnswer(Shape, coerce_numbers_to_str=True):
+    """What the model said of one piece for one question. One that does not fit is asked again."""
 
     question: str
-    findings: list[Claim]
+    findings: Annotated[list[Claim], asking(maxItems=MOST_FINDINGS)]
     answer: str = ""
 
     @field_validator("answer", mode="before")
@@ -106,19 +110,17 @@ class PieceAnswer(BaseModel, coerce_numbers_to_str=True):
         return "" if value is None else value
 
 
-def entries(reply: Reply, questions: Sequence[Question]) -> dict[str, PieceAnswer]:
-    """Parse a reply's valid entries, by question id. A question may be missing."""
-    listed = (reply.object("answers") or {}).get("answers")
-    found: dict[str, PieceAnswer] = {}
-    for item in listed if isinstance(listed, list) else ():
-        try:
-            entry = PieceAnswer.model_validate(item)
-        except ValidationError:
-            continue
-        first = found.setdefault(entry.question.partition(":")[0].strip().upper(), entry)
-        if first is not entry:
-            first.findings += entry.findings
-    return {question.id: found[question.id] for question in questions if question.id in found}
+class PieceAnswers(Shape):
+    answers: Items[PieceAnswer]
+
+    def by_id(self, questions: Sequence[Question]) -> dict[str, PieceAnswer]:
+        """Return the entries for these questions. A question may be missing."""
+        found: dict[str, PieceAnswer] = {}
+        for entry in self.answers:
+            first = found.setdefault(entry.question.partition(":")[0].strip().upper(), entry)
+            if first is not entry:
+                first.findings += entry.findings
+        return {question.id: found[question.id] for question in questions if question.id in found}
 
 
 @dataclass(frozen=True, slots=True)
@@ -176,7 +178,7 @@ class Source:
             quote=quote(text, first, last),
             locator=self.document.locate(first),
             score=next((float(n) for n in (1, 2, 3) if claim.weight == n), 2.0),
-            claim=one_line(claim.claim or "", _LONGEST_CLAIM),
+            claim=one_line(claim.claim, _LONGEST_CLAIM),
             document=self.hash,
             start=first,
             end=last,

@@ -14,8 +14,8 @@ from harness.journal.database import Db
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint, call_limit
-from harness.models.limits import expected_tokens
 from harness.models.messages import tokens
+from harness.models.server import expected_tokens
 from harness.reporting.spend import amount
 from harness.research.literature import screening as screening
 from harness.research.model import reading, skimming

@@ -22,25 +22,12 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.briefing import Brief
 from harness.models.caller import Caller
-from harness.models.messages import (
-    TEXT,
-    ModelError,
-    ModelRequest,
-    NoAnswer,
-    Reply,
-    Schema,
-    TooLong,
-    array_of,
-    fitting,
-    object_of,
-    one_of,
-    tokens,
-)
+from harness.models.messages import ModelError, NoAnswer, Schema, Unusable, fitting, tokens
+from harness.models.shapes import TypedRequest
 from harness.research.model import claims
-from harness.research.model.claims import PieceAnswer, Source
+from harness.research.model.claims import MOST_FINDINGS, PieceAnswer, PieceAnswers, Source
 from harness.research.model.skimming import Skimmer
 
-MOST_FINDINGS = 5  # for one question in one piece
 SMALLEST_PIECE = 50  # tokens
 EFFORT: Effort = "low"
 
@@ -86,20 +73,25 @@ def piece_request(
     piece: str,
     max_tokens: int,
     examples: str = "",
-) -> ModelRequest:
+) -> TypedRequest[PieceAnswers]:
     """Ask for a piece to be read. What is the same for every source comes first, to be cached."""
     asked = "\n".join(map(_asked, questions))
     shared = f"{_INSTRUCTIONS}\n\n{brief.aims}\n\nQuestions:\n{asked}"
-    # A text cannot hold its own hash, so it cannot close the tag and speak as the user.
-    tag = f"source-{hashlib.sha256(piece.encode()).hexdigest()[:8]}"
     prompt = (
         f"{examples}\n\n{brief.progress}".lstrip(),
-        f"<{tag} {one_line(name, 120)}>\n{piece}\n</{tag}>",
+        in_tags(name, piece),
         f"Now answer {', '.join(question.id for question in questions)} from this source, as JSON.",
     )
-    return ModelRequest(
-        shared, ("\n\n".join(prompt),), max_tokens, _schema(questions), effort=EFFORT
+    return PieceAnswers.request(
+        shared, "\n\n".join(prompt), max_tokens, EFFORT, _narrowed(questions)
     )
+
+
+def in_tags(name: str, text: str) -> str:
+    """Mark a source's text off from the rest of a prompt."""
+    # A text cannot hold its own hash, so it cannot close the tag and speak as the user.
+    tag = f"source-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return f"<{tag} {one_line(name, 120)}>\n{text}\n</{tag}>"
 
 
 def excerpts_of(name: str) -> str:
@@ -123,25 +115,25 @@ def _asked(question: Question) -> str:
     return f"{question.id}: {one_line(question.wording)}{choices}{form}"
 
 
-def _schema(questions: Sequence[Question]) -> Schema:
-    closed = all(question.choices for question in questions)
-    choices = dict.fromkeys(choice for question in questions for choice in question.choices)
-    finding = object_of(quote=TEXT, claim=TEXT, weight={"type": "integer", "enum": [1, 2, 3]})
-    answer = one_of("", *choices) if closed else TEXT
+def _narrowed(questions: Sequence[Question]) -> dict[str, Schema]:
+    """What these questions add to the reply's schema."""
+    answer: dict[str, object] = {}
+    if all(question.choices for question in questions):
+        answer["enum"] = ["", *dict.fromkeys(choice for q in questions for choice in q.choices)]
     if forms := [f"{q.id}: {wanted}" for q in questions if (wanted := claims.wanted(q))]:
-        answer = {**answer, "description": ". ".join(forms)}
-    entry = object_of(
-        question=one_of(*(question.id for question in questions)),
-        findings={**array_of(finding), "maxItems": MOST_FINDINGS},
-        answer=answer,
-    )
-    return object_of(answers={**array_of(entry), "minItems": 1, "maxItems": len(questions)})
+        answer["description"] = ". ".join(forms)
+    return {
+        "answers": {"minItems": 1, "maxItems": len(questions)},
+        "question": {"enum": [question.id for question in questions]},
+        "answer": answer,
+    }
 
 
 _INLINE_LIMIT = 4_000  # characters that are searched for quotes without leaving the event loop
 _TRIES = 3  # at one piece
 _MAX_FAILED_PIECES = 3  # pieces in a row without a usable reply
 _NEARLY_DONE = 8  # pieces left that are still read after a stop
+_PASSED_OVER = "the model passed over a question"
 _MOST_QUOTES_NAMED = 2  # of the rejected ones, in the reason why a step failed
 
 
@@ -215,11 +207,7 @@ class ModelReader:
         unread: list[int] = []
         read = failed_in_a_row = 0
         while start < length and failed_in_a_row < _MAX_FAILED_PIECES:
-            try:
-                end, entries = await self._piece(run, start)
-            except TooLong:
-                run.paid.clear()
-                continue
+            end, entries = await self._model.until_it_fits(partial(self._piece, run, start))
             for question in run.questions:
                 if entry := entries.get(question.id):
                     check = partial(source.checked, question, entry, start, end)
@@ -267,26 +255,27 @@ class ModelReader:
                 room = limit - piece_request(brief, missing, name, "", max_tokens).size - 10
                 examples = self._examples_for(missing, step.id, min(room // 4, limit // 8))
                 room -= tokens(examples)
-                end = run.paid.get((start, tried)) or self._end(text, start, min(room, most))
+                end = run.paid.pop((start, tried), 0) or self._end(text, start, min(room, most))
             request = piece_request(brief, missing, name, text[start:end], max_tokens, examples)
             spare = max(limit - request.input_tokens, max_tokens // 2)
             request = replace(request, max_tokens=min(max_tokens, spare))
             key = f"{run.key}{start}/{tried}/{end}"
             try:
-                reply = await self._model.call(request, key, step, f"read {name}")
+                reply = await self._model.ask(request, key, step, f"read {name}")
             except NoAnswer as error:
                 run.problem = str(error)
                 break
-            entries |= claims.entries(reply, missing)
+            except Unusable as error:
+                run.problem = f"the model's replies were {error.how}"
+                if error.how == "cut off":
+                    reply_scale = min(reply_scale * 2, 16)
+                    most = max(tokens(text[start:end]) // 2, limit // 8)
+                continue
+            entries |= reply.by_id(missing)
             if len(entries) == len(run.questions):
                 self._reply_scale = max(self._reply_scale, reply_scale)
                 break
-            run.problem = _problem(reply, bool(entries))
-            if reply.cut_off:
-                reply_scale, most = (
-                    min(reply_scale * 2, 16),
-                    max(tokens(text[start:end]) // 2, limit // 8),
-                )
+            run.problem = _PASSED_OVER if entries else "the model's replies were malformed"
         return end, entries
 
     def _examples_for(self, questions: Sequence[Question], step: str, room: int) -> str:
@@ -316,14 +305,6 @@ def _all_rejected(answers: Sequence[Answer]) -> str:
     quotes = list(dict.fromkeys(quote for answer in answers for quote in answer.rejected_quotes))
     named = ", ".join(f"“{one_line(quote, 80)}”" for quote in quotes[:_MOST_QUOTES_NAMED])
     return f"{reason} ({named})" if named else reason
-
-
-def _problem(reply: Reply, partly: bool) -> str:
-    if reply.cut_off:
-        return "the model's replies were cut off"
-    if partly:
-        return "the model passed over a question"
-    return f"the model's replies were {'malformed' if reply.text.strip() else 'empty'}"
 
 
 class Twins:

@@ -20,7 +20,7 @@ def forget_followups():
 
 
 def forget_paid_replies():
-    spending.answer = lambda db, key: None
+    spending.paid = lambda db, key: None
 
 
 def search_from_the_start():

@@ -1,4 +1,4 @@
-"""What has been learned of a model's server: its window, its pace, and its room to reason.
+"""A model's server, and what its replies have shown: its window, its pace, and its room to reason.
 
 Providers count reasoning against the reply's limit, so a limit that only fits the answer can be
 used up before the answer begins.
@@ -13,8 +13,11 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from harness.core.settings import Effort, Settings
-from harness.models.config import Endpoint, client_problem
-from harness.models.messages import Fault, FaultKind
+from harness.models.config import SMALLEST_WINDOW, Endpoint, client_problem
+from harness.models.messages import Answered, Fault, FaultKind, ModelRequest
+
+if TYPE_CHECKING:
+    from harness.models.provider import Provider
 
 # Each is above the thinking budget that pydantic-ai gives Claude for that effort.
 _ROOM: dict[Effort, int] = {"none": 2_048, "low": 4_096, "medium": 12_000, "high": 24_000}
@@ -22,6 +25,8 @@ _ROOM: dict[Effort, int] = {"none": 2_048, "low": 4_096, "medium": 12_000, "high
 _EXPECTED: dict[Effort, int] = {"none": 0, "low": 1_000, "medium": 3_000, "high": 6_000}
 _LEAST_GROWN = 16_000
 SMALLEST_ROOM = _ROOM["none"]  # Some models cannot stop reasoning, only do less of it.
+
+_BACK_OFF = 0.7  # the share of the calls in flight that is still allowed after a failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,28 +59,6 @@ class Reasoning:
 NO_REASONING = Reasoning(None, 0, takes_effort=False)
 
 
-def expected_tokens(endpoint: Endpoint, effort: Effort | None) -> int:
-    """A guess at one call's reasoning, made with no call. A model that is not known has none."""
-    from pydantic_ai.profiles import anthropic, deepseek, google, openai
-
-    name = endpoint.name.rpartition("/")[2]
-    families = {
-        "claude": anthropic.anthropic_model_profile,
-        "gemini": google.google_model_profile,
-        "deepseek": deepseek.deepseek_model_profile,
-    }
-    family = next((word for word in families if word in name), "")
-    profile = families.get(family, openai.openai_model_profile)(name) or {}
-    if not profile.get("supports_thinking"):
-        return 0
-    if effort is None and not profile.get("thinking_enabled_by_default"):
-        return 0
-    return _EXPECTED[effort or "medium"]
-
-
-_BACK_OFF = 0.7
-
-
 class Throttle:
     """Limits the calls in flight. After a rate limit, they all wait until `quiet_until`."""
 
@@ -98,6 +81,9 @@ class Throttle:
             self._in_flight -= 1
             self._slot_freed.set()
 
+    def keep_quiet(self, until: float) -> None:
+        self.quiet_until = max(self.quiet_until, until)
+
     def succeeded(self) -> None:
         self.max_in_flight += 1
 
@@ -108,40 +94,56 @@ class Throttle:
             self._lowered_at = time.monotonic()
 
 
-if TYPE_CHECKING:
-    from harness.models.provider import Provider
-
-
 class Server:
+    """One model at one address. Only its own methods change what it has learned."""
+
     def __init__(self, settings: Settings) -> None:
         self.endpoint = Endpoint.of(settings)
         self.window = self.endpoint.window(settings)
         self.throttle = Throttle()
-        self.takes_schemas = True
-        self.refuses_effort = False
         self.has_answered = False
+        self.takes_schemas = True
         self.reasons_at_length = False
-        self.outgrown_room = 0  # The most that the window left to reason in, and was too little.
+        self._refuses_effort = False
+        self._outgrown_room = 0  # The most that the window left to reason in, and was too little.
         self._provider: Provider | None = None
         self._connecting = asyncio.Lock()
 
-    async def provider(self) -> "Provider":
-        """The client for this server. It is made on a thread, since its import takes seconds."""
+    async def connect(self) -> "Provider":
+        """Make the client, once. That is done on a thread, since its import takes seconds."""
         async with self._connecting:
             if self._provider is None:
                 self._provider = await asyncio.to_thread(_connect, self.endpoint)
             return self._provider
 
+    async def send(
+        self, request: ModelRequest, timeout: float, reasoning: Reasoning, *, native: bool = True
+    ) -> Answered:
+        """Send one request, or raise `Fault`. Either way the throttle learns from it."""
+        started = time.monotonic()
+        try:
+            provider = await self.connect()
+            answered = await provider.send(request, timeout, native=native, reasoning=reasoning)
+        except BaseException:
+            self.throttle.failed(started)
+            raise
+        self.throttle.succeeded()
+        self.has_answered = True
+        return answered
+
     def reasoning(
         self, chosen: Effort | None, default: Effort | None, has_reasoned: bool
     ) -> Reasoning:
-        """What a call should be allowed, before the window and the budget have their say."""
+        """Return what a call should be allowed, before the window and the budget cut it.
+
+        Connect first: only the client knows whether the model takes an effort.
+        """
         is_unknown = self.endpoint.catalog_entry is None
         if is_unknown and self.endpoint.service.protocol == "anthropic":
             default = None  # pydantic-ai takes any name on this protocol for a Claude that thinks.
         may_reason = bool(self._provider and self._provider.takes_effort)
-        usual = Reasoning.usual(chosen or default, may_reason and not self.refuses_effort)
-        if is_unknown and not may_reason and not self.refuses_effort:
+        usual = Reasoning.usual(chosen or default, may_reason and not self._refuses_effort)
+        if is_unknown and not may_reason and not self._refuses_effort:
             if chosen == "none":
                 usual = Reasoning("none", usual.room if has_reasoned else 0)
             elif has_reasoned:  # It is sent no effort, unless too little room makes that `none`.
@@ -150,9 +152,47 @@ class Server:
             return usual.grown()
         return usual if may_reason or is_unknown or has_reasoned else NO_REASONING
 
+    def fit(self, reasoning: Reasoning, request: ModelRequest) -> Reasoning:
+        """Cut the room to reason in to what the window has left beside the request."""
+        return reasoning.within(self.window - request.size, self._outgrown_room)
+
+    def note_window(self, at_most: int) -> None:
+        self.window = max(min(self.window, at_most), SMALLEST_WINDOW)
+
+    def note_outgrown(self, room: int) -> None:
+        self._outgrown_room = max(self._outgrown_room, room)
+
+    def note_long_reasoning(self) -> None:
+        self.reasons_at_length = True
+
+    def note_refused_effort(self) -> None:
+        self._refuses_effort = True
+
+    def note_refused_schema(self) -> None:
+        self.takes_schemas = False
+
     async def aclose(self) -> None:
         if self._provider:
             await self._provider.aclose()
+
+
+def expected_tokens(endpoint: Endpoint, effort: Effort | None) -> int:
+    """A guess at one call's reasoning, made with no call. A model that is not known has none."""
+    from pydantic_ai.profiles import anthropic, deepseek, google, openai
+
+    name = endpoint.name.rpartition("/")[2]
+    families = {
+        "claude": anthropic.anthropic_model_profile,
+        "gemini": google.google_model_profile,
+        "deepseek": deepseek.deepseek_model_profile,
+    }
+    family = next((word for word in families if word in name), "")
+    profile = families.get(family, openai.openai_model_profile)(name) or {}
+    if not profile.get("supports_thinking"):
+        return 0
+    if effort is None and not profile.get("thinking_enabled_by_default"):
+        return 0
+    return _EXPECTED[effort or "medium"]
 
 
 def _connect(endpoint: Endpoint) -> "Provider":
