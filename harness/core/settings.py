@@ -9,6 +9,7 @@ from typing import Any, Literal, Self
 from harness.core.errors import UsageError
 
 MAX_CHARACTERS = 20_000
+DEFAULT_COST_THRESHOLD = 10_000
 STANDARD_INPUT = "@/dev/stdin"  # The list that `--each -` stands for.
 
 
@@ -42,10 +43,6 @@ def split_model(model: str | None) -> tuple[str, str]:
     return provider.strip().lower(), name.strip()
 
 
-class _Default(int):
-    """A number that nobody gave. It equals the same number given."""
-
-
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How a run works. Each field is the flag of the same name; None leaves the choice open."""
@@ -61,7 +58,7 @@ class Settings:
     base_url: str | None = None
     context: int | None = None
     budget: str | None = None
-    cost_threshold: int = _Default(10_000)
+    cost_threshold: int | None = None
     max_turns: int = 30
     checks: tuple[str, ...] = ()
     final_checks: tuple[str, ...] = ()
@@ -72,8 +69,6 @@ class Settings:
     effort: Effort | None = None
     isolate: bool = False
     retries: int | None = None
-    # No flag sets this. It is off in a run stored by 0.1.0, whose calls keep within the threshold.
-    uses_window: bool = True
     agent: str | None = None
     screen: tuple[str, ...] = ()
     skim: bool = False
@@ -103,9 +98,9 @@ class Settings:
         return replace(self, **changes)
 
     @property
-    def threshold_given(self) -> bool:
-        """Whether `cost_threshold` was set, even to its usual value."""
-        return not isinstance(self.cost_threshold, _Default)
+    def threshold_in_force(self) -> int:
+        """The most tokens that one model call may use without approval."""
+        return self.cost_threshold or DEFAULT_COST_THRESHOLD
 
     @property
     def converters(self) -> dict[str, str]:
@@ -114,11 +109,8 @@ class Settings:
         return {"." + extension.strip(". ").lower(): command for extension, _, command in pairs}
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"threshold_given": self.threshold_given})
+        return json.dumps(asdict(self))
 
     @classmethod
     def from_json(cls, text: str) -> Self:
-        values = {"uses_window": False} | json.loads(text)
-        if not values.pop("threshold_given", True):
-            values["cost_threshold"] = _Default(values["cost_threshold"])
-        return cls(**values)
+        return cls(**json.loads(text))

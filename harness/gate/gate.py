@@ -146,7 +146,7 @@ class Gate:
         # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
         mcp = (paths.resolve(settings.mcp, root),) if settings.mcp else ()
         named = service_hosts(settings.find)
-        known = Scope(root, self._workspace, settings.cost_threshold, hosts=named, settings=mcp)
+        known = Scope(root, self._workspace, settings.threshold_in_force, hosts=named, settings=mcp)
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []

@@ -223,10 +223,7 @@ class Caller:
         window = self._window_less_reasoning(at_most=1 / 4)
         usual = call_limit(window, settings)
         granted = largest_spend(settings.allow) // _ROUNDED_TO * _ROUNDED_TO
-        if not settings.uses_window:
-            unasked = largest = usual
-            flags = "--cost-threshold"
-        elif self._budget_approves:
+        if self._budget_approves:
             affordable = self._ledger.tokens_left(self._server.endpoint)
             unasked = largest = (
                 window if affordable is None else min(max(usual, affordable), window)
@@ -236,7 +233,7 @@ class Caller:
             unasked = min(max(usual, granted), window)
             largest = window if unasked < window and await self._may_ask() else unasked
             flags = "--cost-threshold"
-            if not settings.threshold_given:
+            if settings.cost_threshold is None:
                 flags = "--budget or --cost-threshold"
         return TurnLimits(usual, unasked, largest, "--context" if largest == window else flags)
 
@@ -352,7 +349,7 @@ class Caller:
 
     def _action(self, call: _Call, room: int) -> Action:
         size = call.request.size
-        if size > self._current.settings.cost_threshold:
+        if size > self._current.settings.threshold_in_force:
             size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
         besides = " besides reasoning" if room else ""
         summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
@@ -423,7 +420,7 @@ class Caller:
     def _budget_approves(self) -> bool:
         """Whether the budget approves a task's large calls, so that no person is asked."""
         settings = self._current.settings
-        return settings.uses_window and settings.budget is not None and not settings.threshold_given
+        return settings.budget is not None and settings.cost_threshold is None
 
     async def _may_ask(self) -> bool:
         """Whether there is a person to ask, who has not said no to a large call already."""

@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from harness.core import system
 from harness.core.errors import UsageError
 from harness.core.folder import settings_folder
-from harness.core.settings import Settings, split_model
+from harness.core.settings import DEFAULT_COST_THRESHOLD, Settings, split_model
 from harness.gate.budget import Limit
 
 
@@ -228,8 +228,8 @@ def call_limit(window: int, settings: Settings) -> int:
 
     A threshold too low for any useful call is ignored here, so each call then asks for approval.
     """
-    threshold = settings.cost_threshold
-    return min(window, threshold if threshold >= SMALLEST_WINDOW else Settings().cost_threshold)
+    threshold = settings.threshold_in_force
+    return min(window, threshold if threshold >= SMALLEST_WINDOW else DEFAULT_COST_THRESHOLD)
 
 
 def client_problem(endpoint: Endpoint) -> str | None:

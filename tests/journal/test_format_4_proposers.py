@@ -83,3 +83,12 @@ def test_the_answer_to_a_request_made_midway_through_a_call_is_still_found(migra
     assert audit.latest_request(db, "S01/1/2/further/read ../a.ini").answer == "denied"
     with pytest.raises(sqlite3.IntegrityError, match="answered once"):
         db.execute("UPDATE approvals SET answer = 'granted'")
+
+
+@pytest.mark.parametrize(
+    ("name", "threshold"), [("format_1/model", 10_000), ("format_3/review", None)]
+)
+def test_a_budget_answers_for_large_calls_only_where_it_did(name, threshold, project):
+    shutil.copytree(STORED / name, project, dirs_exist_ok=True)
+    with Run.open("run") as run:
+        assert run.status().settings.cost_threshold == threshold

@@ -53,6 +53,13 @@ DELETE FROM facts WHERE name GLOB 'conventions/*' OR name GLOB 'examples for *'
     OR name IN ('split instructions', 'agent refusals', 'budget warning');
 """
 
+# A threshold that nobody gave was stored as its default, beside a mark that said so.
+_SETTINGS = """
+UPDATE run SET settings = json_set(settings, '$.cost_threshold', NULL)
+    WHERE json_extract(settings, '$.threshold_given') = 0;
+UPDATE run SET settings = json_remove(settings, '$.threshold_given', '$.uses_window');
+"""
+
 
 def _rename_further_requests(db: sqlite3.Connection) -> None:
     """Key a request made midway through a call, such as for a redirect, by what it shows."""
@@ -67,4 +74,4 @@ def _rename_further_requests(db: sqlite3.Connection) -> None:
     db.execute(trigger)
 
 
-STEPS = (_TURNS, _FACTS, _rename_further_requests)
+STEPS = (_TURNS, _FACTS, _SETTINGS, _rename_further_requests)

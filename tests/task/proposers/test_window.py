@@ -1,12 +1,9 @@
 """How large a task's calls may grow, and who agrees to it."""
 
 import json
-import sqlite3
-from contextlib import closing
 
 import pytest
 
-from harness import Settings
 from tests.models.server import Say
 from tests.task.kit import ANYWHERE, FIXED, events, finish, task
 from tests.task.proposers.test_conversation import breaks, replying, write
@@ -68,19 +65,6 @@ def test_with_nobody_to_agree_it_compacts_and_names_the_flag(server, settings, f
     run = with_model(server, context=64_000, **settings)
     assert (finish(run).status, large_calls(run)) == ("candidate_ready", [])
     assert compactions(run)[0].endswith(f"raise {flags}")
-
-
-def test_a_run_stored_by_the_first_release_keeps_within_its_threshold(server):
-    run = with_model(server, context=64_000, approvals="defer", budget="1m")
-    with closing(sqlite3.connect(run.folder.path / "cockpit.db")) as db, db:
-        keys = "'$.uses_window', '$.threshold_given'"
-        db.execute(f"UPDATE run SET settings = json_remove(settings, {keys})")
-    assert (finish(run).status, large_calls(run)) == ("candidate_ready", [])
-
-
-def test_whether_the_threshold_was_given_is_stored():
-    for settings, given in (Settings(), False), (Settings(cost_threshold=10_000), True):
-        assert Settings.from_json(settings.updated(jobs=2).to_json()).threshold_given is given
 
 
 def test_reasoning_that_goes_back_is_judged_and_is_the_first_thing_left_out(project):
