@@ -207,15 +207,6 @@ def _reading(row: sqlite3.Row) -> Reading:
     )
 
 
-def read_offline_since(db: Db, key_prefix: str) -> bool:
-    """Tell whether a source was read without a model after the last call with such a key."""
-    query = (
-        "SELECT 1 FROM attempts WHERE model IS NULL AND NOT extends"
-        " AND started_at > (SELECT max(time) FROM calls WHERE key LIKE ? || '%')"
-    )
-    return db.execute(query, (key_prefix,)).fetchone() is not None
-
-
 def texts_with_calls(db: Db) -> set[str]:
     """The hashes of the texts that were read by a step for which a model was called."""
     query = "SELECT document FROM attempts WHERE step IN (SELECT step FROM calls)"

@@ -11,7 +11,6 @@ from typing import Literal
 
 from harness.core.documents import Work
 from harness.core.states import Cause
-from harness.journal import runs
 from harness.journal.database import Db, now, to_json
 
 
@@ -44,11 +43,17 @@ class RecordsFile:
 
 
 def records_files(db: Db) -> dict[str, RecordsFile]:
-    return {name: RecordsFile(**file) for name, file in runs.fact(db, "records", {}).items()}
+    rows = db.execute("SELECT name, count, broken, missing, seen FROM records_files ORDER BY rowid")
+    return {name: RecordsFile(count, *map(json.loads, lists)) for name, count, *lists in rows}
 
 
 def store_records_files(db: Db, files: Mapping[str, RecordsFile]) -> None:
-    runs.set_fact(db, "records", {name: asdict(file) for name, file in files.items()})
+    rows = [
+        (name, file.count, to_json(file.broken), to_json(file.missing), to_json(file.seen))
+        for name, file in files.items()
+    ]
+    db.execute("DELETE FROM records_files")
+    db.executemany("INSERT INTO records_files VALUES (?, ?, ?, ?, ?)", rows)
 
 
 def describe(db: Db, step: str, own: Work) -> None:
@@ -116,6 +121,15 @@ class Search:
 
     def is_finished(self, limit: int) -> bool:
         return self.cursor is None or self.taken >= limit
+
+
+def made_queries(db: Db) -> list[str]:
+    """The queries that were made from the question, for a run that was given none."""
+    return [query for [query] in db.execute("SELECT query FROM made_queries ORDER BY rowid")]
+
+
+def store_made_queries(db: Db, queries: Sequence[str]) -> None:
+    db.executemany("INSERT INTO made_queries VALUES (?)", ((query,) for query in queries))
 
 
 def searches(db: Db) -> list[Search]:
@@ -228,3 +242,23 @@ def forget_dropped(db: Db, criteria: Collection[str]) -> None:
     void = [step for step, criterion in rejections(db).items() if criterion not in criteria]
     bring_back(db, void)
     db.executemany("DELETE FROM screenings WHERE step = ?", ((step,) for step in void))
+
+
+@dataclass(frozen=True, slots=True)
+class OrderBasis:
+    """What the steps were last put in order of likelihood by."""
+
+    steps: int
+    criteria: tuple[str, ...]
+    last_correction: int
+
+
+def order_basis(db: Db) -> OrderBasis | None:
+    row = db.execute("SELECT steps, criteria, last_correction FROM screening_order").fetchone()
+    return OrderBasis(row[0], tuple(json.loads(row[1])), row[2]) if row else None
+
+
+def store_order_basis(db: Db, basis: OrderBasis) -> None:
+    row = (basis.steps, to_json(basis.criteria), basis.last_correction)
+    db.execute("DELETE FROM screening_order")
+    db.execute("INSERT INTO screening_order VALUES (?, ?, ?)", row)

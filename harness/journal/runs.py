@@ -105,12 +105,3 @@ def has_unseen_steps(db: Db) -> bool:
 
 def set_unseen_steps(db: Db, unseen: bool) -> None:
     db.execute("UPDATE run SET has_unseen_steps = ?", (unseen,))
-
-
-def fact(db: Db, name: str, default: Any = None) -> Any:
-    row = db.execute("SELECT value FROM facts WHERE name = ?", (name,)).fetchone()
-    return json.loads(row[0]) if row else default
-
-
-def set_fact(db: Db, name: str, value: object) -> None:
-    db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (name, to_json(value)))

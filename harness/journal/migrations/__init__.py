@@ -19,8 +19,9 @@ FORMAT_4: tuple[Step, ...] = (
     *format_4_run.STEPS,
     *format_4_outcomes.STEPS,
     *format_4_proposers.STEPS,
+    *format_4_literature.STEPS,  # It reads the table of findings, which the next ones replace.
     *format_4_table.STEPS,
-    *format_4_literature.STEPS,
+    "DROP TABLE facts",
 )
 
 MIGRATIONS: tuple[tuple[Step, ...], ...] = ((FORMAT_1,), (FORMAT_2,), (FORMAT_3,), FORMAT_4)

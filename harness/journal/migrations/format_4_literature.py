@@ -1,9 +1,85 @@
 """Format 4: searching, screening and a model's answers."""
 
+import hashlib
+import json
+import sqlite3
+
 _PRIVATE_REPLIES = """
 -- A `private` call's reply holds a secret, so it is in a file and `answer` is empty.
 ALTER TABLE calls ADD COLUMN private INTEGER NOT NULL DEFAULT 0;
 UPDATE calls SET private = 1, answer = '' WHERE answer LIKE 'private:%';
 """
 
-STEPS = (_PRIVATE_REPLIES,)
+_LITERATURE = """
+-- A file of records, as it was last read. `broken`, `missing` and `seen` are JSON.
+CREATE TABLE records_files (
+    name TEXT PRIMARY KEY, count INTEGER NOT NULL, broken TEXT NOT NULL, missing TEXT NOT NULL,
+    seen TEXT NOT NULL
+);
+INSERT INTO records_files
+    SELECT file.key, json_extract(file.value, '$.count'), json_extract(file.value, '$.broken'),
+        json_extract(file.value, '$.missing'), json_extract(file.value, '$.seen')
+    FROM facts, json_each(facts.value) AS file WHERE name = 'records' ORDER BY file.id;
+
+CREATE TABLE made_queries (query TEXT NOT NULL);
+INSERT INTO made_queries SELECT made.value
+    FROM facts, json_each(facts.value) AS made WHERE name = 'queries' ORDER BY made.key;
+
+-- At most one row: what the steps were last put in order of likelihood by.
+CREATE TABLE screening_order (
+    steps INTEGER NOT NULL, criteria TEXT NOT NULL, last_correction INTEGER NOT NULL
+);
+INSERT INTO screening_order
+    SELECT json_extract(json_extract(value, '$[0]'), '$[0]'),
+        json_extract(json_extract(value, '$[0]'), '$[1]'), json_extract(value, '$[1]')
+    FROM facts WHERE name = 'screening order';
+"""
+
+_WRITTEN_ANSWERS = """
+-- A model's latest answer to a question. The four columns after `question` are JSON.
+CREATE TABLE written_answers (
+    question TEXT PRIMARY KEY, statements TEXT NOT NULL, disagreements TEXT NOT NULL,
+    rounds TEXT NOT NULL, uncovered TEXT NOT NULL, left_out INTEGER NOT NULL,
+    failure TEXT NOT NULL, basis TEXT NOT NULL, findings_hash TEXT NOT NULL
+);
+"""
+
+
+def _convert_written_answers(db: sqlite3.Connection) -> None:
+    row = db.execute("SELECT value FROM facts WHERE name = 'written_answers'").fetchone()
+    for question, answer in json.loads(row[0] if row else "{}").items():
+        lists = ("statements", "disagreements", "rounds", "uncovered")
+        statements = answer["statements"] + answer["disagreements"]
+        cited = max((place + 1 for each in statements for place in each["cites"]), default=0)
+        db.execute(
+            "INSERT INTO written_answers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (
+                question,
+                *(json.dumps(answer.get(name, [])) for name in lists),
+                *(answer[name] for name in ("left_out", "failure", "basis")),
+                answer.get("findings_hash") or _findings_hash(db, question, cited),
+            ),
+        )
+
+
+def _findings_hash(db: sqlite3.Connection, question: str, cited: int) -> str:
+    """Hash the findings that an answer of format 1 cites, or return '' if they are gone.
+
+    Format 1 kept an answer when a run went on without a model, and rewrote it otherwise.
+    """
+    findings = db.execute(
+        "SELECT source, quote, claim FROM findings WHERE question = ? ORDER BY position",
+        (question,),
+    ).fetchall()
+    read_offline_since = db.execute(
+        "SELECT 1 FROM attempts WHERE model IS NULL AND NOT extends"
+        " AND started_at > (SELECT max(time) FROM calls WHERE key LIKE 'write/' || ? || '/%')",
+        (question,),
+    ).fetchone()
+    if read_offline_since or cited > len(findings):
+        return ""
+    listed = json.dumps(findings, ensure_ascii=False, separators=(",", ":"))
+    return hashlib.sha256(listed.encode()).hexdigest()
+
+
+STEPS = (_PRIVATE_REPLIES, _LITERATURE, _WRITTEN_ANSWERS, _convert_written_answers)

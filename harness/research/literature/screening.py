@@ -5,7 +5,7 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Annotated
 
@@ -16,10 +16,10 @@ from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.engine.safepoint import SafePoint
-from harness.journal import corrections, evidence, literature, queue, runs, steps
+from harness.journal import corrections, evidence, literature, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.literature import Screening
+from harness.journal.literature import OrderBasis, Screening
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError, ModelRequest, Unusable, clipped
@@ -195,7 +195,6 @@ def _cited(words: str, place: str) -> str:
     return f"“{one_line(words, _LONGEST_QUOTE)}” ({place})"
 
 
-_FACT = "screening order"
 _OPENING = 3000  # characters by which sources are compared: about a title and an abstract
 _LEARNED = 3  # against the criteria's 1, so that a single example weighs as much as they do
 # Each new order is a revision that lists every step. Waiting for a tenth more corrections keeps
@@ -211,8 +210,10 @@ def is_wanted(settings: Settings) -> bool:
 
 def is_due(db: Db, current: Current) -> bool:
     """Whether there are new steps, other criteria or enough corrections since the last order."""
-    basis, corrected = runs.fact(db, _FACT, ("", 0))
-    return basis != _basis(current) or corrections.last_id(db) > int(corrected * _GROWTH)
+    last, now = literature.order_basis(db), _basis(db, current)
+    if last is None or (last.steps, last.criteria) != (now.steps, now.criteria):
+        return True
+    return now.last_correction > int(last.last_correction * _GROWTH)
 
 
 async def put_first(
@@ -222,19 +223,19 @@ async def put_first(
     await safe_point.checkpoint()
     if not journal.read_now(lambda db: is_due(db, current)):
         return
-    done_for = _basis(current), journal.read_now(corrections.last_id)
+    basis = journal.read_now(lambda db: _basis(db, current))
     if not await journal.read(_is_settled):
         while not await reader.survey(safe_point.halt_requested):
             await safe_point.checkpoint()
         queries = [*current.settings.screen, *(q.wording for q in current.plan.questions)]
         scores = await safe_point.meanwhile(journal.read_long(likelihood, queries))
-        while not await journal.write(order.submit, scores, f"order {done_for}"):
+        while not await journal.write(order.submit, scores, f"order {to_json(astuple(basis))}"):
             await safe_point.checkpoint()
-    journal.add(runs.set_fact, _FACT, done_for)
+    journal.add(literature.store_order_basis, basis)
 
 
-def _basis(current: Current) -> str:
-    return to_json([len(current.plan.order), current.settings.screen])
+def _basis(db: Db, current: Current) -> OrderBasis:
+    return OrderBasis(len(current.plan.order), current.settings.screen, corrections.last_id(db))
 
 
 def _is_settled(db: Db) -> bool:

@@ -9,14 +9,12 @@ from harness.core.questions import Question
 from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
-from harness.journal import literature, queue, runs
+from harness.journal import literature, queue
 from harness.journal.writer import Journal
 from harness.models.caller import ModelPool
 
 if TYPE_CHECKING:
     from harness.research.literature.searcher import Searcher
-
-_MADE_QUERIES = "queries"  # The fact that has those which were made from the question.
 
 
 class _Wanted(NamedTuple):
@@ -138,12 +136,11 @@ class Finder:
     async def _made_queries(self) -> list[str]:
         from harness.research.literature.searcher import from_model, from_words
 
-        made: list[str] = await self._journal.read(runs.fact, _MADE_QUERIES, [])
-        if made:
+        if made := await self._journal.read(literature.made_queries):
             return made
         question = Question(0, self._current.plan.goal).wording
         if model := self._models.caller(self._current.settings):
             made = await from_model(model, self._journal, question)
         made = made or [from_words(question)]
-        await self._journal.write(runs.set_fact, _MADE_QUERIES, made)
+        await self._journal.write(literature.store_made_queries, made)
         return made

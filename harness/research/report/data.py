@@ -13,12 +13,12 @@ from harness.journal.evidence import Finding
 from harness.journal.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.journal.written import Written
 from harness.reporting import references, steering
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
 from harness.research.literature import flow
 from harness.research.literature.flow import Provenance, Selection
-from harness.research.model.written import Written
 from harness.research.offline.terms import is_foreign
 from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence, current_answers

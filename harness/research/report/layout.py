@@ -9,6 +9,7 @@ from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal.evidence import Finding, Reading
+from harness.journal.written import Statement, Written
 from harness.reporting import coverage, references, spend
 from harness.reporting.blocks import (
     Banner,
@@ -27,7 +28,6 @@ from harness.reporting.blocks import (
 from harness.reporting.references import Reference
 from harness.research.followup import layout as layout_followups
 from harness.research.literature import flow
-from harness.research.model.written import Statement, Written
 from harness.research.offline.passages import first_duplicates
 from harness.research.report import table
 from harness.research.report.data import Report

@@ -8,13 +8,12 @@ from functools import cache, cached_property
 from harness.core.documents import Document, Spans
 from harness.core.plan import Plan, fold
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, queue, rankings
+from harness.journal import corrections, evidence, queue, rankings, written
 from harness.journal.corrections import Correction
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding, Reading
 from harness.journal.steps import Step
-from harness.research.model import written
-from harness.research.model.written import Written
+from harness.journal.written import Written
 from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores
 from harness.research.table import cells
@@ -142,7 +141,7 @@ def current_answers(db: Db, collected: Evidence) -> dict[str, Written]:
         if question.id in unchanged
         and (answer := answers.get(question.id))
         and not is_corrected_since(question)
-        and written.is_written_from(db, answer, question.id, collected.on(question))
+        and answer.findings_hash == written.hash_of(collected.on(question))
     }
 
 

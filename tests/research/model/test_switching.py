@@ -30,21 +30,14 @@ def sql(run, statement, *values):
 
 
 @pytest.mark.parametrize("text", ["The pump failed in the frost.\n", "Lunch is at noon.\n"])
-@pytest.mark.parametrize("format_1", [False, True])
-def test_an_answer_does_not_outlive_its_findings(research, project, text, format_1):
+def test_an_answer_does_not_outlive_its_findings(research, project, text):
     run = research(2)
     run.finish()
     assert ANSWER in run.report()
-    [[old]] = sql(
-        run,
-        "SELECT json_remove(value, '$.Q1.findings_hash') FROM facts WHERE name = 'written_answers'",
-    )
     (project / "sources0/000.txt").write_text(text)
     run.configure(model=None, base_url=None)
     run.steer("redo S01")
     assert run.finish().status == Status.CANDIDATE_READY
-    if format_1:  # It kept the old answer beside the new findings.
-        sql(run, "UPDATE facts SET value = ? WHERE name = 'written_answers'", old)
     assert ANSWER not in run.report() + run.report("html") + run.folder.report.read_text()
 
 

@@ -1,15 +1,14 @@
 """A written answer as data, and where the run keeps the latest one for each question."""
 
 import hashlib
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
-from harness.journal import evidence, runs
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding
 
-_FACT = "written_answers"
+_LISTS = ("statements", "disagreements", "rounds", "uncovered")  # columns of JSON
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,18 +39,18 @@ class Written:
     """A model's answer to one question, or in `failure` the reason why there is none.
 
     `left_out` counts the findings that the budget kept from the model. `basis` is a hash of all
-    that it was written from, and `findings_hash` of the findings alone (format 1 lacks it).
+    that it was written from, and `findings_hash` of the findings alone.
     `uncovered` are the parts of the question on which the model's notes said nothing.
     """
 
     statements: tuple[Statement, ...] = ()
     disagreements: tuple[Statement, ...] = ()
     rounds: tuple[Condensing, ...] = ()
+    uncovered: tuple[str, ...] = ()
     left_out: int = 0
     failure: str = ""
     basis: str = ""
     findings_hash: str = ""
-    uncovered: tuple[str, ...] = ()
 
     @property
     def has_sections(self) -> bool:
@@ -63,34 +62,36 @@ class Written:
 
 
 def hash_of(findings: Sequence[Finding]) -> str:
+    """Hash the findings in order, since an answer cites them by position."""
     listed = [(finding.source, finding.quote, finding.claim) for finding in findings]
     return hashlib.sha256(to_json(listed).encode()).hexdigest()
 
 
-def is_written_from(db: Db, answer: Written, question: str, findings: Sequence[Finding]) -> bool:
-    """Tell whether the answer's citations, which are positions, refer to these findings."""
-    if answer.findings_hash:
-        return answer.findings_hash == hash_of(findings)
-    # Format 1 kept an answer when a run went on without a model, and rewrote it otherwise.
-    in_range = all(position < len(findings) for position in answer.cites)
-    return in_range and not evidence.read_offline_since(db, f"write/{question}/")
-
-
 def store(db: Db, answers: Mapping[str, Written]) -> None:
-    runs.set_fact(db, _FACT, {question: asdict(written) for question, written in answers.items()})
+    """Store these answers, by question, in place of all earlier ones."""
+    db.execute("DELETE FROM written_answers")
+    for question, answer in answers.items():
+        fields = asdict(answer)
+        db.execute(
+            "INSERT INTO written_answers VALUES (:question, :statements, :disagreements, :rounds,"
+            " :uncovered, :left_out, :failure, :basis, :findings_hash)",
+            fields | {name: to_json(fields[name]) for name in _LISTS} | {"question": question},
+        )
 
 
 def stored(db: Db) -> dict[str, Written]:
-    return {question: _load(**fields) for question, fields in runs.fact(db, _FACT, {}).items()}
+    rows = db.execute("SELECT * FROM written_answers ORDER BY rowid")
+    return {
+        question: Written(
+            _statements(statements),
+            _statements(disagreements),
+            tuple(Condensing(**r | {"left_out": tuple(r["left_out"])}) for r in json.loads(rounds)),
+            tuple(json.loads(uncovered)),
+            *rest,
+        )
+        for question, statements, disagreements, rounds, uncovered, *rest in rows
+    }
 
 
-def _load(
-    statements: Any, disagreements: Any, rounds: Any, uncovered: Any = (), **rest: Any
-) -> Written:
-    return Written(
-        tuple(Statement(**s | {"cites": tuple(s["cites"])}) for s in statements),
-        tuple(Statement(**s | {"cites": tuple(s["cites"])}) for s in disagreements),
-        tuple(Condensing(**r | {"left_out": tuple(r["left_out"])}) for r in rounds),
-        uncovered=tuple(uncovered),
-        **rest,
-    )
+def _statements(stored: str) -> tuple[Statement, ...]:
+    return tuple(Statement(**each | {"cites": tuple(each["cites"])}) for each in json.loads(stored))

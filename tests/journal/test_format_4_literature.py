@@ -1,0 +1,65 @@
+"""What earlier formats kept of searching, screening and a model's answers, in format 4."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from harness import Run
+from harness.journal import database, literature, spending
+from harness.journal.literature import OrderBasis, RecordsFile
+
+STORED = Path(__file__).parents[1]
+
+
+@pytest.fixture
+def stored(project):
+    """Copy a stored project here, change it in its old format, and return its database's path."""
+
+    def copy(name, statement, *rows):
+        shutil.copytree(STORED / name, project, dirs_exist_ok=True)
+        with closing(sqlite3.connect(project / "run/cockpit.db")) as db, db:
+            db.executemany(statement, rows)
+        return project / "run/cockpit.db"
+
+    return copy
+
+
+def test_records_queries_and_the_order_keep_their_values(stored):
+    file = {"count": 2, "broken": ["entry 3"], "missing": [], "seen": {"a/1": ["S01", True]}}
+    facts = {
+        "records": {"z.ris": file, "a.ris": file},
+        "queries": ["sleep", '"jet lag"'],
+        "screening order": [json.dumps([6, ["in humans"]]), 4],
+    }
+    rows = [(name, json.dumps(value)) for name, value in facts.items()]
+    path = stored("format_3/review", "REPLACE INTO facts VALUES (?, ?)", *rows)
+    with closing(database.connect(path)) as db:
+        files = list(literature.records_files(db).items())
+        assert files == [("z.ris", RecordsFile(**file)), ("a.ris", RecordsFile(**file))]
+        assert literature.made_queries(db) == facts["queries"]
+        assert literature.order_basis(db) == OrderBasis(6, ("in humans",), 4)
+
+
+def test_a_reply_in_a_private_file_is_still_paid_for(stored):
+    statement = "UPDATE calls SET answer = 'private:' || id WHERE key = ?"
+    with closing(database.connect(stored("format_3/review", statement, ["followup/1/2"]))) as db:
+        paid = spending.paid_under(db, "followup/")
+    assert [each.is_private for each in paid.values()] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_shown"),
+    [
+        ("UPDATE attempts SET model = model WHERE step = ?", True),
+        ("UPDATE attempts SET model = NULL, started_at = '9999' WHERE step = ?", False),
+        ("DELETE FROM findings WHERE step = ?", False),
+    ],
+)
+def test_an_answer_of_format_1_does_not_outlive_its_findings(stored, statement, is_shown):
+    stored("format_1/model", statement, ["S01"])
+    with Run.open("run") as run:
+        assert ("The sources agree." in run.report()) == is_shown
