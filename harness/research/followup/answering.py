@@ -161,11 +161,11 @@ class _Calls:
             await self.journal.write(followups.store_draft, self.draft)
             request = _answer_request(self.draft, self._limit, again=bool(failure))
             try:
-                answer = _answered(self.draft, await self._ask(request))
+                reply = await self._ask(request)
             except (TooLong, Unusable) as error:
                 failure = str(error)
                 continue
-            if answer.claims:
+            if (answer := _answered(self.draft, reply)).claims:
                 return answer
             failure = str(Unusable("empty"))
             if answer.withheld:

@@ -17,7 +17,6 @@ from harness.models.messages import (
     NoTools,
     Reply,
     ToolCall,
-    TooLong,
     clipped,
 )
 from harness.task import calls
@@ -114,23 +113,25 @@ class ModelProposer:
         asked_before = sum(each.number == turn for each in rounds)
         key = f"task/{step_id}/{attempt}/{turn}/{'tools' if native else 'json'}{asked_before}"
         remark = _remark(observation, rounds)
-        summary, denied = f"propose turn {turn}", False
-        while True:
+
+        async def ask(*, denied: bool = False) -> tuple[prompt.Prompt, Reply]:
             limits = await self._model.turn_limits()
             if denied:
                 limits = replace(limits, unasked=limits.usual, largest=limits.usual)
             built = prompt.build(observation, rounds, remark, limits, native=native)
             if built.notice:
                 self._journal.emit(Notice(built.notice, step=step_id))
+            summary = f"propose turn {turn}"
             try:
-                answer = await self._model.call(built.request, key, step, summary, is_turn=True)
-                break
-            except TooLong:
-                continue  # Build it again for the smaller window, which has a floor.
+                return built, await self._model.call(
+                    built.request, key, step, summary, is_turn=True
+                )
             except CallDenied:
-                if built.request.size <= limits.usual:
+                if denied or built.request.size <= limits.usual:
                     raise
-                denied = True
+            return await ask(denied=True)
+
+        built, answer = await self._model.until_it_fits(ask)
         stored = StoredReply(
             key=key,
             step=step_id,
