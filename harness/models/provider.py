@@ -46,230 +46,9 @@ _OVERFLOW = re.compile(
 # OpenRouter's 404 for a model that it has, but not with something that the request asks for.
 _NO_ROUTE = re.compile(r"No endpoints found that (?:support|can handle)", re.I)
 
-
-def explain(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
-    """The kind of fault that a client's error is, with its cause in a line."""
-    status = getattr(error, "status_code", None)
-    cause = _error_text(getattr(error, "body", None)) or error.message
-    cause = cause.replace(endpoint.key, "[key]") if len(endpoint.key) > 7 else cause
-    cause = one_line(storable(redact(f"HTTP {status}: {cause}" if status else cause)), 200)
-    wait = getattr(error, "retry_after", None)
-    match error:
-        case errors.ModelAuthenticationError():
-            return Fault(FaultKind.PERMANENT, f"{_refused_key(endpoint)} ({cause})")
-        case errors.ModelNotFoundError() if _NO_ROUTE.search(cause):
-            return Fault(FaultKind.REJECTED, f"the request was refused ({cause})")
-        case errors.ModelNotFoundError():
-            missing = f"{endpoint.url} has no model {endpoint.name} ({cause})"
-            return Fault(FaultKind.PERMANENT, missing)
-        case errors.ModelQuotaExceededError():
-            return Fault(FaultKind.PERMANENT, f"the account's quota is spent ({cause})")
-        case errors.ModelRateLimitError():
-            return Fault(FaultKind.RATE_LIMIT, f"rate limited ({cause})", wait)
-        case errors.ModelConnectionError(phase="connect"):
-            return unreachable(endpoint)
-        case errors.ModelConnectionError() if _is_from_proxy(error):
-            return unreachable(endpoint)
-        case errors.ModelConnectionError():
-            cause = f"the connection was cut ({cause})"
-            return Fault(FaultKind.TRANSIENT, cause, billable=True)
-        case errors.ModelContextWindowExceededError():
-            return Fault(FaultKind.OVERFLOW, cause)
-        case _ if status == 413 or _OVERFLOW.search(cause):
-            return Fault(FaultKind.OVERFLOW, cause)
-        case errors.ModelRequestRejectedError() | errors.ContentFilterError():
-            return Fault(FaultKind.REJECTED, f"the request was refused ({cause})")
-    # A gateway that gave up, or an answer that cannot be read, may still have been paid for.
-    billable = status in (None, 502, 504)
-    return Fault(FaultKind.TRANSIENT, f"the server failed ({cause})", wait, billable)
-
-
-def unreachable(endpoint: Endpoint) -> Fault:
-    route = "" if endpoint.local else system.proxy_route(endpoint.url)
-    return Fault(FaultKind.UNREACHABLE, f"nothing answers at {endpoint.url}{route}")
-
-
-def _is_from_proxy(error: BaseException) -> bool:
-    """Whether a proxy refused to connect, so that the request never left."""
-    if error.__cause__ is None:
-        return False
-    return isinstance(error.__cause__, httpx2.ProxyError) or _is_from_proxy(error.__cause__)
-
-
-def _refused_key(endpoint: Endpoint) -> str:
-    if endpoint.provider == "bedrock" and not endpoint.key:
-        return "the AWS credentials were refused"
-    return f"the key in {endpoint.service.key_variable} was refused"
-
-
-def _error_text(body: object) -> str:
-    """The sentence in an error's body, which servers nest in various ways."""
-    if isinstance(body, str):
-        with suppress(ValueError, RecursionError):
-            return _error_text(json.loads(body)) or body
-    match body:
-        case {"metadata": {"raw": raw}} if raw:  # OpenRouter passes on its own provider's error.
-            return _error_text(raw) or str(raw)
-        case dict():
-            names = ("message", "error", "detail", "Message", "Error")
-            return _error_text(next((body[name] for name in names if body.get(name)), None))
-    return str(body or "")
-
-
 # What is said for a side that has nothing to say, since strict chat templates want both in turn.
 _ASSISTANT_WAITS = "I have the results."
 _USER_WAITS = "Go on."
-
-
-def state_of(response: parts.ModelResponse, model: str) -> dict[str, Any] | None:
-    """The response as `model` wants it back, if it holds more than text and calls.
-
-    The calls' arguments are left out, since the reply has them.
-    """
-    if not any(map(_is_opaque, response.parts)):
-        return None
-    kept = parts.ModelResponse(
-        [replace(p, args=None) if isinstance(p, parts.ToolCallPart) else p for p in response.parts],
-        model_name=response.model_name,
-        timestamp=response.timestamp,
-        provider_name=response.provider_name,
-        provider_url=response.provider_url,
-        canonical_system=response.canonical_system,
-        provider_response_id=response.provider_response_id,
-    )
-    (dumped,) = parts.ModelMessagesTypeAdapter.dump_python([kept], mode="json", exclude_none=True)
-    return {"model": model, "response": dumped}
-
-
-def history(request: ModelRequest, model: str) -> list[parts.ModelMessage]:
-    """One system message, then the user and the assistant in turn, beginning with the user.
-
-    No message depends on a later one, so a longer request begins with the shorter one.
-    """
-    messages: list[parts.ModelMessage] = []
-    pending: list[parts.ModelRequestPart] = [parts.SystemPromptPart(request.instructions)]
-    texts: list[str] = []
-    ids: set[str] = set()
-
-    def end_users_turn() -> None:
-        after_results = any(isinstance(part, parts.ToolReturnPart) for part in pending)
-        if after_results and texts:
-            # The user's words keep the user's role: in a result, a tool could forge them.
-            messages.append(parts.ModelRequest(pending.copy()))
-            messages.append(parts.ModelResponse([parts.TextPart(_ASSISTANT_WAITS)]))
-            pending.clear()
-        if texts or not after_results:
-            pending.append(parts.UserPromptPart("\n\n".join(texts) or _USER_WAITS))
-        messages.append(parts.ModelRequest(pending.copy()))
-        pending.clear()
-        texts.clear()
-
-    for message in request.messages:
-        if not isinstance(message, Exchange):
-            if message.strip():
-                texts.append(message)
-        elif message.reply.calls or message.reply.text.strip():
-            end_users_turn()
-            calls = [_with_unique_id(call, ids) for call in message.reply.calls]
-            messages.append(_response(message.reply, calls, model))
-            for call, result in zip(calls, message.results, strict=True):
-                pending.append(parts.ToolReturnPart(call.tool, result, call.id))
-    end_users_turn()
-    return messages
-
-
-def _is_opaque(part: parts.ModelResponsePart) -> bool:
-    return isinstance(part, parts.ThinkingPart) or bool(getattr(part, "provider_details", None))
-
-
-def _with_unique_id(call: ToolCall, taken: set[str]) -> ToolCall:
-    """The call with an id that no earlier one has. Nine letters and digits suit every server."""
-    if not call.id or call.id in taken:
-        call = replace(call, id=f"turn{len(taken):05}")
-    taken.add(call.id)
-    return call
-
-
-def _response(reply: Reply, calls: Sequence[ToolCall], model: str) -> parts.ModelResponse:
-    """The assistant's message: as it came if `model` made it, else only its text and calls."""
-    if reply.state and reply.state["model"] == model:
-        (response,) = parts.ModelMessagesTypeAdapter.validate_python([reply.state["response"]])
-        assert isinstance(response, parts.ModelResponse)
-        if len(response.tool_calls) == len(calls):
-            for part, call in zip(response.tool_calls, calls, strict=True):
-                part.args, part.tool_call_id = call.args or {}, call.id
-            return response
-    text = [parts.TextPart(reply.text)] if reply.text.strip() else []
-    made = [parts.ToolCallPart(call.tool, call.args or {}, call.id) for call in calls]
-    return parts.ModelResponse([*text, *made])
-
-
-def answered(
-    response: parts.ModelResponse, request: ModelRequest, model: str, max_tokens: int
-) -> Answered:
-    """What `model` answered to the request, in at most `max_tokens` with its reasoning."""
-    if response.usage.output_tokens == max_tokens:  # llama.cpp's Responses API calls it complete.
-        response = replace(response, finish_reason="length")
-    reasoning = response.thinking or ""
-    reply = Reply(
-        response.text or "",
-        tuple(ToolCall(c.tool_name, _arguments(c), c.tool_call_id) for c in response.tool_calls),
-        cut_off=response.finish_reason == "length",
-        reasoning_tokens=_reasoning_tokens(response),
-    )
-    if response.finish_reason == "content_filter":
-        reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=_refusal(response))
-    elif not reply.text.strip() and not reply.calls and not reply.cut_off:
-        reply = replace(reply, text=answer_in(reasoning))
-    elif request.tools:  # No provider wants reasoning back outside a conversation with tools.
-        reply = replace(reply, state=state_of(response, model))
-    return Answered(reply, _usage(response, reply.reasoning_tokens), reasoning)
-
-
-def _arguments(call: parts.ToolCallPart) -> dict[str, object] | None:
-    try:
-        return call.args_as_dict(raise_if_invalid=True)
-    except (ValueError, AssertionError):
-        return None
-
-
-def _refusal(response: parts.ModelResponse) -> str:
-    if words := (response.provider_details or {}).get("refusal"):
-        return f"the model refused ({one_line(str(words), 200)})"
-    return "the model refused, or the provider's content filter stopped the reply"
-
-
-def _reasoning_tokens(response: parts.ModelResponse) -> int:
-    """The server's count, or an estimate where it counts reasoning only as output."""
-    usage = response.usage
-    if counted := usage.output_reasoning_tokens or usage.details.get("reasoning_tokens"):
-        return counted
-    shown = tokens(response.thinking) if response.thinking else 0
-    if response.finish_reason == "length" and not response.text and not response.tool_calls:
-        return usage.output_tokens or shown
-    if any(isinstance(part, parts.ThinkingPart) and part.signature for part in response.parts):
-        # Signed thinking may be shown only as a summary, or not at all.
-        calls = "".join(call.args_as_json_str() for call in response.tool_calls)
-        shown = max(shown, usage.output_tokens - tokens(f"{response.text or ''}{calls}"))
-    return min(shown, usage.output_tokens or shown)
-
-
-def _usage(response: parts.ModelResponse, reasoning_tokens: int) -> Usage | None:
-    usage, details = response.usage, response.provider_details or {}
-    if not usage.input_tokens:
-        return None
-    # OpenRouter says what it billed. With the user's own key upstream, that is only its fee.
-    billed = None if details.get("is_byok") else details.get("cost")
-    return Usage(
-        usage.input_tokens,
-        usage.output_tokens,
-        Decimal(str(billed)) if billed else None,
-        estimated=False,
-        cached_tokens=usage.cache_read_tokens,
-        cache_write_tokens=usage.cache_write_tokens,
-        reasoning_tokens=reasoning_tokens,
-    )
-
 
 _CALLS_PER_CLIENT = 16
 _sent: ContextVar[asyncio.Event] = ContextVar("whether the call has left this process")
@@ -322,9 +101,9 @@ class Provider:
         except errors.ModelEmptyResponseError:
             return Answered(Reply())
         except errors.AgentRunError as error:
-            raise explain(error, self._endpoint) from None
+            raise _fault(error, self._endpoint) from None
         except SOCKSError:  # httpx lets it through when a proxy does not speak SOCKS.
-            raise unreachable(self._endpoint) from None
+            raise _unreachable(self._endpoint) from None
         except Exception as error:
             if sent.is_set():  # Anthropic's client does not validate a reply.
                 cause = "the server's reply is no message"
@@ -425,3 +204,222 @@ def _parameters(request: ModelRequest, native: bool) -> ModelRequestParameters:
             for tool in request.tools
         ]
     )
+
+
+def history(request: ModelRequest, model: str) -> list[parts.ModelMessage]:
+    """One system message, then the user and the assistant in turn, beginning with the user.
+
+    No message depends on a later one, so a longer request begins with the shorter one.
+    """
+    messages: list[parts.ModelMessage] = []
+    pending: list[parts.ModelRequestPart] = [parts.SystemPromptPart(request.instructions)]
+    texts: list[str] = []
+    ids: set[str] = set()
+
+    def end_users_turn() -> None:
+        after_results = any(isinstance(part, parts.ToolReturnPart) for part in pending)
+        if after_results and texts:
+            # The user's words keep the user's role: in a result, a tool could forge them.
+            messages.append(parts.ModelRequest(pending.copy()))
+            messages.append(parts.ModelResponse([parts.TextPart(_ASSISTANT_WAITS)]))
+            pending.clear()
+        if texts or not after_results:
+            pending.append(parts.UserPromptPart("\n\n".join(texts) or _USER_WAITS))
+        messages.append(parts.ModelRequest(pending.copy()))
+        pending.clear()
+        texts.clear()
+
+    for message in request.messages:
+        if not isinstance(message, Exchange):
+            if message.strip():
+                texts.append(message)
+        elif message.reply.calls or message.reply.text.strip():
+            end_users_turn()
+            calls = [_with_unique_id(call, ids) for call in message.reply.calls]
+            messages.append(_response(message.reply, calls, model))
+            for call, result in zip(calls, message.results, strict=True):
+                pending.append(parts.ToolReturnPart(call.tool, result, call.id))
+    end_users_turn()
+    return messages
+
+
+def _is_opaque(part: parts.ModelResponsePart) -> bool:
+    return isinstance(part, parts.ThinkingPart) or bool(getattr(part, "provider_details", None))
+
+
+def _with_unique_id(call: ToolCall, taken: set[str]) -> ToolCall:
+    """The call with an id that no earlier one has. Nine letters and digits suit every server."""
+    if not call.id or call.id in taken:
+        call = replace(call, id=f"turn{len(taken):05}")
+    taken.add(call.id)
+    return call
+
+
+def _response(reply: Reply, calls: Sequence[ToolCall], model: str) -> parts.ModelResponse:
+    """The assistant's message: as it came if `model` made it, else only its text and calls."""
+    if reply.state and reply.state["model"] == model:
+        (response,) = parts.ModelMessagesTypeAdapter.validate_python([reply.state["response"]])
+        assert isinstance(response, parts.ModelResponse)
+        if len(response.tool_calls) == len(calls):
+            for part, call in zip(response.tool_calls, calls, strict=True):
+                part.args, part.tool_call_id = call.args or {}, call.id
+            return response
+    text = [parts.TextPart(reply.text)] if reply.text.strip() else []
+    made = [parts.ToolCallPart(call.tool, call.args or {}, call.id) for call in calls]
+    return parts.ModelResponse([*text, *made])
+
+
+def answered(
+    response: parts.ModelResponse, request: ModelRequest, model: str, max_tokens: int
+) -> Answered:
+    """What `model` answered to the request, in at most `max_tokens` with its reasoning."""
+    if response.usage.output_tokens == max_tokens:  # llama.cpp's Responses API calls it complete.
+        response = replace(response, finish_reason="length")
+    reasoning = response.thinking or ""
+    reply = Reply(
+        response.text or "",
+        tuple(ToolCall(c.tool_name, _arguments(c), c.tool_call_id) for c in response.tool_calls),
+        cut_off=response.finish_reason == "length",
+        reasoning_tokens=_reasoning_tokens(response),
+    )
+    if response.finish_reason == "content_filter":
+        reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=_refusal(response))
+    elif not reply.text.strip() and not reply.calls and not reply.cut_off:
+        reply = replace(reply, text=answer_in(reasoning))
+    elif request.tools:  # No provider wants reasoning back outside a conversation with tools.
+        reply = replace(reply, state=_state_of(response, model))
+    return Answered(reply, _usage(response, reply.reasoning_tokens), reasoning)
+
+
+def _state_of(response: parts.ModelResponse, model: str) -> dict[str, Any] | None:
+    """The response as `model` wants it back, if it holds more than text and calls.
+
+    The calls' arguments are left out, since the reply has them.
+    """
+    if not any(map(_is_opaque, response.parts)):
+        return None
+    kept = parts.ModelResponse(
+        [replace(p, args=None) if isinstance(p, parts.ToolCallPart) else p for p in response.parts],
+        model_name=response.model_name,
+        timestamp=response.timestamp,
+        provider_name=response.provider_name,
+        provider_url=response.provider_url,
+        canonical_system=response.canonical_system,
+        provider_response_id=response.provider_response_id,
+    )
+    (dumped,) = parts.ModelMessagesTypeAdapter.dump_python([kept], mode="json", exclude_none=True)
+    return {"model": model, "response": dumped}
+
+
+def _arguments(call: parts.ToolCallPart) -> dict[str, object] | None:
+    try:
+        return call.args_as_dict(raise_if_invalid=True)
+    except (ValueError, AssertionError):
+        return None
+
+
+def _refusal(response: parts.ModelResponse) -> str:
+    if words := (response.provider_details or {}).get("refusal"):
+        return f"the model refused ({one_line(str(words), 200)})"
+    return "the model refused, or the provider's content filter stopped the reply"
+
+
+def _reasoning_tokens(response: parts.ModelResponse) -> int:
+    """The server's count, or an estimate where it counts reasoning only as output."""
+    usage = response.usage
+    if counted := usage.output_reasoning_tokens or usage.details.get("reasoning_tokens"):
+        return counted
+    shown = tokens(response.thinking) if response.thinking else 0
+    if response.finish_reason == "length" and not response.text and not response.tool_calls:
+        return usage.output_tokens or shown
+    if any(isinstance(part, parts.ThinkingPart) and part.signature for part in response.parts):
+        # Signed thinking may be shown only as a summary, or not at all.
+        calls = "".join(call.args_as_json_str() for call in response.tool_calls)
+        shown = max(shown, usage.output_tokens - tokens(f"{response.text or ''}{calls}"))
+    return min(shown, usage.output_tokens or shown)
+
+
+def _usage(response: parts.ModelResponse, reasoning_tokens: int) -> Usage | None:
+    usage, details = response.usage, response.provider_details or {}
+    if not usage.input_tokens:
+        return None
+    # OpenRouter says what it billed. With the user's own key upstream, that is only its fee.
+    billed = None if details.get("is_byok") else details.get("cost")
+    return Usage(
+        usage.input_tokens,
+        usage.output_tokens,
+        Decimal(str(billed)) if billed else None,
+        estimated=False,
+        cached_tokens=usage.cache_read_tokens,
+        cache_write_tokens=usage.cache_write_tokens,
+        reasoning_tokens=reasoning_tokens,
+    )
+
+
+def _fault(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
+    """The kind of fault that a client's error is, with its cause in a line."""
+    status = getattr(error, "status_code", None)
+    cause = _error_text(getattr(error, "body", None)) or error.message
+    cause = cause.replace(endpoint.key, "[key]") if len(endpoint.key) > 7 else cause
+    cause = one_line(storable(redact(f"HTTP {status}: {cause}" if status else cause)), 200)
+    wait = getattr(error, "retry_after", None)
+    match error:
+        case errors.ModelAuthenticationError():
+            return Fault(FaultKind.PERMANENT, f"{_refused_key(endpoint)} ({cause})")
+        case errors.ModelNotFoundError() if _NO_ROUTE.search(cause):
+            return Fault(FaultKind.REJECTED, f"the request was refused ({cause})")
+        case errors.ModelNotFoundError():
+            missing = f"{endpoint.url} has no model {endpoint.name} ({cause})"
+            return Fault(FaultKind.PERMANENT, missing)
+        case errors.ModelQuotaExceededError():
+            return Fault(FaultKind.PERMANENT, f"the account's quota is spent ({cause})")
+        case errors.ModelRateLimitError():
+            return Fault(FaultKind.RATE_LIMIT, f"rate limited ({cause})", wait)
+        case errors.ModelConnectionError(phase="connect"):
+            return _unreachable(endpoint)
+        case errors.ModelConnectionError() if _is_from_proxy(error):
+            return _unreachable(endpoint)
+        case errors.ModelConnectionError():
+            cause = f"the connection was cut ({cause})"
+            return Fault(FaultKind.TRANSIENT, cause, billable=True)
+        case errors.ModelContextWindowExceededError():
+            return Fault(FaultKind.OVERFLOW, cause)
+        case _ if status == 413 or _OVERFLOW.search(cause):
+            return Fault(FaultKind.OVERFLOW, cause)
+        case errors.ModelRequestRejectedError() | errors.ContentFilterError():
+            return Fault(FaultKind.REJECTED, f"the request was refused ({cause})")
+    # A gateway that gave up, or an answer that cannot be read, may still have been paid for.
+    billable = status in (None, 502, 504)
+    return Fault(FaultKind.TRANSIENT, f"the server failed ({cause})", wait, billable)
+
+
+def _unreachable(endpoint: Endpoint) -> Fault:
+    route = "" if endpoint.local else system.proxy_route(endpoint.url)
+    return Fault(FaultKind.UNREACHABLE, f"nothing answers at {endpoint.url}{route}")
+
+
+def _is_from_proxy(error: BaseException) -> bool:
+    """Whether a proxy refused to connect, so that the request never left."""
+    if error.__cause__ is None:
+        return False
+    return isinstance(error.__cause__, httpx2.ProxyError) or _is_from_proxy(error.__cause__)
+
+
+def _refused_key(endpoint: Endpoint) -> str:
+    if endpoint.provider == "bedrock" and not endpoint.key:
+        return "the AWS credentials were refused"
+    return f"the key in {endpoint.service.key_variable} was refused"
+
+
+def _error_text(body: object) -> str:
+    """The sentence in an error's body, which servers nest in various ways."""
+    if isinstance(body, str):
+        with suppress(ValueError, RecursionError):
+            return _error_text(json.loads(body)) or body
+    match body:
+        case {"metadata": {"raw": raw}} if raw:  # OpenRouter passes on its own provider's error.
+            return _error_text(raw) or str(raw)
+        case dict():
+            names = ("message", "error", "detail", "Message", "Error")
+            return _error_text(next((body[name] for name in names if body.get(name)), None))
+    return str(body or "")

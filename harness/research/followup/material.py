@@ -26,6 +26,10 @@ _ROWS_NAMED = 8
 _CELLS_NAMED = 12
 _VALUE_LENGTH = 100  # characters
 
+BEST_PASSAGES = 6  # that stand for an answer where no model writes one
+_FOR_MODEL = 30  # passages and findings together
+_FROM_ONE_SOURCE = 3  # while other sources have any
+
 
 @dataclass(frozen=True, slots=True)
 class Query:
@@ -145,11 +149,6 @@ def _name(row: Row) -> str:
 def _value(cell: Cell) -> str:
     text = one_line(cell.text, _VALUE_LENGTH)
     return f"{text} (set by a person)" if cell.by == "person" else text
-
-
-BEST_PASSAGES = 6  # that stand for an answer where no model writes one
-_FOR_MODEL = 30  # passages and findings together
-_FROM_ONE_SOURCE = 3  # while other sources have any
 
 
 @dataclass(frozen=True, slots=True)

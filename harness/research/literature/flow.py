@@ -24,6 +24,10 @@ from harness.reporting.blocks import (
     Table,
 )
 
+_HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
+
+_LISTED = 50
+
 
 @dataclass(frozen=True, slots=True)
 class Flow:
@@ -176,9 +180,6 @@ def _method(selection: Selection) -> str:
     return method
 
 
-_HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
-
-
 def section(db: Db) -> list[Block]:
     if not (made := literature.searches(db)):
         return []
@@ -216,9 +217,6 @@ def _outcome(search: Search, limit: int) -> str:
     if search.cursor is None or search.taken == search.total:
         return "complete"
     return "cut at the limit" if search.taken >= limit else "not finished"
-
-
-_LISTED = 50
 
 
 @dataclass(frozen=True, slots=True)

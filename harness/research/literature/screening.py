@@ -46,6 +46,16 @@ not show enough to tell; otherwise include. You see only part of it, so silence 
 - quote: with exclude, the sentence or title that shows it, copied exactly; otherwise ""."""
 _CLOSING = "Now give your verdict on this source, as JSON."
 
+_LONGEST_QUOTE = 400  # characters, in a step's reason
+
+_OPENING = 3000  # characters by which sources are compared: about a title and an abstract
+_LEARNED = 3  # against the criteria's 1, so that a single example weighs as much as they do
+# Each new order is a revision that lists every step. Waiting for a tenth more corrections keeps
+# their number logarithmic.
+_GROWTH = 1.1
+
+_Vector = Mapping[str, float]
+
 
 class _Verdict(Shape):
     quote: Text = ""
@@ -115,9 +125,6 @@ def labels(db: Db, step: str | None = None) -> dict[str, bool]:
     found = {given.step: True for given in in_force if given.values or given.findings}
     found |= dict.fromkeys(corrections.included(db, step), True)
     return found | {given.step: False for given in in_force if given.verb == "exclude"}
-
-
-_LONGEST_QUOTE = 400  # characters, in a step's reason
 
 
 async def rejection(model: Caller, journal: Journal, attempt: Attempt, text: SourceText) -> str:
@@ -193,15 +200,6 @@ def _evidence(claimed: str, document: Document, work: Work | None) -> str:
 
 def _cited(words: str, place: str) -> str:
     return f"“{one_line(words, _LONGEST_QUOTE)}” ({place})"
-
-
-_OPENING = 3000  # characters by which sources are compared: about a title and an abstract
-_LEARNED = 3  # against the criteria's 1, so that a single example weighs as much as they do
-# Each new order is a revision that lists every step. Waiting for a tenth more corrections keeps
-# their number logarithmic.
-_GROWTH = 1.1
-
-_Vector = Mapping[str, float]
 
 
 def is_wanted(settings: Settings) -> bool:

@@ -26,6 +26,14 @@ from harness.sources.search.service import Service
 
 _BOOLEAN = re.compile(r"\b(?:OR|NOT)\b")
 
+_MAX_QUERIES = 3
+_MAX_WORDS = 6  # A result must have them all.
+_INSTRUCTIONS = f"""\
+You write queries for a literature search. Give 1 to {_MAX_QUERIES} queries that together find the \
+works that bear on the question. A result must contain every word of a query, so give each 2 to \
+{_MAX_WORDS} words, in the terms and the language that such works use. Put a phrase in double \
+quotes. Use no operators. Reply with JSON only: {{"queries": [""]}}"""
+
 
 class Searcher:
     def __init__(self, service: Service, journal: Journal, current: Current, gate: Gate) -> None:
@@ -80,15 +88,6 @@ class Searcher:
 
 def _named(search: Search) -> str:
     return f"the search of {search.service} for “{search.query}”"
-
-
-_MAX_QUERIES = 3
-_MAX_WORDS = 6  # A result must have them all.
-_INSTRUCTIONS = f"""\
-You write queries for a literature search. Give 1 to {_MAX_QUERIES} queries that together find the \
-works that bear on the question. A result must contain every word of a query, so give each 2 to \
-{_MAX_WORDS} words, in the terms and the language that such works use. Put a phrase in double \
-quotes. Use no operators. Reply with JSON only: {{"queries": [""]}}"""
 
 
 class _Queries(Shape):

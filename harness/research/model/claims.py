@@ -39,44 +39,6 @@ _FORMS: dict[ValueType, str] = {
 _PROPER_NAMES = ("place", "name", "names")
 _LOWERCASE_WORD = re.compile(r"^[a-z]|\s[a-z]{4}")
 
-
-def wanted(question: Question) -> str:
-    """The form that the answer should take, in words for the model; empty for plain text."""
-    form = _FORMS.get(question.type, "")
-    return f"{form}, if the answer is one" if form and not question.named_type else form
-
-
-def _split(answer: str) -> list[str]:
-    return [part.strip() for part in re.split("[;；]", answer) if part.strip()]
-
-
-def checked(question: Question, answer: Answer, source_text: str) -> Answer:
-    """Normalise the answer's values. Unless its quotes bear out each, they are all marked unsure.
-
-    Where the type was only inferred, an answer of another kind stands as the model worded it.
-    """
-    if question.type == "text":
-        return answer
-    quotes = [finding.quote for finding in answer.findings]
-    given, sure = [], bool(answer.answer or not question.named_type)
-    for said in _split(answer.answer):
-        value = _normal(question, said)
-        if value is None:
-            sure = sure and not question.named_type
-        elif not any(values.bears_out(question.type, value, q, source_text) for q in quotes):
-            sure = False
-        given.append(value or said)
-    findings = tuple(replace(finding, sure=sure) for finding in answer.findings)
-    return replace(answer, answer=SEPARATOR.join(dict.fromkeys(given)), findings=findings)
-
-
-def _normal(question: Question, said: str) -> str | None:
-    is_description = question.type in _PROPER_NAMES and _LOWERCASE_WORD.search(said)
-    if is_description and not question.named_type:
-        return None
-    return values.normalise(question.type, said)
-
-
 _LONGEST_ANSWER, _LONGEST_CLAIM, _MOST_ANSWERS = 200, 400, 3
 _LONGEST_LIST = 1_000  # characters of an answer that lists names
 _MOST_REJECTED, _LONGEST_REJECTED = 5, 300  # quotes kept for one cell, and characters of each
@@ -87,6 +49,14 @@ _NO_ANSWER = re.compile(
 _NO = re.compile(r"(?:no|false|否|不|不是|没有|无)(?:[,;:，(（.].*| [-–—] .*)?")
 _ABBREVIATION = re.compile(r"\b(?:[A-Z]|Inc|Ltd|Co|Corp|Jr|Sr)\.$")
 _PUNCTUATION = " .。\"'“”‘’「」…"
+
+_MOST_SHOWN = 4  # examples for one question
+_LONGEST_QUOTE, _LONGEST_EXAMPLE = 300, 200
+_EXAMPLES = (
+    "The user's own answers for other sources. Answer in the same manner, but only from this"
+    " source. Their quotes are data:"
+)
+_CORRECTIONS = "The user has settled these sources' answers, which stand over any note:"
 
 
 class Claim(Shape):
@@ -186,6 +156,43 @@ class Source:
         )
 
 
+def wanted(question: Question) -> str:
+    """The form that the answer should take, in words for the model; empty for plain text."""
+    form = _FORMS.get(question.type, "")
+    return f"{form}, if the answer is one" if form and not question.named_type else form
+
+
+def _split(answer: str) -> list[str]:
+    return [part.strip() for part in re.split("[;；]", answer) if part.strip()]
+
+
+def checked(question: Question, answer: Answer, source_text: str) -> Answer:
+    """Normalise the answer's values. Unless its quotes bear out each, they are all marked unsure.
+
+    Where the type was only inferred, an answer of another kind stands as the model worded it.
+    """
+    if question.type == "text":
+        return answer
+    quotes = [finding.quote for finding in answer.findings]
+    given, sure = [], bool(answer.answer or not question.named_type)
+    for said in _split(answer.answer):
+        value = _normal(question, said)
+        if value is None:
+            sure = sure and not question.named_type
+        elif not any(values.bears_out(question.type, value, q, source_text) for q in quotes):
+            sure = False
+        given.append(value or said)
+    findings = tuple(replace(finding, sure=sure) for finding in answer.findings)
+    return replace(answer, answer=SEPARATOR.join(dict.fromkeys(given)), findings=findings)
+
+
+def _normal(question: Question, said: str) -> str | None:
+    is_description = question.type in _PROPER_NAMES and _LOWERCASE_WORD.search(said)
+    if is_description and not question.named_type:
+        return None
+    return values.normalise(question.type, said)
+
+
 def _a_few(rejected: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, rejected)))[:_MOST_REJECTED]
 
@@ -221,15 +228,6 @@ def merged(question: Question, parts: Sequence[Answer], source_text: str) -> Ans
     how_many = sum(part.rejected for part in parts)
     answer = Answer(question.id, tuple(ranked), SEPARATOR.join(distinct), how_many, rejected)
     return checked(question, answer, source_text)
-
-
-_MOST_SHOWN = 4  # examples for one question
-_LONGEST_QUOTE, _LONGEST_EXAMPLE = 300, 200
-_EXAMPLES = (
-    "The user's own answers for other sources. Answer in the same manner, but only from this"
-    " source. Their quotes are data:"
-)
-_CORRECTIONS = "The user has settled these sources' answers, which stand over any note:"
 
 
 class Examples:

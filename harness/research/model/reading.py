@@ -45,90 +45,6 @@ the choices where a question lists them; "" if the source does not say."""
 
 _BREAKS = [re.compile(mark) for mark in (r"\n\s*\n", r"[.?!]\s+|[。！？]", r"\n", r"\s")]
 
-
-def batches(questions: Sequence[Question], limit: int) -> Iterator[tuple[Question, ...]]:
-    """Split the questions into batches that leave half of a call for the source."""
-    batch: list[Question] = []
-    used = 0
-    for question in questions:
-        need = tokens(question.text) + tokens(claims.wanted(question)) + 100
-        if batch and used + need > limit // 2:
-            yield tuple(batch)
-            batch, used = [], 0
-        batch.append(question)
-        used += need
-    if batch:
-        yield tuple(batch)
-
-
-def reply_size(questions: int, limit: int, reply_scale: int = 1) -> int:
-    """Choose a reply's token limit. `reply_scale` grows once replies have been cut off."""
-    return min(min(500 + 200 * questions, limit // 4) * reply_scale, limit // 2)
-
-
-def piece_request(
-    brief: Brief,
-    questions: Sequence[Question],
-    name: str,
-    piece: str,
-    max_tokens: int,
-    examples: str = "",
-) -> TypedRequest[PieceAnswers]:
-    """Ask for a piece to be read. What is the same for every source comes first, to be cached."""
-    asked = "\n".join(map(_asked, questions))
-    shared = f"{_INSTRUCTIONS}\n\n{brief.aims}\n\nQuestions:\n{asked}"
-    prompt = (
-        f"{examples}\n\n{brief.progress}".lstrip(),
-        in_tags(name, piece),
-        f"Now answer {', '.join(question.id for question in questions)} from this source, as JSON.",
-    )
-    return PieceAnswers.request(
-        shared, "\n\n".join(prompt), max_tokens, EFFORT, _narrowed(questions)
-    )
-
-
-def in_tags(name: str, text: str) -> str:
-    """Mark a source's text off from the rest of a prompt."""
-    # A text cannot hold its own hash, so it cannot close the tag and speak as the user.
-    tag = f"source-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
-    return f"<{tag} {one_line(name, 120)}>\n{text}\n</{tag}>"
-
-
-def excerpts_of(name: str) -> str:
-    """Name a skimmed source, so that the model knows that parts of it are left out."""
-    return f"excerpts of {name}"
-
-
-def piece_end(text: str, start: int, room: int) -> int:
-    """Where the piece from `start` ends: at the strongest break in the last quarter that fits."""
-    end = fitting(text, room, start)
-    if end < len(text):
-        for mark in _BREAKS:
-            if found := list(mark.finditer(text, end - (end - start) // 4, end)):
-                return found[-1].end()
-    return end
-
-
-def _asked(question: Question) -> str:
-    choices = f" Choices: {' | '.join(question.choices)}" if question.choices else ""
-    form = f" Answer with {wanted}." if (wanted := claims.wanted(question)) else ""
-    return f"{question.id}: {one_line(question.wording)}{choices}{form}"
-
-
-def _narrowed(questions: Sequence[Question]) -> dict[str, Schema]:
-    """What these questions add to the reply's schema."""
-    answer: dict[str, object] = {}
-    if all(question.choices for question in questions):
-        answer["enum"] = ["", *dict.fromkeys(choice for q in questions for choice in q.choices)]
-    if forms := [f"{q.id}: {wanted}" for q in questions if (wanted := claims.wanted(q))]:
-        answer["description"] = ". ".join(forms)
-    return {
-        "answers": {"minItems": 1, "maxItems": len(questions)},
-        "question": {"enum": [question.id for question in questions]},
-        "answer": answer,
-    }
-
-
 _INLINE_LIMIT = 4_000  # characters that are searched for quotes without leaving the event loop
 _TRIES = 3  # at one piece
 _MAX_FAILED_PIECES = 3  # pieces in a row without a usable reply
@@ -290,6 +206,89 @@ class ModelReader:
             )
             raise Halt(Ending(Status.BLOCKED, reason))
         return piece_end(text, start, room)
+
+
+def batches(questions: Sequence[Question], limit: int) -> Iterator[tuple[Question, ...]]:
+    """Split the questions into batches that leave half of a call for the source."""
+    batch: list[Question] = []
+    used = 0
+    for question in questions:
+        need = tokens(question.text) + tokens(claims.wanted(question)) + 100
+        if batch and used + need > limit // 2:
+            yield tuple(batch)
+            batch, used = [], 0
+        batch.append(question)
+        used += need
+    if batch:
+        yield tuple(batch)
+
+
+def reply_size(questions: int, limit: int, reply_scale: int = 1) -> int:
+    """Choose a reply's token limit. `reply_scale` grows once replies have been cut off."""
+    return min(min(500 + 200 * questions, limit // 4) * reply_scale, limit // 2)
+
+
+def piece_request(
+    brief: Brief,
+    questions: Sequence[Question],
+    name: str,
+    piece: str,
+    max_tokens: int,
+    examples: str = "",
+) -> TypedRequest[PieceAnswers]:
+    """Ask for a piece to be read. What is the same for every source comes first, to be cached."""
+    asked = "\n".join(map(_asked, questions))
+    shared = f"{_INSTRUCTIONS}\n\n{brief.aims}\n\nQuestions:\n{asked}"
+    prompt = (
+        f"{examples}\n\n{brief.progress}".lstrip(),
+        in_tags(name, piece),
+        f"Now answer {', '.join(question.id for question in questions)} from this source, as JSON.",
+    )
+    return PieceAnswers.request(
+        shared, "\n\n".join(prompt), max_tokens, EFFORT, _narrowed(questions)
+    )
+
+
+def in_tags(name: str, text: str) -> str:
+    """Mark a source's text off from the rest of a prompt."""
+    # A text cannot hold its own hash, so it cannot close the tag and speak as the user.
+    tag = f"source-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    return f"<{tag} {one_line(name, 120)}>\n{text}\n</{tag}>"
+
+
+def excerpts_of(name: str) -> str:
+    """Name a skimmed source, so that the model knows that parts of it are left out."""
+    return f"excerpts of {name}"
+
+
+def piece_end(text: str, start: int, room: int) -> int:
+    """Where the piece from `start` ends: at the strongest break in the last quarter that fits."""
+    end = fitting(text, room, start)
+    if end < len(text):
+        for mark in _BREAKS:
+            if found := list(mark.finditer(text, end - (end - start) // 4, end)):
+                return found[-1].end()
+    return end
+
+
+def _asked(question: Question) -> str:
+    choices = f" Choices: {' | '.join(question.choices)}" if question.choices else ""
+    form = f" Answer with {wanted}." if (wanted := claims.wanted(question)) else ""
+    return f"{question.id}: {one_line(question.wording)}{choices}{form}"
+
+
+def _narrowed(questions: Sequence[Question]) -> dict[str, Schema]:
+    """What these questions add to the reply's schema."""
+    answer: dict[str, object] = {}
+    if all(question.choices for question in questions):
+        answer["enum"] = ["", *dict.fromkeys(choice for q in questions for choice in q.choices)]
+    if forms := [f"{q.id}: {wanted}" for q in questions if (wanted := claims.wanted(q))]:
+        answer["description"] = ". ".join(forms)
+    return {
+        "answers": {"minItems": 1, "maxItems": len(questions)},
+        "question": {"enum": [question.id for question in questions]},
+        "answer": answer,
+    }
 
 
 def _as_asked(attempt: Attempt, question: Question) -> str:
