@@ -16,7 +16,7 @@ OFFLINE = "offline"
 
 # Grants and checks are in neither table: each run is given its own.
 _FILE_TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("model", "base_url", "approvals", "order", "effort"), (str,)),
+    **dict.fromkeys(("model", "base_url", "api_key_env", "approvals", "order", "effort"), (str,)),
     **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), (int,)),
     **dict.fromkeys(("pace", "timeout"), (int, float)),
     "budget": (str, int),
@@ -25,7 +25,7 @@ _FILE_TYPES: dict[str, tuple[type, ...]] = {
     "ocr_language": (str,),
 }
 _VARIABLE_TYPES: dict[str, click.ParamType[Any]] = {
-    **dict.fromkeys(("model", "base_url", "budget"), click.STRING),
+    **dict.fromkeys(("model", "base_url", "api_key_env", "budget"), click.STRING),
     **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), NUMBER),
     **dict.fromkeys(("pace", "timeout"), click.FLOAT),
     "approvals": APPROVALS,
@@ -42,6 +42,8 @@ def new_settings(typed: Mapping[str, Any]) -> Settings:
         if model_named:
             settings = settings.updated(**resolve_offline(layer))
         else:  # An address or window that was set without a model is for the first one named.
+            if settings.base_url and "base_url" in layer:
+                settings = settings.updated(base_url=layer["base_url"])
             settings = replace(settings, **resolve_offline(layer))
             model_named = "model" in layer
     if "base_url" in typed and not model_named:

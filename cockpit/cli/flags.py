@@ -41,6 +41,7 @@ def _switch(name: str, help: str) -> click.Option:
 MODEL = [
     _flag("--model", "PROVIDER:NAME", f"Such as anthropic:NAME or ollama:NAME; or `{OFFLINE}`."),
     _flag("--base-url", "URL", "Where the model is served, if not by its provider."),
+    _flag("--api-key-env", "NAME", "The variable that holds the key for that address."),
     _flag("--context", "TOKENS", "The model's window, where it is not known.", type=NUMBER),
 ]
 LOOP = [
@@ -56,7 +57,7 @@ LOOP = [
         "--allow",
         "GRANT",
         "Answer ahead: write:GLOB, read:GLOB, net:HOST, net-write:HOST, spend:TOKENS, shell:GLOB,"
-        " tool:NAME or agent:NAME. Repeatable.",
+        " tool:NAME, agent:NAME, or env:NAME for a secret that checks need. Repeatable.",
         multiple=True,
     ),
     _flag(

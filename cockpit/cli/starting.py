@@ -240,6 +240,8 @@ def _report_dropped(old: Settings, new: Settings) -> None:
         notes.append(f"no longer allowed: {', '.join(grants)}")
     if old.base_url and not new.base_url:
         notes.append(f"dropped --base-url {old.base_url}: it was not given for this provider")
+    if old.api_key_env and not new.api_key_env:
+        notes.append(f"dropped --api-key-env {old.api_key_env}: it was not given for this address")
     if old.context and not new.context:
         notes.append(f"dropped --context {old.context}: it was not given for this model")
     for note in notes:

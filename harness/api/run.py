@@ -199,6 +199,7 @@ class Run:
         """Replace some of the run's settings. A live loop takes them up at its next safe point.
 
         A new `model` drops the old one's `context`, and a new provider its `base_url` too.
+        A new provider or `base_url` drops `api_key_env`.
         """
         with self._client.writing() as db:
             settings = runs.header(db).settings.updated(**changes)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
+from harness.core.settings import as_tuple
 from harness.core.text import count
 from harness.gate import paths
 from harness.gate.inspection import reads_freely
@@ -54,6 +55,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "converter": settings.convert,
         "model": [settings.model] if settings.model else [],
         "model address": [settings.base_url] if settings.base_url else [],
+        "variable sent to the model as its key": as_tuple(settings.api_key_env or ()),
         "search service": settings.find,
         "agent": [settings.agent] if settings.agent else [],
         "MCP servers": [settings.mcp] if settings.mcp else [],

@@ -75,6 +75,7 @@ class Settings:
     find: tuple[str, ...] = ()
     query: tuple[str, ...] = ()
     limit: int = 50
+    api_key_env: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("allow", "convert", "checks", "final_checks", "screen", "find", "query"):
@@ -85,14 +86,17 @@ class Settings:
     def updated(self, **changes: Any) -> Self:
         """Return these settings with `changes`, less what belonged to a model that they replace.
 
-        An address belongs to the provider that it was given with: another provider's key must
-        never go there. A context window belongs to the one model.
+        An address belongs to the provider that it was given with, a key to its address, and a
+        context window to the one model.
         """
         old_provider, old_name = split_model(self.model)
         provider, name = split_model(changes.get("model", self.model))
         # `openai-chat` and `openai` are one provider.
         if provider.partition("-")[0] != old_provider.partition("-")[0]:
             changes.setdefault("base_url", None)
+            changes.setdefault("api_key_env", None)
+        if changes.get("base_url", self.base_url) != self.base_url:
+            changes.setdefault("api_key_env", None)
         if (provider, name) != (old_provider, old_name):
             changes.setdefault("context", None)
         return replace(self, **changes)

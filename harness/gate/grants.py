@@ -39,6 +39,7 @@ _KINDS = {
     "shell": "GLOB",
     "tool": "NAME",
     "agent": "NAME",
+    "env": "NAME",
 }
 _RULES_OF: dict[type[Effect], set[Rule]] = {
     Read: {Rule.READ_OUTSIDE_SCOPE},
@@ -72,6 +73,8 @@ class Grant:
                 raise ValueError
             if kind == "spend":
                 _parse_tokens(scope)
+            elif kind == "env" and not re.fullmatch(r"[\w*]+", scope):
+                raise ValueError
             elif _KINDS[kind] == "HOST":
                 _host_and_port(scope)
             elif kind in ("read", "write"):

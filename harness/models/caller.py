@@ -451,7 +451,7 @@ class ModelPool:
         """The caller for the model that these settings name, or None if they name none."""
         if settings.model is None:
             return None
-        key = settings.model, settings.base_url, settings.context
+        key = settings.model, settings.base_url, settings.api_key_env, settings.context
         if key not in self._callers:
             self._callers[key] = Caller(
                 settings, self._journal, self._current, self._gate, self._ledger, self._replies
