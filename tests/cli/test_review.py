@@ -11,7 +11,7 @@ def test_steps_are_shown_rejected_mended_and_committed(cockpit, data, project, r
     (project / "a.txt").write_text("mine \x1b[2J\n")
     refused = cockpit("reject", "all", "--reason", "shorter")
     assert refused.returncode == 3
-    assert "restored b.txt\nS01: a.txt has been changed since" in refused.stdout
+    assert "restored b.txt\nS01: a.txt: it has been changed since" in refused.stdout
     assert "took in your edit of a.txt" in cockpit("recheck").stdout
     assert "+mine \\x1b[2J" in cockpit("diff").stdout
 

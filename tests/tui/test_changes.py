@@ -40,13 +40,13 @@ async def test_a_search_keeps_its_letters_and_the_key_after_it_is_a_verdict(scre
     assert reviews(changed) == ["", "", "accepted"]
 
 
-async def test_a_recheck_takes_in_a_hand_edit_that_a_rejection_would_lose(screen, changed, project):
+async def test_a_recheck_takes_in_a_hand_edit_that_stops_a_rejection(screen, changed, project):
     (project / "a.txt").write_text("new by hand\n")
     async with screen(changed) as person:
         person.type("/review\n")
         await person.sees("3 to review")
         person.type("rno\n")
-        await person.sees("a.txt has been changed since")
+        await person.sees("a.txt: it has been changed since")
         await person.press("escape", "t")
         await person.sees("S01 passed", "+new by hand")
 

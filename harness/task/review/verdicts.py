@@ -7,7 +7,7 @@ from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.plan import Operation
 from harness.core.states import Status, StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, one_line, some
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
@@ -151,7 +151,9 @@ class _Rejection:
             attempts.void(db, id)
             turns.reset(db, id, StepState.PENDING)
         if self.instruction is None:
-            text, guide = f"rejected in review: {self.reason}", Operation("guide", text=self.reason)
+            # Where the steps go back one at a time, it is not yet known which of them will.
+            names = some(list(self.steps), 3) if len(ids) == len(self.steps) else "some steps"
+            text, guide = f"rejected {names}: {self.reason}", Operation("guide", text=self.reason)
             self.instruction = queue.submit(db, text, self.by, operations=[guide])
             self.had_concluded = runs.header(db).status in CONCLUDED
         steps.mark_redo(db, ids, self.instruction)
