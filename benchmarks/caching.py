@@ -37,7 +37,9 @@ def measure(model: str, budget: str | None, root: Path) -> Iterator[Figure]:
     modules = write_modules(root)
     with Server(lambda seen: "There is nothing left to do.") as server:
         server.script.extend(replies(modules))
-        settings = Settings(model=model, base_url=server.url, allow=("write:**",), budget=budget)
+        settings = Settings(
+            model=model, base_url=server.url, allow=("write:**",), budget=budget, isolate=False
+        )
         with Run.task(GOAL, settings=settings, root=root) as run:
             end = run.start().wait()
     protocol = server.requests[0].protocol

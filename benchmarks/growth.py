@@ -71,7 +71,7 @@ def write_seconds(place: Path, size: int, *, one_line: bool = False) -> float:
     file, new = place / str(time.time_ns()) / "data.json", records(size, one_line, status="new")
     file.parent.mkdir()
     file.write_text(records(size, one_line))
-    settings = Settings(allow=("write:data.json",))
+    settings = Settings(allow=("write:data.json",), isolate=False)
     with Run.task("Renew the status", root=file.parent, settings=settings) as run:
         began = cpu_seconds()
         run.start(Extensions(proposer=Writer(new))).wait()

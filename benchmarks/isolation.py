@@ -1,6 +1,6 @@
 """What isolated steps cost in a project of 5,000 files (40 MB), and how they scale with --jobs.
 
-A view's cost is what `--isolate` adds to a step of a script that edits one file and has a check.
+A view's cost is what it adds to a step of a script that edits one file and has a check.
 The model is a stand-in that takes 1.5 s a call, and makes two calls a step.
 """
 
@@ -23,12 +23,12 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     edit = {"tool": "edit", "args": {"path": "{file}", "old": "= 30", "new": "= 5"}}
     (place / "script.jsonl").write_text(json.dumps(edit))
     script = ("--script", place / "script.jsonl")
-    in_place = seconds(place, *script)
-    isolated = seconds(place, *script, "--isolate")
+    in_place = seconds(place, *script, "--in-place")
+    isolated = seconds(place, *script)
     yield Figure("a step in place", in_place / STEPS, "s")
     yield Figure("a view adds, with the first copy", (isolated - in_place) / STEPS, "s", 0.2)
     with Server(editor, latency=LATENCY) as server:
-        model = ("--isolate", "--model", "openai:stand-in", "--base-url", server.url)
+        model = ("--model", "openai:stand-in", "--base-url", server.url)
         eight = seconds(place, *model, "--jobs", 8)
         yield Figure(f"{STEPS} steps with 8 jobs", eight, "s")
         one = seconds(place, *model, "--jobs", 1)

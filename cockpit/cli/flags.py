@@ -143,7 +143,7 @@ TASK = [
     _switch(
         "--isolate/--in-place",
         "Work in a private view of the project, and ask once a step, for a diff that has passed"
-        " its checks. Default: in place.",
+        " its checks; or change the real files call by call. Default: isolated.",
     ),
     click.Option(
         ["--check", "checks"],

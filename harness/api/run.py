@@ -95,6 +95,7 @@ class Run:
             find=find or settings.find,
             query=query or settings.query,
             limit=settings.limit if limit is None else limit,
+            isolate=False,  # Research changes no file, so it has no views.
         )
         names, asked, exports = as_tuple(sources), as_tuple(ask), as_tuple(records)
         spec = creation.research_spec(question, names, asked, start, exports, bool(settings.find))

@@ -67,7 +67,7 @@ class Settings:
     mcp: str | None = None
     ocr_language: str | None = None
     effort: Effort | None = None
-    isolate: bool = False
+    isolate: bool = True
     retries: int | None = None
     agent: str | None = None
     screen: tuple[str, ...] = ()

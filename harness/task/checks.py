@@ -220,7 +220,7 @@ def _baseline_key(check: AnyCheck, step: Step | None) -> tuple[str, str]:
 
 @dataclass(frozen=True, slots=True)
 class LateChecks:
-    """Runs checks outside any attempt: with --isolate in a view, so that they change nothing."""
+    """Runs checks outside any attempt: in a view, unless the run works in place."""
 
     current: Current
     checker: Checker

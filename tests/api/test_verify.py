@@ -19,7 +19,9 @@ def written(file):
     script = file.with_name("script")
     write = {"tool": "write", "args": {"path": str(file), "content": TEXT}}
     script.write_text(json.dumps(write) + "\n")
-    return Run.task("Fix", script=script, settings=Settings(allow=(f"write:{file}",)))
+    return Run.task(
+        "Fix", script=script, settings=Settings(allow=(f"write:{file}",), isolate=False)
+    )
 
 
 @pytest.mark.parametrize("plan", [researched, written])

@@ -54,7 +54,7 @@ def rewrite(project):
     for name in ("a.txt", "b.txt"):
         (project / name).write_text("old\n")
     (project / "script.jsonl").write_text(json.dumps(WRITE))
-    return ("do", "Rewrite them", "--each", "*.txt", "--script", "script.jsonl")
+    return ("do", "Rewrite them", "--in-place", "--each", "*.txt", "--script", "script.jsonl")
 
 
 @pytest.fixture

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from harness import Run
 
 MANUAL = Path(__file__).parents[2] / "docs" / "headless.md"
@@ -144,3 +146,16 @@ def test_a_question_is_printed_and_answered(cockpit, data, project):
     assert "cockpit answer 1 TEXT" in deferred.stdout
     assert data("answer", 1, "port", "8080") == {"id": 1, "answer": "port 8080"}
     assert "The user answers: port 8080" in cockpit("resume").stdout
+
+
+@pytest.mark.parametrize(
+    ("flags", "left"), [((), "old"), (("--isolate",), "old"), (("--in-place",), "new")]
+)
+def test_failed_work_reaches_the_project_only_in_place(cockpit, project, flags, left):
+    (project / "a.txt").write_text("old")
+    (project / "script").write_text(
+        '{"tool": "write", "args": {"path": "a.txt", "content": "new"}}'
+    )
+    failing = ("--script", "script", "--check", "false", "--allow", "write:a.txt")
+    assert cockpit("do", "Renew it", *failing, *flags).returncode == 3
+    assert (project / "a.txt").read_text() == left

@@ -17,7 +17,7 @@ def test_a_wait_is_said_in_its_largest_units(seconds, said):
 
 def test_a_grant_ends_the_wait_of_steps_whose_turn_has_not_come(rewrite, project, until, cockpit):
     held = "until test -e go; do sleep 0.05; done"
-    settings = Settings(jobs=1, checks=(held,))
+    settings = Settings(jobs=1, checks=(held,), isolate=False)
     with Run.task("Rewrite", each=["*.txt"], script="script.jsonl", settings=settings) as run:
         run.start(attended=True)
         until(lambda: len(run.status().approvals) == 2)

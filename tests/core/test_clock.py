@@ -14,7 +14,7 @@ from harness.sources.workers import Workers
 def test_a_check_that_passes_while_the_run_is_suspended_has_passed(cockpit, project, until):
     (project / "script.jsonl").write_text('{"tool": "finish"}\n')
     check = "touch begun; until test -e suspended; do sleep 0.01; done; sleep 1.2; touch over"
-    settings = Settings(checks=(f"test -e over || {{ {check}; }}",), timeout=1)
+    settings = Settings(checks=(f"test -e over || {{ {check}; }}",), timeout=1, isolate=False)
     with Run.task("Wait", script="script.jsonl", settings=settings) as run:
         loop = cockpit.spawn("resume", "--no-ui")
         until((project / "begun").exists)

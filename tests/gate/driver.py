@@ -107,7 +107,7 @@ class Task:
         return b"".join(snapshot(self.folder).values())
 
     def _plan(self, goal, settings, **work):
-        chosen = Settings(max_turns=200, **settings)
+        chosen = Settings(**{"max_turns": 200, "isolate": False, **settings})
         self.run = Run.task(goal, settings=chosen, folder=self.folder, root=self.root, **work)
 
     def _script(self, proposals):

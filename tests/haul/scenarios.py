@@ -58,7 +58,9 @@ def task(place, rng, size=8):
         (place / "script.jsonl").write_text("\n".join(lines))
         needed = ("write:*.txt", "write:*.sent", f"net-write:{host}")
         grants = tuple(grant for grant in needed if rng.random() < 0.6)
-        settings = Settings(jobs=scene.jobs, approvals="wait", allow=grants, checks=(CHECK,))
+        settings = Settings(
+            jobs=scene.jobs, approvals="wait", allow=grants, checks=(CHECK,), isolate=False
+        )
         Run.task(
             "Tick each part and ship it",
             each=["*.txt"],

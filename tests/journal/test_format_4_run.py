@@ -68,6 +68,11 @@ def test_a_run_s_cause_is_read_from_its_reason(migrated, name, cause):
     assert runs.header(migrated(name)).cause == cause
 
 
+@pytest.mark.parametrize("name", ["format_1/task", "format_2/table", "format_3/isolated"])
+def test_a_stored_run_keeps_its_way_of_working(migrated, name):
+    assert runs.header(migrated(name)).settings.isolate == (name == "format_3/isolated")
+
+
 def test_a_run_that_was_held_for_its_proposed_steps_still_is(migrated):
     reason = "the model has proposed steps; read or edit them in plan.md, then resume"
     db = migrated("format_2/table", "UPDATE run SET reason = ?", reason)

@@ -26,15 +26,14 @@ def call(tool, **args):
     return {"tool": tool, "args": args}
 
 
-def task(*lines, each=(), split=False, **settings):
-    """A task in the current folder, with these proposals as its script."""
+def task(*lines, each=(), split=False, isolate=False, **settings):
+    """A task in the current folder, with these proposals as its script. It works in place."""
     script = None
     if lines:
         script = Path.cwd().parent / "script.jsonl"
         script.write_text("".join(json.dumps(line) + "\n" for line in lines))
-    _opened.append(
-        Run.task("Fix it", each=each, script=script, split=split, settings=Settings(**settings))
-    )
+    chosen = Settings(isolate=isolate, **settings)
+    _opened.append(Run.task("Fix it", each=each, script=script, split=split, settings=chosen))
     return _opened[-1]
 
 

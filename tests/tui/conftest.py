@@ -135,6 +135,7 @@ def task(project, runs):
             (project / name).write_text("old\n")
         write = {"tool": "write", "args": {"path": "{file}", "content": content}}
         (project / "script.jsonl").write_text(json.dumps(write))
-        return Run.task("Renew the files", each=["*.txt"], script="script.jsonl")
+        in_place = Settings(isolate=False)
+        return Run.task("Renew the files", each=["*.txt"], script="script.jsonl", settings=in_place)
 
     return plan

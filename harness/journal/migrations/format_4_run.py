@@ -65,4 +65,7 @@ INSERT INTO host_groups
     WHERE name = 'host groups' ORDER BY groups.key, sites.id;
 """
 
-STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS)
+# A run from before there were views has no such setting, and worked in place.
+_IN_PLACE = "UPDATE run SET settings = json_insert(settings, '$.isolate', json('false'));"
+
+STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _IN_PLACE)

@@ -153,6 +153,7 @@ def test_a_tool_with_a_dot_in_its_name_is_offered_under_one_that_providers_take(
 def test_with_a_real_model_the_status_is_true_of_the_file(config):
     """A weak model may fail the task. The run must then say so."""
     settings = Settings(
+        isolate=False,
         model=MODEL,
         base_url=URL,
         allow=("write:config.json",),

@@ -18,7 +18,8 @@ def task(project):
         for name in ("a.txt", "b.txt"):
             (project / name).write_text("old\n")
         (project / "script").write_text("\n".join(map(json.dumps, proposals)))
-        run = Run.task("Renew them", each=each, script="script", settings=Settings(**settings))
+        in_place = Settings(isolate=False, **settings)
+        run = Run.task("Renew them", each=each, script="script", settings=in_place)
         run.start().wait()
         return run
 
