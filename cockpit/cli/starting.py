@@ -145,7 +145,7 @@ def _print_estimate(run: Run, as_json: bool) -> None:
     "'Add type hints' --each 'src/**/*.py' --agent opencode --check 'mypy {file}'",
     "'Migrate' --each 'conf/*.json' --script steps.jsonl --allow 'write:{file}'",
 )
-@click.argument("task")
+@click.argument("task", metavar="TASK|@FILE")
 @click.option(
     "--each",
     metavar="GLOB|@FILE|-",
@@ -170,7 +170,8 @@ def do(
 ) -> int:
     """Have a model, another agent or a script change files, behind the gate.
 
-    With --each, {file} in a script, a check or a grant stands for the step's file.
+    @FILE reads the task from a file. With --each, {file} in a script, a check or a grant stands
+    for the step's file.
     """
     settings = new_settings(flags.given)
     if script is None and settings.model is None and settings.agent is None and not split:

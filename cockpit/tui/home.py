@@ -25,6 +25,7 @@ from cockpit.tui.widgets.small import Bordered, Hints, TextInput
 from cockpit.tui.widgets.workers import Reloader, attempt, in_thread
 from cockpit.values import NUMBER
 from harness import CockpitError, Run, Settings, Snapshot, UsageError
+from harness.core.text import as_typed
 
 
 class Home(Screen[Run]):
@@ -193,7 +194,7 @@ class Form(ModalScreen[Run | None]):
             attempt(self, self._start, self._refused)
 
     async def _start(self) -> None:
-        values = {name: text_input.text.strip() for name, text_input in self._entries.items()}
+        values = {name: as_typed(text_input.text) for name, text_input in self._entries.items()}
         isolate, split, skim = self._isolate.checked, self._split.checked, self._skim.checked
         self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split, skim)))
 

@@ -12,7 +12,7 @@ from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign
 from harness.core.settings import Settings, checked_text
-from harness.core.text import count
+from harness.core.text import count, one_line
 from harness.journal import queue, runs, steps
 from harness.journal.database import connect, transaction
 from harness.journal.runs import JobName
@@ -75,7 +75,7 @@ def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Fou
 
 
 def task_spec(goal: str, each: Sequence[str], script: Path | None, root: Path) -> JobSpec:
-    goal, listed = checked_text(goal, "task"), lists.Listed()
+    goal, listed = lists.task_text(goal, root), lists.Listed()
     for name in each:
         if name.startswith("@") and not os.path.lexists(root / name):
             listed.extend(lists.read(name, root))
@@ -96,7 +96,9 @@ def task_spec(goal: str, each: Sequence[str], script: Path | None, root: Path) -
     )
 
 
-def split_spec(goal: str, each: Sequence[str], script: Path | None, settings: Settings) -> JobSpec:
+def split_spec(
+    goal: str, each: Sequence[str], script: Path | None, settings: Settings, root: Path
+) -> JobSpec:
     """A task whose first step has a model propose the others."""
     from harness.task.tools import ASSIGNMENT
 
@@ -106,7 +108,7 @@ def split_spec(goal: str, each: Sequence[str], script: Path | None, settings: Se
         raise UsageError(
             "--split needs a model to propose the steps: give --model, and no --script"
         )
-    goal = checked_text(goal, "task")
+    goal = lists.task_text(goal, root)
     return JobSpec("task", goal, [], [], Found((), {}), [ASSIGNMENT], (SPLIT,))
 
 
@@ -143,7 +145,7 @@ def create(spec: JobSpec, settings: Settings, root: Path, path: Path | None) -> 
 
 def _steps(spec: JobSpec, root: Path) -> list[Step]:
     if spec.job == "task" and not spec.names and not spec.assignments:
-        return [Step(lookup.step_id(1), "", spec.goal[:200])]
+        return [Step(lookup.step_id(1), "", one_line(spec.goal, 200))]
     numbered = enumerate(spec.found.sources, 1)
     planned = [lookup.labelled(Step(lookup.step_id(n), source, ""), root) for n, source in numbered]
     for number, own in enumerate(spec.assignments, len(planned) + 1):

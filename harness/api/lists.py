@@ -1,4 +1,4 @@
-"""Reading the list of `--each @FILE`, as a command, an editor or a spreadsheet has written it."""
+"""Reading `@FILE`, a task or its `--each` list, as a command, editor or spreadsheet wrote it."""
 
 import codecs
 import csv
@@ -11,13 +11,14 @@ from pathlib import Path
 
 from harness.core.errors import UsageError
 from harness.core.plan import Assignment
-from harness.core.settings import STANDARD_INPUT
+from harness.core.settings import MAX_CHARACTERS, STANDARD_INPUT, checked_text
 from harness.core.text import NotText, decode, one_line
 from harness.sources.find import find, is_url
 from harness.steering import assigning
 
 MAX_ENTRIES = 100_000
 MAX_MEGABYTES = 20
+_MAX_TASK_BYTES = 8 * MAX_CHARACTERS  # A line end of Windows takes 8 in UTF-32.
 
 _HEADER = re.compile(r"(?i)(?:(?:file|path)s?|file ?(?:name|path)s?|names?|tasks?|steps?|items?):?")
 _COMMENT = re.compile(r"#+(?:\s|$)")
@@ -57,6 +58,21 @@ def on_disk(arguments: Iterable[str], root: Path) -> list[str]:
     ]
 
 
+def task_text(task: str, root: Path) -> str:
+    """The task as it was typed, or the text of its `@FILE`. "@cache is slow" names no file."""
+    name = task.removeprefix("@")
+    if name == task or "\n" in name or _reads_as_words(os.path.expanduser(name), root):
+        return checked_text(task, "task", lines=True)
+    what = f"task in {name}"
+    data = _bytes(task, what, root, _MAX_TASK_BYTES)
+    if len(data) > _MAX_TASK_BYTES:
+        raise UsageError(f"the {what} is longer than {MAX_CHARACTERS:,} characters")
+    try:
+        return checked_text(decode(data), what, lines=True)
+    except NotText as error:
+        raise UsageError(f"cannot read the {what}: {error}") from None
+
+
 def require_files(assignments: Iterable[Assignment]) -> None:
     """Refuse steps that have only words, which a script cannot follow."""
     if in_words := [each.words for each in assignments if not each.file]:
@@ -69,7 +85,9 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     The `known` names were taken before, and may have been moved or deleted since.
     """
     label = "on standard input" if argument == STANDARD_INPUT else argument
-    data = _bytes(argument, label, root)
+    data = _bytes(argument, f"list {label}", root, MAX_MEGABYTES << 20)
+    if len(data) > MAX_MEGABYTES << 20:
+        raise UsageError(f"the list {label} is larger than {MAX_MEGABYTES} MB")
     entries = dict(islice(_entries(data, label, root), MAX_ENTRIES + 1))
     if len(entries) > MAX_ENTRIES:
         raise UsageError(f"the list {label} has more than {MAX_ENTRIES:,} entries")
@@ -99,17 +117,15 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     return listed
 
 
-def _bytes(argument: str, label: str, root: Path) -> bytes:
+def _bytes(argument: str, what: str, root: Path, limit: int) -> bytes:
+    """The file's bytes, up to one more than the limit."""
     # A socket on standard input cannot be opened by its name.
     source = 0 if argument == STANDARD_INPUT else place(argument, root)
     try:
         with open(source, "rb", closefd=source != 0) as file:
-            data = file.read((MAX_MEGABYTES << 20) + 1)
+            return file.read(limit + 1)
     except OSError as error:
-        raise UsageError(f"cannot read the list {label}: {error.strerror}") from None
-    if len(data) > MAX_MEGABYTES << 20:
-        raise UsageError(f"the list {label} is larger than {MAX_MEGABYTES} MB")
-    return data
+        raise UsageError(f"cannot read the {what}: {error.strerror}") from None
 
 
 def _entries(data: bytes, label: str, root: Path) -> Iterator[tuple[int, str]]:

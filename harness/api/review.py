@@ -53,7 +53,7 @@ def accept(
 
 
 def reject(client: Client, reason: str, selector: str | None, by: str) -> Reviewed:
-    reason = checked_text(reason, "reason")
+    reason = checked_text(reason, "reason", lines=True)
     if selector is None:
         return _review_whole(client, Status.REJECTED, reason, by)
     from harness.task.review import verdicts

@@ -122,7 +122,7 @@ class Run:
         start = Path(root).resolve()
         settings = settings or Settings()
         if split:
-            spec = creation.split_spec(goal, as_tuple(each), _path(script), settings)
+            spec = creation.split_spec(goal, as_tuple(each), _path(script), settings, start)
         else:
             spec = creation.task_spec(goal, as_tuple(each), _path(script), start)
         return cls(creation.create(spec, settings, start, _path(folder)))
@@ -331,7 +331,7 @@ class Run:
                 runs.set_settings(db, replace(settings, allow=allow))
 
     def deny(self, id: int, reason: str = "") -> None:
-        reason = reason.strip() and checked_text(reason, "reason")
+        reason = reason.strip() and checked_text(reason, "reason", lines=True)
         with self._client.writing() as db:
             audit.answer(db, id, "denied", self.by, reason)
 

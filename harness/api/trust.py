@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.settings import as_tuple
-from harness.core.text import count
+from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import reads_freely
 from harness.journal import audit, literature, queue, runs, steps
@@ -69,5 +69,5 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     if granted:
         found.append(f"approvals already given: {count(len(granted), 'action')}")
     if header.job == "task":
-        found.append(f"task: its stored proposals and undo data: {header.goal}")
+        found.append(f"task: its stored proposals and undo data: {one_line(header.goal)}")
     return found

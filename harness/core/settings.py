@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
 
 from harness.core.errors import UsageError
+from harness.core.text import as_typed, one_line
 
 MAX_CHARACTERS = 20_000
 DEFAULT_COST_THRESHOLD = 10_000
@@ -23,7 +24,7 @@ def checked_text(text: str, what: str, *, lines: bool = False) -> str:
         text.encode()
     except UnicodeEncodeError:
         raise UsageError(f"the {what} is not valid UTF-8") from None
-    return text.strip() if lines else " ".join(text.split())
+    return as_typed(text) if lines else one_line(text)
 
 
 def as_tuple(given: str | os.PathLike[str] | Iterable[str | os.PathLike[str]]) -> tuple[str, ...]:

@@ -59,6 +59,24 @@ def visible_json(encoded: str) -> str:
     return _INVISIBLE.sub(lambda found: f"\\u{ord(found[0]):04x}", encoded)
 
 
+def as_typed(text: str) -> str:
+    """Trim the blank space around a person's text. Several lines keep all their indentation."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n").rstrip()
+    bare = text.lstrip()
+    if "\n" not in bare:
+        return bare
+    return text[text.rfind("\n", 0, len(text) - len(bare)) + 1 :]
+
+
+def indentation(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def labelled(label: str, text: str) -> str:
+    """Put a label before a text. Several lines go below it, so that they stay aligned."""
+    return f"{label}\n{text}" if "\n" in text else f"{label} {text}"
+
+
 def one_line(text: str, limit: int | None = None) -> str:
     line = " ".join(text.split())
     return line if limit is None or len(line) <= limit else line[: limit - 1] + "…"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.core.current import Current
 from harness.core.states import StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, labelled
 from harness.events import Notice
 from harness.journal import steps
 from harness.journal.database import Db
@@ -31,7 +31,7 @@ class Brief:
 def latest(guidance: Sequence[str], room: int) -> list[str]:
     """The newest guidance that fits, oldest first."""
     kept: list[str] = []
-    for entry in map(one_line, reversed(guidance)):
+    for entry in reversed(guidance):
         if kept and tokens(entry) > room:
             break
         kept.append(clipped(entry, room))
@@ -40,10 +40,10 @@ def latest(guidance: Sequence[str], room: int) -> list[str]:
 
 
 def word_briefing(goal: str, guidance: Sequence[str], progress: str, limit: int) -> Brief:
-    lines = [f"Goal: {clipped(one_line(goal), limit // 16)}"]
+    lines = [labelled("Goal:", clipped(goal, limit // 16))]
     if guidance:
         lines.append("The user's guidance (where it conflicts, the later wins):")
-        lines += (f"- {entry}" for entry in guidance)
+        lines += (labelled("-", entry) for entry in guidance)
     return Brief("\n".join(lines), f"Progress: {progress}")
 
 
@@ -62,7 +62,7 @@ class Briefing:
         if not self._progress or time.monotonic() >= self._fresh_until:
             self._fresh_until = time.monotonic() + len(plan.order) / _STEPS_PER_SECOND_CACHED
             self._progress = await self._journal.read(_progress)
-        given = [one_line(entry) for entry in plan.guidance]
+        given = list(plan.guidance)
         kept = latest(given, limit // 5)
         if kept != given and kept != self._warned_of:
             self._warned_of = kept

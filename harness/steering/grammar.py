@@ -10,9 +10,12 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from harness.core.plan import CONTROLS, Operation, Verb
+from harness.core.text import as_typed, indentation, one_line
 from harness.steering import phrases
 
 NamesSteps = Callable[[str], bool]
+
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 
 
 def parse(
@@ -24,14 +27,50 @@ def parse(
     Unless the run `can_search`, "find the cause" is guidance.
     """
     operations: list[Operation] = []
-    for line in instruction.splitlines():
-        operations += _line(" ".join(line.split()), names_steps, can_search)
+    passage: list[str] = []  # The lines of guidance since the last command.
+    for line, is_example in _lines(instruction):
+        read = [] if is_example else list(_line(one_line(line), names_steps, can_search))
+        if all(operation.verb == "guide" for operation in read):
+            passage.append(line)
+            continue
+        operations += _guidance(passage)
+        operations += (_spaced_as_in(line, operation) for operation in read)
+        passage = []
+    operations += _guidance(passage)
     operations = [part for op in operations for part in _without_aside(op, names_steps)]
     operations = [_resolve_the_rest(op, operations, names_steps) for op in operations]
     operations = [part for op in operations for part in _as_cell_redo(op)]
-    if all(operation.verb == "guide" for operation in operations) and len(operations) != 1:
-        return [Operation("guide", text=" ".join(instruction.split()))]
-    return operations
+    return operations or [Operation("guide", text=as_typed(instruction))]
+
+
+def _lines(instruction: str) -> Iterator[tuple[str, bool]]:
+    """Each line, and whether it is part of an example, in which `continue` is no command.
+
+    An example is fenced or indented, and takes in the line that leads up to it with a colon.
+    """
+    lines, fence = as_typed(instruction).split("\n"), ""
+    margin = min((indentation(line) for line in lines if line.strip()), default=0)
+    for number, line in enumerate(lines, 1):
+        mark = _FENCE.match(line)
+        leads_up = line.endswith((":", "：")) and number < len(lines)
+        yield line, bool(fence or mark) or indentation(line) > margin or leads_up
+        if mark and not fence:
+            fence = mark[1]
+        elif mark and mark[1].startswith(fence):
+            fence = ""
+
+
+def _guidance(lines: Sequence[str]) -> list[Operation]:
+    text = as_typed(phrases.GUIDE.sub("", as_typed("\n".join(lines))))
+    return [Operation("guide", text=text)] if text else []
+
+
+def _spaced_as_in(line: str, op: Operation) -> Operation:
+    """Give back their spacing to words that are guidance, or will be if they select nothing."""
+    if op.verb == "guide" or (op.targets and op.verb != "reword"):
+        found = re.search(r"\s+".join(map(re.escape, op.text.split())), line)
+        return replace(op, text=found[0]) if found else op
+    return op
 
 
 def _line(line: str, names_steps: NamesSteps, can_search: bool) -> Iterator[Operation]:

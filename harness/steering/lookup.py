@@ -12,7 +12,7 @@ from harness.core.errors import UsageError
 from harness.core.plan import CONTROLS, REPAIR, Assignment, Operation, Plan
 from harness.core.settings import checked_text
 from harness.core.states import StepState
-from harness.core.text import one_line
+from harness.core.text import as_typed
 from harness.journal import attempts, audit, evidence, literature, queue, runs, steps
 from harness.journal.attempts import applied, cancellable
 from harness.journal.database import Db
@@ -55,7 +55,7 @@ def understand(db: Db, text: str) -> list[Operation]:
     is_one_step = first and len(plan.order) == 1 and plan.is_whole_task(first.id, first.source)
     usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]
     if is_one_step and usable != operations:
-        return [*usable, Operation("guide", text=one_line(text))]
+        return [*usable, Operation("guide", text=as_typed(text))]
     return operations
 
 

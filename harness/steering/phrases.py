@@ -19,6 +19,7 @@ CLAUSE_END = _pattern(
 )
 _ADD_ZH = "(?:请|帮我|再)*(?:添加|增加|新增|加上|加入|加)"
 _A_COLUMN_ZH = r"(?:一个?新?[列栏]|一个新?问题|(?:列|问题)[:：\s])"
+GUIDE = _pattern(r"^(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])")
 WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
     (
         "ask",
@@ -44,7 +45,7 @@ WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
     ("step", _pattern(r"(?:(?:please|also) )*add (?:a|another) (?:new )?step (?:to|that) (.+)")),
     ("step", _pattern(rf"{_ADD_ZH}(?:一步|(?:一个)?步骤)[:：](.+)")),
     ("records", _pattern(r"(?:(?:please|also) )*add (?:the )?records(?: from| in| ?:)? (.+?)\.?")),
-    ("guide", _pattern(r"(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])(.+)")),
+    ("guide", _pattern(rf"{GUIDE.pattern}(.+)")),
 ]
 # It is a search only in a run that has a service. "Find out why" never is.
 FIND = _pattern(

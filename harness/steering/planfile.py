@@ -5,7 +5,17 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.plan import Assignment, Operation, Plan, Revision, fold
-from harness.core.text import LineMatcher, NotText, count, decode, one_line, visible_line
+from harness.core.text import (
+    LineMatcher,
+    NotText,
+    as_typed,
+    count,
+    decode,
+    indentation,
+    one_line,
+    visible,
+    visible_line,
+)
 from harness.journal import queue, steps, turns
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
@@ -36,6 +46,11 @@ _BEFORE_MARKUP = re.compile(
     """,
     re.VERBOSE,
 )
+_FENCED = re.compile(
+    r"^ *(?P<fence>`{3,}+|~{3,}+)[^`\n]*\n(?P<text>(?s:.*?))(?:^ *(?P=fence) *$|\Z)", re.MULTILINE
+)
+_FENCED_OR_COMMENT = re.compile(rf"{_FENCED.pattern}|(?<!\\)<!--(?s:.*?)-->", re.MULTILINE)
+_FENCED_OR_LINE = re.compile(rf"{_FENCED.pattern}|^.*", re.MULTILINE)
 _ZERO_WIDTH = "\u200b"
 _SUMMARY_CHARACTERS = 200
 _MAX_MOVES = 10
@@ -82,9 +97,9 @@ def render(
         return line
 
     sections = {
-        "Goal": [f"> {escape(plan.goal)}"],
+        "Goal": [_written(">", plan.goal)],
         "Questions": [f"- {q.id} {escape(q.text)}" for q in plan.questions],
-        "Guidance": [f"- {escape(text)}" for text in plan.guidance],
+        "Guidance": [_written("-", text) for text in plan.guidance],
         "Steps": [entry(id) for id in plan.order if id not in plan.skipped],
         "Skipped": [f"{entry(id)}, by #{by}" for id, by in plan.skipped.items()],
         "Steering record": [
@@ -101,14 +116,28 @@ def render(
         _HELP_WITH_WORDS if plan.assignments else _HELP,
     ]
     for heading, lines in sections.items():
-        parts += [f"## {heading}", "\n".join(lines)]
+        parts += [f"## {heading}", "\n".join(lines).strip("\n")]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _written(marker: str, text: str) -> str:
+    """A goal or guidance after its marker, or in a code block if its spacing would be lost."""
+    if text == one_line(text):
+        return f"{marker} {escape(text)}"
+    fence = "`" + max(re.findall("`{2,}", text), key=len, default="``")
+    return f"\n{fence}\n{visible(text)}\n{fence}\n"
 
 
 @dataclass
 class _Edited:
+    """The file by section. `typed` has the goal's and the guidance's lines with their spacing.
+
+    A whole code block counts as one line.
+    """
+
     revision: int | None = None
     sections: dict[str, list[tuple[int, str]]] = field(default_factory=dict)
+    typed: dict[str, list[str]] = field(default_factory=lambda: {"goal": [], "guidance": []})
 
 
 def edits(text: str, revisions: Sequence[Revision]) -> list[Operation]:
@@ -128,15 +157,20 @@ def edits(text: str, revisions: Sequence[Revision]) -> list[Operation]:
 
 
 def _parse(text: str) -> _Edited:
-    edited, lines = _Edited(), None
-    bare = re.sub(r"(?<!\\)<!--.*?-->", lambda c: "\n" * c[0].count("\n"), text, flags=re.DOTALL)
-    for number, raw in enumerate(bare.split("\n"), 1):
+    edited, section, lines = _Edited(), "", None
+    for number, raw in _numbered_lines(text):
         line = one_line(raw)
-        if heading := re.fullmatch(r"#+ ?([^\d#].*?)[ #:]*", line):
-            if (name := heading[1].lower()) in _SECTIONS:
-                lines = edited.sections.setdefault(name, [])
-            elif name != "plan":
+        heading = re.fullmatch(r"#+ ?([^\d#].*?)[ #:]*", line)
+        name = heading[1].lower() if heading else ""
+        if name in _SECTIONS:
+            section, lines = name, edited.sections.setdefault(name, [])
+        elif section in edited.typed and (not heading or indentation(raw)):
+            edited.typed[section].append(raw)
+        elif heading:
+            if name != "plan":
                 raise BadEdit(f"line {number}: `{line}` is not one of the plan's headings")
+        elif "\n" in raw:
+            raise BadEdit(f"line {number}: a code block belongs under Goal or Guidance")
         elif lines is None and (found := re.fullmatch(r"(?i)revision:? ?(\d{1,9})", line)):
             edited.revision = int(found[1])
         elif line and lines is None:
@@ -150,11 +184,56 @@ def _parse(text: str) -> _Edited:
     return edited
 
 
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines without comments. A code block comes whole, with whatever it holds."""
+    bare = _FENCED_OR_COMMENT.sub(lambda c: c[0] if c["fence"] else "\n" * c[0].count("\n"), text)
+    number = 1
+    for found in _FENCED_OR_LINE.finditer(bare):
+        yield number, found[0]
+        number += found[0].count("\n") + 1
+
+
+def _entries(lines: Sequence[str]) -> list[list[str]]:
+    """Group the guidance. A line takes the indented ones below it, and a code block right below."""
+    entries: list[list[str]] = []
+    margin = 0
+    for line in lines:
+        adjoins = entries and "\n" in line and entries[-1][-1].strip()
+        if entries and (adjoins or not line.strip() or indentation(line) > margin):
+            entries[-1].append(re.sub(rf"(?m)^ {{1,{margin + 2}}}", "", line))
+        elif line.strip("-*+ "):
+            margin, bare = indentation(line), line.lstrip()
+            bullet = _BULLET.match(bare)
+            entries.append([bare[bullet.end() :] if bullet else bare])
+    return entries
+
+
+def _text_of(lines: Sequence[str], known: Iterable[str], read: Callable[[str], str]) -> str:
+    """Undo `_written`. What an editor does by itself to one of the `known` texts is no edit."""
+    filled = [line for line in lines if line.strip()]
+    block = _FENCED.fullmatch(filled[0]) if len(filled) == 1 else None
+    if block:
+        text = as_typed(block["text"])
+    else:
+        text = as_typed("\n".join(line if "\n" in line else read(line) for line in lines))
+    for old in known:
+        is_wrapped = not block and old == one_line(old) and one_line(text) == visible(old)
+        if is_wrapped or _trimmed(text) == _trimmed(visible(old)):
+            return old
+    return text
+
+
+def _trimmed(text: str) -> list[str]:
+    return [line.rstrip() for line in text.split("\n")]
+
+
 def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
     read = _reader([base.goal, *base.guidance, *(question.text for question in base.questions)])
-    quoted = edited.sections.get("goal", [])
-    goal = read(" ".join(line.removeprefix(">").strip() for _, line in quoted))
-    new_goal = bool(goal) and goal != visible_line(base.goal)
+    unquoted = [re.sub(r"^ *> ?", "", line) for line in edited.typed["goal"]]
+    goal = _text_of(unquoted, [base.goal], read)
+    if base.questions:
+        goal = one_line(goal)  # It is a question too.
+    new_goal = bool(goal) and goal != base.goal
     if new_goal:
         yield Operation("goal", text=goal)
 
@@ -181,10 +260,10 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
         raise BadEdit("line 1: a research run needs at least one question")
     yield from (Operation("unask", text=id) for id in asked if id not in kept)
 
-    was = {visible_line(text): text for text in base.guidance}
-    now = dict.fromkeys(read(line) for _, line in edited.sections.get("guidance", []))
-    yield from (Operation("unguide", text=text) for line, text in was.items() if line not in now)
-    yield from (Operation("guide", text=line) for line in now if line not in was)
+    was, entries = base.guidance, _entries(edited.typed["guidance"])
+    now = dict.fromkeys(_text_of(entry, was, read) for entry in entries)
+    yield from (Operation("unguide", text=text) for text in was if text not in now)
+    yield from (Operation("guide", text=text) for text in now if text and text not in was)
 
 
 def _id_and_words(line: str, known: Mapping[int, str]) -> tuple[str, str]:

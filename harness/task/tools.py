@@ -11,7 +11,7 @@ from harness.core.errors import UsageError
 from harness.core.plan import Assignment, Operation
 from harness.core.settings import Policy
 from harness.core.states import Cause, Parked
-from harness.core.text import count, one_line
+from harness.core.text import count, labelled, one_line
 from harness.events import UserAsked
 from harness.gate.gate import Action
 from harness.journal import audit, log, proposers, queue, turns
@@ -114,7 +114,7 @@ class AskUser(Tool[AskArguments]):
         if asked.answer is None:
             raise Parked(f"request {asked.id} waits for an answer: {action.summary}", asked.id)
         if asked.answer == "answered":
-            return Result(True, f"The user answers: {asked.reason}")
+            return Result(True, labelled("The user answers:", asked.reason))
         reason = asked.reason or "the user would rather not say"
         raise ToolError(f"no answer: {reason}. Decide by yourself and say so, or stop")
 

@@ -20,6 +20,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.small import TextInput
 from cockpit.tui.widgets.workers import Reloader, read_run
 from harness import CockpitError, Instruction, Run, Step
+from harness.core.text import as_typed
 
 _NOTE_LINES = 3
 _TYPING_SECONDS = 0.15
@@ -77,7 +78,7 @@ class SteeringBox(TextInput):
         self.submit()
 
     def submit(self) -> None:
-        if text := self.text.strip():
+        if text := as_typed(self.text):
             self.sent.append(text)
             self.post_message(InstructionEntered(text))
         self._back = 0
@@ -142,7 +143,7 @@ class SteeringPane(Container):
     def on_text_area_changed(self) -> None:
         if self._typing:
             self._typing.stop()
-        draft = self.box.text.strip()
+        draft = as_typed(self.box.text)
         if not draft:
             self._show_receipt()
         elif is_command(draft) or is_followup(draft):
@@ -151,7 +152,7 @@ class SteeringPane(Container):
             self._typing = self.set_timer(_TYPING_SECONDS, self._previewing.ask)
 
     async def _preview(self) -> None:
-        draft = self.box.text.strip()
+        draft = as_typed(self.box.text)
         if not draft or is_command(draft) or is_followup(draft):
             return
         try:
@@ -160,7 +161,7 @@ class SteeringPane(Container):
             )
         except CockpitError as error:
             note = styled.line(str(error), styled.BAD)
-        if self.box.text.strip() == draft:
+        if as_typed(self.box.text) == draft:
             self._say(note)
 
     async def _revise(self) -> None:
@@ -203,8 +204,9 @@ def is_followup(text: str) -> bool:
 
 def split_command(text: str) -> tuple[str, str]:
     """A command's name and its argument."""
-    name, *argument = text.split(maxsplit=1)
-    return name[1:].lower(), "".join(argument)
+    name = text.split(maxsplit=1)[0]
+    argument = text.removeprefix(name).lstrip(" ")
+    return name[1:].lower(), as_typed(argument)
 
 
 def _explain(text: str) -> str:

@@ -14,6 +14,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.pager import Block, Pager
 from cockpit.tui.widgets.small import Bordered, TextInput
 from cockpit.tui.widgets.workers import attempt
+from harness.core.text import as_typed
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +201,7 @@ class InputDialog(Dialog):
     def submitted(self, choice: Choice, text: str) -> None:
         async def use() -> None:
             self.say(styled.text("Working…", styled.FAINT))
-            await self._use(text.strip())
+            await self._use(as_typed(text))
             self.close()
 
         attempt(self, use, self.say_error)

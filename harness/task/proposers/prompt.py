@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from harness.core.patterns import map_strings
-from harness.core.text import count, one_line
+from harness.core.text import count, labelled, one_line
 from harness.gate.gate import Action
 from harness.journal.database import to_json
 from harness.journal.turns import Compaction, StoredReply, Turn
@@ -250,7 +250,7 @@ def _messages(
 
 def task_paragraphs(observation: Observation, example_tokens: int) -> list[str]:
     """State the task and this step's part of it. What all steps share comes first, to be cached."""
-    parts = [f"Task: {observation.goal}"]
+    parts = [labelled("Task:", observation.goal)]
     if examples := context.examples_within(observation.examples, example_tokens):
         parts.append("The user has accepted these changes to other files. Work in the same way:")
         parts += (example.diff for example in examples)
@@ -288,7 +288,7 @@ def new_guidance(told: Sequence[str], guidance: Sequence[str]) -> str:
         heading, entries = "Guidance from the user, of which the later wins:", guidance[len(told) :]
     else:
         heading, entries = "The user's guidance is now only this:", guidance or ["none"]
-    return "\n".join([heading, *(f"- {entry}" for entry in entries)])
+    return "\n".join([heading, *(labelled("-", entry) for entry in entries)])
 
 
 def _add_remark(messages: _Messages, guidance: str, remark: str, lost_thinking: bool) -> None:
