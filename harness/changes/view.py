@@ -145,7 +145,7 @@ class Project:
             kind = FolderKind.LEFT_OUT
         elif name in self._wanted:
             kind = FolderKind.COPIED
-        elif _holds_packages(folder):
+        elif holds_packages(folder):
             kind = FolderKind.SHARED
         elif os.path.lexists(folder / "CACHEDIR.TAG"):
             kind = FolderKind.CACHE
@@ -172,7 +172,7 @@ def _tracked(root: Path) -> list[str]:
     return os.fsdecode(listed).split("\0")[:-1]
 
 
-def _holds_packages(folder: Path) -> bool:
+def holds_packages(folder: Path) -> bool:
     marks = ("pyvenv.cfg", "conda-meta")
     return folder.name == "node_modules" or any(os.path.lexists(folder / mark) for mark in marks)
 
@@ -289,10 +289,13 @@ class View:
         """The project's own folders that commands use in place of copies, git's among them."""
         return [self.root / name for name in (*self._shared, *self._git)]
 
-    def command(self, argv: Sequence[str], *, guarded: bool = False) -> list[str]:
+    def command(
+        self, argv: Sequence[str], *, guarded: bool = False, further: Sequence[str] = ()
+    ) -> list[str]:
         """Wrap a command so that it works on the view, with its network and environment as ever.
 
-        Beyond the view, a `guarded` one can write only temporary files and caches.
+        Beyond the view, a `guarded` one can write only temporary files and caches. `further` are
+        more arguments for bubblewrap, whose mounts cover all others.
         """
         if not self.mounted:
             # Git must not find a repository above the view.
@@ -308,7 +311,7 @@ class View:
         mounts += binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
         # The view may lie on another file system than a repository above the project.
         start = ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1", "--chdir", str(self.root)]
-        return ["bwrap", "--die-with-parent", *mounts, *start, "--", *argv]
+        return ["bwrap", "--die-with-parent", *mounts, *further, *start, "--", *argv]
 
     def _become(self, wanted: Tree) -> None:
         found = self._found if self._is_seen else self._project.scan(self.path)
