@@ -1,14 +1,14 @@
 """A run in plain words, for the screen and the command line alike. All of it is safe to show."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Any, assert_never
+from typing import Any, TypeVar, assert_never
 
 from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
 from harness.core.states import Cause
-from harness.core.text import count, visible_line
+from harness.core.text import count, some, visible_line
 from harness.gate.rules import plain_rules
 from harness.reporting.spend import of_agents
 
@@ -21,7 +21,17 @@ _STATES = {
 }
 _REPORTED = {"words": "says", "plan": "plans", "call": "reported"}
 
+_Said = TypeVar("_Said", bound=Hashable)
+
 line = visible_line
+
+
+def steps_by(said: Mapping[str, _Said]) -> dict[_Said, str]:
+    """For each thing that is said of steps, their ids, so that it is shown once."""
+    grouped: dict[_Said, list[str]] = {}
+    for step, what in said.items():
+        grouped.setdefault(what, []).append(step)
+    return {what: some(steps, 5) for what, steps in grouped.items()}
 
 
 def describe(event: e.Event) -> tuple[str, str]:

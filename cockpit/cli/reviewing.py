@@ -1,6 +1,5 @@
 """The commands that show a task's changes, and accept, reject, recheck or undo the work."""
 
-import shlex
 from dataclasses import asdict
 
 import click
@@ -40,30 +39,41 @@ def diff(run: Run, selector: str, as_json: bool) -> None:
 @click.argument("selector", required=False)
 @click.option("--commit", is_flag=True, help="Make a git commit of each step, with its summary.")
 @click.option("--branch", metavar="NAME", help="Commit on a new branch, and leave the checkout.")
+@click.option("--squash", is_flag=True, help="Make one commit of all the steps.")
+@click.option("--no-verify", is_flag=True, help="Skip the pre-commit and commit-msg hooks.")
 @trust_option
 @json_option
 @run_option
 def accept(
-    run: Run, selector: str | None, commit: bool, branch: str | None, trust: bool, as_json: bool
+    run: Run,
+    selector: str | None,
+    commit: bool,
+    branch: str | None,
+    squash: bool,
+    no_verify: bool,
+    trust: bool,
+    as_json: bool,
 ) -> int:
     """Accept a candidate, or those of a task's steps that match and are done.
 
-    The exit code is 3 if a step cannot be committed apart from your own work.
+    The exit code is 3 if a step cannot be committed apart from your own work, a hook refuses it, or
+    the commits fail the checks.
     """
     commit = commit or branch is not None
-    if selector is None and not commit:
+    if selector is None and not (commit or squash or no_verify):
         run.accept()
         output.result("accepted", {"status": Status.ACCEPTED}, as_json)
         return 0
     if commit:
         _ensure_trusted(run, trust, as_json)
-    receipt = run.accept(selector, commit=commit, branch=branch)
-    lines = [f"{made.hash[:10]} {made.step} {made.subject}" for made in receipt.commits]
+    receipt = run.accept(selector, commit=commit, branch=branch, squash=squash, no_verify=no_verify)
+    made = words.steps_by({c.step: (c.hash[:10], c.subject) for c in receipt.commits})
+    lines = [f"{hash} {steps} {subject}" for (hash, subject), steps in made.items()]
     done = f"accepted {count(len(receipt.steps), 'step')}"
     if commit:
-        done += f", and made {count(len(receipt.commits), 'commit')}"
-    if branch and receipt.commits:
-        done += f" on {branch}; go to it with `git switch --merge {shlex.quote(branch)}`"
+        done += f", and made {count(len(made), 'commit')}"
+    if receipt.switch:
+        done += f" on {branch}; go to it with `{receipt.switch}`"
     return _acknowledge(run, receipt, lines, done, as_json)
 
 
@@ -149,11 +159,14 @@ def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_js
     if as_json:
         output.say_json({"status": now.status} | asdict(receipt))
     else:
-        refusals = [f"{step}: {reason}" for step, reason in receipt.refused.items()]
+        refusals = [
+            f"{steps}: {reason}" for reason, steps in words.steps_by(receipt.refused).items()
+        ]
+        refusals = [line for refusal in refusals for line in refusal.split("\n")]
         lines = [*lines, *refusals, *receipt.remarks]
         if others := receipt.passed_over:
             names = ", ".join(others[:_MOST_NAMED]) + (", …" if others[_MOST_NAMED:] else "")
-            lines.append(f"passed over {count(len(others), 'step')} not done: {names}")
+            lines.append(f"passed over {count(len(others), 'step')} with no result: {names}")
         for line in [*lines, done]:
             output.say(words.line(line))
         why = f": {words.line(now.reason)}" if now.reason else ""

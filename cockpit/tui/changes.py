@@ -14,6 +14,7 @@ from cockpit.tui.widgets.dialog import Choice, InputDialog
 from cockpit.tui.widgets.pager import Block, Pager, listing, paragraph
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import Reloader, attempt, read_run, show_error
+from cockpit.words import steps_by
 from harness import CockpitError, Run, StepState
 from harness import events as ev
 from harness.core.text import count, visible, visible_line
@@ -21,6 +22,7 @@ from harness.task.review.receipts import Reviewed, StepChange
 
 _REJECT = Choice("r", "reject", "What is wrong with it?")
 _COMMIT = Choice("c", "commit", "A new branch's name, or nothing for the current branch")
+_COMMIT_OPTIONS = ("--squash", "--no-verify")
 _REVIEW_STYLES = {"accepted": styled.GOOD, "rejected": styled.BAD}
 _CHANGES_A_RESULT = (
     ev.StepFinished,
@@ -180,22 +182,29 @@ class ChangesPane(Rows[StepChange]):
         attempt(self, recheck)
 
     def action_commit(self) -> None:
-        async def commit(branch: str) -> None:
-            receipt = await self._review(lambda run: _commit_accepted(run, branch))
-            where = f" on {branch}" if branch else ""
-            made = f"Made {count(len(receipt.commits), 'commit')}{where}."
-            self.notify(visible(made), markup=False)
+        async def commit(typed: str) -> None:
+            branch = " ".join(word for word in typed.split() if word not in _COMMIT_OPTIONS)
+            receipt = await self._review(lambda run: _commit_accepted(run, branch, typed.split()))
+            made = f"Made {count(len({made.hash for made in receipt.commits}), 'commit')}"
+            where = f" on {branch}. Go to it with: {receipt.switch}" if receipt.switch else "."
+            self.notify(visible(made + where), markup=False)
             if receipt.refused:
                 show_error(self, _refusals(receipt))
 
-        words = paragraph("Each accepted step becomes a git commit, with its summary.")
+        words = paragraph(
+            "Each accepted step becomes a git commit, with its summary."
+            " Add --squash for one commit, or --no-verify to skip the hooks."
+        )
         self.app.push_screen(InputDialog("Commit the accepted steps", [words], _COMMIT, commit))
 
 
-def _commit_accepted(run: Run, branch: str) -> Reviewed:
+def _commit_accepted(run: Run, branch: str, typed: list[str]) -> Reviewed:
     if not run.select("accepted"):
         raise CockpitError("no step has been accepted yet; `a` accepts the chosen one")
-    return run.accept("accepted", commit=True, branch=branch or None)
+    squash, no_verify = (option in typed for option in _COMMIT_OPTIONS)
+    return run.accept(
+        "accepted", commit=True, branch=branch or None, squash=squash, no_verify=no_verify
+    )
 
 
 def _has_ended(change: StepChange) -> bool:
@@ -218,7 +227,8 @@ def _details(run: Run, change: StepChange) -> Iterator[Block]:
 
 
 def _refusals(receipt: Reviewed) -> str:
-    return "; ".join(f"{step}: {visible_line(why)}" for step, why in receipt.refused.items())
+    grouped = steps_by(receipt.refused)
+    return "; ".join(f"{steps}: {visible_line(why)}" for why, steps in grouped.items())
 
 
 def _raise_if_refused(receipt: Reviewed) -> None:

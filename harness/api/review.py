@@ -34,16 +34,26 @@ def diff(client: Client, selector: str) -> str:
 
 
 def accept(
-    client: Client, selector: str | None, commit: bool, branch: str | None, by: str
+    client: Client,
+    selector: str | None,
+    by: str,
+    *,
+    commit: bool,
+    branch: str | None,
+    squash: bool,
+    no_verify: bool,
 ) -> Reviewed:
     commit = commit or branch is not None
+    if (squash or no_verify) and not commit:
+        raise UsageError("--squash and --no-verify need --commit or --branch")
     if selector is None and not commit:
         return _review_whole(client, Status.ACCEPTED, "", by)
     from harness.task.review import commits, verdicts
 
     ids = _steps_to_review(client, "all" if selector is None else selector, "accept by file")
     if commit:
-        work = partial(commits.accept, folder=client.folder, ids=ids, branch=branch, by=by)
+        options = commits.Options(branch, squash, no_verify)
+        work = partial(commits.accept, folder=client.folder, ids=ids, options=options, by=by)
         receipt = client.with_gate(work)
     else:
         with client.writing() as db:

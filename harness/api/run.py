@@ -536,13 +536,28 @@ class Run:
         return review.diff(self._client, selector)
 
     def accept(
-        self, selector: str | None = None, *, commit: bool = False, branch: str | None = None
+        self,
+        selector: str | None = None,
+        *,
+        commit: bool = False,
+        branch: str | None = None,
+        squash: bool = False,
+        no_verify: bool = False,
     ) -> Reviewed:
         """Accept the matching steps that are done, or with no arguments the whole candidate.
 
-        `commit` makes a git commit of each, and `branch` makes those on a new branch.
+        `commit` makes a git commit of each, and `branch` makes those on a new branch. `squash`
+        makes one commit of them all, and `no_verify` skips hooks as it does for `git commit`.
         """
-        return review.accept(self._client, selector, commit, branch, self.by)
+        return review.accept(
+            self._client,
+            selector,
+            self.by,
+            commit=commit,
+            branch=branch,
+            squash=squash,
+            no_verify=no_verify,
+        )
 
     def reject(self, reason: str, selector: str | None = None) -> Reviewed:
         """Put the matching steps' files back, and have the steps redone with `reason` as guidance.

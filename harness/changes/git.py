@@ -1,11 +1,11 @@
-"""The `git` program: its diff and its merge, and commits built beside a person's own work."""
+"""The `git` program: its diff and its merge, and a repository's files, refs and index."""
 
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple, Self
@@ -14,10 +14,9 @@ from harness.core.errors import CockpitError
 from harness.core.text import one_line
 
 NOT_INSTALLED = "git is not installed, and a task needs it for its diffs and merges"
-PLAIN, EXECUTABLE = "100644", "100755"
+PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
 _MOST_CONFLICTS = 127  # `merge-file` exits with their number, and with more if it fails.
-# `fast-import` wants a ref to commit to. It is emptied at the end, and so is never written.
-_SCRATCH_REF = "refs/cockpit/scratch"
+_UNKNOWN_TO_GIT = ("lfs", "git-crypt")  # Folders of filters, which all worktrees share.
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "CHERRY_PICK_HEAD": "cherry-pick",
@@ -101,31 +100,28 @@ class TreeEntry(NamedTuple):
     blob: str
 
 
-class NewCommit(NamedTuple):
-    """A commit that is yet to be made: the files that change, with None for one that goes."""
-
-    message: str
-    entries: Mapping[str, TreeEntry | None]
-
-
 @dataclass(frozen=True, slots=True)
 class Repository:
     """A git repository, by the top of its checkout. Paths are from there.
 
-    `index` is a file to use in place of the repository's own index.
+    `index` is a file to use in place of the repository's own index, and `env` adds variables.
     """
 
     top: Path
     index: Path | None = None
+    env: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def around(cls, folder: Path) -> Self:
         return cls(Path(cls(folder).text("rev-parse", "--show-toplevel")).resolve())
 
+    def attempt(self, *arguments: str, input: bytes = b"") -> subprocess.CompletedProcess[bytes]:
+        index = {"GIT_INDEX_FILE": str(self.index)} if self.index else {}
+        return _run(arguments, self.top, {**os.environ, **self.env, **index}, input)
+
     def run(self, *arguments: str, input: bytes = b"", check: bool = True) -> bytes:
         """Git's output. Without `check`, a failure is not an error."""
-        env = os.environ | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {})
-        done = _run(arguments, self.top, env, input)
+        done = self.attempt(*arguments, input=input)
         if check and done.returncode:
             raise _failure(done)
         return done.stdout
@@ -136,6 +132,15 @@ class Repository:
     def tip(self, ref: str) -> str | None:
         """The commit that a ref points to, or None if there is none yet."""
         return self.text("rev-parse", "-q", "--verify", f"{ref}^{{commit}}", check=False) or None
+
+    def empty_tree(self) -> str:
+        return self.text("mktree")
+
+    def own_path(self, name: str) -> Path:
+        """Where git keeps one of its own files, such as `hooks`, for this checkout."""
+        if name in _UNKNOWN_TO_GIT:
+            return self.top / self.text("rev-parse", "--git-common-dir") / name
+        return self.top / self.text("rev-parse", "--git-path", name)
 
     def is_branch_name(self, name: str) -> bool:
         if name in ("", "@") or not name.isprintable():
@@ -153,10 +158,24 @@ class Repository:
 
     def ignored(self, paths: Collection[str]) -> set[str]:
         """Those of the paths that git ignores, and does not track."""
+        # Git refuses to judge a path in a submodule.
+        inner = tuple(f"{path}/" for path, e in self.entries().items() if e.mode == SUBMODULE)
         # With `./` in front, a name that starts with a colon is no pattern.
-        names = b"".join(os.fsencode(f"./{path}\0") for path in paths)
-        found = self.text("check-ignore", "-z", "--stdin", input=names, check=False)
-        return {name.removeprefix("./") for name in found.split("\0") if name}
+        names = "".join(f"./{path}\0" for path in paths if not path.startswith(inner))
+        done = self.attempt("check-ignore", "-z", "--stdin", input=os.fsencode(names))
+        if done.returncode not in (0, 1):  # It is 1 when there are none.
+            raise _failure(done)
+        return {name.removeprefix("./") for name in os.fsdecode(done.stdout).split("\0") if name}
+
+    def untracked(self, *options: str) -> list[str]:
+        listed = self.text("ls-files", "-z", "--others", "--exclude-standard", *options)
+        return [name.removesuffix("/") for name in listed.split("\0")[:-1]]
+
+    def uncommitted(self) -> list[str]:
+        """The files that differ between the checkout and the index, but for those ignored."""
+        self.run("update-index", "-q", "--refresh", check=False)
+        changed = self.text("diff-files", "-z", "--name-only").split("\0")[:-1]
+        return sorted([*changed, *self.untracked()])
 
     def entries(self) -> dict[str, TreeEntry]:
         """The files in the index."""
@@ -185,38 +204,19 @@ class Repository:
     def read(self, blob: str) -> bytes:
         return self.run("cat-file", "blob", blob)
 
-    def commit(self, parent: str | None, commits: Sequence[NewCommit]) -> list[str]:
-        """Make each commit on top of the one before, and return their hashes. No branch moves.
-
-        One `fast-import` makes them all. Staging each would write the whole index each time.
-        """
-        author = self.run("var", "GIT_AUTHOR_IDENT")
-        committer = self.run("var", "GIT_COMMITTER_IDENT")
-        stream = []
-        for mark, commit in enumerate(commits, 1):
-            message = commit.message.replace("\0", "").encode()
-            stream.append(f"commit {_SCRATCH_REF}\nmark :{mark}\n".encode())
-            stream.append(b"author %bcommitter %b" % (author, committer))
-            stream.append(b"data %d\n%b\n" % (len(message), message))
-            if parent and mark == 1:
-                stream.append(f"from {parent}\n".encode())
-            stream.append(f"{_file_commands(commit.entries)}\nget-mark :{mark}\n".encode())
-        stream.append(f"reset {_SCRATCH_REF}\n\ndone\n".encode())
-        return self.text("fast-import", "--quiet", "--done", input=b"".join(stream)).split()
+    def write_file(self, name: str, entry: TreeEntry, place: Path) -> None:
+        """Write a file somewhere else as git would check it out. A submodule is left as it is."""
+        if entry.mode == SUBMODULE:
+            return
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.unlink(missing_ok=True)
+        if entry.mode == LINK:
+            place.symlink_to(os.fsdecode(self.read(entry.blob)))
+        else:
+            place.write_bytes(self.run("cat-file", "--filters", f"--path={name}", entry.blob))
+            place.chmod(int(entry.mode, 8) & 0o777)
 
 
 def mode_for(permissions: int) -> str:
     """A file's mode as git records it, which only tells whether it is executable."""
     return EXECUTABLE if permissions & 0o100 else PLAIN
-
-
-def _file_commands(entries: Mapping[str, TreeEntry | None]) -> str:
-    """The lines for `fast-import`. Removals come first, since a folder may take a file's place."""
-    removed = [f"D {_quoted(path)}\n" for path, entry in entries.items() if entry is None]
-    written = [f"M {e.mode} {e.blob} {_quoted(path)}\n" for path, e in entries.items() if e]
-    return "".join(removed + written)
-
-
-def _quoted(path: str) -> str:
-    """The path with every byte escaped, so that no name can be taken for a command."""
-    return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(path)) + '"'

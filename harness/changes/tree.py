@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from harness.changes import git
@@ -12,6 +13,14 @@ Entries = Mapping[str, TreeEntry]
 Updates = dict[str, TreeEntry | None]  # None takes a file out.
 
 
+def updated(tree: Entries, updates: Updates) -> Entries:
+    return {name: entry for name, entry in {**tree, **updates}.items() if entry}
+
+
+def differences(one: Entries, other: Entries) -> list[str]:
+    return sorted({name for name, _ in one.items() ^ other.items()})
+
+
 class Trees:
     """Works out new entries for a repository's trees, and writes the blobs that they need."""
 
@@ -19,9 +28,14 @@ class Trees:
         self._repository = repository
         self._data: dict[str, bytes] = {}  # By blob
         self._blobs: dict[bytes, str] = {}
+        self._store = cache(repository.store)
 
     def apply(self, change: Change, tree: Entries) -> Updates:
         """What a change to the checkout's files does to a tree. It may raise `Conflict`."""
+        for name in (self._name(part.path) for part in change):
+            for parent in map(str, PurePosixPath(name).parents):
+                if parent in tree and tree[parent].mode == git.SUBMODULE:
+                    raise Conflict(f"{name} lies in the submodule {parent}; commit it there")
         change = [self._as_git_would_add(part, tree) for part in change]
         merged = merge(change, lambda path: self._read(tree, self._name(path)))
         if not merged.change and not merged.conflicts:
@@ -39,15 +53,13 @@ class Trees:
         for name in (name for name, entry in updates.items() if entry):
             for parent in map(str, PurePosixPath(name).parents):
                 if updates.get(parent, tree.get(parent)):
-                    raise Conflict(
-                        f"{name} lies in {parent}, which git has as a submodule or a file"
-                    )
+                    raise Conflict(f"{name} lies in {parent}, which git has as a file")
         return updates
 
     def carry_over(self, staged: Entries, before: Entries, after: Entries) -> Updates:
         """What a person's index needs when HEAD moves, for what they have staged to stay so."""
         top = self._repository.top
-        names = [name for name in {*before, *after} if before.get(name) != after.get(name)]
+        names = differences(before, after)
         change = [FileChange(top / n, self._read(before, n), self._read(after, n)) for n in names]
         merged = merge(change, lambda path: self._read(staged, self._name(path)))
         if merged.conflicts:
@@ -67,8 +79,9 @@ class Trees:
                 return None
             data = file.data
             # Git leaves the line ends of a file alone if it was committed with CRLF.
-            if not (held and (held.data == data or b"\r\n" in held.data)):
-                data = self._contents(self._repository.store(data, name))
+            has_crlf = held and b"\r\n" in held.data and b"\0" not in held.data
+            if not (has_crlf or (held and held.data == data)):
+                data = self._contents(self._store(data, name))
             return File(data, int(git.mode_for(file.mode), 8))
 
         return replace(part, before=converted(part.before), after=converted(part.after))
@@ -84,7 +97,7 @@ class Trees:
         return {self._name(part.path): part.after and self._entry(part.after) for part in change}
 
     def _entry(self, file: File) -> TreeEntry:
-        blob = self._blobs.get(file.data) or self._repository.store(file.data)
+        blob = self._blobs.get(file.data) or self._store(file.data)
         return TreeEntry(git.mode_for(file.mode), blob)
 
     def _contents(self, blob: str) -> bytes:

@@ -126,10 +126,10 @@ class Checker:
             passed, output = result.passed, result.output or "it gave no reason"
         except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
             passed, output = False, f"{type(error).__name__}: {error}"
-        return Checked(name, passed, _useful_end(output))
+        return Checked(name, passed, useful_end(output))
 
 
-def _useful_end(output: str) -> str:
+def useful_end(output: str) -> str:
     """Shorten a check's output. Test runners say at its end what has failed."""
     output = calls.redact_text(_COLOURS.sub("", output))
     if (missing := len(output) - _HEAD_KEPT - _TAIL_KEPT) <= 0:

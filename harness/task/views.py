@@ -29,9 +29,13 @@ _UNMOUNTED = (
 class Views:
     """Lends views. They lie in the system's temporary folder, where no tool finds the project."""
 
-    def __init__(self, journal: Journal, folder: RunFolder, root: Path) -> None:
+    def __init__(
+        self, journal: Journal, folder: RunFolder, root: Path, *, beside_loop: bool = False
+    ) -> None:
         self._journal, self._folder, self._root = journal, folder, root
         self._prefix = f"cockpit-views-{hashlib.sha256(bytes(folder.path)).hexdigest()[:12]}-"
+        if beside_loop:  # The loop's views are then no leftovers, nor are these to the loop.
+            self._prefix = f"cockpit-review-{secrets.token_hex(6)}-"
         self._idle: list[View] = []
         self._opening = asyncio.Lock()
         self._cleaner: subprocess.Popen[bytes] | None = None
@@ -53,6 +57,12 @@ class Views:
                 await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
             else:
                 self._idle.append(view)
+
+    def scratch(self) -> Path:
+        """An empty folder that goes when the views do, also after a kill."""
+        if self._cleaner is None:
+            self._make_home()
+        return Path(tempfile.mkdtemp(prefix="", dir=self._home))
 
     async def aclose(self) -> None:
         if self._cleaner:

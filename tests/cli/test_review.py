@@ -29,3 +29,19 @@ def test_steps_that_only_lack_a_grant_are_not_sent_to_be_redone(cockpit, project
     assert "next    cockpit resume with the --allow that is needed\n" in denied.stdout
     assert "it needs --allow 'write:{file}'" in denied.stdout
     assert cockpit("resume", "--allow", "write:{file}").returncode == 0
+
+
+def test_a_hooks_refusal_is_shown_once_and_can_be_skipped(cockpit, project, rewrite):
+    for command in ("init", "config user.name A", "config user.email a@b", "add .", "commit -m 1"):
+        subprocess.run(["git", *command.split()], check=True, capture_output=True)
+    hook = project / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\necho lint failed; echo line 1; exit 1\n")
+    hook.chmod(0o755)
+    cockpit(*rewrite, "--allow", "write:{file}")
+
+    refused = cockpit("accept", "--commit")
+    assert refused.returncode == 3
+    assert "S01, S02: not committed: a hook refused: lint failed\nline 1\n" in refused.stdout
+    squashed = cockpit("accept", "--branch", "work", "--squash", "--no-verify")
+    assert squashed.returncode == 0
+    assert "accepted 2 steps, and made 1 commit on work; go to it with `git " in squashed.stdout

@@ -1,6 +1,6 @@
 """Ways to break a promise on purpose. Each patches the product in the loop's process alone."""
 
-from harness.changes import git
+from harness.changes.checkout import Checkout
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import edits, steps
@@ -85,12 +85,14 @@ def forget_the_verdicts():
 
 
 def commit_twice():
-    commit = git.Repository.commit
+    commit = Checkout.commit
 
-    def twice(self, parent, commits):
-        return commit(self, commit(self, parent, commits)[-1], commits)
+    def twice(self, updates, message, verify):
+        commit(self, updates, message, verify)
+        self.git.run("commit", "--allow-empty", "--file=-", input=message.encode())
+        return self.git.tip("HEAD"), ""
 
-    git.Repository.commit = twice
+    Checkout.commit = twice
 
 
 def keep_the_views():

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 
 import pytest
@@ -63,12 +64,15 @@ async def test_only_the_accepted_steps_are_committed_to_the_branch(screen, chang
     git("add", "a.txt")
     git("commit", "-qm", "Start")
     (project / "kept").replace(project / "a.txt")
+    (project / ".git/hooks/pre-commit").symlink_to(shutil.which("false"))
     async with screen(changed) as person:
         await person.press("tab")
         person.type("2c\n")
         await person.sees("no step has been accepted yet")
         await person.press("escape")
         person.type("acrenewed\n")
+        await person.sees("a hook refused")
+        person.type("crenewed --squash --no-verify\n")
         await person.sees("Made 1 commit on renewed")
     assert git("show", "--name-only", "--format=", "renewed") == "a.txt\n"
 

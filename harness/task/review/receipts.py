@@ -24,6 +24,8 @@ class StepChange:
 
 @dataclass(frozen=True, slots=True)
 class Commit:
+    """The commit that holds a step. Squashed steps share one."""
+
     step: str
     hash: str
     subject: str
@@ -35,7 +37,8 @@ class Reviewed:
 
     `steps` were accepted, were rejected, or have passed. `refused` says, by step, why another was
     not, or was not committed. `passed_over` have no result to review. `files` were put back, or
-    were taken in as hand edits. `remarks` are whatever else a person should know.
+    were taken in as hand edits. `remarks` are whatever else a person should know. `switch` is a
+    shell command that takes the checkout to a new branch.
     """
 
     steps: Sequence[str] = ()
@@ -44,3 +47,4 @@ class Reviewed:
     files: Sequence[str] = ()
     remarks: Sequence[str] = ()
     commits: Sequence[Commit] = ()
+    switch: str = ""

@@ -1,5 +1,6 @@
 """Accepting steps as git commits, which hold the run's changes and nothing else."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -219,7 +220,7 @@ Run.open().accept(commit=True)
 """
 
 
-@pytest.mark.parametrize("before", ["fast-import", "update-ref", "--refresh"])
+@pytest.mark.parametrize("before", ["write-tree", "--format=%s", "cockpit accept", "--refresh"])
 def test_a_kill_never_commits_a_step_twice(before):
     A.write_text(TEXT.replace("line 1", "staged"))
     git("add", "a.txt")
@@ -228,6 +229,7 @@ def test_a_kill_never_commits_a_step_twice(before):
     run.accept(commit=True)
     assert subjects() == ["start", "a.txt: Fix it", "b.txt: Fix it"]
     assert git("status", "--porcelain") == "M  a.txt\n"
+    assert len(git("worktree", "list").splitlines()) == 1
 
 
 def test_an_isolated_steps_binary_files_and_changed_permissions_are_committed():
@@ -257,3 +259,240 @@ def test_a_branch_may_have_as_long_a_name_as_git_can_store():
         run.accept(branch="é" * 126)
     assert run.select("accepted") == []
     assert len(run.accept(branch="é" * 125).commits) == 2
+
+
+def hook(name, script, folder=".git/hooks"):
+    Path(folder).mkdir(exist_ok=True, parents=True)
+    Path(folder, name).write_text(f"#!/bin/sh\n{script}\n")
+    Path(folder, name).chmod(0o755)
+
+
+def own_work():
+    """Stage one line of a.txt and a new file, and leave another line unstaged."""
+    A.write_text(TEXT.replace("line 1", "staged"))
+    Path("other").write_text("staged\n")
+    git("add", "--all")
+    A.write_text(A.read_text().replace("line 9", "unstaged"))
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+@pytest.mark.parametrize("kind", ["checks", "final_checks"])
+def test_a_tip_that_fails_without_an_uncommitted_rename_is_not_made(kind, isolate):
+    Path("old").write_text("module\n")
+    commit_all()
+    Path("old").rename("new")
+    run = finished(isolate=isolate, **{kind: ("test -f new && test ! -e old",)})
+    receipt = run.accept(branch="work")
+    assert (list(receipt.refused), receipt.commits) == (["S01", "S02"], [])
+    assert receipt.refused["S01"].endswith("lacks what is uncommitted in new, old")
+    assert git("branch", "--list", "work") == ""
+    assert git("status", "--porcelain") == " M a.txt\n M b.txt\n D old\n?? new\n"
+    git("add", "old", "new")
+    git("commit", "--message", "rename")
+    assert len(run.accept(branch="work").commits) == 2
+
+
+def test_a_part_of_the_task_is_held_back_only_by_a_final_check_that_it_breaks():
+    receipt = finished(final_checks=("cmp a.txt b.txt",)).accept("a.txt", commit=True)
+    assert receipt.refused["S01"].endswith("uncommitted in b.txt")
+    git("checkout", ".")
+    run = finished(final_checks=("grep -q five b.txt",), isolate=True)
+    receipt = run.accept("a.txt", commit=True)
+    assert (receipt.refused, len(receipt.commits)) == ({}, 1)
+
+
+def test_a_change_that_was_thrown_away_is_passed_over():
+    run = finished()
+    git("checkout", "a.txt")
+    receipt = run.accept(commit=True)
+    assert (receipt.steps, receipt.passed_over, receipt.refused) == (["S02"], ["S01"], {})
+    assert receipt.remarks == ["S01: its change is no longer in a.txt"]
+    assert (git("show", "HEAD:a.txt"), run.select("accepted")) == (TEXT, ["S02"])
+
+
+def test_nothing_is_committed_after_a_stash_and_a_switch():
+    run = finished()
+    git("stash")
+    git("switch", "--create", "elsewhere")
+    assert run.accept(commit=True).passed_over == ["S01", "S02"]
+    assert (subjects(), git("status", "--porcelain")) == (["start"], "")
+
+
+def test_a_change_of_which_a_part_was_thrown_away_is_passed_over():
+    run = finished(FIX, call("edit", path="{file}", old="line 1", new="one"))
+    A.write_text(FIXED)
+    assert run.accept(commit=True).passed_over == ["S01"]
+
+
+@pytest.mark.parametrize("folder", [".git/hooks", ".husky/_"])
+def test_each_hook_runs_on_the_commits_own_files_with_the_ignored_ones(folder, project):
+    seen = project.parent / "seen"
+    Path(".git/info/exclude").write_text("node_modules/\n.husky/\n")
+    hook("lint", "git diff --cached --name-only; cat a.txt | head -1", "node_modules")
+    hook("pre-commit", f"git add --all; node_modules/lint >> {seen}", folder)
+    hook("prepare-commit-msg", 'sed -i.old "1s/^/[$(git branch --show-current)] /" "$1"', folder)
+    hook("commit-msg", 'echo "Change-Id: 1" >> "$1"', folder)
+    hook("post-commit", f"git log -1 --format=%s >> {seen}", folder)
+    if folder != ".git/hooks":
+        git("config", "core.hooksPath", folder)
+    own_work()
+    run = finished()
+    status = git("status", "--porcelain")
+    receipt = run.accept(branch="work")
+    first, second = "[work] a.txt: Fix it", "[work] b.txt: Fix it"
+    assert seen.read_text().splitlines() == ["a.txt", "line 1", first, "b.txt", "line 1", second]
+    assert [made.subject for made in receipt.commits] == subjects("work")[1:] == [first, second]
+    assert "Change-Id: 1" in git("log", "-1", "work")
+    assert git("ls-tree", "--name-only", "work") == "a.txt\nb.txt\n"
+    assert (git("status", "--porcelain"), receipt.remarks) == (status, [])
+
+
+@pytest.mark.parametrize("name", ["pre-commit", "commit-msg"])
+def test_a_hook_that_refuses_stops_that_commit_unless_it_is_skipped(name):
+    hook(name, "git diff --cached --quiet a.txt || { echo spoilt > b.txt; echo not a; exit 7; }")
+    run = finished()
+    assert run.accept(commit=True).refused == {"S01": "not committed: a hook refused: not a"}
+    assert (git("show", "HEAD:a.txt"), git("show", "HEAD:b.txt")) == (TEXT, FIXED)
+    assert [made.step for made in run.accept(commit=True, no_verify=True).commits] == ["S01"]
+    assert git("status", "--porcelain") == ""
+
+
+def test_what_a_hook_rewrites_is_checked_and_named():
+    run = finished(checks=("grep -q five {file}",), each=["a.txt"])
+    hook("pre-commit", "echo broken > a.txt; git add a.txt")
+    refusal = run.accept(commit=True).refused["S01"]
+    assert "check failed" in refusal
+    assert refusal.endswith("a hook had rewritten a.txt")
+    assert subjects() == ["start"]
+    hook("pre-commit", "echo formatted >> a.txt; git add a.txt")
+    assert run.accept(commit=True).remarks == ["a hook rewrote a.txt in the commits only"]
+    assert (git("show", "HEAD:a.txt"), A.read_text()) == (FIXED + "formatted\n", FIXED)
+
+
+def test_a_hook_that_stashes_and_prunes_reaches_none_of_a_persons_work():
+    own_work()
+    hook("pre-commit", "git stash -q; git gc -q --prune=now; git stash pop -q --index")
+    assert len(finished().accept(commit=True).commits) == 2
+    assert (git("show", ":other"), git("stash", "list")) == ("staged\n", "")
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="it needs ssh-keygen")
+def test_commits_are_signed_by_the_settings_for_this_folder(project):
+    key, settings = project.parent / "key", project.parent / "signing"
+    settings.write_text(f"[commit]\ngpgSign\n[gpg]\nformat = ssh\n[user]\nsigningKey = {key}\n")
+    git("config", "--global", f"includeIf.gitdir:{project}/.path", str(settings))
+    run = finished()
+    with pytest.raises(CockpitError, match="key"):
+        run.accept(commit=True)
+    assert subjects() == ["start"]
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    for made in run.accept(commit=True).commits:
+        assert "BEGIN SSH SIGNATURE" in git("cat-file", "commit", made.hash)
+    assert len(subjects()) == 3
+
+
+def test_squashed_steps_are_one_commit_once():
+    run = finished()
+    with pytest.raises(CockpitError, match="need --commit or --branch"):
+        run.accept(squash=True)
+    first, second = run.accept(branch="work", squash=True).commits
+    assert (first.hash, subjects("work")) == (second.hash, ["start", "Fix it"])
+    assert "- a.txt: Fix it\n- b.txt: Fix it\n" in git("log", "-1", "--format=%b", "work")
+    assert git("diff", "work") == ""
+    assert run.accept(branch="work").commits == []
+
+
+def test_a_subject_keeps_its_files_name():
+    deep = Path("folder/" * 12, "c.txt")
+    deep.parent.mkdir(parents=True)
+    deep.write_text(TEXT)
+    commit_all()
+    summary = call("finish", summary="Spell out " + "very " * 20 + "well in {file}")
+    finished(FIX, summary, each=["**/*.txt"]).accept(commit=True)
+    assert [subject[-6:] for subject in subjects()[2:]] == ["a.txt)", "b.txt)", "c.txt)"]
+    assert max(map(len, subjects())) == 72
+
+
+@pytest.mark.parametrize("case", ["plain", "staged", "new file", "subfolder"])
+def test_the_advice_goes_to_the_branch_and_keeps_uncommitted_work(case, monkeypatch):
+    lines, each = [FIX], ["*.txt"]
+    if case in ("staged", "subfolder"):
+        own_work()
+    if case == "subfolder":
+        Path("sub").mkdir()
+        monkeypatch.chdir("sub")
+    if case in ("new file", "subfolder"):
+        lines, each = [call("write", path="new", content="new\n")], []
+    status = git("status", "--porcelain")
+    advice = finished(*lines, each=each).accept(branch="it's").switch
+    subprocess.run(advice, shell=True, check=True)
+    assert (git("branch", "--show-current"), git("status", "--porcelain")) == ("it's\n", status)
+
+
+def test_a_package_of_a_monorepo_is_committed_with_the_hooks_of_the_top(monkeypatch):
+    Path("packages/one").mkdir(parents=True)
+    Path("packages/one/c.txt").write_text(TEXT)
+    commit_all()
+    hook("pre-commit", "grep -q five packages/one/c.txt")
+    Path("packages/one/c.txt").write_text(TEXT + "mine\n")
+    monkeypatch.chdir("packages/one")
+    run = finished(checks=("grep -q five {file} && grep -q mine {file}",))
+    assert "packages/one/c.txt" in run.accept(commit=True).refused["S01"]
+    run.configure(checks=("grep -q five {file}",))
+    assert len(run.accept(commit=True).commits) == 1
+    assert git("show", "HEAD:./c.txt") == FIXED
+
+
+def test_a_linked_worktree_commits_on_its_own_branch(project, monkeypatch):
+    hook("commit-msg", 'git branch --show-current >> "$1"')
+    git("worktree", "add", "-b", "side", "../side")
+    monkeypatch.chdir("../side")
+    finished(checks=("grep -q five {file}",)).accept(commit=True)
+    assert (len(subjects("side")), subjects("main")) == (3, ["start"])
+    assert git("log", "-1", "--format=%B").split()[-1] == "side"
+    assert git("status", "--porcelain") == git("-C", project, "status", "--porcelain") == ""
+
+
+@pytest.mark.skipif(not shutil.which("git-lfs"), reason="it needs git-lfs")
+def test_a_file_in_lfs_is_committed_as_a_pointer_and_checked_as_its_contents():
+    git("lfs", "install", "--local")
+    git("lfs", "track", "*.txt")
+    git("add", "--renormalize", ".")
+    commit_all()
+    run = finished(checks=("grep -q five {file}",))
+    assert len(run.accept(commit=True).commits) == 2
+    assert git("show", "HEAD:a.txt").startswith("version ")
+    assert git("cat-file", "--filters", "HEAD:a.txt") == FIXED
+    assert git("status", "--porcelain") == ""
+
+
+def add_submodule(project):
+    git("clone", ".", "../library")
+    git("-c", "protocol.file.allow=always", "submodule", "add", project.parent / "library", "lib")
+    commit_all()
+
+
+def test_a_file_in_a_submodule_is_named_and_lets_no_ignored_file_through(project):
+    add_submodule(project)
+    Path(".git/info/exclude").write_text("*.log\n")
+    log = call("write", path="{file}.log", content="x\n")
+    Path("z.txt").write_text(TEXT)
+    commit_all()
+    receipt = finished(FIX, log, each=["lib/a.txt", "z.txt"]).accept(commit=True)
+    assert "lib/a.txt lies in the submodule lib" in receipt.refused["S01"]
+    assert git("show", "--format=", "--name-only") == "z.txt\n"
+
+
+def test_a_run_inside_a_submodule_commits_there(project, monkeypatch):
+    add_submodule(project)
+    monkeypatch.chdir("lib")
+    hook("pre-commit", "echo x > a.txt", git("rev-parse", "--git-path", "hooks").strip())
+    assert len(finished().accept(commit=True).commits) == 2
+    assert (git("show", "HEAD:a.txt"), git("status", "--porcelain")) == (FIXED, "")
+
+
+def test_the_global_ignore_file_is_heeded(project):
+    (project.parent / "ignore").write_text("*.log\n")
+    git("config", "--global", "core.excludesFile", project.parent / "ignore")
+    finished(FIX, call("write", path="{file}.log", content="x\n")).accept(commit=True)
+    assert git("ls-tree", "--name-only", "HEAD") == "a.txt\nb.txt\n"
