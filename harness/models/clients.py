@@ -61,8 +61,9 @@ def _mistral(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
 
 
 def _bedrock(endpoint: Endpoint) -> Model:
-    """Bedrock's client makes its own connections, and finds its key or credentials itself."""
+    """Bedrock's client makes its own connections, and finds its usual key or credentials itself."""
     import boto3
+    from botocore import UNSIGNED
     from botocore.config import Config
     from botocore.exceptions import BotoCoreError
     from pydantic_ai.models.bedrock import BedrockConverseModel
@@ -70,14 +71,16 @@ def _bedrock(endpoint: Endpoint) -> Model:
 
     # It has no limit for a single request, and says so. `Provider.send` keeps its own.
     warnings.filterwarnings("ignore", "The `timeout` setting is not supported")
+    usual_key = endpoint.key_variable == endpoint.service.key_variable
     config = Config(
+        signature_version=None if usual_key else UNSIGNED,
         retries={"total_max_attempts": 1},
         read_timeout=_CLIENT_TIMEOUT_S,
         proxies={} if endpoint.local else None,
     )
     try:
         session = boto3.Session(region_name=aws_region())
-        if not endpoint.key:
+        if usual_key and not endpoint.key:
             credentials = session.get_credentials()
             if credentials is None:
                 advice = f"set {endpoint.service.key_variable}, or sign in to AWS"
@@ -87,4 +90,9 @@ def _bedrock(endpoint: Endpoint) -> Model:
     except BotoCoreError as error:
         cause = f"the AWS profile or sign-in cannot be used ({type(error).__name__})"
         raise Fault(FaultKind.PERMANENT, cause) from None
+    if endpoint.key and not usual_key:
+        header = {"Authorization": f"Bearer {endpoint.key}"}
+        client.meta.events.register(
+            "before-send", lambda request, **_: request.headers.update(header)
+        )
     return BedrockConverseModel(endpoint.name, provider=BedrockProvider(bedrock_client=client))

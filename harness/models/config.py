@@ -118,12 +118,16 @@ _PRIVATE_DOMAINS = (".local", ".localhost", ".internal", ".lan", ".home.arpa", "
 
 @dataclass(frozen=True, slots=True)
 class Endpoint:
-    """A model at an address. `api` is "chat" or "responses" where the user chose one."""
+    """A model at an address. `api` is "chat" or "responses" where the user chose one.
+
+    `key_variable` holds the key for this address. It is empty if the address is to get none.
+    """
 
     provider: str
     name: str
     url: str
     api: str = ""
+    key_variable: str = ""
 
     @classmethod
     def of(cls, settings: Settings) -> "Endpoint":
@@ -138,7 +142,9 @@ class Endpoint:
         if api and service.protocol != "openai":
             raise UsageError(f"{provider} has only one API, so write {provider}:{name}")
         given = settings.base_url or os.environ.get(f"{provider.upper()}_BASE_URL")
-        return cls(provider, name, _api_root(given or _usual_url(provider), provider), api)
+        url = _api_root(given or _usual_url(provider), provider)
+        usual_key = service.key_variable if _may_have_key(url, provider) else ""
+        return cls(provider, name, url, api, settings.api_key_env or usual_key)
 
     @property
     def label(self) -> str:
@@ -163,12 +169,12 @@ class Endpoint:
     def own(self) -> bool:
         """Whether it is the provider's own hosted service."""
         if self.provider == "azure":  # Each customer has an address of their own.
-            return ".azure." in self.url
+            return _is_azure(self.url)
         return self.url == self.service.url and not self.local
 
     @property
     def key(self) -> str:
-        return os.environ.get(self.service.key_variable, "").strip()
+        return os.environ.get(self.key_variable, "").strip()
 
     @property
     def catalog_entry(self) -> CatalogEntry | None:
@@ -198,6 +204,27 @@ def _usual_url(provider: str) -> str:
     return SERVICES[provider].url
 
 
+def _may_have_key(url: str, provider: str) -> bool:
+    """Whether the provider's usual key may be sent to this address.
+
+    A hosted provider's goes only to its own address, or to one in its own variables. Anybody can
+    rent an address at Azure, so there only the variables count.
+    """
+    service = SERVICES[provider]
+    if service.seller is None:  # The user runs this server, wherever it is.
+        return True
+    own = [service.url, os.environ.get(f"{provider.upper()}_BASE_URL", "")]
+    if provider == "azure":
+        own.append(os.environ.get("AZURE_OPENAI_ENDPOINT", ""))
+    elif provider == "bedrock":
+        own.append(_usual_url(provider))
+    return any(urlsplit(url)[:2] == urlsplit(address.strip())[:2] for address in own)
+
+
+def _is_azure(url: str) -> bool:
+    return ".azure." in (urlsplit(url).hostname or "")
+
+
 def _api_root(url: str, provider: str) -> str:
     """The address as each protocol's client wants it, whether or not `/v1` was typed."""
     service = SERVICES[provider]
@@ -212,7 +239,7 @@ def _api_root(url: str, provider: str) -> str:
     if parts.username or parts.query:
         raise UsageError(
             "--base-url is stored with the run, so it takes no password or query:"
-            f" put the key in {service.key_variable}"
+            " put the key in a variable, and name that with --api-key-env"
         )
     if service.protocol != "openai":
         return url.removesuffix("/messages").removesuffix("/v1").removesuffix("/v1beta")
@@ -248,9 +275,12 @@ def check(settings: Settings) -> None:
     endpoint = Endpoint.of(settings)
     if problem := client_problem(endpoint):
         raise UsageError(problem)
-    variable = endpoint.service.key_variable
-    if endpoint.own and not endpoint.key:
-        raise UsageError(f"{settings.model} needs a key: set {variable}")
+    variable = endpoint.key_variable
+    if variable and not variable.isidentifier():  # Not repeated, since it may be the key itself.
+        raise UsageError("--api-key-env takes the name of a variable, not the key or a $")
+    if (endpoint.own or settings.api_key_env) and not endpoint.key:
+        remedy = f"set {variable}" if variable else "name its variable with --api-key-env"
+        raise UsageError(f"{settings.model} needs a key: {remedy}")
     if not (endpoint.key.isascii() and endpoint.key.isprintable()):
         raise UsageError(f"{variable} holds characters that no key has")
     if settings.context is not None and settings.context < SMALLEST_WINDOW:

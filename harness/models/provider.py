@@ -406,9 +406,16 @@ def _is_from_proxy(error: BaseException) -> bool:
 
 
 def _refused_key(endpoint: Endpoint) -> str:
-    if endpoint.provider == "bedrock" and not endpoint.key:
+    if not endpoint.key_variable:
+        return (
+            f"{endpoint.url} wants a key, and {endpoint.service.key_variable} goes only to its"
+            " provider: name the variable for this address with --api-key-env"
+        )
+    if endpoint.key:
+        return f"the key in {endpoint.key_variable} was refused"
+    if endpoint.provider == "bedrock":
         return "the AWS credentials were refused"
-    return f"the key in {endpoint.service.key_variable} was refused"
+    return f"{endpoint.url} wants a key: set {endpoint.key_variable}"
 
 
 def _error_text(body: object) -> str:

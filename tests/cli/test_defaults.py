@@ -35,6 +35,15 @@ def test_a_mistake_in_the_users_file_is_named(text, cause):
         from_config_file()
 
 
+def test_a_configured_key_goes_only_to_the_configured_address(monkeypatch):
+    save_config('base_url = "http://ours"\napi_key_env = "OURS"')
+    model = {"model": "openai:x"}
+    assert new_settings(model).api_key_env == "OURS"
+    assert new_settings(model | {"base_url": "http://theirs"}).api_key_env is None
+    monkeypatch.setenv("COCKPIT_API_KEY_ENV", "MINE")
+    assert new_settings(model).api_key_env == "MINE"
+
+
 def test_a_flag_beats_a_variable_which_beats_the_file_but_not_on_resume(
     cockpit, notes, monkeypatch
 ):

@@ -34,6 +34,31 @@ def test_an_azure_resource_is_found_from_any_of_its_addresses(monkeypatch, typed
     assert endpoint.url == "https://ours.openai.azure.com/openai/v1"
 
 
+@pytest.mark.parametrize(
+    ("address", "variable"),
+    [
+        (None, "OPENAI_API_KEY"),
+        ("https://api.openai.com", "OPENAI_API_KEY"),
+        ("https://gateway.example/v1/", "OPENAI_API_KEY"),
+        ("http://api.openai.com/v1", ""),
+        ("https://api.openai.com.example/v1", ""),
+        ("https://gateway.example:8443/v1", ""),
+    ],
+)
+def test_a_key_is_for_its_providers_address_or_the_one_in_its_variable(
+    monkeypatch, address, variable
+):
+    monkeypatch.setenv("OPENAI_BASE_URL", "https://gateway.example")
+    assert Endpoint.of(Settings(model="openai:x", base_url=address)).key_variable == variable
+
+
+def test_a_named_key_stays_with_its_address():
+    settings = Settings(model="openai:x", base_url="http://a", api_key_env="A")
+    assert settings.updated(model="openai:y", base_url="http://a").api_key_env == "A"
+    assert settings.updated(base_url="http://b").api_key_env is None
+    assert settings.updated(model="anthropic:x").api_key_env is None
+
+
 def test_bedrock_is_called_in_the_users_region(monkeypatch):
     monkeypatch.setenv("AWS_DEFAULT_REGION", "eu-west-1")
     endpoint = Endpoint.of(Settings(model="bedrock:x"))
@@ -44,7 +69,9 @@ def test_bedrock_is_called_in_the_users_region(monkeypatch):
     ("settings", "cause"),
     [
         ({"model": "azure:x"}, "set AZURE_OPENAI_ENDPOINT"),
-        ({"model": "azure:x", "base_url": "https://a.openai.azure.com"}, "AZURE_OPENAI_API_KEY"),
+        ({"model": "azure:x", "base_url": "https://a.openai.azure.com"}, "--api-key-env"),
+        ({"model": "ollama:x", "api_key_env": "UNSET"}, "set UNSET"),
+        ({"model": "ollama:x", "api_key_env": "sk-pasted"}, "name of a variable, not the key"),
         ({"model": "bedrock:x"}, "set AWS_REGION"),
         ({"model": "deepseek:x"}, "set DEEPSEEK_API_KEY"),
         ({"model": "anthropic-chat:x"}, "write anthropic:x"),

@@ -73,7 +73,7 @@ def test_every_source_is_done_though_a_fifth_of_the_calls_fail(research, server)
 @pytest.mark.parametrize(
     ("fault", "cause"),
     [
-        (Fail(401, code="authentication_error"), "_API_KEY was refused"),
+        (Fail(401, code="authentication_error"), "with --api-key-env"),
         (Fail(404, code="model_not_found"), "has no model stand-in"),
         (Fail(402, code="billing_error"), "quota is spent"),
         (Fail(429, headers={"Retry-After": "7200"}), "a wait of 7200 s"),
@@ -111,9 +111,9 @@ def test_a_watched_run_pauses_on_a_mistyped_model_and_takes_the_right_one(resear
 
 def test_a_key_is_sent_but_never_stored(research, server, model, monkeypatch):
     key = "plain0words0as0a0key"
-    monkeypatch.setenv(f"{model.partition(':')[0].upper()}_API_KEY", key)
+    monkeypatch.setenv("GATEWAY", key)
     server.respond = lambda seen: Fail(401, f"{key} is wrong")
-    run = research(model=model)
+    run = research(model=model, api_key_env="GATEWAY")
     assert "is wrong" in run.finish().reason
     assert key in json.dumps(server.requests[0].headers)
     files = [path for path in run.folder.path.rglob("*") if path.is_file()]

@@ -121,7 +121,9 @@ def case(request, monkeypatch):
 
 
 async def send(model, server, request):
-    endpoint = Endpoint.of(Settings(model=model, base_url=server.url))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(f"{model.partition(':')[0].upper()}_BASE_URL", server.url)
+        endpoint = Endpoint.of(Settings(model=model))
     async with aclosing(Provider(endpoint)) as provider:
         return await provider.send(request, 30)
 
@@ -139,6 +141,23 @@ async def test_a_call_is_read_and_goes_back_with_its_reasoning(case):
     assert (answered.usage.input_tokens, answered.usage.output_tokens) == (11, 7)
     assert "A wall." in json.dumps(second.body)
     assert THOUGHT in json.dumps(second.body)
+
+
+@pytest.mark.parametrize("named", [None, "GATEWAY"])
+async def test_a_hosted_providers_key_goes_to_no_other_address(case, monkeypatch, named):
+    monkeypatch.setenv("GATEWAY", "the-gateways-own")
+    monkeypatch.setenv("AWS_BEARER_TOKEN_BEDROCK", KEY)
+    with canned(lambda seen: (401, {"message": "no", "error": {"code": 401}})) as server:
+        endpoint = Endpoint.of(Settings(model=case.model, base_url=server.url, api_key_env=named))
+        async with aclosing(Provider(endpoint)) as provider:
+            with pytest.raises(Fault) as raised:
+                await provider.send(REQUEST, 30)
+    sent = json.dumps(server.requests[0].headers)
+    self_hosted = endpoint.service.seller is None
+    assert (KEY in sent) == (self_hosted and not named)
+    assert ("the-gateways-own" in sent) == bool(named)
+    if named or not self_hosted:
+        assert ("GATEWAY was refused" if named else "--api-key-env") in raised.value.cause
 
 
 async def test_a_schema_reaches_the_server(case):
@@ -177,10 +196,11 @@ def test_a_hosted_model_has_a_price(model):
         assert entry.cost(1000, 1000) > 0
 
 
-async def test_bedrock_says_when_there_are_no_credentials():
+async def test_bedrock_says_when_there_are_no_credentials(monkeypatch):
     pytest.importorskip("boto3")
     with canned(None) as server, pytest.raises(CockpitError, match="no AWS credentials"):
-        await probe(Settings(model=f"bedrock:{CLAUDE_AT_AWS}", base_url=server.url))
+        monkeypatch.setenv("BEDROCK_BASE_URL", server.url)
+        await probe(Settings(model=f"bedrock:{CLAUDE_AT_AWS}"))
     assert server.requests == []
 
 
