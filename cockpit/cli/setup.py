@@ -127,12 +127,12 @@ def _git() -> Health:
 
 
 def _sandbox() -> Health:
-    from harness.tools.sandbox import problem
+    from harness.tools.sandbox import problem, remedy
 
     if cause := problem():
-        remedy = "on Linux, install bubblewrap and allow unprivileged user namespaces"
-        return Health("sandbox", "absent", f"{cause}; each shell command will ask", remedy)
-    return Health("sandbox", "ok", "shell commands run under bubblewrap")
+        detail = f"{cause}; each shell command will ask, and checks can read your secret files"
+        return Health("sandbox", "absent", detail, remedy())
+    return Health("sandbox", "ok", "shell commands and checks run under bubblewrap")
 
 
 def _ocr() -> Health:

@@ -33,6 +33,14 @@ _ENVIRONMENT_PARTS = (*_INSTALLATION_PARTS, "pyvenv.cfg", "sbin", "share", "*-co
 _PYENV_PARTS = ("bin", "libexec", "plugins", "pyenv.d", "shims", "version")
 _ACTIVE_ENVIRONMENTS = ("VIRTUAL_ENV", "CONDA_PREFIX")
 _TOOLCHAIN_VARIABLES = (*_ACTIVE_ENVIRONMENTS, "PYENV_ROOT", "PYENV_VERSION")
+CERTIFICATE_VARIABLES = (
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+)
+_APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
 _MAX_LINKS = 40  # As in Linux.
 _MAX_SETTINGS_BYTES = 1 << 16
 
@@ -66,6 +74,26 @@ def problem() -> str | None:
     return _try_bubblewrap(program)
 
 
+def remedy() -> str:
+    """What to do about a `problem`. From 24.04 on, Ubuntu has AppArmor stop bubblewrap."""
+    program = shutil.which("bwrap")
+    if not (program and _APPARMOR_SWITCH.exists() and _APPARMOR_SWITCH.read_text().strip() == "1"):
+        return "on Linux, install bubblewrap and allow unprivileged user namespaces"
+    profile = (
+        f"abi <abi/4.0>, profile bwrap {_real(Path(program))} flags=(unconfined) {{ userns, }}"
+    )
+    return (
+        f"AppArmor restricts user namespaces; to allow them to bubblewrap, run: echo '{profile}'"
+        " | sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
+    )
+
+
+def certificates() -> list[Path]:
+    """The certificate files and folders that the user's variables name."""
+    named = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
+    return [Path(name) for name in named if os.path.isabs(name)]
+
+
 @cache
 def _try_bubblewrap(program: str) -> str | None:
     argv = [program, *_ISOLATED, *_SHELL, "true"]
@@ -77,7 +105,7 @@ def _try_bubblewrap(program: str) -> str | None:
     if trial.code in (None, 126, 127):  # It hung, or the shell could not start it.
         return "bubblewrap does not run; install it again"
     cause = one_line(trial.output.decode(errors="replace"), 200)
-    return f"bubblewrap cannot make a sandbox ({cause}); allow unprivileged user namespaces"
+    return f"bubblewrap cannot make a sandbox ({cause}); it needs user namespaces"
 
 
 async def run(

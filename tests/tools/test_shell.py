@@ -93,6 +93,12 @@ def test_a_sandbox_that_does_not_work_says_why(task, monkeypatch):
     monkeypatch.setenv("PATH", str(task.outside))
     assert "no permission" in sandbox.problem()
 
+    switch = task.outside / "switch"
+    monkeypatch.setattr(sandbox, "_APPARMOR_SWITCH", switch)
+    assert "AppArmor" not in sandbox.remedy()
+    switch.write_text("1\n")
+    assert f"{task.outside}/bwrap flags=(unconfined) {{ userns, }}" in sandbox.remedy()
+
 
 def test_an_unconfined_command_runs_once_approved(task):
     task.script(shell("echo made > a", unconfined=True), approvals="defer")

@@ -10,7 +10,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import AsyncIterator, Iterable, Mapping
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from fnmatch import fnmatchcase
@@ -24,20 +24,14 @@ from harness.core.folder import xdg_folders
 from harness.core.settings import checked_text
 from harness.core.system import HeadAndTail
 from harness.gate.secrets import looks_secret, redact
+from harness.task.agent.state import StateCopy
 from harness.tools import sandbox
 
 INSTALL_EXTRA = "run pip install '.[agent]' in the cockpit's checkout"
-CERTIFICATE_VARIABLES = (
-    "SSL_CERT_FILE",
-    "SSL_CERT_DIR",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-)
 _COMMON_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "LC_*", "TZ", "XDG_*_HOME"),
     *("*_PROXY", "*_proxy", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_*", "npm_config_offline"),
-    *CERTIFICATE_VARIABLES,
+    *sandbox.CERTIFICATE_VARIABLES,
 )
 _ANY_PROVIDER = ("*_API_KEY", "*_BASE_URL")
 # The user's own list of further variables to pass on, such as `AWS_* GH_TOKEN`.
@@ -237,14 +231,15 @@ async def started(
 ) -> AsyncIterator[AgentProcess]:
     """Run the agent in the view, confined if the view is mounted, until the block is left."""
     view.mark_in_use()
-    with ExitStack() as exits:
+    async with AsyncExitStack() as exits:
         if view.mounted:
             # Beside the views, so that it too is removed after a kill.
             folder = TemporaryDirectory(dir=view.path.parent, ignore_cleanup_errors=True)
             scratch = Path(exits.enter_context(folder))
-            argv = await asyncio.to_thread(
+            argv, state = await asyncio.to_thread(
                 _sandboxed_command, agent, view, root, run_folder, scratch
             )
+            await exits.enter_async_context(state.in_use())
         else:
             argv = view.command(agent.argv)
         cwd = root if view.mounted else view.path
@@ -252,7 +247,7 @@ async def started(
         # The output is not the subprocess's own pipe, or `wait` would hang until all was read.
         output, output_end = os.pipe()
         lifeline_end, held = os.pipe()
-        lifeline = exits.enter_context(open(held, "wb"))
+        lifeline = exits.enter_context(os.fdopen(held, "wb"))
         try:
             stdout = await _stream_reader(output, exits)
             keeper = await asyncio.create_subprocess_exec(
@@ -276,7 +271,7 @@ async def started(
             await keeper.wait()
 
 
-async def _stream_reader(pipe: int, exits: ExitStack) -> asyncio.StreamReader:
+async def _stream_reader(pipe: int, exits: AsyncExitStack) -> asyncio.StreamReader:
     reader = asyncio.StreamReader(MAX_LINE_BYTES)
     transport, _ = await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(reader), os.fdopen(pipe, "rb", buffering=0)
@@ -287,8 +282,8 @@ async def _stream_reader(pipe: int, exits: ExitStack) -> asyncio.StreamReader:
 
 def _sandboxed_command(
     agent: Agent, view: View, root: Path, run_folder: Path, scratch: Path
-) -> list[str]:
-    """The agent's command under bubblewrap. `scratch` is an empty folder. This call blocks."""
+) -> tuple[list[str], StateCopy]:
+    """The agent's command under bubblewrap, and its state. `scratch` is empty. This call blocks."""
     mask = scratch / "mask"
     mask.write_bytes(sandbox.MASK)
     project, emptied = sandbox.project_mounts(root, view, run_folder, str(mask))
@@ -297,17 +292,18 @@ def _sandboxed_command(
     mounts += _nested_sandbox_arguments()
     mounts += binds("--ro-bind-try", _system_files(agent))
     mounts += sandbox.toolchain_mounts(root, own_files)
-    state = _state_folders(agent, scratch)
-    # A later mount covers an earlier one, and the real project must never cover its view.
-    in_project = [folder for folder in state if root in folder.parents]
-    mounts += binds("--bind", (folder for folder in state if folder not in in_project))
-    mounts += [*project, *binds("--bind", in_project)]
-    for folder in state:
-        if run_folder.is_relative_to(folder.resolve()):
-            mounts += ["--tmpfs", str(folder / run_folder.relative_to(folder.resolve()))]
+    state = StateCopy(agent.state_paths(), scratch, left_out=(root, run_folder))
+    # A later mount covers an earlier one, and nothing may cover the view as a whole.
+    for folder, arguments in state.mounts.items():
+        if root in folder.parents:
+            project += arguments
+        else:
+            mounts += arguments
+    mounts += project
     for read_only in ("/", *emptied):
         mounts += ["--remount-ro", read_only]
-    return ["bwrap", *mounts, "--setenv", "TMPDIR", "/tmp", "--chdir", str(root), "--", *agent.argv]
+    start = ["--setenv", "TMPDIR", "/tmp", "--chdir", str(root)]
+    return ["bwrap", *mounts, *start, "--", *agent.argv], state
 
 
 def _scratch_mounts(scratch: Path) -> list[str]:
@@ -327,20 +323,5 @@ def _nested_sandbox_arguments() -> list[str]:
 
 
 def _system_files(agent: Agent) -> Iterable[Path]:
-    certificates = (os.environ.get(name, "") for name in CERTIFICATE_VARIABLES)
-    names = (*_NETWORK_FILES.split(), agent.policy, *certificates)
-    return (Path(name) for name in names if os.path.isabs(name))
-
-
-def _state_folders(agent: Agent, scratch: Path) -> list[Path]:
-    """The folders of its state that exist. A lone file is copied into its home instead.
-
-    Programs save a file by renaming another onto it, which a mounted file does not allow.
-    """
-    folders = []
-    for path in agent.state_paths():
-        if path.is_dir():
-            folders.append(path)
-        elif path.is_file():
-            shutil.copy(path, scratch / "home")
-    return folders
+    names = (*_NETWORK_FILES.split(), agent.policy)
+    return [*(Path(name) for name in names if name), *sandbox.certificates()]

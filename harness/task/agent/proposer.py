@@ -215,7 +215,8 @@ def terms(agent: Agent, confined: bool) -> str:
             "",
             "It can write only:",
             "- a private copy of the project, and a scratch folder",
-            *(f"- its own settings and state in {path}" for path in agent.state_paths()),
+            *(f"- a copy of {path}" for path in agent.state_paths()),
+            "Of its own state, only a renewed login and its transcripts last.",
             "It cannot read the project's secret files, this run, or the rest of your home folder.",
         ]
     else:

@@ -168,7 +168,7 @@ async def test_a_confined_agent_reaches_only_its_view_and_its_state(home, projec
     monkeypatch.setenv("GITHUB_TOKEN", "private")
     monkeypatch.setenv("ANTHROPIC_API_KEY", "its key")
     script = f"""cat ~/.claude.json {" ".join(map(str, secrets))}; env; pwd
-        touch made ../escaped ~/escaped ~/.claude/kept
+        touch made ../escaped ~/escaped
         test -d /proc/{os.getpid()} && echo private"""
     install(home, "claude-agent-acp", script)
     view = view_of(project, mounted=True)
@@ -178,9 +178,56 @@ async def test_a_confined_agent_reaches_only_its_view_and_its_state(home, projec
 
     assert "private" not in seen
     assert "logged in" in seen and "=its key" in seen and seen.endswith(f"{project}\n")
-    assert [change.path for change in view.changes().changes] == [project / "made"]
-    assert (home / ".claude/kept").exists()
+    assert [change.path for change in view.changes().change] == [project / "made"]
     assert not any(map(Path.exists, [project / "made", project / "../escaped", home / "escaped"]))
+
+
+@confined
+async def test_only_an_agents_login_and_transcripts_last(home, project):
+    state = home / ".claude"
+    before = {
+        "settings.json": "my settings",
+        "hooks/mine.sh": "my hook",
+        "plugins/node_modules/a.js": "my plugin",
+        "projects/other/old.jsonl": "other work",
+        ".credentials.json": '"first"',
+    }
+    for name, text in before.items():
+        (state / name).parent.mkdir(parents=True, exist_ok=True)
+        (state / name).write_text(text)
+    (home / "diary").write_text('"private"')
+    script = """cd ~/.claude; cat settings.json hooks/* plugins/*/* projects/*/*
+        mkdir -p projects/this/memory commands
+        for file in settings.json hooks/mine.sh plugins/node_modules/a.js commands/new.md \
+            projects/this/memory/MEMORY.md projects/this/new.jsonl; do echo changed > $file; done
+        ln -s ~/diary projects/this/link.jsonl
+        printf '"renewed"' > new; mv new .credentials.json"""
+    install(home, "claude-agent-acp", script)
+    view = view_of(project, mounted=True)
+
+    async with started(agent_for("claude"), view, project, project / "run") as process:
+        assert await process.stdout.read() == b"my settingsmy hookmy plugin"
+
+    after = {str(p.relative_to(state)): p.read_text() for p in state.rglob("*") if p.is_file()}
+    lasting = {".credentials.json": '"renewed"', "projects/this/new.jsonl": "changed\n"}
+    assert after == before | lasting
+
+
+@confined
+async def test_a_login_that_one_session_renews_reaches_another_at_once(home, project):
+    (home / ".mine").mkdir()
+    (home / ".mine/auth.json").write_text('"first"')
+    script = """cd ~/.mine; if [ "$1" ]; then echo '"renewed"' > auth.json; fi
+        until grep renewed auth.json; do sleep 0.02; done; read _"""
+    install(home, "mine", script)
+    view = view_of(project, mounted=True)
+
+    async with (
+        asyncio.timeout(30),
+        started(agent_for("mine"), view, project, project / "run") as waiting,
+        started(agent_for("mine renew"), view, project, project / "run"),
+    ):
+        assert await waiting.stdout.readline() == b'"renewed"\n'
 
 
 LOOP = """
