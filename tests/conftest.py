@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from harness.gate.secrets import holds_secret, is_secret_variable
 from harness.models.config import SERVICES
 from tests import forks
 
@@ -35,11 +36,15 @@ def pytest_collection_finish():
 def _apart_from_the_user(tmp_path_factory, monkeypatch):
     """No test sees the user's settings, keys or cache."""
     home = tmp_path_factory.mktemp("user")
+    monkeypatch.setenv("HOME", str(home))
+    for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     providers = tuple(f"{name.upper()}_" for name in SERVICES)
-    for name in list(os.environ):
-        if name.startswith(("COCKPIT_", "AWS_", *providers)):
+    for name, value in list(os.environ.items()):
+        is_secret = is_secret_variable(name) or holds_secret(value)
+        if is_secret or name.startswith(("COCKPIT_", "AWS_", *providers)):
             monkeypatch.delenv(name)
 
 

@@ -23,8 +23,14 @@ _FILE = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _VARIABLE = re.compile(
-    r"(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_(?!FILE|PATH|DIR|NAME))",
-    re.IGNORECASE,
+    r"""(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)($|_(?!FILE|PATH|DIR|NAME))
+    | (PASSWORD|PASSPHRASE|AUTHTOKEN|_PASS|_PAT|__AUTH|^MYSQL_PWD|^SSH_AUTH_SOCK)$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_SETTING = re.compile(
+    r"""(token|secret|password|passphrase|_auth|api_?key|_key)["']?[ \t]*[=:>][ \t]*\S
+    | https?://[^\s/@]{20,}@""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 # Only a token's own characters are ever hidden, so that no command can hide behind a secret.
@@ -58,7 +64,19 @@ def looks_secret(parts: Sequence[str]) -> bool:
 
 @cache
 def is_secret_variable(name: str) -> bool:
+    if name.startswith("GIT_CONFIG_KEY_"):  # It holds the name of one of git's settings.
+        return False
     return name.startswith("COCKPIT_SECRET_") or _VARIABLE.search(name) is not None
+
+
+def holds_secret(text: str) -> bool:
+    """Whether the text has a key of a known form, or an address with a password."""
+    return _IN_TEXT.search(text) is not None
+
+
+def sets_secret(line: str) -> bool:
+    """Whether a line of a settings file gives a key or a password."""
+    return holds_secret(line) or _SETTING.search(line) is not None
 
 
 def is_credential(name: str, value: str) -> bool:

@@ -10,12 +10,16 @@ from harness.journal.database import Db, to_json
 
 @dataclass(frozen=True, slots=True)
 class Checked:
-    """One run of one check. It `failed_before` if it also failed before the work began."""
+    """One run of one check. It `failed_before` if it also failed before the work began.
+
+    `withheld` names the secrets that a failed one did not get. Only its output stores them.
+    """
 
     name: str
     passed: bool
     output: str
     failed_before: bool = False
+    withheld: Sequence[str] = ()
 
     @property
     def line(self) -> str:
@@ -24,7 +28,9 @@ class Checked:
         # A test's last line nearly always says what is wrong.
         last = self.output.strip().rpartition("\n")[2]
         before = "; it failed before too" if self.failed_before else ""
-        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before})"
+        names = one_line(", ".join(self.withheld), 60)
+        lacked = f"; withheld, see --allow: {names}" if names else ""
+        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before}{lacked})"
 
 
 def set_checks_passed(db: Db, step: str, names: Sequence[str]) -> None:
@@ -61,7 +67,8 @@ def ending_checks(db: Db) -> list[Checked]:
 
 def set_ending_checks(db: Db, results: Iterable[Checked]) -> None:
     db.execute("DELETE FROM ending_checks")
-    db.executemany("INSERT INTO ending_checks VALUES (NULL, ?, ?, ?, ?)", map(astuple, results))
+    rows = ((r.name, r.passed, r.output, r.failed_before) for r in results)
+    db.executemany("INSERT INTO ending_checks VALUES (NULL, ?, ?, ?, ?)", rows)
 
 
 def own_checks(db: Db) -> list[str]:

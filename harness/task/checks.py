@@ -14,8 +14,7 @@ from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.plan import REPAIR, SPLIT
 from harness.core.states import Halt
-from harness.core.system import run_command
-from harness.core.text import count
+from harness.core.text import count, one_line
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
 from harness.journal import outcomes
@@ -24,7 +23,9 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task import calls
 from harness.task.views import Views
+from harness.tools import withholding
 from harness.tools.base import Arguments, Context, Result, Tool
+from harness.tools.withholding import Withheld
 
 UNVERIFIED = "unverified: no check was given"
 _HEAD_KEPT, _TAIL_KEPT = 1_000, 5_000
@@ -54,12 +55,10 @@ class _CommandCheck:
     name: str
     timeout: float
     view: View | None
+    withheld: Withheld  # It runs code that no person has seen yet.
 
     async def run(self, root: Path, file: str) -> CheckResult:
-        argv = ["/bin/sh", "-c", self.name]
-        if self.view:  # It runs code that no person has approved yet.
-            argv = self.view.command(argv, guarded=True)
-        done = await run_command(argv, cwd=root, timeout=self.timeout)
+        done = await self.withheld.run(["/bin/sh", "-c", self.name], root, self.view, self.timeout)
         output = done.output.decode(errors="replace").rstrip()
         if done.code is None:
             output += f"\nno result within {self.timeout:g} s (--timeout)"
@@ -108,9 +107,12 @@ class Checker:
             text = patterns.for_shell(check, step.source) if step and step.source else check
         except CockpitError as error:
             return Checked(calls.redact_text(check), False, str(error))
-        command = _CommandCheck(text, self._current.settings.timeout, view)
+        settings, root, source = self._current.settings, self._gate.root, step and step.source
+        withheld = await asyncio.to_thread(withholding.find, settings, root, source or "", view)
+        command = _CommandCheck(text, settings.timeout, view, withheld)
         by = "--check" if step and step.role != REPAIR else "--final-check"
-        return await self._run(command, Command(text, confined=False), step, view, by)
+        checked = await self._run(command, Command(text, confined=False), step, view, by)
+        return checked if checked.passed else _with_withheld(checked, withheld, root)
 
     async def _run(
         self, check: Check, effect: Effect, step: Step | None, view: View | None, by: str
@@ -127,6 +129,20 @@ class Checker:
         except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
             passed, output = False, f"{type(error).__name__}: {error}"
         return Checked(name, passed, useful_end(output))
+
+
+def _with_withheld(failed: Checked, withheld: Withheld, root: Path) -> Checked:
+    """Tell a failed check's reader what it lacked, first the names that it mentions."""
+    said = failed.name + failed.output
+    names = sorted(withheld.names(root), key=lambda name: Path(name).name not in said)
+    if not names:
+        return failed
+    note = f"withheld from this check: {one_line(', '.join(names), 500)}"
+    if withheld.confined:
+        note += "; --allow env:NAME or read:PATH gives one"
+    else:
+        note += "; --allow env:NAME gives one. There is no sandbox here, so no file is withheld"
+    return replace(failed, output=f"[{note}]\n{failed.output}", withheld=names)
 
 
 def useful_end(output: str) -> str:

@@ -22,7 +22,8 @@ from harness.tools import sandbox
 _CLEANER = 'read _; chmod -R u+rwX -- "$@"; rm -rf -- "$@"'
 _UNMOUNTED = (
     "each view has a path of its own, so an editable install or an absolute path leads to the"
-    " real project, which a command can change; git commands fail; and shell commands ask"
+    " real project, which a command can change; git commands fail; shell commands ask; and checks"
+    " can read your secret files"
 )
 
 
