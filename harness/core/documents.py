@@ -39,7 +39,8 @@ class Document:
     `marks` are (offset, locator) pairs in order, such as (0, "page 1"). Without marks the text has
     the lines of the original, and a place is named by its line. `body` is where the content starts,
     past any front matter. `gaps` says what could not be read: "2 of 9 pages have no text".
-    `scanned` are the spans that OCR read. It is `abstract_only` if a work's full text was missing.
+    `scanned` are the spans that OCR read. It is `abstract_only` if a work's full text was missing,
+    and `full_text_failure` then says why the one that its record names could not be read.
     """
 
     text: str
@@ -48,6 +49,7 @@ class Document:
     gaps: str = ""
     scanned: Spans = field(default=(), kw_only=True)
     abstract_only: bool = field(default=False, kw_only=True)
+    full_text_failure: str = field(default="", kw_only=True)
 
     def locate(self, offset: int) -> str:
         if not self.marks:

@@ -81,12 +81,24 @@ class Ending:
 
 
 @dataclass(frozen=True, slots=True)
+class Note:
+    """What an attempt leaves for a person to read, in Markdown. `head` names the step."""
+
+    head: str
+    body: str
+
+    @property
+    def text(self) -> str:
+        return self.head + self.body
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     """How an attempt at a step ended. `note` becomes the step's note in the workspace."""
 
     state: StepState
     reason: str = ""
-    note: str = ""
+    note: Note | None = None
     findings: int = 0
     cause: Cause | None = None
 

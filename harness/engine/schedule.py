@@ -210,7 +210,7 @@ class Schedule:
             kind = "" if isinstance(error, CockpitError) else f"{type(error).__name__}: "
             outcome = Outcome(StepState.FAILED, one_line(f"{kind}{error}", 300))
         if await self._journal.write(_finish, attempt, outcome) and outcome.note:
-            write_note(self._folder, attempt.step.id, outcome.note)
+            write_note(self._folder, attempt.step.id, outcome.note.text)
         return None
 
 

@@ -5,14 +5,15 @@ is committed first, it cannot be cancelled. If the skip is, the step writes no i
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.core.plan import SPLIT, Plan
 from harness.core.settings import Settings
-from harness.core.states import Cause, Outcome, StepState
+from harness.core.states import Cause, Note, Outcome, StepState
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
 from harness.journal import audit, edits, log
-from harness.journal.database import Db, now
+from harness.journal.database import Db, now, to_json
 from harness.journal.steps import IDLE_STATE, Step
 
 
@@ -50,6 +51,7 @@ class PastAttempt:
     state: str | None
     reason: str | None
     note: str | None
+    note_body: str | None
 
 
 def begin(db: Db, attempt: Attempt) -> None:
@@ -66,16 +68,17 @@ def begin(db: Db, attempt: Attempt) -> None:
     db.execute(
         "INSERT INTO attempts (step, number, revision, model, extends, isolated, started_at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET revision = excluded.revision, model = excluded.model, isolated = excluded.isolated",
+        " SET revision = excluded.revision, model = excluded.model, models = NULL,"
+        " isolated = excluded.isolated",
         (step.id, attempt.number, revision, model, attempt.extends, attempt.isolated, now()),
     )
 
 
-def credit(db: Db, attempt: Attempt, model: str) -> None:
-    """Record which model or agent did the attempt's work, in place of the run's model."""
+def credit(db: Db, attempt: Attempt, models: Sequence[str]) -> None:
+    """Record the models that shared the attempt's work, in place of the run's model."""
     db.execute(
-        "UPDATE attempts SET model = ? WHERE step = ? AND number = ?",
-        (model, attempt.step.id, attempt.number),
+        "UPDATE attempts SET model = ?, models = ? WHERE step = ? AND number = ?",
+        (" and ".join(models), to_json(models), attempt.step.id, attempt.number),
     )
 
 
@@ -93,10 +96,11 @@ def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
         and audit.lacked_a_grant(db, step.id)
     ):
         cause = Cause.NEEDS_GRANT
+    note = outcome.note or Note("", "")
     db.execute(
-        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, cause = ?, note = ?"
-        " WHERE step = ? AND number = ?",
-        (now(), state, reason, cause, outcome.note, step.id, attempt.number),
+        "UPDATE attempts SET finished_at = ?, state = ?, reason = ?, cause = ?, note_head = ?,"
+        " note = ? WHERE step = ? AND number = ?",
+        (now(), state, reason, cause, note.head, note.body, step.id, attempt.number),
     )
     if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
         state, findings, cause = StepState.DONE, step.findings, None
@@ -121,8 +125,8 @@ def void(db: Db, id: str) -> None:
 
 def past(db: Db, step: str | None = None) -> list[PastAttempt]:
     query = (
-        "SELECT step, number, revision, model, source_hash, document, state, reason, note"
-        " FROM attempts"
+        "SELECT step, number, revision, model, source_hash, document, state, reason,"
+        " note_head || note, note FROM attempts"
     )
     rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
     return [PastAttempt(*row) for row in rows]
@@ -140,7 +144,7 @@ def revisions_in_force(db: Db) -> dict[str, int]:
 def notes(db: Db) -> dict[str, list[str]]:
     """The notes of each finished step's attempts, the latest last."""
     found = defaultdict(list)
-    query = "SELECT step, note FROM attempts WHERE note != '' ORDER BY number"
+    query = "SELECT step, note_head || note FROM attempts WHERE note != '' ORDER BY number"
     for step, note in db.execute(query):
         found[step].append(note)
     return found

@@ -17,7 +17,6 @@ from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
 
 Author = Literal["offline", "model", "person"]
-MODEL_JOINER = " and "
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,23 +70,20 @@ class Reading:
     """The answer that counts for a step and a question, with how it came about.
 
     Its findings are not loaded with it: `findings` gives those of many readings, in their order.
+    It has no `models` if it was read offline, and several if the model was changed partway through.
     """
 
     step: str
     source: str
     attempt: int
     revision: int
-    model: str | None
+    models: tuple[str, ...]
     source_hash: str
     document: str
     answer: Answer
     gaps: str
     abstract_only: bool
-
-    @property
-    def models(self) -> list[str]:
-        """The models that read it: several, if the run's model was changed partway through."""
-        return self.model.split(MODEL_JOINER) if self.model else []
+    full_text_failure: str
 
 
 def hash_of(document: Document) -> str:
@@ -101,7 +97,9 @@ def store_document(db: Db, hash: str, document: Document) -> None:
         (hash, to_json(document.marks), document.body, document.gaps, document.text),
     )
     if document.abstract_only:
-        db.execute("INSERT OR IGNORE INTO abstracts VALUES (?)", (hash,))
+        db.execute(
+            "INSERT OR IGNORE INTO abstracts VALUES (?, ?)", (hash, document.full_text_failure)
+        )
     db.executemany(
         "INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", ((hash, *span) for span in document.scanned)
     )
@@ -170,12 +168,11 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
     """The latest answers to the questions as `plan`, or else the stored plan, words them."""
     columns = (plan or queue.plan(db)).columns
     cursor = db.execute(
-        "SELECT answers.step, source, revision, model, source_hash, document, question, answer,"
-        " rejected, rejected_quotes, skimmed, attempt,"
-        " document IN abstracts AS abstract_only,"
+        "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
+        " answer, rejected, rejected_quotes, skimmed, attempt, full_text_failure,"
         " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
         " JOIN attempts ON attempts.step = answers.step AND number = attempt"
-        " JOIN steps ON id = answers.step"
+        " JOIN steps ON id = answers.step LEFT JOIN abstracts USING (document)"
         f" WHERE attempts.state = 'done' {'AND answers.step = ?' if step else ''}"
         " ORDER BY length(id), id, question, attempt",
         (step,) if step else (),
@@ -191,19 +188,21 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
 
 def _reading(row: sqlite3.Row) -> Reading:
     rejected = tuple(json.loads(row["rejected_quotes"])) if row["rejected"] else ()
+    models = json.loads(row["models"]) if row["models"] else filter(None, [row["model"]])
     return Reading(
         step=row["step"],
         source=row["source"],
         attempt=row["attempt"],
         revision=row["revision"],
-        model=row["model"],
+        models=tuple(models),
         source_hash=row["source_hash"],
         document=row["document"],
         answer=Answer(
             row["question"], (), row["answer"], row["rejected"], rejected, bool(row["skimmed"])
         ),
         gaps=row["gaps"],
-        abstract_only=bool(row["abstract_only"]),
+        abstract_only=row["full_text_failure"] is not None,
+        full_text_failure=row["full_text_failure"] or "",
     )
 
 
@@ -256,7 +255,7 @@ def _finding(reading: Reading, row: Sequence[Any]) -> Finding:
         value=value,
         sure=bool(sure),
         alternative=bool(alternative),
-        by="model" if reading.model else "offline",
+        by="model" if reading.models else "offline",
     )
 
 

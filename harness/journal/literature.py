@@ -180,23 +180,25 @@ def take_unplanned(db: Db) -> list[Work]:
 
 
 IS_OUT = f"cause = '{Cause.SCREENED_OUT}'"  # of a step
+Doubt = Literal["no_room", "call_failed", "malformed", "unsure", "false_quote"]
 
 
 @dataclass(frozen=True, slots=True)
 class Screening:
     """The verdict on one source. One that is `out` has the criterion that it fails.
 
-    `reason` gives the evidence for that, or says what caused a `doubt`.
+    `reason` gives the evidence for that. One that is left undecided has the cause in `doubt`.
     """
 
     verdict: Literal["in", "doubt", "out"]
     criterion: str = ""
     reason: str = ""
+    doubt: Doubt | None = None
 
 
 def store_screening(db: Db, step: str, criteria: Sequence[str], screening: Screening) -> None:
     db.execute(
-        "REPLACE INTO screenings VALUES (:step, :criteria, :verdict, :criterion, :reason)",
+        "REPLACE INTO screenings VALUES (:step, :criteria, :verdict, :criterion, :reason, :doubt)",
         asdict(screening) | {"step": step, "criteria": to_json(criteria)},
     )
 
@@ -204,7 +206,7 @@ def store_screening(db: Db, step: str, criteria: Sequence[str], screening: Scree
 def screening(db: Db, step: str, criteria: Sequence[str]) -> Screening | None:
     """The step's verdict, if it was judged by just these criteria."""
     row = db.execute(
-        "SELECT verdict, criterion, reason FROM screenings WHERE step = ? AND criteria = ?",
+        "SELECT verdict, criterion, reason, doubt FROM screenings WHERE step = ? AND criteria = ?",
         (step, to_json(criteria)),
     ).fetchone()
     return Screening(*row) if row else None
@@ -215,9 +217,9 @@ def rejections(db: Db) -> dict[str, str]:
     return dict(db.execute("SELECT step, criterion FROM screenings WHERE verdict = 'out'"))
 
 
-def doubts(db: Db) -> dict[str, int]:
+def doubts(db: Db) -> dict[Doubt, int]:
     """How many sources were kept in doubt, by cause."""
-    query = "SELECT reason, count(*) FROM screenings WHERE verdict = 'doubt' GROUP BY reason"
+    query = "SELECT doubt, count(*) FROM screenings WHERE verdict = 'doubt' GROUP BY doubt"
     return dict(db.execute(query))
 
 

@@ -2,10 +2,36 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import asdict, dataclass
+from decimal import Decimal
+from typing import Any, Self
 
 from harness.journal import corrections
-from harness.journal.database import Db, to_json
+from harness.journal.database import Db
+from harness.journal.spending import Spent
+
+
+@dataclass(frozen=True, slots=True)
+class AsWritten:
+    """What a report said of the things that move on without its being written again.
+
+    `queued` has the ids of the instructions that were still waiting.
+    """
+
+    last_instruction: int
+    queued: list[int]
+    spent: Spent
+    projected: Spent | None
+
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> Self:
+        last, queued, spent, projected = fields.values()
+        return cls(last, queued, _spent(spent), _spent(projected) if projected else None)
+
+
+def _spent(fields: dict[str, Any]) -> Spent:
+    cost = fields.pop("cost")
+    return Spent(cost=None if cost is None else Decimal(cost), **fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,7 +39,7 @@ class Published:
     """The hashes of report.md and findings.jsonl as the host last wrote them, and what they hold.
 
     `layout` numbers the report's wording. `taught` is what `taught()` gave at the time, and
-    `followups` counts those that were answered.
+    `followups` counts those that were answered. Without `as_written`, it cannot be rendered again.
     """
 
     report_hash: str
@@ -22,19 +48,24 @@ class Published:
     last_correction: int
     taught: Mapping[str, int]
     followups: int
+    as_written: AsWritten | None = None
 
     def store(self, db: Db) -> None:
-        row = [to_json(field) if isinstance(field, Mapping) else field for field in astuple(self)]
+        row = asdict(self)
+        row |= {name: json.dumps(row[name], default=str) for name in ("taught", "as_written")}
         db.execute("DELETE FROM published")
-        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?)", row)
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, ?)", [*row.values()])
 
 
 def published(db: Db) -> Published | None:
     """Return None if no report has been written yet."""
     if (row := db.execute("SELECT * FROM published").fetchone()) is None:
         return None
-    report_hash, findings_hash, layout, correction, learned, followups = row
-    return Published(report_hash, findings_hash, layout, correction, json.loads(learned), followups)
+    report_hash, findings_hash, layout, correction, learned, followups, stored = row
+    then = AsWritten.from_json(fields) if (fields := json.loads(stored)) else None
+    return Published(
+        report_hash, findings_hash, layout, correction, json.loads(learned), followups, then
+    )
 
 
 def bases(db: Db) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """The sections that say how a run was steered: its instructions, and its guidance by step."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 
-from harness.core.plan import Revision, fold
+from harness.core.plan import fold
 from harness.core.states import StepState
 from harness.core.text import count
 from harness.journal import attempts, queue, steps
@@ -14,9 +14,7 @@ from harness.reporting.blocks import Block, Bullets, Heading, Line, Strong, Tabl
 
 
 def sections(db: Db) -> list[Block]:
-    in_force = attempts.revisions_in_force(db)
-    done = {s.id: in_force[s.id] for s in steps.in_plan_order(db) if s.state == StepState.DONE}
-    return [*instructions(queue.everything(db)), *guidance(queue.revisions(db), done)]
+    return [*instructions(queue.everything(db)), *guidance(db)]
 
 
 def instructions(given: Sequence[Instruction]) -> list[Block]:
@@ -26,8 +24,10 @@ def instructions(given: Sequence[Instruction]) -> list[Block]:
     return [Heading("Instructions"), Table(head, rows)] if rows else []
 
 
-def guidance(revisions: Sequence[Revision], done: Mapping[str, int]) -> list[Block]:
-    """List the steps by the guidance that they ran under. `done` maps a step to its revision."""
+def guidance(db: Db) -> list[Block]:
+    """List the steps that are done by the guidance that they ran under."""
+    revisions, in_force = queue.revisions(db), attempts.revisions_in_force(db)
+    done = [step.id for step in steps.in_plan_order(db) if step.state == StepState.DONE]
 
     @cache
     def under(revision: int) -> str:
@@ -35,8 +35,8 @@ def guidance(revisions: Sequence[Revision], done: Mapping[str, int]) -> list[Blo
         return "; ".join(f"“{text}” (#{by})" if by else f"“{text}”" for text, by in given.items())
 
     groups: dict[str, list[str]] = {}
-    for id in sorted(done, key=done.__getitem__):
-        groups.setdefault(under(done[id]), []).append(id)
+    for id in sorted(done, key=in_force.__getitem__):
+        groups.setdefault(under(in_force[id]), []).append(id)
     items: list[Line] = [
         (Strong(count(len(ids), "step")), f" under {given or 'no guidance'}: {ranges(ids)}")
         for given, ids in groups.items()

@@ -184,14 +184,15 @@ class ResearchJob:
         search = partial(
             researcher.provisional_answers, step, text.document, text.hash, questions, guidance
         )
-        gaps, read_by = "", attempt.settings.model
+        gaps = ""
+        read_by = (attempt.settings.model,) if attempt.settings.model else tuple[str, ...]()
         if model := self._models.caller(attempt.settings):
             if why := await screening.rejection(model, self._journal, attempt, text):
                 return Outcome(StepState.SKIPPED, why, cause=Cause.SCREENED_OUT)
             read = await self._read_by(model, attempt, text, questions)
             answers, gaps = read.answers, read.gaps
             if read.earlier_models:
-                read_by = evidence.MODEL_JOINER.join([*read.earlier_models, model.name])
+                read_by = (*read.earlier_models, model.name)
                 self._journal.add(attempts.credit, attempt, read_by)
         elif len(text.document.text) * len(questions) < _INLINE_LIMIT:
             answers = search()
@@ -199,7 +200,7 @@ class ResearchJob:
             answers = await asyncio.to_thread(search)
         self._journal.add(evidence.store_answers, attempt, text.source_hash, text.hash, answers)
         everything = [reading.answer for reading in earlier] + answers
-        readers = {reading.answer.question: reading.model for reading in earlier}
+        readers = {reading.answer.question: reading.models for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
         note = notes.of_reading(step, asked, everything, readers)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from harness.core.questions import Question
+from harness.core.states import Note
 from harness.core.text import count
 from harness.journal.evidence import Answer
 from harness.journal.steps import Step
@@ -16,13 +17,13 @@ def of_reading(
     step: Step,
     questions: Sequence[Question],
     answers: Sequence[Answer],
-    readers: Mapping[str, str | None],
-) -> str:
-    """Write the note on a source. `readers` has the model that read for each question, or None."""
-    blocks = _head(step)
-    for model in dict.fromkeys(readers.values()):
-        how = f"Read by {model}." if model else _PROVISIONAL
-        own = [question for question, reader in readers.items() if reader == model]
+    readers: Mapping[str, Sequence[str]],
+) -> Note:
+    """Write the note on a source. `readers` has the models that read for each question, if any."""
+    blocks: list[Block] = []
+    for models in dict.fromkeys(readers.values()):
+        how = f"Read by {' and '.join(models)}." if models else _PROVISIONAL
+        own = [question for question, reader in readers.items() if reader == models]
         if len(own) < len(readers):
             how = f"{', '.join(own)}: {how}"
         blocks.append(Paragraph(Faint(how)))
@@ -34,15 +35,16 @@ def of_reading(
                 *_answer(answer),
                 *_rejected(answer),
             ]
-    return markdown.render(blocks)
+    return _note(step, blocks)
 
 
-def of_failure(step: Step, reason: str) -> str:
-    return markdown.render([*_head(step), Paragraph(f"Failed: {reason}")])
+def of_failure(step: Step, reason: str) -> Note:
+    return _note(step, [Paragraph(f"Failed: {reason}")])
 
 
-def _head(step: Step) -> list[Block]:
-    return [Heading(f"{step.id} {step.title}", 1), Paragraph(f"Source: {step.source}")]
+def _note(step: Step, blocks: Sequence[Block]) -> Note:
+    head = Heading(f"{step.id} {step.title}", 1), Paragraph(f"Source: {step.source}")
+    return Note(markdown.render(head), f"\n{markdown.render(blocks)}")
 
 
 def _rejected(answer: Answer) -> list[Block]:

@@ -203,10 +203,10 @@ class Reader:
             if text.document.text.strip():
                 return text
             failures.append(f"{place}: it has no text")
+        failure = failures[0] if failures else ""
         if not work.abstract:
-            why = failures[0] if failures else "its record has no abstract and no full text"
-            raise NotRetrieved(why)
-        document = _abstract(work, ": ".join([ABSTRACT_ONLY, *failures[:1]]))
+            raise NotRetrieved(failure or "its record has no abstract and no full text")
+        document = _abstract(work, failure)
         return await self._stored(document, document.text.encode())
 
     async def _text_at(
@@ -271,10 +271,12 @@ class Reader:
         raise Unreadable(f"it redirects more than {MOST_REDIRECTS} times")
 
 
-def _abstract(work: Work, gaps: str) -> Document:
+def _abstract(work: Work, failure: str) -> Document:
     opening = f"{work.title}\n\n" if work.title else ""
     marks = ((0, "title"), (len(opening), "abstract")) if opening else ((0, "abstract"),)
-    return Document(opening + work.abstract, marks, gaps=gaps, abstract_only=True)
+    gaps = f"{ABSTRACT_ONLY}: {failure}" if failure else ABSTRACT_ONLY
+    text = opening + work.abstract
+    return Document(text, marks, gaps=gaps, abstract_only=True, full_text_failure=failure)
 
 
 def _require(decision: Decision) -> Decision:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from harness.changes.view import View
 from harness.core.current import Current
 from harness.core.plan import SPLIT
-from harness.core.states import Cause, Ending, Halt, Outcome, Parked, Status, StepState
+from harness.core.states import Cause, Ending, Halt, Note, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
@@ -265,7 +265,7 @@ class TaskAttempt:
             return []
         return history
 
-    def _note(self, result: str) -> str:
+    def _note(self, result: str) -> Note:
         ending = f"Attempt {self.number}: {result}, after {count(len(self._turns), 'turn')}."
         return notes.of_step(self.step, ending, map(_note_line, self._turns))
 

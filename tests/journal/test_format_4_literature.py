@@ -63,3 +63,18 @@ def test_an_answer_of_format_1_does_not_outlive_its_findings(stored, statement, 
     stored("format_1/model", statement, ["S01"])
     with Run.open("run") as run:
         assert ("The sources agree." in run.report()) == is_shown
+
+
+def test_the_causes_of_doubt_become_values(stored):
+    causes = {
+        "the criteria leave no room for the source in a call": "no_room",
+        "the call failed": "call_failed",
+        "the reply was malformed": "malformed",
+        "the model was unsure": "unsure",
+        "the quote against it is not in the source": "false_quote",
+    }
+    statement = "REPLACE INTO screenings VALUES (?, '[]', 'doubt', '', ?)"
+    rows = [(f"S9{n}", sentence) for n, sentence in enumerate(causes)]
+    with closing(database.connect(stored("format_3/review", statement, *rows))) as db:
+        found = [literature.screening(db, step, ()).doubt for step, _ in rows]
+    assert found == list(causes.values())

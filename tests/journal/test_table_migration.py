@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import Run
+from harness.journal import database, evidence
 
 STORED = Path(__file__).parents[1]
 RESEARCH = ["format_1/research", "format_1/model", "format_2/table", "format_3/review"]
@@ -76,3 +77,31 @@ def test_text_that_ocr_read_and_abstracts_are_still_known(stored):
     with stored("format_2/table", scan) as run:
         cells = [run.row(step).cells[0] for step in ("S03", "S02")]
     assert [(cell.by_ocr, cell.abstract_only) for cell in cells] == [(True, False), (False, True)]
+
+
+def test_joined_models_and_the_failure_of_a_full_text_become_values(stored):
+    script = """
+        UPDATE attempts SET model = 'a:one and b:two' WHERE step = 'S02';
+        UPDATE documents SET gaps = 'abstract only: a.pdf: it is gone'
+            WHERE hash IN (SELECT document FROM attempts WHERE step = 'S02');
+        UPDATE documents SET gaps = 'abstract only'
+            WHERE hash IN (SELECT document FROM attempts WHERE step = 'S03');
+    """
+    with stored("format_2/table", script) as run:
+        with closing(database.connect(run.folder.database)) as db:
+            read = {reading.step: reading for reading in evidence.readings(db)}
+        report = run.report()
+    assert read["S02"].models == ("a:one", "b:two")
+    assert [read[step].full_text_failure for step in ("S02", "S03")] == ["a.pdf: it is gone", ""]
+    assert "1 source read only in part" in report
+
+
+@pytest.mark.parametrize("name", [*RESEARCH, "format_3/isolated"])
+def test_a_note_is_whole_and_its_body_lacks_the_head(stored, name):
+    with stored(name) as run:
+        path = min(run.folder.notes.iterdir())
+        attempt = run.attempts(path.stem)[-1]
+    assert attempt.note == path.read_text()
+    assert attempt.note.startswith(f"# {path.stem} ")
+    assert attempt.note_body.strip()
+    assert not attempt.note_body.lstrip().startswith(("# ", "Source: "))

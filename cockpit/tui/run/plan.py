@@ -1,6 +1,5 @@
 """The plan: every step in working order, with keys that steer the one under the cursor."""
 
-import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import ClassVar
@@ -142,8 +141,8 @@ def _history(run: Run, step: Step) -> Iterator[Block]:
     if summary := summaries(run).get(step.id):
         yield labelled("summary", styled.line(summary))
     # A note's title and source are shown already. A research step's note lists its findings.
-    if notes := [attempt.note for attempt in run.attempts(step.id) if attempt.note]:
-        yield from (GAP, *markdown(re.sub(r"\A# .*(\n\nSource: .*)?", "", notes[-1])))
+    if notes := [attempt.note_body for attempt in run.attempts(step.id) if attempt.note_body]:
+        yield from (GAP, *markdown(notes[-1]))
     if events := run.events(step=step.id):
         yield from (GAP, heading("Events"))
     for event in events:

@@ -35,6 +35,18 @@ INSERT INTO screening_order
     FROM facts WHERE name = 'screening order';
 """
 
+_DOUBTS = """
+-- Why screening left a source undecided. `reason` now holds only the evidence for a rejection.
+ALTER TABLE screenings ADD COLUMN doubt TEXT;
+UPDATE screenings SET reason = '', doubt = CASE reason
+    WHEN 'the criteria leave no room for the source in a call' THEN 'no_room'
+    WHEN 'the call failed' THEN 'call_failed'
+    WHEN 'the model was unsure' THEN 'unsure'
+    WHEN 'the quote against it is not in the source' THEN 'false_quote'
+    ELSE 'malformed'
+END WHERE verdict = 'doubt';
+"""
+
 _WRITTEN_ANSWERS = """
 -- A model's latest answer to a question. The four columns after `question` are JSON.
 CREATE TABLE written_answers (
@@ -82,4 +94,4 @@ def _findings_hash(db: sqlite3.Connection, question: str, cited: int) -> str:
     return hashlib.sha256(listed.encode()).hexdigest()
 
 
-STEPS = (_PRIVATE_REPLIES, _LITERATURE, _WRITTEN_ANSWERS, _convert_written_answers)
+STEPS = (_PRIVATE_REPLIES, _LITERATURE, _DOUBTS, _WRITTEN_ANSWERS, _convert_written_answers)

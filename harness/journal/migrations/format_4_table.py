@@ -1,6 +1,7 @@
 """Format 4: findings stored once, and tables for rankings, the report, abstracts and scans."""
 
 import json
+import re
 import sqlite3
 from itertools import pairwise
 from typing import Any
@@ -24,19 +25,21 @@ CREATE TABLE rankings (
     written_after INTEGER NOT NULL DEFAULT 0
 );
 
--- One row, for the research report that was written last. `taught` is JSON, by question.
+-- One row, for the research report that was written last. `taught` and `as_written` are JSON.
 CREATE TABLE published (
     report_hash TEXT NOT NULL, findings_hash TEXT NOT NULL, layout INTEGER NOT NULL,
-    last_correction INTEGER NOT NULL, taught TEXT NOT NULL, followups INTEGER NOT NULL
+    last_correction INTEGER NOT NULL, taught TEXT NOT NULL, followups INTEGER NOT NULL,
+    as_written TEXT NOT NULL
 );
 
 -- The documents that are only a work's abstract, and the spans of documents that OCR read.
-CREATE TABLE abstracts (document TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE abstracts (document TEXT PRIMARY KEY, full_text_failure TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE scans (
     document TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
     PRIMARY KEY (document, start)
 ) WITHOUT ROWID;
-INSERT INTO abstracts SELECT hash FROM documents WHERE gaps GLOB 'abstract only*';
+INSERT INTO abstracts SELECT hash, substr(gaps, length('abstract only: ') + 1)
+    FROM documents WHERE gaps GLOB 'abstract only*';
 """
 
 # The old table had no attempts: its rows were those of the latest answer that was `ranked`.
@@ -49,6 +52,13 @@ INSERT INTO findings
     SELECT position, step, question, attempt, quote, locator, score, claim, start, end, value,
         sure, alternative
     FROM old_findings JOIN ranked_answers USING (step, question);
+"""
+
+_ATTEMPTS = """
+-- `models` is a JSON list, where several shared a reading. `model` then names them in words.
+ALTER TABLE attempts ADD COLUMN models TEXT;
+-- The lines that name the step, which stand before `note` in the workspace's copy.
+ALTER TABLE attempts ADD COLUMN note_head TEXT NOT NULL DEFAULT '';
 """
 
 _DROP_THE_COPIES = """
@@ -105,7 +115,7 @@ def _convert_published(db: sqlite3.Connection) -> None:
             json.dumps(known.get("taught", {})),
             known.get("followups", 0),
         )
-        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?)", row)
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, 'null')", row)
 
 
 def _find_scans(db: sqlite3.Connection) -> None:
@@ -117,6 +127,23 @@ def _find_scans(db: sqlite3.Connection) -> None:
                 db.execute("INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", (hash, start, end))
 
 
+def _split_models(db: sqlite3.Connection) -> None:
+    shared = "SELECT DISTINCT model FROM attempts WHERE document != '' AND instr(model, ' and ')"
+    for [model] in db.execute(shared).fetchall():
+        models = json.dumps(model.split(" and "))
+        db.execute("UPDATE attempts SET models = ? WHERE model = ?", (models, model))
+
+
+def _split_notes(db: sqlite3.Connection) -> None:
+    notes = db.execute("SELECT step, number, note FROM attempts WHERE note != ''").fetchall()
+    for step, number, note in notes:
+        if head := re.match(r"# .*\n(\nSource: .*\n)?(?=\n)", note):
+            db.execute(
+                "UPDATE attempts SET note_head = ?, note = ? WHERE step = ? AND number = ?",
+                (head[0], note[head.end() :], step, number),
+            )
+
+
 STEPS = (
     _TABLES,
     _MOVE_RANKED_FINDINGS,
@@ -125,4 +152,7 @@ STEPS = (
     _convert_published,
     _find_scans,
     _DROP_THE_COPIES,
+    _ATTEMPTS,
+    _split_models,
+    _split_notes,
 )

@@ -11,7 +11,7 @@ from harness.core.text import count, one_line, some
 from harness.journal import corrections, literature, runs, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Reading
-from harness.journal.literature import Duplicate, RecordsFile, Search
+from harness.journal.literature import Doubt, Duplicate, RecordsFile, Search
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -25,8 +25,14 @@ from harness.reporting.blocks import (
 )
 
 _HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
-
 _LISTED = 50
+_DOUBTS: dict[Doubt, str] = {
+    "call_failed": "the call failed",
+    "no_room": "the criteria leave no room for the source in a call",
+    "unsure": "the model was unsure",
+    "false_quote": "the quote against it is not in the source",
+    "malformed": "the reply was malformed",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -128,7 +134,7 @@ class Selection:
     flow: Flow
     criteria: tuple[str, ...]
     judged: int
-    doubts: Mapping[str, int]
+    doubts: Mapping[Doubt, int]
     overruled: int
 
     @property
@@ -173,7 +179,8 @@ def _method(selection: Selection) -> str:
         f"A model judged {selection.judged:,} by title, abstract and best passages."
         " The quote behind each rejection was checked against its source."
     )
-    if doubts := "; ".join(f"{n:,} where {cause}" for cause, n in selection.doubts.items()):
+    kept = selection.doubts
+    if doubts := "; ".join(f"{kept[d]:,} where {why}" for d, why in _DOUBTS.items() if d in kept):
         method += f" Kept in doubt: {doubts}."
     if selection.overruled:
         method += f" A person brought back {selection.overruled:,} that it had turned down."

@@ -157,16 +157,16 @@ async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: Source
     async def ask() -> Screening:
         request = screening_request(criteria, step.source, shown, model.limit)
         if request is None:
-            return Screening("doubt", reason="the criteria leave no room for the source in a call")
+            return Screening("doubt", doubt="no_room")
         reply = await model.ask(request, key, step, f"screen {step.source}")
         return await asyncio.to_thread(_checked, reply, criteria, text.document, work)
 
     try:
         return await model.until_it_fits(ask)
     except Unusable:
-        return Screening("doubt", reason="the reply was malformed")
+        return Screening("doubt", doubt="malformed")
     except ModelError:
-        return Screening("doubt", reason="the call failed")
+        return Screening("doubt", doubt="call_failed")
 
 
 def _checked(
@@ -177,14 +177,14 @@ def _checked(
     if verdict == "include":
         return Screening("in")
     if verdict == "unsure":
-        return Screening("doubt", reason="the model was unsure")
+        return Screening("doubt", doubt="unsure")
     named = reply.criterion.strip().upper()
     criterion = dict(zip(by_id(criteria), criteria, strict=True)).get(named)
     if verdict != "exclude" or criterion is None:
-        return Screening("doubt", reason="the reply was malformed")
+        return Screening("doubt", doubt="malformed")
     evidence = _evidence(reply.quote, document, work)
     if not evidence:
-        return Screening("doubt", reason="the quote against it is not in the source")
+        return Screening("doubt", doubt="false_quote")
     return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {evidence}")
 
 

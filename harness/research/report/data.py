@@ -7,10 +7,12 @@ from functools import cached_property
 
 from harness.core.documents import Work
 from harness.core.states import Ending, StepState
-from harness.journal import evidence, followups, literature, runs, spending, steps
+from harness.journal import evidence, followups, literature, queue, runs, spending, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.followups import Followup
+from harness.journal.queue import Instruction
+from harness.journal.rankings import AsWritten
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.journal.written import Written
@@ -41,7 +43,8 @@ class Report:
     foreign: frozenset[str]
     gaps: Mapping[str, str]
     left_out: Mapping[str, int]
-    steering: Sequence[Block]
+    instructions: Sequence[Instruction]
+    guidance: Sequence[Block]
     written: Mapping[str, Written]
     spent: Spent
     projected: Spent | None
@@ -64,9 +67,9 @@ class Report:
         return found | followups.passages(self.followups)
 
     @cached_property
-    def abstracts(self) -> set[str]:
-        """The steps that had only their work's abstract to read."""
-        return {reading.step for reading in self.evidence.readings if reading.abstract_only}
+    def abstracts(self) -> dict[str, str]:
+        """The steps that had only an abstract to read, each with any failure of its full text."""
+        return {r.step: r.full_text_failure for r in self.evidence.readings if r.abstract_only}
 
     @cached_property
     def folder(self) -> str:
@@ -101,10 +104,27 @@ class Report:
     def place(self, finding: Finding) -> str:
         return f"{self.cited_as(finding)}, {finding.locator}"
 
+    @property
+    def as_written(self) -> AsWritten:
+        last = max((given.id for given in self.instructions), default=0)
+        queued = [given.id for given in self.instructions if given.queued]
+        return AsWritten(last, queued, self.spent, self.projected)
+
+    def rewound(self, then: AsWritten) -> "Report":
+        """This report with the instructions and the costs that an earlier one showed."""
+        instructions = [
+            replace(given, applied_at=None, withdrawn_at=None, merge_note=None)
+            if given.id in then.queued
+            else given
+            for given in self.instructions
+            if given.id <= then.last_instruction
+        ]
+        return replace(self, instructions=instructions, spent=then.spent, projected=then.projected)
+
 
 def build(db: Db, ending: Ending, collected: Evidence) -> Report:
     questions, readings = collected.plan.questions, collected.readings
-    offline = list(dict.fromkeys(reading.document for reading in readings if not reading.model))
+    offline = list(dict.fromkeys(reading.document for reading in readings if not reading.models))
     documents = evidence.Documents(db, offline)
     spent = spending.total(db)
     return Report(
@@ -114,7 +134,8 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         foreign=frozenset(q.id for q in questions if is_foreign(q.wording, documents)),
         gaps={reading.step: reading.gaps for reading in readings if reading.gaps},
         left_out=runs.left_out(db),
-        steering=steering.sections(db),
+        instructions=queue.everything(db),
+        guidance=steering.guidance(db),
         written=current_answers(db, collected),
         spent=spent,
         projected=_projected(db) if spent.tokens else None,

@@ -10,7 +10,7 @@ from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal.evidence import Finding, Reading
 from harness.journal.written import Statement, Written
-from harness.reporting import coverage, references, spend
+from harness.reporting import coverage, references, spend, steering
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -34,7 +34,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import Cell, CellState, Row
 from harness.research.table.findings import overruled
 
-VERSION = 2  # Raise it on rewording a count, a quote or a row, which `verify` compares.
+VERSION = 2  # Raise it on any change of wording: `verify` compares the whole text.
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
 COMPARED = 5000  # of the best different wordings, in looking for near-duplicates
@@ -72,7 +72,8 @@ def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
         *coverage.exceptions(steps, names),
         *table.corrections(report),
         *_also_worth_knowing(report),
-        *report.steering,
+        *steering.instructions(report.instructions),
+        *report.guidance,
         *([] if table_first else sources),
     ]
 
@@ -103,10 +104,9 @@ def _readers(report: Report) -> Iterator[Block]:
 
 def method(readings: Sequence[Reading]) -> str:
     """Say who read the sources, going by the record of each reading."""
-    readers = {reading.model for reading in readings}
     if not (models := sorted({model for reading in readings for model in reading.models})):
         return "Extracted without a language model: quotes were chosen by the words they hold."
-    others = ", and in part without a language model" if None in readers else ""
+    others = "" if all(r.models for r in readings) else ", and in part without a language model"
     return (
         f"Read by {' and '.join(models)}{others}. Each quote was checked against its source;"
         " answers and readings are the model's own."
@@ -132,7 +132,7 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
     findings_heading = Heading("Findings", 2 if is_alone else 3)
     if written.has_sections:  # The counts would seem to be part of the last one.
         yield findings_heading
-    is_read_by_model = any(reading.model for reading in report.evidence.readings)
+    is_read_by_model = any(reading.models for reading in report.evidence.readings)
     if written.statements and not is_read_by_model:
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
     is_corrected = bool(overruled(report.evidence.corrections, question))
@@ -309,10 +309,11 @@ def _entry(report: Report, reference: Reference) -> Line:
 
 def _also_worth_knowing(report: Report) -> list[Block]:
     items: list[Line] = []
+    never_had_more = {step for step, failure in report.abstracts.items() if not failure}
     gaps = [
         f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
         for row in report.grid.rows
-        if report.gaps.get(row.step.id, ABSTRACT_ONLY) != ABSTRACT_ONLY
+        if row.step.id in report.gaps and row.step.id not in never_had_more
     ]
     if bare := [r.step.source for r in report.grid.rows if r.abstract_only]:
         items.append(f"{count(len(bare), 'source')} {ABSTRACT_ONLY}: {some(bare)}")

@@ -47,6 +47,7 @@ def _write(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Block]) -
         last_correction=report.evidence.last_correction,
         taught=report.evidence.taught,
         followups=len(report.followups),
+        as_written=report.as_written,
     )
 
 

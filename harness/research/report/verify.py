@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, zip_longest
 from pathlib import Path
 
 from harness.core.folder import RunFolder
@@ -75,6 +75,8 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
     hashes = {folder.findings: published.findings_hash, folder.report: published.report_hash}
     report = data.build(db, ending, collect(db))
     report = replace(report, followups=report.followups[: published.followups])
+    if published.as_written:
+        report = report.rewound(published.as_written)
     try:
         changed = [file.name for file, then in hashes.items() if file_hash(folder, file) != then]
         text = _read(folder, folder.report)
@@ -86,7 +88,10 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
     else:
         problems += _misquoted(report, text)
         if published.layout == layout.VERSION:
-            problems += _misstated(db, report, layout.blocks(report), text)
+            blocks = layout.blocks(report)
+            problems += _misstated(db, report, blocks, text)
+            if published.as_written and not problems:
+                problems += _first_difference(text, blocks)
     problems += _misattributed(db, report, text)
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
@@ -198,6 +203,16 @@ def _passages_not_in_sources(db: Db, passages: Mapping[str, Finding]) -> Iterato
             yield f"follow-up, {id}: “{words}” is not in {passage.source} where it says"
 
 
+def _first_difference(text: str, blocks: Sequence[Block]) -> list[str]:
+    """Name the first line at which report.md is not what the record renders to."""
+    pairs = zip_longest(text.split("\n"), markdown.render(blocks).split("\n"))
+    for number, (shown, true) in enumerate(pairs, 1):
+        if shown != true:
+            words = one_line(shown or true or "", 160)
+            return [f"report.md differs from the record at line {number}: {words}"]
+    return []
+
+
 def _misquoted(report: Report, text: str) -> Iterator[str]:
     """Name the quotes in report.md whose words, source or locator are not a finding's."""
     for is_quote, lines in groupby(text.split("\n"), lambda line: line.startswith(">")):
@@ -219,10 +234,11 @@ def _misattributed(db: Db, report: Report, text: str) -> Iterator[str]:
     if readings and f"\n{markdown.render([Paragraph(Faint(method))])}" not in text:
         yield f"report.md does not say truly who read the sources: {method}"
     paid = evidence.texts_with_calls(db)  # Sources with the same text share one reading.
-    for reading in {r.step: r for r in readings if r.model and r.document not in paid}.values():
+    for reading in {r.step: r for r in readings if r.models and r.document not in paid}.values():
         document = evidence.document(db, reading.document)
         if document.text[document.body :]:  # Front matter alone needs no call.
-            yield f"{reading.model} was never called for {reading.source}: redo {reading.step}"
+            models = " and ".join(reading.models)
+            yield f"{models} was never called for {reading.source}: redo {reading.step}"
 
 
 def _misstated(db: Db, report: Report, blocks: Sequence[Block], text: str) -> Iterator[str]:

@@ -187,7 +187,9 @@ def from_reading(question: Question, reading: Reading | None, findings: Sequence
     """The cell as the model or the offline researcher left it."""
     if reading is None:
         return Cell(CellState.NOT_READ)
-    cell = _by_model(question, reading, findings) if reading.model else _offline(question, findings)
+    cell = (
+        _by_model(question, reading, findings) if reading.models else _offline(question, findings)
+    )
     if reading.gaps:
         return replace(cell, gaps=reading.gaps, abstract_only=reading.abstract_only)
     return cell

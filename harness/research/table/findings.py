@@ -117,8 +117,8 @@ def rank_column(
     def guidance(revision: int) -> tuple[str, ...]:
         return tuple(fold([r for r in revisions if r.number <= revision]).guidance)
 
-    claimed = _as_claimed(db, [reading for reading in readings if reading.model])
-    searched = [reading for reading in readings if not reading.model]
+    claimed = _as_claimed(db, [reading for reading in readings if reading.models])
+    searched = [reading for reading in readings if not reading.models]
     given = examples.load(db, question, taught) if searched else []
     picked = researcher.ranked(
         db, question, searched, [guidance(r.revision) for r in searched], given
@@ -179,7 +179,7 @@ def _unchanged_questions(db: Db, hashes: Mapping[str, str]) -> set[str]:
 
 def _hash(readings: Sequence[Reading], taught: int | None) -> str:
     basis: list[object] = [(reading.step, reading.attempt) for reading in readings]
-    if taught and not all(reading.model for reading in readings):
+    if taught and not all(reading.models for reading in readings):
         basis.append(taught)
     return hashlib.sha256(to_json(basis).encode()).hexdigest()
 

@@ -53,7 +53,7 @@ def _work_out(db: Db, id: str, correction: int) -> _Lesson | None:
     before = findings.as_it_stands(db)
     question = next((q for q in before.plan.questions if q.id == id), None)
     readings = [reading for reading in before.readings if reading.answer.question == id]
-    if question is None or all(reading.model for reading in readings):
+    if question is None or all(reading.models for reading in readings):
         return None
     ranked = findings.rank_column(db, question, readings, correction)
     known = steps.in_plan_order(db)

@@ -103,7 +103,7 @@ async def with_reports(journal: Journal, attempt: Attempt, outcome: Outcome) -> 
     if not lines:
         return outcome
     heading = "The agent reported this, and the gate judged none of it:"
-    return replace(outcome, note=notes.extended(outcome.note, heading, lines))
+    return replace(outcome, note=outcome.note and notes.extended(outcome.note, heading, lines))
 
 
 def section(db: Db) -> list[Block]:

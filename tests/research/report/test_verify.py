@@ -39,6 +39,9 @@ def run(research):
             "true report: | S02 | b.md | done |",
         ),
         ("report", "without a language model", "by hand", "who read the sources"),
+        ("report", "## Sources", "It was sabotage [F9].\n\n## Sources", "It was sabotage [F9]."),
+        ("report", "## Sources", "It was sabotage [F1].\n\n## Sources", "It was sabotage [F1]."),
+        ("report", "## Sources", "## Files", "differs from the record at line"),
         ("findings", "worn through", "melted", "is not in docs/a.md"),
         ("findings", "line 3", "line 1", "at line 3, not line 1"),
         ("findings", "docs/a.md", "docs/b.md", "docs/b.md was not read for Q1"),
@@ -60,14 +63,20 @@ def test_tampering_is_named_even_if_the_hash_is_forged_too(run, name, old, new, 
     assert run.verify() == problems
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new"),
-    [("report", "## Sources", "## Files"), ("findings", '"end":', f'"end":{10**30},"was":')],
-)
-def test_any_other_edit_is_told_by_the_hash(run, name, old, new):
-    path = getattr(run.folder, name)
-    path.write_text(path.read_text().replace(old, new))
+def test_any_other_edit_is_told_by_the_hash(run):
+    path = run.folder.findings
+    path.write_text(path.read_text().replace('"end":', f'"end":{10**30},"was":'))
     assert run.verify() == [f"{path.name} has been changed since the host wrote it"]
+
+
+def test_instructions_given_or_withdrawn_since_the_report_are_no_mismatch(research):
+    run = research("Why did the pump fail?", DOCS)
+    waiting = run.steer("prefer figures", at=50)
+    run.start().wait()
+    run.steer("prefer dates")
+    assert run.verify() == []
+    run.unsteer(waiting)
+    assert run.verify() == []
 
 
 def test_a_missing_report_is_a_problem(run):
