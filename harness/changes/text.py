@@ -118,20 +118,22 @@ class TextFile:
         ended = (line + end for line, end in zip(lines, new_ends, strict=True))
         return self._with("".join(ended) + last).data
 
-    def edited(self, old: str, new: str) -> Self:
-        """Replace the one occurrence of `old`. Any kind of line end matches any other."""
+    def edited(self, old: str, new: str, *, everywhere: bool = False) -> Self:
+        """Replace the one occurrence of `old`, or all. Any kind of line end matches any other."""
         line_end = self._line_end
         pattern = f"(?:{line_end.pattern})".join(map(re.escape, line_end.split(old)))
-        search = re.compile(rf"(?!(?<=\r)\n){pattern}").search
+        wanted = re.compile(rf"(?!(?<=\r)\n){pattern}")
         # `in` rules a text out in linear time, which the pattern does not.
         may_be_there = line_end.sub("\n", old).removesuffix("\r") in self.plain
-        if not (may_be_there and (found := search(self.text))):
+        if not (may_be_there and (found := wanted.search(self.text))):
             raise NotInFile("`old` is not in it; read it, and copy the text exactly")
-        if search(self.text, found.start() + 1):
-            raise CockpitError("`old` is in it more than once; add the text around the one meant")
+        if not everywhere and wanted.search(self.text, found.start() + 1):
+            raise CockpitError(
+                "`old` is in it more than once; add the text around the one meant, or set `all`"
+            )
         if nearest := line_end.search(self.text, found.start()) or line_end.search(self.text):
             new = line_end.sub(nearest[0], new)
-        return self._with(self.text[: found.start()] + new + self.text[found.end() :])
+        return self._with(wanted.sub(lambda _: new, self.text))
 
     @property
     def _line_end(self) -> re.Pattern[str]:

@@ -189,6 +189,7 @@ class StoredReply:
 
     `turn` is the turn that was asked for, and `key` names the call. `native` is false if JSON was
     asked for instead of tool calls. `skipped` says why its remaining calls were not made.
+    A step's first reply has a `briefing`, and so has the first after each compaction.
     """
 
     key: str
@@ -202,13 +203,14 @@ class StoredReply:
     compaction: Compaction
     reply: str
     skipped: str = ""
+    briefing: str = ""
 
 
 def add_reply(db: Db, stored: StoredReply) -> None:
     fields = asdict(stored)
     db.execute(
         "INSERT INTO replies VALUES (NULL, :key, :step, :attempt, :turn, :model, :native,"
-        " :guidance, :remark, :compaction, :reply, :skipped)",
+        " :guidance, :remark, :compaction, :reply, :skipped, :briefing)",
         fields | {name: to_json(fields[name]) for name in ("guidance", "compaction")},
     )
 
@@ -217,7 +219,7 @@ def replies_since(db: Db, step: str, attempt: int) -> list[StoredReply]:
     """The step's replies from this attempt on, oldest first."""
     cursor = db.execute(
         "SELECT key, step, attempt, turn, model, native, guidance, remark, compaction, reply,"
-        " skipped FROM replies WHERE step = ? AND attempt >= ? ORDER BY id",
+        " skipped, briefing FROM replies WHERE step = ? AND attempt >= ? ORDER BY id",
         (step, attempt),
     )
     names = [column[0] for column in cursor.description]

@@ -19,7 +19,7 @@ CLAUSE_END = _pattern(
 )
 _ADD_ZH = "(?:请|帮我|再)*(?:添加|增加|新增|加上|加入|加)"
 _A_COLUMN_ZH = r"(?:一个?新?[列栏]|一个新?问题|(?:列|问题)[:：\s])"
-GUIDE = _pattern(r"^(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：])")
+GUIDE = _pattern(r"^(?:(?:guide|guidance|note)\s*:|guide\s|(?:指导|备注|注意)[:：]) *")
 WHOLE: list[tuple[Verb, re.Pattern[str]]] = [
     (
         "ask",

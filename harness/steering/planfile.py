@@ -200,7 +200,8 @@ def _entries(lines: Sequence[str]) -> list[list[str]]:
     for line in lines:
         adjoins = entries and "\n" in line and entries[-1][-1].strip()
         if entries and (adjoins or not line.strip() or indentation(line) > margin):
-            entries[-1].append(re.sub(rf"(?m)^ {{1,{margin + 2}}}", "", line))
+            under_bullet = min(indentation(line), margin + len("- "))
+            entries[-1].append(re.sub(rf"(?m)^ {{0,{under_bullet}}}", "", line))
         elif line.strip("-*+ "):
             margin, bare = indentation(line), line.lstrip()
             bullet = _BULLET.match(bare)

@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from harness.changes.view import View
 from harness.core.current import Current
@@ -22,6 +23,7 @@ from harness.task import calls, checks, notes, tools
 from harness.task.apply import Refused
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker, CheckTool
+from harness.task.proposers import context
 from harness.task.proposers.base import (
     FINISH,
     STOP,
@@ -149,6 +151,9 @@ class TaskAttempt:
             conventions=self.conventions,
             examples=self.examples,
             assignment=assignment.text if assignment else "",
+            checks=self.checker.described(self.step),
+            writable=context.writable(self.current.settings, self.step),
+            read=partial(context.file_text, self.place, self.step),
         )
         try:
             proposal = await self.proposer.propose(observation)

@@ -73,7 +73,10 @@ class Toolbox:
             return CheckTool(self._checker, step)
         if name == FindTools.name and name not in self._tools:
             return FindTools(self.offers(step))
-        return self._tools.get(name)
+        if isinstance(tool := self._tools.get(name), Shell):
+            final = (check for check in self._checker.final if isinstance(check, str))
+            return type(tool)([*self._checker.described(step), *final])
+        return tool
 
     def not_found(self, name: str, step: Step) -> str:
         """What to tell a proposer that asked for a tool that there is not."""

@@ -51,24 +51,26 @@ class WriteArguments(PathArguments):
 class Replacement(Arguments):
     old: str = Field(min_length=1)
     new: str
+    all: bool = False
 
 
 class EditArguments(PathArguments):
-    """Either a list of `edits`, or the `old` and `new` of a single one."""
+    """Either a list of `edits`, or the `old`, `new` and `all` of a single one."""
 
     edits: list[Replacement] = Field([], max_length=_MAX_EDITS)
     old: str | None = Field(None, min_length=1)
     new: str | None = None
+    all: bool = False
 
     @property
     def replacements(self) -> list[Replacement]:
         if self.old is None or self.new is None:
             return self.edits
-        return [Replacement(old=self.old, new=self.new)]
+        return [Replacement(old=self.old, new=self.new, all=self.all)]
 
     @model_validator(mode="after")
     def _one_form(self) -> Self:
-        mixed = self.edits and (self.old is not None or self.new is not None)
+        mixed = self.edits and (self.old is not None or self.new is not None or self.all)
         if mixed or not self.replacements:
             raise ValueError("give either `edits`, or both `old` and `new`")
         return self
@@ -154,14 +156,14 @@ class EditFile(_FileTool[EditArguments]):
     name = "edit"
     description = (
         "Change a file by a list of `edits`, made in order, all or none."
-        " Each replaces its `old` text, which must occur exactly once, with its `new`."
+        " Each replaces its `old` text with its `new`. `old` must occur once, unless `all` is true."
     )
     arguments = EditArguments
 
     def schema(self) -> dict[str, Any]:
         """Only the form with a list, so that a model has one way to say it."""
         text = {"type": "string"}
-        edit = object_schema({"old": text, "new": text}, required=["old", "new"])
+        edit = object_schema({"old": text, "new": text, "all": {"type": "boolean"}}, ["old", "new"])
         edits = {"type": "array", "items": edit}
         return object_schema({"path": text, "edits": edits}, required=["path", "edits"])
 
@@ -175,6 +177,12 @@ class EditFile(_FileTool[EditArguments]):
         if isinstance(action, FileAction) and action.fault:
             raise ToolError(action.fault)
         return action
+
+    async def run(self, args: EditArguments, action: Action, context: Context) -> Result:
+        assert isinstance(action, FileAction)
+        done = await super().run(args, action, context)
+        shown = [await asyncio.to_thread(_edited_lines, part) for part in action.change]
+        return Result(True, "\n".join([done.output, *shown]).rstrip("\n"))
 
     def _change(self, args: EditArguments, context: Context, *places: Path) -> Change:
         [path] = places
@@ -229,7 +237,8 @@ def _edited(original: TextFile, replacements: Sequence[Replacement]) -> TextFile
     for number, replacement in enumerate(replacements, 1):
         try:
             _refuse_redacted(original, replacement.old + replacement.new)
-            file = file.edited(replacement.old, replacement.new)
+            _refuse_outsize(file, replacement)
+            file = file.edited(replacement.old, replacement.new, everywhere=replacement.all)
         except CockpitError as error:
             message = str(error)
             if len(replacements) > 1:
@@ -238,6 +247,21 @@ def _edited(original: TextFile, replacements: Sequence[Replacement]) -> TextFile
                 message += _nearest(original, replacement.old)
             raise ToolError(message) from None
     return file
+
+
+def _edited_lines(part: FileChange) -> str:
+    assert part.before and part.after
+    with suppress(NotText):  # The edit has been made, so this must not fail it.
+        before, after = (redact(TextFile.parse(f.data).plain) for f in (part.before, part.after))
+        return reading.changed_lines(before, after)
+    return ""
+
+
+def _refuse_outsize(file: TextFile, replacement: Replacement) -> None:
+    growth = len(replacement.new) - len(replacement.old)
+    times = file.plain.count(replacement.old) if replacement.all else 0
+    if times and len(file.text) + times * growth > disk.SIZE_LIMIT:
+        raise ToolError(f"the file would be larger than {disk.SIZE_LIMIT >> 20} MB")
 
 
 def _nearest(original: TextFile, old: str) -> str:

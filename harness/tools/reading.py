@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from harness.changes import disk
 from harness.changes.text import TextFile
 from harness.core.system import run_command
-from harness.core.text import NotText, count
+from harness.core.text import LineMatcher, NotText, count
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action
@@ -31,7 +31,8 @@ from harness.tools.base import (
 
 _TOKEN = re.compile(r"\w+|[^\w\s]")
 _CONTEXT_CHARACTERS = 200
-_NEAREST_LIMIT = 3_000
+_CONTEXT_LINES = 2
+_EXCERPT_LIMIT = 3_000
 
 
 class ReadArguments(Arguments):
@@ -69,7 +70,7 @@ class ReadFile(Tool[ReadArguments]):
         return read_action(self.name, context.resolve(args.path), context)
 
     async def run(self, args: ReadArguments, action: Action, context: Context) -> Result:
-        text = await asyncio.to_thread(_text, _admitted_path(action), args.path)
+        text = await asyncio.to_thread(text_of, _admitted_path(action), args.path)
         if args.by_lines:
             first, column = args.line or 1, args.column or 1
             listing = await asyncio.to_thread(_numbered, text, first, args.lines, column)
@@ -146,7 +147,8 @@ def _admitted_path(action: Action) -> Path:
     return next(effect.path for effect in action.effects if isinstance(effect, Read))
 
 
-def _text(path: Path, name: str) -> str:
+def text_of(path: Path, name: str) -> str:
+    """The text of a file that the gate has admitted, without its secrets."""
     if (data := disk.contents(path)) is None:
         raise ToolError(f"{name}: no such file")
     try:
@@ -182,6 +184,16 @@ def _numbered(text: str, first: int, most: int | None = None, column: int = 1) -
     return "\n".join(shown)
 
 
+def changed_lines(before: str, after: str) -> str:
+    """The lines that differ, as they are now, with their numbers and a few on each side."""
+    old, new = (text.removesuffix("\n").split("\n") for text in (before, after))
+    places = []
+    for group in LineMatcher(old, new).get_grouped_opcodes(_CONTEXT_LINES):
+        start, end = group[0][3], group[-1][4]
+        places.append("\n".join(f"{index + 1}\t{new[index]}" for index in range(start, end)))
+    return cut("\n…\n".join(places), "`read` shows them", _EXCERPT_LIMIT)
+
+
 def nearest(text: str, passage: str) -> str:
     """The lines most like the passage, with one more on each side. Empty if none is much alike."""
     if (span := _most_alike(text, passage)) is None:
@@ -192,7 +204,7 @@ def nearest(text: str, passage: str) -> str:
     lines = ("\n".join(before) + text[start:end] + "\n".join(after)).split("\n")
     first = text.count("\n", 0, start) + 2 - len(before)
     listing = "\n".join(f"{number}\t{line}" for number, line in enumerate(lines, first))
-    return cut(listing, "`read` shows them", _NEAREST_LIMIT)
+    return cut(listing, "`read` shows them", _EXCERPT_LIMIT)
 
 
 def _most_alike(text: str, passage: str) -> tuple[int, int] | None:

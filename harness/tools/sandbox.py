@@ -109,7 +109,12 @@ def _try_bubblewrap(program: str) -> str | None:
 
 
 async def run(
-    command: str, root: Path, run_folder: Path, timeout: float, view: View | None = None
+    command: str,
+    root: Path,
+    run_folder: Path,
+    timeout: float,
+    view: View | None = None,
+    programs: Iterable[Path] = (),
 ) -> Completed:
     """Run a shell command in `root`. It can write only the run's scratch, and the `view`."""
     scratch = RunFolder(run_folder).scratch
@@ -118,7 +123,7 @@ async def run(
     with tempfile.NamedTemporaryFile(prefix="cockpit-mask-", buffering=0) as mask:
         mask.write(MASK)
         mounts = await asyncio.to_thread(_mounts, root, view, run_folder, scratch, mask.name)
-        tools = await asyncio.to_thread(toolchain_mounts, root)
+        tools = await asyncio.to_thread(toolchain_mounts, root, programs)
         argv = ["bwrap", *_ISOLATED, *tools, *mounts, "--chdir", str(root), *_SHELL, command]
         return await run_command(
             argv, cwd=root, timeout=timeout, env=variables, keep=MAX_OUTPUT_BYTES

@@ -2,6 +2,12 @@
 
 import asyncio
 import os
+import re
+import shlex
+import shutil
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from pydantic import Field
 
@@ -11,7 +17,7 @@ from harness.core.system import Completed, run_command
 from harness.core.text import one_line
 from harness.gate.effects import Command
 from harness.gate.gate import Action
-from harness.gate.secrets import redact
+from harness.gate.secrets import looks_secret, redact
 from harness.tools import sandbox
 from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome, cut
 
@@ -32,6 +38,10 @@ class Shell(Tool[ShellArguments]):
     )
     arguments = ShellArguments
 
+    def __init__(self, checks: Sequence[str] = ()) -> None:
+        """The programs that the `checks` name can be run in the sandbox too."""
+        self._checks = checks
+
     async def declare(self, args: ShellArguments, context: Context) -> Action:
         confined = not args.unconfined and await asyncio.to_thread(sandbox.problem) is None
         where = ""
@@ -49,7 +59,8 @@ class Shell(Tool[ShellArguments]):
             scratch = RunFolder(run_folder).scratch
             scratch.mkdir(exist_ok=True)  # An earlier command may have removed it.
             if confined:
-                done = await sandbox.run(args.command, root, run_folder, timeout, view)
+                programs = await asyncio.to_thread(_programs, self._checks, root)
+                done = await sandbox.run(args.command, root, run_folder, timeout, view, programs)
             else:
                 argv = ["/bin/sh", "-c", "--", args.command]
                 done = await run_command(
@@ -75,6 +86,23 @@ class ShellInView(Shell):
         " It may change the project's files, as a formatter does. In the sandbox there is no"
         " network. Outside it, or where there is none, the command needs approval."
     )
+
+
+def _programs(commands: Iterable[str], root: Path) -> list[Path]:
+    """The programs that the commands name, wherever in them: `timeout 60 lint` runs two."""
+    words = dict.fromkeys(word for command in commands for word in _words(command))
+    found = (shutil.which(os.path.expanduser(os.path.expandvars(word))) for word in words)
+    programs = (Path(os.path.normpath(path)) for path in found if path and os.path.isabs(path))
+    # The sandbox shows the project already, and a link in it must not lead to anything more.
+    return [p for p in programs if not p.is_relative_to(root) and not looks_secret(p.parts)]
+
+
+def _words(command: str) -> list[str]:
+    """A command's words, and those within its quotes, which may be a command for `sh -c`."""
+    words = re.split(r"[\s;&|()<>`'\"]+", command)
+    with suppress(ValueError):
+        words += shlex.split(command)
+    return words
 
 
 def _output(done: Completed) -> str:

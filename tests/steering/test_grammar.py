@@ -101,3 +101,22 @@ def test_whatever_is_typed_becomes_at_least_one_operation(text):
     operations = parse(text)
     assert operations
     assert all(op.targets or op.text or not text.strip() for op in operations)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Add hints like this:\n    def f(x: int):\n        continue",
+        "Be brief.\n```sh\nstop\n\nskip all\n```\nAs  above.",
+        "keep  two  spaces",
+    ],
+)
+def test_guidance_stays_as_typed_and_an_example_holds_no_command(text):
+    assert [(op.verb, op.text) for op in parse(text)] == [("guide", text)]
+    around = parse(f"skip a\nguide: {text}\nredo b")
+    assert [op.verb for op in around] == ["skip", "guide", "redo"]
+    assert around[1].text == text
+
+
+def test_guidance_beside_a_command_keeps_its_spaces():
+    assert parse("skip a; write `x  = 1`")[-1].text == "write `x  = 1`"

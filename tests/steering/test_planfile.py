@@ -51,3 +51,51 @@ def test_a_file_that_the_first_release_wrote_means_no_change():
     revisions, file = planned(text)
     as_released = text.replace("<!--", "<!-\u200b-").replace("-->", "-\u200b->")
     assert planfile.edits(file.replace(escape(text), as_released), revisions) == []
+
+
+BLOCK = [*PIECES, "\n", "\n\n", "\n    ", "\t", "  ", "\n## Steps\n", "\n```\n", "~~~"]
+blocks = st.lists(st.sampled_from(BLOCK), max_size=8).map(lambda p: f"MARK{''.join(p)}\n  end")
+
+
+def task_planned(goal, *guidance):
+    changes = (PlanChange("goal", text=goal), *(PlanChange("guide", text=t) for t in guidance))
+    revisions = [Revision(1, 0, changes)]
+    return revisions, planfile.render(fold(revisions), [], [], {})
+
+
+@settings(max_examples=200)
+@given(blocks)
+def test_several_lines_are_inert_and_keep_their_spacing_through_an_edit(text):
+    revisions, file = task_planned(text, "before", text, "after")
+    assert shape(file) == shape(task_planned("a\nb", "before", "a\nb", "after")[1])
+    assert planfile.edits(file, revisions) == []
+    trimmed = "\n".join(line.rstrip() for line in file.split("\n"))
+    assert planfile.edits(trimmed, revisions) == []
+    new = text.replace("MARK", "NEW")
+    assert planfile.edits(file.replace("MARK", "NEW"), revisions) == [
+        Operation("goal", text=new),
+        Operation("unguide", text=text),
+        Operation("guide", text=new),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("written", "guidance"),
+    [
+        ("- two  spaces\n- more", ["two  spaces", "more"]),
+        ("- so:\n\n      # first\n      f(x)\n- more", ["so:\n\n    # first\n    f(x)", "more"]),
+        ("- so:\n```py\n# first\n  f(x)\n```", ["so:\n```py\n# first\n  f(x)\n```"]),
+        ("```\n  a\nb\n```", ["  a\nb"]),
+    ],
+)
+def test_guidance_that_a_person_writes_keeps_its_spacing(written, guidance):
+    revisions, file = task_planned("Fix it")
+    edited = file.replace("## Guidance\n", f"## Guidance\n{written}\n")
+    assert planfile.edits(edited, revisions) == [Operation("guide", text=t) for t in guidance]
+
+
+def test_a_goal_may_gain_lines_but_wrapping_it_is_no_edit():
+    revisions, file = task_planned("Fix it")
+    assert planfile.edits(file.replace("> Fix it", "> Fix\n> it"), revisions) == []
+    edited = file.replace("> Fix it", "> Fix it:\n>\n>     f(x)")
+    assert planfile.edits(edited, revisions) == [Operation("goal", text="Fix it:\n\n    f(x)")]

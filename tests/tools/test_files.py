@@ -243,3 +243,19 @@ def test_a_broken_notebook_can_be_mended_bit_by_bit(use, project):
 )
 def test_a_call_keeps_to_one_form(use, proposal, cause):
     assert cause in use(proposal["tool"], **proposal["args"]).output
+
+
+def test_an_edit_replaces_all_and_shows_the_lines_as_they_are_now(use, project):
+    text = f"old(1)\r\nkey = {KEY}\r\n" + "-\r\n" * 8 + "old(old)\r\n"
+    (project / "a").write_bytes(text.encode())
+    assert "or set `all`" in use("edit", path="a", old="old", new="x").output
+    turn = use("edit", path="a", edits=[{"old": "old", "new": r"old\1", "all": True}])
+    assert (project / "a").read_bytes() == text.replace("old", r"old\1").encode()
+    assert turn.output.startswith("done: edit a\n1\told\\1(1)\n2\tkey = ")
+    assert turn.output.endswith("3\t-\n…\n9\t-\n10\t-\n11\told\\1(old\\1)")
+    assert KEY not in turn.output
+
+
+def test_replacing_all_cannot_pass_the_size_limit(use, project):
+    (project / "a").write_text("x " * 5_000)
+    assert "larger than 10 MB" in use("edit", path="a", old="x", new="y" * 5_000, all=True).output

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.tools import sandbox
+from tests.task.kit import call, events, finish, task
 
 pytestmark = pytest.mark.skipif(sandbox.problem() is not None, reason="no working sandbox")
 
@@ -117,3 +118,23 @@ def test_a_folder_is_not_shown_because_the_project_or_the_path_points_at_it(home
     monkeypatch.setenv("PATH", f"{home}/bin:{home}/work/bin:{os.defpath}")
     assert confined(home, "echo started") == "started"
     assert leaks(home) == ""
+
+
+@pytest.mark.parametrize(
+    ("kind", "check"),
+    [
+        ("checks", "cd . && timeout 9 lint"),
+        ("checks", "sh -c 'lint;'"),
+        ("final_checks", "~/bin/lint"),
+    ],
+)
+def test_the_shell_finds_the_programs_that_the_checks_use(home, project, monkeypatch, kind, check):
+    put(home / "tools/lint-1.0", "#!/bin/sh\necho linted")
+    put(home / "bin/other", "#!/bin/sh\necho private")
+    (home / "bin/lint").symlink_to("../tools/lint-1.0")
+    activate(monkeypatch, home / "bin")
+    with task(call("shell", command="lint; other; true"), **{kind: (check,)}) as run:
+        assert finish(run).status == "candidate_ready"
+        [result] = events(run, "tool_result")
+    assert "linted" in result.detail
+    assert "other: not found" in result.detail

@@ -74,4 +74,6 @@ def _rename_further_requests(db: sqlite3.Connection) -> None:
     db.execute(trigger)
 
 
-STEPS = (_TURNS, _FACTS, _SETTINGS, _rename_further_requests)
+_BRIEFINGS = "ALTER TABLE replies ADD COLUMN briefing TEXT NOT NULL DEFAULT ''"
+
+STEPS = (_TURNS, _FACTS, _SETTINGS, _BRIEFINGS, _rename_further_requests)

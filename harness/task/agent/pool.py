@@ -47,8 +47,7 @@ class Worker:
     ) -> None:
         self.agent, self.attempt, self.place, self._current = agent, attempt, place, current
         self.toolbox = Toolbox(checker, map(requests.Permission, requests.PERMISSIONS))
-        checks = checker.described(attempt.step)
-        self._proposer = AgentProposer(self._open, place, current, checks, left_open)
+        self._proposer = AgentProposer(self._open, place, current, left_open)
         self.session: Session | None = None
         self.has_broken = False
 

@@ -21,6 +21,7 @@ from harness.task.agent import requests
 from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session
+from harness.task.proposers import briefing
 from harness.task.proposers.base import FINISH, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance, task_paragraphs
 from harness.task.workplace import Isolated
@@ -33,6 +34,7 @@ Nobody will answer a question. End your turn when the work is done, and say in a
 did."""
 _DENIED = "These requests were denied. Heed the reasons, and seek no other way to do the same:"
 _EXAMPLE_TOKENS = 8_000
+_BRIEFING_TOKENS = 8_000
 
 MAX_REQUESTS = 2_000
 
@@ -50,7 +52,6 @@ class AgentProposer:
     open_session: Callable[[], Awaitable[Session]]
     place: Isolated
     current: Current
-    checks: Sequence[str]
     left_open: str
     _session: Session | None = field(default=None, init=False)
     _request: Request | None = field(default=None, init=False)
@@ -68,7 +69,7 @@ class AgentProposer:
             self._request = None
         text = ""
         if not session.is_prompted:
-            opening = [] if self._prompts else [_opening_prompt(observation, self.checks)]
+            opening = [] if self._prompts else [await _opening_prompt(observation)]
             sent_back = last if last and last.sent_back else None
             text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or _GO_ON
         while True:
@@ -140,13 +141,11 @@ class AgentProposer:
         return not request.answer.done()
 
 
-def _opening_prompt(observation: Observation, checks: Sequence[str]) -> str:
+async def _opening_prompt(observation: Observation) -> str:
     parts = task_paragraphs(observation, _EXAMPLE_TOKENS)
     if any(turn.tool == FINISH for turn in observation.turns):
         parts.append("The files already hold the changes of an earlier try at this.")
-    if checks:
-        heading = "When you end your turn, these checks are run for you, and must pass:"
-        parts.append("\n".join([heading, *(f"- {check}" for check in checks)]))
+    parts.append(await briefing.for_step(observation, _BRIEFING_TOKENS))
     return "\n\n".join([*parts, _RULES])
 
 

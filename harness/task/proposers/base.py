@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -44,6 +44,10 @@ class AcceptedChange:
     diff: str
 
 
+async def _unreadable(name: str) -> str | None:
+    return None
+
+
 @dataclass(frozen=True, slots=True)
 class Observation:
     """What a proposer is shown before each turn.
@@ -51,7 +55,9 @@ class Observation:
     `file` is empty if the step has none. `turns` are the step's so far, each with its result.
     `assignment` is the step's own part of the `goal`, if it has words of its own.
     `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
-    `examples` stay the same for all its turns.
+    `examples` stay the same for all its turns. `checks` must pass at `finish`.
+    `writable` are the globs that the step has a grant to change. `read` gives a file's text as the
+    step has it, through the gate, or None if that fails or would need approval.
     """
 
     goal: str
@@ -65,6 +71,11 @@ class Observation:
     conventions: str = ""
     examples: Sequence[AcceptedChange] = ()
     assignment: str = ""
+    checks: Sequence[str] = ()
+    writable: Sequence[str] = ()
+    read: Callable[[str], Awaitable[str | None]] = field(
+        default=_unreadable, compare=False, repr=False
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""What a model is told beyond its task: the project's notes for agents, and accepted changes.
+"""What a model is told beyond its task: the project's notes, accepted changes, files and grants.
 
 They go to the proposer alone. They never enter the plan, so they grant nothing and name no host.
 """
@@ -10,7 +10,10 @@ from dataclasses import astuple
 from itertools import accumulate
 from pathlib import Path
 
+from harness.core import patterns
+from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
+from harness.core.settings import Settings
 from harness.core.states import Ending, Status
 from harness.core.text import NotText, decode
 from harness.engine.job import Record
@@ -18,8 +21,9 @@ from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action, Gate
+from harness.gate.grants import Grant
 from harness.journal import edits, proposers, reviews, steps, turns
-from harness.journal.database import Db
+from harness.journal.database import Db, JournalError
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
@@ -27,6 +31,8 @@ from harness.models.messages import tokens
 from harness.task import calls, history, summary
 from harness.task.history import History
 from harness.task.proposers.base import AcceptedChange
+from harness.task.workplace import Workplace
+from harness.tools.reading import text_of
 
 _MAX_NOTES_CHARACTERS = 12_000
 _MAX_FILE_BYTES = 1 << 20
@@ -98,6 +104,28 @@ def _shares(lengths: dict[str, int]) -> dict[str, int]:
         left = _MAX_NOTES_CHARACTERS - sum(shares.values())
         shares[name] = min(lengths[name], left // (len(lengths) - len(shares)))
     return shares
+
+
+async def file_text(place: Workplace, step: Step, name: str) -> str | None:
+    """A file's text as the step has it, or None if it has none or reading it needs approval."""
+    gate, _ = await place.enter()
+    try:
+        path = gate.resolve(name)
+        if not gate.would_allow(Read(path), step):  # A denial that nobody asked for would be noise.
+            return None
+        decision = await gate.admit_unasked(Action("read", (Read(path),), f"read {name}"), step)
+        return await asyncio.to_thread(text_of, path, name) if decision.allowed else None
+    except JournalError:
+        raise
+    except (OSError, ValueError, CockpitError):
+        return None
+
+
+def writable(settings: Settings, step: Step) -> tuple[str, ...]:
+    """The globs of the step's write grants, as the user gave them."""
+    globs = (grant.scope for grant in map(Grant.parse, settings.allow) if grant.kind == "write")
+    usable = (glob for glob in globs if step.source or patterns.FILE not in glob)
+    return tuple(glob.replace(patterns.FILE, step.source) for glob in usable)
 
 
 class ExampleChooser:

@@ -118,7 +118,7 @@ class ModelProposer:
             limits = await self._model.turn_limits()
             if denied:
                 limits = replace(limits, unasked=limits.usual, largest=limits.usual)
-            built = prompt.build(observation, rounds, remark, limits, native=native)
+            built = await prompt.build(observation, rounds, remark, limits, native=native)
             if built.notice:
                 self._journal.emit(Notice(built.notice, step=step_id))
             summary = f"propose turn {turn}"
@@ -143,6 +143,7 @@ class ModelProposer:
             remark=remark,
             compaction=built.compaction,
             reply="",
+            briefing=built.briefing,
         )
         return stored, answer
 
@@ -194,7 +195,7 @@ def _remark(observation: Observation, rounds: Sequence[Round]) -> str:
     """What the host says before the next reply."""
     request = f"Make your next call ({observation.turns_left:,} left)."
     if not rounds:
-        return f"{_BEGIN} {request}"
+        return request if observation.file else f"{_BEGIN} {request}"
     if rounds[-1].reply.cut_off:
         return f"{_CUT_OFF} {request}"
     if not _runnable(rounds[-1].reply):
