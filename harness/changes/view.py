@@ -4,23 +4,25 @@ import hashlib
 import os
 import shutil
 import stat
-import subprocess
 import tempfile
 import threading
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cache
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from harness.changes import disk, notebook
+from harness.changes import disk, notebook, packages
 from harness.changes.change import Change, File, FileChange, data_of
 from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, cache_folder
 from harness.gate import paths
 from harness.gate.scope import own_folders
+from harness.sources.checkout import Checkout
 from harness.sources.ignore import Ignore
 from harness.sources.walk import is_unicode
 
@@ -35,7 +37,7 @@ class FolderKind(Enum):
 
     COPIED = auto()
     SHARED = auto()  # The real one is used: installed packages, and large ignored folders.
-    GIT = auto()  # The real one can be read, where there is a sandbox.
+    GIT = auto()  # The real one can be read in a sandbox. Elsewhere the view has its own.
     CACHE = auto()  # Each view builds its own, and keeps it from step to step.
     LEFT_OUT = auto()
 
@@ -54,6 +56,8 @@ class Stamp(NamedTuple):
         return cls(found.st_mode, found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
 
 
+_MADE_ANEW = (FolderKind.GIT, FolderKind.SHARED)
+
 # Entries by their paths from the top, each after the folder that holds it.
 Tree = dict[str, Stamp | FolderKind]
 
@@ -66,20 +70,30 @@ class Project:
     """Lists the project and its views. Its calls block.
 
     `wanted` are files that count even where a rule ignores them, as git's tracked files do.
+    `repository` is the top of the checkout that the project is a package of, or else its root.
+    What is listed and copied starts at `top`: the root, or the repository if that is taken `whole`.
     """
 
-    def __init__(self, root: Path, left_out: Collection[Path], wanted: Iterable[str]) -> None:
+    def __init__(
+        self, root: Path, left_out: Collection[Path], wanted: Iterable[str], *, whole: bool = False
+    ) -> None:
         self.root, self.left_out = root, left_out
-        self._wanted = {*wanted, *_tracked(root)}
+        self.checkout = Checkout.around(root)
+        tracked = self.checkout.tracked() if self.checkout else []
+        # A folder does not belong to a repository that merely lies above it, as one of dotfiles.
+        if self.checkout and self.checkout.top != root:
+            holds_home = Path.home().resolve().is_relative_to(self.checkout.top)
+            if holds_home or not any(file.is_relative_to(root) for file in tracked):
+                self.checkout = None
+        self.repository = self.checkout.top if self.checkout else root
+        self.top = self.repository if whole else root
+        files = [*tracked, *(root / name for name in wanted)]
+        self._wanted = {paths.shown(file, self.top) for file in files}
         self._wanted |= {str(up) for name in self._wanted for up in PurePosixPath(name).parents}
-        self._kinds = {os.path.relpath(path, root): FolderKind.LEFT_OUT for path in left_out}
+        self._kinds = {os.path.relpath(path, self.top): FolderKind.LEFT_OUT for path in left_out}
         self._scanning = threading.Lock()
-        self._inherited = Ignore.above(str(root))
-        for top in (root, *root.parents):
-            if (top / ".git").exists():
-                exclude = Ignore().within(str(top), top / ".git/info/exclude")
-                self._inherited = Ignore((*self._inherited.files, *exclude.files))
-                break
+        self._rules_of = cache(Ignore.of_repository)
+        self._inherited = Ignore.above(str(self.top), self._rules_of)
 
     def scan(self, top: Path) -> Tree:
         """List the project, or a view of it. No link is followed."""
@@ -109,29 +123,33 @@ class Project:
                     size += found.st_size
             if len(tree) > MAX_ENTRIES or size > MAX_BYTES:
                 raise TooLarge(
-                    f"a view holds at most {MAX_ENTRIES:,} files and {MAX_BYTES >> 30} GB;"
-                    " start in a smaller folder, or name the large ones in .gitignore"
+                    f"a view holds at most {MAX_ENTRIES:,} files and {MAX_BYTES >> 30} GB, and"
+                    f" {self.top} has more, above all in {_largest(tree)}. Name large folders in"
+                    " .gitignore, so that they are not copied, and resume; or start again with"
+                    " --in-place"
                 )
         return tree
 
     def ignored(self, names: Iterable[str], top: Path, *, folders: bool = False) -> set[str]:
-        """Those of these paths that git ignores, by the `.gitignore` files below `top`."""
+        """Those of these paths that git ignores, with the `.gitignore` files below `top`."""
         rules: dict[str, Ignore | None] = {}
 
         def rules_in(folder: str) -> Ignore | None:
             """The rules for a folder's entries, or None if the folder is itself ignored."""
             if folder not in rules:
                 above = rules_in(os.path.dirname(folder)) if folder else self._inherited
-                path = str(self.root / folder)
+                path = str(self.top / folder)
                 if above is None or (folder and above.matches(path, folder=True)):
                     rules[folder] = None
                 else:
+                    if os.path.lexists(f"{path}/.git"):  # A submodule inherits no rules.
+                        above = self._rules_of(path)
                     rules[folder] = above.within(path, top / folder / ".gitignore")
             return rules[folder]
 
         def is_ignored(name: str) -> bool:
             in_force = rules_in(os.path.dirname(name))
-            return in_force is None or in_force.matches(str(self.root / name), folders)
+            return in_force is None or in_force.matches(str(self.top / name), folders)
 
         return {name for name in names if name not in self._wanted and is_ignored(name)}
 
@@ -151,7 +169,7 @@ class Project:
             kind = FolderKind.CACHE
         elif _is_large(folder) and self.ignored([name], top, folders=True):
             kind = FolderKind.SHARED
-        if top == self.root:
+        if top == self.top:
             self._kinds[name] = kind
         return kind
 
@@ -164,12 +182,13 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
         return []
 
 
-def _tracked(root: Path) -> list[str]:
-    try:
-        listed = subprocess.run(["git", "ls-files", "-z"], cwd=root, capture_output=True).stdout
-    except FileNotFoundError:
-        return []
-    return os.fsdecode(listed).split("\0")[:-1]
+def _largest(tree: Tree) -> str:
+    """The entry at the top that takes the greatest share of what a view may hold."""
+    shares: defaultdict[str, float] = defaultdict(float)
+    for name, entry in tree.items():
+        size = entry.size if isinstance(entry, Stamp) else 0
+        shares[name.partition("/")[0]] += max(size / MAX_BYTES, 1 / (MAX_ENTRIES + 1))
+    return max(shares, key=shares.__getitem__)
 
 
 def holds_packages(folder: Path) -> bool:
@@ -189,6 +208,7 @@ def _is_large(folder: Path) -> bool:
 
 MAX_CHANGED_FILES = 5_000
 MAX_CHANGED_BYTES = 100 << 20
+_LFS_FILTER = "'filter.lfs.process=git-lfs filter-process'"
 _CACHES_AT_HOME = (".npm", ".cargo/registry", ".cargo/git", "go/pkg", ".m2/repository", ".gradle")
 
 
@@ -208,11 +228,13 @@ class View:
     """Keeps one copy up to date, and tells what has changed in it. Its calls block.
 
     `originals` is a folder, shared by all views, with each file as it was when it was copied.
-    With `mounted`, commands see the view at the project's own path.
+    With `mounted`, commands see the view at the project's own path. `folder` is to hold the copy
+    of the project's `top`, and `path` is then the copy of its `root`.
     """
 
-    def __init__(self, project: Project, path: Path, originals: Path, *, mounted: bool) -> None:
-        self.path, self.root, self.mounted = path, project.root, mounted
+    def __init__(self, project: Project, folder: Path, originals: Path, *, mounted: bool) -> None:
+        self.folder, self._top, self.mounted = folder, project.top, mounted
+        self.path, self.root = folder / project.root.relative_to(project.top), project.root
         self._project, self._originals = project, originals
         self._taken: Tree = {}  # The project's entries, as they were when they were copied.
         self._copies: Tree = {}  # The view's, as they were just afterwards.
@@ -224,7 +246,7 @@ class View:
 
     def refresh(self) -> None:
         """Make the view the same as the project is now, copying only what differs."""
-        self._become(self._project.scan(self.root))
+        self._become(self._project.scan(self._top))
 
     def reset(self) -> None:
         """Make the view what it was after the last `refresh`."""
@@ -237,28 +259,29 @@ class View:
     def restore(self, draft: Change) -> None:
         """Make again, in a fresh view, the change that was taken from an earlier one."""
         for part in sorted(draft, key=lambda part: part.after is not None):
-            name = paths.shown(part.path, self.root)
+            name = paths.shown(part.path, self._top)
             self._restored[name], self._is_seen = part, False
             if part.after:
-                paths.replace(self.path / name, part.after.data, part.after.mode)
+                paths.replace(self.folder / name, part.after.data, part.after.mode)
             else:
                 with suppress(FileNotFoundError):
-                    paths.remove(self.path / name)
-                removal = FileChange(self.path / name, part.before, None, name.count("/"))
+                    paths.remove(self.folder / name)
+                depth = paths.shown(part.path, self.root).count("/")
+                removal = FileChange(self.folder / name, part.before, None, depth)
                 disk.remove_empty_folders([removal])  # As applying the change would.
             self._look_at(name)
 
     def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
         """All that has changed. It is quicker if told all the files `written` since last time."""
         if written is None:
-            self._found, self._is_seen = self._project.scan(self.path), True
+            self._found, self._is_seen = self._project.scan(self.folder), True
         for path in written or ():
             if path.is_relative_to(self.path):
-                self._look_at(paths.shown(path, self.path))
+                self._look_at(paths.shown(path, self.folder))
         files = {name: entry for name, entry in self._found.items() if isinstance(entry, Stamp)}
         copies = {name: entry for name, entry in self._copies.items() if isinstance(entry, Stamp)}
         touched = {name for name, _ in files.items() ^ copies.items()}
-        ignored = self._project.ignored(touched, self.path)
+        ignored = self._project.ignored(touched, self.folder)
         names = sorted((touched - ignored) | self._restored.keys())
         size = sum(files[name].size for name in names if name in files)
         if len(names) > MAX_CHANGED_FILES or size > MAX_CHANGED_BYTES:
@@ -278,16 +301,38 @@ class View:
         """Where a real path is for the step: in the view, if the view stands in for it."""
         if not real.is_relative_to(self.root):
             return real
-        name = real.relative_to(self.root)
+        name = real.relative_to(self._top)
         for part in map(str, (name, *name.parents)):
             if self._taken.get(part) in (FolderKind.SHARED, FolderKind.GIT, FolderKind.LEFT_OUT):
                 return real
-        return paths.resolve(name, self.path)
+        return paths.resolve(name, self.folder)
 
     @property
     def shared(self) -> list[Path]:
         """The project's own folders that commands use in place of copies, git's among them."""
-        return [self.root / name for name in (*self._shared, *self._git)]
+        return [self._top / name for name in (*self._shared, *self._git)]
+
+    @property
+    def around(self) -> list[Path]:
+        """What commands must be able to read outside the project: its repository, and git's own."""
+        checkout, repository = self._project.checkout, self._project.repository
+        folders = [] if repository == self.root else [repository]
+        if checkout and not checkout.common_folder.is_relative_to(repository):
+            folders.append(checkout.common_folder)
+        return folders
+
+    @property
+    def git_arguments(self) -> list[str]:
+        """Bubblewrap's arguments that let git work on the view. They go after the other mounts."""
+        # The view may lie on another file system than a repository above the project.
+        arguments = ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1"]
+        if checkout := self._project.checkout:
+            # Even to compare a file, LFS stores it. And a sandbox hides the settings that name LFS.
+            common = checkout.common_folder
+            for store in (*common.glob("lfs"), *common.glob("modules/*/lfs")):
+                arguments += ["--tmpfs", str(store)]
+                arguments += ["--setenv", "GIT_CONFIG_PARAMETERS", _LFS_FILTER]
+        return arguments
 
     def command(
         self, argv: Sequence[str], *, guarded: bool = False, further: Sequence[str] = ()
@@ -298,36 +343,48 @@ class View:
         more arguments for bubblewrap, whose mounts cover all others.
         """
         if not self.mounted:
-            # Git must not find a repository above the view.
-            return ["env", f"GIT_CEILING_DIRECTORIES={self.path.parent}", *argv]
+            return ["env", *self._variables(), *argv]
         mounts = ["--dev-bind", "/", "/"]
         if guarded:
             mounts = ["--ro-bind", "/", "/", "--dev-bind", "/dev", "/dev"]
             mounts += binds("--bind-try", _temporary_and_caches())
             mounts += binds("--ro-bind-try", [*self._project.left_out, *own_folders()])
+        mounts += binds("--ro-bind", self.around)
+        hoisted = (up for up in self.root.parents if up.is_relative_to(self._project.repository))
+        mounts += binds("--bind-try", (folder / "node_modules" for folder in hoisted))
         mounts += ["--bind", str(self.path), str(self.root)]
-        mounts += binds("--bind-try", (self.root / name for name in self._shared))
-        mounts += binds("--ro-bind-try", (self.root / name for name in self._git))
+        mounts += binds("--bind-try", (self._top / name for name in self._shared))
+        mounts += binds("--ro-bind-try", (self._top / name for name in self._git))
         mounts += binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))
-        # The view may lie on another file system than a repository above the project.
-        start = ["--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1", "--chdir", str(self.root)]
-        return ["bwrap", "--die-with-parent", *mounts, *further, *start, "--", *argv]
+        mounts += [*self.git_arguments, *further]
+        return ["bwrap", "--die-with-parent", *mounts, "--chdir", str(self.root), "--", *argv]
+
+    def _variables(self) -> list[str]:
+        """The variables that keep git and Python in a view that has a path of its own."""
+        variables = [f"GIT_CEILING_DIRECTORIES={self.folder.parent}"]
+        on_path = (Path(folder).parent for folder in os.get_exec_path())
+        editable = packages.editable_folders([*self.shared, *on_path], self._top)
+        if copies := [str(self.folder / folder.relative_to(self._top)) for folder in editable]:
+            search = filter(None, [*copies, os.environ.get("PYTHONPATH")])
+            variables.append(f"PYTHONPATH={os.pathsep.join(search)}")
+        return variables
 
     def _become(self, wanted: Tree) -> None:
-        found = self._found if self._is_seen else self._project.scan(self.path)
+        found = self._found if self._is_seen else self._project.scan(self.folder)
         self._is_seen = False
         self._shared = [name for name, kind in wanted.items() if kind is FolderKind.SHARED]
         self._git = [name for name, kind in wanted.items() if kind is FolderKind.GIT]
         copies: Tree = {}
         for name, entry in found.items():
-            untouched = entry == self._copies.get(name)
+            # Nothing tells whether git's folder or a folder of links has changed within.
+            untouched = entry == self._copies.get(name) and entry not in _MADE_ANEW
             if untouched and wanted.get(name) == self._taken.get(name):
                 copies[name] = entry
             elif entry is not FolderKind.CACHE or wanted.get(name, entry) is not entry:
-                _remove(self.path / name)
+                _remove(self.folder / name)
         missing = [name for name in wanted if name not in copies]
         # A build cache outlives the step, so a source that is put back must look new to it.
-        sources = set(missing) - self._project.ignored(missing, self.root) if self._taken else ()
+        sources = set(missing) - self._project.ignored(missing, self._top) if self._taken else ()
         for name in missing:
             with suppress(PermissionError, FileNotFoundError):
                 if copy := self._copy(name, wanted[name], as_new=name in sources):
@@ -336,7 +393,7 @@ class View:
         self._found, self._is_seen = dict(copies), True
 
     def _look_at(self, name: str) -> None:
-        if found := paths.status(self.path / name):
+        if found := paths.status(self.folder / name):
             self._found[name] = Stamp.of(found)
         else:
             self._found.pop(name, None)
@@ -345,18 +402,14 @@ class View:
         self, name: str, entry: Stamp | FolderKind, as_new: bool
     ) -> Stamp | FolderKind | None:
         """Put one of the project's entries in the view, and return what is then there."""
-        source, copy = self.root / name, self.path / name
+        source, copy = self._top / name, self.folder / name
         if entry is FolderKind.COPIED:
             copy.mkdir()
             return entry
-        if entry is FolderKind.SHARED and not self.mounted:
-            copy.symlink_to(source)
-        elif isinstance(entry, FolderKind):
-            return None
-        elif stat.S_ISLNK(entry.mode):
-            target = Path(os.path.normpath(source.parent / os.readlink(source)))
-            inside = target.is_relative_to(self.root)
-            copy.symlink_to(os.path.relpath(target, source.parent) if inside else target)
+        if isinstance(entry, FolderKind):
+            return None if self.mounted else self._stand_in(source, copy, entry)
+        if stat.S_ISLNK(entry.mode):
+            packages.copy_link(source, copy, self._top)
         elif stat.S_ISREG(entry.mode):
             shutil.copyfile(self._original(name, entry), copy)
             copy.chmod(stat.S_IMODE(entry.mode))
@@ -366,14 +419,27 @@ class View:
             return None
         return Stamp.of(copy.lstat())
 
+    def _stand_in(self, source: Path, copy: Path, kind: FolderKind) -> Stamp | FolderKind | None:
+        """Make what takes the place of a folder that would otherwise be mounted."""
+        if kind is FolderKind.GIT and (checkout := Checkout.at(source.parent)):
+            checkout.copy_git_folder(copy)
+            return kind
+        if kind is not FolderKind.SHARED:
+            return None
+        if source.name == "node_modules":
+            packages.link_node_modules(source, copy, self._top)
+            return kind
+        copy.symlink_to(source)
+        return Stamp.of(copy.lstat())
+
     def _original(self, name: str, stamp: Stamp) -> Path:
         """A file with the bytes that this version had. One too large to merge is not kept."""
         if stamp.size > disk.SIZE_LIMIT:
-            return self.root / name
+            return self._top / name
         kept = self._originals / hashlib.sha256(ascii((name, stamp)).encode()).hexdigest()
         if not kept.exists():
-            unfinished = kept.with_suffix(f".{self.path.name}")
-            shutil.copyfile(self.root / name, unfinished)
+            unfinished = kept.with_suffix(f".{self.folder.name}")
+            shutil.copyfile(self._top / name, unfinished)
             # Unlike a rename, a link never replaces the bytes that another view has just taken.
             with suppress(FileExistsError):
                 os.link(unfinished, kept)
@@ -387,6 +453,8 @@ class View:
             raise CockpitError("only regular files can be changed, and it is a link or the like")
         if isinstance(taken, FolderKind) or self._below_a_file(name):
             raise CockpitError("a file and a folder cannot change places in one step")
+        if not (self._top / name).is_relative_to(self.root):
+            raise CockpitError("it lies outside the folder that the run was started in")
         if not is_unicode(name):
             raise CockpitError("its name is not UTF-8")
         before = None
@@ -394,12 +462,12 @@ class View:
             before = restored.before
         elif was and (data := disk.contents(self._original(name, was))) is not None:
             before = File(data, stat.S_IMODE(was.mode))
-        after = disk.read(self.path / name) if now else None
+        after = disk.read(self.folder / name) if now else None
         if after and not (before and before.mode == after.mode):
             after = File(after.data, after.mode & 0o777)  # A step cannot make a file setuid.
-        if after and notebook.is_notebook(self.path / name):
+        if after and notebook.is_notebook(self.folder / name):
             notebook.refuse_broken(data_of(before), after.data)
-        return FileChange(self.root / name, before, after)
+        return FileChange(self._top / name, before, after)
 
     def _below_a_file(self, name: str) -> bool:
         return any(isinstance(self._taken.get(str(up)), Stamp) for up in Path(name).parents)

@@ -5,9 +5,11 @@ so one that is swapped in after the verdict raises `Swapped`. They all block, an
 """
 
 import errno
+import fcntl
 import hashlib
 import os
 import stat
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +17,9 @@ from typing import BinaryIO
 
 # O_PATH, which only Linux has, passes through a folder that may be entered but not listed.
 _TRAVERSE = getattr(os, "O_PATH", os.O_RDONLY) | os.O_DIRECTORY | os.O_NOFOLLOW
+# These vouch for a file's bytes, so they must not pass to other bytes.
+_BOUND_TO_CONTENTS = ("security.capability", "security.evm", "security.ima")
+_COPYFILE_ACL, _COPYFILE_XATTR = 1, 4  # From macOS's <copyfile.h>.
 
 
 class Swapped(OSError):
@@ -77,9 +82,11 @@ def listing(path: Path) -> dict[str, os.stat_result]:
 def replace(path: Path, data: bytes, mode: int | None = None) -> None:
     """Put a whole new file in place, durably, making any folders that it needs.
 
-    It keeps the old file's mode unless given one. A hard link to the old file keeps the old bytes.
+    It keeps the old file's mode unless given one, and its owner and extended attributes as far as
+    the system allows. A hard link to the old file keeps the old bytes.
     """
     with _folder(path.parent, make=True) as folder:
+        old = None
         with suppress(FileNotFoundError):
             old = os.stat(path.name or ".", dir_fd=folder, follow_symlinks=False)
             _require_file(old, path)
@@ -93,14 +100,38 @@ def replace(path: Path, data: bytes, mode: int | None = None) -> None:
             with open(handle, "wb") as file:
                 file.write(data)
                 file.flush()
+                if old:
+                    _keep_owner(old, handle)
+                    with suppress(OSError), open_file(path) as original:
+                        _copy_attributes(original.fileno(), handle)
                 if mode is not None:
                     os.fchmod(handle, mode)
-                os.fsync(handle)
+                _flush(handle)
             os.replace(temp_file, path.name, src_dir_fd=folder, dst_dir_fd=folder)
         except BaseException:
             os.unlink(temp_file, dir_fd=folder)
             raise
         _sync(folder)
+
+
+def _keep_owner(old: os.stat_result, new: int) -> None:
+    # Only root may give a file away, but anyone may give it to a group that they are in.
+    for user, group in ((-1, old.st_gid), (old.st_uid, -1)):
+        with suppress(OSError):
+            os.fchown(new, user, group)
+
+
+def _copy_attributes(old: int, new: int) -> None:
+    """Copy a file's extended attributes and its access control list."""
+    if sys.platform == "darwin":  # Where `os` has no calls for them.
+        import ctypes
+
+        ctypes.CDLL(None).fcopyfile(old, new, None, _COPYFILE_ACL | _COPYFILE_XATTR)
+    elif sys.platform == "linux":
+        for name in os.listxattr(old):
+            if name not in _BOUND_TO_CONTENTS:
+                with suppress(OSError):
+                    os.setxattr(new, name, os.getxattr(old, name))
 
 
 def remove_temp_file(path: Path) -> None:
@@ -173,7 +204,16 @@ def _readable(folder: int) -> Iterator[int]:
 
 def _sync(folder: int) -> None:
     with _readable(folder) as readable:
-        os.fsync(readable)
+        _flush(readable)
+
+
+def _flush(handle: int) -> None:
+    """Make what was written outlast a power cut. On macOS, `fsync` stops at the drive's cache."""
+    if hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):  # Network file systems refuse it.
+            fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(handle)
 
 
 def _require_file(found: os.stat_result, path: Path) -> None:

@@ -46,6 +46,7 @@ def connect(path: Path, *, create: bool = False) -> Db:
         )
         try:
             db.executescript("PRAGMA synchronous=FULL; PRAGMA trusted_schema=OFF")
+            db.execute("PRAGMA fullfsync=ON")  # On macOS, `fsync` stops at the drive's cache.
             if create:
                 db.execute("PRAGMA journal_mode=WAL")
             if frozen and _format(db) < len(MIGRATIONS):

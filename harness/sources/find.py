@@ -11,6 +11,7 @@ from pathlib import Path
 from harness.core.errors import UsageError
 from harness.core.patterns import WILDCARD, expand_braces, has_braces
 from harness.core.text import NotText, decode
+from harness.sources.ignore import Ignore
 from harness.sources.walk import Walk, is_unicode
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
@@ -53,22 +54,26 @@ def _read_list(argument: str, root: Path) -> list[str]:
 
 
 def find(names: Sequence[str], root: Path) -> Found:
-    """The sources in the order named. A file reached twice, even by a link, is taken once."""
+    """The sources in the order named.
+
+    A file that is reached twice is taken once: by its own name, if that and a link both reach it.
+    """
     base = os.path.abspath(root)
     prefixes = (os.path.join(base, ""), os.path.join(os.path.realpath(base), ""))
     sources: dict[str, str] = {}
     left_out: dict[str, str] = {}
-    resolve = cache(os.path.realpath)
+    resolve, rules_of = cache(os.path.realpath), cache(Ignore.of_repository)
     for name in names:
         if is_url(url := _unquoted(name.strip())):
             if not is_unicode(url):
                 raise UsageError(f"{url!r} is not valid UTF-8")
             sources.setdefault(url, url)
             continue
-        walk = Walk(resolve)
+        walk = Walk(resolve, rules_of)
         _search(name, base, walk)
         for real, path in walk.files.items():
-            sources.setdefault(real, _relative(path, prefixes))
+            if real not in sources or path == real:
+                sources[real] = _relative(path, prefixes)
         left_out |= walk.left_out
     reasons = Counter(reason for real, reason in left_out.items() if real not in sources)
     return Found(tuple(sources.values()), dict(reasons))

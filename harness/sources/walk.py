@@ -14,11 +14,15 @@ _EVERYTHING: Globs = frozenset({("**",)})
 class Walk:
     """Collects files. `files` maps real paths to paths as found; `left_out`, to reasons."""
 
-    def __init__(self, resolve: Callable[[str], str]) -> None:
-        self._resolve = resolve
+    def __init__(
+        self,
+        resolve: Callable[[str], str],
+        rules_of: Callable[[str], Ignore] = Ignore.of_repository,
+    ) -> None:
+        self._resolve, self._rules_of = resolve, rules_of
         self.files: dict[str, str] = {}
         self.left_out: dict[str, str] = {}
-        self._entered: set[tuple[str, Globs]] = set()
+        self._entered: set[tuple[str, Globs, bool]] = set()
 
     def take(self, path: str, glob: Sequence[str] = ()) -> None:
         """Take a file, or what matches `glob` in a folder: by default, all of it."""
@@ -29,7 +33,7 @@ class Walk:
             real = os.path.join(self._resolve(parent), name)
         if os.path.isdir(path):
             globs = frozenset({tuple(glob)}) if glob else _EVERYTHING
-            self._folder(path, (real,), globs, Ignore.above(path))
+            self._folder(path, (real,), globs, Ignore.above(path, self._rules_of))
         else:
             self._file(path, real, regular=os.path.isfile(path))
 
@@ -38,15 +42,16 @@ class Walk:
             self.left_out[real] = "not a regular file" if os.path.exists(path) else "broken link"
         elif not is_unicode(path):
             self.left_out[real] = "name is not UTF-8"
-        else:
-            self.files.setdefault(real, path)
+        elif real not in self.files or path == real:
+            self.files[real] = path
 
     def _folder(self, path: str, ancestors: tuple[str, ...], globs: Globs, ignore: Ignore) -> None:
         """Walk a folder. `ancestors` are the real paths that led here, ending with its own."""
         here = ancestors[-1]
-        if (here, globs) in self._entered:
+        visit = (here, globs, path == here)  # Once by a link, and once by its own name.
+        if visit in self._entered:
             return
-        self._entered.add((here, globs))
+        self._entered.add(visit)
         try:
             with os.scandir(path) as listing:
                 entries = sorted(listing, key=attrgetter("name"))
@@ -58,7 +63,7 @@ class Walk:
             self.left_out[here] = "run folder"
             return
         if ".git" in names:
-            ignore = Ignore()
+            ignore = self._rules_of(path)
         if ".gitignore" in names:
             ignore = ignore.within(path)
 
@@ -76,7 +81,7 @@ class Walk:
             elif entry.name.startswith("~$"):
                 self.left_out[prefix + entry.name] = "Office lock file"
             elif ignore.matches(entry.path, folder):
-                self.left_out[prefix + entry.name] = "ignored by .gitignore"
+                self.left_out[prefix + entry.name] = "ignored by git"
             elif not folder:
                 self._file(entry.path, real, os.path.isfile(real) if link else entry.is_file())
             elif link and any(f"{seen}/".startswith(os.path.join(real, "")) for seen in ancestors):

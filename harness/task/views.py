@@ -10,7 +10,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from harness.changes.view import Project, TooLarge, View
+from harness.changes.view import Project, View
+from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
 from harness.events import Notice
@@ -21,9 +22,8 @@ from harness.tools import sandbox
 # It waits on a pipe that only the loop holds open, so it also cleans up after a kill.
 _CLEANER = 'read _; chmod -R u+rwX -- "$@"; rm -rf -- "$@"'
 _UNMOUNTED = (
-    "each view has a path of its own, so an editable install or an absolute path leads to the"
-    " real project, which a command can change; git commands fail; shell commands ask; and checks"
-    " can read your secret files"
+    "each view has a path of its own, so an absolute path leads to the real project, which a"
+    " command can change; shell commands ask; and checks can read your secret files"
 )
 
 
@@ -48,14 +48,14 @@ class Views:
         try:
             view = self._idle.pop() if self._idle else await self._new()
             await asyncio.to_thread(view.refresh)
-        except (TooLarge, OSError) as error:  # A full disk is no fault of one step.
+        except (CockpitError, OSError) as error:  # A full disk is no fault of one step.
             raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None
         try:
             yield view
         finally:
             if step and self._journal.read_now(lambda db: attempts.was_cancelled(db, step)):
                 # A thread of the step's may still be writing to it, so no other step may have it.
-                await asyncio.to_thread(shutil.rmtree, view.path, ignore_errors=True)
+                await asyncio.to_thread(shutil.rmtree, view.folder, ignore_errors=True)
             else:
                 self._idle.append(view)
 
@@ -96,9 +96,10 @@ class Views:
 
     async def _find_project(self) -> Project:
         sources = [step.source for step in await self._journal.read(steps.in_plan_order)]
-        project = await asyncio.to_thread(Project, self._root, self._left_out, sources)
         problem = await asyncio.to_thread(sandbox.problem)
         self._mounted = problem is None
         if problem:
             self._journal.emit(Notice(f"{problem}. Until then, {_UNMOUNTED}"))
-        return project
+        # Only a mount can put a package's copy among its real neighbours.
+        whole = not self._mounted
+        return await asyncio.to_thread(Project, self._root, self._left_out, sources, whole=whole)

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from harness.changes.view import View
+from harness.changes.view import View, binds
 from harness.core import system
 from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, RunFolder
@@ -166,11 +166,15 @@ def project_mounts(
     """
     private = {run_folder, Path(os.path.realpath(Path.home())), *own_folders()}
     if view:
-        mounts = ["--bind", str(view.path), str(root)]
+        mounts = [*binds("--ro-bind", view.around), "--bind", str(view.path), str(root)]
         hidden = list(_hidden_at(view.path, root, private))
+        for folder in view.around:  # The walk stops at the project, which its view covers.
+            found = _hidden_at(folder, folder, {*private, root})
+            hidden += (entry for entry in found if entry[0] != str(root))
         for folder in view.shared:
             mounts += ["--ro-bind-try", str(folder), str(folder)]
             hidden += _hidden_at(folder, folder, private) if folder.is_dir() else ()
+        mounts += view.git_arguments
     else:
         mounts = ["--ro-bind", str(root), str(root)]
         hidden = list(_hidden_at(root, root, private))
@@ -200,7 +204,9 @@ def _hidden(root: Path, private: set[str]) -> Iterator[os.DirEntry[str]]:
         folder = folders.pop()
         with os.scandir(folder) as listing:
             entries = [entry for entry in listing if not entry.is_symlink()]
-        parent = os.path.basename(folder)
+        # A submodule's `.git` and a bare clone's go by other names.
+        is_git = {"HEAD", "objects"} <= {entry.name for entry in entries}
+        parent = ".git" if is_git else os.path.basename(folder)
         for entry in entries:
             if entry.path in private or (hide_dotfiles and entry.name.startswith(".")):
                 yield entry

@@ -69,7 +69,7 @@ def test_what_is_left_out_is_counted(make, tmp_path):
             "hidden": 3,
             "run folder": 2,
             "Office lock file": 1,
-            "ignored by .gitignore": 1,
+            "ignored by git": 1,
             "link loop": 1,
             "broken link": 1,
             "not a regular file": 1,
@@ -81,7 +81,7 @@ def test_a_glob_counts_only_what_it_could_have_matched(make, tmp_path):
     make("a.py", "b.log", "build/c.py", ".d.py")
     make(".gitignore", text="*.log\nbuild/")
     found = find(["**/*.py"], tmp_path)
-    assert found == Found(("a.py",), {"hidden": 1, "ignored by .gitignore": 1})
+    assert found == Found(("a.py",), {"hidden": 1, "ignored by git": 1})
 
 
 def test_folders_that_link_to_each_other_are_walked_once(make, tmp_path):

@@ -160,11 +160,11 @@ def test_without_a_sandbox_it_works_and_says_what_differs(project, config, monke
     git("init", "-q")
     (project / "node_modules").mkdir()
     (project / "node_modules/dep.js").write_text("")
-    check = f"{CHECK_CONFIG}; test -e node_modules/dep.js && ! git add -A"
+    check = f"{CHECK_CONFIG}; test -e node_modules/dep.js && git add -A"
     run = isolated(FIX_CONFIG, checks=[check])
     assert finish(run).status == Status.CANDIDATE_READY
     assert config.read_text() == FIXED and not (project / ".git/index").exists()
-    assert any("editable install" in notice for notice in notices(run))
+    assert any("absolute path" in notice for notice in notices(run))
 
 
 def test_the_tools_see_the_view_by_any_path(project, config):
