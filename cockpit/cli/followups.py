@@ -58,7 +58,7 @@ def _show(answer: Followup) -> None:
     for claim in answer.claims:
         _paragraph(layout.cited(answer, claim))
     for position, figure in enumerate(answer.figures):
-        heading = f"[{answer.figure_id(position)}] {layout.BY_THE_HOST}"
+        heading = f"[{answer.figure_id(position)}] {layout.FIGURES_NOTE}"
         _paragraph(f"{heading} (cockpit table {figure.query})", figure.text)
     for id, passage in answer.passages_by_id.items():
         _paragraph(f"[{id}] {passage.source}, {passage.locator}", f"“{passage.quote}”")

@@ -445,10 +445,9 @@ class Run:
 
     def context(self, finding: Finding) -> tuple[str, str, str]:
         """The text before a finding's quote, the quote, and the text after it."""
-        from harness.research.report.publish import context
+        from harness.research.report.formats import in_context
 
-        with self._client.record() as record:
-            return context(record, finding)
+        return self._client.read(lambda db: in_context(db, finding))
 
     def original(self, step: Step) -> str:
         """The file or address of a step's source. It is empty for a record that has neither."""

@@ -75,10 +75,10 @@ class Ledger:
         room: int,
         for_report: bool,
     ) -> Reservation:
-        """Set aside the most that a call can cost, or raise `Halt` if the budget cannot bear it.
+        """Set aside the most that a call can cost, or raise `Halt` if the budget cannot cover it.
 
         Calls in flight mostly use less than they reserved, so it waits for them before giving up.
-        The `room` for reasoning is halved until the budget can bear it.
+        The `room` for reasoning is halved until the budget can cover it.
         """
         sent = request.input_tokens
         usage = _at_most(endpoint, sent, request.max_tokens + room)
@@ -155,7 +155,7 @@ def charged(endpoint: Endpoint, reservation: Reservation, answered: Answered) ->
 
 
 def _at_most(endpoint: Endpoint, sent: int, output: int) -> Usage:
-    """These tokens at their dearest: some providers charge more for input that they cache."""
+    """The most that these tokens can cost: some providers charge more for input that they cache."""
     if (entry := endpoint.catalog_entry) is None:
         return Usage(sent, output)
     cost = max(entry.cost(sent, output), entry.cost(sent, output, written=sent))

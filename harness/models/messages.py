@@ -74,11 +74,6 @@ class ModelRequest:
         return [message for message in self.messages if isinstance(message, Exchange)]
 
     @property
-    def earlier_reasoning(self) -> int:
-        """The tokens of reasoning that go back to the model, and are billed again as input."""
-        return sum(e.reply.reasoning_tokens for e in self.exchanges if e.reply.state)
-
-    @property
     def text(self) -> str:
         texts = (m if isinstance(m, str) else m.text for m in self.messages)
         return "\n".join((self.instructions, *texts))
@@ -88,7 +83,9 @@ class ModelRequest:
         """An estimate of the prompt's tokens, with the schema, the tools and earlier reasoning."""
         offered = _dumps([self.schema, *map(asdict, self.tools)])
         framing = _FRAMING * (len(self.messages) + 1)
-        return tokens(self.text) + tokens(offered) + framing + self.earlier_reasoning
+        # Reasoning that goes back to the model is billed again as input.
+        reasoning = sum(e.reply.reasoning_tokens for e in self.exchanges if e.reply.state)
+        return tokens(self.text) + tokens(offered) + framing + reasoning
 
     @property
     def size(self) -> int:

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from harness.research.model.reading import ModelReader, SourceAnswers, Twins
 
 OFFLINE_JOBS = 8
+_POLL_SECONDS = 0.1
 _INLINE_LIMIT = 20_000  # characters times questions that are searched on the event loop
 
 
@@ -59,7 +60,7 @@ class ResearchJob:
         self._finder = Finder(journal, current, safe_point, gate, models)
         self._teacher = Teacher(journal)
         self._answerer = Answerer(journal, current, models)
-        self._watching = [asyncio.create_task(w.watch()) for w in (self._teacher, self._answerer)]
+        self._watching = [asyncio.create_task(_watch(w)) for w in (self._teacher, self._answerer)]
 
     @property
     def jobs(self) -> int:
@@ -69,9 +70,9 @@ class ResearchJob:
     async def prepare(self) -> None:
         """Put the most relevant sources first, if that order is wanted."""
         journal, safe_point, settings = self._journal, self._safe_point, self._current.settings
-        if screening.is_wanted(settings):
+        if screening.orders_by_likelihood(settings):
             self._finder.require_finished()
-            await screening.put_first(journal, self._current, safe_point, self._reader)
+            await screening.put_likeliest_first(journal, self._current, safe_point, self._reader)
             return
         wanted = settings.order or ("relevance" if settings.model else "given")
         if wanted == "relevance":
@@ -95,9 +96,9 @@ class ResearchJob:
             await safe_point.checkpoint()
 
     def must_prepare_again(self) -> bool:
-        if not screening.is_wanted(self._current.settings):
+        if not screening.orders_by_likelihood(self._current.settings):
             return False
-        return self._journal.read_now(lambda db: screening.is_due(db, self._current))
+        return self._journal.read_now(lambda db: screening.needs_new_order(db, self._current))
 
     def seek_steps(self) -> bool:
         return self._finder.advance()
@@ -213,6 +214,13 @@ class ResearchJob:
         )
         await self._journal.write(published.store)
         return problems
+
+
+async def _watch(worker: Teacher | Answerer) -> None:
+    """Take up corrections or follow-ups as they come, until cancelled."""
+    while True:
+        await worker.catch_up()
+        await asyncio.sleep(_POLL_SECONDS)
 
 
 def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], list[Reading], str]:

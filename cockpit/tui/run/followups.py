@@ -60,7 +60,7 @@ def _blocks(answer: Followup) -> Iterator[Block]:
     for claim in answer.claims:
         yield from (paragraph(layout.cited(answer, claim)), GAP)
     for position, figure in enumerate(answer.figures):
-        yield from _cited(answer.figure_id(position), figure.text, layout.BY_THE_HOST)
+        yield from _cited(answer.figure_id(position), figure.text, layout.FIGURES_NOTE)
     for id, passage in answer.passages_by_id.items():
         yield from _cited(id, f"“{passage.quote}”", f"{passage.source}, {passage.locator}")
     yield from (paragraph(layout.method(answer), styled.FAINT), GAP)

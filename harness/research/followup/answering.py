@@ -59,7 +59,6 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 
 MOST_CALLS = 3
 _LARGEST_CALL = 8000  # tokens, however wide the window
-_POLL_SECONDS = 0.1
 
 
 def _one_text(given: object) -> str:
@@ -99,13 +98,8 @@ class Answerer:
         self._journal, self._current, self._models = journal, current, models
         self._lock = asyncio.Lock()
 
-    async def watch(self) -> None:
-        """Take up follow-ups as they come, until cancelled."""
-        while True:
-            await self.catch_up()
-            await asyncio.sleep(_POLL_SECONDS)
-
     async def catch_up(self) -> None:
+        """Answer each follow-up that is waiting."""
         async with self._lock:
             for id in self._journal.read_now(followups.waiting):
                 await self.answer(id)
@@ -248,7 +242,7 @@ def _answered(draft: Followup, reply: _GivenClaims) -> Followup:
     The figures of queries stay, cited or not.
     """
     given = _claims(draft, reply)
-    kept = [claim for claim in given if _is_borne_out(draft, claim)]
+    kept = [claim for claim in given if _is_supported(draft, claim)]
     passages = sorted({place for claim in kept for place in claim.passages})
     figures = [
         place
@@ -285,18 +279,18 @@ def _claims(draft: Followup, reply: _GivenClaims) -> list[Claim]:
     return list(dict.fromkeys(claims))
 
 
-def _is_borne_out(draft: Followup, claim: Claim) -> bool:
+def _is_supported(draft: Followup, claim: Claim) -> bool:
     """Whether each number and quotation of a claim stands in what it cites, or in the question."""
     cited = [draft.question, *(draft.figures[place].text for place in claim.figures)]
     cited += (_passage(draft.passages[place]) for place in claim.passages)
-    wordings = [_wording(text) for text in cited]
-    for quotation in map(_wording, _QUOTATION.findall(claim.text)):
+    wordings = [_bare_words(text) for text in cited]
+    for quotation in map(_bare_words, _QUOTATION.findall(claim.text)):
         if not any(quotation in wording for wording in wordings):
             return False
     return _numbers(claim.text) <= _numbers(" ".join(cited))
 
 
-def _wording(text: str) -> str:
+def _bare_words(text: str) -> str:
     return f" {' '.join(words(text))} "
 
 

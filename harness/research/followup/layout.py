@@ -20,7 +20,7 @@ from harness.reporting.blocks import (
 from harness.reporting.xlsx import Sheet, SheetColumn
 
 UNCITED = "(no valid citation)"
-BY_THE_HOST = "From the table, worked out by the host"
+FIGURES_NOTE = "From the table, worked out by the host"
 
 
 def warnings(followup: Followup) -> Iterator[str]:
@@ -61,7 +61,7 @@ def answer(followup: Followup, place: Callable[[Finding], str]) -> Iterator[Bloc
     yield from (Paragraph(Strong(warning)) for warning in warnings(followup))
     yield from (Paragraph(_claim(followup, claim)) for claim in followup.claims)
     if followup.figures:
-        yield Paragraph(Faint(f"{BY_THE_HOST}:"))
+        yield Paragraph(Faint(f"{FIGURES_NOTE}:"))
         yield Bullets(
             [f"{followup.figure_id(n)}: {f.text}" for n, f in enumerate(followup.figures)]
         )
@@ -100,7 +100,7 @@ def _parts(followup: Followup, place: Callable[[Finding], str]) -> Iterator[tupl
     for claim in followup.claims:
         yield "answer", cited(followup, claim), followup.model or ""
     for position, figure in enumerate(followup.figures):
-        yield followup.figure_id(position), figure.text, BY_THE_HOST
+        yield followup.figure_id(position), figure.text, FIGURES_NOTE
     for id, passage in followup.passages_by_id.items():
         yield id, passage.quote, place(passage)
     yield "method", method(followup), ""

@@ -1,4 +1,4 @@
-"""Gathering what an answer may rest on: figures, findings and passages, of a bounded size."""
+"""Gathering a bounded amount of evidence for a follow-up: figures, findings and passages."""
 
 import heapq
 import shlex
@@ -15,8 +15,8 @@ from harness.journal import evidence, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.followups import Basis, Figure, Followup
-from harness.research.offline.passages import quote
 from harness.research.offline.ranking import best_scores, rank
+from harness.research.offline.researcher import Pick, finding_at
 from harness.research.table import findings, query
 from harness.research.table.cells import Cell, CellState, Grid, Row
 from harness.steering.selectors import COMPARISON
@@ -55,7 +55,7 @@ class Result:
     evidence: tuple[Finding, ...]
 
 
-def narrowed(table: Grid, where: Sequence[str]) -> Grid:
+def narrowed(table: Grid, where: Sequence[str] = ()) -> Grid:
     """The rows that meet every comparison and are not excluded."""
     rows = [row for row in table.rows if not row.exclusion]
     for selector in where:
@@ -75,8 +75,8 @@ def columns_of(table: Grid, asked: Query) -> list[Question]:
     return list(dict.fromkeys(query.question_named(table.questions, name) for name in names))
 
 
-def work_out(table: Grid, asked: Query) -> Result:
-    whole, chosen = narrowed(table, ()), narrowed(table, asked.where)
+def _run_query(table: Grid, asked: Query) -> Result:
+    whole, chosen = narrowed(table), narrowed(table, asked.where)
     columns = columns_of(table, asked)
     sources = count(len(whole.rows), "source")
     if asked.where:
@@ -98,7 +98,7 @@ def work_out(table: Grid, asked: Query) -> Result:
     )
 
 
-def of_row(table: Grid, row: Row) -> Figure | None:
+def _row_figure(table: Grid, row: Row) -> Figure | None:
     """One source's values and corrections, the corrections first. None if it has neither."""
     pairs = zip(table.questions, row.cells, strict=True)
     filled = [(question, cell) for question, cell in pairs if cell.values or cell.by == "person"]
@@ -168,7 +168,7 @@ def best_passages(db: Db, asked: Followup) -> Followup:
     """The answer without a model. If `asked` is a draft, the figures of its queries stay."""
     stored = findings.as_it_stands(db)
     whole = stored.table(steps.in_plan_order(db))
-    texts = _texts(db, narrowed(whole, ()))
+    texts = _texts(db, narrowed(whole))
     passages = _search(db, asked.question, texts, BEST_PASSAGES)
     counted = tuple(figure for figure in asked.figures if not figure.step)
     basis = asked.basis if counted else Basis(stored.last_correction)
@@ -186,17 +186,17 @@ def for_model(db: Db, asked: Followup, lookup: Lookup) -> Followup:
     """A draft: the figures that were asked for, then the best passages and their sources' rows."""
     stored = findings.as_it_stands(db)
     whole = stored.table(steps.in_plan_order(db))
-    results = [work_out(whole, query) for query in lookup.queries]
+    results = [_run_query(whole, query) for query in lookup.queries]
     chosen = narrowed(whole, lookup.within)
     rows, texts = {row.step.id: row for row in chosen.rows}, _texts(db, chosen)
     wanted = f"{asked.question}; {lookup.terms}"
     found = [finding for finding in stored.findings if finding.step in rows]
-    passages = _taking_turns(
+    passages = _interleaved(
         _search(db, wanted, texts, _FOR_MODEL),
         _closest(wanted, found, whole),
         [finding for result in results for finding in result.evidence],
     )[:_FOR_MODEL]
-    own_rows = (of_row(whole, rows[id]) for id in _steps_of(passages) if id in rows)
+    own_rows = (_row_figure(whole, rows[id]) for id in _steps_of(passages) if id in rows)
     columns = [id for result in results for id in result.columns]
     columns += (question.id for question in columns_of(whole, Query(lookup.within)))
     return replace(
@@ -230,21 +230,8 @@ def _search(
     passages = []
     for *_, hit in heapq.nsmallest(limit, turns):
         (step, hash), document = texts[hit.source], documents[hit.source]
-        passages.append(
-            Finding(
-                question="",
-                step=step.id,
-                source=step.source,
-                quote=quote(document.text, hit.start, hit.end),
-                locator=document.locate(hit.start),
-                score=round(hit.score, 4),
-                claim="",
-                document=hash,
-                start=hit.start,
-                end=hit.end,
-                sure=hit.sure,
-            )
-        )
+        pick = Pick(hit.source, hit.start, hit.end, hit.score, hit.sure)
+        passages.append(finding_at(pick, "", step, hash, document))
     return passages
 
 
@@ -256,7 +243,7 @@ def _closest(question: str, found: Sequence[Finding], table: Grid) -> list[Findi
     return [found[n] for n in heapq.nlargest(_FOR_MODEL, range(len(found)), scores.__getitem__)]
 
 
-def _taking_turns(*lists: Sequence[Finding]) -> list[Finding]:
+def _interleaved(*lists: Sequence[Finding]) -> list[Finding]:
     """The first of each list, then the second of each, and so on, with no passage twice."""
     distinct: dict[tuple[str, int, int], Finding] = {}
     for finding in filter(None, chain.from_iterable(zip_longest(*lists))):

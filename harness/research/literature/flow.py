@@ -187,7 +187,8 @@ def _method(selection: Selection) -> str:
     return method
 
 
-def section(db: Db) -> list[Block]:
+def search_blocks(db: Db) -> list[Block]:
+    """The report's section on the searches, if the run made any."""
     if not (made := literature.searches(db)):
         return []
     limit = runs.header(db).settings.limit
@@ -228,29 +229,29 @@ def _outcome(search: Search, limit: int) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Provenance:
-    """`duplicates` got no step. `twins` has steps that proved, once read, to repeat another.
+    """`duplicates` got no step. `repeats` has steps that proved, once read, to repeat another.
 
-    Each twin is given with the step that it repeats, and with what the two share.
+    Each of those is given with the step that it repeats, and with what the two share.
     """
 
     files: Mapping[str, RecordsFile]
     duplicates: Sequence[Duplicate]
-    twins: Mapping[str, tuple[str, str]]
+    repeats: Mapping[str, tuple[str, str]]
 
 
 def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
     stored, known = literature.works_by_step(db), KnownWorks()
     first_with: dict[str, str] = {}
-    twins = {}
+    repeats = {}
     for step, document in {reading.step: reading.document for reading in readings}.items():
         work = stored.get(step)
         if first_with.setdefault(document, step) != step:
-            twins[step] = first_with[document], "text"
+            repeats[step] = first_with[document], "text"
         elif work and (match := known.match(work)):
-            twins[step] = match
+            repeats[step] = match
         if work:
             known.add(step, work)
-    return Provenance(literature.records_files(db), literature.duplicates(db), twins)
+    return Provenance(literature.records_files(db), literature.duplicates(db), repeats)
 
 
 def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Iterator[Block]:
@@ -258,7 +259,7 @@ def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Itera
     if provenance.files:
         yield Heading("Records")
         yield Bullets([line for item in provenance.files.items() for line in _file(*item)])
-    if provenance.duplicates or provenance.twins:
+    if provenance.duplicates or provenance.repeats:
         yield Heading("Duplicates")
     if duplicates := provenance.duplicates:
         ways = Counter(duplicate.same for duplicate in duplicates)
@@ -267,15 +268,15 @@ def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Itera
             f"{count(len(duplicates), 'duplicate record')} ({by}): each work is read once."
         )
         yield _first_of([_duplicate(each, names[each.step]) for each in duplicates])
-    if twins := provenance.twins:
+    if repeats := provenance.repeats:
         yield Paragraph(
-            f"{count(len(twins), 'duplicate source')} came to light in reading. Each keeps its row"
-            " and is counted, unless it is excluded."
+            f"{count(len(repeats), 'duplicate source')} came to light in reading. Each keeps its"
+            " row and is counted, unless it is excluded."
         )
         yield _first_of(
             [
                 f"{step} {names[step]} has the same {same} as {first} {names[first]}"
-                for step, (first, same) in twins.items()
+                for step, (first, same) in repeats.items()
             ]
         )
 

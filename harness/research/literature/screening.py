@@ -128,7 +128,7 @@ def labels(db: Db, step: str | None = None) -> dict[str, bool]:
 
 
 async def rejection(model: Caller, journal: Journal, attempt: Attempt, text: SourceText) -> str:
-    """Why the source is screened out, or nothing if it is to be read. A verdict is paid once."""
+    """Return why the source is screened out, or '' to read it. A verdict is paid for once."""
     step, criteria = attempt.step, attempt.settings.screen
     is_kept = partial(_is_kept_by_person, attempt=attempt)
     if not criteria or step.state == StepState.DONE or journal.read_now(is_kept):
@@ -189,7 +189,7 @@ def _checked(
 
 
 def _evidence(claimed: str, document: Document, work: Work | None) -> str:
-    """The quote in the source's own words, with its place. Nothing if it is not there."""
+    """Return the quote as the source has it, with its place, or '' if it is not there."""
     if span := find_quote(document.text, claimed):
         return _cited(quote(document.text, *span), document.locate(span[0]))
     for part in from_record(work):
@@ -202,11 +202,11 @@ def _cited(words: str, place: str) -> str:
     return f"“{one_line(words, _LONGEST_QUOTE)}” ({place})"
 
 
-def is_wanted(settings: Settings) -> bool:
+def orders_by_likelihood(settings: Settings) -> bool:
     return bool(settings.screen) and not settings.model and settings.order != "given"
 
 
-def is_due(db: Db, current: Current) -> bool:
+def needs_new_order(db: Db, current: Current) -> bool:
     """Whether there are new steps, other criteria or enough corrections since the last order."""
     last, now = literature.order_basis(db), _basis(db, current)
     if last is None or (last.steps, last.criteria) != (now.steps, now.criteria):
@@ -214,15 +214,15 @@ def is_due(db: Db, current: Current) -> bool:
     return now.last_correction > int(last.last_correction * _GROWTH)
 
 
-async def put_first(
+async def put_likeliest_first(
     journal: Journal, current: Current, safe_point: SafePoint, reader: Reader
 ) -> None:
     """Order the steps that wait, around those that a person has placed."""
     await safe_point.checkpoint()
-    if not journal.read_now(lambda db: is_due(db, current)):
+    if not journal.read_now(lambda db: needs_new_order(db, current)):
         return
     basis = journal.read_now(lambda db: _basis(db, current))
-    if not await journal.read(_is_settled):
+    if not await journal.read(_is_order_final):
         while not await reader.survey(safe_point.halt_requested):
             await safe_point.checkpoint()
         queries = [*current.settings.screen, *(q.wording for q in current.plan.questions)]
@@ -236,7 +236,7 @@ def _basis(db: Db, current: Current) -> OrderBasis:
     return OrderBasis(len(current.plan.order), current.settings.screen, corrections.last_id(db))
 
 
-def _is_settled(db: Db) -> bool:
+def _is_order_final(db: Db) -> bool:
     """Whether too few steps are left to order, or a person has taken an earlier order back."""
     taken_back = order.given(db) & reversed_instructions(queue.revisions(db))
     return bool(taken_back) or steps.counts(db)[StepState.PENDING] < 2

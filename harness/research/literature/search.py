@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from harness.research.literature.searcher import Searcher
 
 
-class _Wanted(NamedTuple):
+class _SearchSettings(NamedTuple):
     """All that decides which searches a run is to have."""
 
     services: tuple[str, ...]
@@ -45,7 +45,7 @@ class Finder:
         self._gate, self._models = gate, models
         self._searchers: dict[str, Searcher] = {}  # Kept between rounds, for their rate limits.
         self._round: asyncio.Task[None] | None = None
-        self._finished: _Wanted | None = None
+        self._finished: _SearchSettings | None = None
         self._request: int | None = None  # The one that the model's call for queries waits on.
 
     @property
@@ -94,11 +94,13 @@ class Finder:
             await searcher.client.aclose()
 
     @property
-    def _wanted(self) -> _Wanted:
+    def _wanted(self) -> _SearchSettings:
         settings = self._current.settings
-        return _Wanted(settings.find, settings.query, self._current.plan.queries, settings.limit)
+        return _SearchSettings(
+            settings.find, settings.query, self._current.plan.queries, settings.limit
+        )
 
-    async def _search(self, wanted: _Wanted) -> None:
+    async def _search(self, wanted: _SearchSettings) -> None:
         try:
             await self._search_all(wanted)
         except Halt as halt:
@@ -116,7 +118,7 @@ class Finder:
         async with self._safe_point.hold():  # It merges the results, or sees the open request.
             pass
 
-    async def _search_all(self, wanted: _Wanted) -> None:
+    async def _search_all(self, wanted: _SearchSettings) -> None:
         from harness.research.literature.searcher import Searcher
         from harness.sources.search.catalog import services
 

@@ -17,7 +17,7 @@ from harness.research.offline.ranking import Hit, rank, rank_alone
 
 
 @dataclass(frozen=True, slots=True)
-class _Pick:
+class Pick:
     """A passage of one source, with the value that it bears, if any."""
 
     source: int
@@ -41,7 +41,7 @@ def provisional_answers(
     def answer(question: Question) -> Answer:
         picks = _picks(question, rank_alone(question.wording, guidance, document), [document], ())
         return Answer(
-            question.id, tuple(_finding(p, question, step, hash, document) for p in picks)
+            question.id, tuple(finding_at(p, question.id, step, hash, document) for p in picks)
         )
 
     return [answer(question) for question in questions]
@@ -61,11 +61,13 @@ def ranked(
     by_source = defaultdict(list)
     for pick in picks:
         by_source[pick.source].append(pick)
-    found: dict[_Pick, Finding] = {}
+    found: dict[Pick, Finding] = {}
     for source, own in by_source.items():
         reading, document = readings[source], documents[source]
         step = Step(reading.step, reading.source, "")
-        found |= {pick: _finding(pick, question, step, reading.document, document) for pick in own}
+        found |= {
+            pick: finding_at(pick, question.id, step, reading.document, document) for pick in own
+        }
     return [found[pick] for pick in picks]
 
 
@@ -74,13 +76,13 @@ def _picks(
     hits: Sequence[Hit],
     documents: Sequence[Document],
     examples: Sequence[Example],
-) -> list[_Pick]:
+) -> list[Pick]:
     """The passages that match the question, and the values of its type, best first.
 
     If the question names its type, the chosen values come before the passages. If the type is only
     inferred, they come after, and are taken only from sources that have a matching passage.
     """
-    picks = [_Pick(hit.source, hit.start, hit.end, hit.score, hit.sure) for hit in hits]
+    picks = [Pick(hit.source, hit.start, hit.end, hit.score, hit.sure) for hit in hits]
     if question.type == "text" or not (hits or examples or question.named_type):
         return picks
     top = max((hit.score for hit in hits), default=0)
@@ -89,7 +91,7 @@ def _picks(
     for found in values.find(question, documents, examples):
         if question.named_type or examples or found.source in matching:
             picks.append(
-                _Pick(
+                Pick(
                     found.source,
                     found.start,
                     found.end,
@@ -102,9 +104,10 @@ def _picks(
     return sorted(dict.fromkeys(picks), key=lambda pick: -pick.score)
 
 
-def _finding(pick: _Pick, question: Question, step: Step, hash: str, document: Document) -> Finding:
+def finding_at(pick: Pick, question: str, step: Step, hash: str, document: Document) -> Finding:
+    """Cut the quote that `pick` marks out of a stored document, for the question with this id."""
     return Finding(
-        question=question.id,
+        question=question,
         step=step.id,
         source=step.source,
         quote=quote(document.text, pick.start, pick.end),

@@ -144,7 +144,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         works=literature.works_by_step(db),
         selection=flow.collect_selection(db),
         followups=followups.answered(db),
-        searches=flow.section(db),
+        searches=flow.search_blocks(db),
     )
 
 

@@ -17,7 +17,7 @@ AROUND, LINES_AROUND = 500, 8  # the most characters and lines on each side of a
 
 
 def as_html(db: Db, report: Report) -> str:
-    blocks = layout.blocks(report, to_hand_over=True)
+    blocks = layout.blocks(report, standalone=True)
     ids = set(cited(blocks))
     contexts = {
         id: html.QuoteInContext(report.place(finding), *in_context(db, finding))
@@ -28,7 +28,7 @@ def as_html(db: Db, report: Report) -> str:
 
 
 def as_docx(report: Report) -> bytes:
-    blocks = layout.blocks(report, to_hand_over=True)
+    blocks = layout.blocks(report, standalone=True)
     ids = set(cited(block for block in blocks if not isinstance(block, Quote)))
     references = [
         Quote(id, finding.quote, report.place(finding))

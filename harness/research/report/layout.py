@@ -26,7 +26,7 @@ from harness.reporting.blocks import (
     Table,
 )
 from harness.reporting.references import Reference
-from harness.research.followup import layout as layout_followups
+from harness.research.followup import layout as followup_layout
 from harness.research.literature import flow
 from harness.research.offline.passages import first_duplicates
 from harness.research.report import table
@@ -47,24 +47,25 @@ def title(report: Report) -> str:
     return f"{goal} (and {count(others, 'more question')})" if others else goal
 
 
-def blocks(report: Report, *, to_hand_over: bool = False) -> list[Block]:
-    """The whole report. One `to_hand_over` points to none of the run's other files.
+def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
+    """The whole report. A `standalone` one points to none of the run's other files.
 
     It also has the table before the quotes, if the table is all the answer that there is.
     """
     plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
     names = {step.id: report.name(step.source) for step in steps}
+    readings = report.evidence.readings
     sources = list(table.sources(report))
-    table_first = to_hand_over and len(plan.questions) > 1 and not report.written
+    table_first = standalone and len(plan.questions) > 1 and not report.written
     return [
-        Heading(title(report) if to_hand_over else Question(0, plan.goal).wording, 1),
+        Heading(title(report) if standalone else Question(0, plan.goal).wording, 1),
         *_opening(report),
         *spend.section(report.spent, report.projected),
-        *_readers(report),
+        *([Paragraph(Faint(method(readings)))] if readings else []),
         *_overview(report),
         *(sources if table_first else []),
-        *(block for q in plan.questions for block in _section(report, q, to_hand_over)),
-        *layout_followups.section(report.followups, report.place),
+        *(block for q in plan.questions for block in _section(report, q, standalone)),
+        *followup_layout.section(report.followups, report.place),
         *report.searches,
         *flow.selection_blocks(report.selection),
         *flow.provenance_blocks(report.provenance, names),
@@ -97,11 +98,6 @@ def _has_gaps(report: Report, row: Row) -> bool:
     return row.step.state == StepState.DONE and bool(has_gaps) and not row.exclusion
 
 
-def _readers(report: Report) -> Iterator[Block]:
-    if report.evidence.readings:
-        yield Paragraph(Faint(method(report.evidence.readings)))
-
-
 def method(readings: Sequence[Reading]) -> str:
     """Say who read the sources, going by the record of each reading."""
     if not (models := sorted({model for reading in readings for model in reading.models})):
@@ -118,7 +114,7 @@ def _overview(report: Report) -> list[Block]:
     return [Table(("No.", "Question", "Sources"), rows)] if len(rows) > 1 else []
 
 
-def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator[Block]:
+def _section(report: Report, question: Question, standalone: bool) -> Iterator[Block]:
     plan, findings = report.evidence.plan, report.evidence.on(question)
     written = report.written.get(question.id, Written())
     is_alone = len(plan.questions) == 1 and question.text == plan.goal
@@ -137,7 +133,7 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
     is_corrected = bool(overruled(report.evidence.corrections, question))
     if is_read_by_model and is_corrected and question.id not in report.written:
-        remedy = "" if to_hand_over else " `resume` with a model writes one."
+        remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
     yield counts(report, question)
     if question.id in report.foreign:
@@ -160,8 +156,8 @@ def _section(report: Report, question: Question, to_hand_over: bool) -> Iterator
     references = [f for f in findings if f in cited and f not in leaders]
     yield from (_quote(report, [finding]) for finding in references)
     if rest := len(findings) - len(cited.union(*best)):
-        left_out = f"Not shown: {rest:,}" if to_hand_over else f"findings.jsonl has {rest:,}"
-        yield Paragraph(Faint(f"{left_out} more, which ranked lower."))
+        hidden = f"Not shown: {rest:,}" if standalone else f"findings.jsonl has {rest:,}"
+        yield Paragraph(Faint(f"{hidden} more, which ranked lower."))
 
 
 def counts(report: Report, question: Question) -> Paragraph:
@@ -315,8 +311,8 @@ def _also_worth_knowing(report: Report) -> list[Block]:
         for row in report.grid.rows
         if row.step.id in report.gaps and row.step.id not in never_had_more
     ]
-    if bare := [r.step.source for r in report.grid.rows if r.abstract_only]:
-        items.append(f"{count(len(bare), 'source')} {ABSTRACT_ONLY}: {some(bare)}")
+    if abstracts := [r.step.source for r in report.grid.rows if r.abstract_only]:
+        items.append(f"{count(len(abstracts), 'source')} {ABSTRACT_ONLY}: {some(abstracts)}")
     if gaps:
         items.append(f"{count(len(gaps), 'source')} read only in part: {some(gaps)}")
     if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:
@@ -325,8 +321,7 @@ def _also_worth_knowing(report: Report) -> list[Block]:
             f" ranked best (“redo all in full” reads the rest): {some(skimmed)}"
         )
     if report.left_out:
-        reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())
-        items.append(f"Left out when the folders were listed: {reasons}")
+        items.append(left_out(report))
     if rejected := sum(reading.answer.rejected for reading in report.evidence.readings):
         items.append(
             f"{count(rejected, 'quote')} from the model rejected, as not in the source or too short"
@@ -338,6 +333,11 @@ def _also_worth_knowing(report: Report) -> list[Block]:
     for question, written in report.written.items():
         items += (f"{question}: {remark}" for remark in _condensing(written))
     return [Heading("Also worth knowing"), Bullets(items)] if items else []
+
+
+def left_out(report: Report) -> str:
+    reasons = ", ".join(f"{number:,} {reason}" for reason, number in report.left_out.items())
+    return f"Left out when the folders were listed: {reasons}"
 
 
 def _condensing(written: Written) -> Iterator[str]:

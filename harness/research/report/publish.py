@@ -9,7 +9,6 @@ from harness.engine.job import Record
 from harness.engine.notes import restore_notes
 from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding
 from harness.journal.rankings import Published
 from harness.reporting import bibliography, markdown
 from harness.reporting.blocks import Block
@@ -105,8 +104,3 @@ def table(record: Record, step: str | None = None) -> Grid:
     db = record.db
     listed = steps.in_working_order(db) if step is None else filter(None, [steps.get(db, step)])
     return findings.as_it_stands(db, step).table(list(listed))
-
-
-def context(record: Record, finding: Finding) -> tuple[str, str, str]:
-    """The text before a finding's quote, the quote as its source has it, and the text after it."""
-    return formats.in_context(record.db, finding)

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
-from harness.core.documents import BY_OCR
 from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count, one_line
@@ -95,9 +95,10 @@ def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
     """A cell's citation, and then its notes."""
     if cell.findings and (id := report.ids.get(cell.findings[0].key)):
         yield from (" ", Cite(id))
+    if not cell.answer:  # A quote is shown with its locator, which names OCR already.
+        cell = replace(cell, by_ocr=False)
     for note in cell.notes_with_mark:
-        if cell.answer or note != BY_OCR:  # A quote is shown with its locator, which says so.
-            yield from (" ", Faint(f"({note})"))
+        yield from (" ", Faint(f"({note})"))
 
 
 def excerpt(quote: str) -> str:

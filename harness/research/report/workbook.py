@@ -16,7 +16,7 @@ from harness.reporting import coverage, xlsx
 from harness.reporting.blocks import Banner
 from harness.reporting.xlsx import Entry, Jump, Sheet, SheetColumn, Style
 from harness.research import values
-from harness.research.followup import layout as layout_followups
+from harness.research.followup import layout as followup_layout
 from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.report.table import excerpt
@@ -51,7 +51,7 @@ def render(report: Report, root: Path) -> bytes:
     """Make the workbook. `root` is the folder from which the sources' paths start."""
     sheets = _Sheets(report, root)
     table, evidence = sheets.table_and_evidence()
-    followups = layout_followups.sheets(report.followups, report.place)
+    followups = followup_layout.sheets(report.followups, report.place)
     return xlsx.render(
         layout.title(report), [table, evidence, sheets.summary(), sheets.coverage(), *followups]
     )
@@ -112,9 +112,8 @@ class _Sheets:
     def coverage(self) -> Sheet:
         """Every source, with what became of it and why."""
         notes: list[Banner | str] = [*self._headline()]
-        if left_out := self._report.left_out:
-            reasons = ", ".join(f"{number:,} {reason}" for reason, number in left_out.items())
-            notes.append(f"Left out when the folders were listed: {reasons}")
+        if self._report.left_out:
+            notes.append(layout.left_out(self._report))
         rows = []
         for row in self._rows:
             outcome, why = self._outcome(row)
@@ -145,16 +144,13 @@ class _Sheets:
         if step.state != StepState.DONE:
             return coverage.state_text(step), ""
         gaps = [self._report.gaps.get(step.id), step.reason]
-        cells = zip(self._questions, row.cells, strict=True)
+        cells = list(zip(self._questions, row.cells, strict=True))
         if unread := [question.id for question, cell in cells if cell.state == CellState.NOT_READ]:
             gaps.append(f"not read for {', '.join(unread)}")
-        if row.skimmed:
-            gaps.append(f"skimmed for {', '.join(self._skimmed(row))}")
+        if skimmed := [question.id for question, cell in cells if cell.skimmed]:
+            gaps.append(f"skimmed for {', '.join(skimmed)}")
         why = "; ".join(filter(None, gaps))
         return "read in part" if why else "read", why
-
-    def _skimmed(self, row: Row) -> list[str]:
-        return [q.id for q, cell in zip(self._questions, row.cells, strict=True) if cell.skimmed]
 
     def _names(self, row: Row) -> list[Entry | str]:
         source = row.step.source

@@ -13,8 +13,6 @@ from harness.research.offline import examples
 from harness.research.table import findings
 from harness.research.table.cells import Cell
 
-_POLL_SECONDS = 0.1
-
 
 @dataclass(frozen=True, slots=True)
 class _Lesson:
@@ -33,12 +31,6 @@ class Teacher:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._lock = asyncio.Lock()
-
-    async def watch(self) -> None:
-        """Take up corrections as they come, until cancelled."""
-        while True:
-            await self.catch_up()
-            await asyncio.sleep(_POLL_SECONDS)
 
     async def catch_up(self) -> None:
         """Rank again each column that has corrections still to learn from."""
