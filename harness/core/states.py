@@ -49,6 +49,7 @@ class Cause(StrEnum):
     NEEDS_GRANT = "needs_grant"  # Nobody was there to ask, and an `--allow` would have answered.
     UNDONE = "undone"
     CHECK_FAILED = "check_failed"
+    CHECK_CANNOT_RUN = "check_cannot_run"
     DENIED = "denied"
     CONFLICT = "conflict"  # Somebody else has changed the same lines.
     NOT_APPLIED = "not_applied"  # The change is one that cannot be written.

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 from harness.core.text import one_line
 from harness.journal.database import Db, to_json
@@ -33,19 +34,22 @@ class Checked:
         return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before}{lacked})"
 
 
-def set_checks_passed(db: Db, step: str, names: Sequence[str]) -> None:
-    """Record the checks that the step's latest attempt has passed."""
-    db.execute(
-        "UPDATE attempts SET checks_passed = ?2"
-        " WHERE step = ?1 AND number = (SELECT attempts FROM steps WHERE id = ?1)",
-        (step, to_json(names)),
-    )
+class CheckKey(NamedTuple):
+    """A check's name, and its step unless it is the same for all."""
+
+    name: str
+    step: str
 
 
-def checks_passed(db: Db) -> dict[str, set[str]]:
-    """By step, the checks that its latest success passed."""
-    query = "SELECT step, checks_passed FROM attempts WHERE state = 'done' ORDER BY number"
-    return {step: set(json.loads(names)) for step, names in db.execute(query)}
+def passed_on(db: Db, tree: str) -> set[CheckKey]:
+    """The checks that have passed on the tree with this fingerprint."""
+    rows = db.execute("SELECT name, step FROM passes WHERE tree = ?", (tree,))
+    return {CheckKey(*row) for row in rows}
+
+
+def add_passes(db: Db, tree: str, checks: Iterable[CheckKey]) -> None:
+    rows = ((tree, *check) for check in checks)
+    db.executemany("INSERT OR IGNORE INTO passes VALUES (?, ?, ?)", rows)
 
 
 def passed_before(db: Db, name: str, step: str) -> bool | None:

@@ -133,6 +133,12 @@ def count_started(db: Db) -> int:
     return int(db.execute("SELECT count(*) FROM steps WHERE attempts > 0").fetchone()[0])
 
 
+def is_last_at_work(db: Db, id: str) -> bool:
+    """Whether no other step is running or still to start."""
+    query = "SELECT 1 FROM steps WHERE state IN ('pending', 'running') AND id != ?"
+    return db.execute(query, (id,)).fetchone() is None
+
+
 class LazySteps(Mapping[str, Step]):
     """The steps by id, each read when it is first wanted. It lasts for one transaction.
 

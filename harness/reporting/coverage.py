@@ -56,13 +56,16 @@ def opening(
                 headline += f" or a new question ({count(cells, 'cell')})"
     elif flaws:
         headline = f"Partial: {share} done, {', '.join(flaws)}"
+    elif ending.status == Status.BLOCKED:
+        headline = f"Not passed: {share} done"
     elif done < len(steps):
         headline = f"Complete as instructed: {share} done"
     else:
         headline = f"Complete: {share} done"
     if skimmed:
         headline += f"; {skimmed:,} only skimmed"
-    blocks: list[Block] = [Banner(headline, good=not left and not flaws)]
+    is_good = not left and not flaws and ending.status != Status.BLOCKED
+    blocks: list[Block] = [Banner(headline, good=is_good)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
         status = ending.status.replace("_", " ").capitalize()
         blocks.append(Banner(f"{status}: {ending.reason}"))

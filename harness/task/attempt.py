@@ -14,7 +14,7 @@ from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
-from harness.journal import edits, outcomes, turns
+from harness.journal import edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
@@ -92,6 +92,8 @@ class TaskAttempt:
         return Outcome(StepState.DONE, note=self._note("done"))
 
     async def _begin(self) -> None:
+        if obstacle := self.checker.obstacle(self.step):
+            raise StepFailed(obstacle, Cause.CHECK_CANNOT_RUN)
         try:
             await self.place.begin(self._turns)
         except Refused as refused:
@@ -216,8 +218,9 @@ class TaskAttempt:
     async def _judge(self, view: View | None) -> Judged:
         if self.step.role == SPLIT:
             return tools.judge(self._turns)
-        names = self.checker.names
-        results = await self.baseline.compare(self.checker.of_step(self.step), self.step, view)
+        own = self.checker.of_step(self.step)
+        tree = await self.place.fingerprint() if own else None
+        results = await self.baseline.compare(own, self.step, view)
         denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
         if denial and not results:  # No check shows that the work was done anyway.
             self.journal.emit(Verification(False, denial, step=self.step.id))
@@ -229,8 +232,9 @@ class TaskAttempt:
             # An agent asks for much that it can do without, such as to run the tests itself.
             mendable = not denial or self.has_session
             return Judged(verdict, "\n".join(failures), Cause.CHECK_FAILED, mendable)
-        self.journal.add(outcomes.set_checks_passed, self.step.id, names)
-        return Judged(verdict, "\n".join(result.line for result in results))
+        passed = [checks.key_of(check, self.step) for check in own]
+        details = "\n".join(result.line for result in results)
+        return Judged(verdict, details, passed=passed, tree=tree)
 
     def _may_try_again(self, turn: Turn) -> bool:
         if not self.has_session and len(self._own_turns) + 1 >= self.current.settings.max_turns:

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
@@ -13,16 +12,14 @@ from harness.core import patterns
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.plan import REPAIR, SPLIT
-from harness.core.states import Halt
 from harness.core.text import count, one_line
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
 from harness.journal import outcomes
-from harness.journal.outcomes import Checked
+from harness.journal.outcomes import Checked, CheckKey
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.task import calls
-from harness.task.views import Views
 from harness.tools import withholding
 from harness.tools.base import Arguments, Context, Result, Tool
 from harness.tools.withholding import Withheld
@@ -72,20 +69,30 @@ class Checker:
         self._gate, self._current, self.own = gate, current, own
 
     @property
-    def names(self) -> list[str]:
-        """The names of the checks that each step must pass."""
-        return [*self._current.settings.checks, *(check.name for check in self.own)]
+    def has_any(self) -> bool:
+        return bool(self._current.settings.checks or self.own or self.final)
 
     def of_step(self, step: Step) -> list[AnyCheck]:
         """The checks that decide whether this step is done."""
         if step.role == SPLIT:
             return []
-        if step.role == REPAIR:
-            return list(self.final)
         commands = self._current.settings.checks
-        if not step.source and step.id in self._current.plan.assignments:
-            commands = tuple(command for command in commands if patterns.FILE not in command)
+        if step.role == REPAIR:
+            shared = (command for command in commands if not _needs_a_file(command))
+            return list(dict.fromkeys([*shared, *self.final]))
         return [*commands, *self.own]
+
+    def obstacle(self, step: Step) -> str:
+        """Say why one of the step's checks cannot run, or return '' if all can."""
+        if step.source or step.role:
+            return ""
+        for command in filter(_needs_a_file, self._current.settings.checks):
+            name = one_line(calls.redact_text(command), 80)
+            return (
+                f"the check `{name}` cannot run, as the step has no file: give the step one,"
+                " as in `WORDS (file: PATH)`, or use a check that needs none"
+            )
+        return ""
 
     def described(self, step: Step) -> list[str]:
         """The step's checks in words for whoever does its work."""
@@ -192,23 +199,21 @@ class Baseline:
 
     def __init__(self, journal: Journal, checker: Checker) -> None:
         self._journal, self._checker = journal, checker
-        self._begun: set[tuple[str, str]] = set()
+        self._begun: set[CheckKey] = set()
 
     async def lacking(self, checks: Sequence[AnyCheck], step: Step | None) -> list[AnyCheck]:
         """The checks that nobody has run yet. The caller is to `take` them."""
-        fresh = [check for check in checks if _baseline_key(check, step) not in self._begun]
-        self._begun.update(_baseline_key(check, step) for check in fresh)
+        fresh = [check for check in checks if key_of(check, step) not in self._begun]
+        self._begun.update(key_of(check, step) for check in fresh)
         return [check for check in fresh if await self._passed(check, step) is None]
 
     async def take(self, checks: Sequence[AnyCheck], step: Step | None, view: View | None) -> None:
         try:
             for check in checks:
                 result = await self._checker.run(check, step, view)
-                self._journal.add(
-                    outcomes.set_passed_before, *_baseline_key(check, step), result.passed
-                )
+                self._journal.add(outcomes.set_passed_before, *key_of(check, step), result.passed)
         except asyncio.CancelledError:  # The step was skipped, so a later one is to run them.
-            self._begun -= {_baseline_key(check, step) for check in checks}
+            self._begun -= {key_of(check, step) for check in checks}
             raise
 
     async def compare(
@@ -224,41 +229,14 @@ class Baseline:
         return results
 
     async def _passed(self, check: AnyCheck, step: Step | None) -> bool | None:
-        return await self._journal.read(outcomes.passed_before, *_baseline_key(check, step))
+        return await self._journal.read(outcomes.passed_before, *key_of(check, step))
 
 
-def _baseline_key(check: AnyCheck, step: Step | None) -> tuple[str, str]:
-    """The check's name, and its step unless it is the same for all."""
+def key_of(check: AnyCheck, step: Step | None) -> CheckKey:
     name = check if isinstance(check, str) else check.name
-    for_all_files = isinstance(check, str) and patterns.FILE not in check
-    return calls.redact_text(name), "" if step is None or for_all_files else step.id
+    for_all_files = isinstance(check, str) and not _needs_a_file(check)
+    return CheckKey(calls.redact_text(name), "" if step is None or for_all_files else step.id)
 
 
-@dataclass(frozen=True, slots=True)
-class LateChecks:
-    """Runs checks outside any attempt: in a view, unless the run works in place."""
-
-    current: Current
-    checker: Checker
-    baseline: Baseline
-    views: Views
-
-    async def run_beforehand(self) -> None:
-        """Find out how the final checks come out before any work."""
-        if lacking := await self.baseline.lacking(self.checker.final, None):
-            async with self._view() as view:
-                await self.baseline.take(lacking, None, view)
-
-    async def run(self, step: Step | None) -> list[Checked]:
-        """Run a step's checks again, or with no step the final ones."""
-        checks = self.checker.of_step(step) if step else self.checker.final
-        if not checks:
-            return []
-        try:
-            async with self._view() as view:
-                return await self.baseline.compare(checks, step, view)
-        except Halt as halt:
-            return [Checked("the checks", False, halt.ending.reason)]
-
-    def _view(self) -> AbstractAsyncContextManager[View | None]:
-        return self.views.lend() if self.current.settings.isolate else nullcontext()
+def _needs_a_file(check: AnyCheck) -> bool:
+    return isinstance(check, str) and patterns.FILE in check

@@ -1,12 +1,8 @@
 """A task's ending: the host looks at the real files, decides the status, and writes the report."""
 
-import asyncio
 from collections.abc import Sequence
-from dataclasses import replace
-from pathlib import Path
 
 from harness.changes.change import reverse
-from harness.core.folder import RunFolder
 from harness.core.plan import REPAIR, Assignment, Operation
 from harness.core.states import Ending, Parked, Status, StepState
 from harness.core.text import count, one_line, some
@@ -17,11 +13,11 @@ from harness.journal.database import Db
 from harness.journal.edits import Edit
 from harness.journal.outcomes import Checked
 from harness.journal.steps import Step
-from harness.journal.writer import Journal
 from harness.task import checks, report
 from harness.task.apply import Applier
-from harness.task.checks import Checker, LateChecks, verdict
-from harness.task.history import History, by_file, by_step, reversible
+from harness.task.checks import verdict
+from harness.task.history import History, reversible
+from harness.task.whole import WholeChecks
 
 _ADVICE = (
     "The other steps have ended. Find the cause of this failure and mend it."
@@ -76,53 +72,45 @@ def _edits_of_repair(db: Db) -> list[Edit]:
     return [edit for edit in reversible(edits.done(db)) if edit.step in ids]
 
 
-async def conclude(
-    journal: Journal,
-    late_checks: LateChecks,
-    folder: RunFolder,
-    root: Path,
-    early: Ending | None,
-    *,
-    may_repair: bool = False,
-) -> Ending:
+async def conclude(whole: WholeChecks, early: Ending | None, *, may_repair: bool = False) -> Ending:
     """End the run, or with `may_repair` raise `Parked` once a repair step has been queued."""
+    journal, checker = whole.journal, whole.checker
     await journal.commit()
-    ending, checker = early, late_checks.checker
-    late: list[Checked] = []
-    if ending is None:
-        all_steps = await journal.read(steps.in_plan_order)
-        lacking, late = await _recheck(journal, late_checks, History(folder, root), all_steps)
-        final = await late_checks.run(None)
-        problems = [
-            *_failures(all_steps),
-            *await journal.read(_unfinished_work, all_steps),
-            *lacking,
-        ]
-        problems += (checked.line for checked in late if not checked.passed)
-        failed = [checked for checked in final if not checked.passed]
-        if failed and may_repair and not problems and await journal.write(_queue_repair, failed):
-            raise Parked("a step is to repair the final check")
-        problems += (checked.line for checked in failed)
-        late += final
-        ending = Ending(Status.BLOCKED, problems[0]) if problems else _candidate(checker, all_steps)
-        detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
-        journal.emit(Verification(not problems, detail))
-    journal.add(outcomes.set_ending_checks, late)
+    ending, shown = (early, []) if early else await _judge(whole, may_repair)
+    journal.add(outcomes.set_ending_checks, shown)
     if checker.own:
         journal.add(outcomes.set_own_checks, [check.name for check in checker.own])
-    await report.write(journal, folder, root, ending)
+    await report.write(journal, whole.history.folder, whole.history.root, ending)
     return ending
 
 
-def _candidate(checker: Checker, all_steps: Sequence[Step]) -> Ending:
-    if checker.final:
-        return Ending(Status.CANDIDATE_READY)
-    if not checker.names:
-        return Ending(Status.CANDIDATE_READY, checks.UNVERIFIED)
-    done = (step for step in all_steps if step.state == StepState.DONE and not step.role)
-    if unchecked := [step.id for step in done if not checker.of_step(step)]:
-        return Ending(Status.CANDIDATE_READY, f"unverified, for lack of a file: {some(unchecked)}")
-    return Ending(Status.CANDIDATE_READY)
+async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Checked]]:
+    """Return the ending, and the results to report: the final checks', and any that failed."""
+    journal, checker = whole.journal, whole.checker
+    all_steps = await journal.read(steps.in_plan_order)
+    done = [step for step in all_steps if step.state == StepState.DONE]
+    problems = [
+        *_failures(all_steps),
+        *await journal.read(_unfinished_work, all_steps),
+        *await journal.read(_missing_edits, whole.history),
+        *(f"{step.id}: {obstacle}" for step in done if (obstacle := checker.obstacle(step))),
+    ]
+    # A run that is blocked anyway does not wait for every step's checks.
+    results = await whole.run([] if problems else done)
+    failed = [checked for checked in results if not checked.passed]
+    if failed and may_repair and not problems and await journal.write(_queue_repair, failed):
+        raise Parked("a step is to repair the final check")
+    final = {checks.key_of(check, None).name for check in checker.final}
+    for checked in failed:
+        where = "" if checked.name in final else "on the combined result, a "
+        problems.append(where + checked.line)
+    if problems:
+        ending = Ending(Status.BLOCKED, problems[0])
+    else:
+        ending = Ending(Status.CANDIDATE_READY, "" if checker.has_any else checks.UNVERIFIED)
+    detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
+    journal.emit(Verification(not problems, detail))
+    return ending, [checked for checked in results if checked.name in final or not checked.passed]
 
 
 def _failures(all_steps: Sequence[Step]) -> list[str]:
@@ -146,33 +134,6 @@ def _unfinished_work(db: Db, all_steps: Sequence[Step]) -> list[str]:
     return problems
 
 
-async def _recheck(
-    journal: Journal, late_checks: LateChecks, history: History, all_steps: Sequence[Step]
-) -> tuple[list[str], list[Checked]]:
-    """Return a problem if edits are missing; else rerun the checks that are out of date."""
-    done = history.outside_workspace(await journal.read(edits.done))
-    lacking, _ = await journal.read(history.mismatches, done)
-    if lacking:
-        return [f"the finished edits are missing from {some(lacking, 3)}"], []
-    stale = await asyncio.to_thread(_changed_since, history, done)
-    # A step is also out of date if another step has edited its file.
-    editors = {file.path: {edit.step for edit in file.edits} for file in by_file(done)}
-    stale |= {step.id for step in all_steps if editors.get(step.source, set()) - {step.id}}
-    passed, wanted = await journal.read(outcomes.checks_passed), set(late_checks.checker.names)
-    why = {id: f"added after {id} had finished" for id in passed if wanted - passed[id]}
-    why |= {id: f"again after {id}'s files had changed" for id in stale}
-    return [], [
-        replace(checked, name=f"{checked.name}, {why[step.id]}")
-        for step in all_steps
-        if step.id in why and step.state == StepState.DONE and not step.role
-        for checked in await late_checks.run(step)
-    ]
-
-
-def _changed_since(history: History, done: Sequence[Edit]) -> set[str]:
-    """The steps with a file that is no longer as they left it."""
-    return {
-        id
-        for id, own in by_step(done).items()
-        if any(history.current_hash(file.path) != file.after for file in by_file(own))
-    }
+def _missing_edits(db: Db, history: History) -> list[str]:
+    lacking, _ = history.mismatches(db, history.outside_workspace(edits.done(db)))
+    return [f"the finished edits are missing from {some(lacking, 3)}"] if lacking else []

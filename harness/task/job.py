@@ -29,7 +29,7 @@ from harness.task.agent import usage
 from harness.task.apply import Applier, Refused
 from harness.task.attempt import TaskAttempt, redo_refused
 from harness.task.calls import Execution
-from harness.task.checks import Baseline, Checker, LateChecks
+from harness.task.checks import Baseline, Checker
 from harness.task.extensions import Extensions
 from harness.task.proposers import context
 from harness.task.proposers.base import Propose, Proposer, ScriptProposer
@@ -38,6 +38,7 @@ from harness.task.proposers.model import ModelProposer
 from harness.task.review import recheck
 from harness.task.tools import AskUser, ProposeSteps, Toolbox, hand_over
 from harness.task.views import Views
+from harness.task.whole import WholeChecks
 from harness.task.workplace import InPlace, Isolated, Workplace
 from harness.tools.base import Tool
 from harness.tools.shell import ShellInView
@@ -72,7 +73,9 @@ class TaskJob:
         self._applier = Applier(journal, gate, folder)
         self._baseline = Baseline(journal, self._checker)
         self._views = Views(journal, folder, gate.root)
-        self._late_checks = LateChecks(current, self._checker, self._baseline, self._views)
+        self._whole = WholeChecks(
+            journal, current, self._checker, self._baseline, self._views, self._applier.history
+        )
         self._exit = AsyncExitStack()
         self._exit.push_async_callback(self._views.aclose)
         self._toolboxes: dict[str | None, Toolbox] = {}  # By the MCP file that each was made from.
@@ -95,7 +98,7 @@ class TaskJob:
         await self._toolbox(self._current.settings)
         settings, started = self._current.settings, await self._journal.read(steps.count_started)
         if not started and (settings.isolate or self._retries(settings)):
-            await self._late_checks.run_beforehand()
+            await self._whole.run_beforehand()
 
     def seek_steps(self) -> bool:
         return False
@@ -134,11 +137,8 @@ class TaskJob:
         if self._workers:
             await self._workers.end_all()
         await self._applier.recover()
-        root = self._gate.root
         may_repair = not self._script and self._retries(self._current.settings) > 0
-        return await ending.conclude(
-            self._journal, self._late_checks, self._folder, root, early, may_repair=may_repair
-        )
+        return await ending.conclude(self._whole, early, may_repair=may_repair)
 
     def must_conclude_again(self, db: Db) -> bool:
         return report.lacks_a_review(db)
@@ -194,7 +194,7 @@ class TaskJob:
         step, journal = attempt.step, self._journal
         # A step that has changes in a view goes on in one, whatever the settings have become.
         if not attempt.isolated and not await journal.read(edits.draft, step.id):
-            return InPlace(step, attempt.number, journal, self._current, self._applier)
+            return InPlace(step, attempt.number, journal, self._current, self._applier, self._views)
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
         return self._isolated(step, exits, starts_over=is_script)
 

@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from harness.changes.fingerprints import Fingerprints
 from harness.changes.view import Project, View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -41,6 +42,7 @@ class Views:
         self._opening = asyncio.Lock()
         self._cleaner: subprocess.Popen[bytes] | None = None
         self._project: Project | None = None
+        self._fingerprints = Fingerprints()
 
     @asynccontextmanager
     async def lend(self, step: str | None = None) -> AsyncIterator[View]:
@@ -64,6 +66,18 @@ class Views:
         if self._cleaner is None:
             self._make_home()
         return Path(tempfile.mkdtemp(prefix="", dir=self._home))
+
+    async def fingerprint(self, view: View | None) -> str | None:
+        """Hash the files of a view, or with none the real ones. Return None if that fails."""
+
+        def take() -> str:
+            project = self._project or Project(self._root, [self._folder.path], ())
+            return self._fingerprints.of(project, view)
+
+        try:
+            return await asyncio.to_thread(take)
+        except (CockpitError, OSError):
+            return None
 
     async def aclose(self) -> None:
         if self._cleaner:

@@ -22,9 +22,10 @@ from harness.core.text import count, some
 from harness.events import Notice
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
-from harness.journal import attempts, edits, turns
+from harness.journal import attempts, edits, outcomes, steps, turns
 from harness.journal.database import Db
 from harness.journal.edits import Edit, State, StoredChange
+from harness.journal.outcomes import CheckKey
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.journal.writer import Journal
@@ -42,6 +43,7 @@ class Judged:
     """What the host makes of a `finish`: a line that sums it up, and further `details`.
 
     Work that has failed has a `cause`, and is `mendable` if the proposer could put it right.
+    Good work has the checks that it `passed`, and the fingerprint of the `tree` that they saw.
     """
 
     summary: str
@@ -49,6 +51,8 @@ class Judged:
     cause: Cause | None = None
     mendable: bool = True
     denied: bool = False
+    passed: Sequence[CheckKey] = ()
+    tree: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -69,6 +73,9 @@ class Workplace(Protocol):
 
     def checking(self) -> AbstractAsyncContextManager[None]:
         """Run checks within this. What they change, as a formatter does, is the step's too."""
+
+    async def fingerprint(self) -> str | None:
+        """Hash the files that a check would see now, if they may be the run's final ones."""
 
     async def discard(self) -> None:
         """Lose what has happened since `enter`, where that is possible."""
@@ -94,6 +101,7 @@ class InPlace:
     journal: Journal
     current: Current
     applier: Applier
+    views: Views
 
     async def begin(self, history: list[Turn]) -> None:
         """Before a redo, take the step's change out of the project and set its result aside."""
@@ -141,6 +149,11 @@ class InPlace:
             if change := [part for part in change if part.changes_anything]:
                 await self.journal.write(self._record, change)
 
+    async def fingerprint(self) -> str | None:
+        if not await self.journal.read(steps.is_last_at_work, self.step.id):
+            return None
+        return await self.views.fingerprint(None)
+
     async def discard(self) -> None:
         pass
 
@@ -149,7 +162,10 @@ class InPlace:
 
     async def hand_in(self, turn: Turn, judge: Judge) -> Judged:
         async with self.checking():
-            return await judge(None)
+            judged = await judge(None)
+        if judged.tree and judged.tree == await self.fingerprint():
+            self.journal.add(outcomes.add_passes, judged.tree, judged.passed)
+        return judged
 
     async def after_success(self) -> None:
         """Give up the result that was set aside for a redo."""
@@ -251,6 +267,9 @@ class Isolated:
     def checking(self) -> AbstractAsyncContextManager[None]:
         return nullcontext()  # All that changes in the view is the step's.
 
+    async def fingerprint(self) -> str | None:
+        return await self.views.fingerprint(self._view)
+
     async def discard(self) -> None:
         if self._view:
             await asyncio.to_thread(self._view.reset)
@@ -292,16 +311,31 @@ class Isolated:
 
     async def _check(self, judge: Judge) -> Judged:
         """Judge the view, and then take the change: a check, such as a formatter, may add to it."""
+        dropped = await self._drop_ignored()
         _, view = await self.enter()
-        judged = await judge(view)
+        draft, judged = list(self._draft), await judge(view)
         found = await self.take_changes()
+        if judged.tree and list(found.change) == draft:
+            self.journal.add(outcomes.add_passes, judged.tree, judged.passed)
+        if judged.cause == Cause.CHECK_FAILED and dropped:
+            remark = f"checked without its changes to {some(dropped, 3)}, which git ignores"
+            return replace(judged, summary=f"{judged.summary}; {remark}")
         if judged.ok and found.refused:
             summary = f"the change cannot be applied: {Refused(found.refused)}"
             return Judged(summary, cause=Cause.NOT_APPLIED)
-        if judged.ok and found.ignored:
-            notice = f"left out of its diff, as git ignores them: {some(found.ignored, 5)}"
+        if judged.ok and (ignored := sorted({*dropped, *found.ignored})):
+            notice = f"left out of its diff, as git ignores them: {some(ignored, 5)}"
             self.journal.emit(Notice(notice, step=self.step.id))
         return judged
+
+    async def _drop_ignored(self) -> Sequence[str]:
+        """Put back the ignored files, and name them. No check may rely on what is not delivered."""
+        await self.enter()
+        found = await self.take_changes()
+        if not found.ignored or found.refused:
+            return ()
+        await self.discard()
+        return found.ignored
 
     async def _deliver(self, turn: Turn) -> Judged:
         """Apply the draft exactly as it was checked. The turn has the checks' results."""

@@ -47,7 +47,6 @@ def test_facts_become_columns(db):
     rows = [(name, json.dumps(value)) for name, value in facts.items()]
     db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
     migrate()
-    assert outcomes.checks_passed(db)["S01"] == {"lint"}
     assert outcomes.passed_before(db, "a: b", "") is False
     assert outcomes.passed_before(db, "lint {file}", "S02") is True
     assert outcomes.ending_checks(db) == [Checked("all", False, "no")]

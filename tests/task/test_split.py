@@ -67,12 +67,9 @@ def test_the_model_proposes_steps_which_run_after_resume(config, project):
         assert "held for you to review the plan" in run.report()
 
         ended = finish(run)
-    assert (ended.status, ended.reason) == (
-        "candidate_ready",
-        "unverified, for lack of a file: S04",
-    )
+    assert (ended.status, ended.steps[-1].cause) == ("blocked", "check_cannot_run")
     assert (config.read_text(), (project / "docs/new.md").read_text()) == (FIXED, "5 s")
-    assert '"S04","","unchanged","","","Tidy up"' in run.report("csv")
+    assert run.report("csv").rstrip().endswith('a check that needs none","Tidy up"')
     assert (run.select("tidy"), run.select("docs/")) == (["S04"], ["S03"])
     assert "S01" not in run.preview("redo all")
 

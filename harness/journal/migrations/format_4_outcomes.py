@@ -48,10 +48,10 @@ CREATE TABLE committed_edits (
 """
 
 _OUTCOMES = """
-ALTER TABLE attempts ADD COLUMN checks_passed TEXT NOT NULL DEFAULT '[]';
-UPDATE attempts SET checks_passed = coalesce(
-    (SELECT value FROM facts WHERE name = 'checks passed by ' || step), '[]'
-) WHERE state = 'done' OR state IS NULL;
+-- The checks that have passed on each tree. `step` is empty if a check is the same for all steps.
+CREATE TABLE passes (
+    tree TEXT NOT NULL, name TEXT NOT NULL, step TEXT NOT NULL, PRIMARY KEY (tree, name, step)
+) WITHOUT ROWID;
 
 -- A `finish` or a `stop` had its reason as the first line of its output.
 ALTER TABLE turns ADD COLUMN reason TEXT NOT NULL DEFAULT '';

@@ -2,13 +2,12 @@
 
 import asyncio
 from collections.abc import Collection, Sequence
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from harness.changes import disk
 from harness.changes.change import Change, FileChange, data_of, fingerprint
-from harness.core.current import Current
 from harness.core.errors import Busy, UsageError
 from harness.core.folder import RunFolder
 from harness.core.states import Cause, Outcome, Status, StepState
@@ -24,13 +23,13 @@ from harness.journal.edits import State
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.task import checks, ending, notes
+from harness.task import checks, ending, notes, whole
 from harness.task.apply import Applier
-from harness.task.checks import Baseline, Check, Checker, LateChecks
+from harness.task.checks import Check
 from harness.task.history import History, by_file, by_step
 from harness.task.review import verdicts
 from harness.task.review.receipts import Reviewed
-from harness.task.views import Views
+from harness.task.whole import WholeChecks
 
 _LARGEST_ORIGINAL = 256 << 10
 _DROPPED = "its change that was not applied is dropped; the files count as you left them"
@@ -120,21 +119,13 @@ async def recheck(
         if name not in given:
             raise UsageError(f"the check “{name}” is a program's own: recheck from that program")
     header = await journal.read(runs.header)
-    current = Current(await journal.read(queue.plan), header.settings, attended=False)
     applier = Applier(journal, gate, folder)
     await applier.recover()
-    rechecker = _Rechecker(journal, applier.history, Checker(gate, current, own), by)
-    hand_edits = await journal.read(HandEdits, applier.history)
-    refused = {}
-    for step in chosen:
-        try:
-            failure = await rechecker.check(step, hand_edits)
-        except OSError as error:
-            failure = f"{error.filename}: {error.strerror}"
-        if failure:
-            refused[step.id] = failure
-    if rechecker.has_changed_a_step or header.status == Status.BLOCKED:
-        await rechecker.conclude(current)
+    async with whole.opened(journal, gate, folder, own) as whole_checks:
+        rechecker = _Rechecker(journal, applier.history, whole_checks, by)
+        refused = await rechecker.check_all(chosen)
+        if rechecker.has_changed_a_step or header.status != Status.ACCEPTED:
+            await rechecker.conclude()
     passed = [step.id for step in chosen if step.id not in refused]
     return Reviewed(passed, refused, others, rechecker.mended, rechecker.remarks)
 
@@ -143,22 +134,46 @@ async def recheck(
 class _Rechecker:
     journal: Journal
     history: History
-    checker: Checker
+    whole: WholeChecks
     by: str
     mended: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     has_changed_a_step: bool = False
 
-    async def check(self, step: Step, hand_edits: HandEdits) -> str:
+    async def check_all(self, chosen: Sequence[Step]) -> dict[str, str]:
+        """Check these steps, and return why each that has not passed has not."""
+        hand_edits = await self.journal.read(HandEdits, self.history)
+        tree, refused = await self.whole.views.fingerprint(None), {}
+        for step in chosen:
+            try:
+                failure = await self._check(step, hand_edits)
+            except OSError as error:
+                failure = f"{error.filename}: {error.strerror}"
+            if failure:
+                refused[step.id] = failure
+        if tree and tree == await self.whole.views.fingerprint(None):
+            passed = [
+                checks.key_of(check, step)
+                for step in chosen
+                if step.id not in refused
+                for check in self.whole.checker.of_step(step)
+            ]
+            await self.journal.write(outcomes.add_passes, tree, passed)
+        return refused
+
+    async def _check(self, step: Step, hand_edits: HandEdits) -> str:
         """Check one step, and record what has changed. Return why it has not passed, if so."""
+        checker = self.whole.checker
+        if obstacle := checker.obstacle(step):
+            return obstacle
         mends = await self.journal.read(hand_edits.find, step)
         if step.state == StepState.FAILED and not mends:
-            if not self.checker.of_step(step):
+            if not checker.of_step(step):
                 return "there is no hand edit, and no check to show that the work is done"
             # Tests that passed before the work began would pass now, too.
             if step.source and not hand_edits.has_edits(step):
                 return "none of its files has been changed: mend one, or redo the step"
-        results = await self.checker.check_step(step)
+        results = await checker.check_step(step)
         mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
         detail, passed = checks.verdict(results), all(result.passed for result in results)
         self.journal.emit(Verification(passed, detail, step=step.id))
@@ -173,8 +188,6 @@ class _Rechecker:
                 self.remarks.append(f"{step.id}: {_DROPPED}")
             self.has_changed_a_step = True
             self.mended += (self.history.name(part.path) for part in mends)
-        if passed:
-            self.journal.add(outcomes.set_checks_passed, step.id, self.checker.names)
         return failure
 
     def _record(self, db: Db, step: Step, mends: Change, failure: str) -> bool:
@@ -201,15 +214,13 @@ class _Rechecker:
         attempts.finish(db, attempt, outcome)
         return True
 
-    async def conclude(self, current: Current) -> None:
-        """End the run anew, final checks included, if it has ended with no work left."""
-        journal, folder, root = self.journal, self.history.folder, self.history.root
+    async def conclude(self) -> None:
+        """End the run anew, checked as a whole, if it has ended with no work left."""
+        journal = self.journal
         if not await journal.write(_has_concluded):
             return
-        with suppress(Busy), folder.hold():
-            async with aclosing(Views(journal, folder, root)) as views:
-                late = LateChecks(current, self.checker, Baseline(journal, self.checker), views)
-                end = await ending.conclude(journal, late, folder, root, None)
+        with suppress(Busy), self.history.folder.hold():
+            end = await ending.conclude(self.whole, None)
             journal.emit(RunFinished(end.status, end.reason))
             await journal.write(runs.set_status, end.status, end.reason)
 

@@ -31,7 +31,9 @@ def test_a_check_added_later_runs_on_the_finished_steps(task):
     run.configure(checks=("grep newer {file}",))
     ended = run.start().wait()
     assert ended.status == "blocked"
-    assert "added after S01 had finished" in ended.reason
+    assert ended.reason.startswith(
+        "on the combined result, a check failed: exit code 1 (grep newer"
+    )
 
 
 def test_a_step_skipped_midway_blocks_until_its_edits_are_undone(task, project):

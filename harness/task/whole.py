@@ -1,0 +1,152 @@
+"""Checking the result as a whole: steps that each pass alone may still fail together."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable, Sequence
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, replace
+
+from harness.changes.change import Change
+from harness.changes.view import View
+from harness.core.current import Current
+from harness.core.folder import RunFolder
+from harness.core.states import Halt
+from harness.gate.gate import Gate
+from harness.journal import edits, outcomes, queue, runs
+from harness.journal.outcomes import Checked, CheckKey
+from harness.journal.steps import Step
+from harness.journal.writer import Journal
+from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
+from harness.task.history import History
+from harness.task.views import Views
+
+
+@dataclass(frozen=True, slots=True)
+class _Wanted:
+    """A check of a step, or with no step a final one, and those that are listed before it."""
+
+    check: AnyCheck
+    step: Step | None
+    earlier: Sequence[AnyCheck]
+
+
+@dataclass(frozen=True, slots=True)
+class WholeChecks:
+    """Runs checks outside any attempt: in views, unless the run works in place."""
+
+    journal: Journal
+    current: Current
+    checker: Checker
+    baseline: Baseline
+    views: Views
+    history: History
+
+    async def run_beforehand(self) -> None:
+        """Find out how the final checks come out before any work."""
+        if lacking := await self.baseline.lacking(self.checker.final, None):
+            async with self._place() as view:
+                await self.baseline.take(lacking, None, view)
+
+    async def run(
+        self, steps: Iterable[Step], instead: Change = (), *, final: bool = True
+    ) -> list[Checked]:
+        """Say how these steps' checks and the `final` ones come out on the project as it is now.
+
+        `instead` is made on top of it first, in a view. A check that has passed on that very tree
+        is not run again. The others run `--jobs` at a time.
+        """
+        if not (wanted := self._wanted(steps, final)):
+            return []
+        try:
+            tree = await self._fingerprint(instead)
+            passed = await self.journal.read(outcomes.passed_on, tree) if tree else set()
+            due = {key: each for key, each in wanted.items() if key not in passed}
+            results = await self._run_in_parallel(due, instead)
+            if results and tree and tree == await self._fingerprint(instead):
+                passes = [key for key, checked in results.items() if checked.passed]
+                await self.journal.write(outcomes.add_passes, tree, passes)
+        except Halt as halt:
+            return [Checked("the checks", False, halt.ending.reason)]
+        return [results.get(key) or Checked(key.name, True, "") for key in wanted]
+
+    def _wanted(self, steps: Iterable[Step], final: bool) -> dict[CheckKey, _Wanted]:
+        """Each check once, however many steps share it."""
+        lists: list[tuple[Step | None, Sequence[AnyCheck]]] = [
+            (step, self.checker.of_step(step)) for step in steps if not step.role
+        ]
+        return {
+            key_of(check, step): _Wanted(check, step, checks[:position])
+            for step, checks in [*lists, (None, self.checker.final if final else ())]
+            for position, check in enumerate(checks)
+        }
+
+    async def _run_in_parallel(
+        self, due: dict[CheckKey, _Wanted], instead: Change
+    ) -> dict[CheckKey, Checked]:
+        results: dict[CheckKey, Checked] = {}
+        waiting = iter(due.items())
+
+        async def take_turns() -> None:
+            for key, wanted in waiting:
+                results[key] = await self._run_one(wanted, instead)
+
+        async with asyncio.TaskGroup() as group:
+            for _ in range(self.current.settings.jobs or 1):
+                group.create_task(take_turns())
+        return results
+
+    async def _run_one(self, wanted: _Wanted, instead: Change) -> Checked:
+        check, step = wanted.check, wanted.step
+        try:
+            async with self._place(instead) as view:
+                [checked] = await self.baseline.compare([check], step, view)
+            if not checked.passed and wanted.earlier:
+                checked = await self._run_after_earlier(wanted, instead) or checked
+        except Halt as halt:
+            return Checked(key_of(check, step).name, False, halt.ending.reason)
+        if step and step.source and not isinstance(check, str):
+            return replace(checked, name=f"{checked.name}, on {step.source}")
+        return checked
+
+    async def _run_after_earlier(self, wanted: _Wanted, instead: Change) -> Checked | None:
+        """Run a check that may need what an earlier one builds.
+
+        Return None if they change the project's own files, since that change is not delivered.
+        """
+        async with self._place(instead) as view:
+            for check in wanted.earlier:
+                await self.checker.run(check, wanted.step, view)
+            if view and set((await asyncio.to_thread(view.changes)).change) - set(instead):
+                return None
+            [checked] = await self.baseline.compare([wanted.check], wanted.step, view)
+        return checked
+
+    async def _fingerprint(self, instead: Change) -> str | None:
+        """The tree's fingerprint, or None if the result has files that it does not cover."""
+        history = self.history
+        done = history.outside_workspace(await self.journal.read(edits.done))
+        if not all(history.path(edit.path).is_relative_to(history.root) for edit in done):
+            return None
+        async with self._place(instead) as view:
+            return await self.views.fingerprint(view)
+
+    @asynccontextmanager
+    async def _place(self, instead: Change = ()) -> AsyncIterator[View | None]:
+        if not self.current.settings.isolate and not instead:
+            yield None
+            return
+        async with self.views.lend() as view:
+            await asyncio.to_thread(view.restore, instead)
+            view.mark_in_use()
+            yield view
+
+
+@asynccontextmanager
+async def opened(
+    journal: Journal, gate: Gate, folder: RunFolder, own: Sequence[Check] = ()
+) -> AsyncIterator[WholeChecks]:
+    """The checks of a run, for a command that is not its loop. `own` are a program's."""
+    header = await journal.read(runs.header)
+    current = Current(await journal.read(queue.plan), header.settings, attended=False)
+    checker, history = Checker(gate, current, own), History(folder, gate.root)
+    async with aclosing(Views(journal, folder, gate.root, beside_loop=True)) as views:
+        yield WholeChecks(journal, current, checker, Baseline(journal, checker), views, history)
