@@ -147,10 +147,9 @@ def landing(life):
     places = {
         "starting": not life.new("run_started"),
         "after the ending": life.ended,
-        "a diff being applied": "finish" in trying
-        and any(edit.state == "intended" for edit in journal.edits),
+        "a diff being applied": "finish" in trying and journal.intents,
         "a POST with no receipt": "http" in trying,
-        "a file's change with no receipt": trying - {"finish"},
+        "a file's change with no receipt": journal.intents,
         "a call to the model in flight": any(call.answer is None for call in calls),
         "an instruction not yet merged": journal.queued,
         "elsewhere in a step": running,
