@@ -40,7 +40,23 @@ def parse(
     operations = [part for op in operations for part in _without_aside(op, names_steps)]
     operations = [_resolve_the_rest(op, operations, names_steps) for op in operations]
     operations = [part for op in operations for part in _as_cell_redo(op)]
-    return operations or [Operation("guide", text=as_typed(instruction))]
+    whole = as_typed(instruction)
+    has_false_commands = any(operation.verb != "guide" for operation in operations)
+    is_prose = "\n" in whole and all(_is_prose(op, names_steps) for op in operations)
+    if not operations or (is_prose and has_false_commands):
+        return [Operation("guide", text=whole)]
+    return operations
+
+
+def _is_prose(op: Operation, names_steps: NamesSteps) -> bool:
+    """Whether it is guidance, or only worded like a command: "Add a test for each branch"."""
+    if op.verb == "add":
+        return not any(
+            len(t.split()) <= 2 or phrases.PATH_OR_ID.fullmatch(t.split()[-1]) for t in op.targets
+        )
+    if op.verb in ("skip", "unskip", "only", "prioritize", "postpone"):
+        return not any(map(names_steps, op.targets))
+    return op.verb == "guide"
 
 
 def _lines(instruction: str) -> Iterator[tuple[str, bool]]:

@@ -77,7 +77,8 @@ def build(record: Record, goal: str) -> list[Block]:
     noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
     return [
-        Heading(one_line(goal), 1),
+        Heading(one_line(goal.partition("\n")[0]), 1),
+        *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
         *_left_out(runs.left_out(record.db)),

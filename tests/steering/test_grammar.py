@@ -120,3 +120,9 @@ def test_guidance_stays_as_typed_and_an_example_holds_no_command(text):
 
 def test_guidance_beside_a_command_keeps_its_spaces():
     assert parse("skip a; write `x  = 1`")[-1].text == "write `x  = 1`"
+
+
+def test_lines_that_are_only_worded_like_commands_stay_one_text():
+    text = "Add a test for each branch.\nOnly use the  standard library.\n\nThanks."
+    assert [(op.verb, op.text) for op in parse(text, lambda _: False)] == [("guide", text)]
+    assert [op.verb for op in parse("add more/\nskip ads", lambda _: False)] == ["add", "skip"]

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import permutations
 
@@ -187,7 +188,11 @@ def test_reversing_the_last_instruction_gives_the_plan_before_it(said):
 @given(instructions, st.sampled_from(["\n", "  \n", "\n\n"]))
 def test_an_unedited_plan_file_reads_back_as_no_change(said, line_end):
     revisions, plan, _ = steer(*said)
-    text = planfile.render(plan, STEPS, [], {}).replace("\n", line_end)
+    text = planfile.render(plan, STEPS, [], {})
+    # A blank line within a code block would be an edit of its text.
+    in_block = line_end.replace("\n\n", "\n")
+    parts = re.split(r"(?ms)(^```\n.*?^```$)", text)
+    text = "".join(p.replace("\n", in_block if n % 2 else line_end) for n, p in enumerate(parts))
     assert planfile.edits(text, revisions) == []
 
 

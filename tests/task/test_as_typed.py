@@ -32,6 +32,7 @@ def test_from_the_command_line(cockpit, config):
         assert shown.returncode == 0, shown.stderr
         assert not any(line.strip().startswith("for x") for line in shown.stdout.splitlines())
     assert "Write the café's loop so: for x in xs:" in cockpit("status").stdout
+    assert TYPED in cockpit("report").stdout
 
 
 def test_an_agent_gets_the_task_and_the_guidance(config):
