@@ -192,6 +192,8 @@ def tally(snapshot: Snapshot) -> str:
         counts["not finished"] = len(begun - waiting)
         counts["not reached"] = snapshot.counts[StepState.PENDING] - len(begun)
     text = ", ".join(f"{n:,} {name}" for name, n in counts.items() if n) or "no steps"
+    if snapshot.flagged:
+        text += f"; {len(snapshot.flagged):,} flagged"
     if cells := snapshot.cells_outstanding:
         return f"{text}; {count(cells, 'cell')} still to work out"
     return text

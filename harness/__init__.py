@@ -12,6 +12,7 @@ from harness.core.settings import Settings
 from harness.core.states import Status, StepState
 from harness.journal.audit import AuditRow, Request
 from harness.journal.evidence import Finding
+from harness.journal.flags import Flag, FlagKind
 from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import AgentWork, Spent
@@ -60,6 +61,8 @@ __all__ = [
     "Corrected",
     "Extensions",
     "Finding",
+    "Flag",
+    "FlagKind",
     "Flow",
     "Followup",
     "Instruction",

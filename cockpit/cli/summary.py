@@ -6,7 +6,7 @@ from cockpit import words
 from cockpit.cli import output
 from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.core.states import Cause
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.events import StepFinished
 from harness.gate.grants import plain_grants
 from harness.gate.rules import plain_rules
@@ -32,6 +32,8 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.after_status(snapshot))
     yield f"steps   {words.tally(snapshot)}"
+    if flagged := list(snapshot.flagged):
+        yield f"flagged {some(flagged)}: see cockpit diff flagged{output.run_flag(run)}"
     if flow := snapshot.flow:
         yield f"sources {flow.line}"
         for why, number in flow.screened_out.items():

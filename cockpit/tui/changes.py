@@ -23,7 +23,7 @@ from harness.task.review.receipts import Reviewed, StepChange
 _REJECT = Choice("r", "reject", "What is wrong with it?")
 _COMMIT = Choice("c", "commit", "A new branch's name, or nothing for the current branch")
 _COMMIT_OPTIONS = ("--squash", "--no-verify")
-_REVIEW_STYLES = {"accepted": styled.GOOD, "rejected": styled.BAD}
+_REVIEW_STYLES = {"accepted": styled.GOOD, "rejected": styled.BAD, "flagged": styled.WARNING}
 _CHANGES_A_RESULT = (
     ev.StepFinished,
     ev.StepReviewed,
@@ -109,7 +109,8 @@ class ChangesPane(Rows[StepChange]):
     def draw(self, row: StepChange, width: int) -> Content:
         id = styled.text(row.step.id.ljust(self.id_width), styled.FAINT)
         left = styled.joined([styled.mark(row.step.state), id, styled.line(_name(row))], " ")
-        state = styled.text(row.review or row.result, _REVIEW_STYLES.get(row.review, styled.FAINT))
+        word = row.review or row.result
+        state = styled.text(word, _REVIEW_STYLES.get(word, styled.FAINT))
         return styled.spread(left, state, width)
 
     def open(self, row: StepChange) -> None:

@@ -9,9 +9,10 @@ from typing import Any
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.gate.grants import waiting_ids
-from harness.journal import audit, log, queue, runs, spending, steps
+from harness.journal import audit, flags, log, queue, runs, spending, steps
 from harness.journal.audit import Request
 from harness.journal.database import Db
+from harness.journal.flags import Flag
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork
@@ -30,6 +31,7 @@ class Snapshot:
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
     `flow` has the counts of a review, in a run that finds, screens or reads records.
+    `flagged` has the steps whose result may have weakened a check, each with its flags.
     """
 
     status: Status
@@ -53,6 +55,7 @@ class Snapshot:
     agent: AgentWork | None
     flow: Flow | None
     cause: Cause | None
+    flagged: Mapping[str, tuple[Flag, ...]]
 
     @property
     def cells_outstanding(self) -> int:
@@ -83,6 +86,7 @@ class Snapshot:
             "counts": dict(self.counts),
             "outstanding": {"steps": len(self.outstanding), "cells": self.cells_outstanding},
             "steps": [{name: getattr(step, name) for name in _STEP} for step in self.steps],
+            "flagged": {id: [asdict(flag) for flag in own] for id, own in self.flagged.items()},
             "instructions": [instruction.to_json() for instruction in self.instructions],
             "approvals": [asdict(request) for request in self.approvals],
             "waiting_since": self.waiting_since,
@@ -148,5 +152,6 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         seq=log.last_seq(db),
         outstanding=outstanding,
         agent=agent,
+        flagged=flags.in_force(db),
         flow=flow.count_flow(db),
     )

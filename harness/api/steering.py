@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from harness.api.client import Client
 from harness.core.plan import Operation
 from harness.core.settings import checked_text
-from harness.journal import reviews, runs
+from harness.journal import flags, reviews, runs
 from harness.journal.database import Db
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ def select(client: Client, selector: str) -> list[str]:
 
 
 def in_table(db: Db, selector: str) -> frozenset[str]:
-    """The steps whose cells meet a selector, or in a task those with such a review."""
+    """The steps whose cells meet a selector, or in a task those with such a review or a flag."""
+    if selector.lower() == "flagged":
+        return frozenset(flags.in_force(db))
     if runs.header(db).job != "research":
         return reviews.select(db, selector.lower())
     if selector.lower() in reviews.VERDICTS:

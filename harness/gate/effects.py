@@ -17,9 +17,10 @@ class Read:
 
 @dataclass(frozen=True, slots=True)
 class Write:
-    """The file would be made, changed or removed."""
+    """The file would be made, changed or removed. The gate marks one that is part `of_check`."""
 
     path: Path
+    of_check: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,8 +70,9 @@ def to_record(effect: Effect, root: Path) -> dict[str, Any]:
     match effect:
         case Read(path):
             return {"kind": "read", "path": storable(paths.shown(path, root))}
-        case Write(path):
-            return {"kind": "write", "path": storable(paths.shown(path, root))}
+        case Write(path, of_check):
+            mark = {"of_check": True} if of_check else {}
+            return {"kind": "write", "path": storable(paths.shown(path, root)), **mark}
         case Call(method, url):
             return {"kind": "call", "method": method.upper(), "url": redact(storable(url))}
         case Spend(tokens):
@@ -87,7 +89,7 @@ def from_record(record: Mapping[str, Any], root: Path) -> Effect:
         case "read":
             return Read(root / record["path"])
         case "write":
-            return Write(root / record["path"])
+            return Write(root / record["path"], record.get("of_check", False))
         case "call":
             return Call(record["method"], record["url"])
         case "spend":

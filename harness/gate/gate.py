@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,13 +15,13 @@ from harness.core.settings import Policy
 from harness.core.states import Decider, Parked
 from harness.core.text import storable
 from harness.events import ApprovalRequested, Notice, Verdict
-from harness.gate import paths
+from harness.gate import check_files, paths
 from harness.gate.effects import Call, Command, Effect, Read, Spend, Write, to_record
 from harness.gate.grants import OWN_FILE, Grant, narrowest
-from harness.gate.rules import Rule, Scope, matched, plain_rules
+from harness.gate.rules import Rule, Scope, matched, plain_rules, within
 from harness.gate.scope import real_effects, scope_for, service_hosts
 from harness.gate.secrets import redact
-from harness.journal import audit, log
+from harness.journal import audit, edits, log
 from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
@@ -154,6 +155,8 @@ class Gate:
         recorded = []
         for real in effects:
             effect = self._in_project(real)
+            if effect == real and isinstance(real, Write) and self._is_of_check(real.path, step):
+                effect = real = replace(real, of_check=True)
             recorded.append(to_record(effect, root))
             if effect != real and isinstance(effect, Write):
                 recorded[-1]["view"] = True
@@ -182,6 +185,26 @@ class Gate:
         if view and isinstance(effect, Read | Write) and effect.path.is_relative_to(view.path):
             return replace(effect, path=self.root / effect.path.relative_to(view.path))
         return effect
+
+    def _is_of_check(self, path: Path, step: Step | None) -> bool:
+        """Whether the file is part of a check, and not the step's own."""
+        settings = self._current.settings
+        commands = (*settings.checks, *settings.final_checks)
+        if not commands or step is None or within(path, self._workspace):
+            return False
+        if step.source and path in (self.root / step.source, paths.resolve(step.source, self.root)):
+            return False
+        if check_files.sets_up_a_check(path, self.root, commands):
+            return True
+        # A test that the step adds takes nothing away from a check.
+        return check_files.is_test(path, self.root) and not self._is_added(path, step)
+
+    def _is_added(self, path: Path, step: Step) -> bool:
+        """Whether the file is new, or this step has made it."""
+        name = paths.shown(path, self.root)
+        first = self._journal.read_now(lambda db: edits.of_file(db, name))[:1]
+        is_made = any(edit.step == step.id and edit.before is None for edit in first)
+        return is_made or not os.path.lexists(path)
 
     def _grant_for(self, effect: Effect, source: str) -> Grant | None:
         for text in self._current.settings.allow:

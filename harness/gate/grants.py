@@ -102,6 +102,8 @@ class Grant:
 
     def covers(self, effect: Effect) -> bool:
         match self.kind, effect:
+            case "write", Write(of_check=True) if _has_wildcard(self.scope):
+                return False
             case ("read", Read(path)) | ("write", Write(path)):
                 return matches_path(Path(self.scope).parts, path.parts)
             case "net" | "net-write", Call() as call if self.kind != "net" or not call.writes:
@@ -178,6 +180,11 @@ def matches_path(glob: Sequence[str], parts: Sequence[str]) -> bool:
     for name in parts:
         remaining = patterns.descend(remaining, name, _matches_name)
     return any(set(rest) <= {"**"} for rest in remaining)
+
+
+def _has_wildcard(glob: str) -> bool:
+    """Whether it can match more than one path. `[*]` is a plain star."""
+    return bool(patterns.WILDCARD.search(re.sub(r"\[.\]", "", glob)))
 
 
 def _matches_name(name: str, glob: str) -> bool:

@@ -17,6 +17,7 @@ _RUN_FOLDER_FILES = frozenset({"lock", LEDGER_LOCK, "origin", "loop.log", "priva
 
 class Rule(StrEnum):
     WRITE_OUTSIDE_WORKSPACE = "write_outside_workspace"
+    CHANGES_A_CHECK = "changes_a_check"
     NETWORK_WRITE = "network_write"
     COST_OVER_THRESHOLD = "cost_over_threshold"
     READ_OUTSIDE_SCOPE = "read_outside_scope"
@@ -29,6 +30,7 @@ class Rule(StrEnum):
 
 _PLAIN_WORDS: dict[str, str] = {
     Rule.WRITE_OUTSIDE_WORKSPACE: "it changes your files",
+    Rule.CHANGES_A_CHECK: "it changes part of a check, which no wildcard grant covers",
     Rule.NETWORK_WRITE: "it may change something on a server",
     Rule.COST_OVER_THRESHOLD: "the call costs more than the threshold",
     Rule.READ_OUTSIDE_SCOPE: "the file is outside the project or looks secret",
@@ -66,9 +68,10 @@ def matched(effect: Effect, scope: Scope) -> list[Rule]:
     match effect:
         case Read(path):
             tests = {Rule.READ_OUTSIDE_SCOPE: not _readable(path, scope)}
-        case Write(path):
+        case Write(path, of_check):
             tests = {
                 Rule.WRITE_OUTSIDE_WORKSPACE: not within(path, scope.workspace),
+                Rule.CHANGES_A_CHECK: of_check,
                 Rule.PROTECTED_PATH: _protected(path, scope),
             }
         case Call():

@@ -18,7 +18,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from harness.changes import disk
+from harness.changes import disk, weakening
 from harness.changes.change import (
     CHANGED_SINCE,
     Change,
@@ -248,7 +248,7 @@ class Applier:
         """The diff for a person. A request is stored, so it shows nothing of a secret file."""
         secrets = [part for part in change if not self.gate.would_allow(Read(part.path), step)]
         hidden = {part.before.data for part in secrets if part.before and part.before.data}
-        moved, shown = moves(change), []
+        moved, shown = moves(change), [weakening.warning(change, self.gate.root)]
         for part, diff in zip(change, diffs(change, self.gate.root), strict=True):
             name = name_in_diff(self.history.name(part.path))
             if target := moved.get(part.path):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from harness.changes import disk
+from harness.changes import disk, weakening
 from harness.changes.change import Change
 from harness.changes.view import View
 from harness.core.errors import CockpitError
@@ -132,6 +132,9 @@ class Execution:
         )
         args = tool.parse(raw)
         action = await tool.declare(args, context)
+        if isinstance(action, FileAction) and not self._view:
+            warning = await asyncio.to_thread(weakening.warning, action.change, self._gate.root)
+            action = replace(action, detail=warning + action.detail)
         _require(await self._gate.admit(action, self._step, self.turn.key))
         stays_in_view = self._stays_in_view(action)
         if not (is_repeatable(action) or stays_in_view or isinstance(action, FileAction)):

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -17,14 +18,14 @@ from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import audit, edits, log, outcomes, runs, steps, turns
+from harness.journal import audit, edits, flags, log, outcomes, runs, steps, turns
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
 from harness.journal.edits import State
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
-from harness.task import ending, report
+from harness.task import ending, flagging, report
 from harness.task.agent import usage
 from harness.task.apply import Applier, Refused
 from harness.task.attempt import TaskAttempt, redo_refused
@@ -154,7 +155,7 @@ class TaskJob:
         place: Workplace,
         has_session: bool = False,
     ) -> Outcome:
-        return await TaskAttempt(
+        outcome = await TaskAttempt(
             step=attempt.step,
             number=attempt.number,
             proposer=proposer,
@@ -173,6 +174,11 @@ class TaskJob:
             new_execution=partial(Execution, self._applier),
             has_session=has_session,
         ).run()
+        if outcome.state != StepState.DONE:
+            return outcome
+        found = await self._journal.read(flagging.of_step, self._applier.history, attempt.step.id)
+        self._journal.add(flags.record, attempt.step.id, attempt.number, found)
+        return replace(outcome, reason=flagging.remark(found) or outcome.reason)
 
     def _agents(self) -> "Workers":
         if self._workers is None:

@@ -12,7 +12,7 @@ from harness.core.states import Ending, Status
 from harness.core.text import count, one_line, some
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
-from harness.gate import paths
+from harness.gate import check_files, paths
 from harness.gate.grants import waiting_ids
 from harness.gate.inspection import written_path
 from harness.journal import audit, edits, outcomes, queue, reviews, runs, spending, turns
@@ -81,6 +81,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
+        *_flagged(summaries),
         *_left_out(runs.left_out(record.db)),
         *_checks(record, files),
         *usage.section(record.db),
@@ -133,6 +134,25 @@ def _section(title: str, items: Sequence[Line]) -> list[Block]:
     return [Heading(title), Bullets(items)] if items else []
 
 
+def _flagged(summaries: Sequence[StepSummary]) -> Iterator[Block]:
+    if flagged := [each for each in summaries if each.flags]:
+        yield Banner(f"{count(len(flagged), 'step')} flagged: a check may have been weakened")
+        yield Bullets([f"{each.step.id} {flag.line}" for each in flagged for flag in each.flags])
+
+
+def _check_files(
+    record: Record, commands: Sequence[str], files: Sequence[FileHistory]
+) -> list[str]:
+    """The changed files that are part of a check. A test that the run has added is not one."""
+    root = record.root.resolve()
+    return [
+        file.path
+        for file in files
+        if check_files.sets_up_a_check(root / file.path, root, commands)
+        or (file.before and check_files.is_test(root / file.path, root))
+    ]
+
+
 def _left_out(reasons: Mapping[str, int]) -> list[Block]:
     listed = ", ".join(f"{number:,} {reason}" for reason, number in reasons.items())
     return [Paragraph(f"Left out of --each: {listed}.")] if reasons else []
@@ -144,7 +164,7 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     if not each and not settings.final_checks:
         yield Banner("Unverified: no check was given, so nothing shows that the work is right")
         return
-    if scripts := summary.check_scripts([*settings.checks, *settings.final_checks], files):
+    if scripts := _check_files(record, [*settings.checks, *settings.final_checks], files):
         yield Banner(f"The run changed what a check runs: {some(scripts)}")
     yield Heading("Checks")
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED

@@ -1,9 +1,7 @@
 """A summary of what each step has done, from the record: the facts behind every report."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import PurePath
 
 from harness.changes.change import Change, FileChange
@@ -12,24 +10,14 @@ from harness.core.states import Cause, StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
 from harness.gate.secrets import looks_secret, redact
-from harness.journal import attempts, edits, queue, reviews, steps, turns
+from harness.journal import attempts, edits, flags, queue, reviews, steps, turns
 from harness.journal.edits import Edit
+from harness.journal.flags import Flag
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.turns import Turn
 from harness.task import history
 from harness.task.history import FileHistory, History
-
-_CODE = (".py", ".sh", ".bash", ".js", ".mjs", ".ts", ".rb", ".pl", ".bats", ".jq", ".awk")
-# What a test runner runs without its being named in the command.
-_IMPLIED = {
-    "make": ("Makefile", "*.mk"),
-    "just": ("justfile",),
-    "npm": ("package.json", "*.test.*", "*.spec.*"),
-    "pytest": ("conftest.py", "test_*.py", "*_test.py"),
-    "tox": ("tox.ini", "conftest.py", "test_*.py"),
-    "go": ("*_test.go",),
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +37,7 @@ class StepSummary:
     review: Review | None
     mended: Mapping[str, str]
     words: str = ""
+    flags: tuple[Flag, ...] = ()
 
     @property
     def result(self) -> str:
@@ -57,6 +46,8 @@ class StepSummary:
                 return "rejected"
             case _ if self.step.cause == Cause.UNDONE and not self.step.begun:
                 return "undone"
+            case StepState.DONE if self.flags:
+                return "flagged"
             case StepState.DONE:
                 return "changed" if self.files else "unchanged"
             case StepState.FAILED:
@@ -97,6 +88,7 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
     succeeded = {past.step for past in attempts.past(record.db) if past.state == StepState.DONE}
     summaries, assignments = turns.summaries(record.db), queue.plan(record.db).assignments
     reviewed = reviews.in_force(record.db)
+    flagged = flags.in_force(record.db)
 
     def summarise(step: Step) -> StepSummary:
         being_redone = step.begun and step.id in succeeded
@@ -106,7 +98,8 @@ def of_steps(record: Record, counted: Sequence[Edit]) -> list[StepSummary]:
         mended = {edit.path: edit.author for edit in by_step.get(step.id, ()) if edit.author}
         denied, review = denials.get(step.id, ()), reviewed.get(step.id)
         words = step.title if step.id in assignments else ""
-        return StepSummary(step, files, denied, being_redone, summary, review, mended, words)
+        found = flagged.get(step.id, ())
+        return StepSummary(step, files, denied, being_redone, summary, review, mended, words, found)
 
     return [summarise(step) for step in steps.in_plan_order(record.db)]
 
@@ -156,19 +149,3 @@ def _without_secrets(change: Change, stored: History) -> list[str]:
         else:
             shown.append(redact(diff))
     return shown
-
-
-def check_scripts(commands: Sequence[str], files: Sequence[FileHistory]) -> list[str]:
-    """The changed files that a check runs, as far as its command shows."""
-    words = {word.removeprefix("./") for c in commands for word in re.findall(r"[\w./@+-]+", c)}
-    implied = [glob for word in words for glob in _IMPLIED.get(PurePath(word).name, ())]
-
-    def is_run(file: FileHistory) -> bool:
-        path = PurePath(file.path)
-        is_code = path.suffix in _CODE or bool(file.edits[-1].mode_after & 0o100)
-        is_named = (
-            any(file.path in c for c in commands) or ".".join(path.with_suffix("").parts) in words
-        )
-        return (is_code and is_named) or any(fnmatchcase(path.name, glob) for glob in implied)
-
-    return [file.path for file in files if is_run(file)]

@@ -225,7 +225,8 @@ def test_a_check_that_hangs_fails(config):
 def test_the_report_points_out_a_change_to_the_checks_own_script(config, project):
     (project / "check.sh").write_text("exit 1\n")
     cheat = call("write", path="check.sh", content="exit 0\n")
-    run = task(WRITE, cheat, checks=("sh ./check.sh config.json",), allow=ANYWHERE)
+    allow = (*ANYWHERE, "write:check.sh")
+    run = task(WRITE, cheat, checks=("sh ./check.sh config.json",), allow=allow)
     finish(run)
     [warning] = [line for line in run.report().split("\n") if "what a check runs" in line]
     assert "check.sh" in warning

@@ -90,3 +90,13 @@ async def test_on_a_live_run_no_request_opens_under_a_verdict_s_key(screen, task
         await person.press("a")
         await person.sees("accepted")
     assert run.status().settings.allow == ("write:a.txt",)
+
+
+async def test_a_flagged_step_is_counted_and_reviewed_first(screen, task, project):
+    run = task("a.txt", "b.txt", content="new  # noqa\n")
+    (project / "a.txt").write_text("old  # noqa\n")
+    run.configure(allow=("write:{file}",))
+    run.start().wait()
+    async with screen(run) as person:
+        person.type("/review\n")
+        await person.sees("1 flagged", "1 of 2", "flagged: adds 1 suppression (# noqa) to b.txt")

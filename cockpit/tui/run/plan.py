@@ -40,13 +40,16 @@ class PlanPane(Rows[Step]):
         super().__init__()
         self._run = run
         self._asking: set[str | None] = set()
+        self._flagged: set[str] = set()
         self._state: StepState | None = None
         self._isolated = False
 
     def follow(self, frame: Frame) -> None:
         self._isolated = frame.snapshot.settings.isolate
-        if (asking := {request.step for request in frame.snapshot.approvals}) != self._asking:
-            self._asking = asking
+        asking = {request.step for request in frame.snapshot.approvals}
+        flagged = set(frame.snapshot.flagged)
+        if (asking, flagged) != (self._asking, self._flagged):
+            self._asking, self._flagged = asking, flagged
             self.redraw()
         self.id_width = styled.id_width(len(frame.steps))
         self.show(frame.steps)
@@ -85,6 +88,8 @@ class PlanPane(Rows[Step]):
         elif row.state == StepState.FAILED:
             aside = styled.line(row.reason, styled.BAD)
             aside = aside.truncate(width // 2, ellipsis=True)
+        elif row.id in self._flagged:
+            aside = styled.text("flagged", styled.WARNING)
         elif row.findings:
             aside = styled.text(f"{row.findings:,}", styled.FAINT)
         id = styled.text(row.id.ljust(self.id_width), styled.FAINT)

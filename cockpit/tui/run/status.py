@@ -43,9 +43,11 @@ class HeaderBar(Widget):
             return Content()
         total = frame.snapshot.planned
         done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED]
+        flagged = len(frame.snapshot.flagged)
         facts = [
             styled.text(f"{done:,}/{total:,}"),
             styled.text(f"{failed:,} failed" if failed else "", styled.BAD),
+            styled.text(f"{flagged:,} flagged" if flagged else "", styled.WARNING),
             _spend(frame.snapshot),
             styled.text(_time_left(frame), styled.FAINT),
         ]

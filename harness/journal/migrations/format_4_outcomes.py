@@ -102,6 +102,12 @@ INSERT INTO ending_checks SELECT
     json_extract(run.value, '$.output'), coalesce(json_extract(run.value, '$.failed_before'), 0)
     FROM facts, json_each(facts.value) AS run WHERE name = 'late_checks' ORDER BY run.key;
 
+-- Signs that an attempt's result may have passed its checks by weakening them.
+CREATE TABLE flags (
+    step TEXT NOT NULL, attempt INTEGER NOT NULL, kind TEXT NOT NULL, path TEXT NOT NULL,
+    count INTEGER NOT NULL, marker TEXT NOT NULL
+);
+
 -- It has one row.
 CREATE TABLE task (
     own_checks TEXT NOT NULL, permissions_hash TEXT NOT NULL, repair_instruction INTEGER,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from harness.journal.flags import Flag
 from harness.journal.steps import Step
 
 
@@ -11,7 +12,7 @@ class StepChange:
     """One step as a reviewer sees it. `result` is the report's word for it, such as `changed`.
 
     `files` include those of an isolated step that is not applied. `review` is `accepted`,
-    `rejected` or empty.
+    `rejected` or empty. `flags` say why its result is `flagged`.
     """
 
     step: Step
@@ -20,6 +21,7 @@ class StepChange:
     files: tuple[str, ...]
     review: str = ""
     reviewed_by: str = ""
+    flags: tuple[Flag, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,14 +16,14 @@ from harness.events import RunFinished, Verification
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
-from harness.journal import attempts, edits, outcomes, queue, reviews, runs, steps
+from harness.journal import attempts, edits, flags, outcomes, queue, reviews, runs, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.edits import State
 from harness.journal.reviews import Review
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.task import checks, ending, notes, whole
+from harness.task import checks, ending, flagging, notes, whole
 from harness.task.apply import Applier
 from harness.task.checks import Check
 from harness.task.history import History, by_file, by_step
@@ -208,7 +208,9 @@ class _Rechecker:
             attempts.void(db, step.id)
         result = f"failed: {failure}" if failure else "done"
         note = notes.of_step(step, f"Attempt {attempt.number}: {result}, rechecked by {self.by}.")
-        outcome = Outcome(StepState.DONE, note=note)
+        found = flagging.of_step(db, self.history, step.id)
+        flags.record(db, step.id, attempt.number, found)
+        outcome = Outcome(StepState.DONE, flagging.remark(found), note)
         if failure:
             outcome = Outcome(StepState.FAILED, failure, note, cause=Cause.CHECK_FAILED)
         attempts.finish(db, attempt, outcome)

@@ -51,23 +51,29 @@ def changes(record: Record, ids: Collection[str]) -> list[StepChange]:
             files=paths(each),
             review=each.review.verb if each.review else "",
             reviewed_by=each.review.decided_by if each.review else "",
+            flags=each.flags,
         )
-        for each in summaries(record, ids)
+        for each in _flagged_first(summaries(record, ids))
     ]
 
 
 def diff(record: Record, ids: Collection[str]) -> str:
     """The diffs of these steps, each under a line that names the step."""
-    parts, chosen = [], summaries(record, ids)
+    parts, chosen = [], _flagged_first(summaries(record, ids))
     shown = iter(summary.shown_diffs(record, (file for each in chosen for file in each.files)))
     for each in chosen:
         name = one_line(f"{each.step.id} {each.step.source or each.words}")
         if each.files:
             parts.append(f"# {name}: {', '.join([each.result, *each.review_remarks])}\n")
+            parts += (f"# flagged: {flag.line}\n" for flag in each.flags)
             parts += (next(shown).text for _ in each.files)
         if unapplied := summary.draft_diff(record, each.step.id):
             parts.append(f"# {name}: not applied\n{unapplied}")
     return "".join(parts)
+
+
+def _flagged_first(chosen: list[StepSummary]) -> list[StepSummary]:
+    return sorted(chosen, key=lambda each: not each.flags)
 
 
 def summaries(record: Record, ids: Collection[str]) -> list[StepSummary]:
