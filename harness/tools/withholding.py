@@ -22,6 +22,7 @@ from harness.core.system import Completed, run_command
 from harness.gate.effects import Read
 from harness.gate.grants import Grant
 from harness.gate.secrets import holds_secret, is_secret_variable, looks_secret, sets_secret
+from harness.sources.checkout import Checkout
 from harness.tools import sandbox
 
 # Logins and histories whose names do not give them away, in the home and the XDG folders.
@@ -105,7 +106,7 @@ def find(settings: Settings, root: Path, source: str, view: View | None) -> With
     # Such as the socket of SSH_AUTH_SOCK, or the file of GOOGLE_APPLICATION_CREDENTIALS.
     named = [Path(os.environ[name]) for name in variables if _is_file_or_socket(os.environ[name])]
     secrets = _real([*_in_project(top), *_of_user(), *named])
-    tool_settings = _real([top / ".git/config", *_matching(Path.home(), _SETTINGS_IN_HOME)])
+    tool_settings = _real([*_git_settings(top), *_matching(Path.home(), _SETTINGS_IN_HOME)])
     needed = {root / source, *_tracked(secrets, top), *_real(sandbox.certificates())}
     files: dict[Path, bytes] = {}
     folders: list[Path] = []
@@ -127,6 +128,14 @@ def _repository(root: Path) -> Path:
     """The top of the repository that the project is part of, or else the project."""
     above = (folder for folder in (root, *root.parents) if folder != Path.home())
     return next((folder for folder in above if (folder / ".git").exists()), root)
+
+
+def _git_settings(top: Path) -> list[Path]:
+    """The settings of the checkout and its submodules. A linked worktree's lie outside it."""
+    folder = top / ".git"
+    if folder.is_file() and (checkout := Checkout.at(top)):
+        folder = checkout.common_folder
+    return [folder / "config", *folder.glob("modules/*/config")]
 
 
 def _in_project(top: Path) -> Iterator[Path]:

@@ -1,3 +1,5 @@
+import errno
+import fcntl
 import os
 import stat
 
@@ -61,3 +63,19 @@ def test_a_file_past_the_limit_is_refused(outside):
 def test_an_unresolved_path_is_a_programming_error(outside):
     with pytest.raises(ValueError, match="has not been resolved"):
         paths.read(outside / "../outside/a")
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_file_and_its_folder_get_the_full_flush_of_macos(tmp_path, monkeypatch, refused):
+    flushes = []
+
+    def control(handle, command):
+        if refused:
+            raise OSError(errno.ENOTSUP, "as on a network drive")
+        flushes.append(command)
+
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", control)
+    monkeypatch.setattr(os, "fsync", lambda handle: flushes.append("fsync"))
+    paths.replace(tmp_path / "a", b"new")
+    assert flushes == ["fsync" if refused else 51] * 2

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Run
 from harness.events import Notice, RunPaused
-from harness.journal import log, writer
+from harness.journal import database, log, writer
 from harness.journal.database import JournalError, connect, transaction
 from harness.journal.writer import Journal
 
@@ -95,3 +95,8 @@ def test_a_sqlite_that_is_too_old_is_named(run, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
     with pytest.raises(JournalError, match=r"has sqlite 3\.34\.1, and the cockpit needs 3\.35"):
         connect(run.folder.database)
+
+
+def test_a_commit_is_flushed_past_the_drives_cache(tmp_path):
+    with closing(database.connect(tmp_path / "cockpit.db", create=True)) as db:
+        assert db.execute("PRAGMA fullfsync").fetchone()[0] == 1

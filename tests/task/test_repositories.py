@@ -135,6 +135,16 @@ def test_git_works_in_a_linked_worktree(project):
     assert seen_after_fix("a.txt", f"git branch --show-current; {STATUS}") == "side\n M a.txt\n"
 
 
+def test_the_sandbox_hides_a_password_in_the_settings_of_a_worktree(project, mounted):
+    commit(project.parent / "first", {"a.txt": "30\n"})
+    bare = project.parent / "bare.git"
+    git("clone", "-q", "--bare", project.parent / "first", bare)
+    git("-C", bare, "remote", "set-url", "origin", "https://me:hunter2@example.org/a")
+    git("-C", bare, "worktree", "add", "-qb", "side", project)
+    seen = seen_after_fix("a.txt", f"git config -l | grep -c hunter2; {STATUS}")
+    assert seen == f"{0 if mounted else 1}\n M a.txt\n"
+
+
 def test_git_in_a_view_cannot_change_the_repository(project):
     commit(project, {"a.txt": "30\n"})
     before = git("for-each-ref")
