@@ -14,7 +14,7 @@ from harness.core.errors import CockpitError
 from harness.core.text import one_line
 
 NOT_INSTALLED = "git is not installed, and a task needs it for its diffs and merges"
-PLAIN, EXECUTABLE, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
+PLAIN, EXECUTABLE, SUBMODULE = "100644", "100755", "160000"
 _MOST_CONFLICTS = 127  # `merge-file` exits with their number, and with more if it fails.
 _UNKNOWN_TO_GIT = ("lfs", "git-crypt")  # Folders of filters, which all worktrees share.
 _UNFINISHED = {
@@ -174,7 +174,9 @@ class Repository:
     def uncommitted(self) -> list[str]:
         """The files that differ between the checkout and the index, but for those ignored."""
         self.run("update-index", "-q", "--refresh", check=False)
-        changed = self.text("diff-files", "-z", "--name-only").split("\0")[:-1]
+        changed = self.text("diff-files", "-z", "--name-only", "--ignore-submodules").split("\0")[
+            :-1
+        ]
         return sorted([*changed, *self.untracked()])
 
     def entries(self) -> dict[str, TreeEntry]:
@@ -204,17 +206,10 @@ class Repository:
     def read(self, blob: str) -> bytes:
         return self.run("cat-file", "blob", blob)
 
-    def write_file(self, name: str, entry: TreeEntry, place: Path) -> None:
-        """Write a file somewhere else as git would check it out. A submodule is left as it is."""
-        if entry.mode == SUBMODULE:
-            return
-        place.parent.mkdir(parents=True, exist_ok=True)
-        place.unlink(missing_ok=True)
-        if entry.mode == LINK:
-            place.symlink_to(os.fsdecode(self.read(entry.blob)))
-        else:
-            place.write_bytes(self.run("cat-file", "--filters", f"--path={name}", entry.blob))
-            place.chmod(int(entry.mode, 8) & 0o777)
+    def write_files(self, names: Collection[str], folder: Path) -> None:
+        """Check out into another folder those of these files that the index has."""
+        held = os.fsencode("".join(f"{name}\0" for name in self.entries().keys() & names))
+        self.run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", input=held)
 
 
 def mode_for(permissions: int) -> str:

@@ -271,6 +271,19 @@ class View:
                 disk.remove_empty_folders([removal])  # As applying the change would.
             self._look_at(name)
 
+    def overwrite(self, files: Mapping[Path, Path]) -> None:
+        """Give each of the project's paths a copy of another file, or none if that is missing."""
+        self._is_seen = False
+        for real in sorted(files, key=lambda real: os.path.lexists(files[real])):
+            copy = self.folder / os.path.relpath(real, self._top)
+            if not real.is_relative_to(self._top) or self._is_real(real):
+                continue
+            if copy.parent.resolve().is_relative_to(self.folder):
+                _remove(copy)
+                if os.path.lexists(files[real]):
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy(files[real], copy, follow_symlinks=False)
+
     def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
         """All that has changed. It is quicker if told all the files `written` since last time."""
         if written is None:
@@ -299,13 +312,15 @@ class View:
 
     def place(self, real: Path) -> Path:
         """Where a real path is for the step: in the view, if the view stands in for it."""
-        if not real.is_relative_to(self.root):
+        if not real.is_relative_to(self.root) or self._is_real(real):
             return real
-        name = real.relative_to(self._top)
-        for part in map(str, (name, *name.parents)):
-            if self._taken.get(part) in (FolderKind.SHARED, FolderKind.GIT, FolderKind.LEFT_OUT):
-                return real
-        return paths.resolve(name, self.folder)
+        return paths.resolve(real.relative_to(self._top), self.folder)
+
+    def _is_real(self, path: Path) -> bool:
+        """Whether the path lies in a folder of which the view has no copy."""
+        name = path.relative_to(self._top)
+        uncopied = (FolderKind.SHARED, FolderKind.GIT, FolderKind.LEFT_OUT)
+        return any(self._taken.get(str(part)) in uncopied for part in (name, *name.parents))
 
     @property
     def shared(self) -> list[Path]:
@@ -352,7 +367,7 @@ class View:
         mounts += binds("--ro-bind", self.around)
         hoisted = (up for up in self.root.parents if up.is_relative_to(self._project.repository))
         mounts += binds("--bind-try", (folder / "node_modules" for folder in hoisted))
-        mounts += ["--bind", str(self.path), str(self.root)]
+        mounts += ["--bind", str(self.folder), str(self._top)]
         mounts += binds("--bind-try", (self._top / name for name in self._shared))
         mounts += binds("--ro-bind-try", (self._top / name for name in self._git))
         mounts += binds("--ro-bind-try", (folder / ".git" for folder in self.root.parents))

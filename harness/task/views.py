@@ -32,12 +32,19 @@ class Views:
     """Lends views. They lie in the system's temporary folder, where no tool finds the project."""
 
     def __init__(
-        self, journal: Journal, folder: RunFolder, root: Path, *, beside_loop: bool = False
+        self,
+        journal: Journal,
+        folder: RunFolder,
+        root: Path,
+        *,
+        beside_loop: bool = False,
+        all_packages: bool = False,
     ) -> None:
         self._journal, self._folder, self._root = journal, folder, root
         self._prefix = f"cockpit-views-{hashlib.sha256(bytes(folder.path)).hexdigest()[:12]}-"
         if beside_loop:  # The loop's views are then no leftovers, nor are these to the loop.
             self._prefix = f"cockpit-review-{secrets.token_hex(6)}-"
+        self._all_packages = all_packages  # Whether to copy all of a monorepo.
         self._idle: list[View] = []
         self._opening = asyncio.Lock()
         self._cleaner: subprocess.Popen[bytes] | None = None
@@ -115,5 +122,5 @@ class Views:
         if problem:
             self._journal.emit(Notice(f"{problem}. Until then, {_UNMOUNTED}"))
         # Only a mount can put a package's copy among its real neighbours.
-        whole = not self._mounted
+        whole = self._all_packages or not self._mounted
         return await asyncio.to_thread(Project, self._root, self._left_out, sources, whole=whole)

@@ -1,11 +1,10 @@
 """Checking the result as a whole: steps that each pass alone may still fail together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
-from harness.changes.change import Change
 from harness.changes.view import View
 from harness.core.current import Current
 from harness.core.folder import RunFolder
@@ -18,6 +17,8 @@ from harness.journal.writer import Journal
 from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
 from harness.task.history import History
 from harness.task.views import Views
+
+Prepare = Callable[[View], None] | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,21 +48,21 @@ class WholeChecks:
                 await self.baseline.take(lacking, None, view)
 
     async def run(
-        self, steps: Iterable[Step], instead: Change = (), *, final: bool = True
+        self, steps: Iterable[Step], prepare: Prepare = None, *, final: bool = True
     ) -> list[Checked]:
         """Say how these steps' checks and the `final` ones come out on the project as it is now.
 
-        `instead` is made on top of it first, in a view. A check that has passed on that very tree
-        is not run again. The others run `--jobs` at a time.
+        `prepare` first changes a view of it. A check that has passed on that very tree is not run
+        again. The others run `--jobs` at a time.
         """
         if not (wanted := self._wanted(steps, final)):
             return []
         try:
-            tree = await self._fingerprint(instead)
+            tree = await self._fingerprint(prepare)
             passed = await self.journal.read(outcomes.passed_on, tree) if tree else set()
             due = {key: each for key, each in wanted.items() if key not in passed}
-            results = await self._run_in_parallel(due, instead)
-            if results and tree and tree == await self._fingerprint(instead):
+            results = await self._run_in_parallel(due, prepare)
+            if results and tree and tree == await self._fingerprint(prepare):
                 passes = [key for key, checked in results.items() if checked.passed]
                 await self.journal.write(outcomes.add_passes, tree, passes)
         except Halt as halt:
@@ -80,73 +81,81 @@ class WholeChecks:
         }
 
     async def _run_in_parallel(
-        self, due: dict[CheckKey, _Wanted], instead: Change
+        self, due: dict[CheckKey, _Wanted], prepare: Prepare
     ) -> dict[CheckKey, Checked]:
         results: dict[CheckKey, Checked] = {}
         waiting = iter(due.items())
 
         async def take_turns() -> None:
             for key, wanted in waiting:
-                results[key] = await self._run_one(wanted, instead)
+                results[key] = await self._run_one(wanted, prepare)
 
         async with asyncio.TaskGroup() as group:
             for _ in range(self.current.settings.jobs or 1):
                 group.create_task(take_turns())
         return results
 
-    async def _run_one(self, wanted: _Wanted, instead: Change) -> Checked:
+    async def _run_one(self, wanted: _Wanted, prepare: Prepare) -> Checked:
         check, step = wanted.check, wanted.step
         try:
-            async with self._place(instead) as view:
+            async with self._place(prepare) as view:
                 [checked] = await self.baseline.compare([check], step, view)
             if not checked.passed and wanted.earlier:
-                checked = await self._run_after_earlier(wanted, instead) or checked
+                checked = await self._run_after_earlier(wanted, prepare) or checked
         except Halt as halt:
             return Checked(key_of(check, step).name, False, halt.ending.reason)
         if step and step.source and not isinstance(check, str):
             return replace(checked, name=f"{checked.name}, on {step.source}")
         return checked
 
-    async def _run_after_earlier(self, wanted: _Wanted, instead: Change) -> Checked | None:
+    async def _run_after_earlier(self, wanted: _Wanted, prepare: Prepare) -> Checked | None:
         """Run a check that may need what an earlier one builds.
 
         Return None if they change the project's own files, since that change is not delivered.
         """
-        async with self._place(instead) as view:
+        async with self._place(prepare) as view:
+            before = view and (await asyncio.to_thread(view.changes)).change
             for check in wanted.earlier:
                 await self.checker.run(check, wanted.step, view)
-            if view and set((await asyncio.to_thread(view.changes)).change) - set(instead):
+            if view and (await asyncio.to_thread(view.changes)).change != before:
                 return None
             [checked] = await self.baseline.compare([wanted.check], wanted.step, view)
         return checked
 
-    async def _fingerprint(self, instead: Change) -> str | None:
+    async def _fingerprint(self, prepare: Prepare) -> str | None:
         """The tree's fingerprint, or None if the result has files that it does not cover."""
         history = self.history
         done = history.outside_workspace(await self.journal.read(edits.done))
         if not all(history.path(edit.path).is_relative_to(history.root) for edit in done):
             return None
-        async with self._place(instead) as view:
+        async with self._place(prepare) as view:
             return await self.views.fingerprint(view)
 
     @asynccontextmanager
-    async def _place(self, instead: Change = ()) -> AsyncIterator[View | None]:
-        if not self.current.settings.isolate and not instead:
+    async def _place(self, prepare: Prepare = None) -> AsyncIterator[View | None]:
+        if not self.current.settings.isolate and not prepare:
             yield None
             return
         async with self.views.lend() as view:
-            await asyncio.to_thread(view.restore, instead)
+            if prepare:
+                await asyncio.to_thread(prepare, view)
             view.mark_in_use()
             yield view
 
 
 @asynccontextmanager
 async def opened(
-    journal: Journal, gate: Gate, folder: RunFolder, own: Sequence[Check] = ()
+    journal: Journal,
+    gate: Gate,
+    folder: RunFolder,
+    own: Sequence[Check] = (),
+    *,
+    all_packages: bool = False,
 ) -> AsyncIterator[WholeChecks]:
     """The checks of a run, for a command that is not its loop. `own` are a program's."""
     header = await journal.read(runs.header)
     current = Current(await journal.read(queue.plan), header.settings, attended=False)
     checker, history = Checker(gate, current, own), History(folder, gate.root)
-    async with aclosing(Views(journal, folder, gate.root, beside_loop=True)) as views:
+    views = Views(journal, folder, gate.root, beside_loop=True, all_packages=all_packages)
+    async with aclosing(views):
         yield WholeChecks(journal, current, checker, Baseline(journal, checker), views, history)

@@ -1,6 +1,6 @@
 """Ways to break a promise on purpose. Each patches the product in the loop's process alone."""
 
-from harness.changes.checkout import Checkout
+from harness.changes.spare import SpareCheckout
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import edits, steps
@@ -85,14 +85,14 @@ def forget_the_verdicts():
 
 
 def commit_twice():
-    commit = Checkout.commit
+    commit = SpareCheckout.commit
 
     def twice(self, updates, message, verify):
         commit(self, updates, message, verify)
         self.git.run("commit", "--allow-empty", "--file=-", input=message.encode())
         return self.git.tip("HEAD"), ""
 
-    Checkout.commit = twice
+    SpareCheckout.commit = twice
 
 
 def keep_the_views():

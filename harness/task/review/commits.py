@@ -8,12 +8,11 @@ import asyncio
 from collections.abc import Collection, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from harness.changes import disk
 from harness.changes.change import Change, Conflict, merge, reverse
-from harness.changes.checkout import Checkout, CommitRefused
 from harness.changes.git import Repository
+from harness.changes.spare import CommitRefused, SpareCheckout
 from harness.changes.tree import Entries, Trees, Updates, differences, updated
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -80,7 +79,7 @@ async def accept(
     committer.remarks += (f"{id}: its change is no longer in {some(gone[id])}" for id in gone)
     async with aclosing(Views(journal, folder, gate.root, beside_loop=True)) as views:
         wanted = [id for id in lacking if id not in gone]
-        await committer.commit(wanted, TipChecks(journal, gate, views), views.scratch())
+        await committer.commit(wanted, TipChecks(journal, gate, folder, views.scratch()))
     commits, switch = committer.commits, ""
     if commits:
         made = f"{by} made {count(len({commit.hash for commit in commits}), 'commit')}"
@@ -119,8 +118,9 @@ class _Committer:
     remarks: list[str] = field(default_factory=list)
     rewritten: list[str] = field(default_factory=list)
 
-    async def commit(self, ids: Sequence[str], tip_checks: TipChecks, scratch: Path) -> None:
+    async def commit(self, ids: Sequence[str], tip_checks: TipChecks) -> None:
         """Check what the branch would become, make the commits, and move it."""
+        scratch = tip_checks.scratch
         # This index always has the files that the branch is to get.
         tip = replace(self.target.repository, index=scratch / "index")
         tip.run("read-tree", self.target.start or "--empty")
@@ -131,7 +131,11 @@ class _Committer:
         if not due or not await self._passes(tip_checks, tip, due):
             return
         checkout = await asyncio.to_thread(
-            Checkout, self.target.repository, scratch / "tree", self.target.ref, self.target.start
+            SpareCheckout,
+            self.target.repository,
+            scratch / "tree",
+            self.target.ref,
+            self.target.start,
         )
         made, after = await asyncio.to_thread(self._commit_each, checkout, due, trees, before)
         due = [each for each in due if each.id in {commit.step for commit in made}]
@@ -193,7 +197,7 @@ class _Committer:
         return not failure
 
     def _commit_each(
-        self, checkout: Checkout, due: list[_Due], trees: Trees, tree: Entries
+        self, checkout: SpareCheckout, due: list[_Due], trees: Trees, tree: Entries
     ) -> tuple[list[Commit], Entries]:
         """Make the commits, which no branch holds yet. Return them, and the last one's files."""
         made: list[Commit] = []

@@ -496,3 +496,34 @@ def test_the_global_ignore_file_is_heeded(project):
     git("config", "--global", "core.excludesFile", project.parent / "ignore")
     finished(FIX, call("write", path="{file}.log", content="x\n")).accept(commit=True)
     assert git("ls-tree", "--name-only", "HEAD") == "a.txt\nb.txt\n"
+
+
+def test_uncommitted_work_in_a_neighbouring_package_is_not_relied_on(monkeypatch):
+    Path("one").mkdir()
+    Path("one/c.txt").write_text(TEXT)
+    commit_all()
+    Path("link").symlink_to("a.txt")
+    monkeypatch.chdir("one")
+    run = finished(checks=("grep -q five {file} && test -e ../link",), isolate=True)
+    assert "uncommitted in link" in run.accept(commit=True).refused["S01"]
+    Path("../link").unlink()
+    assert "check failed" in run.accept(commit=True).refused["S01"]
+    Path("../link").symlink_to("a.txt")
+    git("add", "../link")
+    git("commit", "--message", "link")
+    Path("../link").unlink()
+    assert len(run.accept(commit=True).commits) == 1
+
+
+def test_checks_run_again_only_on_a_tip_that_they_have_not_passed():
+    run = finished(checks=("! grep -q broken a.txt",), isolate=True)
+
+    def checks_run():
+        return sum(row.tool == "check" for row in run.audit())
+
+    before = checks_run()
+    assert len(run.accept(branch="same").commits) == 2
+    assert checks_run() == before
+    A.write_text("broken\n" + FIXED)
+    git("commit", "--message", "since the run", "a.txt")
+    assert run.accept(commit=True).refused["S02"].startswith("not committed: on the new tip")

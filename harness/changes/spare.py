@@ -31,7 +31,7 @@ class CommitRefused(Exception):
     """A hook has stopped a commit. The text is what it printed."""
 
 
-class Checkout:
+class SpareCheckout:
     """`start`, checked out in a new `folder` as the branch `ref`, or as the real `HEAD`."""
 
     def __init__(self, real: Repository, folder: Path, ref: str, start: str | None) -> None:
