@@ -183,6 +183,9 @@ def agent_work(work: AgentWork) -> str:
 def tally(snapshot: Snapshot) -> str:
     """Count the steps by state, such as `12 done, 4 skipped, 14 not reached`."""
     counts = {name: snapshot.counts[state] for state, name in _STATES.items()}
+    counts["done"] -= snapshot.unchanged
+    counts["failed"] -= snapshot.undecided
+    counts |= {"unchanged": snapshot.unchanged, "waiting for a decision": snapshot.undecided}
     begun = {step.id for step in snapshot.steps if step.state == StepState.PENDING and step.begun}
     waiting = begun & {request.step for request in snapshot.approvals}
     counts["waiting"] = len(waiting)

@@ -32,6 +32,9 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.after_status(snapshot))
     yield f"steps   {words.tally(snapshot)}"
+    explained = [step for step in snapshot.steps if step.is_unchanged and step.reason]
+    for step in explained[:3]:
+        yield f"        {words.line(f'{step.source or step.id} {step.reason}', 200)}"
     if flagged := list(snapshot.flagged):
         yield f"flagged {some(flagged)}: see cockpit diff flagged{output.run_flag(run)}"
     if flow := snapshot.flow:

@@ -30,6 +30,8 @@ class Snapshot:
     another agent has reported, and `agent` tells what it has not.
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
+    `unchanged` counts the done steps that changed no file, and `undecided` the failed ones that
+    need a decision.
     `flow` has the counts of a review, in a run that finds, screens or reads records.
     `flagged` has the steps whose result may have weakened a check, each with its flags.
     """
@@ -56,6 +58,8 @@ class Snapshot:
     flow: Flow | None
     cause: Cause | None
     flagged: Mapping[str, tuple[Flag, ...]]
+    unchanged: int
+    undecided: int
 
     @property
     def cells_outstanding(self) -> int:
@@ -84,6 +88,8 @@ class Snapshot:
             "goal": self.goal,
             "created_at": self.created_at,
             "counts": dict(self.counts),
+            "unchanged": self.unchanged,
+            "undecided": self.undecided,
             "outstanding": {"steps": len(self.outstanding), "cells": self.cells_outstanding},
             "steps": [{name: getattr(step, name) for name in _STEP} for step in self.steps],
             "flagged": {id: [asdict(flag) for flag in own] for id, own in self.flagged.items()},
@@ -140,6 +146,8 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         created_at=header.created_at,
         settings=header.settings,
         counts=counts,
+        unchanged=steps.count_with(db, StepState.DONE, Cause.UNCHANGED),
+        undecided=steps.count_with(db, StepState.FAILED, Cause.NEEDS_DECISION),
         steps=listed,
         instructions=queue.everything(db),
         approvals=[request for request in audit.open_requests(db) if request.id in waiting],

@@ -54,6 +54,8 @@ class Cause(StrEnum):
     CONFLICT = "conflict"  # Somebody else has changed the same lines.
     NOT_APPLIED = "not_applied"  # The change is one that cannot be written.
     GAVE_UP = "gave_up"
+    NEEDS_DECISION = "needs_decision"  # The proposer cannot go on until a person has chosen.
+    UNCHANGED = "unchanged"  # A task's step is done, and has changed no file.
     OUT_OF_TURNS = "out_of_turns"
     PROPOSER_BROKE = "proposer_broke"
 

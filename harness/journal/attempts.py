@@ -103,7 +103,7 @@ def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
         (now(), state, reason, cause, note.head, note.body, step.id, attempt.number),
     )
     if state == StepState.FAILED and step.state == StepState.DONE and _has_succeeded(db, step.id):
-        state, findings, cause = StepState.DONE, step.findings, None
+        state, findings, cause = StepState.DONE, step.findings, step.cause
         reason = f"attempt {attempt.number} failed ({reason}); the earlier one still counts"
     db.execute(
         "UPDATE steps SET state = ?, reason = ?, cause = ?, findings = ?, begun = 0, redo = NULL"

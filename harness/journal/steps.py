@@ -38,6 +38,11 @@ class Step(NamedTuple):
         """Whether it was skipped by screening, whose criterion and evidence are its `reason`."""
         return self.cause == Cause.SCREENED_OUT
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether it is a task's step that is done, and has changed no file."""
+        return self.state == StepState.DONE and self.cause == Cause.UNCHANGED
+
 
 _SELECT = (
     "SELECT id, source, title, tags, state, reason, findings, attempts, begun, skipped_by, redo,"
@@ -174,6 +179,11 @@ class LazySteps(Mapping[str, Step]):
 def counts(db: Db) -> dict[StepState, int]:
     found = dict(db.execute("SELECT state, count(*) FROM steps GROUP BY state"))
     return {state: found.get(state, 0) for state in StepState}
+
+
+def count_with(db: Db, state: StepState, cause: Cause) -> int:
+    query = "SELECT count(*) FROM steps WHERE state = ? AND cause = ?"
+    return int(db.execute(query, (state, cause)).fetchone()[0])
 
 
 def settled(db: Db) -> list[tuple[str, str, str | None]]:

@@ -62,6 +62,8 @@ def opening(
         headline = f"Complete as instructed: {share} done"
     else:
         headline = f"Complete: {share} done"
+    if unchanged := sum(step.is_unchanged for step in steps):
+        headline += f"; {unchanged:,} unchanged"
     if skimmed:
         headline += f"; {skimmed:,} only skimmed"
     is_good = not left and not flaws and ending.status != Status.BLOCKED

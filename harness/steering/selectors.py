@@ -86,6 +86,8 @@ class Selector:
             return self._names.numbered(int(found[1]), int(found[2] or found[1]))
         if phrase in _EVERYTHING:
             return self._names.numbered()
+        if phrase == "unchanged":
+            return {step.id for step in self._steps.values() if step.is_unchanged}
         state = _STATES.get(phrase)
         return {step.id for step in self._steps.values() if step.state == state} if state else set()
 

@@ -23,9 +23,11 @@ from harness.task import calls, checks, notes, tools
 from harness.task.apply import Refused
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker, CheckTool
+from harness.task.history import has_changed_a_file
 from harness.task.proposers import context
 from harness.task.proposers.base import (
     FINISH,
+    NEEDS_DECISION,
     STOP,
     AcceptedChange,
     Observation,
@@ -89,7 +91,13 @@ class TaskAttempt:
             note = self._note(f"failed: {reason}")
             return Outcome(StepState.FAILED, one_line(reason, 400), note, cause=failed.cause)
         await self.place.after_success()
-        return Outcome(StepState.DONE, note=self._note("done"))
+        note = self._note("done")
+        if self.step.role == SPLIT or await self.journal.read(has_changed_a_file, self.step.id):
+            return Outcome(StepState.DONE, note=note)
+        last = self._turns[-1]
+        words = one_line(str(last.args.get("summary") or last.said), 300)
+        reason = f"changed nothing, and said: {words}" if words else ""
+        return Outcome(StepState.DONE, reason, note, cause=Cause.UNCHANGED)
 
     async def _begin(self) -> None:
         if obstacle := self.checker.obstacle(self.step):
@@ -197,7 +205,7 @@ class TaskAttempt:
 
     async def _end(self, turn: Turn) -> Turn:
         if turn.tool == STOP:
-            judged = self._judge_stop(one_line(str(turn.args.get("reason") or "no reason given")))
+            judged = self._judge_stop(turn)
         else:
             judged = await self.place.hand_in(turn, self._judge)
         turn = replace(
@@ -245,10 +253,13 @@ class TaskAttempt:
         retries_used = sum(each.sent_back and not each.conflict for each in self._own_turns)
         return retries_used < self.retries
 
-    def _judge_stop(self, reason: str) -> Judged:
+    def _judge_stop(self, stop: Turn) -> Judged:
         """Say why the proposer has stopped: a denial or a failed `finish` tells more than it."""
+        reason = one_line(str(stop.args.get("reason") or "no reason given"))
         if denial := standing_denial(self._turns):
             return Judged(denial, cause=Cause.DENIED, mendable=False)
+        if stop.args.get(NEEDS_DECISION) is True:
+            return Judged(f"needs a decision: {reason}", cause=Cause.NEEDS_DECISION, mendable=False)
         if sent_back := [turn for turn in self._own_turns if turn.sent_back]:
             last = sent_back[-1]
             return Judged(f"{last.reason}; gave up: {reason}", cause=last.cause, mendable=False)

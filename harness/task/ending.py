@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from harness.changes.change import reverse
 from harness.core.plan import REPAIR, Assignment, Operation
-from harness.core.states import Ending, Parked, Status, StepState
+from harness.core.states import Cause, Ending, Parked, Status, StepState
 from harness.core.text import count, one_line, some
 from harness.events import Verification
 from harness.journal import attempts, audit, edits, log, outcomes, queue, steps, turns
@@ -118,10 +118,11 @@ def _failures(all_steps: Sequence[Step]) -> list[str]:
     failed = [step for step in all_steps if step.state == StepState.FAILED and step.role != REPAIR]
     if not failed:
         return []
-    first = failed[0]
+    first = next((step for step in failed if step.cause == Cause.NEEDS_DECISION), failed[0])
     if not first.source and sum(not step.role for step in all_steps) <= 1:
         return [first.reason]
-    return [f"{count(len(failed), 'step')} failed; {first.source or first.id}: {first.reason}"]
+    how = "did not finish" if first.cause == Cause.NEEDS_DECISION else "failed"
+    return [f"{count(len(failed), 'step')} {how}; {first.source or first.id}: {first.reason}"]
 
 
 def _unfinished_work(db: Db, all_steps: Sequence[Step]) -> list[str]:

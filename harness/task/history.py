@@ -54,6 +54,10 @@ def changed_files(chosen: Iterable[Edit]) -> list[FileHistory]:
     return [file for file in by_file(chosen) if file.is_changed]
 
 
+def has_changed_a_file(db: Db, step: str) -> bool:
+    return bool(changed_files(e for e in edits.of_step(db, step) if e.state == State.DONE))
+
+
 def by_step(chosen: Iterable[Edit]) -> dict[str, list[Edit]]:
     grouped: dict[str, list[Edit]] = {}
     for edit in chosen:

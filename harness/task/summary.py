@@ -50,6 +50,8 @@ class StepSummary:
                 return "flagged"
             case StepState.DONE:
                 return "changed" if self.files else "unchanged"
+            case StepState.FAILED if self.step.cause == Cause.NEEDS_DECISION:
+                return "needs a decision"
             case StepState.FAILED:
                 return "denied" if self.denials else "failed"
             case StepState.SKIPPED:

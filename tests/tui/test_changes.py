@@ -100,3 +100,11 @@ async def test_a_flagged_step_is_counted_and_reviewed_first(screen, task, projec
     async with screen(run) as person:
         person.type("/review\n")
         await person.sees("1 flagged", "1 of 2", "flagged: adds 1 suppression (# noqa) to b.txt")
+
+
+async def test_an_unchanged_step_is_marked_and_counted(screen, task):
+    run = task("a.txt", content="old\n")
+    run.configure(allow=("write:{file}",))
+    run.start().wait()
+    async with screen(run) as person:
+        await person.sees("1 unchanged")

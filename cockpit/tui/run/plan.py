@@ -90,6 +90,8 @@ class PlanPane(Rows[Step]):
             aside = aside.truncate(width // 2, ellipsis=True)
         elif row.id in self._flagged:
             aside = styled.text("flagged", styled.WARNING)
+        elif row.is_unchanged:
+            aside = styled.text("unchanged", styled.WARNING)
         elif row.findings:
             aside = styled.text(f"{row.findings:,}", styled.FAINT)
         id = styled.text(row.id.ljust(self.id_width), styled.FAINT)

@@ -42,11 +42,14 @@ class HeaderBar(Widget):
         if (frame := self._frame) is None:
             return Content()
         total = frame.snapshot.planned
-        done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED]
         flagged = len(frame.snapshot.flagged)
+        unchanged, undecided = frame.snapshot.unchanged, frame.snapshot.undecided
+        done, failed = total - frame.due, frame.snapshot.counts[StepState.FAILED] - undecided
         facts = [
             styled.text(f"{done:,}/{total:,}"),
             styled.text(f"{failed:,} failed" if failed else "", styled.BAD),
+            styled.text(f"{undecided:,} to decide" if undecided else "", styled.WARNING),
+            styled.text(f"{unchanged:,} unchanged" if unchanged else "", styled.WARNING),
             styled.text(f"{flagged:,} flagged" if flagged else "", styled.WARNING),
             _spend(frame.snapshot),
             styled.text(_time_left(frame), styled.FAINT),

@@ -80,6 +80,11 @@ UPDATE steps SET cause = (
     SELECT cause FROM attempts WHERE step = steps.id AND number = steps.attempts
 ) WHERE state = 'failed' AND cause IS NULL;
 
+UPDATE steps SET cause = 'unchanged'
+    WHERE state = 'done' AND (SELECT job FROM run) = 'task'
+    AND NOT (source = '' AND json_extract(tags, '$[0]') IS 'split')
+    AND id NOT IN (SELECT step FROM edits WHERE state = 'done');
+
 -- No later attempt goes on from the turns of one that is abandoned.
 ALTER TABLE attempts ADD COLUMN abandoned INTEGER NOT NULL DEFAULT 0;
 UPDATE attempts SET abandoned = 1 WHERE number <= (

@@ -1,6 +1,7 @@
 """An agent as a step's proposer: its requests are calls, and the end of its turn is `finish`."""
 
 import hashlib
+import re
 import shlex
 from asyncio import to_thread
 from collections.abc import Awaitable, Callable, Sequence
@@ -22,16 +23,17 @@ from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session
 from harness.task.proposers import briefing
-from harness.task.proposers.base import FINISH, STOP, Observation, Propose
+from harness.task.proposers.base import FINISH, NEEDS_DECISION, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance, task_paragraphs
 from harness.task.workplace import Isolated
 from harness.tools import sandbox
 
 _GO_ON = "Go on with the task from where you stopped."
-_RULES = """\
+_ASKS = "DECISION NEEDED:"
+_RULES = f"""\
 You are in a private copy of the project. Change only what the task asks for, and do not commit.
-Nobody will answer a question. End your turn when the work is done, and say in a sentence what you \
-did."""
+End your turn when the work is done, and say in a sentence what you did. If you cannot go on until \
+the user has chosen, end it with a line that starts with "{_ASKS}" and asks your question."""
 _DENIED = "These requests were denied. Heed the reasons, and seek no other way to do the same:"
 _EXAMPLE_TOKENS = 8_000
 _BRIEFING_TOKENS = 8_000
@@ -126,6 +128,9 @@ class AgentProposer:
             what = "refused" if response.stop_reason == "refusal" else "cancelled its turn"
             return Propose(STOP, {"reason": one_line(f"the agent {what}. {words}", 300)})
         await self.place.take_changes()
+        if asked := re.search(rf"(?ms)^[\W_]*{_ASKS}[*_\s]*(.+)", words):
+            args = {"reason": one_line(asked[1], 300), NEEDS_DECISION: True}
+            return Propose(STOP, args, words[: asked.start()].strip())
         earlier, _, last = words.rpartition("\n\n")
         return Propose(FINISH, {"summary": one_line(last, 300)}, earlier)
 

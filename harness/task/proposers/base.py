@@ -21,6 +21,7 @@ FINISH = "finish"
 STOP = "stop"
 ASK_USER = "ask_user"
 ENDING_TOOLS = (FINISH, STOP)
+NEEDS_DECISION = "needs_decision"  # An argument of `stop`.
 
 _SCRIPT_LINE_EXAMPLE = '{"tool": "read", "args": {"path": "config.json"}}'
 _START_OF_VALUE = re.compile(r"[^\s,\ufeff\x1a]")
@@ -97,8 +98,9 @@ class Proposer(Protocol):
     async def propose(self, observation: Observation) -> Propose: ...
 
 
-def _one_string_schema(name: str) -> dict[str, Any]:
-    return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
+def _one_string_schema(name: str, *switches: str) -> dict[str, Any]:
+    properties = {name: {"type": "string"}} | {each: {"type": "boolean"} for each in switches}
+    return {"type": "object", "properties": properties, "required": [name]}
 
 
 ENDINGS = (
@@ -107,7 +109,11 @@ ENDINGS = (
         "Say in a sentence what you did. The host then checks the work.",
         _one_string_schema("summary"),
     ),
-    Offer(STOP, "Give up, because the work cannot be done.", _one_string_schema("reason")),
+    Offer(
+        STOP,
+        f"Give up. Set {NEEDS_DECISION} if the user must first choose, and ask in the reason.",
+        _one_string_schema("reason", NEEDS_DECISION),
+    ),
 )
 
 

@@ -26,7 +26,7 @@ from harness.journal.writer import Journal
 from harness.task import checks, ending, flagging, notes, whole
 from harness.task.apply import Applier
 from harness.task.checks import Check
-from harness.task.history import History, by_file, by_step
+from harness.task.history import History, by_file, by_step, has_changed_a_file
 from harness.task.review import verdicts
 from harness.task.review.receipts import Reviewed
 from harness.task.whole import WholeChecks
@@ -210,7 +210,8 @@ class _Rechecker:
         note = notes.of_step(step, f"Attempt {attempt.number}: {result}, rechecked by {self.by}.")
         found = flagging.of_step(db, self.history, step.id)
         flags.record(db, step.id, attempt.number, found)
-        outcome = Outcome(StepState.DONE, flagging.remark(found), note)
+        cause = None if has_changed_a_file(db, step.id) else Cause.UNCHANGED
+        outcome = Outcome(StepState.DONE, flagging.remark(found), note, cause=cause)
         if failure:
             outcome = Outcome(StepState.FAILED, failure, note, cause=Cause.CHECK_FAILED)
         attempts.finish(db, attempt, outcome)

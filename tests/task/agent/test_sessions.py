@@ -194,3 +194,10 @@ def test_a_kill_keeps_a_finished_diff_and_redoes_unfinished_work(project, config
     assert finish(run).status == Status.CANDIDATE_READY
     assert {"30" in path.read_text() for path in (project / "a").iterdir()} == {False}
     assert not (project / "half.txt").exists()
+
+
+@pytest.mark.parametrize("mark", ["DECISION NEEDED:", "**DECISION NEEDED:**"])
+def test_an_agent_that_needs_a_decision_is_shown_as_that(config, mark):
+    ended = finish(agent_task(fake([FIX, ["say", f"I looked.\n\n{mark} Seconds or minutes?"]])))
+    assert (ended.status, ended.undecided, config.read_text()) == ("blocked", 1, CONFIG)
+    assert ended.steps[0].reason == "needs a decision: Seconds or minutes?"
