@@ -6,7 +6,6 @@ sees the whole machine, less the places where secrets are known to be kept.
 
 import os
 import stat
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -22,7 +21,7 @@ from harness.core.system import Completed, run_command
 from harness.gate.effects import Read
 from harness.gate.grants import Grant
 from harness.gate.secrets import holds_secret, is_secret_variable, looks_secret, sets_secret
-from harness.sources.checkout import Checkout
+from harness.sources.checkout import Checkout, CheckoutError
 from harness.tools import sandbox
 
 # Logins and histories whose names do not give them away, in the home and the XDG folders.
@@ -75,7 +74,7 @@ class Withheld:
             hiding = [*_APART, *self._mounts(Path(masks))]
             if view:
                 # The views' own folder has further copies of the project's files.
-                hiding += ["--tmpfs", str(view.path.parent)]
+                hiding += ["--tmpfs", str(view.folder.parent)]
                 argv = view.command(argv, guarded=True, further=hiding)
             elif self.confined:
                 argv = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", *hiding, "--", *argv]
@@ -102,12 +101,17 @@ def find(settings: Settings, root: Path, source: str, view: View | None) -> With
     if not (view.mounted if view else sandbox.problem() is None):
         return Withheld(variables, {}, [], confined=False)
 
-    top = _repository(root)
+    checkout = _checkout(root)
+    top, git = (checkout.top, checkout.common_folder) if checkout else (root, root / ".git")
     # Such as the socket of SSH_AUTH_SOCK, or the file of GOOGLE_APPLICATION_CREDENTIALS.
     named = [Path(os.environ[name]) for name in variables if _is_file_or_socket(os.environ[name])]
     secrets = _real([*_in_project(top), *_of_user(), *named])
-    tool_settings = _real([*_git_settings(top), *_matching(Path.home(), _SETTINGS_IN_HOME)])
-    needed = {root / source, *_tracked(secrets, top), *_real(sandbox.certificates())}
+    tool_settings = _real(_matching(git, "config modules/*/config"))
+    tool_settings |= _real(_matching(Path.home(), _SETTINGS_IN_HOME))
+    needed = {root / source, *_real(sandbox.certificates())}
+    if checkout and any(path.is_relative_to(top) for path in secrets):
+        # Such as a test's certificate. Git's history would give it anyway.
+        needed.update(checkout.tracked())
     files: dict[Path, bytes] = {}
     folders: list[Path] = []
     for path in _ungranted(sorted((secrets | tool_settings) - needed), grants, root):
@@ -124,18 +128,13 @@ def find(settings: Settings, root: Path, source: str, view: View | None) -> With
     return Withheld(variables, files, folders, confined=True)
 
 
-def _repository(root: Path) -> Path:
-    """The top of the repository that the project is part of, or else the project."""
-    above = (folder for folder in (root, *root.parents) if folder != Path.home())
-    return next((folder for folder in above if (folder / ".git").exists()), root)
-
-
-def _git_settings(top: Path) -> list[Path]:
-    """The settings of the checkout and its submodules. A linked worktree's lie outside it."""
-    folder = top / ".git"
-    if folder.is_file() and (checkout := Checkout.at(top)):
-        folder = checkout.common_folder
-    return [folder / "config", *folder.glob("modules/*/config")]
+def _checkout(root: Path) -> Checkout | None:
+    """The project's checkout, unless git cannot read it or it is the whole home folder."""
+    try:
+        checkout = Checkout.around(root)
+    except CheckoutError:
+        return None
+    return None if checkout and checkout.top == Path.home() else checkout
 
 
 def _in_project(top: Path) -> Iterator[Path]:
@@ -161,16 +160,6 @@ def _of_user() -> Iterator[Path]:
         yield from _matching(folder, _IN_XDG_FOLDERS)
     if runtime := os.environ.get("XDG_RUNTIME_DIR"):
         yield from _matching(Path(runtime), _IN_RUNTIME_FOLDER)
-
-
-def _tracked(files: Iterable[Path], top: Path) -> list[Path]:
-    """Those that git tracks, such as a test's certificate. Its history would give them anyway."""
-    inside = [file for file in files if file.is_relative_to(top)]
-    if not inside:
-        return []
-    listed = subprocess.run(["git", "ls-files", "-z"], cwd=top, capture_output=True).stdout
-    names = set(os.fsdecode(listed).split("\0"))
-    return [file for file in inside if str(file.relative_to(top)) in names]
 
 
 def _ungranted(paths: Iterable[Path], grants: Sequence[Grant], root: Path) -> Iterator[Path]:

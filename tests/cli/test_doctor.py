@@ -82,5 +82,5 @@ def test_no_trial_asks_for_more_than_the_window(doctor):
 def test_a_model_that_does_not_answer_is_a_fault_and_is_tried_no_further(doctor):
     (check,) = doctor(lambda seen: Fail(401), code=1).values()
     assert (check["part"], check["state"]) == ("model", "fault")
-    assert "LLAMA_API_KEY was refused" in check["detail"]
+    assert "wants a key: set LLAMA_API_KEY" in check["detail"]
     assert check["remedy"]

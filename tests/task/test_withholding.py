@@ -97,6 +97,23 @@ def test_a_grant_gives_a_check_that_secret_alone(seen, isolate):
 
 @confined
 @both_ways
+def test_the_secrets_of_the_repository_around_a_package_are_withheld(seen, isolate, monkeypatch):
+    write({"package/code.txt": "hush-plain"})
+    for command in (
+        "init",
+        "add package",
+        "-c user.name=A -c user.email=a@b commit -m 1",
+        "remote add origin https://me:hush-git@host/x",
+        "worktree add ../linked",
+    ):
+        subprocess.run(["git", *command.split()], check=True, capture_output=True)
+    monkeypatch.chdir("../linked/package")
+    write({"../.env": "hush-top"})
+    assert seen("cat code.txt ../.env; git remote -v", isolate=isolate) == {"plain"}
+
+
+@confined
+@both_ways
 def test_the_ssh_agent_is_out_of_reach(seen, isolate, monkeypatch):
     with socket.socket(socket.AF_UNIX) as agent:
         agent.bind("../agent")

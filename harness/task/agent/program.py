@@ -234,7 +234,7 @@ async def started(
     async with AsyncExitStack() as exits:
         if view.mounted:
             # Beside the views, so that it too is removed after a kill.
-            folder = TemporaryDirectory(dir=view.path.parent, ignore_cleanup_errors=True)
+            folder = TemporaryDirectory(dir=view.folder.parent, ignore_cleanup_errors=True)
             scratch = Path(exits.enter_context(folder))
             argv, state = await asyncio.to_thread(
                 _sandboxed_command, agent, view, root, run_folder, scratch
