@@ -46,7 +46,8 @@ def test_steps_share_all_that_comes_before_their_own_file(configs):
     first, second = server.requests
     assert first.body["tools"] == second.body["tools"]
     shared = first.text.partition("conf/000.json")[0]
-    assert shared.endswith("Fix it\nWork on this file: ")
+    assert "Task: Fix it\n" in shared
+    assert shared.endswith("\nWork on this file: ")
     assert second.text.startswith(shared)
 
 
