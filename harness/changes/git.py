@@ -190,6 +190,16 @@ class Repository:
             found[path] = TreeEntry(mode, blob)
         return found
 
+    def changes_since(self, commit: str | None) -> dict[str, TreeEntry | None]:
+        """The files that `HEAD` has otherwise than a commit, with None for one that it lacks."""
+        old = commit or self.empty_tree()
+        listed = self.text("diff-tree", "-r", "-z", old, "HEAD", "--").split("\0")[:-1]
+        found: dict[str, TreeEntry | None] = {}
+        for fields, path in zip(listed[::2], listed[1::2], strict=True):
+            _, mode, _, blob, status = fields.split()
+            found[path] = None if status == "D" else TreeEntry(mode, blob)
+        return found
+
     def stage(self, entries: Mapping[str, TreeEntry | None]) -> None:
         """Put files in the index, and take out those that are None."""
         if removed := [path for path, entry in entries.items() if entry is None]:

@@ -8,7 +8,6 @@ branch moves. The objects and the settings are the repository's own.
 import os
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 from harness.changes.git import GitError, Repository
@@ -48,11 +47,11 @@ class SpareCheckout:
 
     def commit(self, updates: Updates, message: str, verify: bool) -> tuple[str, str]:
         """Commit these files. Return the commit's hash and subject, as the hooks have left them."""
-        # Only files that are in its index does git remove from the folder, so the tree comes first.
-        next_index = replace(self.git, index=self._dot_git / "next-index")
-        shutil.copyfile(self._dot_git / "index", self._dot_git / "next-index")
-        next_index.stage(updates)
-        self.git.run("read-tree", "--reset", "-u", next_index.text("write-tree"))
+        self.git.stage(updates)
+        for name in (name for name, entry in updates.items() if not entry):
+            (self.git.top / name).unlink(missing_ok=True)
+        written = os.fsencode("".join(f"{name}\0" for name, entry in updates.items() if entry))
+        self.git.run("checkout-index", "--force", "--index", "-z", "--stdin", input=written)
         options = [] if verify else ["--no-verify"]
         done = self.git.attempt("commit", "--quiet", "--file=-", *options, input=message.encode())
         if done.returncode == 1:
@@ -63,11 +62,10 @@ class SpareCheckout:
             raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
         made = self.git.text("rev-list", "-1", "--format=%s", "HEAD", "--")
         self.tip, _, subject = made.removeprefix("commit ").partition("\n")
-        self._reset()
         return self.tip, subject
 
     def _reset(self) -> None:
-        """Drop what a hook has left in the tracked files."""
+        """Make the index and the tracked files those of the last commit."""
         self.git.run("read-tree", "--reset", "-u", self.tip or self.git.empty_tree())
 
     def _share_storage(self) -> None:

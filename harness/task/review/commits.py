@@ -205,14 +205,14 @@ class _Committer:
             group, updates = self._merge(group, trees, tree)
             if (wanted := updated(tree, updates)) == tree:
                 continue
-            message = self.messages.of([each.summary for each in group])
+            parent, message = checkout.tip, self.messages.of([each.summary for each in group])
             try:
                 hash, subject = checkout.commit(updates, message, not self.options.no_verify)
             except CommitRefused as refusal:
                 why = f"not committed: a hook refused: {checks.useful_end(str(refusal))}"
                 self.refused |= {each.id: why for each in group}
                 continue
-            tree = checkout.git.entries()
+            tree = updated(tree, checkout.git.changes_since(parent))
             self.rewritten += (n for n in differences(wanted, tree) if n not in self.rewritten)
             made += (Commit(each.id, hash, subject) for each in group)
         return made, tree

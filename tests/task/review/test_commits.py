@@ -220,7 +220,7 @@ Run.open().accept(commit=True)
 """
 
 
-@pytest.mark.parametrize("before", ["write-tree", "--format=%s", "cockpit accept", "--refresh"])
+@pytest.mark.parametrize("before", ["checkout-index", "--format=%s", "cockpit accept", "--refresh"])
 def test_a_kill_never_commits_a_step_twice(before):
     A.write_text(TEXT.replace("line 1", "staged"))
     git("add", "a.txt")
@@ -419,6 +419,7 @@ def test_the_advice_goes_to_the_branch_and_keeps_uncommitted_work(case, monkeypa
     if case in ("staged", "subfolder"):
         own_work()
     if case == "subfolder":
+        Path(".git/info/exclude").write_text("script.jsonl\n")
         Path("sub").mkdir()
         monkeypatch.chdir("sub")
     if case in ("new file", "subfolder"):
