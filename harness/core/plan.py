@@ -4,7 +4,7 @@ import re
 import sys
 from collections import OrderedDict, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
 from harness.core.questions import Question
@@ -54,7 +54,7 @@ Verb = (
     | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
-    | Literal["found", "repair"]
+    | Literal["found", "repair", "title", "name", "instruct"]
     | Control
 )
 CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
@@ -80,7 +80,10 @@ class Operation:
 
 ChangeKind = Literal[
     "goal",
+    "title",
     "ask",
+    "name",
+    "instruct",
     "unask",
     "reword",
     "reask",
@@ -109,6 +112,7 @@ class PlanChange:
 
     `names` are the files, folders, globs and URLs that the steps of an `add` came from.
     A `reword` or a `reask` has its question's id there. A `reask` with no steps is for all of them.
+    So has a `name` or an `instruct`, which gives a question its name or its instructions.
     A `skim` or an `unskim` names its cells as a `reask` does, and says how they are to be read.
     An `assign` gives one step its words, and has its file there.
     """
@@ -137,9 +141,9 @@ class Column:
     """When a question's cells were asked for, in revisions of the plan.
 
     `worded` are those in which the question stood as it does now, and `reworded` the latest that
-    changed its text, if any. `reasked` is the latest that asked for the whole column again, and
-    `reasked_for` has the latest for single steps. `skim` has whether a person asked to skim,
-    by step, and under "" for all the others.
+    changed its text or instructions, if any. `reasked` is the latest that asked for the whole
+    column again, and `reasked_for` has the latest for single steps. `skim` has whether a person
+    asked to skim, by step, and under "" for all the others.
     """
 
     worded: tuple[range, ...]
@@ -185,6 +189,16 @@ class Plan:
     assignments: Mapping[str, Assignment] = field(default_factory=dict)
     restored: frozenset[str] = frozenset()
     queries: tuple[str, ...] = ()  # one for each `find`, repeats included
+    title: str = ""  # what a person called a research run, which is then its goal too
+
+    @property
+    def purpose(self) -> str:
+        """What a model is told that the run is for. No question speaks for the other columns."""
+        if self.title or not self.questions:
+            return self.goal
+        if len(self.questions) == 1:
+            return self.questions[0].text
+        return "Answer each question from the sources."
 
     @property
     def asked(self) -> int:
@@ -211,7 +225,7 @@ def reversed_instructions(revisions: Sequence[Revision]) -> set[int]:
 def fold(revisions: Sequence[Revision]) -> Plan:
     """The plan after these revisions, as if the reversed instructions had not been given."""
     undone = reversed_instructions(revisions)
-    goal = ""
+    goal = title = ""
     guidance: dict[str, int] = {}
     order: OrderedDict[str, None] = OrderedDict()
     skipped: dict[str, int] = {}
@@ -226,6 +240,8 @@ def fold(revisions: Sequence[Revision]) -> Plan:
             match change.kind:
                 case "goal":
                     goal = change.text
+                case "title":
+                    goal = title = change.text
                 case "guide":
                     guidance.setdefault(change.text, by)
                 case "unguide":
@@ -260,6 +276,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
         assignments,
         frozenset(restored),
         tuple(queries),
+        title,
     )
 
 
@@ -292,18 +309,22 @@ def _questions(revisions: Sequence[Revision]) -> tuple[Question, ...]:
                 case "unask":
                     questions.pop(change.text, None)
                 case "reword" if old := questions.get(change.names[0]):
-                    questions[old.id] = Question(old.number, change.text)
+                    questions[old.id] = replace(old, text=change.text)
+                case "name" if old := questions.get(change.names[0]):
+                    questions[old.id] = replace(old, name=change.text)
+                case "instruct" if old := questions.get(change.names[0]):
+                    questions[old.id] = replace(old, instructions=change.text)
     return tuple(questions.values())
 
 
 def _columns(revisions: Sequence[Revision], questions: Sequence[Question]) -> dict[str, Column]:
     """Each question's history. A reversed wording still counts for the time that it stood."""
-    kinds = ("ask", "unask", "reword", "reverse")
+    kinds = ("ask", "unask", "reword", "instruct", "reverse")
     turns = [r for r in revisions if any(change.kind in kinds for change in r.changes)]
     worded: dict[Question, list[range]] = defaultdict(list)
     for index, revision in enumerate(turns):
         for question in _questions(turns[: index + 1]):
-            spans, start = worded[question], revision.number
+            spans, start = worded[_as_asked(question)], revision.number
             if spans and spans[-1].stop == start:
                 start = spans.pop().start
             is_last = index + 1 == len(turns)
@@ -319,7 +340,7 @@ def _columns(revisions: Sequence[Revision], questions: Sequence[Question]) -> di
             if revision.instruction in undone:
                 continue
             match change.kind:
-                case "reword":
+                case "reword" | "instruct":
                     reworded[change.names[0]] = revision.number
                 case "reask" if change.steps:
                     single[change.names[0]] |= dict.fromkeys(change.steps, revision.number)
@@ -330,9 +351,16 @@ def _columns(revisions: Sequence[Revision], questions: Sequence[Question]) -> di
                 case "skim" | "unskim":
                     skim[change.names[0]] = {"": change.kind == "skim"}
     return {
-        q.id: Column(tuple(worded[q]), reworded[q.id], whole[q.id], single[q.id], skim[q.id])
+        q.id: Column(
+            tuple(worded[_as_asked(q)]), reworded[q.id], whole[q.id], single[q.id], skim[q.id]
+        )
         for q in questions
     }
+
+
+def _as_asked(question: Question) -> Question:
+    """The question less its name, since a new name changes no answer."""
+    return replace(question, name="")
 
 
 def _reorder(order: OrderedDict[str, None], change: PlanChange) -> None:

@@ -5,9 +5,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
 
-ValueType = Literal["date", "duration", "number", "money", "place", "name", "names", "text"]
+ValueType = Literal[
+    "date", "duration", "number", "money", "place", "name", "names", "text", "list", "rows"
+]
+FIELD_TYPES: tuple[ValueType, ...] = (
+    "date",
+    "duration",
+    "number",
+    "money",
+    "place",
+    "name",
+    "text",
+)
 
 _BRACKET = re.compile(r"\[([^\[\]]+)\]\s*$")
+_ROWS = re.compile(r"\s*rows\s*(?:[:：](?P<fields>.*))?", re.IGNORECASE)
 _SLASHED_CHOICE = re.compile(r"\s*n/a\b|[^/]+", re.IGNORECASE)
 _DATE_FORMAT = re.compile(r"(?:(?:d+|m+|y+|day|month|year|年|月|日)(?:/|$))+", re.IGNORECASE)
 _RATE = re.compile(
@@ -39,24 +51,56 @@ _FORMS: list[tuple[ValueType, str]] = [
 
 
 @dataclass(frozen=True, slots=True)
+class Field:
+    """One part of each row that a `[rows: …]` question asks for."""
+
+    name: str
+    type: ValueType = "text"
+
+
+@dataclass(frozen=True, slots=True)
 class Question:
-    """One column of the table. Its text may end in a type, `[date]`, or in choices, `[yes|no]`."""
+    """One column of the table. Its text may end in a type, `[date]`, or in choices, `[yes|no]`.
+
+    `name` is a short heading, and `instructions` tell a model how to answer. Both may be empty.
+    """
 
     number: int
     text: str
+    name: str = ""
+    instructions: str = ""
 
     @property
     def id(self) -> str:
         return f"Q{self.number}"
 
     @property
+    def label(self) -> str:
+        """What heads its column where there is little room: its name, or else its id."""
+        return self.name or self.id
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        """The parts of each row, where the question ends in `[rows: service, amount money]`."""
+        rows = _ROWS.fullmatch(self._bracket)
+        listed = re.split("[,;，、]", rows["fields"] or "") if rows else []
+        return tuple(_field(entry) for entry in listed if entry.strip())
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether it asks for a list or for rows, which only a model can pick out."""
+        return self.type in ("list", "rows")
+
+    @property
     def choices(self) -> tuple[str, ...]:
         """The allowed answers, where the question ends in a list of them."""
-        return _choices(self._bracket)
+        return () if self.named_type else _choices(self._bracket)
 
     @property
     def named_type(self) -> ValueType | None:
         """The type that the question ends in, if it does."""
+        if _ROWS.fullmatch(self._bracket):
+            return "rows"
         named = self._bracket.strip().lower()
         return next((type for type in get_args(ValueType) if type == named), None)
 
@@ -78,6 +122,15 @@ class Question:
     def _bracket(self) -> str:
         found = _BRACKET.search(self.text)
         return found[1] if found else ""
+
+
+def _field(entry: str) -> Field:
+    """Read `amount money`. A type alone, such as `date`, is the field's name too."""
+    *name, last = entry.split()
+    for type in FIELD_TYPES:
+        if last.lower() == type:
+            return Field(" ".join(name) or last, type)
+    return Field(" ".join([*name, last]))
 
 
 @lru_cache(maxsize=256)

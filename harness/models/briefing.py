@@ -68,7 +68,7 @@ class Briefing:
             self._warned_of = kept
             whole = count(sum(entry in given for entry in kept), "instruction")
             self._journal.emit(Notice(f"the guidance is too long: the model gets the last {whole}"))
-        return word_briefing(plan.goal, kept, self._progress, limit)
+        return word_briefing(plan.purpose, kept, self._progress, limit)
 
 
 def _progress(db: Db) -> str:
