@@ -1,6 +1,7 @@
 """A report as Markdown, in which no text can become markup, a link or an image."""
 
 import re
+import textwrap
 from collections.abc import Iterable
 
 from harness.core.text import visible
@@ -65,7 +66,9 @@ def _block(block: Block) -> str:
             return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
         case Listing(text, syntax):
             fence = _fence(text, 3)
-            return f"{fence}{syntax}\n{visible(text).rstrip()}\n{fence}"
+            fenced = f"{fence}{syntax}\n{visible(text).rstrip()}\n{fence}"
+            # Markdown takes the indent off again. On a terminal, no line can pass for our own.
+            return fenced if syntax == "diff" else textwrap.indent(fenced, " ")
         case Quote(id, text, place, remarks):
             after = "".join(f"\n>\n> {opening(_line(remark))}" for remark in remarks)
             return f"> {opening(escape(text))}\n>\n> — {escape(place)} [{id}]{after}"

@@ -125,7 +125,7 @@ def _written(marker: str, text: str) -> str:
     if text == one_line(text):
         return f"{marker} {escape(text)}"
     fence = "`" + max(re.findall("`{2,}", text), key=len, default="``")
-    return f"\n{fence}\n{visible(text)}\n{fence}\n"
+    return f"\n{fence}text\n{visible(text)}\n{fence}\n"
 
 
 @dataclass
