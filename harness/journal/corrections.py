@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from harness.journal.database import Db, now, to_json
-from harness.journal.evidence import Author, Finding
+from harness.journal.evidence import Author, Finding, Item, items_from_json, items_to_json
 
 Verb = Literal["set", "confirm", "unset", "exclude", "include"]
 LATEST = 2**62
@@ -18,7 +18,7 @@ LATEST = 2**62
 class Correction:
     """What a person said of one cell, or of a whole row if `question` is empty.
 
-    `author` gave the values: for a confirmation that is the model or the offline researcher.
+    `author` gave the items: for a confirmation that is the model or the offline researcher.
     `source_hash` and `document` name the source as it was then, and are empty if it was unread.
     `wording` is the question's text then.
     """
@@ -28,7 +28,7 @@ class Correction:
     question: str
     decided_by: str
     author: Author = "person"
-    values: tuple[str, ...] = ()
+    items: tuple[Item, ...] = ()
     findings: tuple[Finding, ...] = ()
     note: str = ""
     source_hash: str = ""
@@ -37,13 +37,24 @@ class Correction:
     id: int = 0
     time: str = ""
 
+    @property
+    def values(self) -> tuple[str, ...]:
+        """The plain values among its items."""
+        return tuple(item.value for item in self.items if item.value)
+
+    @property
+    def texts(self) -> tuple[str, ...]:
+        """Each item in words, with its caveat."""
+        return tuple(item.text for item in self.items)
+
 
 def add(db: Db, correction: Correction) -> None:
     row = asdict(correction)
-    row |= {"time": now(), "values": to_json(row["values"]), "findings": to_json(row["findings"])}
+    row["time"], row["findings"] = now(), to_json(row["findings"])
+    row["items"] = items_to_json(correction.items)
     db.execute(
         "INSERT INTO corrections VALUES (NULL, :time, :verb, :step, :question, :decided_by,"
-        " :author, :values, :findings, :note, :source_hash, :document, :wording)",
+        " :author, :items, :findings, :note, :source_hash, :document, :wording)",
         row,
     )
 
@@ -62,8 +73,8 @@ def in_force(
     found = {}
     for row in cursor:
         fields = dict(zip(names, row, strict=True))
-        fields["values"] = tuple(json.loads(fields["values"]))
         fields["findings"] = tuple(Finding(**kept) for kept in json.loads(fields["findings"]))
+        fields["items"] = items_from_json(fields["items"], fields["findings"])
         found[fields["step"], fields["question"]] = Correction(**fields)
     return found
 

@@ -5,10 +5,11 @@ import json
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import groupby
 from operator import attrgetter, itemgetter
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from harness.core.documents import Document, Spans
 from harness.core.plan import Plan
@@ -17,6 +18,7 @@ from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
 
 Author = Literal["offline", "model", "person"]
+_ITEM_FIELDS = ("value", "caveat", "working", "fields", "doubt", "missing")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,27 +51,109 @@ class Finding:
         return hashlib.sha256(to_json(basis).encode()).hexdigest()[:16]
 
 
+class Doubt(StrEnum):
+    """Why the host cannot call an item found."""
+
+    NO_PASSAGE = "no_passage"  # It cites nothing, or only numbers that name no passage.
+    NOT_STATED = "not_stated"  # Its passages lack its value, or something else that it names.
+    WRONG_WORKING = "wrong_working"  # The working does not give the value from its passages.
+    WRONG_TYPE = "wrong_type"  # The value is not of the question's type, or not among its choices.
+    RIVALS = "rivals"  # The question takes one answer, and there are several.
+    NEAR_MATCH = "near_match"  # Offline, the passage only comes near the question.
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One thing that a source says to a question: a value, an entry of a list, or a row.
+
+    `caveat` is what the bare value would mislead without. Where there is no plain value, it is
+    what the source says instead. `working` is how the value was computed. A row has `fields` in
+    place of a value. `missing` has the numbers, dates and names that its passages lack.
+    """
+
+    value: str = ""
+    caveat: str = ""
+    working: str = ""
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+    findings: tuple[Finding, ...] = ()
+    doubt: Doubt | None = None
+    missing: tuple[str, ...] = ()
+
+    @property
+    def bare(self) -> str:
+        """Its value, or a row's fields as one text, without the caveat."""
+        named = (f"{name}: {value}" for name, value in self.fields.items() if value)
+        return self.value or ", ".join(named)
+
+    @property
+    def gist(self) -> str:
+        """What it is counted as: its bare value, or else what the source says instead."""
+        return self.bare or self.caveat
+
+    @property
+    def text(self) -> str:
+        """Its value with its caveat, as in "400 EUR (per month)"."""
+        return f"{self.bare} ({self.caveat})" if self.bare and self.caveat else self.gist
+
+
+def items_to_json(items: Iterable[Item]) -> str:
+    """Items as they are stored. Their findings are stored apart, and named here by their spans."""
+    return to_json(
+        [
+            {name: getattr(item, name) for name in _ITEM_FIELDS if getattr(item, name)}
+            | {"spans": [(finding.start, finding.end) for finding in item.findings]}
+            for item in items
+        ]
+    )
+
+
+def items_from_json(stored: str, findings: Sequence[Finding]) -> tuple[Item, ...]:
+    """Load items, and give each its own among `findings`."""
+
+    def item(
+        spans: list[list[int]], doubt: str = "", missing: Sequence[str] = (), **said: Any
+    ) -> Item:
+        return Item(
+            **said,
+            findings=tuple(f for f in findings if [f.start, f.end] in spans),
+            doubt=Doubt(doubt) if doubt else None,
+            missing=tuple(missing),
+        )
+
+    return tuple(item(**each) for each in json.loads(stored))
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
-    """What one source said to one question. `answer` is a model's short answer, or empty.
+    """What one source said to one question. Only a model gives `items`.
 
-    `rejected` counts a model's quotes that were not in the source; `rejected_quotes` has them.
+    `rejected` counts a model's citations that were not of the source; `rejected_quotes` has them.
     If it is `skimmed`, the model saw only the passages that ranked best.
     """
 
     question: str
     findings: tuple[Finding, ...] = ()
-    answer: str = ""
+    items: tuple[Item, ...] = ()
     rejected: int = 0
     rejected_quotes: tuple[str, ...] = ()
     skimmed: bool = False
+
+    @classmethod
+    def of(cls, question: str, items: Sequence[Item], rejected: Sequence[str] = ()) -> Self:
+        """A model's answer. A passage is one finding, and is sure if any item that cites it is."""
+        cited: dict[tuple[int, int], Finding] = {}
+        for item in sorted(items, key=lambda item: item.doubt is not None):
+            for found in item.findings:
+                cited.setdefault((found.start, found.end), replace(found, sure=not item.doubt))
+        return cls(question, tuple(cited.values()), tuple(items), len(rejected), tuple(rejected))
 
 
 @dataclass(frozen=True, slots=True)
 class Reading:
     """The answer that counts for a step and a question, with how it came about.
 
-    Its findings are not loaded with it: `findings` gives those of many readings, in their order.
+    Its answer is loaded without findings and items: `findings` gives those of many readings, in
+    their order, and `answer_with` puts them in.
     It has no `models` if it was read offline, and several if the model was changed partway through.
     """
 
@@ -84,6 +168,12 @@ class Reading:
     gaps: str
     abstract_only: bool
     full_text_failure: str
+    stored_items: str = "[]"
+
+    def answer_with(self, findings: Sequence[Finding]) -> Answer:
+        """The whole answer, given its findings."""
+        items = items_from_json(self.stored_items, findings)
+        return replace(self.answer, findings=tuple(findings), items=items)
 
 
 def hash_of(document: Document) -> str:
@@ -149,13 +239,13 @@ def store_answers(
     )
     for answer in answers:
         db.execute(
-            "INSERT INTO answers (step, question, attempt, answer, rejected, rejected_quotes,"
+            "INSERT INTO answers (step, question, attempt, items, rejected, rejected_quotes,"
             " skimmed) VALUES (?, ?, ?, ?, ?, ?, ?)",
             (
                 step,
                 answer.question,
                 attempt.number,
-                answer.answer,
+                items_to_json(answer.items),
                 answer.rejected,
                 to_json(answer.rejected_quotes),
                 answer.skimmed,
@@ -169,7 +259,7 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
     columns = (plan or queue.plan(db)).columns
     cursor = db.execute(
         "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
-        " answer, rejected, rejected_quotes, skimmed, attempt, full_text_failure,"
+        " items, rejected, rejected_quotes, skimmed, attempt, full_text_failure,"
         " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
         " JOIN attempts ON attempts.step = answers.step AND number = attempt"
         " JOIN steps ON id = answers.step LEFT JOIN abstracts USING (document)"
@@ -197,12 +287,11 @@ def _reading(row: sqlite3.Row) -> Reading:
         models=tuple(models),
         source_hash=row["source_hash"],
         document=row["document"],
-        answer=Answer(
-            row["question"], (), row["answer"], row["rejected"], rejected, bool(row["skimmed"])
-        ),
+        answer=Answer(row["question"], (), (), row["rejected"], rejected, bool(row["skimmed"])),
         gaps=row["gaps"],
         abstract_only=row["full_text_failure"] is not None,
         full_text_failure=row["full_text_failure"] or "",
+        stored_items=row["items"],
     )
 
 

@@ -203,7 +203,7 @@ def _corrected_since(db: Db, basis: Basis) -> tuple[str, ...]:
 def _given(db: Db, up_to: int) -> set[tuple[str, str, object]]:
     """What people had set or excluded. A confirmation changes no value, and so is left out."""
     return {
-        (given.step, given.question, (given.values, tuple(f.key for f in given.findings)))
+        (given.step, given.question, (given.texts, tuple(f.key for f in given.findings)))
         for given in corrections.in_force(db, up_to=up_to).values()
         if given.author == "person"
     }

@@ -243,8 +243,7 @@ def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], l
 
 
 def _with_findings(db: Db, reading: Reading) -> Reading:
-    found = tuple(evidence.findings(db, [reading]))
-    return replace(reading, answer=replace(reading.answer, findings=found))
+    return replace(reading, answer=reading.answer_with(evidence.findings(db, [reading])))
 
 
 def _is_refresh(db: Db, step: Step) -> bool:

@@ -55,15 +55,12 @@ def _rejected(answer: Answer) -> list[Block]:
 
 
 def _answer(answer: Answer) -> list[Block]:
-    items: list[Line] = [
+    quotes: list[Line] = [
         f"“{found.quote}” ({found.locator}) {found.claim}" for found in answer.findings
     ]
-    if not items and not answer.answer and not answer.rejected and answer.skimmed:
-        return [Paragraph("Nothing found in the part skimmed.")]
-    if items and answer.answer:
-        return [Paragraph(Strong(answer.answer)), Bullets(items)]
-    if items:
-        return [Bullets(items)]
-    if answer.answer or answer.rejected:
-        return [Paragraph(f"Unsupported by any quote: {answer.answer or 'no answer'}")]
-    return [Paragraph("Nothing found.")]
+    said = "; ".join(item.text for item in answer.items)
+    if quotes:
+        return [Paragraph(Strong(said)), Bullets(quotes)] if said else [Bullets(quotes)]
+    if said or answer.rejected:
+        return [Paragraph(f"Unsupported by any quote: {said or 'no answer'}")]
+    return [Paragraph(f"Nothing found{' in the part skimmed' if answer.skimmed else ''}.")]

@@ -1,10 +1,15 @@
-"""Format 4: findings stored once, and tables for rankings, the report, abstracts and scans."""
+"""Format 4: findings stored once, items, and tables for rankings, reports, abstracts and scans."""
 
 import json
 import re
 import sqlite3
+from functools import cache
 from itertools import pairwise
 from typing import Any
+
+from harness.core.plan import PlanChange, Revision, fold
+from harness.core.questions import Question
+from harness.journal.migrations.formats_1_to_3 import append_only
 
 _TABLES = """
 ALTER TABLE findings RENAME TO old_findings;
@@ -66,6 +71,14 @@ DROP TABLE ranked_answers;
 DROP TABLE old_findings;
 ALTER TABLE answers DROP COLUMN findings;
 ALTER TABLE answers DROP COLUMN ranked;
+"""
+
+# `items` is a JSON list. Each item names its findings by their spans.
+_ITEMS = """
+ALTER TABLE answers RENAME COLUMN answer TO items;
+ALTER TABLE corrections RENAME COLUMN "values" TO items;
+DROP TRIGGER corrections_no_update;
+DROP TRIGGER corrections_no_delete;
 """
 
 
@@ -144,6 +157,42 @@ def _split_notes(db: sqlite3.Connection) -> None:
             )
 
 
+def _answers_to_items(db: sqlite3.Connection) -> None:
+    """A model's answer was one text, with "; " between its values, and its quotes were of all."""
+    revisions = [
+        Revision(number, instruction or 0, tuple(PlanChange(*each) for each in json.loads(changes)))
+        for number, instruction, changes in db.execute("SELECT * FROM revisions ORDER BY number")
+    ]
+
+    @cache
+    def asked(revision: int) -> dict[str, Question]:
+        plan = fold([each for each in revisions if each.number <= revision])
+        return {question.id: question for question in plan.questions}
+
+    answers = db.execute(
+        "SELECT answers.step, question, attempt, items, revision FROM answers"
+        " JOIN attempts ON attempts.step = answers.step AND number = attempt WHERE items != ''"
+    ).fetchall()
+    db.execute("UPDATE answers SET items = '[]'")
+    own = "WHERE step = ? AND question = ? AND attempt = ?"
+    for step, id, attempt, text, revision in answers:
+        key, question = (step, id, attempt), asked(revision).get(id)
+        was_joined = question and (question.choices or question.type != "text")
+        quotes = db.execute(f"SELECT start, end, sure FROM findings {own}", key).fetchall()
+        shared: dict[str, object] = {"spans": [quote[:2] for quote in quotes]}
+        if not any(sure for _, _, sure in quotes):
+            shared["doubt"] = "not_stated" if quotes else "no_passage"
+        items = [shared | {"value": v} for v in (text.split("; ") if was_joined else [text]) if v]
+        db.execute(f"UPDATE answers SET items = ? {own}", (json.dumps(items), *key))
+
+
+def _corrections_to_items(db: sqlite3.Connection) -> None:
+    for id, values, quotes in db.execute("SELECT id, items, findings FROM corrections").fetchall():
+        spans = [(quote["start"], quote["end"]) for quote in json.loads(quotes)]
+        items = [{"value": value, "spans": spans} for value in json.loads(values)]
+        db.execute("UPDATE corrections SET items = ? WHERE id = ?", (json.dumps(items), id))
+
+
 STEPS = (
     _TABLES,
     _MOVE_RANKED_FINDINGS,
@@ -155,4 +204,8 @@ STEPS = (
     _ATTEMPTS,
     _split_models,
     _split_notes,
+    _ITEMS,
+    _answers_to_items,
+    _corrections_to_items,
+    append_only("corrections"),
 )

@@ -122,7 +122,7 @@ def labels(db: Db, step: str | None = None) -> dict[str, bool]:
     It belongs if they included it, or set or confirmed something that it says.
     """
     in_force = corrections.in_force(db, step).values()
-    found = {given.step: True for given in in_force if given.values or given.findings}
+    found = {given.step: True for given in in_force if given.items or given.findings}
     found |= dict.fromkeys(corrections.included(db, step), True)
     return found | {given.step: False for given in in_force if given.verb == "exclude"}
 

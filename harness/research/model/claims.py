@@ -15,7 +15,7 @@ from harness.core.text import one_line
 from harness.journal import corrections, steps
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
-from harness.journal.evidence import Answer, Finding
+from harness.journal.evidence import Answer, Doubt, Finding, Item
 from harness.journal.steps import Step
 from harness.models.messages import tokens
 from harness.models.shapes import Items, Shape, Text, asking
@@ -39,7 +39,7 @@ _FORMS: dict[ValueType, str] = {
 _PROPER_NAMES = ("place", "name", "names")
 _LOWERCASE_WORD = re.compile(r"^[a-z]|\s[a-z]{4}")
 
-_LONGEST_ANSWER, _LONGEST_CLAIM, _MOST_ANSWERS = 200, 400, 3
+_LONGEST_ANSWER, _LONGEST_CLAIM = 200, 400
 _LONGEST_LIST = 1_000  # characters of an answer that lists names
 _MOST_REJECTED, _LONGEST_REJECTED = 5, 300  # quotes kept for one cell, and characters of each
 _NO_ANSWER = re.compile(
@@ -132,7 +132,8 @@ class Source:
         short = _short_answer(question, entry.answer, supported=bool(found))
         if not entry.findings and _NO.fullmatch(short.casefold()):
             short = ""  # A "no" with nothing to quote says only that the source is silent.
-        return Answer(question.id, tuple(found), short, len(rejected), _a_few(rejected))
+        items = (Item(short),) if short else ()
+        return Answer(question.id, tuple(found), items, len(rejected), _a_few(rejected))
 
     def _finding(self, question: Question, claim: Claim, start: int, end: int) -> Finding | None:
         text = self.document.text
@@ -172,18 +173,24 @@ def checked(question: Question, answer: Answer, source_text: str) -> Answer:
     Where the type was only inferred, an answer of another kind stands as the model worded it.
     """
     if question.type == "text":
-        return answer
+        return _cited(answer, [item.value for item in answer.items], sure=True)
     quotes = [finding.quote for finding in answer.findings]
-    given, sure = [], bool(answer.answer or not question.named_type)
-    for said in _split(answer.answer):
+    given, sure = [], bool(answer.items or not question.named_type)
+    for said in (part for item in answer.items for part in _split(item.value)):
         value = _normal(question, said)
         if value is None:
             sure = sure and not question.named_type
         elif not any(values.bears_out(question.type, value, q, source_text) for q in quotes):
             sure = False
         given.append(value or said)
+    return _cited(answer, given, sure=sure)
+
+
+def _cited(answer: Answer, given: Sequence[str], *, sure: bool) -> Answer:
     findings = tuple(replace(finding, sure=sure) for finding in answer.findings)
-    return replace(answer, answer=SEPARATOR.join(dict.fromkeys(given)), findings=findings)
+    doubt = (None if sure else Doubt.NOT_STATED) if findings else Doubt.NO_PASSAGE
+    items = tuple(Item(value, findings=findings, doubt=doubt) for value in dict.fromkeys(given))
+    return replace(answer, items=items, findings=findings)
 
 
 def _normal(question: Question, said: str) -> str | None:
@@ -217,16 +224,14 @@ def _short_answer(question: Question, answer: str, *, supported: bool) -> str:
 def merged(question: Question, parts: Sequence[Answer], source_text: str) -> Answer:
     """One answer from those of the pieces. Where pieces differ, it gives each of their answers."""
     findings = {(f.start, f.end): f for part in parts for f in part.findings}
-    answered = [part for part in parts if part.answer and (part.findings or not findings)]
+    answered = [part for part in parts if part.items and (part.findings or not findings)]
     strength = [max((f.score for f in part.findings), default=0) for part in answered]
-    best = [p.answer for p, own in zip(answered, strength, strict=True) if own == max(strength)]
-    distinct = list({answer.casefold(): answer for answer in best}.values())
-    if question.type == "text" and len(distinct) > _MOST_ANSWERS:
-        distinct[_MOST_ANSWERS:] = ["…"]
+    best = [p.items[0] for p, own in zip(answered, strength, strict=True) if own == max(strength)]
+    distinct = tuple({item.value.casefold(): item for item in best}.values())
     ranked = sorted(findings.values(), key=lambda finding: (-finding.score, finding.start))
     rejected = _a_few([quote for part in parts for quote in part.rejected_quotes])
     how_many = sum(part.rejected for part in parts)
-    answer = Answer(question.id, tuple(ranked), SEPARATOR.join(distinct), how_many, rejected)
+    answer = Answer(question.id, tuple(ranked), distinct, how_many, rejected)
     return checked(question, answer, source_text)
 
 
@@ -267,25 +272,25 @@ def for_writing(db: Db, question: Question, room: int) -> str:
         for each in reversed(in_force.values())
         if each.question == question.id
         and each.author == "person"
-        and (each.values or not each.findings)
+        and (each.items or not each.findings)
         and (each.step, "") not in in_force
     )
     return _fitted(_CORRECTIONS, lines, room)
 
 
 def _example(correction: Correction) -> str:
-    if not correction.values and not correction.findings:
+    if not correction.items and not correction.findings:
         return f"- For {correction.question}, one source did not say."
     shown = {}
     if correction.findings:
         shown["quote"] = one_line(correction.findings[0].quote, _LONGEST_QUOTE)
-    if correction.values:
+    if correction.items:
         shown["answer"] = _answer(correction)
     return f"- For {correction.question}: {json.dumps(shown, ensure_ascii=False)}"
 
 
 def _answer(correction: Correction) -> str:
-    return one_line(SEPARATOR.join(correction.values), _LONGEST_EXAMPLE)
+    return one_line(SEPARATOR.join(correction.texts), _LONGEST_EXAMPLE)
 
 
 def _fitted(heading: str, lines: Iterable[str], room: int) -> str:

@@ -7,13 +7,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
 
 from harness.core.documents import ABSTRACT_ONLY, BY_OCR, Spans
 from harness.core.questions import Question
 from harness.core.text import one_line
 from harness.journal.corrections import Correction
-from harness.journal.evidence import Author, Finding, Reading
+from harness.journal.evidence import Author, Doubt, Finding, Item, Reading
 from harness.journal.steps import Step
 
 SEPARATOR = "; "  # between the values of one cell
@@ -35,6 +34,27 @@ class CellState(StrEnum):
 
 
 _DOUBTFUL = (CellState.UNSURE, CellState.UNSUPPORTED)
+_DOUBTS = {
+    Doubt.NO_PASSAGE: "it cites no passage of the source",
+    Doubt.NOT_STATED: "its passages do not state it",
+    Doubt.WRONG_WORKING: "its working does not hold",
+    Doubt.WRONG_TYPE: "it is not the kind of answer that was asked for",
+    Doubt.RIVALS: "there are rival answers",
+    Doubt.NEAR_MATCH: "the passage is only a near match",
+}
+_TAKE_SEVERAL = ("names", "list", "rows")
+
+
+def doubt_of(item: Item) -> str:
+    """Why an item is not found, in words, or '' if it is."""
+    if item.missing and item.doubt in (Doubt.NOT_STATED, Doubt.WRONG_WORKING):
+        return f"its passages do not state {', '.join(item.missing)}"
+    return _DOUBTS[item.doubt] if item.doubt else ""
+
+
+def takes_several(question: Question) -> bool:
+    """Whether several items are all its answer. In any other column they are rivals."""
+    return question.type in _TAKE_SEVERAL
 
 
 class Mark(StrEnum):
@@ -48,7 +68,7 @@ class Mark(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Cell:
-    """One source's answer to one question. `answer` is its `values` as one text.
+    """One source's answer to one question. Its `items` are its values, or its rows.
 
     `findings` are what it rests on, best first, and `candidates` the other passages and values
     that a reviewer may pick. `rejected` are a model's quotes that were not in the source.
@@ -58,9 +78,8 @@ class Cell:
     """
 
     state: CellState
-    answer: str = ""
+    items: tuple[Item, ...] = ()
     findings: tuple[Finding, ...] = ()
-    values: tuple[str, ...] = ()
     by: Author = "offline"
     candidates: tuple[Finding, ...] = ()
     rejected: tuple[str, ...] = ()
@@ -71,6 +90,48 @@ class Cell:
     skimmed: bool = False
     abstract_only: bool = False
     by_ocr: bool = False
+
+    @property
+    def values(self) -> tuple[str, ...]:
+        """Each item's bare value, which is '' where the source gives no plain one."""
+        return tuple(item.bare for item in self.items)
+
+    @property
+    def caveats(self) -> tuple[str, ...]:
+        """One for each of `values`, and '' where it has none."""
+        return tuple(item.caveat for item in self.items)
+
+    @property
+    def working(self) -> str:
+        """How its values were computed, or '' if the source states them."""
+        return SEPARATOR.join(item.working for item in self.items if item.working)
+
+    @property
+    def rows(self) -> tuple[dict[str, str], ...]:
+        """Each item's fields, where the question asks for rows."""
+        return tuple(dict(item.fields) for item in self.items if item.fields)
+
+    @property
+    def answer(self) -> str:
+        """Its values with their caveats, as one text."""
+        return SEPARATOR.join(item.text for item in self.items)
+
+    @property
+    def doubt(self) -> str:
+        """Why it is unsure or unsupported, in words. Otherwise ''."""
+        if self.state not in _DOUBTFUL:
+            return ""
+        if not self.items:
+            return self._doubt_without_items
+        return SEPARATOR.join(dict.fromkeys(filter(None, map(doubt_of, self.items))))
+
+    @property
+    def _doubt_without_items(self) -> str:
+        if not self.findings:
+            return _DOUBTS[Doubt.NO_PASSAGE]
+        if self.only_searched and not all(finding.sure for finding in self.findings):
+            return _DOUBTS[Doubt.NEAR_MATCH]
+        return "there is a passage, but no value"
 
     @property
     def reviewed(self) -> bool:
@@ -173,11 +234,6 @@ class Cell:
             return "the source has changed since"
         return "the question has been reworded since" if self.question_changed else ""
 
-    def with_values(self, values: Sequence[str]) -> Self:
-        if not values:
-            return self
-        return replace(self, values=tuple(values), answer=SEPARATOR.join(values))
-
 
 def _with_notes(text: str, *notes: str) -> str:
     return text + "".join(f" ({note})" for note in notes if note)
@@ -205,22 +261,28 @@ def _offline(question: Question, findings: Sequence[Finding]) -> Cell:
     lacks_value = question.named_type not in (None, "text") and not chosen
     sure = all(finding.sure for finding in support) and not lacks_value
     state = CellState.FOUND if sure else CellState.UNSURE
-    cell = Cell(state, findings=tuple(support), candidates=candidates)
-    return cell.with_values(list(dict.fromkeys(finding.value for finding in chosen)))
+    items = []
+    for value in dict.fromkeys(finding.value for finding in chosen):
+        own = tuple(finding for finding in chosen if finding.value == value)
+        doubt = None if all(finding.sure for finding in own) else Doubt.NEAR_MATCH
+        items.append(Item(value, findings=own, doubt=doubt))
+    return Cell(state, tuple(items), tuple(support), candidates=candidates)
 
 
 def _by_model(question: Question, reading: Reading, findings: Sequence[Finding]) -> Cell:
-    answer = reading.answer
+    answer = reading.answer_with(findings)
+    items = answer.items
+    if not takes_several(question) and len({item.gist.casefold() for item in items}) > 1:
+        items = tuple(replace(item, doubt=item.doubt or Doubt.RIVALS) for item in items)
     if findings:
-        state = CellState.FOUND if any(f.sure for f in findings) else CellState.UNSURE
-    elif answer.answer or answer.rejected:
+        is_sure = any(f.sure for f in findings) and not any(item.doubt for item in items)
+        state = CellState.FOUND if is_sure else CellState.UNSURE
+    elif items or answer.rejected:
         state = CellState.UNSUPPORTED
     else:
         state = CellState.NOT_MENTIONED
-    cell = Cell(state, findings=tuple(findings), by="model", rejected=answer.rejected_quotes)
-    cell = replace(cell, skimmed=answer.skimmed)
-    values = [answer.answer] if question.type == "text" else answer.answer.split(SEPARATOR)
-    return cell.with_values([value for value in values if value])
+    rejected = answer.rejected_quotes
+    return Cell(state, items, answer.findings, "model", rejected=rejected, skimmed=answer.skimmed)
 
 
 def corrected(cell: Cell, question: Question, correction: Correction, source_hash: str) -> Cell:
@@ -230,9 +292,10 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
     """
     given = {finding.key for finding in correction.findings}
     others = tuple(f for f in (*cell.findings, *cell.candidates) if f.key not in given)
-    has_answer = correction.values or correction.findings
+    has_answer = correction.items or correction.findings
     return Cell(
         CellState.FOUND if has_answer else CellState.NOT_MENTIONED,
+        items=correction.items,
         findings=correction.findings,
         by=correction.author,
         candidates=others,
@@ -242,7 +305,7 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
         abstract_only=cell.abstract_only,
         question_changed=correction.wording != question.text,
         source_changed=correction.source_hash not in ("", source_hash),
-    ).with_values(correction.values)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -289,7 +352,11 @@ class Grid:
                     "source": row.step.source,
                     "question": question.id,
                     "values": list(cell.values),
+                    "caveats": list(cell.caveats),
+                    "working": cell.working,
+                    "rows": list(cell.rows),
                     "state": cell.state.key,
+                    "doubt": cell.doubt,
                     "by": cell.by,
                     "reviewed": cell.reviewed,
                     "findings": [finding.key for finding in cell.findings],
@@ -308,7 +375,7 @@ class Grid:
         column = self.column(question)
         states = Counter(cell.state for cell in column)
         found = [cell for cell in column if cell.state == CellState.FOUND]
-        answers = Counter(cell.answer for cell in found if cell.answer)
+        answers = Counter(_counted_as(cell) for cell in found if cell.items)
         named = answers.most_common(_MOST_ANSWERS_NAMED)
         if question.type != "text" and len(answers) > _FEW_VALUES:  # Dates and names seldom repeat.
             named = [(answer, number) for answer, number in named if number > 1]
@@ -328,6 +395,11 @@ class Grid:
             parts.append(f"excluded {excluded:,}")
         skimmed = sum(cell.skimmed for cell in column)
         return ", ".join(parts) + (f"; {skimmed:,} only skimmed" if skimmed else "")
+
+
+def _counted_as(cell: Cell) -> str:
+    """A cell's answer for a tally, in which "yes (in Europe only)" is a yes."""
+    return SEPARATOR.join(item.gist for item in cell.items)
 
 
 def _unanswered(cell: Cell) -> str:
@@ -361,6 +433,10 @@ def build(
         for value in given.values
     }
 
+    def spelled(question: Question, item: Item) -> Item:
+        value = spellings.setdefault((question.id, item.value.casefold()), item.value)
+        return item if value == item.value else replace(item, value=value)
+
     def cell(step: Step, question: Question) -> Cell:
         key = step.id, question.id
         made = from_reading(question, read.get(key), found.get(key, ()))
@@ -370,8 +446,8 @@ def build(
             made = replace(made, by_ocr=True)
         if made.by == "person":
             return made
-        values = [spellings.setdefault((question.id, v.casefold()), v) for v in made.values]
-        return made.with_values(values)
+        items = tuple(spelled(question, item) for item in made.items)
+        return made if items == made.items else replace(made, items=items)
 
     rows = {}
     for step in sorted(steps, key=lambda step: int(step.id[1:])):

@@ -15,7 +15,7 @@ from harness.events import CellCorrected, SourceExcluded, SourceIncluded
 from harness.journal import corrections, evidence, log, queue, runs, steps
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
-from harness.journal.evidence import Finding
+from harness.journal.evidence import Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote
@@ -51,8 +51,9 @@ def set_cell(db: Db, step: Step, question: Question, given: Given, by: str) -> N
         found = [_finding(question, step, document, hash, span) for span in dict.fromkeys(spans)]
         normal = normal or _values_within(spans, offered)
     note = checked_text(given.note, "note") if given.note.strip() else ""
+    items = tuple(Item(value, findings=tuple(found)) for value in normal)
     correction = Correction(
-        "set", step.id, question.id, by, values=normal, note=note, wording=question.text
+        "set", step.id, question.id, by, items=items, note=note, wording=question.text
     )
     _record(db, replace(correction, findings=tuple(found), source_hash=source_hash, document=hash))
 
@@ -125,7 +126,7 @@ def _in_state(db: Db, ids: Sequence[str], *states: StepState) -> tuple[str, ...]
 
 def _record(db: Db, given: Correction) -> None:
     corrections.add(db, given)
-    listed = list(given.values)
+    listed = list(given.texts)
     log.append(
         db, CellCorrected(given.question, given.verb, listed, given.decided_by, step=given.step)
     )
@@ -144,7 +145,7 @@ def _as_confirmed(cell: Cell, step: Step, question: Question, by: str) -> Correc
         by,
         author=cell.by,
         wording=question.text,
-        values=cell.values,
+        items=tuple(replace(item, doubt=None, missing=()) for item in cell.items),
         findings=tuple(replace(finding, sure=True) for finding in cell.support),
         note=cell.correction.note if cell.correction else "",
     )

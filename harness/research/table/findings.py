@@ -148,7 +148,7 @@ def current_answers(db: Db, collected: Evidence) -> dict[str, Written]:
 def overruled(given: Mapping[tuple[str, str], Correction], question: Question) -> set[object]:
     """What people have set in a column, and the rows that they have excluded."""
     return {
-        (c.step, c.question, c.values, tuple(finding.key for finding in c.findings))
+        (c.step, c.question, c.texts, tuple(finding.key for finding in c.findings))
         for c in given.values()
         if c.author == "person" and c.question in (question.id, "")
     }

@@ -35,7 +35,7 @@ def test_a_value_is_normalised_and_must_be_borne_out(question, said, value, sure
     source = claims.Source(Step("S01", "a.txt", ""), Document(TEXT), "hash")
     entry = claims.PieceAnswer(question="Q1", findings=[{"quote": TEXT}], answer=said)
     answer = claims.merged(asked, [source.checked(asked, entry, 0, len(TEXT))], TEXT)
-    assert (answer.answer, answer.findings[0].sure) == (value, sure)
+    assert ("; ".join(item.text for item in answer.items), answer.findings[0].sure) == (value, sure)
 
 
 def test_the_type_is_asked_for_and_a_value_that_no_quote_holds_is_unsure(research, server):
