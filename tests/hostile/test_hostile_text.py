@@ -79,8 +79,8 @@ def model_that_says(text):
     def respond(seen):
         quote = "".join(re.findall(r"The pump [^.]*\.", seen.source or "")[:1])
         if "You screen one source" in seen.text:
-            verdict = "exclude" if "elsewhere" in quote else "include"
-            return {"verdict": verdict, "criterion": "C1", "quote": quote}
+            verdict = "exclude" if "elsewhere" in seen.source else "include"
+            return {"verdict": verdict, "criterion": "C1", "cites": [1, 2, 3]}
         if seen.source:
             findings = [{"quote": each, "claim": text} for each in (quote, f"Never said: {text}")]
             answer = {"findings": findings, "answer": text}

@@ -30,7 +30,7 @@ _DOUBTS: dict[Doubt, str] = {
     "call_failed": "the call failed",
     "no_room": "the criteria leave no room for the source in a call",
     "unsure": "the model was unsure",
-    "false_quote": "the quote against it is not in the source",
+    "false_quote": "what was cited against it is not in the source",
     "malformed": "the reply was malformed",
 }
 

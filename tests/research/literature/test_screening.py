@@ -1,6 +1,7 @@
 """Screening: who is turned down and on what evidence, a person's word, the order, the counts."""
 
 import io
+import re
 import zipfile
 
 import pytest
@@ -14,11 +15,11 @@ TRIAL = "The drug lowered blood pressure in adult patients."
 MICE = "We gave the drug to forty <b>mice</b> | rats."
 CHILDREN = "All participants were children under ten."
 VERDICTS = {
-    MICE: {"verdict": "exclude", "criterion": "C1", "quote": MICE.upper()},
-    CHILDREN: {"verdict": "exclude", "criterion": "C2", "quote": CHILDREN},
-    "invented": {"verdict": "exclude", "criterion": "C1", "quote": "It was all done in rabbits."},
-    "unnamed": {"verdict": "exclude", "criterion": "C9", "quote": TRIAL},
-    "vague": {"verdict": "unsure", "criterion": "", "quote": ""},
+    MICE: {"verdict": "exclude", "criterion": "C1"},
+    CHILDREN: {"verdict": "exclude", "criterion": "C2"},
+    "invented": {"verdict": "exclude", "criterion": "C1", "cites": [0, -1, 3, 99]},
+    "unnamed": {"verdict": "exclude", "criterion": "C9", "cites": [1]},
+    "vague": {"verdict": "unsure", "criterion": "", "cites": []},
     "garbled": "no JSON here",
     "refused": Fail(400),
 }
@@ -31,8 +32,15 @@ def is_screening(seen):
 def screener(seen):
     if not is_screening(seen):
         return researcher(seen)
-    given = (verdict for sign, verdict in VERDICTS.items() if sign in seen.source)
-    return next(given, {"verdict": "include", "criterion": "", "quote": ""})
+    for sign, verdict in VERDICTS.items():
+        if sign in seen.source:
+            return {"cites": citing(seen, sign), **verdict} if sign in (MICE, CHILDREN) else verdict
+    return {"verdict": "include", "criterion": "", "cites": []}
+
+
+def citing(seen, words):
+    """The numbers of the passages that hold the words."""
+    return [int(n) for n in re.findall(rf"^\[(\d+)\] .*{re.escape(words)}", seen.text, re.M)]
 
 
 @pytest.fixture
@@ -62,7 +70,7 @@ def calls(server, sign):
     return ["screen" if is_screening(seen) else "read" for seen in about]
 
 
-def test_only_a_rejection_with_a_true_quote_keeps_a_source_unread(screened, server):
+def test_only_a_rejection_that_cites_a_passage_keeps_a_source_unread(screened, server):
     doubtful = ("invented", "unnamed", "vague", "garbled", "refused")
     sources = {f"{word}.txt": f"{TRIAL} It is {word}." for word in doubtful}
     sources |= {"mice.txt": MICE, "children.txt": CHILDREN, "trial.txt": TRIAL, "bad.pdf": "%PDF-"}
@@ -90,7 +98,7 @@ def test_only_a_rejection_with_a_true_quote_keeps_a_source_unread(screened, serv
         "included": 5,
     }
     assert "| Included | 5 |" in run.report()
-    assert "1 where the quote against it is not in the source" in run.report()
+    assert "1 where what was cited against it is not in the source" in run.report()
     assert f"of those: {HUMANS}" in run.report("html")
     assert "<b>mice" not in run.report("html")
     for data in (run.export("docx"), run.export("xlsx")):
@@ -98,6 +106,38 @@ def test_only_a_rejection_with_a_true_quote_keeps_a_source_unread(screened, serv
             assert any(
                 f"of those: {HUMANS}".encode() in package.read(n) for n in package.namelist()
             )
+
+
+@pytest.mark.parametrize(
+    ("cites", "quotes"),
+    [
+        ([2], "“In mice.” (line 3)"),
+        (["2", 99], "“In mice.” (line 3)"),
+        (2, "“In mice.” (line 3)"),
+        ([2, 3, 2], "“In mice.” (line 3), “They were kept in cages for a week.” (line 5)"),
+    ],
+)
+def test_a_reason_has_the_sources_words_however_few_and_none_of_the_models(
+    screened, server, cites, quotes
+):
+    invented = {"quote": "Acme used 7,654 rats in 1999.", "reason": "Acme used 7,654 rats in 1999."}
+    server.script.append({"verdict": "exclude", "criterion": "C1", "cites": cites, **invented})
+    run = screened({"a.txt": f"{TRIAL}\n\nIn mice.\n\nThey were kept in cages for\na week.\n"})
+    assert finish(run)["a.txt"].reason == f"screened out by “{HUMANS}”: {quotes}"
+    assert "Acme" not in run.report()
+
+
+def test_a_passage_that_did_not_fit_in_the_call_turns_nothing_down(screened, server):
+    def cite_the_next(seen):
+        if not is_screening(seen):
+            return researcher(seen)
+        return {"verdict": "exclude", "criterion": "C1", "cites": [citing(seen, "")[-1] + 1]}
+
+    server.respond = cite_the_next
+    run = screened({"a.txt": "".join(f"第{n}次读数已经写在那天的账本里。\n\n" for n in range(150))})
+    run.configure(context=1500)
+    assert not finish(run)["a.txt"].screened_out
+    assert 1 < len(citing(server.requests[0], "")) < 150
 
 
 @pytest.mark.parametrize("word", ["unskip", "include"])
