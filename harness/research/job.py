@@ -19,7 +19,7 @@ from harness.gate.gate import Gate
 from harness.journal import attempts, evidence, followups, queue, rankings, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Reading
+from harness.journal.evidence import Reading
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
@@ -125,8 +125,7 @@ class ResearchJob:
         if model := self._models.caller(self._current.settings):
             from harness.research.model.writing import write
 
-            sections = await self._journal.read_long(_to_write, collected)
-            answers = await write(model, journal, self._current, sections)
+            answers = await write(model, journal, self._current, collected)
         else:
             answers = await self._journal.read_long(findings.current_answers, collected)
         await journal.write(findings.store, collected, answers)
@@ -249,11 +248,6 @@ def _with_findings(db: Db, reading: Reading) -> Reading:
 def _is_refresh(db: Db, step: Step) -> bool:
     instruction = queue.get(db, step.redo) if step.redo else None
     return bool(instruction and any(op.verb == "refresh" for op in instruction.operations or ()))
-
-
-def _to_write(db: Db, collected: Evidence) -> list[tuple[Question, list[Finding], str]]:
-    table = collected.table(steps.in_working_order(db))
-    return [(q, collected.on(q), table.tally(q)) for q in table.questions]
 
 
 def _ending(counts: dict[StepState, int], strict: bool) -> Ending:

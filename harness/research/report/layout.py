@@ -34,7 +34,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import Cell, CellState, Row
 from harness.research.table.findings import overruled
 
-VERSION = 2  # Raise it on any change of wording: `verify` compares the whole text.
+VERSION = 3  # Raise it on any change of wording: `verify` compares the whole text.
 QUOTES = 30  # shown in full, shared among the questions
 FEWEST_QUOTES = 8  # for each of many questions
 COMPARED = 5000  # of the best different wordings, in looking for near-duplicates
@@ -132,7 +132,8 @@ def _section(report: Report, question: Question, standalone: bool) -> Iterator[B
     if written.statements and not is_read_by_model:
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
     is_corrected = bool(overruled(report.evidence.corrections, question))
-    if is_read_by_model and is_corrected and question.id not in report.written:
+    is_due = report.evidence.takes_written_answer(question) and question.id not in report.written
+    if is_read_by_model and is_corrected and is_due:
         remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
     yield counts(report, question)

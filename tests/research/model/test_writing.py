@@ -67,3 +67,18 @@ def test_a_stopped_run_has_its_answer_and_no_answer_is_paid_for_twice(research, 
     assert "The sources agree." in run.report()
     spent = run.finish().tokens
     assert (run.finish().tokens, len(server.requests)) == (spent, 6)
+
+
+@pytest.mark.parametrize(
+    ("questions", "written"),
+    [
+        (["Why did it fail?", "Did it fail? [yes|no]", "Cost? [money]", "Who was there?"], 1),
+        (["Did it fail? [yes|no]"], 0),
+        (["Who was there?"], 1),
+    ],
+)
+def test_a_column_that_the_host_counts_has_no_written_answer(research, server, questions, written):
+    run = research(2, question=questions[0], ask=questions[1:])
+    assert run.finish().status == Status.CANDIDATE_READY
+    assert sum('"statements"' in seen.text for seen in server.requests) == written
+    assert run.report().count("The sources agree.") == written
