@@ -11,7 +11,7 @@ from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
 from harness.journal.audit import AuditRow, Request
-from harness.journal.evidence import Finding
+from harness.journal.evidence import Finding, Item
 from harness.journal.flags import Flag, FlagKind
 from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
@@ -66,6 +66,7 @@ __all__ = [
     "Flow",
     "Followup",
     "Instruction",
+    "Item",
     "Observation",
     "Propose",
     "Proposer",

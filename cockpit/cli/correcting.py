@@ -23,12 +23,21 @@ class _TakesNegativeNumbers(CommandWithExamples):
 @click.command(
     "set",
     cls=_TakesNegativeNumbers,
-    examples=("S07 Q2 2014-05-20", "lease.pdf Q1 'Nike, Inc.' 'Eric Sprunk'", "S07 Q4 --none"),
+    examples=(
+        "S07 Q2 2014-05-20",
+        "lease.pdf Q1 'Nike, Inc.' 'Eric Sprunk'",
+        "S07 Q4 --none",
+        "S07 Q5 '400 EUR' --caveat 'per month'",
+        "S07 Q2 --caveat perpetual",
+        "S07 Q3 --row 2 'amount=450 EUR'",
+    ),
 )
 @click.argument("source")
 @click.argument("question")
 @click.argument("values", metavar="[VALUE]...", nargs=-1)
-@click.option("--none", is_flag=True, help="The source does not answer the question.")
+@click.option("--caveat", metavar="TEXT", help="What qualifies the value, or stands in its place.")
+@click.option("--row", type=int, metavar="N", help="Change only this row, or entry of a list.")
+@click.option("--none", is_flag=True, help="The source does not answer. With --row, remove it.")
 @click.option("--quote", "quotes", metavar="TEXT", multiple=True, help="The evidence. Repeatable.")
 @click.option("--note", default="", metavar="TEXT", help="A remark to keep with the cell.")
 @json_option
@@ -38,6 +47,8 @@ def set_cell(
     source: str,
     question: str,
     values: tuple[str, ...],
+    caveat: str | None,
+    row: int | None,
     none: bool,
     quotes: tuple[str, ...],
     note: str,
@@ -47,7 +58,9 @@ def set_cell(
 
     SOURCE is a step or a file's name. No later work overwrites a correction.
     """
-    receipt = run.set(source, question, values, none=none, quotes=quotes, note=note)
+    receipt = run.set(
+        source, question, values, caveat=caveat, row=row, none=none, quotes=quotes, note=note
+    )
     [event] = run.events(receipt.seq - 1, 1)
     _acknowledge(run, receipt, f"{event.step} {words.describe(event)[1]}", as_json)
 

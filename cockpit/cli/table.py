@@ -1,6 +1,8 @@
 """The command that shows, filters, sorts and counts a research run's table."""
 
 import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
@@ -11,6 +13,7 @@ from cockpit.cli import output
 from cockpit.cli.command import command, json_option, run_option
 from harness import Run, UsageError
 from harness.core.text import count
+from harness.journal.steps import Step
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Cell, Grid
@@ -25,15 +28,22 @@ _LEGEND = "? unsure, ✓ reviewed, ! changed since review"
     "",
     "--where 'Q2>=2020-01-01' --where 'Q4>18 months' --sort Q2",
     "--count Q3",
+    "--rows Q5",
     "--where unsure --json",
 )
 @click.option("--where", metavar="SELECTOR", multiple=True, help="Only these rows. Repeatable.")
 @click.option("--sort", metavar="QUESTION", help="By this column; -Q2 puts the largest first.")
 @click.option("--count", "counted", metavar="QUESTION", help="Count this column's values.")
+@click.option("--rows", metavar="QUESTION", help="Print a line for each row in this column.")
 @json_option
 @run_option
 def table(
-    run: Run, where: tuple[str, ...], sort: str | None, counted: str | None, as_json: bool
+    run: Run,
+    where: tuple[str, ...],
+    sort: str | None,
+    counted: str | None,
+    rows: str | None,
+    as_json: bool,
 ) -> None:
     """Print the table of sources by questions.
 
@@ -44,7 +54,11 @@ def table(
     shown = run.table(where=where, sort=sort)
     if "excluded" not in map(str.lower, where):
         shown = replace(shown, rows=tuple(row for row in shown.rows if not row.exclusion))
-    if counted:
+    if counted and rows:
+        raise UsageError("give --count or --rows, not both")
+    if rows:
+        _print_rows(shown, rows, as_json)
+    elif counted:
         _print_counts(shown, counted, as_json)
     elif as_json:
         for cell in shown.to_json():
@@ -71,6 +85,41 @@ def _print_counts(shown: "Grid", question: str, as_json: bool) -> None:
 
 
 def _print_table(shown: "Grid") -> None:
+    for question in shown.questions:
+        name = f"{question.name}: " if question.name else ""
+        kind = "" if question.type == "text" else f" [{question.type}]"
+        output.say(f"{question.id}  {words.line(name + question.wording)}{kind}")
+    output.say("")
+    _draw(
+        [question.label for question in shown.questions],
+        ((row.step, list(map(_cell_text, row.cells))) for row in shown.rows),
+    )
+    output.say(f"\n{count(len(shown.rows), 'source')} ({_LEGEND})")
+
+
+def _print_rows(shown: "Grid", name: str, as_json: bool) -> None:
+    from harness.research.table import query
+
+    question = query.question_named(shown.questions, name)
+    listed = shown.items(question)
+    if as_json:
+        for each in listed:
+            output.say_json(each.to_json())
+        return
+    names = [field.name for field in question.fields]
+    lines = []
+    for each in listed:
+        said = [each.item.fields.get(name, "") for name in names] or [each.item.value]
+        lines.append((each.step, [str(each.number), *said, each.item.caveat, each.remarks]))
+    _draw(["Row", *(names or [question.label]), "Caveat", "State"], lines)
+    blanks = Counter(cell.label for cell in shown.column(question) if not cell.items)
+    others = "".join(f"; {label} in {number:,}" for label, number in sorted(blanks.items()))
+    sources = count(len({each.step.id for each in listed}), "source")
+    output.say(f"\n{count(len(listed), 'row')} from {sources}{others}")
+
+
+def _draw(headings: Sequence[str], lines: Iterable[tuple[Step, Sequence[str]]]) -> None:
+    """Print a table in which each line begins with a step and its source."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -78,24 +127,22 @@ def _print_table(shown: "Grid") -> None:
 
     drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     drawn.add_column("Step", no_wrap=True)
-    for heading in ("Source", *(question.id for question in shown.questions)):
-        drawn.add_column(heading, overflow="fold")
-    for row in shown.rows:
-        name = words.line(row.step.source.rpartition("/")[2] or row.step.source, 40)
-        drawn.add_row(*map(Text, (row.step.id, name, *map(_cell_text, row.cells))))
-    for question in shown.questions:
-        kind = "" if question.type == "text" else f" [{question.type}]"
-        output.say(f"{question.id}  {words.line(question.wording)}{kind}")
+    for heading in ("Source", *headings):
+        drawn.add_column(Text(words.line(heading)), overflow="fold")
+    for step, texts in lines:
+        name = words.line(step.source.rpartition("/")[2] or step.source, 40)
+        drawn.add_row(*(Text(words.line(text)) for text in (step.id, name, *texts)))
     width = shutil.get_terminal_size().columns if output.is_terminal() else _WIDTH_IN_A_PIPE
     with (console := Console(width=width, color_system=None)).capture() as captured:
         console.print(drawn)
-    output.say("\n" + "\n".join(line.rstrip() for line in captured.get().splitlines()))
-    output.say(f"\n{count(len(shown.rows), 'source')} ({_LEGEND})")
+    output.say("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 def _cell_text(cell: "Cell") -> str:
+    """Only a quote is cut short. The end of an answer may be its caveat."""
+    content = cell.answer or words.line(cell.quote or cell.label, _LONGEST_QUOTE)
     notes = "".join(f" ({note})" for note in cell.notes)
-    return f"{cell.mark} {words.line(cell.content or cell.label, _LONGEST_QUOTE)}{notes}".lstrip()
+    return f"{cell.mark} {content}{notes}".lstrip()
 
 
 COMMANDS = [table]

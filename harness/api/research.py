@@ -20,6 +20,7 @@ from harness.journal.steps import Step
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
+    from harness.research.table.given import Given
 
 MAX_FILTERS = 50
 MAX_FOLLOWUP_CHARACTERS = 2000
@@ -66,21 +67,13 @@ class Corrected:
 
 
 def set_cell(
-    client: Client,
-    source: str,
-    question: str,
-    values: Sequence[str],
-    none: bool,
-    quotes: Sequence[str],
-    note: str,
-    by: str,
+    client: Client, source: str, question: str, given: "Given", none: bool, by: str
 ) -> Corrected:
     from harness.research.table import corrections
 
     client.require_research("table")
-    given = corrections.Given(as_tuple(values), as_tuple(quotes), note)
-    if none == bool(given.values or given.quotes):
-        raise UsageError("give a value or a quote, or else --none")
+    if none != given.is_empty:
+        raise UsageError("give a value or a quote or --caveat, or else --none")
     with client.writing() as db:
         step, asked = _cell(db, client.root, source, question)
         corrections.set_cell(db, step, asked, given, by)

@@ -4,7 +4,7 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -36,7 +36,7 @@ from harness.journal import (
 )
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
-from harness.journal.evidence import Finding
+from harness.journal.evidence import Finding, Item
 from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
@@ -478,15 +478,24 @@ class Run:
         self,
         source: str,
         question: str,
-        values: Sequence[str] = (),
+        values: Sequence[str | Mapping[str, str] | Item] = (),
         *,
+        caveat: str | None = None,
+        row: int | None = None,
         none: bool = False,
         quotes: Sequence[str] = (),
         note: str = "",
     ) -> Corrected:
-        """Give a cell its values or its evidence, or say with `none` that the source is silent."""
-        client = self._client
-        return research.set_cell(client, source, question, values, none, quotes, note, self.by)
+        """Give a cell its values or its evidence, or say with `none` that the source is silent.
+
+        A `caveat` goes with each value, or stands alone where there is no plain one. A row is a
+        mapping of its fields. With `row`, counted from 1, only that row is changed or removed.
+        """
+        from harness.research.table.given import Given
+
+        listed = (values,) if isinstance(values, str | Mapping | Item) else tuple(values)
+        given = Given(listed, as_tuple(quotes), note, caveat, row)
+        return research.set_cell(self._client, source, question, given, none, self.by)
 
     def confirm(self, selector: str, question: str | None = None) -> Corrected:
         """Mark as checked the cells of the matching sources, in one column or in all."""

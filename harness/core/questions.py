@@ -80,6 +80,11 @@ class Question:
         return self.name or self.id
 
     @property
+    def heading(self) -> str:
+        """What heads its column in an export: its id, and its name or else its wording."""
+        return f"{self.id}. {self.name or self.wording}"
+
+    @property
     def fields(self) -> tuple[Field, ...]:
         """The parts of each row, where the question ends in `[rows: service, amount money]`."""
         rows = _ROWS.fullmatch(self._bracket)

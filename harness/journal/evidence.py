@@ -95,6 +95,11 @@ class Item:
         """Its value with its caveat, as in "400 EUR (per month)"."""
         return f"{self.bare} ({self.caveat})" if self.bare and self.caveat else self.gist
 
+    def to_json(self) -> dict[str, object]:
+        """What it says, as the commands and findings.jsonl give it."""
+        said = {"value": self.value, "caveat": self.caveat, "working": self.working}
+        return {**said, "fields": dict(self.fields)}
+
 
 def items_to_json(items: Iterable[Item]) -> str:
     """Items as they are stored. Their findings are stored apart, and named here by their spans."""

@@ -3,9 +3,9 @@
 from textual.content import Content
 
 from cockpit.tui.widgets import styled
-from harness import Finding
+from harness import Finding, Item
 from harness.core.questions import Question
-from harness.research.table.cells import Cell, CellState, Mark, Row
+from harness.research.table.cells import Cell, CellState, Mark, Row, doubt_of
 
 _STYLES = {
     CellState.FOUND: "",
@@ -27,7 +27,7 @@ def kind(question: Question) -> str:
 def question_text(asked: Question) -> Content:
     return styled.joined(
         [
-            styled.text(asked.id, f"bold {styled.ACTIVE}"),
+            styled.line(f"{asked.id} {asked.name}", f"bold {styled.ACTIVE}"),
             styled.line(asked.wording, "bold"),
             styled.line(f"[{kind(asked)}]", styled.FAINT),
         ],
@@ -43,9 +43,22 @@ def short(cell: Cell) -> Content:
     return styled.joined([mark, styled.line(cell.content or cell.label, style), *notes], " ")
 
 
+def item_text(item: Item, *, is_chosen: bool) -> Content:
+    """One of a cell's several items, whole, with its working and any doubt."""
+    doubt = doubt_of(item)
+    parts = [
+        styled.text(item.text, f"bold {styled.WARNING}" if is_chosen else ""),
+        styled.text(item.working and f"computed: {item.working}", styled.FAINT),
+        styled.text(doubt and f"? {doubt}", styled.BAD),
+    ]
+    return styled.joined(parts)
+
+
 def standing(row: Row, cell: Cell) -> Content:
     """Its state, who gave it, and whether it has been checked."""
     parts = [styled.text(cell.label, _STYLES[cell.state] or styled.GOOD)]
+    if cell.doubt:
+        parts.append(styled.line(cell.doubt, _STYLES[cell.state]))
     if cell.state != CellState.NOT_READ and cell.by != "person":
         parts.append(styled.text(_AUTHORS[cell.by], styled.FAINT))
     if cell.review:

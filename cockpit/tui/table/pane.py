@@ -181,6 +181,8 @@ class TablePane(LoadsWhenShown, Rows[str]):
         arrow = {question.id: "↑", f"-{question.id}": "↓"}.get(self._table.query.sort or "", "")
         name = f"{question.id}{arrow} {'' if kind(question) == 'text' else kind(question)}"
         style = f"bold {styled.ACTIVE}" if question == self.question else "bold"
+        if question.name:
+            return styled.line(question.name + arrow, style)
         return styled.line(name, style) + " " + styled.line(question.wording)
 
     def draw(self, row: str, width: int) -> Content:
@@ -204,7 +206,8 @@ class TablePane(LoadsWhenShown, Rows[str]):
         title = styled.text("── ", "$rule") + standing(whole, cell)
         rule = styled.text(" " + "─" * (width - title.cell_length - 1), "$rule")
         quote = styled.line(cell.quote, styled.FAINT)
-        text = styled.joined([styled.line(cell.answer, "bold"), quote])
+        working = styled.line(cell.working and f"computed: {cell.working}")
+        text = styled.joined([styled.line(cell.answer, "bold"), working, quote])
         first, *rest = PagerText(text.truncate(3 * width)).lines(width)
         return [title + rule, first, styled.joined(rest, " ")]
 

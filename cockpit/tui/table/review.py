@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from textual import events
@@ -12,21 +13,24 @@ from textual.widget import Widget
 
 from cockpit.tui.run.controls import Corrector
 from cockpit.tui.run.feed import Frame
-from cockpit.tui.table.cells import candidate, question_text, standing
+from cockpit.tui.table.cells import candidate, item_text, question_text, standing
 from cockpit.tui.table.data import CellId, TableData
 from cockpit.tui.table.opener import open_original
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.workers import Reloader, attempt, in_thread, read_run
-from harness import CockpitError, Finding, Run
+from harness import CockpitError, Finding, Item, Run
 from harness.core.questions import Question
+from harness.core.settings import checked_text
 from harness.core.text import count
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
+from harness.research.table.given import as_typed
 
 MOST_CANDIDATES = 9  # one for each digit
 _FIXED_LINES = 9  # the border, the question and its answer, the receipt and the keys
 _LEAST_AROUND = 30
+_LEAST_ITEMS = 4  # in view at once
 _BAR = styled.text("▎ ", styled.ACTIVE)
 
 CONFIRM, NEXT = Choice("c", "confirm"), Choice("n", "next")
@@ -36,6 +40,9 @@ NONE, UNSET = Choice("m", "not mentioned"), Choice("u", "unset")
 ORIGINAL = Choice("o", "open")
 EXCLUDE = Choice("x", "exclude", "Why does this source not belong in the table?")
 INCLUDE = Choice("i", "include")
+CAVEAT = Choice("v", "caveat", "What qualifies the value, or what the source says in its place")
+ADD, REMOVE = Choice("a", "add", "The new row"), Choice("d", "remove")
+_ITEM_KEYS = (CAVEAT, ADD, REMOVE)  # These are shown under the values.
 _PICK_KEYS = [str(number) for number in range(1, MOST_CANDIDATES + 1)]
 
 
@@ -47,23 +54,56 @@ def other_passages(cell: Cell) -> list[Finding]:
     return [finding for finding in others if finding.value not in cell.values][:MOST_CANDIDATES]
 
 
+def is_itemised(question: Question, cell: Cell) -> bool:
+    """Whether the cell's items are shown a line each, and corrected one at a time."""
+    if question.type == "names" and not any(cell.caveats):
+        return False
+    return len(cell.items) > (0 if question.needs_model else 1)
+
+
+def _value_blocks(question: Question, cell: Cell, chosen: int, screen: Size) -> Iterator[Block]:
+    """The cell's values, or those around the `chosen` one, and the keys that change them."""
+    keys = _ITEM_KEYS if question.needs_model else [CAVEAT]
+    hints = [styled.key(choice.key, choice.label) for choice in keys]
+    if is_itemised(question, cell):
+        room = max(_LEAST_ITEMS, screen.height // 4)
+        first = max(0, min(chosen - room // 2, len(cell.items) - room))
+        for index, item in enumerate(cell.items[first : first + room], first):
+            sign = styled.text(f"{'›' if index == chosen else ' '} {index + 1} ", styled.ACTIVE)
+            indent = Content(" " * sign.cell_length)
+            yield PagerText(item_text(item, is_chosen=index == chosen), sign, indent)
+        hints.insert(0, styled.key("tab", f"next ({chosen + 1} of {len(cell.items)})"))
+    elif cell.items:
+        yield paragraph(cell.answer, f"bold {styled.WARNING}")
+        if cell.working:
+            yield labelled("working", cell.working)
+    elif cell.findings and question.type != "text":
+        yield paragraph("A passage, but no value", styled.WARNING)
+    yield PagerText(styled.joined(hints))
+
+
 def cell_blocks(
-    row: Row, question: Question, cell: Cell, previewed: Finding | None, screen: Size, run: Run
+    row: Row,
+    question: Question,
+    cell: Cell,
+    chosen: int,
+    previewed: Finding | None,
+    screen: Size,
+    run: Run,
 ) -> list[Block]:
     """The cell with its quotes, or with a candidate's, in as much text as suits the screen."""
     blocks: list[Block] = [PagerText(question_text(question))]
-    if cell.values:
-        blocks.append(paragraph(cell.answer, f"bold {styled.WARNING}"))
-    elif cell.findings and question.type != "text":
-        blocks.append(paragraph("A passage, but no value", styled.WARNING))
+    blocks += _value_blocks(question, cell, chosen, screen)
+    value_lines = len(blocks) - 2
     blocks.append(PagerText(standing(row, cell)))
     if cell.correction and cell.correction.note:
         blocks.append(labelled("note", cell.correction.note))
     for quote in cell.rejected:
         blocks.append(labelled("not in the source", styled.line(f"“{quote}”", styled.BAD), 19))
-    shown = [previewed] if previewed else cell.support
+    support = cell.items[chosen].findings if is_itemised(question, cell) else cell.support
+    shown = [previewed] if previewed else support
     passages = {(finding.start, finding.end): finding for finding in shown}.values()
-    free_lines = screen.height - _candidate_lines(screen) - _FIXED_LINES
+    free_lines = screen.height - _candidate_lines(screen) - _FIXED_LINES - value_lines
     for finding in passages:
         lines = free_lines // len(passages) - 3  # A gap, the locator, and what wrapping wastes.
         around = max(_LEAST_AROUND, (lines * (screen.width - 10) - len(finding.quote)) // 2)
@@ -144,6 +184,7 @@ class Review(Dialog):
         self.at = at
         self._run, self._table, self._corrector = run, table, corrector
         self._cell = Cell(CellState.NOT_READ)  # as it is on the screen
+        self._chosen = 0  # the index of the item that the keys act on
         self._candidates = Candidates()
         self.busy = self._alive = False
         self._requests = 0
@@ -166,7 +207,8 @@ class Review(Dialog):
     def choices_line(self) -> Content:
         """In 80 columns. On a cell that needs no review, `c` is only another `n`."""
         shown = [c for c in self.choices if c is not CONFIRM or self._cell.needs_review]
-        return styled.joined(map(self.choice_hint, shown), "")[1:]
+        hints = (self.choice_hint(choice) for choice in shown if choice not in _ITEM_KEYS)
+        return styled.joined(hints, "")[1:]
 
     def follow(self, frame: Frame) -> None:
         self._alive, self._requests = frame.status.alive, len(frame.snapshot.approvals)
@@ -190,6 +232,8 @@ class Review(Dialog):
     async def _go(self, at: CellId) -> None:
         self._table.in_review = at.step
         await self._table.reread([at.step])
+        if at != self.at:
+            self._chosen = 0
         self.at, self._candidates.previewed = at, None
         await self._draw()
 
@@ -199,7 +243,8 @@ class Review(Dialog):
             return
         row, offered = self._table.rows[at.step], other_passages(cell)
         previewed = self._candidates.previewed if self._candidates.previewed in offered else None
-        make = partial(cell_blocks, row, at.question, cell, previewed, self.app.size)
+        self._chosen = max(0, min(self._chosen, len(cell.items) - 1))
+        make = partial(cell_blocks, row, at.question, cell, self._chosen, previewed, self.app.size)
         blocks = await read_run(self._run, make)
         if at != self.at:
             return
@@ -216,6 +261,7 @@ class Review(Dialog):
             QUOTE,
             ORIGINAL,
             INCLUDE if row.exclusion else EXCLUDE,
+            *(_ITEM_KEYS if at.question.needs_model else [CAVEAT]),
         ]
         self.choices = [*choices, UNSET] if cell.reviewed else choices
         self.show_keys()
@@ -235,7 +281,10 @@ class Review(Dialog):
             if finding := self._candidates.previewed:
                 self._attempt(partial(self._pick, finding))
         elif event.key in ("tab", "shift+tab"):
-            pass  # In other dialogs these mark a choice for Enter, which here picks a candidate.
+            if is_itemised(self.at.question, self._cell) and not self.busy:
+                by = 1 if event.key == "tab" else -1
+                self._chosen = (self._chosen + by) % len(self._cell.items)
+                self._redrawing.ask()
         elif event.key in ("left", "right"):
             self._attempt(partial(self._go, self._beside(1 if event.key == "right" else -1)))
         else:
@@ -247,12 +296,31 @@ class Review(Dialog):
         place = questions.index(self.at.question) if self.at.question in questions else 0
         return CellId(self.at.step, questions[(place + by) % len(questions)])
 
+    @property
+    def _item(self) -> Item:
+        """The chosen item, or an empty one if the cell has none."""
+        return self._cell.items[self._chosen] if self._cell.items else Item()
+
+    @property
+    def _row(self) -> int | None:
+        """The number of the chosen row, where the question asks for rows or a list."""
+        return self._chosen + 1 if self.at.question.needs_model else None
+
+    def _starting_text(self, choice: Choice) -> str:
+        if choice is EDIT and self.at.question.type == "names":
+            return SEPARATOR.join(filter(None, self._cell.values))
+        if choice is EDIT:
+            return as_typed(self.at.question, self._item)
+        return self._item.caveat if choice is CAVEAT else ""
+
     def choose(self, choice: Choice) -> None:
         step, question = self.at.step, self.at.question.id
         if choice is EDIT and self.at.question.type == "names":
             self.say(styled.text("Put ; between the names.", styled.FAINT))
+        elif choice in (EDIT, ADD) and (fields := self.at.question.fields):
+            self.say(styled.line(" | ".join(field.name for field in fields), styled.FAINT))
         if choice.prompt:
-            self.entry.put(self._cell.answer if choice is EDIT else "")
+            self.entry.put(self._starting_text(choice))
             self.entry.select_all()
             super().choose(choice)
         elif choice is CONFIRM:
@@ -261,6 +329,8 @@ class Review(Dialog):
             self._attempt(self._next)
         elif choice is NONE:
             self._attempt(partial(self._set, [], []))
+        elif choice is REMOVE:
+            self._attempt(partial(self._set, [], [], self._row))
         elif choice is UNSET:
             self._attempt(partial(self._correct, lambda run: run.unset(step, question), "Unset."))
         elif choice is INCLUDE:
@@ -272,8 +342,12 @@ class Review(Dialog):
         step = self.at.step
         if choice is EDIT:
             self._attempt(partial(self._edit, text.strip()))
+        elif choice is CAVEAT:
+            self._attempt(partial(self._set_caveat, text))
+        elif choice is ADD:
+            self._attempt(partial(self._add, text))
         elif choice is QUOTE:
-            self._attempt(partial(self._set, self._values_kept(), [text]))
+            self._attempt(partial(self._set, self._values_kept(), [text], self._row))
         else:
             self._attempt(partial(self._correct, lambda run: run.exclude(step, text), "Excluded."))
 
@@ -317,40 +391,65 @@ class Review(Dialog):
 
     async def _pick(self, finding: Finding) -> None:
         """Make a candidate the cell's answer. A name joins those that the cell has."""
-        values, quotes = [finding.value] if finding.value else self._values_kept(), [finding.quote]
+        values = [Item(finding.value)] if finding.value else self._values_kept()
+        quotes = [finding.quote]
         if self.at.question.type == "names" and finding.value:
-            values = [*self._cell.values, *values]
+            values = [*self._cell.items, *values]
             quotes = [*self._quotes_kept(), *quotes]
-        await self._set(values, quotes)
+        await self._set(values, quotes, self._row)
 
     async def _edit(self, text: str) -> None:
+        """Give the chosen item a new value, under its caveat. Any rivals of it go."""
+        caveats = {item.value: item.caveat for item in self._cell.items}
+        edited = Item(checked_text(text, "value"), self._item.caveat if self._item.bare else "")
         if text.casefold() == CellState.NOT_MENTIONED:
             await self._set([], [])
+        elif self._row:
+            await self._set([edited], [], self._row)
         elif self.at.question.type == "names":
-            names = text.replace("；", ";").split(SEPARATOR.strip())
-            await self._set([name for name in names if name.strip()], [])
+            names = filter(None, map(str.strip, re.split("[;；]", text)))
+            await self._set([Item(name, caveats.get(name, "")) for name in names], [])
         elif self.at.question.type != "text":
-            await self._set([text], [])  # The host finds the passage that holds a typed value.
+            await self._set([edited], [])  # The host finds the passage that holds a typed value.
         elif previewed := self._candidates.previewed:
-            await self._set([text], [previewed.quote])
+            await self._set([edited], [previewed.quote])
         else:
-            await self._set([text], self._quotes_kept()[:1])
+            await self._set([edited], self._quotes_kept()[:1])
 
-    def _values_kept(self) -> list[str]:
+    async def _set_caveat(self, text: str) -> None:
+        items = [replace(self._item, caveat=text)]
+        if self.at.question.type == "names" and self._cell.items:
+            items = [
+                *self._cell.items[: self._chosen],
+                *items,
+                *self._cell.items[self._chosen + 1 :],
+            ]
+        await self._set(items, [] if self._item.bare else self._quotes_kept(), self._row)
+
+    async def _add(self, text: str) -> None:
+        held = len(self._cell.items)
+        await self._set([Item(checked_text(text, "row"))], [], held + 1)
+        self._chosen = held
+        await self._draw()
+
+    def _values_kept(self) -> list[Item]:
         """The values that a new passage leaves. One that was read in the old passage goes."""
+        if self._row:
+            return []  # The row stays as it is.
         stays = self.at.question.type == "text" or self._cell.by == "person"
-        return list(self._cell.values) if stays else []
+        return list(self._cell.items) if stays else []
 
     def _quotes_kept(self) -> list[str]:
         """The quotes that a new value leaves: none that is doubtful, or from an earlier version."""
         if self._cell.source_changed:
             return []
-        return [finding.quote for finding in self._cell.findings if finding.sure]
+        own = self._item if is_itemised(self.at.question, self._cell) else self._cell
+        return [finding.quote for finding in own.findings if finding.sure]
 
-    async def _set(self, values: list[str], quotes: list[str]) -> None:
-        step, question, none = self.at.step, self.at.question.id, not (values or quotes)
+    async def _set(self, items: list[Item], quotes: list[str], row: int | None = None) -> None:
+        step, question, none = self.at.step, self.at.question.id, not (items or quotes)
         await self._correct(
-            lambda run: run.set(step, question, values, quotes=quotes, none=none), "Set."
+            lambda run: run.set(step, question, items, row=row, quotes=quotes, none=none), "Set."
         )
         self._acknowledge("Set.", teaches=True)
 
@@ -372,4 +471,4 @@ class Review(Dialog):
 
 
 def _evidence(cell: Cell) -> tuple[tuple[str, ...], list[str]]:
-    return cell.values, [finding.key for finding in cell.findings[:1]]
+    return (cell.answer, cell.working), [finding.key for finding in cell.findings[:1]]

@@ -1,7 +1,9 @@
 """A research report as HTML, Word, JSON lines and CSV."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 from harness.core.text import visible_json
 from harness.journal import evidence
@@ -51,7 +53,7 @@ def findings_sheet(report: Report) -> str:
 def table_sheet(report: Report) -> str:
     """Render the table as CSV, with all the answer columns before the evidence columns."""
     questions = report.grid.questions
-    head = ["step", "source", "state", *(f"{q.id}: {q.text}" for q in questions)]
+    head = ["step", "source", "state", *(f"{q.id}: {q.name or q.text}" for q in questions)]
     head += [f"evidence for {question.id}" for question in questions]
     rows = (
         [
@@ -89,10 +91,16 @@ def _evidence(cell: Cell) -> str:
     if not cell.findings:
         return ""
     locator = cell.findings[0].locator
-    return f"{locator}: “{cell.quote}”" if cell.answer else locator
+    where = f"{locator}: “{cell.quote}”" if cell.answer else locator
+    return f"{where} ({cell.doubt})" if cell.doubt and not cell.only_searched else where
 
 
-def _findings(report: Report) -> Iterator[dict[str, str | float]]:
+def _findings(report: Report) -> Iterator[dict[str, Any]]:
+    items = defaultdict(list)
+    for question in report.grid.questions:
+        for listed in report.grid.items(question):
+            for key in dict.fromkeys(finding.key for finding in listed.item.findings):
+                items[key].append(listed.item.to_json())
     for line, finding in enumerate(report.evidence.findings, 1):
         yield {
             "id": f"F{line}",
@@ -109,4 +117,5 @@ def _findings(report: Report) -> Iterator[dict[str, str | float]]:
             "by": finding.by,
             "sure": finding.sure,
             "value": finding.value,
+            "items": items[finding.key],
         }

@@ -1,12 +1,13 @@
 """The table in a research report, and what people have said of it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count, one_line
+from harness.journal.evidence import Finding
 from harness.reporting import coverage
 from harness.reporting.blocks import (
     Block,
@@ -21,7 +22,7 @@ from harness.reporting.blocks import (
     Table,
 )
 from harness.research.report.data import Report
-from harness.research.table.cells import Cell, CellState, Row
+from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
 
 EXCERPT = 240  # characters of a quote in the table
 _STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
@@ -46,7 +47,7 @@ def sources(report: Report) -> Iterator[Block]:
             cells = [[_best(report, row.cells[0])] for row in rows]
     else:
         rows = report.grid.in_step_order
-        head = [f"{question.id}. {one_line(question.wording, 60)}" for question in questions]
+        head = [one_line(question.heading, 64) for question in questions]
         cells = [
             [_cell(report, *pair) for pair in zip(questions, row.cells, strict=True)]
             for row in rows
@@ -81,7 +82,18 @@ def _cell(report: Report, question: Question, cell: Cell) -> Line:
         return _best(report, cell)
     if cell.state == CellState.UNSUPPORTED:
         return Faint(cell.text)
+    if question.needs_model:
+        return *_cited_items(report, cell), *_notes(cell)
     return Strong(cell.answer), *_remarks(report, cell)
+
+
+def _cited_items(report: Report, cell: Cell) -> Iterator[Span]:
+    """The rows or the entries of a list, each with its own citation."""
+    for index, item in enumerate(cell.items):
+        yield f"{SEPARATOR if index else ''}{item.text}"
+        yield from _citation(report, item.findings)
+        if item.doubt:
+            yield from (" ", Faint("(unsure)"))
 
 
 def _best(report: Report, cell: Cell) -> Line:
@@ -93,8 +105,16 @@ def _best(report: Report, cell: Cell) -> Line:
 
 def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
     """A cell's citation, and then its notes."""
-    if cell.findings and (id := report.ids.get(cell.findings[0].key)):
+    yield from _citation(report, cell.findings)
+    yield from _notes(cell)
+
+
+def _citation(report: Report, findings: Sequence[Finding]) -> Iterator[Span]:
+    if findings and (id := report.ids.get(findings[0].key)):
         yield from (" ", Cite(id))
+
+
+def _notes(cell: Cell) -> Iterator[Span]:
     if not cell.answer:  # A quote is shown with its locator, which names OCR already.
         cell = replace(cell, by_ocr=False)
     for note in cell.notes_with_mark:
@@ -125,7 +145,7 @@ def corrections(report: Report) -> Iterator[Block]:
         if cell.by == "person" or cell.outdated:
             note = f" ({given.note})" if given.note else ""
             flag = f"; {cell.outdated}" if cell.outdated else ""
-            text = one_line(cell.text, EXCERPT)
+            text = cell.text if cell.items else one_line(cell.text, EXCERPT)
             items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{flag}")
     if items:
         yield Bullets(items)

@@ -1,17 +1,17 @@
 """A research run as a workbook: the table, the evidence for each cell, a summary and coverage."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
 from harness.core.documents import original
-from harness.core.questions import Question, ValueType
+from harness.core.questions import Field, Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal.evidence import Finding
+from harness.journal.evidence import Finding, Item
 from harness.reporting import coverage, xlsx
 from harness.reporting.blocks import Banner
 from harness.reporting.xlsx import Entry, Jump, Sheet, SheetColumn, Style
@@ -20,7 +20,7 @@ from harness.research.followup import layout as followup_layout
 from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.report.table import excerpt
-from harness.research.table.cells import Cell, CellState, Mark, Row
+from harness.research.table.cells import Cell, CellState, Mark, Row, doubt_of
 from harness.sources.find import is_url
 
 _LEGEND = (
@@ -30,6 +30,10 @@ _LEGEND = (
 _AUTHORS = {"offline": "offline search", "model": "model", "person": "person"}
 _QUANTITIES = ("date", "duration", "number", "money")
 _SECOND_COLUMNS = {"duration": "in days", "money": "currency"}
+_REMARKS: dict[str, Callable[[Cell], str]] = {
+    "caveat": lambda cell: cell.caveats[0] if _plain_value(cell) else "",
+    "working": lambda cell: cell.working,
+}
 _STYLES: dict[Mark, Style] = {
     Mark.DOUBTFUL: "unsure",
     Mark.OUTDATED: "unsure",
@@ -52,9 +56,9 @@ def render(report: Report, root: Path) -> bytes:
     sheets = _Sheets(report, root)
     table, evidence = sheets.table_and_evidence()
     followups = followup_layout.sheets(report.followups, report.place)
-    return xlsx.render(
-        layout.title(report), [table, evidence, sheets.summary(), sheets.coverage(), *followups]
-    )
+    rows = [sheets.rows(question) for question in report.grid.questions if question.needs_model]
+    rest = [evidence, sheets.summary(), sheets.coverage(), *followups]
+    return xlsx.render(layout.title(report), [table, *rows, *rest])
 
 
 class _Sheets:
@@ -67,6 +71,14 @@ class _Sheets:
             SheetColumn("Step", 8),
             SheetColumn("Source", min(max(longest + 2, 12), 38)),
         ]
+        self._remarks = {
+            question: [
+                name
+                for name, remark in _REMARKS.items()
+                if any(map(remark, report.grid.column(question)))
+            ]
+            for question in self._questions
+        }
         self._banners = [block for block in layout.blocks(report) if isinstance(block, Banner)]
 
     def table_and_evidence(self) -> tuple[Sheet, Sheet]:
@@ -81,7 +93,8 @@ class _Sheets:
             for question, cell in zip(self._questions, row.cells, strict=True):
                 entries.append(_entry(question, cell))
                 if question.type in _SECOND_COLUMNS:
-                    entries.append(_second_entry(question.type, cell))
+                    entries.append(_second_entry(question.type, _plain_value(cell)))
+                entries += (_REMARKS[name](cell) for name in self._remarks[question])
                 if cell.findings or cell.values or cell.reviewed:
                     entries.append(_link(cell, len(evidence)))
                     evidence += ([*names, *rest] for rest in _evidence(question, cell))
@@ -95,6 +108,33 @@ class _Sheets:
             Sheet("Table", notes, list(self._table_columns()), table, frozen=2),
             Sheet("Evidence", self._banners, [*self._naming, *_EVIDENCE_COLUMNS], evidence),
         )
+
+    def rows(self, question: Question) -> Sheet:
+        """A line for each row, or entry of a list, that the sources give to a question."""
+        fields = question.fields or (Field(question.name or "Entry"),)
+        columns = [*self._naming, SheetColumn("Row", 7)]
+        for field in fields:
+            columns.append(SheetColumn(field.name, 16 if field.type in _QUANTITIES else 36))
+            if field.type in _SECOND_COLUMNS:
+                columns.append(SheetColumn(f"{field.name} {_SECOND_COLUMNS[field.type]}", 11))
+        columns += [SheetColumn("Caveat", 28), SheetColumn("State", 24)]
+        columns += [SheetColumn("Quote", 64), SheetColumn("Locator", 12)]
+        names = {row.step.id: self._names(row) for row in self._rows}
+        lines = []
+        for listed in sorted(self._report.grid.items(question), key=lambda e: int(e.step.id[1:])):
+            item = listed.item
+            line = [*names[listed.step.id], Entry("", Decimal(listed.number))]
+            for field in fields:
+                value = item.fields.get(field.name, item.value)
+                entry = Entry(value, style="unsure" if item.doubt else "plain")
+                line.append(_typed(entry, field.type, value))
+                if field.type in _SECOND_COLUMNS:
+                    line.append(_second_entry(field.type, value))
+            quotes = "\n".join(finding.quote for finding in item.findings)
+            locators = "\n".join(finding.locator for finding in item.findings)
+            lines.append([*line, item.caveat, listed.remarks, quotes, locators])
+        notes: list[Banner | str] = [*self._headline(), question.heading]
+        return Sheet(f"{question.id} rows", notes, columns, lines, frozen=2)
 
     def summary(self) -> Sheet:
         """Each question with the count of its answers."""
@@ -164,9 +204,12 @@ class _Sheets:
             cells = self._report.grid.column(question)
             longest = max((len(_shown(question, cell)) for cell in cells), default=0)
             width = min(max(longest + 3, 18), 44)
-            yield SheetColumn(f"{question.id}. {one_line(question.wording, 200)}", width)
+            yield SheetColumn(one_line(question.heading, 200), width)
             if question.type in _SECOND_COLUMNS:
                 yield SheetColumn(f"{question.id} {_SECOND_COLUMNS[question.type]}", 11)
+            yield from (
+                SheetColumn(f"{question.id} {name}", 26) for name in self._remarks[question]
+            )
             yield SheetColumn(f"{question.id} quote", 11)
         yield from (SheetColumn("Unsure", 14), SheetColumn("Reviewed", 14))
 
@@ -180,24 +223,29 @@ class _Sheets:
 
 
 def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
-    """A row for each quote that a cell rests on, or one row if it has none."""
-    asked = f"{question.id}. {one_line(question.wording, 200)}"
-    value = _entry(question, cell) if cell.values else ""
-    quotes: Sequence[Finding | None] = cell.findings or [None]
-    for finding in quotes:
-        note = cell.correction.note if cell.correction else ""
-        if finding and finding.claim and not note:
-            note = f"The model's reading: {finding.claim}"
-        yield [
-            asked,
-            finding.value if finding and finding.value and len(cell.values) > 1 else value,
-            finding.quote if finding else Entry("no quote", style="faint"),
-            finding.locator if finding else "",
-            cell.label,
-            _AUTHORS[cell.by],
-            _reviewed(cell),
-            note,
-        ]
+    """A row for each quote of each of a cell's items, or one row where there is none."""
+    for item in cell.items or [Item(findings=cell.findings)]:
+        value = Entry(item.text, style=_style(cell))
+        quotes: Sequence[Finding | None] = item.findings or [None]
+        for finding in quotes:
+            yield [
+                one_line(question.heading, 200),
+                value if item.caveat else _typed(value, question.type, item.value),
+                finding.quote if finding else Entry("no quote", style="faint"),
+                finding.locator if finding else "",
+                cell.label,
+                _AUTHORS[cell.by],
+                _reviewed(cell),
+                _note(cell, item, finding),
+            ]
+
+
+def _note(cell: Cell, item: Item, finding: Finding | None) -> str:
+    note = cell.correction.note if cell.correction else ""
+    if finding and finding.claim and not note:
+        note = f"The model's reading: {finding.claim}"
+    doubt = doubt_of(item) if cell.items else cell.doubt
+    return "; ".join(filter(None, [doubt, item.working and f"computed: {item.working}", note]))
 
 
 def _reviewed(cell: Cell) -> str:
@@ -225,23 +273,32 @@ def _shown(question: Question, cell: Cell) -> str:
         return "passage only"
     if cell.state == CellState.UNSUPPORTED or not cell.content:
         return cell.text
-    return cell.answer or excerpt(cell.quote)
+    return _plain_value(cell) or cell.answer or excerpt(cell.quote)
+
+
+def _plain_value(cell: Cell) -> str:
+    """Its value, if it has just one. Its caveat then stands in a column beside it."""
+    is_plain = len(cell.items) == 1 and cell.state != CellState.UNSUPPORTED
+    return cell.items[0].value if is_plain else ""
 
 
 def _style(cell: Cell) -> Style:
     return _STYLES.get(cell.mark, "plain" if cell.content else "faint")
 
 
-def _quantity(type: ValueType, cell: Cell) -> str:
-    """A cell's date, duration, number or amount in normal form, if it has just one."""
-    if type not in _QUANTITIES or len(cell.values) != 1 or cell.state == CellState.UNSUPPORTED:
-        return ""
-    return values.normalise(type, cell.values[0]) or ""
+def _quantity(type: ValueType, value: str) -> str:
+    """A date, duration, number or amount in normal form. Other words give ''."""
+    return value if type in _QUANTITIES and values.normalise(type, value) == value else ""
 
 
 def _entry(question: Question, cell: Cell) -> Entry:
-    type, entry = question.type, Entry(_shown(question, cell), style=_style(cell))
-    if type == "duration" or not (normal := _quantity(type, cell)):
+    entry = Entry(_shown(question, cell), style=_style(cell))
+    return _typed(entry, question.type, _plain_value(cell))
+
+
+def _typed(entry: Entry, type: ValueType, value: str) -> Entry:
+    """Give an entry the date or the number that `value` is, if it is one."""
+    if type == "duration" or not (normal := _quantity(type, value)):
         return entry
     match values.comparable(type, normal):
         case date() as day:  # A month or a year alone is its first day, shown without the rest.
@@ -260,9 +317,9 @@ def _number_format(type: ValueType, number: Decimal) -> str:
     return f"{whole}.{'0' * decimals}" if decimals else whole
 
 
-def _second_entry(type: ValueType, cell: Cell) -> Entry | str:
+def _second_entry(type: ValueType, value: str) -> Entry | str:
     """A duration in days, by which it sorts, or an amount's currency."""
-    if not (normal := _quantity(type, cell)):
+    if not (normal := _quantity(type, value)):
         return ""
     if type == "money":
         return values.currency(normal)

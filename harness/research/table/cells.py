@@ -141,7 +141,7 @@ class Cell:
     @property
     def needs_review(self) -> bool:
         """Whether it has an answer that nobody has checked against the source as it is now."""
-        return self.state != CellState.NOT_READ and (not self.reviewed or bool(self.outdated))
+        return self.state != CellState.NOT_READ and self.mark != Mark.REVIEWED
 
     @property
     def only_searched(self) -> bool:
@@ -182,34 +182,39 @@ class Cell:
         if not self.content:
             return self.label
         doubt = self.state.value if self.state in _DOUBTFUL else ""
-        return _with_notes(self.content, doubt, self.extent)
+        return _with_notes(self.content, _computed(self.working), doubt, self.extent)
 
     @property
     def mark(self) -> Mark:
         if self.outdated:
             return Mark.OUTDATED
-        if self.reviewed:
-            return Mark.REVIEWED
-        return Mark.DOUBTFUL if self.state in _DOUBTFUL else Mark.NONE
+        if self.state in _DOUBTFUL:
+            return Mark.DOUBTFUL
+        return Mark.REVIEWED if self.reviewed else Mark.NONE
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What to put in brackets after its content, where its `mark` is shown as a sign."""
-        return self._notes("")
+        return self._notes(self._reason)
 
     @property
     def notes_with_mark(self) -> tuple[str, ...]:
         """The same for a page that has no legend, so that the mark is put in words."""
         words = {
             Mark.NONE: "",
-            Mark.DOUBTFUL: self.state.value,
+            Mark.DOUBTFUL: ": ".join(filter(None, [self.state.value, self._reason])),
             Mark.REVIEWED: "set by a person" if self.by == "person" else "confirmed",
             Mark.OUTDATED: f"reviewed, but {self.outdated}",
         }
         return self._notes(words[self.mark])
 
+    @property
+    def _reason(self) -> str:
+        """Its doubt, where that is worth room in a table. Offline it is much the same in all."""
+        return "" if self.only_searched else self.doubt
+
     def _notes(self, mark: str) -> tuple[str, ...]:
-        notes = (BY_OCR if self.by_ocr else "", mark, self.extent)
+        notes = (_computed(self.working), BY_OCR if self.by_ocr else "", mark, self.extent)
         return tuple(filter(None, notes)) if self.content else ()
 
     @property
@@ -233,6 +238,10 @@ class Cell:
         if self.source_changed:
             return "the source has changed since"
         return "the question has been reworded since" if self.question_changed else ""
+
+
+def _computed(working: str) -> str:
+    return f"computed: {working}" if working else ""
 
 
 def _with_notes(text: str, *notes: str) -> str:
@@ -292,9 +301,11 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
     """
     given = {finding.key for finding in correction.findings}
     others = tuple(f for f in (*cell.findings, *cell.candidates) if f.key not in given)
-    has_answer = correction.items or correction.findings
+    state = CellState.FOUND if correction.items or correction.findings else CellState.NOT_MENTIONED
+    if any(item.doubt for item in correction.items):  # The person corrected only another row.
+        state = CellState.UNSURE
     return Cell(
-        CellState.FOUND if has_answer else CellState.NOT_MENTIONED,
+        state,
         items=correction.items,
         findings=correction.findings,
         by=correction.author,
@@ -328,6 +339,42 @@ class Row:
 
 
 @dataclass(frozen=True, slots=True)
+class ListedItem:
+    """An item outside its `cell`, as a line of its own. `number` counts from 1 in that cell."""
+
+    step: Step
+    number: int
+    item: Item
+    cell: Cell
+
+    @property
+    def state(self) -> CellState:
+        if self.item.doubt is None:
+            return CellState.FOUND
+        return CellState.UNSURE if self.item.findings else CellState.UNSUPPORTED
+
+    @property
+    def remarks(self) -> str:
+        """Its state, with any doubt, its working, and what limits its whole cell."""
+        state = ": ".join(filter(None, [self.state.value, doubt_of(self.item)]))
+        return _with_notes(
+            state, _computed(self.item.working), self.cell.extent, self.cell.outdated
+        )
+
+    def to_json(self) -> dict[str, object]:
+        """As `cockpit table --rows --json` prints it."""
+        return {
+            "step": self.step.id,
+            "source": self.step.source,
+            "row": self.number,
+            **self.item.to_json(),
+            "state": self.state.key,
+            "doubt": doubt_of(self.item),
+            "findings": [finding.key for finding in self.item.findings],
+        }
+
+
+@dataclass(frozen=True, slots=True)
 class Grid:
     """The table. Each row has one cell for each question, in their order."""
 
@@ -343,6 +390,16 @@ class Grid:
         index = self.questions.index(question)
         return [row.cells[index] for row in self.rows if not row.exclusion]
 
+    def items(self, question: Question) -> list[ListedItem]:
+        """Every item in the question's column, such as each line of each invoice."""
+        index = self.questions.index(question)
+        return [
+            ListedItem(row.step, number, item, row.cells[index])
+            for row in self.rows
+            if not row.exclusion
+            for number, item in enumerate(row.cells[index].items, 1)
+        ]
+
     def to_json(self) -> Iterator[dict[str, object]]:
         """Each cell, as `cockpit table --json` prints it."""
         for row in self.rows:
@@ -351,6 +408,7 @@ class Grid:
                     "step": row.step.id,
                     "source": row.step.source,
                     "question": question.id,
+                    "name": question.name,
                     "values": list(cell.values),
                     "caveats": list(cell.caveats),
                     "working": cell.working,
@@ -393,8 +451,11 @@ class Grid:
         parts.append(f"not read {states[CellState.NOT_READ]:,}")
         if excluded := len(self.rows) - len(column):
             parts.append(f"excluded {excluded:,}")
-        skimmed = sum(cell.skimmed for cell in column)
-        return ", ".join(parts) + (f"; {skimmed:,} only skimmed" if skimmed else "")
+        remarks = {
+            "with a caveat": sum(any(i.bare and i.caveat for i in cell.items) for cell in found),
+            "only skimmed": sum(cell.skimmed for cell in column),
+        }
+        return ", ".join(parts) + "".join(f"; {n:,} {what}" for what, n in remarks.items() if n)
 
 
 def _counted_as(cell: Cell) -> str:

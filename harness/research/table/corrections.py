@@ -19,43 +19,46 @@ from harness.journal.evidence import Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote
-from harness.research.table import findings, query
+from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState
+from harness.research.table.given import Given
 
 MOST_VALUES = MOST_QUOTES = 100
 
 
-@dataclass(frozen=True, slots=True)
-class Given:
-    """What a person gives for a cell. With neither values nor quotes, the source does not say."""
-
-    values: Sequence[str] = ()
-    quotes: Sequence[str] = ()
-    note: str = ""
-
-
 def set_cell(db: Db, step: Step, question: Question, given: Given, by: str) -> None:
-    """Record a person's own values and quotes for a cell."""
+    """Record a person's own values and quotes for a cell, or for one of its rows."""
     if len(given.values) > MOST_VALUES or len(given.quotes) > MOST_QUOTES:
         raise UsageError(f"a cell takes at most {MOST_VALUES} values and {MOST_QUOTES} quotes")
-    normal = tuple(dict.fromkeys(_normal(question, value) for value in given.values))
+    cell = _cell(db, step, question)
+    items = given.items(question, cell)
     source_hash, hash = evidence.latest_text(db, step.id)
     if given.quotes and not hash:
         raise UsageError(f"{step.source} has not been read, so there is no text to quote")
-    found: list[Finding] = []
-    if hash and (normal or given.quotes):
-        document, cell = evidence.document(db, hash), _cell(db, step, question)
-        offered = [f for f in (*cell.findings, *cell.candidates) if f.document == hash]
-        spans = [_span(document, text, offered, step) for text in given.quotes]
-        spans = spans or _holding(question, normal, document, offered)
-        found = [_finding(question, step, document, hash, span) for span in dict.fromkeys(spans)]
-        normal = normal or _values_within(spans, offered)
-    note = checked_text(given.note, "note") if given.note.strip() else ""
-    items = tuple(Item(value, findings=tuple(found)) for value in normal)
+    quoted: tuple[Finding, ...] = ()
+    if hash and (items or given.quotes):
+        source = _Source(question, step, cell, evidence.document(db, hash), hash)
+        quoted = source.quoted(given.quotes)
+        if not items and given.row is None:
+            items = [Item(value) for value in _values_within(quoted, source.offered)]
+        items = [replace(item, findings=quoted or source.behind(item)) for item in items]
+    if given.row is not None:
+        items = [*cell.items[: given.row - 1], *items, *cell.items[given.row :]]
+    # A correction's quotes are all of one version of the source.
+    cited = {(f.start, f.end): f for item in items for f in item.findings if f.document == hash}
     correction = Correction(
-        "set", step.id, question.id, by, items=items, note=note, wording=question.text
+        "set",
+        step.id,
+        question.id,
+        by,
+        items=tuple(items),
+        findings=tuple(cited.values()) or quoted,
+        note=checked_text(given.note, "note") if given.note.strip() else "",
+        source_hash=source_hash,
+        document=hash,
+        wording=question.text,
     )
-    _record(db, replace(correction, findings=tuple(found), source_hash=source_hash, document=hash))
+    _record(db, correction)
 
 
 def confirm(
@@ -151,71 +154,66 @@ def _as_confirmed(cell: Cell, step: Step, question: Question, by: str) -> Correc
     )
 
 
-def _normal(question: Question, value: str) -> str:
-    """The value in its normal form, or `UsageError` if the question does not allow it."""
-    value = checked_text(value, "value")
-    if question.choices:
-        for choice in question.choices:
-            if choice.casefold() == value.casefold():
-                return choice
-        raise UsageError(f"{question.id} takes {' or '.join(question.choices)}, not “{value}”")
-    return query.normal_value(question, value)
+@dataclass(frozen=True, slots=True)
+class _Source:
+    """The text in which the evidence for a person's correction of `cell` is looked for."""
+
+    question: Question
+    step: Step
+    cell: Cell
+    document: Document
+    hash: str
+
+    @property
+    def offered(self) -> list[Finding]:
+        """The passages that a reviewer was shown."""
+        return [f for f in (*self.cell.findings, *self.cell.candidates) if f.document == self.hash]
+
+    def quoted(self, quotes: Sequence[str]) -> tuple[Finding, ...]:
+        return tuple(map(self._finding, dict.fromkeys(map(self._span, quotes))))
+
+    def behind(self, item: Item) -> tuple[Finding, ...]:
+        """The passages of an item that came without a quote: its own, or one with its value."""
+        spans = [(f.start, f.end) for f in item.findings if f.document == self.hash]
+        if not spans and item.value and self.question.type not in ("text", "list"):
+            wanted = item.value.casefold()
+            spans = [(f.start, f.end) for f in self.offered if f.value.casefold() == wanted]
+            spans = (spans or values.locate(self.question.type, item.value, self.document))[:1]
+        return tuple(map(self._finding, spans))
+
+    def _span(self, text: str) -> tuple[int, int]:
+        """Where a person's quote stands. It may differ from the source in spacing and case."""
+        text = checked_text(text, "quote")
+        for finding in self.offered:
+            if finding.quote == text:
+                return finding.start, finding.end
+        words = r"\s+".join(map(re.escape, text.split()))
+        if found := re.search(words, self.document.text, re.IGNORECASE):
+            return found.span()
+        if span := find_quote(self.document.text, text):
+            return span
+        raise UsageError(f"“{one_line(text, 60)}” is not in {self.step.source}")
+
+    def _finding(self, span: tuple[int, int]) -> Finding:
+        start, end = span
+        return Finding(
+            question=self.question.id,
+            step=self.step.id,
+            source=self.step.source,
+            quote=quote(self.document.text, start, end),
+            locator=self.document.locate(start),
+            score=0,
+            claim="",
+            document=self.hash,
+            start=start,
+            end=end,
+            by="person",
+        )
 
 
-def _span(document: Document, text: str, offered: Sequence[Finding], step: Step) -> tuple[int, int]:
-    """Where a person's quote stands. It may differ from the source in spacing and case."""
-    text = checked_text(text, "quote")
-    for finding in offered:
-        if finding.quote == text:
-            return finding.start, finding.end
-    if span := _search(document, text) or find_quote(document.text, text):
-        return span
-    raise UsageError(f"“{one_line(text, 60)}” is not in {step.source}")
-
-
-def _search(document: Document, text: str) -> tuple[int, int] | None:
-    found = re.search(r"\s+".join(map(re.escape, text.split())), document.text, re.IGNORECASE)
-    return found.span() if found else None
-
-
-def _holding(
-    question: Question, given: Sequence[str], document: Document, offered: Sequence[Finding]
-) -> list[tuple[int, int]]:
-    """A passage for each value that came without a quote, where the source holds one."""
-    if question.type == "text":
-        return []
-    spans: list[tuple[int, int]] = []
-    for value in given:
-        known = [(f.start, f.end) for f in offered if f.value.casefold() == value.casefold()]
-        spans += (known or values.locate(question.type, value, document))[:1]
-    return spans
-
-
-def _values_within(spans: Sequence[tuple[int, int]], offered: Sequence[Finding]) -> tuple[str, ...]:
+def _values_within(quoted: Sequence[Finding], offered: Sequence[Finding]) -> tuple[str, ...]:
     """The value that the quotes bear, if they bear just one."""
     within = {
-        f.value
-        for f in offered
-        for start, end in spans
-        if f.value and start < f.end and f.start < end
+        f.value for f in offered for q in quoted if f.value and q.start < f.end and f.start < q.end
     }
     return tuple(within) if len(within) == 1 else ()
-
-
-def _finding(
-    question: Question, step: Step, document: Document, hash: str, span: tuple[int, int]
-) -> Finding:
-    start, end = span
-    return Finding(
-        question=question.id,
-        step=step.id,
-        source=step.source,
-        quote=quote(document.text, start, end),
-        locator=document.locate(start),
-        score=0,
-        claim="",
-        document=hash,
-        start=start,
-        end=end,
-        by="person",
-    )

@@ -1,0 +1,142 @@
+"""Reading what a person types for a cell: values, a caveat, or the fields of rows."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from harness.core.errors import UsageError
+from harness.core.questions import Question
+from harness.core.settings import checked_text
+from harness.core.text import count, one_line
+from harness.journal.evidence import Item
+from harness.research.table import query
+from harness.research.table.cells import Cell
+
+_BETWEEN_FIELDS = re.compile(r"(?<!\\)\|")
+
+
+@dataclass(frozen=True, slots=True)
+class Given:
+    """What a person gives for a cell, or for its `row`, counted from 1.
+
+    With no value, caveat or quote, the source does not say, or has no such row.
+    A `caveat` of None leaves a row's own as it is.
+    """
+
+    values: Sequence[str | Mapping[str, str] | Item] = ()
+    quotes: Sequence[str] = ()
+    note: str = ""
+    caveat: str | None = None
+    row: int | None = None
+
+    @property
+    def is_empty(self) -> bool:
+        clears_caveat = self.row is not None and self.caveat is not None
+        return not (self.values or self.quotes or (self.caveat or "").strip() or clears_caveat)
+
+    def items(self, question: Question, cell: Cell) -> list[Item]:
+        """The items that take the place of the cell's, or of its row, in normal form."""
+        if self.row is None:
+            items = [_changed(question, Item(), value) for value in self.values] or [Item()]
+            items = [_with_support(item, cell) for item in items]
+        else:
+            items = self._row(question, cell, self.row)
+        if self.caveat is not None:
+            items = [replace(item, caveat=_optional(self.caveat, "caveat")) for item in items]
+        items = [item for item in items if item.text]
+        if question.fields:  # An invoice may have two lines that are alike.
+            return items
+        return list({item.text: item for item in items}.values())
+
+    def _row(self, question: Question, cell: Cell, number: int) -> list[Item]:
+        if not question.needs_model:
+            raise UsageError(f"{question.id} asks for neither rows nor a list: set the whole cell")
+        held = len(cell.items)
+        if not 1 <= number <= held + bool(self.values):
+            raise UsageError(
+                f"there is no row {number}: the cell has {count(held, 'row')},"
+                f" and values for row {held + 1} add one"
+            )
+        if len(self.values) > 1 and not question.fields:
+            raise UsageError("an entry of a list takes one value: put its words in quotes")
+        if self.is_empty:
+            return []
+        before = item = cell.items[number - 1] if number <= held else Item()
+        for value in self.values:
+            item = _changed(question, item, value)
+        working = item.working if item.bare == before.bare else ""
+        return [replace(item, working=working, doubt=None, missing=())]
+
+
+def as_typed(question: Question, item: Item) -> str:
+    """An item's value as a person would type it. A row has `|` between its fields."""
+    fields = (item.fields.get(field.name, "").replace("|", "\\|") for field in question.fields)
+    return " | ".join(fields) if item.fields else item.value
+
+
+def _with_support(item: Item, cell: Cell) -> Item:
+    """A value that stays as a model found it keeps its passages and its working."""
+    for known in () if cell.only_searched else cell.items:
+        if item.bare and known.bare == item.bare and not known.missing:
+            return replace(item, findings=known.findings, working=known.working)
+    return item
+
+
+def _changed(question: Question, item: Item, value: str | Mapping[str, str] | Item) -> Item:
+    if isinstance(value, Item):
+        item = replace(item, caveat=_optional(value.caveat, "caveat"))
+        return _changed(question, item, value.fields or value.value) if value.bare else item
+    if question.fields:
+        given = _split_fields(question, value) if isinstance(value, str) else value
+        fields = {field.name: item.fields.get(field.name, "") for field in question.fields}
+        fields |= {name: _normal_field(question, name, text) for name, text in given.items()}
+        if not any(fields.values()):
+            raise UsageError("the row is empty")
+        return replace(item, fields=fields)
+    if not isinstance(value, str):
+        raise UsageError(f"{question.id} does not ask for rows: give each value as text")
+    return replace(item, value=_normal(question, value))
+
+
+def _split_fields(question: Question, text: str) -> dict[str, str]:
+    """Read `towing | 400 EUR`, which has every field in order, or `amount=400 EUR`."""
+    names = [field.name for field in question.fields]
+    name, equals, value = text.partition("=")
+    for known in names:
+        if equals and known.casefold() == name.strip().casefold():
+            return {known: value}
+    parts = [part.replace("\\|", "|") for part in _BETWEEN_FIELDS.split(text)]
+    if len(parts) != len(names):
+        raise UsageError(
+            f"“{one_line(text, 60)}” is not a row of {question.id}:"
+            f" write “{' | '.join(names)}”, or one field as “{names[-1]}=…”"
+        )
+    return dict(zip(names, parts, strict=True))
+
+
+def _normal_field(question: Question, name: str, text: str) -> str:
+    types = {field.name: field.type for field in question.fields}
+    if name not in types:
+        raise UsageError(f"{question.id} has no field “{name}”; it has {', '.join(types)}")
+    text = _optional(text, name)
+    return text and query.normal_value(Question(question.number, f"[{types[name]}]"), text)
+
+
+def _normal(question: Question, value: str) -> str:
+    """The value in its normal form, or `UsageError` if the question does not allow it."""
+    value = checked_text(value, "value")
+    if question.choices:
+        for choice in question.choices:
+            if choice.casefold() == value.casefold():
+                return choice
+        raise UsageError(f"{question.id} takes {' or '.join(question.choices)}, not “{value}”")
+    if question.type == "list":
+        return value
+    try:
+        return query.normal_value(question, value)
+    except UsageError as error:
+        raise UsageError(f"{error}, and give any other words as a caveat") from None
+
+
+def _optional(text: str, name: str) -> str:
+    return checked_text(text, name) if str(text).strip() else ""
