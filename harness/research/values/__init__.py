@@ -1,5 +1,24 @@
 """Finding, normalising and checking typed values, as pure functions over documents."""
 
-from harness.research.values.forms import bears_out, comparable, currency, locate, normalise
+from harness.research.values.forms import (
+    bears_out,
+    comparable,
+    currency,
+    locate,
+    normalise,
+    parted,
+)
+from harness.research.values.support import unsupported
+from harness.research.values.working import computes, worked_out
 
-__all__ = ["bears_out", "comparable", "currency", "locate", "normalise"]
+__all__ = [
+    "bears_out",
+    "comparable",
+    "computes",
+    "currency",
+    "locate",
+    "normalise",
+    "parted",
+    "unsupported",
+    "worked_out",
+]

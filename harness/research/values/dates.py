@@ -43,6 +43,10 @@ _CHINESE = re.compile(
     r"(\d{4}|[〇○零一二三四五六七八九]{4})\s*年"
     r"(?:\s*(\d\d?|[一二三四五六七八九十]{1,2})\s*月(?:\s*(\d\d?|[一二三四五六七八九十]{1,3})\s*[日号])?)?"
 )
+_WITHOUT_YEAR = [
+    re.compile(rf"(?=({WORD_START}(?<!\d[.,]){form}{WORD_END}(?![.,]\d)))", re.IGNORECASE)
+    for form in (rf"{_DAY}\s+(?:day\s+)?(?:of\s+)?{_MONTH}", rf"{_MONTH}\s+(?:the\s+)?{_DAY}")
+]
 _AMERICAN = re.compile(r"\$|USD|United States|, [A-Z]{2} \d{5}\b")
 _STATED_ORDER = re.compile(r"\b(dd[/.-]mm|mm[/.-]dd)[/.-]yy", re.IGNORECASE)
 
@@ -61,6 +65,24 @@ def mentions(text: str, source: str) -> list[Mention]:
             parts = [_chinese_number(part) for part in chinese.groups() if part]
             found.append(_mention(chinese.span(), *parts))
     return without_overlaps([mention for mention in found if mention])
+
+
+def without_year(text: str) -> list[Mention]:
+    """The days of the year in `text`, such as "March 1", in the form `--03-01`."""
+    found = []
+    for form in _WITHOUT_YEAR:
+        for each in form.finditer(text):
+            if not each["month"][0].isupper() or not is_month(each["month"]):
+                continue
+            day = re.match(r"\d+", alpha2digit(each["day"].lower(), "en", threshold=0))
+            if day and 1 <= int(day[0]) <= 31:
+                value = f"--{_months()[fold(each['month'])]:02}-{int(day[0]):02}"
+                found.append(Mention(*each.span(1), value))
+    return found
+
+
+def is_month(word: str) -> bool:
+    return fold(word) in _months()
 
 
 def first_day(value: str) -> date | None:

@@ -27,12 +27,50 @@ _READERS = {
 }
 _QUANTITIES = ("date", "duration", "number", "money")
 _AMOUNT = re.compile(r"(-?\d+(?:\.\d+)?)(?: ([A-Z]{3}))?")
+# The words that may stand before a value, and those that may not follow it.
+_QUALIFIER = re.compile(
+    r"(?:(?:at (?:least|most)|up to|about|around|approx(?:imately|\.)?|roughly|within|every|on|the"
+    r"|as of|effective|capped at|(?:not? )?(?:more|less|fewer) than|over|under|an?|of|total"
+    r"|m(?:in|ax)(?:imum|\.)?|n ?=|[~≈<>≤≥]|约|大约|至少|最多|不超过|不少于|每[年月日天])\s*){0,4}",
+    re.IGNORECASE,
+)
+_CHANGES_AMOUNT = re.compile(
+    r"[,\s]*(?:(?:plus|minus|less|times|x|or|and|to|[kmb])\b|[-–+×*/:]\s*\W?\d|\d|[至到或加])",
+    re.IGNORECASE,
+)
+_CHANGES_DATE = re.compile(r"(?![,;(，（。]|unless\b|$|T?\d\d?:\d\d)|, (?:or|plus)\b")
 _LONGEST_QUANTITY = 200  # characters
 
 
 def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
     """The values of a type in readable `text`, which is all or part of `source`."""
     return _READERS[type](text, source) if type in _READERS else []
+
+
+def parted(type: ValueType, text: str) -> tuple[str, str]:
+    """Split words into a value in its normal form, and what else they say: "$5", "per month".
+
+    Where the other words may change the value ("two years after 1996-01-01", "half of $5"),
+    there is no value, and all the words are kept.
+    """
+    said = " ".join(text.split())
+    if type not in _QUANTITIES:
+        return normalise(type, said) or "", ""
+    readable_text = readable(said)
+    found = mentions(type, readable_text, readable_text)
+    if not found:
+        return "", said
+    start, end = found[0].start, found[0].end
+    for repeated in found[1:]:  # "thirty days (30 days)"
+        if repeated.value == found[0].value and said[end : repeated.start].strip() == "(":
+            end = repeated.end + 1
+    value = normalise(type, said[start:end])
+    before, after = said[:start].strip(), said[end:].strip().removesuffix(".")
+    is_doubtful = found[0].traits and type != "number" and re.match(r"[\w%/-]", after)
+    changes = _CHANGES_DATE if type == "date" else _CHANGES_AMOUNT
+    if not value or is_doubtful or not _QUALIFIER.fullmatch(before) or changes.match(after):
+        return "", said
+    return value, f"{before} {after.lstrip(',;，； ')}".strip(" 。")
 
 
 def normalise(type: ValueType, text: str) -> str | None:
@@ -51,6 +89,8 @@ def normalise(type: ValueType, text: str) -> str | None:
         return None
     rest = typed[: found[0].start] + " " + typed[found[-1].end :]
     is_doubtful = found[0].traits and type != "number" and re.search(r"\w", rest)
+    if type == "date" and durations.mentions(rest, rest):
+        return None  # "two years after 1996-01-01"
     if is_doubtful or re.search(r"\d", rest) or (type == "number" and rest.strip() in ("k", "M")):
         return None
     return found[0].value

@@ -90,7 +90,7 @@ def _amounts(text: str, source: str) -> tuple[list[Mention], list[tuple[int, int
 def _currency(found: re.Match[str] | None, source: str) -> str:
     if not found:
         return ""
-    if found["code"] in _codes():
+    if found["code"] in codes():
         return found["code"]
     sign = (found["sign"] or found["code"]).casefold()
     if sign in ("$", "dollar", "¥"):
@@ -111,12 +111,12 @@ def _shared_sign(sign: str, source: str) -> str:
 def _usual_currency(source: str) -> str:
     used = Counter(mention.value[-3:] for mention in _amounts(source, source)[0])
     if not used:
-        used.update(code for code in re.findall(r"\b[A-Z]{3}\b", source) if code in _codes())
+        used.update(code for code in re.findall(r"\b[A-Z]{3}\b", source) if code in codes())
     return used.most_common(1)[0][0] if used else ""
 
 
 @cache
-def _codes() -> frozenset[str]:
+def codes() -> frozenset[str]:
     import pycountry
 
     english_words = {"ALL", "TOP", "CUP", "TRY", "PEN", "MAD", "BOB", "SOS", "GEL", "MOP", "XXX"}

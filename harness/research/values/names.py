@@ -8,7 +8,7 @@ from itertools import pairwise
 from harness.research.values import places
 from harness.research.values.text import HAN, Mention, fold, has_chinese, stem, without_overlaps
 
-_LEGAL_FORM = (
+LEGAL_FORM = (
     r"(?:(?i:inc|ltd|corp|co|pty|pte|pvt|bhd|sdn)\b\.?"
     r"|(?i:incorporated|limited|corporation|company|gmbh|plc|llc|llp|lp|sarl)\b"
     r"|(?:L\.L\.[CP]|L\.P|N\.[AV]|B\.V|S\.A|S\.L|P\.C|S\.p\.A|S\.r\.l)\b\.?"
@@ -27,8 +27,8 @@ _SPACE = r"(?: {1,2}|(?<=\w) ?\n(?=.{40}))"  # a line break only within running 
 _RUN = re.compile(
     rf"(?=[A-ZÀ-ÞĀ-ŽА-Я])(?<![-.A-Za-zÀ-ӿ]){_WORD}"
     rf"(?:{_SPACE}(?:(?:&|of|de|del|da|van|von|van der|bin|la) )?"
-    rf"(?!{_LEGAL_FORM}(?! [A-Z][a-z])){_WORD}){{0,7}}"
-    rf"(?P<form>(?:(?:,| &| and(?= Co\b))?{_SPACE}(?![a-z]{{5}}|co\b){_LEGAL_FORM})+)?"
+    rf"(?!{LEGAL_FORM}(?! [A-Z][a-z])){_WORD}){{0,7}}"
+    rf"(?P<form>(?:(?:,| &| and(?= Co\b))?{_SPACE}(?![a-z]{{5}}|co\b){LEGAL_FORM})+)?"
     r"(?:,? (?:Jr|Sr)\b\.?)?"
 )
 _INNER_WORDS = ("a", "i", "of", "and")  # function words that a name may hold, but not begin with
@@ -42,7 +42,7 @@ _ARTICLE = re.compile(r"(?:\b(?:the|this|an?|any|such|each|all|its|their|other)\
 _HOUSE_NUMBER = re.compile(r"(?<![\w,])\d[\d-]*[A-Z]? $")
 _POSTCODE = re.compile(r",? [A-Z]{2},? \d{5}|,? \d{3}")
 _LIST_GAP = re.compile(r"[\d\s,;†‡§¹²³⁴、，]*(?:and\s+|&\s+|和)?")
-_LOWER_CASE_WORD = re.compile(r"(?<![\w@./])[a-z]{3,}\b(?![@.]\w)")
+LOWER_CASE_WORD = re.compile(r"(?<![\w@./])[a-z]{3,}\b(?![@.]\w)")
 _CHINESE_ORGANISATION = re.compile(
     rf"(?:(?![与和及由向是为的在系])[{HAN}]|[（(][{HAN}]{{2,4}}[)）]){{2,20}}?"
     r"(?:(?:集团)?(?:股份)?有限(?:责任)?公司|(?:公司|集团|银行|大学|研究院|研究所|医院|事务所)(?!股份|有限))"
@@ -51,7 +51,7 @@ _CHINESE_PERSON = re.compile(rf"[：:、] ?([{HAN}]{{2,3}})(?=[、，。；（(\
 
 
 def mentions(text: str, source: str) -> list[Mention]:
-    ordinary = {stem(word) for word in set(_LOWER_CASE_WORD.findall(source))}
+    ordinary = {stem(word) for word in set(LOWER_CASE_WORD.findall(source))}
     found = [_mention(text, run, ordinary) for run in _RUN.finditer(text)]
     if has_chinese(text):
         for name in _CHINESE_ORGANISATION.finditer(text):

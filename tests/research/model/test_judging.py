@@ -1,0 +1,84 @@
+import pytest
+
+from harness.core.questions import Question
+from harness.journal.evidence import Doubt, Finding
+from harness.research.model.judging import judge
+
+CLAUSE = (
+    "ACME WIDGETS, INC. starts on the 1st day of January, 1996, for two (2) years, under the laws"
+    " of the State of New York. Towing costs $400 per month. Liability is capped at the fees of the"
+    " last twelve (12) months."
+)
+ROWS = "rows: service, amount money"
+
+
+def judged(type, value="", caveat="", working="", fields=None, passages=(CLAUSE,)):
+    findings = [Finding("Q1", "S1", "a", quote, "", 1, "", "", 0, 1) for quote in passages]
+    question = Question(1, f"What does it say? [{type}]")
+    return judge(question, value, caveat, working, fields or {}, findings)
+
+
+@pytest.mark.parametrize(
+    ("type", "said", "value", "caveat"),
+    [
+        ("date", "January 1, 1996", "1996-01-01", ""),
+        ("date", "Two years after 1996-01-01", "", "Two years after 1996-01-01"),
+        ("money", "$400 per month", "400 USD", "per month"),
+        ("money", "the fees of the last 12 months", "", "the fees of the last 12 months"),
+        ("duration", "24 months", "24 months", ""),
+        ("place", "the State of New York", "New York", ""),
+        ("name", "Acme Widgets Inc. (the seller)", "Acme Widgets Inc.", "the seller"),
+        ("name", "blacked out", "", "blacked out"),
+        ("yes|no", "Yes, at 12 months of fees", "yes", "at 12 months of fees"),
+        ("list", "Towing at $400.", "Towing at $400", ""),
+    ],
+)
+def test_a_right_answer_is_found_and_keeps_its_words(type, said, value, caveat):
+    item = judged(type, said)
+    assert (item.value, item.caveat, item.doubt) == (value, caveat, None)
+    assert judged(type, item.value, item.caveat) == item
+
+
+@pytest.mark.parametrize(
+    ("type", "value", "caveat", "doubt", "missing"),
+    [
+        ("date", "1996-02-12", "", Doubt.NOT_STATED, ("1996-02-12",)),
+        ("place", "1996-01-01", "", Doubt.WRONG_TYPE, ()),
+        ("date", "2 years", "", Doubt.WRONG_TYPE, ()),
+        ("yes|no", "partly", "", Doubt.WRONG_TYPE, ()),
+        ("yes|no", "yes", "capped at $7,654,321", Doubt.NOT_STATED, ("$7,654,321",)),
+        ("text", "capped at $7,654,321", "", Doubt.NOT_STATED, ("$7,654,321",)),
+        ("name", "Globex", "", Doubt.NOT_STATED, ("Globex",)),
+        ("money", "12 USD", "", Doubt.NOT_STATED, ("12 USD",)),
+    ],
+)
+def test_what_the_passages_do_not_bear_out_is_doubted(type, value, caveat, doubt, missing):
+    item = judged(type, value, caveat)
+    assert (item.doubt, item.missing) == (doubt, missing)
+    assert value in item.text
+
+
+def test_a_computed_value_is_found_only_if_its_working_holds():
+    working = "1996-01-01 + 2 years"
+    assert judged("date", "1997-12-31", working=working).doubt is None
+    assert judged("date", "1997-12-31").doubt == Doubt.NOT_STATED
+    assert judged("date", "1996-01-01", working=working).doubt == Doubt.WRONG_WORKING
+
+
+def test_each_field_of_a_row_is_fitted_and_checked():
+    item = judged(ROWS, fields={"Service": "towing", "amount": "$400 per month"})
+    assert item.fields == {"service": "towing", "amount": "400 USD"}
+    assert (item.caveat, item.doubt) == ("amount: per month", None)
+    assert judged(ROWS, fields={"service": "towing", "amount": "$450"}).missing == ("450 USD",)
+
+
+@pytest.mark.parametrize(
+    ("value", "caveat"), [("", ""), ("Not stated", "only towing"), ("", "The text does not say.")]
+)
+def test_background_is_no_answer(value, caveat):
+    assert judged("date", value, caveat) is None
+
+
+def test_without_a_passage_a_no_is_silence_and_a_yes_is_unsupported():
+    assert judged("yes|no", "no", passages=()) is None
+    assert judged("yes|no", "yes", passages=()).doubt == Doubt.NO_PASSAGE
