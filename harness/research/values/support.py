@@ -24,6 +24,8 @@ _SECTION = re.compile(
 )
 _SPACED = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?:\.\d+)?|(?<![\d.,])\d+(?:,\d\d?)+(?![\d.])")
 _SPLIT_BY_OCR = re.compile(r"(?<=\d)(?: ([.,]) ?|([.]) )(?=\d\d(?!\d))")
+_ORDINAL = re.compile(r"\b(?:[a-z]+ty[- ])?(?:first|second|third|[a-z]{3,8}th)\b", re.IGNORECASE)
+_NUMBERING = re.compile(r"\d\d?(?:\.|\.\d\.?)\s+[A-Z]")
 _CODE = re.compile(r"\b[A-Z][A-Za-z]*-$")
 
 
@@ -65,15 +67,25 @@ def _stated(passage: str, source: str) -> Iterator[Quantity]:
     """Yield a passage's values, in each way that they can fairly be read."""
     readings = {
         passage,
-        " ".join(alpha2digit(passage, "en", threshold=0).split()),  # "the third year"
+        _ORDINAL.sub(lambda word: alpha2digit(word[0], "en", threshold=0), passage),
         _SPLIT_BY_OCR.sub(r"\1\2", passage),
         _SPACED.sub(lambda run: re.sub("[ ,]", "; ", run[0]), passage),  # a table's row, a list
     }
     for reading in readings:
-        yield from quantities(reading, source)
+        for each in quantities(reading, source):
+            if not _numbers_a_section(each, reading):
+                yield each
     for pattern, value in _IMPLIED.items():
         if re.search(pattern, passage, re.IGNORECASE):
             yield from quantities(value, "")
+
+
+def _numbers_a_section(quantity: Quantity, text: str) -> bool:
+    """Whether it is the 5 of "Section 5" or "5. Term", which does not state "5 years"."""
+    if quantity.kind != "number":
+        return False
+    is_heading = quantity.start == 0 and _NUMBERING.match(text)
+    return bool(is_heading or _SECTION.search(text, max(0, quantity.start - 16), quantity.start))
 
 
 def _states(stated: Quantity, claimed: Quantity) -> bool:

@@ -12,9 +12,9 @@ from harness.research.values.quantities import Quantity, quantities, tidied
 from harness.research.values.support import unsupported
 
 _LONGEST = 1_000  # characters
-_SIGN = re.compile(r"[-−–+×*·÷/()]|\b(?:x|plus|minus|less|times)\b")
+_SIGN = re.compile(r"[-−–+×·÷/()]|\b(?:x|plus|minus|less|times)\b")
 _SIGNS = {"−": "-", "–": "-", "minus": "-", "less": "-", "plus": "+"}
-_SIGNS |= dict.fromkeys(("*", "·", "x", "times"), "×")
+_SIGNS |= dict.fromkeys(("·", "x", "times"), "×")
 _LABEL = re.compile(r"\([^\d()]*\)|(?<=[^\W\d])-(?=[^\W\d])|/(?=[^\W\d])")
 _MONTHS = {"month": 1, "year": 12}
 _DAYS = {"day": 1, "week": 7}
@@ -38,7 +38,7 @@ _Tokens = list[Quantity | str]
 
 def computes(working: str) -> bool:
     """Whether a working does arithmetic, and is not just a remark or a value."""
-    tokens = _tokens(tidied(working[:_LONGEST]).partition("=")[0], "")
+    tokens = _tokens(_tidied(working[:_LONGEST]).partition("=")[0], "")
     has_sign = any(token in ("+", "-", "×", "/", "÷") for token in tokens)
     return has_sign and sum(isinstance(token, Quantity) for token in tokens) > 1
 
@@ -52,7 +52,7 @@ def worked_out(working: str, words: str, passages: Sequence[str], source: str = 
         return []
     source, said = source or "\n".join(passages), tidied(words)
     known, results = [*passages, "1 day"], []
-    for step in tidied(working).split(";"):
+    for step in _tidied(working).split(";"):
         expression, *outcomes = step.split("=")
         tokens = _tokens(expression, source)
         operands = (expression[t.start : t.end] for t in tokens if isinstance(t, Quantity))
@@ -69,6 +69,10 @@ def worked_out(working: str, words: str, passages: Sequence[str], source: str = 
         known += [outcomes[-1][each.start : each.end] for each in last]
     claimed = quantities(said, source)
     return [said[c.start : c.end] for c in claimed if any(_agrees(r, c) for r in results)]
+
+
+def _tidied(working: str) -> str:
+    return tidied(working.replace("*", "×"))  # Elsewhere a star marks emphasis.
 
 
 def _tokens(expression: str, source: str) -> _Tokens:

@@ -41,6 +41,7 @@ LACKING = [
     ("500 EUR", "$500", ["500 EUR"]),
     ("30 months", "thirty (30) days", ["30 months"]),
     ("5%", "five (5) days", ["5%"]),
+    ("5 years", "5. Term. Two years, as in Section 5.", ["5 years"]),
     ("paid to Globex", "paid to Acme", ["Globex"]),
     ("Globex Corp pays", "Acme Corp pays", ["Globex Corp"]),
     ("John Smith signs", "Mary Smith and John Doe", ["John Smith"]),
