@@ -67,6 +67,34 @@ def test_a_run_that_was_killed_before_it_ranked_keeps_its_provisional_findings(s
         }
 
 
+@pytest.mark.parametrize(
+    ("type", "values", "state"),
+    [
+        ("", ("dry; worn",), "found"),
+        (" [names]", ("dry", "worn"), "found"),
+        (" [dry|worn]", ("dry", "worn"), "unsure"),
+    ],
+)
+def test_a_joined_answer_becomes_items_and_free_text_stays_whole(stored, type, values, state):
+    script = f"""
+        DROP TRIGGER revisions_no_update;
+        UPDATE revisions SET changes = replace(changes, 'pump fail?', 'pump fail?{type}');
+        UPDATE answers SET answer = 'dry; worn' WHERE answer != '';
+    """
+    with stored("format_1/model", script) as run:
+        cell = next(row.cells[0] for row in run.table().rows if row.cells[0].findings)
+    assert (cell.values, cell.state) == (values, state)
+    assert all(item.findings == cell.findings for item in cell.items)
+
+
+def test_old_corrections_become_items_and_still_cannot_be_changed(stored):
+    with stored("format_2/table") as run, closing(sqlite3.connect(run.folder.database)) as db:
+        cells = [cell for row in run.table().rows for cell in row.cells if cell.by == "person"]
+        assert any(cell.items and cell.items[0].findings for cell in cells)
+        with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+            db.execute("UPDATE corrections SET note = 'changed'")
+
+
 def test_text_that_ocr_read_and_abstracts_are_still_known(stored):
     scan = """
         UPDATE documents SET marks = '[[0, "page 1, by OCR"]]'
