@@ -78,9 +78,10 @@ def demo(
     "run",
     "'Why did checkout fail in March?' docs/ 'reports/*.pdf'",
     "@questions.txt contracts/ --model ollama:qwen3 --budget 200k --sample 5",
+    "--columns terms.toml --title 'Supplier contracts' contracts/ --model ollama:qwen3",
     "'Does melatonin help jet lag?' --find europepmc --query 'melatonin \"jet lag\"' --limit 30",
 )
-@click.argument("question")
+@click.argument("question", required=False)
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option(
     "--records",
@@ -89,13 +90,21 @@ def demo(
     help="A RIS, BibTeX or PubMed export, whose records become sources. Repeatable.",
 )
 @click.option("--ask", metavar="QUESTION", multiple=True, help="A further question. Repeatable.")
+@click.option(
+    "--columns",
+    metavar="FILE",
+    help="The questions as TOML, with names, types and instructions. No QUESTION is needed then.",
+)
+@click.option("--title", metavar="TEXT", default="", help="What the run and its report are called.")
 @click.option("--dry-run", is_flag=True, help="List the sources and the expected cost; no call.")
 @new_folder_option
 def research(
-    question: str,
+    question: str | None,
     sources: tuple[str, ...],
     records: tuple[str, ...],
     ask: tuple[str, ...],
+    columns: str | None,
+    title: str,
     dry_run: bool,
     folder: Path | None,
     flags: Flags,
@@ -105,10 +114,24 @@ def research(
     @FILE stands for the lines of a file, as sources or as questions. Without a model, the report
     quotes the passages that bear on the question.
     """
+    if question is None and columns is None:
+        raise UsageError("give a QUESTION, or --columns FILE")
+    question = question or ""
+    if columns is not None and question and not _reads_as_question(question):
+        question, sources = "", (question, *sources)
     if os.path.isfile(question) or (question.endswith("/") and os.path.isdir(question)):
         raise UsageError(f"the question comes first, and {question} is a path; @FILE reads a list")
     settings = new_settings(flags.given)
-    plan = partial(Run.research, question, sources, ask=ask, settings=settings, records=records)
+    plan = partial(
+        Run.research,
+        question,
+        sources,
+        ask=ask,
+        columns=columns,
+        title=title,
+        settings=settings,
+        records=records,
+    )
     if not dry_run:
         return _launch(plan(folder=folder), flags)
     from tempfile import TemporaryDirectory
@@ -118,6 +141,11 @@ def research(
     if settings.find:
         output.remark("A dry run does not search: what --find would add is not counted.", err=True)
     return 0
+
+
+def _reads_as_question(argument: str) -> bool:
+    """Whether the first argument is a question, where --columns allows it to be a source."""
+    return argument.endswith(("?", "？", "]")) and not os.path.exists(argument)
 
 
 def _print_estimate(run: Run, as_json: bool) -> None:

@@ -112,6 +112,8 @@ _FIELDS = {
     "research": {
         "goal": ("Question", "What do you want to know?"),
         "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
+        "columns": ("Columns", "a TOML file of questions, beside the one above or alone"),
+        "title": ("Title", "what the run and its report are called"),
         "records": ("Records", "RIS, BibTeX or PubMed exports, beside the sources or alone"),
         "find": ("Find", "openalex, europepmc, arxiv or searxng=URL, to search there"),
         "query": ("Query", "a ; between queries; made from the question if empty"),
@@ -232,7 +234,17 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
         records = _names(values["records"])
         settings = _with_searches(settings, values)
         sources = names if names or records or settings.find else ["."]
-        return Run.research(values["goal"], sources, records=records, settings=settings).detach()
+        columns = _names(values["columns"])
+        if len(columns) > 1:
+            raise UsageError(f"there is no file {values['columns']}: Columns takes one")
+        return Run.research(
+            values["goal"],
+            sources,
+            columns=columns[0] if columns else None,
+            title=values["title"],
+            records=records,
+            settings=settings,
+        ).detach()
     agent = values["agent"] or None
     if not settings.model and not agent:
         raise UsageError("a task needs a model or an agent")

@@ -1,16 +1,17 @@
 """Making a run: checking what was asked for, then storing it whole or not at all."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.api import lists
-from harness.api.validation import check_fits, check_settings
+from harness.api import columns, lists
+from harness.api.validation import check_fits, check_questions, check_settings
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign
+from harness.core.questions import Question
 from harness.core.settings import Settings, checked_text
 from harness.core.text import count, one_line
 from harness.journal import queue, runs, steps
@@ -22,6 +23,7 @@ from harness.steering import lookup, planfile, records
 from harness.steering.records import Loaded
 
 MAX_QUESTIONS = 200
+_LONGEST_HEADLINE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class JobSpec:
 
     job: JobName
     goal: str
-    questions: Sequence[str]
+    questions: Sequence[Question]
     names: Sequence[str]
     found: Found
     assignments: Sequence[Assignment] = ()
@@ -38,20 +40,32 @@ class JobSpec:
     records: Loaded = field(default_factory=Loaded)
     lists: Sequence[str] = ()
     script: runs.Script = ()
+    title: str = ""
+
+
+def questions_of(question: str, file: str | None, ask: Sequence[str], root: Path) -> list[Question]:
+    """Number the first question, then the columns of the file, then the further questions."""
+
+    def plain(texts: Sequence[str]) -> list[Question]:
+        return [Question(0, checked_text(text, "question")) for text in expand(texts, root)]
+
+    first = plain([question]) if question or file is None else []
+    in_file = [] if file is None else columns.load(file, root)
+    distinct = dict.fromkeys(replace(each, number=0) for each in (*first, *in_file, *plain(ask)))
+    if len(distinct) > MAX_QUESTIONS:
+        raise UsageError(f"{count(len(distinct), 'question')}: the limit is {MAX_QUESTIONS}")
+    return [replace(each, number=number) for number, each in enumerate(distinct, 1)]
 
 
 def research_spec(
-    question: str,
+    questions: Sequence[Question],
+    title: str,
     sources: Sequence[str],
-    ask: Sequence[str],
     root: Path,
     exports: Sequence[str],
     searches: bool,
 ) -> JobSpec:
-    asked = (checked_text(text, "question") for text in expand([question, *ask], root))
-    questions = list(dict.fromkeys(asked))
-    if len(questions) > MAX_QUESTIONS:
-        raise UsageError(f"{count(len(questions), 'question')}: the limit is {MAX_QUESTIONS}")
+    title = checked_text(title, "title") if title else ""
     if not (names := expand(sources, root)) and not exports and not searches:
         raise UsageError(
             "name at least one source: a file, folder, glob or URL, --records or --find"
@@ -60,7 +74,17 @@ def research_spec(
     if exports:
         found, loaded = _with_records(found, exports, root)
     files = lists.on_disk(sources, root)
-    return JobSpec("research", questions[0], questions, names, found, records=loaded, lists=files)
+    goal = title or _headline(questions)
+    return JobSpec(
+        "research", goal, questions, names, found, records=loaded, lists=files, title=title
+    )
+
+
+def _headline(questions: Sequence[Question]) -> str:
+    """The goal of a run that has no title: its one question, or a line that names its columns."""
+    if len(questions) == 1:
+        return questions[0].text
+    return one_line(" · ".join(each.name or each.wording for each in questions), _LONGEST_HEADLINE)
 
 
 def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:
@@ -115,6 +139,7 @@ def split_spec(
 def create(spec: JobSpec, settings: Settings, root: Path, path: Path | None) -> RunFolder:
     check_fits(settings, spec.job, bool(spec.script))
     check_settings(settings, root)
+    check_questions(spec.questions, settings)
     folder = RunFolder.new(root, spec.goal, path)
     folder.make_subfolders()
     # A kill while the database is being filled must not leave something that looks like a run.
@@ -156,8 +181,16 @@ def _steps(spec: JobSpec, root: Path) -> list[Step]:
 def _first_changes(spec: JobSpec, planned: Sequence[Step]) -> list[PlanChange]:
     in_words = [step.id for step in planned[len(spec.found.sources) :]]
     return [
-        PlanChange("goal", text=spec.goal),
-        *(PlanChange("ask", text=question) for question in spec.questions),
+        PlanChange("title" if spec.title else "goal", text=spec.goal),
+        *(change for question in spec.questions for change in _asking(question)),
         PlanChange("add", tuple(step.id for step in planned), names=tuple(spec.names)),
         *map(assign, in_words, spec.assignments),
     ]
+
+
+def _asking(question: Question) -> Iterator[PlanChange]:
+    yield PlanChange("ask", text=question.text)
+    if question.name:
+        yield PlanChange("name", text=question.name, names=(question.id,))
+    if question.instructions:
+        yield PlanChange("instruct", text=question.instructions, names=(question.id,))

@@ -64,7 +64,7 @@ def task_text(task: str, root: Path) -> str:
     if name == task or "\n" in name or _reads_as_words(os.path.expanduser(name), root):
         return checked_text(task, "task", lines=True)
     what = f"task in {name}"
-    data = _bytes(task, what, root, _MAX_TASK_BYTES)
+    data = read_bytes(task, what, root, _MAX_TASK_BYTES)
     if len(data) > _MAX_TASK_BYTES:
         raise UsageError(f"the {what} is longer than {MAX_CHARACTERS:,} characters")
     try:
@@ -85,7 +85,7 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     The `known` names were taken before, and may have been moved or deleted since.
     """
     label = "on standard input" if argument == STANDARD_INPUT else argument
-    data = _bytes(argument, f"list {label}", root, MAX_MEGABYTES << 20)
+    data = read_bytes(argument, f"list {label}", root, MAX_MEGABYTES << 20)
     if len(data) > MAX_MEGABYTES << 20:
         raise UsageError(f"the list {label} is larger than {MAX_MEGABYTES} MB")
     entries = dict(islice(_entries(data, label, root), MAX_ENTRIES + 1))
@@ -117,7 +117,7 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     return listed
 
 
-def _bytes(argument: str, what: str, root: Path, limit: int) -> bytes:
+def read_bytes(argument: str, what: str, root: Path, limit: int) -> bytes:
     """The file's bytes, up to one more than the limit."""
     # A socket on standard input cannot be opened by its name.
     source = 0 if argument == STANDARD_INPUT else place(argument, root)

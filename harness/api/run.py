@@ -15,7 +15,7 @@ from harness.api.client import POLL_SECONDS, Client
 from harness.api.reports import Format
 from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
-from harness.api.validation import check_fits, check_settings
+from harness.api.validation import check_fits, check_questions, check_settings
 from harness.core.documents import original
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
@@ -71,10 +71,12 @@ class Run:
     @classmethod
     def research(
         cls,
-        question: str,
+        question: str = "",
         sources: Sequence[Place] = (),
         *,
         ask: Sequence[str] = (),
+        columns: Place | None = None,
+        title: str = "",
         settings: Settings | None = None,
         folder: Place | None = None,
         root: Place = ".",
@@ -85,6 +87,7 @@ class Run:
     ) -> Self:
         """Plan a research run, with a step for each source and each work in the `records` files.
 
+        `columns` is a TOML file of questions, which stand after `question` and before `ask`.
         `find`, `query` and `limit` replace those of `settings`. The searches are made by `start`.
         """
         from harness.api import creation
@@ -97,8 +100,10 @@ class Run:
             limit=settings.limit if limit is None else limit,
             isolate=False,  # Research changes no file, so it has no views.
         )
-        names, asked, exports = as_tuple(sources), as_tuple(ask), as_tuple(records)
-        spec = creation.research_spec(question, names, asked, start, exports, bool(settings.find))
+        file = None if columns is None else os.fspath(columns)
+        asked = creation.questions_of(question, file, as_tuple(ask), start)
+        names, exports = as_tuple(sources), as_tuple(records)
+        spec = creation.research_spec(asked, title, names, start, exports, bool(settings.find))
         return cls(creation.create(spec, settings, start, _path(folder)))
 
     @classmethod
@@ -206,6 +211,8 @@ class Run:
             settings = runs.header(db).settings.updated(**changes)
             check_fits(settings, self.job, bool(runs.script(db)))
             check_settings(settings, self.root)
+            if "model" in changes:
+                check_questions(queue.plan(db).questions, settings)
             runs.set_settings(db, settings)
             literature.forget_dropped(db, settings.screen)
         return settings

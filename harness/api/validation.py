@@ -1,10 +1,13 @@
 """Checking a run's settings before they are stored."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
 from harness.core.errors import UsageError
+from harness.core.questions import Question, problem
 from harness.core.settings import Effort, Settings, checked_text
+from harness.core.text import one_line
 
 MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 MAX_QUERIES = 100
@@ -15,6 +18,13 @@ def check_settings(settings: Settings, root: Path) -> None:
     """Raise `UsageError` for the first setting that no run could work with."""
     _check_usable(settings, root)
     _check_values(settings)
+
+
+def check_questions(questions: Sequence[Question], settings: Settings) -> None:
+    """Raise `UsageError` for the first question that a run with these settings cannot ask."""
+    for index, question in enumerate(questions):
+        if why := problem(question, questions[:index], has_model=settings.model is not None):
+            raise UsageError(f"{question.id} “{one_line(question.wording, 60)}”: {why}")
 
 
 def _check_values(settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """A question, with the type or the choices that its answers must have."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
@@ -8,6 +9,8 @@ from typing import Literal, get_args
 ValueType = Literal[
     "date", "duration", "number", "money", "place", "name", "names", "text", "list", "rows"
 ]
+MAX_FIELDS, MAX_NAME = 20, 40
+TYPES: tuple[ValueType, ...] = get_args(ValueType)
 FIELD_TYPES: tuple[ValueType, ...] = (
     "date",
     "duration",
@@ -20,6 +23,7 @@ FIELD_TYPES: tuple[ValueType, ...] = (
 
 _BRACKET = re.compile(r"\[([^\[\]]+)\]\s*$")
 _ROWS = re.compile(r"\s*rows\s*(?:[:：](?P<fields>.*))?", re.IGNORECASE)
+_TAKEN_NAME = re.compile(r"q?\d+|-.*|.*[<>=].*", re.IGNORECASE)
 _SLASHED_CHOICE = re.compile(r"\s*n/a\b|[^/]+", re.IGNORECASE)
 _DATE_FORMAT = re.compile(r"(?:(?:d+|m+|y+|day|month|year|年|月|日)(?:/|$))+", re.IGNORECASE)
 _RATE = re.compile(
@@ -107,7 +111,7 @@ class Question:
         if _ROWS.fullmatch(self._bracket):
             return "rows"
         named = self._bracket.strip().lower()
-        return next((type for type in get_args(ValueType) if type == named), None)
+        return next((type for type in TYPES if type == named), None)
 
     @property
     def type(self) -> ValueType:
@@ -127,6 +131,32 @@ class Question:
     def _bracket(self) -> str:
         found = _BRACKET.search(self.text)
         return found[1] if found else ""
+
+
+def problem(question: Question, others: Sequence[Question], *, has_model: bool) -> str:
+    """Why the question cannot be asked beside the others, or '' if it can."""
+    fields = [field.name.casefold() for field in question.fields]
+    if question.type == "rows" and not fields:
+        return "rows need their fields, as in [rows: service, amount money]"
+    if len(fields) > MAX_FIELDS:
+        return f"rows have at most {MAX_FIELDS} fields"
+    if len(set(fields)) < len(fields):
+        return "two of its fields have the same name"
+    if question.needs_model and not has_model:
+        return f"[{question.type}] needs a model to pick out the items: give --model"
+    return name_problem(question, others)
+
+
+def name_problem(question: Question, others: Sequence[Question]) -> str:
+    """Why its name could not be typed in place of its id, or '' if it could."""
+    if len(question.name) > MAX_NAME:
+        return f"a name has at most {MAX_NAME} characters"
+    if _TAKEN_NAME.fullmatch(question.name):
+        return "a name cannot be a number or an id, start with -, or hold <, > or ="
+    for other in others:
+        if other.id != question.id and other.label.casefold() == question.name.casefold():
+            return f"{other.id} is named “{other.name}” already"
+    return ""
 
 
 def _field(entry: str) -> Field:

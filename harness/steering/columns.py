@@ -1,8 +1,10 @@
-"""Merging what an instruction does to the questions: ask, drop, reword, skim and redo."""
+"""Merging what an instruction does to the questions: ask, drop, reword, name, skim and redo."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from harness.core.questions import Question
+from harness.core.plan import PlanChange
+from harness.core.questions import Question, name_problem, problem
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
@@ -14,7 +16,7 @@ def find(draft: DraftRevision, id: str) -> Question | None:
 
 
 def ask(draft: DraftRevision, text: str) -> None:
-    if _is_asked(draft, text):
+    if _is_asked(draft, text) or _is_refused(draft, Question(0, text)):
         return
     draft.change("ask", text=text)
     draft.say("ask", f"{draft.plan.questions[-1].id}: “{one_line(text, 80)}”")
@@ -36,11 +38,29 @@ def reword(draft: DraftRevision, id: str, text: str) -> None:
         return
     if not text:
         draft.notes.append(f"{id} is unchanged: give its new text, as in `reword {id}: TEXT`")
-    elif not _is_asked(draft, text):
-        if question.text == draft.plan.goal:
+    elif not _is_asked(draft, text) and not _is_refused(draft, replace(question, text=text)):
+        if question.text == draft.plan.goal and not draft.plan.title:
             draft.change("goal", text=text)
         draft.change("reword", text=text, names=(id,))
         draft.say("reword", f"{id}: “{one_line(text, 80)}”")
+
+
+def name(draft: DraftRevision, id: str, text: str) -> None:
+    """Give a question a name, or none. Its cells stand."""
+    if not (question := _named(draft, id)):
+        return
+    if why := name_problem(replace(question, name=text), draft.plan.questions):
+        draft.notes.append(f"the name of {id} is unchanged: {why}")
+        return
+    draft.record(PlanChange("name", text=text, names=(id,)))
+    draft.say("change", f"the name of {id}")
+
+
+def instruct(draft: DraftRevision, id: str, text: str) -> None:
+    """Replace a question's instructions. As after a rewording, its cells are worked out again."""
+    if _named(draft, id):
+        draft.record(PlanChange("instruct", text=text, names=(id,)))
+        draft.say("change", f"the instructions for {id}")
 
 
 def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> None:
@@ -125,6 +145,13 @@ def _named(draft: DraftRevision, id: str) -> Question | None:
     if not (question := find(draft, id)):
         draft.notes.append(f"there is no question {id}")
     return question
+
+
+def _is_refused(draft: DraftRevision, question: Question) -> bool:
+    """Whether this run cannot ask the question. If so, the receipt says why."""
+    if why := problem(question, draft.plan.questions, has_model=draft.situation.has_model):
+        draft.notes.append(f"did not ask “{one_line(question.wording, 60)}”: {why}")
+    return bool(why)
 
 
 def _is_asked(draft: DraftRevision, text: str) -> bool:

@@ -19,7 +19,7 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.sources.find import expand, find
 from harness.sources.labels import HEAD_BYTES, has_label, label
-from harness.steering import assigning
+from harness.steering import assigning, naming
 from harness.steering.draft import listed
 from harness.steering.grammar import parse
 from harness.steering.phrases import BRACES
@@ -46,12 +46,12 @@ def understand(db: Db, text: str) -> list[Operation]:
     def selector() -> Selector:
         return Selector.over(steps.in_plan_order(db), {})
 
+    first, plan = steps.get(db, step_id(1)), queue.plan(db)
     operations = parse(
-        text,
+        naming.in_instruction(text, plan.questions, lambda name: bool(selector().match(name))),
         lambda phrase: needs_lookup(phrase) or bool(selector().match(phrase)),
         can_search=bool(runs.header(db).settings.find),
     )
-    first, plan = steps.get(db, step_id(1)), queue.plan(db)
     is_one_step = first and len(plan.order) == 1 and plan.is_whole_task(first.id, first.source)
     usable = [op for op in operations if op.verb in (*CONTROLS, "redo")]
     if is_one_step and usable != operations:
@@ -102,18 +102,20 @@ def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situa
 def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation]) -> Situation:
     """Add how the run reads, and what it has skimmed. Steps that end change the latter."""
     verbs = {operation.verb for operation in operations}
-    if verbs.isdisjoint({"ask", "unskim"}):
+    if verbs.isdisjoint({"ask", "reword", "unskim"}):
         return situation
     readings = evidence.readings(db) if "unskim" in verbs else []
     skimmed = frozenset((r.step, r.answer.question) for r in readings if r.answer.skimmed)
-    return replace(situation, skims=runs.header(db).settings.skim, skimmed=skimmed)
+    settings = runs.header(db).settings
+    return replace(situation, has_model=bool(settings.model), skims=settings.skim, skimmed=skimmed)
 
 
 def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[str]:
     """The steps that a selector, or several with commas between them, stands for."""
     if exact := steps.named(db, selector):
         return exact
-    if COMPARISON.fullmatch(selector := selector.strip()):  # Its value may hold commas.
+    selector = naming.in_selector(selector.strip(), queue.plan(db).questions)
+    if COMPARISON.fullmatch(selector):  # Its value may hold commas.
         meeting = in_table(db, selector)
         return [step.id for step in steps.in_plan_order(db) if step.id in meeting]
     pieces = re.findall(rf"(?:{BRACES}|[^,，、])+", selector)

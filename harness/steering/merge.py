@@ -81,9 +81,13 @@ class _Merge(DraftRevision):
                 columns.reword(self, op.targets[0], op.text)
             case "reask" | "unskim":
                 self.reask(op)
-            case "goal":
-                self.change("goal", text=op.text)
-                self.say("change", "the goal")
+            case "name":
+                columns.name(self, op.targets[0], op.text)
+            case "instruct":
+                columns.instruct(self, op.targets[0], op.text)
+            case "goal" | "title":
+                self.change(op.verb, text=op.text)
+                self.say("change", f"the {op.verb}")
             case "add" | "refresh":
                 self.add(op)
             case "find":

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.plan import Assignment, Operation, Plan, Revision, fold
+from harness.core.questions import Question
 from harness.core.text import (
     LineMatcher,
     NotText,
@@ -34,6 +35,7 @@ _BULLET = re.compile(r"(?:[-*+•]|\d+[.)])\s+(?:\[[ xX]\]\s+)?")
 _STEP = re.compile(r"S0*(\d+)(?:[\s:]|$)", re.IGNORECASE)
 _PATH = re.compile(r"""[!-~]*[/.*][!-~]*|`[^`]+`|"[^"]+\"""")
 _QUESTION = re.compile(r"(Q\d+)[:.]?\s+(.*)")
+_DETAIL = re.compile(r"(name|instructions) (?:of|for) (Q\d+) ?:(.*)", re.IGNORECASE)
 # Each match ends where a backslash belongs, and takes in those that are there already.
 _BEFORE_MARKUP = re.compile(
     r"""
@@ -98,7 +100,7 @@ def render(
 
     sections = {
         "Goal": [_written(">", plan.goal)],
-        "Questions": [f"- {q.id} {escape(q.text)}" for q in plan.questions],
+        "Questions": [line for question in plan.questions for line in _column(question)],
         "Guidance": [_written("-", text) for text in plan.guidance],
         "Steps": [entry(id) for id in plan.order if id not in plan.skipped],
         "Skipped": [f"{entry(id)}, by #{by}" for id, by in plan.skipped.items()],
@@ -118,6 +120,15 @@ def render(
     for heading, lines in sections.items():
         parts += [f"## {heading}", "\n".join(lines).strip("\n")]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _column(question: Question) -> Iterator[str]:
+    """A question's lines. Each has its id, so that none passes to another when lines are moved."""
+    yield f"- {question.id} {escape(question.text)}"
+    if question.name:
+        yield f"  - Name of {question.id}: {escape(question.name)}"
+    if question.instructions:
+        yield f"  - Instructions for {question.id}: {escape(question.instructions)}"
 
 
 def _written(marker: str, text: str) -> str:
@@ -233,20 +244,22 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
     unquoted = [re.sub(r"^ *> ?", "", line) for line in edited.typed["goal"]]
     goal = _text_of(unquoted, [base.goal], read)
     if base.questions:
-        goal = one_line(goal)  # It is a question too.
+        goal = one_line(goal)  # It is a question or a title.
     new_goal = bool(goal) and goal != base.goal
+    is_title = bool(base.title) or all(q.text != base.goal for q in base.questions)
     if new_goal:
-        yield Operation("goal", text=goal)
+        yield Operation("title" if base.questions and is_title else "goal", text=goal)
 
     asked = {question.id: visible_line(question.text) for question in base.questions}
     unedited = [(0, f"{id} {escape(text)}") for id, text in asked.items()]
-    lines = edited.sections.get("questions", unedited)
+    section = edited.sections.get("questions", unedited)
+    lines = [(number, line) for number, line in section if not _DETAIL.fullmatch(line)]
     written = []
     for _, line in lines:
         found = _QUESTION.fullmatch(line)
         id, text = (found[1], read(found[2])) if found else ("", read(line))
-        if new_goal and text == visible_line(base.goal):
-            text = goal  # A research run's goal is its first question.
+        if new_goal and not is_title and text == visible_line(base.goal):
+            text = goal  # The goal of a run that began with one question is that question.
         written.append((id, text))
     kept = set()
     for id, text in written:  # A line that was copied, id and all, is a new question.
@@ -260,11 +273,35 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
     if asked and not lines:
         raise BadEdit("line 1: a research run needs at least one question")
     yield from (Operation("unask", text=id) for id in asked if id not in kept)
+    if "questions" in edited.sections:
+        yield from _details(section, [q for q in base.questions if q.id in kept], base)
 
     was, entries = base.guidance, _entries(edited.typed["guidance"])
     now = dict.fromkeys(_text_of(entry, was, read) for entry in entries)
     yield from (Operation("unguide", text=text) for text in was if text not in now)
     yield from (Operation("guide", text=text) for text in now if text and text not in was)
+
+
+def _details(
+    lines: Sequence[tuple[int, str]], kept: Sequence[Question], base: Plan
+) -> Iterator[Operation]:
+    """The changes to the names and the instructions of the questions that stay."""
+    read = _reader(text for question in kept for text in (question.name, question.instructions))
+    written: dict[tuple[str, str], str] = {}
+    for number, line in lines:
+        if found := _DETAIL.fullmatch(line):
+            what, id = found[1].lower(), found[2].upper()
+            if id not in base.columns:
+                raise BadEdit(f"line {number}: there is no question {id} yet")
+            if (what, id) in written:
+                raise BadEdit(f"line {number}: a second line gives the {what} of {id}")
+            written[what, id] = read(found[3].strip())
+    for question in kept:
+        if (name := written.get(("name", question.id), "")) != visible_line(question.name):
+            yield Operation("name", (question.id,), name)
+        instructions = written.get(("instructions", question.id), "")
+        if instructions != visible_line(question.instructions):
+            yield Operation("instruct", (question.id,), instructions)
 
 
 def _id_and_words(line: str, known: Mapping[int, str]) -> tuple[str, str]:

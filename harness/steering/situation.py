@@ -64,6 +64,7 @@ class Situation:
     refused: Mapping[str, str] = field(default_factory=dict)
     cancellable: frozenset[str] = frozenset()
     applied: frozenset[str] = frozenset()
+    has_model: bool = False
     skims: bool = False
     skimmed: frozenset[tuple[str, str]] = frozenset()
     prices: Mapping[str, Price] = field(default_factory=dict)

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from harness.core.current import Current
 from harness.core.plan import Operation
-from harness.core.questions import Question
 from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
@@ -140,7 +139,7 @@ class Finder:
 
         if made := await self._journal.read(literature.made_queries):
             return made
-        question = Question(0, self._current.plan.goal).wording
+        question = self._current.plan.questions[0].wording
         if model := self._models.caller(self._current.settings):
             made = await from_model(model, self._journal, question)
         made = made or [from_words(question)]

@@ -41,13 +41,13 @@ class ValueCount:
 
 
 def question_named(questions: Iterable[Question], name: str) -> Question:
-    """The question with this id, number or text."""
+    """The question with this id, number, name or text."""
     questions, wanted = list(questions), one_line(name).casefold()
     for question in questions:
-        names = (question.id, str(question.number), question.text, question.wording)
+        names = (question.id, str(question.number), question.label, question.text, question.wording)
         if wanted in map(str.casefold, names):
             return question
-    ids = ", ".join(question.id for question in questions[:20])
+    ids = ", ".join(question.label for question in questions[:20])
     raise UsageError(f"there is no question “{one_line(name, 60)}”; the run has {ids}")
 
 
