@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.core.errors import UsageError
-from harness.core.questions import Question
+from harness.core.questions import Question, ValueType
 from harness.core.text import one_line
 from harness.journal import steps
 from harness.journal.database import Db
@@ -102,7 +102,7 @@ def count(table: Grid, name: str) -> list[ValueCount]:
     cells: Counter[str] = Counter()
     unsure: Counter[str] = Counter()
     for cell in (row.cells[column] for row in table.rows):
-        own = {spellings.setdefault(_identity(question, value), value) for value in cell.values}
+        own = {spellings.setdefault(identity(question.type, value), value) for value in cell.values}
         cells.update(own)
         if cell.state != CellState.FOUND:
             unsure.update(own)
@@ -120,8 +120,8 @@ def _comparison(question: Question, sign: str, wanted: str) -> Callable[[Cell], 
             return lambda cell: (
                 in_state(cell) or wanted.casefold() in map(str.casefold, cell.values)
             )
-        same = _identity(question, normal_value(question, wanted))
-        return lambda cell: any(_identity(question, value) == same for value in cell.values)
+        same = identity(question.type, normal_value(question, wanted))
+        return lambda cell: any(identity(question.type, value) == same for value in cell.values)
     if question.type not in _EXAMPLES:
         raise UsageError(
             f"{question.id} has no date, duration, number or money to compare by {sign}"
@@ -144,9 +144,9 @@ def _has_matching_passage(cell: Cell) -> bool:
     return not cell.reviewed and any(f.sure for f in (*cell.findings, *cell.candidates))
 
 
-def _identity(question: Question, value: str) -> object:
+def identity(type: ValueType, value: str) -> object:
     """What equal values have in common, such as `1 year` and `12 months`, or `Yes.` and `yes`."""
-    size = values.comparable(question.type, value.rstrip("."))
+    size = values.comparable(type, value.rstrip("."))
     return value.casefold() if size is None else (size, values.currency(value))
 
 

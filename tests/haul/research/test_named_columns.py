@@ -1,7 +1,5 @@
 """Columns with names and instructions, the types that need a model, and a run's title."""
 
-import asyncio
-
 import pytest
 
 from harness import Run, Settings, UsageError
@@ -48,7 +46,7 @@ def edit(run, old, new):
     text = run.folder.plan.read_text()
     assert old in text
     run.folder.plan.write_text(text.replace(old, new))
-    asyncio.run(run.start())
+    run.start().wait()
 
 
 def test_rows_have_fields_that_are_text_unless_typed():
@@ -112,7 +110,7 @@ def test_names_and_instructions_survive_rewording_and_resuming(plan):
     edit(run := plan(), "What is the late fee?", "What is the fee?")
     run.steer("reword Expiry: When is the end? [date]")
     with Run.open(run.folder.path) as again:
-        asyncio.run(again.start())
+        again.start().wait()
         assert again.plan().questions == (
             Question(1, "When is the end? [date]", "Expiry", INSTRUCTIONS),
             Question(2, "What is the fee? [money]", "Late fee"),
@@ -120,7 +118,7 @@ def test_names_and_instructions_survive_rewording_and_resuming(plan):
 
 
 def test_new_instructions_reopen_a_column_and_a_new_name_does_not(plan):
-    asyncio.run((run := plan()).start())
+    (run := plan()).start().wait()
     edit(run, "Q2: Late fee", "Q2: Fee\n- Instructions for Q2: Gross.")
     edit(run, "Q1: Expiry", "Q1: End")
     now = run.plan()
@@ -137,20 +135,20 @@ def test_a_deleted_question_leaves_its_details_to_no_other(plan):
 
 
 def test_a_name_stands_for_the_id_in_selectors_and_commands(plan):
-    asyncio.run((run := plan()).start())
+    (run := plan()).start().wait()
     assert [row.step.id for row in run.table(["late fee > 60"]).rows] == ["S02"]
     assert [row.step.id for row in run.table(sort="Expiry").rows] == ["S02", "S01"]
     for command in ("redo {}", "redo S01 {}", "redo {} for S02", "drop {}", "redo {}>60"):
         assert run.preview(command.format("Late fee")) == run.preview(command.format("Q2"))
     run.steer(guidance := "Treat a late fee = 0 as none")
-    asyncio.run(run.start())
+    run.start().wait()
     assert list(run.plan().guidance) == [guidance]
 
 
 @pytest.mark.parametrize("text", ["ask Which fees? [list]", "reword Q2: Fees? [rows: a, b]"])
 def test_offline_a_later_list_is_refused_and_the_receipt_says_why(plan, text):
     (run := plan()).steer(text)
-    asyncio.run(run.start())
+    run.start().wait()
     assert run.plan().questions == ASKED
     assert "needs a model" in run.folder.plan.read_text()
 
