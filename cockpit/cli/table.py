@@ -106,12 +106,12 @@ def _print_rows(shown: "Grid", name: str, as_json: bool) -> None:
         for each in listed:
             output.say_json(each.to_json())
         return
-    names = [field.name for field in question.fields]
+    names = [field.name for field in shown.fields(question)]
     lines = []
     for each in listed:
-        said = [each.item.fields.get(name, "") for name in names] or [each.item.value]
+        said = [each.parts.get(name, "") for name in names]
         lines.append((each.step, [str(each.number), *said, each.item.caveat, each.remarks]))
-    _draw(["Row", *(names or [question.label]), "Caveat", "State"], lines)
+    _draw(["Row", *names, "Caveat", "State"], lines)
     blanks = Counter(cell.label for cell in shown.column(question) if not cell.items)
     others = "".join(f"; {label} in {number:,}" for label, number in sorted(blanks.items()))
     sources = count(len({each.step.id for each in listed}), "source")

@@ -83,7 +83,7 @@ class Item:
     def bare(self) -> str:
         """Its value, or a row's fields as one text, without the caveat."""
         named = (f"{name}: {value}" for name, value in self.fields.items() if value)
-        return self.value or ", ".join(named)
+        return ", ".join(filter(None, [self.value, *named]))
 
     @property
     def gist(self) -> str:

@@ -89,8 +89,9 @@ def test_a_joined_answer_becomes_items_and_free_text_stays_whole(stored, type, v
 
 def test_old_corrections_become_items_and_still_cannot_be_changed(stored):
     with stored("format_2/table") as run, closing(sqlite3.connect(run.folder.database)) as db:
-        cells = [cell for row in run.table().rows for cell in row.cells if cell.by == "person"]
-        assert any(cell.items and cell.items[0].findings for cell in cells)
+        [given], [confirmed] = (run.row(step).cells[0].items for step in ("S01", "S02"))
+        assert (given.value, given.findings, confirmed.value) == ("2014-05-21", (), "2015-06-01")
+        assert confirmed.findings[0].quote.startswith("This lease takes effect")
         with pytest.raises(sqlite3.IntegrityError, match="append-only"):
             db.execute("UPDATE corrections SET note = 'changed'")
 

@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 from harness.core.documents import original
-from harness.core.questions import Field, Question, ValueType
+from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.journal.evidence import Finding, Item
@@ -111,7 +111,7 @@ class _Sheets:
 
     def rows(self, question: Question) -> Sheet:
         """A line for each row, or entry of a list, that the sources give to a question."""
-        fields = question.fields or (Field(question.name or "Entry"),)
+        fields = self._report.grid.fields(question)
         columns = [*self._naming, SheetColumn("Row", 7)]
         for field in fields:
             columns.append(SheetColumn(field.name, 16 if field.type in _QUANTITIES else 36))
@@ -125,7 +125,7 @@ class _Sheets:
             item = listed.item
             line = [*names[listed.step.id], Entry("", Decimal(listed.number))]
             for field in fields:
-                value = item.fields.get(field.name, item.value)
+                value = listed.parts.get(field.name, "")
                 entry = Entry(value, style="unsure" if item.doubt else "plain")
                 line.append(_typed(entry, field.type, value))
                 if field.type in _SECOND_COLUMNS:

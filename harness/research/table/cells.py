@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from harness.core.documents import ABSTRACT_ONLY, BY_OCR, Spans
-from harness.core.questions import Question
+from harness.core.questions import Field, Question
 from harness.core.text import one_line
 from harness.journal.corrections import Correction
 from harness.journal.evidence import Author, Doubt, Finding, Item, Reading
@@ -18,6 +18,7 @@ from harness.journal.steps import Step
 SEPARATOR = "; "  # between the values of one cell
 _MOST_ANSWERS_NAMED = 8
 _FEW_VALUES = 3
+_ENTRY = "Entry"  # heads the values of items that are no rows
 
 
 class CellState(StrEnum):
@@ -109,7 +110,8 @@ class Cell:
     @property
     def rows(self) -> tuple[dict[str, str], ...]:
         """Each item's fields, where the question asks for rows."""
-        return tuple(dict(item.fields) for item in self.items if item.fields)
+        rows = tuple(dict(item.fields) for item in self.items)
+        return rows if any(rows) else ()
 
     @property
     def answer(self) -> str:
@@ -348,6 +350,11 @@ class ListedItem:
     cell: Cell
 
     @property
+    def parts(self) -> dict[str, str]:
+        """Its text under each of `Grid.fields`."""
+        return {**self.item.fields, **({_ENTRY: self.item.value} if self.item.value else {})}
+
+    @property
     def state(self) -> CellState:
         if self.item.doubt is None:
             return CellState.FOUND
@@ -399,6 +406,14 @@ class Grid:
             if not row.exclusion
             for number, item in enumerate(row.cells[index].items, 1)
         ]
+
+    def fields(self, question: Question) -> list[Field]:
+        """The columns in which to list a question's items: those asked for, then any others."""
+        fields = {field.name: field for field in question.fields or [Field(_ENTRY)]}
+        for listed in self.items(question):
+            for name in listed.parts:
+                fields.setdefault(name, Field(name))
+        return list(fields.values())
 
     def to_json(self) -> Iterator[dict[str, object]]:
         """Each cell, as `cockpit table --json` prints it."""

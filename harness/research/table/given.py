@@ -9,8 +9,9 @@ from harness.core.questions import Question
 from harness.core.settings import checked_text
 from harness.core.text import count, one_line
 from harness.journal.evidence import Item
+from harness.research import values
 from harness.research.table import query
-from harness.research.table.cells import Cell
+from harness.research.table.cells import SEPARATOR, Cell
 
 _BETWEEN_FIELDS = re.compile(r"(?<!\\)\|")
 
@@ -20,7 +21,7 @@ class Given:
     """What a person gives for a cell, or for its `row`, counted from 1.
 
     With no value, caveat or quote, the source does not say, or has no such row.
-    A `caveat` of None leaves a row's own as it is.
+    A `caveat` of None leaves a row's own as it is. A value that is an `Item` brings its own.
     """
 
     values: Sequence[str | Mapping[str, str] | Item] = ()
@@ -37,16 +38,20 @@ class Given:
     def items(self, question: Question, cell: Cell) -> list[Item]:
         """The items that take the place of the cell's, or of its row, in normal form."""
         if self.row is None:
-            items = [_changed(question, Item(), value) for value in self.values] or [Item()]
+            blank = self._with_caveat(Item())
+            items = [_changed(question, blank, value) for value in self.values] or [blank]
             items = [_with_support(item, cell) for item in items]
         else:
             items = self._row(question, cell, self.row)
-        if self.caveat is not None:
-            items = [replace(item, caveat=_optional(self.caveat, "caveat")) for item in items]
         items = [item for item in items if item.text]
         if question.fields:  # An invoice may have two lines that are alike.
             return items
         return list({item.text: item for item in items}.values())
+
+    def _with_caveat(self, item: Item) -> Item:
+        return (
+            item if self.caveat is None else replace(item, caveat=_optional(self.caveat, "caveat"))
+        )
 
     def _row(self, question: Question, cell: Cell, number: int) -> list[Item]:
         if not question.needs_model:
@@ -61,7 +66,8 @@ class Given:
             raise UsageError("an entry of a list takes one value: put its words in quotes")
         if self.is_empty:
             return []
-        before = item = cell.items[number - 1] if number <= held else Item()
+        before = cell.items[number - 1] if number <= held else Item()
+        item = self._with_caveat(before)
         for value in self.values:
             item = _changed(question, item, value)
         working = item.working if item.bare == before.bare else ""
@@ -83,19 +89,38 @@ def _with_support(item: Item, cell: Cell) -> Item:
 
 
 def _changed(question: Question, item: Item, value: str | Mapping[str, str] | Item) -> Item:
+    """Put a value, or some of a row's fields, into an item."""
     if isinstance(value, Item):
         item = replace(item, caveat=_optional(value.caveat, "caveat"))
-        return _changed(question, item, value.fields or value.value) if value.bare else item
+        if value.bare in ("", item.bare):
+            return item
+        value = value.fields or value.value
     if question.fields:
-        given = _split_fields(question, value) if isinstance(value, str) else value
-        fields = {field.name: item.fields.get(field.name, "") for field in question.fields}
-        fields |= {name: _normal_field(question, name, text) for name, text in given.items()}
-        if not any(fields.values()):
-            raise UsageError("the row is empty")
-        return replace(item, fields=fields)
+        fields = _split_fields(question, value) if isinstance(value, str) else value
+        return _with_fields(question, item, fields)
     if not isinstance(value, str):
         raise UsageError(f"{question.id} does not ask for rows: give each value as text")
-    return replace(item, value=_normal(question, value))
+    normal, rest = _parted(question, value)
+    return _qualified(replace(item, value=normal), rest)
+
+
+def _with_fields(question: Question, item: Item, given: Mapping[str, str]) -> Item:
+    types = {field.name: field.type for field in question.fields}
+    fields = {**dict.fromkeys(types, ""), **item.fields}
+    for name, text in given.items():
+        if name not in types:
+            raise UsageError(f"{question.id} has no field “{name}”; it has {', '.join(types)}")
+        as_question = Question(question.number, f"[{types[name]}]")
+        fields[name], rest = _parted(as_question, text) if text.strip() else ("", "")
+        item = _qualified(item, rest and f"{name}: {rest}")
+    if not any(fields.values()):
+        raise UsageError("the row is empty")
+    return replace(item, fields=fields)
+
+
+def _qualified(item: Item, words: str) -> Item:
+    caveats = dict.fromkeys(filter(None, [words, item.caveat]))
+    return replace(item, caveat=SEPARATOR.join(caveats))
 
 
 def _split_fields(question: Question, text: str) -> dict[str, str]:
@@ -114,29 +139,22 @@ def _split_fields(question: Question, text: str) -> dict[str, str]:
     return dict(zip(names, parts, strict=True))
 
 
-def _normal_field(question: Question, name: str, text: str) -> str:
-    types = {field.name: field.type for field in question.fields}
-    if name not in types:
-        raise UsageError(f"{question.id} has no field “{name}”; it has {', '.join(types)}")
-    text = _optional(text, name)
-    return text and query.normal_value(Question(question.number, f"[{types[name]}]"), text)
-
-
-def _normal(question: Question, value: str) -> str:
-    """The value in its normal form, or `UsageError` if the question does not allow it."""
-    value = checked_text(value, "value")
+def _parted(question: Question, text: str) -> tuple[str, str]:
+    """The value in its normal form and any other words, or `UsageError` if there is no value."""
+    text = checked_text(text, "value")
     if question.choices:
         for choice in question.choices:
-            if choice.casefold() == value.casefold():
-                return choice
-        raise UsageError(f"{question.id} takes {' or '.join(question.choices)}, not “{value}”")
-    if question.type == "list":
-        return value
+            if choice.casefold() == text.casefold():
+                return choice, ""
+        raise UsageError(f"{question.id} takes {' or '.join(question.choices)}, not “{text}”")
+    value, rest = values.parted(question.type, text)
+    if value and rest:
+        return value, rest
     try:
-        return query.normal_value(question, value)
+        return query.normal_value(question, text), ""
     except UsageError as error:
-        raise UsageError(f"{error}, and give any other words as a caveat") from None
+        raise UsageError(f"{error}, or give these words as a caveat") from None
 
 
 def _optional(text: str, name: str) -> str:
-    return checked_text(text, name) if str(text).strip() else ""
+    return checked_text(text, name) if text.strip() else ""
