@@ -161,7 +161,7 @@ def sample(run: Run, snapshot: Snapshot, after: int) -> Iterator[str]:
         if step.id in ended:
             yield step_line(step)
             for question, cell in zip(questions, cells.get(step.id, ()), strict=True):
-                yield f"      {question.id} {words.line(cell.text, 160)}"
+                yield f"      {words.line(question.label)} {words.line(cell.text, 160)}"
     left = count(snapshot.counts[StepState.PENDING], "step")
     if rest := run.projected():
         yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."

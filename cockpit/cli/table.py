@@ -1,4 +1,4 @@
-"""The command that shows, filters, sorts and counts a research run's table."""
+"""The command that shows, filters, sorts, counts and adds up a research run's table."""
 
 import shutil
 from collections import Counter
@@ -11,9 +11,8 @@ import click
 from cockpit import words
 from cockpit.cli import output
 from cockpit.cli.command import command, json_option, run_option
-from harness import Run, UsageError
+from harness import Run, Step, UsageError
 from harness.core.text import count
-from harness.journal.steps import Step
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Cell, Grid
@@ -29,12 +28,15 @@ _LEGEND = "? unsure, ✓ reviewed, ! changed since review"
     "--where 'Q2>=2020-01-01' --where 'Q4>18 months' --sort Q2",
     "--count Q3",
     "--rows Q5",
+    "--sum Q5.amount --by Q1",
     "--where unsure --json",
 )
 @click.option("--where", metavar="SELECTOR", multiple=True, help="Only these rows. Repeatable.")
 @click.option("--sort", metavar="QUESTION", help="By this column; -Q2 puts the largest first.")
 @click.option("--count", "counted", metavar="QUESTION", help="Count this column's values.")
 @click.option("--rows", metavar="QUESTION", help="Print a line for each row in this column.")
+@click.option("--sum", "added", metavar="QUESTION", help="Add up this column, or Q5.FIELD of rows.")
+@click.option("--by", metavar="QUESTION", help="A sum for each value of this column or field.")
 @json_option
 @run_option
 def table(
@@ -43,6 +45,8 @@ def table(
     sort: str | None,
     counted: str | None,
     rows: str | None,
+    added: str | None,
+    by: str | None,
     as_json: bool,
 ) -> None:
     """Print the table of sources by questions.
@@ -54,9 +58,13 @@ def table(
     shown = run.table(where=where, sort=sort)
     if "excluded" not in map(str.lower, where):
         shown = replace(shown, rows=tuple(row for row in shown.rows if not row.exclusion))
-    if counted and rows:
-        raise UsageError("give --count or --rows, not both")
-    if rows:
+    if sum(map(bool, (counted, rows, added))) > 1:
+        raise UsageError("give only one of --count, --rows and --sum")
+    if by and not added:
+        raise UsageError("--by groups a sum: give --sum too")
+    if added:
+        _print_sums(shown, added, by, as_json)
+    elif rows:
         _print_rows(shown, rows, as_json)
     elif counted:
         _print_counts(shown, counted, as_json)
@@ -82,6 +90,17 @@ def _print_counts(shown: "Grid", question: str, as_json: bool) -> None:
     blanks = [cell.label for cell in column if not cell.values]
     for label in sorted(set(blanks)):
         output.say(f"{blanks.count(label):>6,}  (no value: {label})")
+
+
+def _print_sums(shown: "Grid", question: str, by: str | None, as_json: bool) -> None:
+    from harness.research.table.sums import total
+
+    totals = total(shown, question, by)
+    if as_json:
+        output.say_json(totals.to_json())
+        return
+    for line in totals.lines():
+        output.say(words.line(line))
 
 
 def _print_table(shown: "Grid") -> None:

@@ -51,6 +51,7 @@ _SECTIONS = {
     "In the table": {
         "enter  r": "review this cell; review the unreviewed cells, least sure first",
         "f  s  c": "filter the rows; sort by the column; count its values",
+        "+": "add up a column, whole or by another",
         "w": "export it to a file",
     },
     "In review": {

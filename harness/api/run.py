@@ -47,6 +47,7 @@ from harness.task.review.receipts import Reviewed, StepChange
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid, Row
     from harness.research.table.query import ValueCount
+    from harness.research.table.sums import Totals
     from harness.task.checks import Check
     from harness.task.undo import Undone
 
@@ -477,9 +478,17 @@ class Run:
         """How often each value stands in a column, leaving out excluded sources."""
         from harness.research.table import query
 
+        return query.count(self._included(where), question)
+
+    def sum(self, question: str, by: str | None = None, where: Sequence[str] = ()) -> "Totals":
+        """Add up a column, or a field such as `Q3.amount`, leaving out excluded sources."""
+        from harness.research.table.sums import total
+
+        return total(self._included(where), question, by)
+
+    def _included(self, where: Sequence[str]) -> "Grid":
         shown = self.table(where)
-        rows = tuple(row for row in shown.rows if not row.exclusion)
-        return query.count(replace(shown, rows=rows), question)
+        return replace(shown, rows=tuple(row for row in shown.rows if not row.exclusion))
 
     def set(
         self,

@@ -109,3 +109,26 @@ def test_a_terminal_that_cannot_show_chinese_gets_no_traceback(cockpit, planned)
 
     assert "\\u8df3\\u8fc7 n1" in cockpit("status", env=env).stdout
     assert "跳过 n1" in cockpit("status", "--json", env=env).stdout
+
+
+def test_columns_from_a_file_are_named_corrected_and_added_up(cockpit, data, project):
+    (project / "c.toml").write_text(
+        '[[column]]\nname = "Law"\nquestion = "Which law governs? [place]"\n'
+        '[[column]]\nname = "Net fee"\nquestion = "What is the fee?"\ntype = "money"\n'
+    )
+    for name, (law, fee) in {"a": ("Texas", 10), "b": ("Texas", 20), "c": ("Ohio", 5)}.items():
+        (project / f"{name}.deal.txt").write_text(f"The law of {law} governs. The fee is ${fee}.")
+    assert cockpit("run", "--columns", "c.toml", "--title", "Deals", "*.deal.txt").returncode == 0
+    assert data("status")["goal"] == "Deals"
+    assert cockpit("set", "S03", "net fee", "5 USD", "--caveat", "a day").returncode == 0
+
+    assert cockpit("table", "--sum", "Net fee", "--by", "Law").stdout.splitlines() == [
+        "Texas: 30 USD (2 values)",
+        "Left out, caveat (1): S03 5 USD (a day)",
+    ]
+    assert data("table", "--sum", "Q2", "--where", "Net fee>15") == {
+        "sums": [{"group": "", "amount": "20", "unit": "USD", "count": 1}],
+        "left_out": [],
+    }
+    assert "give --sum too" in cockpit("table", "--by", "Law").stderr
+    assert "Net fee" in cockpit("report", "--table").stdout.splitlines()[0]

@@ -26,8 +26,10 @@ from harness import Run
 from harness import events as ev
 from harness.core.questions import Question
 from harness.research.table.query import ValueCount
+from harness.research.table.sums import Totals
 
 _FILTER = Choice("f", "filter", "Selectors, with ; between them. None shows every row.")
+_SUM = Choice("+", "add up", "A column, and maybe the one to group it by.")
 _SELECTORS = {
     "by value": "Q1=yes   Q2>=2020-01-01   Q4>18 months   Q3!=New York",
     "by state": "unsure   unreviewed   excluded   Q2=not mentioned",
@@ -52,6 +54,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         Binding("f", "filter", "filter"),
         Binding("s", "sort", "sort"),
         Binding("c", "count", "count"),
+        Binding("plus", "sum", "sum", key_display="+"),
         Binding("w", "screen.begin_export", "export"),
         Binding("escape", "clear_search", "show all"),
     ]
@@ -65,6 +68,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         self._frame: Frame | None = None
         self._review: Review | None = None
         self._tallies: dict[Question, str] = {}
+        self._sums: Dialog | None = None
         self._corrected: set[str] = set()
         self._loading = Reloader(self, self._load, rest=8, wait=self._until_pause)
         self._rereading = Reloader(self, self._reread)
@@ -179,7 +183,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
 
     def _head(self, question: Question) -> Content:
         arrow = {question.id: "↑", f"-{question.id}": "↓"}.get(self._table.query.sort or "", "")
-        name = f"{question.id}{arrow} {'' if kind(question) == 'text' else kind(question)}"
+        name = f"{question.label}{arrow} {'' if kind(question) == 'text' else kind(question)}"
         style = f"bold {styled.ACTIVE}" if question == self.question else "bold"
         if question.name:
             return styled.line(question.name + arrow, style)
@@ -277,6 +281,24 @@ class TablePane(LoadsWhenShown, Rows[str]):
         counts = await read_run(self._run, lambda run: run.count(question.id, where))
         self.app.push_screen(_counts_view(question, counts, where))
 
+    def action_sum(self) -> None:
+        blocks = [labelled("examples", "Q4   Q4 by Q1   Q3.amount by service", 11)]
+        self.app.push_screen(
+            InputDialog("Add up", blocks, _SUM, self._sum, self.question.id), self._show_sums
+        )
+
+    async def _sum(self, text: str) -> None:
+        name, _, by = text.partition(" by ")
+        where = self._table.query.where
+        totals = await read_run(self._run, lambda run: run.sum(name, by or None, where))
+        self._sums = _sums_view(text, totals, where)
+
+    def _show_sums(self, _: object) -> None:
+        """Show the sums once the box that asked for them has closed."""
+        view, self._sums = self._sums, None
+        if view:
+            self.app.push_screen(view)
+
 
 def _filter_box(
     where: Sequence[str], use: Callable[[tuple[str, ...]], Awaitable[None]]
@@ -288,6 +310,12 @@ def _filter_box(
     blocks = [labelled(name, examples, 11) for name, examples in _SELECTORS.items()]
     title = "Show the rows that meet every selector"
     return InputDialog(title, blocks, _FILTER, split_and_use, "; ".join(where))
+
+
+def _sums_view(asked: str, totals: Totals, where: Sequence[str]) -> Dialog:
+    blocks: list[Block] = [PagerText(styled.line(asked, "bold")), GAP]
+    blocks += (PagerText(styled.line(line)) for line in totals.lines())
+    return Dialog(f"Sum where {'; '.join(where)}" if where else "Sum", blocks)
 
 
 def _counts_view(question: Question, counts: Sequence[ValueCount], where: Sequence[str]) -> Dialog:

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.core.errors import UsageError
-from harness.core.questions import Question, ValueType
+from harness.core.questions import Question
 from harness.core.text import one_line
 from harness.journal import steps
 from harness.journal.database import Db
+from harness.journal.evidence import Item
 from harness.research import values
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, Grid, Row
@@ -64,16 +65,22 @@ def select(db: Db, selector: str) -> frozenset[str]:
     table = findings.as_it_stands(db).table(steps.in_plan_order(db))
     if selector.lower() == "excluded":
         return frozenset(row.step.id for row in table.rows if row.exclusion)
-    meets = row_test(table.questions, selector)
+    meets = row_test(table.questions, selector, table.rows)
     return frozenset(row.step.id for row in table.rows if meets(row))
 
 
-def row_test(questions: Sequence[Question], selector: str) -> Callable[[Row], bool]:
-    """The test of a row for a comparison, or for a word such as `unsure`."""
+def row_test(
+    questions: Sequence[Question], selector: str, rows: Sequence[Row] = ()
+) -> Callable[[Row], bool]:
+    """The test of a row for a comparison, or for a word such as `unsure`.
+
+    A value must be of its column's type, or an answer that one of the `rows` gives in words.
+    """
     if comparison := COMPARISON.fullmatch(selector):
         question = question_named(questions, comparison["question"])
-        test = _comparison(question, comparison["sign"], unquoted(comparison["value"]))
-        column = questions.index(question)
+        column, wanted = questions.index(question), unquoted(comparison["value"])
+        is_words = any(_says(row.cells[column], wanted) for row in rows)
+        test = _comparison(question, comparison["sign"], wanted, is_words)
         return lambda row: test(row.cells[column])
     in_state = _CELL_WORDS[selector.lower()]
     return lambda row: not row.exclusion and any(map(in_state, row.cells))
@@ -102,7 +109,7 @@ def count(table: Grid, name: str) -> list[ValueCount]:
     cells: Counter[str] = Counter()
     unsure: Counter[str] = Counter()
     for cell in (row.cells[column] for row in table.rows):
-        own = {spellings.setdefault(identity(question.type, value), value) for value in cell.values}
+        own = {spellings.setdefault(_identity(question, item), item.gist) for item in cell.items}
         cells.update(own)
         if cell.state != CellState.FOUND:
             unsure.update(own)
@@ -110,18 +117,22 @@ def count(table: Grid, name: str) -> list[ValueCount]:
     return [ValueCount(value, cells[value], unsure[value]) for value in in_order]
 
 
-def _comparison(question: Question, sign: str, wanted: str) -> Callable[[Cell], bool]:
+def _comparison(
+    question: Question, sign: str, wanted: str, is_words: bool
+) -> Callable[[Cell], bool]:
     """The test that a cell must pass for `Q2>=2020-01-01`, given its three parts."""
     if sign == "!=":
-        equals = _comparison(question, "=", wanted)
+        equals = _comparison(question, "=", wanted, is_words)
         return lambda cell: cell.state != CellState.NOT_READ and not equals(cell)
     if sign == "=":
         if in_state := _CELL_WORDS.get(wanted.casefold().replace("_", " ")):
             return lambda cell: (
                 in_state(cell) or wanted.casefold() in map(str.casefold, cell.values)
             )
-        same = identity(question.type, normal_value(question, wanted))
-        return lambda cell: any(identity(question.type, value) == same for value in cell.values)
+        same = _identity(question, Item(wanted if is_words else normal_value(question, wanted)))
+        return lambda cell: (
+            _says(cell, wanted) or any(_identity(question, item) == same for item in cell.items)
+        )
     if question.type not in _EXAMPLES:
         raise UsageError(
             f"{question.id} has no date, duration, number or money to compare by {sign}"
@@ -144,18 +155,25 @@ def _has_matching_passage(cell: Cell) -> bool:
     return not cell.reviewed and any(f.sure for f in (*cell.findings, *cell.candidates))
 
 
-def identity(type: ValueType, value: str) -> object:
+def _says(cell: Cell, words: str) -> bool:
+    """Whether the cell gives these words in place of a plain value."""
+    return any(not item.bare and item.caveat.casefold() == words.casefold() for item in cell.items)
+
+
+def _identity(question: Question, item: Item) -> object:
     """What equal values have in common, such as `1 year` and `12 months`, or `Yes.` and `yes`."""
-    size = values.comparable(type, value.rstrip("."))
+    if not (value := item.bare):
+        return item.caveat.casefold()
+    size = values.comparable(question.type, value.rstrip("."))
     return value.casefold() if size is None else (size, values.currency(value))
 
 
 def _sort_key(question: Question, cell: Cell) -> tuple[str, Any] | None:
     """Amounts sort within their currency. A cell with no value of the type has no key."""
-    if not cell.values:
+    if not (value := next(filter(None, cell.values), "")):
         return None
-    size = values.comparable(question.type, cell.values[0])
-    return None if size is None else (values.currency(cell.values[0]), size)
+    size = values.comparable(question.type, value)
+    return None if size is None else (values.currency(value), size)
 
 
 def _not_of_type(question: Question, text: str) -> UsageError:

@@ -12,8 +12,7 @@ from harness.core.questions import Field, Question, ValueType
 from harness.core.text import count, one_line, some
 from harness.journal.evidence import Item
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Grid, Row
-from harness.research.table.query import identity, question_named
-from harness.research.values.numbers import plain
+from harness.research.table.query import question_named
 
 _ADDABLE = ("number", "money", "duration")
 _QUANTITY = re.compile(r"(?P<amount>-?\d+(?:\.\d+)?)(?: (?P<unit>[A-Za-z]+))?")
@@ -42,7 +41,7 @@ class Sum:
 
     @property
     def text(self) -> str:
-        figure = f"{plain(self.amount)} {self.unit}".rstrip()
+        figure = f"{self.amount:f} {self.unit}".rstrip()
         group = f"{self.group}: " if self.group else ""
         return f"{group}{figure} ({count(self.count, 'value')})"
 
@@ -75,7 +74,7 @@ class Totals:
     def to_json(self) -> dict[str, object]:
         """An amount is a string, so that no digit is lost."""
         return {
-            "sums": [asdict(each) | {"amount": plain(each.amount)} for each in self.sums],
+            "sums": [asdict(each) | {"amount": f"{each.amount:f}"} for each in self.sums],
             "left_out": [asdict(each) | {"why": each.why.name.lower()} for each in self.left_out],
         }
 
@@ -105,7 +104,7 @@ def total(table: Grid, name: str, by: str | None = None) -> Totals:
     added = _added_column(table.questions, name)
     grouping = _grouping_column(table.questions, by, added) if by else None
     amounts: dict[tuple[str, str], list[Decimal]] = defaultdict(list)
-    spellings: dict[object, str] = {}
+    spellings: dict[str, str] = {}
     left_out: list[LeftOut] = []
     for row in table.rows:
         cell = row.cells[added.index]
@@ -117,7 +116,7 @@ def total(table: Grid, name: str, by: str | None = None) -> Totals:
             group = ""
             if grouping:
                 group = _group(row, item, grouping)
-                group = spellings.setdefault(identity(grouping.type, group), group)
+                group = spellings.setdefault(group.casefold(), group)
             amount, unit = _quantity(item, added)
             amounts[group, unit].append(amount)
     sums = (

@@ -8,6 +8,7 @@ from harness import UsageError
 from harness.core.questions import Question
 from harness.journal.evidence import Doubt, Item
 from harness.journal.steps import Step
+from harness.research.table import query
 from harness.research.table.cells import Cell, CellState, Grid, Row
 from harness.research.table.sums import total
 
@@ -89,6 +90,13 @@ def test_rows_are_added_by_field_and_a_doubtful_one_spoils_no_other():
         ("S01", "unsure"),
         ("S02", "part not read"),
     ]
+
+
+def test_an_answer_in_words_is_counted_and_selected_as_those_words():
+    grid = table("[duration]", [found("1 year"), found(Item("", "perpetual"))])
+    assert [each.value for each in query.count(grid, "Q2")] == ["1 year", "perpetual"]
+    meets = query.row_test(grid.questions, "Q2=Perpetual", grid.rows)
+    assert list(map(meets, grid.rows)) == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,11 @@
 import re
 import sys
 import zipfile
+from collections import defaultdict
 
 import pytest
 
+from cockpit.tui import home
 from cockpit.tui.table.opener import open_original
 from harness import CockpitError, Run, Settings
 from harness.events import ColumnTaught
@@ -172,6 +174,24 @@ async def test_the_table_is_filtered_sorted_and_counted(screen, leases):
         assert "2021-03-03" not in person.view
         await person.press("escape", "escape")
         await person.sees("6 to review", "of 3")
+
+
+async def test_a_named_column_heads_the_table_and_is_added_up(screen, project):
+    (project / "c.toml").write_text('[[column]]\nname="Rent"\nquestion="What is the rent? [money]"')
+    for name, rent in {"a": "$100", "b": "$250", "c": "€70"}.items():
+        (project / f"{name}.lease.txt").write_text(f"The rent is {rent}.")
+    values = defaultdict(str, names="*.lease.txt", columns="c.toml", title="Our flats")
+    with home.start("research", values, isolate=False, split=False, skim=False) as run:
+        run.wait()
+        async with screen(run) as person:
+            await person.press("shift+tab", "3")
+            await person.sees("Our flats", "Q1 Rent", "70 EUR")
+            await person.press("plus")
+            person.type(" by Q9\n")
+            await person.sees("there is no question “Q9”")
+            await person.press("ctrl+u")
+            person.type("rent\n")
+            await person.sees("350 USD (2 values)", "70 EUR (1 value)")
 
 
 async def test_the_table_is_exported_and_no_file_is_replaced_unasked(screen, leases, project):
