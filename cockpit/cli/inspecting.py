@@ -100,7 +100,7 @@ def report(run: Run, format: Format | None, table: bool, file: Path | None, as_j
     is_binary = format in BINARY_FORMATS
     if is_binary and not file and (as_json or os.isatty(1)):
         raise UsageError(f"{format} is not text; name a file, as in --output report.{format}")
-    content = run.export(format, table=table)
+    content = run.export(format, table=table, saved_as=file)
     if file:
         _refuse_own_files(run, file)
         file.write_bytes(content)

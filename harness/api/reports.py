@@ -35,7 +35,7 @@ class Reporter(Protocol):
 
     def report(self, record: Record, format: Format, table: bool) -> str: ...
 
-    def as_xlsx(self, record: Record) -> bytes: ...
+    def as_xlsx(self, record: Record, folder: Path | None) -> bytes: ...
 
     def as_docx(self, record: Record) -> bytes: ...
 
@@ -59,12 +59,13 @@ def text(client: Client, format: Format, table: bool) -> str:
         return _reporter(client).report(record, format, table)
 
 
-def export(client: Client, format: Format, table: bool) -> bytes:
+def export(client: Client, format: Format, table: bool, saved_as: str | Path | None) -> bytes:
     if format not in BINARY_FORMATS:
         return text(client, format, table).encode(errors="surrogateescape")
     reporter = _reporter(client)
+    folder = Path(saved_as).resolve().parent if saved_as else None
     with client.record() as record:
-        return reporter.as_xlsx(record) if format == "xlsx" else reporter.as_docx(record)
+        return reporter.as_xlsx(record, folder) if format == "xlsx" else reporter.as_docx(record)
 
 
 def verify(client: Client, trusted: bool) -> list[str]:

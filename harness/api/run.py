@@ -430,9 +430,14 @@ class Run:
         """The report in a format that is text, as the run stands now."""
         return reports.text(self._client, format, table)
 
-    def export(self, format: Format = "md", *, table: bool = False) -> bytes:
-        """The report in any format, as the bytes of its file."""
-        return reports.export(self._client, format, table)
+    def export(
+        self, format: Format = "md", *, table: bool = False, saved_as: str | Path | None = None
+    ) -> bytes:
+        """The report in any format, as the bytes of its file.
+
+        Given the path that you will save it as, its links to the sources are relative to that.
+        """
+        return reports.export(self._client, format, table, saved_as)
 
     def rewrite_report(self) -> None:
         """Bring an ended run's written report up to date. Corrections and reviews do so too."""

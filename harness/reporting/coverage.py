@@ -110,5 +110,5 @@ def exceptions(steps: Sequence[Step], names: Mapping[str, str]) -> list[Block]:
         (Strong(f"{len(group):,} {what}"), " — ", some(group)) for what, group in groups.items()
     ]
     if len(items) > _MAX_GROUPS:
-        items[_MAX_GROUPS:] = [f"and {len(items) - _MAX_GROUPS:,} more, in the table below"]
+        items[_MAX_GROUPS:] = [f"and {len(items) - _MAX_GROUPS:,} more, in the table"]
     return [Heading("Not covered"), Bullets(items)] if items else []

@@ -1,6 +1,7 @@
-"""A report as a Word document, whose only links lead from a citation to its reference."""
+"""A report as a Word document, whose only links lead from a citation to its quote."""
 
 import io
+import itertools
 import math
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -39,7 +40,7 @@ REPEATED_COLUMNS = 2  # that name a row, in each part of a table too wide for a 
 
 
 def render(title: str, blocks: Sequence[Block], references: Sequence[Quote] = ()) -> bytes:
-    """Render the blocks, and after them the `references` that their citations lead to."""
+    """Render the blocks, and after them the `references`, which they cite but do not quote."""
     writer = _DocumentWriter(_blank(title))
     for section in _sections(blocks):
         writer.turn(_orientation(section))
@@ -107,6 +108,7 @@ class _DocumentWriter:
         self.document = document
         self._style_ids = {style.name: style.style_id for style in document.styles}
         self._end = document.element.body.sectPr
+        self._bookmarks = itertools.count()
 
     def add(self, block: Block) -> None:
         match block:
@@ -125,17 +127,21 @@ class _DocumentWriter:
             case Listing(text):
                 self._paragraph(text.rstrip(), "Listing")
             case Quote(id, text, place, remarks):
-                self._paragraph(f"“{text}”", "Quote")
+                self._bookmark(self._paragraph(f"“{text}”", "Quote"), id)
                 after = [span for remark in remarks for span in ("\n", *spans(remark))]
                 self._paragraph((f"{place} [{id}]", *after), "Attribution")
 
     def add_references(self, references: Sequence[Quote]) -> None:
         self.add(Heading("References"))
-        for number, quote in enumerate(references):
+        for quote in references:
             line = Strong(f"[{quote.id}] "), Faint(quote.place), f"\n“{quote.text}”"
-            paragraph = self._paragraph(line, "Reference")._p
-            paragraph.insert(1, _element("bookmarkStart", id=str(number), name=quote.id))
-            paragraph.append(_element("bookmarkEnd", id=str(number)))
+            self._bookmark(self._paragraph(line, "Reference"), quote.id)
+
+    def _bookmark(self, paragraph: WordParagraph, id: str) -> None:
+        """Have the citations of a finding lead to this paragraph."""
+        number = str(next(self._bookmarks))
+        paragraph._p.insert(1, _element("bookmarkStart", id=number, name=id))
+        paragraph._p.append(_element("bookmarkEnd", id=number))
 
     def _paragraph(self, line: Line, style: str = "Normal") -> WordParagraph:
         # `add_paragraph` would search the whole body for its end, each time.
@@ -181,8 +187,10 @@ class _DocumentWriter:
 
     def turn(self, orientation: WD_ORIENT) -> None:
         """Go on with pages that stand or lie this way."""
-        if self.document.sections[-1].orientation != orientation:
-            page = self.document.add_section()
+        page = self.document.sections[-1]
+        if page.orientation != orientation:
+            if self._end.getprevious() is not None:  # An empty document needs no new page.
+                page = self.document.add_section()
             page.orientation = orientation
             page.page_width, page.page_height = page.page_height, page.page_width
 
@@ -214,13 +222,13 @@ def _text(span: Span) -> str:
 
 
 def _sections(blocks: Sequence[Block]) -> list[list[Block]]:
-    """Split the blocks before each main heading."""
+    """Split the blocks before each main heading but the first, which shares the title's page."""
     sections: list[list[Block]] = [[]]
     for block in blocks:
         if isinstance(block, Heading) and block.level == 2:
             sections.append([])
         sections[-1].append(block)
-    return sections
+    return [list(itertools.chain(*sections[:2])), *sections[2:]]
 
 
 def _orientation(section: Sequence[Block]) -> WD_ORIENT:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -57,6 +58,7 @@ class Jump:
 class Entry:
     """What one cell holds. A `link` that is a string is a web address.
 
+    A relative path starts from the workbook's own folder.
     A date or a number that Excel cannot hold exactly is written as its `text`.
     """
 
@@ -170,6 +172,8 @@ class _WorkbookWriter:
                 sheet = self._sheets[name]
                 number = sheet.header_row + row + 2
                 return f"internal:'{name}'!A{number}"
+            case Path() if not link.is_absolute():
+                address = f"external:{quote(os.fsencode(link))}"
             case Path():
                 # XlsxWriter would rewrite a lower-case "file:" as a relative Windows path.
                 address = link.as_uri().replace("file:", "FILE:", 1)

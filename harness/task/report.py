@@ -249,8 +249,8 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
     raise UsageError(f"a task has no {format} report; it has md, html, csv, xlsx, docx and patch")
 
 
-def as_xlsx(record: Record) -> bytes:
-    """The table of steps, under the report's banners."""
+def as_xlsx(record: Record, folder: Path | None) -> bytes:
+    """The table of steps, under the report's banners. It has no links, so any `folder` will do."""
     from harness.reporting import xlsx
 
     goal = queue.plan(record.db).goal

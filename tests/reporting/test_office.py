@@ -102,7 +102,7 @@ def test_a_wide_table_is_turned_and_split_with_each_rows_name_repeated():
     blocks = [Heading("Title", 1), Heading("Sources"), Table(["Step", "Source", *questions], [row])]
     document = docx.Document(io.BytesIO(word.render("t" * 300, blocks)))
     page = document.sections[-1]
-    assert next(page.iter_inner_content()).text == "Sources"
+    assert next(page.iter_inner_content()).text == "Title"
     assert page.orientation == WD_ORIENT.LANDSCAPE
     heads = [[cell.text for cell in table.rows[0].cells] for table in document.tables]
     assert len(heads) > 1 and all(head[:2] == ["Step", "Source"] for head in heads)

@@ -9,7 +9,7 @@ import pytest
 
 from tests.models.server import Fail, Server, researcher
 
-QUESTION = "May it be shared? [yes|no]"
+QUESTION = "May it be shared?"
 KINDS = ["Sharing is allowed", "Sharing is allowed", "Sharing is forbidden", "Lunch is served"]
 DOCS = {f"{n:02}.md": f"{KINDS[n % 4]} under clause {n}.\n" for n in range(12)}
 
@@ -46,7 +46,7 @@ def with_model(research, server):
 
 
 def test_the_counts_in_a_stopped_report_are_those_of_the_csv(with_model):
-    run = with_model(ask=["When does it end?"])
+    run = with_model(question=f"{QUESTION} [yes|no]", ask=["When does it end?"])
     run.steer("stop", at=9)
     assert run.start().wait().status == "stopped"
 

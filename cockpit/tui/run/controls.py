@@ -92,7 +92,9 @@ class Controls:
             if not await self._ask(Dialog("Export", [words], [_REPLACE])):
                 return
         table = format == "csv" and self._run.job == "research"
-        await read_run(self._run, lambda run: file.write_bytes(run.export(format, table=table)))
+        await read_run(
+            self._run, lambda run: file.write_bytes(run.export(format, table=table, saved_as=file))
+        )
         self._screen.notify(visible(f"Wrote {file}"), markup=False)
 
     async def reject(self, reason: str) -> None:

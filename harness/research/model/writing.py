@@ -2,8 +2,9 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from typing import Annotated
 
 from harness.core.current import Current
@@ -20,6 +21,7 @@ from harness.models.messages import ModelError, Schema, Unusable, clipped, token
 from harness.models.shapes import Items, Shape, Text, Texts, TypedRequest, asking
 from harness.research.model import claims
 from harness.research.model.citing import Ids
+from harness.research.table.cells import Cell, Grid
 from harness.research.table.findings import Evidence
 
 _RULES = """
@@ -90,37 +92,51 @@ class _Answer(Shape):
 async def write(
     model: Caller, journal: Journal, current: Current, collected: Evidence
 ) -> dict[str, Written]:
-    """Write an answer to each question that takes one and has findings.
+    """Write an answer to each question that takes one and has findings, all at the same time.
 
     It never parks or halts: an answer that cannot be written says why.
     """
     earlier = await journal.read(written.stored)
     grid = await journal.read_long(lambda db: collected.table(steps.in_working_order(db)))
     questions = filter(collected.takes_written_answer, grid.questions)
-    wanted = [(q, findings, grid.tally(q)) for q in questions if (findings := collected.on(q))]
+    wanted = {question: findings for question in questions if (findings := collected.on(question))}
+    slots = asyncio.Semaphore(model.jobs)
     answers: dict[str, Written] = {}
-    for done, (question, findings, tally) in enumerate(wanted):
-        given = _as_notes(findings)
+    due: list[tuple[_Writer, Notes, str]] = []
+    for question, findings in wanted.items():
+        given, tally = _as_notes(findings, _cells(grid, question)), grid.tally(question)
         settled = await journal.read(claims.for_writing, question, model.limit // 8)
-        subject = _subject_hash(question.text + settled, current.plan.guidance, tally, model.name)
+        wording = question.text + question.instructions + settled
+        subject = _subject_hash(wording, current.plan.guidance, tally, model.name)
         basis = _answer_hash(subject, given, current.settings.budget)
         answer = earlier.get(question.id)
-        if answer is None or answer.basis != basis or answer.failure:
-            journal.emit(Progress("writing the answer", done, len(wanted)))
+        if answer and answer.basis == basis and not answer.failure:
+            answers[question.id] = answer
+        else:
             brief = await model.briefing()
             heading = f"{brief.text}\n\n{_asked(question, tally)}{settled}"
-            left = model.tokens_left
-            share = None if left is None else left // (len(wanted) - done)
-            answer = await _Writer(journal, model, question, heading, subject).write(given, share)
-            journal.emit(Progress("writing the answer", done + 1, len(wanted)))
-        answers[question.id] = replace(answer, basis=basis, findings_hash=written.hash_of(findings))
-    return answers
+            due.append((_Writer(journal, model, slots, question, heading, subject), given, basis))
+    left = model.tokens_left
+
+    async def write_one(writer: _Writer, given: Notes, basis: str) -> None:
+        answer = await writer.write(given, None if left is None else left // len(due))
+        answers[writer.question.id] = replace(answer, basis=basis)
+        journal.emit(Progress("writing the answer", len(answers), len(wanted)))
+
+    if due:
+        journal.emit(Progress("writing the answer", len(answers), len(wanted)))
+    await asyncio.gather(*starmap(write_one, due))
+    return {
+        question.id: replace(answers[question.id], findings_hash=written.hash_of(findings))
+        for question, findings in wanted.items()
+    }
 
 
 @dataclass(frozen=True, slots=True)
 class _Writer:
     journal: Journal
     model: Caller
+    slots: asyncio.Semaphore  # for the calls of all the run's writers
     question: Question
     heading: str
     subject: str
@@ -158,16 +174,16 @@ class _Writer:
             lost = tuple(sorted(_cited(before) - _cited(after)))
             rounds.append(Condensing(len(before), _size(before), len(after), _size(after), lost))
             self._announce(rounds[-1])
-        answer = await self._ask(task, groups[0], max_tokens)
+        async with self.slots:
+            answer = await self._ask(task, groups[0], max_tokens)
         return replace(answer, rounds=tuple(rounds), left_out=left_out)
 
     async def _condense(self, groups: Sequence[Notes], max_tokens: int, room: int) -> Notes:
         """Have the model condense each group of notes to at most a third of the room."""
-        slots = asyncio.Semaphore(self.model.jobs)
         failures: list[Exception] = []
 
         async def condensed(group: Notes) -> Notes:
-            async with slots:
+            async with self.slots:
                 if failures:
                     return ()
                 try:
@@ -222,8 +238,13 @@ class _Writer:
 
 
 def _asked(question: Question, tally: str) -> str:
-    count = f"\nThe host's count of the sources' answers: {one_line(tally, 300)}"
-    return f"Question: {one_line(question.wording)}{count if tally else ''}"
+    named = f" ({one_line(question.name)})" if question.name else ""
+    lines = [f"Question{named}: {one_line(question.wording)}"]
+    if question.instructions:
+        lines.append(f"Each source was read with this in mind: {one_line(question.instructions)}")
+    if tally:
+        lines.append(f"The host's count of the sources' answers: {one_line(tally, 300)}")
+    return "\n".join(lines)
 
 
 def _request(task: str, heading: str, notes: Notes, max_tokens: int) -> TypedRequest[_Answer]:
@@ -270,8 +291,21 @@ def _by_section(statements: Notes) -> tuple[Statement, ...]:
     )
 
 
-def _as_notes(findings: Sequence[Finding]) -> list[Statement]:
-    return [Statement(_note(finding), (index,)) for index, finding in enumerate(findings)]
+def _cells(grid: Grid, question: Question) -> dict[str, Cell]:
+    """The cells of a column that hold an answer, by step."""
+    index = grid.questions.index(question)
+    return {row.step.id: row.cells[index] for row in grid.rows if row.cells[index].answer}
+
+
+def _as_notes(findings: Sequence[Finding], cells: Mapping[str, Cell]) -> list[Statement]:
+    """A note for each finding. The best one of each source also gives that source's cell."""
+    untold, notes = dict(cells), []
+    for index, finding in enumerate(findings):
+        note = _note(finding)
+        if cell := untold.pop(finding.step, None):
+            note += f" (the source's answer: {one_line(cell.text)})"
+        notes.append(Statement(note, (index,)))
+    return notes
 
 
 def _note(finding: Finding) -> str:

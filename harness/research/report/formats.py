@@ -31,7 +31,7 @@ def as_html(db: Db, report: Report) -> str:
 
 def as_docx(report: Report) -> bytes:
     blocks = layout.blocks(report, standalone=True)
-    ids = set(cited(block for block in blocks if not isinstance(block, Quote)))
+    ids = set(cited(blocks)) - {block.id for block in blocks if isinstance(block, Quote)}
     references = [
         Quote(id, finding.quote, report.place(finding))
         for id, finding in report.quotes.items()

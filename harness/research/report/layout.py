@@ -1,5 +1,10 @@
-"""A research report in reading order: coverage, the evidence for each question, then the record."""
+"""A research report in reading order: the coverage, the answers, then the record.
 
+The answer to one plain question has its best quotes under it. Any other run leads with its table,
+and has its quotes in an appendix.
+"""
+
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -23,9 +28,10 @@ from harness.reporting.blocks import (
     Quote,
     Span,
     Strong,
-    Table,
+    cited,
 )
 from harness.reporting.references import Reference
+from harness.research import values
 from harness.research.followup import layout as followup_layout
 from harness.research.literature import flow
 from harness.research.offline.passages import first_duplicates
@@ -35,36 +41,54 @@ from harness.research.table.cells import Cell, CellState, Row
 from harness.research.table.findings import overruled
 
 VERSION = 3  # Raise it on any change of wording: `verify` compares the whole text.
-QUOTES = 30  # shown in full, shared among the questions
-FEWEST_QUOTES = 8  # for each of many questions
+QUOTES = 30  # shown in full under the answer to one plain question
+FEWEST_QUOTES = 8  # even if they are unsure
+LONGEST_TITLE = 80  # characters of the columns' names
 COMPARED = 5000  # of the best different wordings, in looking for near-duplicates
 
 
 def title(report: Report) -> str:
+    """What a person called the run, or else its one question, or else what its table holds."""
     plan = report.evidence.plan
-    others = len(plan.questions) - 1
-    goal = Question(0, plan.goal).wording
-    return f"{goal} (and {count(others, 'more question')})" if others else goal
+    if plan.title:
+        return plan.title
+    if len(plan.questions) == 1:
+        return Question(0, plan.goal).wording
+    sources = count(len(report.grid.rows), "source")
+    names = [question.name for question in plan.questions]
+    if all(names) and len(", ".join(names)) <= LONGEST_TITLE:
+        return f"{', '.join(names[:-1])} and {names[-1]} in {sources}"
+    return f"{count(len(names), 'question')} about {sources}"
 
 
 def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
-    """The whole report. A `standalone` one points to none of the run's other files.
-
-    It also has the table before the quotes, if the table is all the answer that there is.
-    """
-    plan, steps = report.evidence.plan, [row.step for row in report.grid.rows]
-    names = {step.id: report.name(step.source) for step in steps}
-    readings = report.evidence.readings
-    sources = list(table.sources(report))
-    table_first = standalone and len(plan.questions) > 1 and not report.written
-    return [
-        Heading(title(report) if standalone else Question(0, plan.goal).wording, 1),
+    """The whole report. A `standalone` one points to none of the run's other files."""
+    questions, readings = report.grid.questions, report.evidence.readings
+    opening = [
+        Heading(title(report), 1),
         *_opening(report),
         *spend.section(report.spent, report.projected),
         *([Paragraph(Faint(method(readings)))] if readings else []),
-        *_overview(report),
-        *(sources if table_first else []),
-        *(block for q in plan.questions for block in _section(report, q, standalone)),
+    ]
+    answers = [block for question in questions for block in _answer(report, question, standalone)]
+    sources, record = list(table.sources(report)), _record(report)
+    if _is_one_plain_question(report):
+        quotes = _best_quotes(report, questions[0], standalone)
+        return [*opening, *answers, *quotes, *record, *sources]
+    body = [*opening, *sources, *answers, *record]
+    return [*body, *_appendix(report, set(cited(body)), standalone)]
+
+
+def _is_one_plain_question(report: Report) -> bool:
+    questions = report.grid.questions
+    return len(questions) == 1 and report.evidence.takes_written_answer(questions[0])
+
+
+def _record(report: Report) -> list[Block]:
+    """What follows the answers: the follow-ups, and how the sources were chosen and read."""
+    steps = [row.step for row in report.grid.rows]
+    names = {step.id: report.name(step.source) for step in steps}
+    return [
         *followup_layout.section(report.followups, report.place),
         *report.searches,
         *flow.selection_blocks(report.selection),
@@ -75,7 +99,6 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
         *_also_worth_knowing(report),
         *steering.instructions(report.instructions),
         *report.guidance,
-        *([] if table_first else sources),
     ]
 
 
@@ -109,23 +132,23 @@ def method(readings: Sequence[Reading]) -> str:
     )
 
 
-def _overview(report: Report) -> list[Block]:
-    rows = [(q.id, q.wording, report.grid.tally(q)) for q in report.grid.questions]
-    return [Table(("No.", "Question", "Sources"), rows)] if len(rows) > 1 else []
-
-
-def _section(report: Report, question: Question, standalone: bool) -> Iterator[Block]:
-    plan, findings = report.evidence.plan, report.evidence.on(question)
-    written = report.written.get(question.id, Written())
-    is_alone = len(plan.questions) == 1 and question.text == plan.goal
-    name = "Answer" if written.statements else "Findings"
-    yield Heading(
-        name
-        if is_alone
-        else f"{question.id}. {question.wording if question.named_type else question.text}"
+def _heading(question: Question) -> str:
+    asked = question.wording if question.named_type else question.text
+    return (
+        f"{question.id}. {question.name}: {asked}" if question.name else f"{question.id}. {asked}"
     )
+
+
+def _answer(report: Report, question: Question, standalone: bool) -> Iterator[Block]:
+    """A question's section: any written answer, the host's count, and what to beware of."""
+    findings = report.evidence.on(question)
+    written = report.written.get(question.id, Written())
+    has_quotes_below = _is_one_plain_question(report)
+    is_title = question.text == report.evidence.plan.goal and len(report.grid.questions) == 1
+    name = "Answer" if written.statements else "Findings"
+    yield Heading(name if is_title else _heading(question))
     yield from _written_answer(report, question, written, findings)
-    findings_heading = Heading("Findings", 2 if is_alone else 3)
+    findings_heading = Heading("Findings", 2 if is_title else 3)
     if written.has_sections:  # The counts would seem to be part of the last one.
         yield findings_heading
     is_read_by_model = any(reading.models for reading in report.evidence.readings)
@@ -146,18 +169,41 @@ def _section(report: Report, question: Question, standalone: bool) -> Iterator[B
         yield Paragraph(_nothing_found(report, question))
         return
     if not any(finding.sure for finding in findings):
-        yield Paragraph((Strong("No clear match."), " These passages come closest."))
-    if written.statements and not written.has_sections:
+        which = "These passages" if has_quotes_below else "The passages in the appendix"
+        yield Paragraph((Strong("No clear match."), f" {which} come closest."))
+    if has_quotes_below and written.statements and not written.has_sections:
         yield findings_heading
-    cited = {findings[position] for position in written.cites}
-    shown = _worth_quoting(findings)
-    best = _group_duplicates(shown)[: max(QUOTES // len(plan.questions), FEWEST_QUOTES)]
+
+
+def _best_quotes(report: Report, question: Question, standalone: bool) -> Iterator[Block]:
+    """The best findings, with near-duplicates as one, and any others that the answer cites."""
+    findings = report.evidence.on(question)
+    written = report.written.get(question.id, Written())
+    in_answer = {findings[position] for position in written.cites}
+    best = _group_duplicates(_worth_quoting(findings))[:QUOTES]
     leaders = {group[0] for group in best}
     yield from (_quote(report, group) for group in best)
-    references = [f for f in findings if f in cited and f not in leaders]
-    yield from (_quote(report, [finding]) for finding in references)
-    if rest := len(findings) - len(cited.union(*best)):
-        hidden = f"Not shown: {rest:,}" if standalone else f"findings.jsonl has {rest:,}"
+    yield from (_quote(report, [f]) for f in findings if f in in_answer and f not in leaders)
+    yield from _not_shown(len(findings) - len(in_answer.union(*best)), standalone)
+
+
+def _appendix(report: Report, cited_ids: set[str], standalone: bool) -> Iterator[Block]:
+    """The quotes that are cited or that a cell rests on, by question and then by source."""
+    if report.evidence.findings:
+        yield Heading("Appendix: the quotes")
+    for question in report.grid.questions:
+        findings = report.evidence.on(question)
+        support = {f.key for cell in report.grid.column(question) for f in cell.support}
+        shown = [f for f in findings if f.key in support or report.ids[f.key] in cited_ids]
+        if findings:
+            yield Heading(_heading(question), 3)
+        yield from (_quote(report, [f]) for f in sorted(shown, key=lambda f: int(f.step[1:])))
+        yield from _not_shown(len(findings) - len(shown), standalone)
+
+
+def _not_shown(number: int, standalone: bool) -> Iterator[Block]:
+    if number:
+        hidden = f"Not shown: {number:,}" if standalone else f"findings.jsonl has {number:,}"
         yield Paragraph(Faint(f"{hidden} more, which ranked lower."))
 
 
@@ -173,7 +219,11 @@ def _written_answer(
     def line(statement: Statement) -> Line:
         if not statement.cites:
             return statement.text, " ", Faint("(no valid citation)")
-        return statement.text, *_citations(report, [findings[place] for place in statement.cites])
+        passages = [findings[place] for place in statement.cites]
+        spans = statement.text, *_citations(report, passages)
+        if lacking := _unsupported(report, question, statement.text, passages):
+            return *spans, " ", Strong(f"(its passages do not state {'; '.join(lacking)})")
+        return spans
 
     def subheading(text: str) -> Block:
         return Heading(text, 3) if written.has_sections else Paragraph(Strong(text))
@@ -193,6 +243,26 @@ def _written_answer(
         yield Bullets(written.uncovered)
         doubt = f" It may be in what the model did not see: {', '.join(unseen)}." if unseen else ""
         yield Paragraph(Faint(f"The model judged this from the quotes alone.{doubt}"))
+
+
+def _unsupported(
+    report: Report, question: Question, words: str, passages: Sequence[Finding]
+) -> list[str]:
+    """List the numbers, dates and names in a statement that the passages it cites lack.
+
+    It may also name their sources, and give what was computed or set in those sources' cells.
+    """
+    steps, column = {finding.step for finding in passages}, report.grid.questions.index(question)
+    cells = [row.cells[column] for row in report.grid.rows if row.step.id in steps]
+    grounds = [finding.quote for finding in passages]
+    grounds += (cell.answer for cell in cells if cell.state == CellState.FOUND and cell.working)
+    grounds += (cell.answer for cell in cells if cell.by == "person")
+    names = [
+        name for f in passages for name in (f.source, report.name(f.source), report.cited_as(f))
+    ]
+    for name in names:  # Taken out, since the digits of a file's name bear out no number.
+        words = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "it", words)
+    return values.unsupported(words, grounds, asked=" ".join([question.wording, *names]))
 
 
 def _unseen(report: Report, question: Question, written: Written) -> list[str]:
@@ -288,10 +358,10 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
 
 def _bibliography(report: Report) -> Iterator[Block]:
     """List the cited works, unless nothing is known of any but its name, which the table has."""
-    cited = report.references.values()
-    if any(reference.label or reference.work.title or reference.work.doi for reference in cited):
+    works = report.references.values()
+    if any(reference.label or reference.work.title or reference.work.doi for reference in works):
         yield Heading("Bibliography")
-        yield Bullets([_entry(report, reference) for reference in cited])
+        yield Bullets([_entry(report, reference) for reference in works])
 
 
 def _entry(report: Report, reference: Reference) -> Line:

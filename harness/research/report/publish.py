@@ -1,6 +1,7 @@
 """What a research run gives out: its two files, its report in any format, and its table."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
@@ -74,10 +75,10 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
             return "".join(formats.json_lines(built))
 
 
-def as_xlsx(record: Record) -> bytes:
+def as_xlsx(record: Record, folder: Path | None) -> bytes:
     from harness.research.report import workbook
 
-    return workbook.render(_built(record), record.root)
+    return workbook.render(_built(record), record.root, folder)
 
 
 def as_docx(record: Record) -> bytes:

@@ -25,6 +25,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
 
 EXCERPT = 240  # characters of a quote in the table
+_NARROW_EXCERPT = 100  # where several questions share its width, and an appendix has the quotes
 _STATE_ORDER = (StepState.DONE, StepState.FAILED, StepState.SKIPPED)
 
 
@@ -100,7 +101,8 @@ def _best(report: Report, cell: Cell) -> Line:
     if not cell.findings:
         return Faint("no quote" if cell.answer else cell.label)
     best = cell.findings[0]
-    return excerpt(best.quote), " ", Faint(best.locator), *_remarks(report, cell)
+    length = EXCERPT if len(report.grid.questions) == 1 else _NARROW_EXCERPT
+    return excerpt(best.quote, length), " ", Faint(best.locator), *_remarks(report, cell)
 
 
 def _remarks(report: Report, cell: Cell) -> Iterator[Span]:
@@ -121,10 +123,10 @@ def _notes(cell: Cell) -> Iterator[Span]:
         yield from (" ", Faint(f"({note})"))
 
 
-def excerpt(quote: str) -> str:
+def excerpt(quote: str, length: int = EXCERPT) -> str:
     """A quote as a cell of the table shows it."""
-    if len(quote) > EXCERPT:
-        quote = re.sub(r" \S{0,30}$", "", quote[:EXCERPT]) + "…"
+    if len(quote) > length:
+        quote = re.sub(r" \S{0,30}$", "", quote[:length]) + "…"
     return f"“{quote}”"
 
 

@@ -7,6 +7,7 @@ the stored texts, and report.md is compared with what the record renders to.
 import hashlib
 import io
 import json
+import re
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -24,7 +25,7 @@ from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.journal.rankings import Published
 from harness.reporting import coverage, markdown
-from harness.reporting.blocks import Block, Faint, Paragraph, Quote, Table, cited
+from harness.reporting.blocks import Block, Faint, Heading, Paragraph, Quote, Table, cited
 from harness.research.literature import flow
 from harness.research.offline.passages import quote
 from harness.research.report import data, layout
@@ -221,8 +222,8 @@ def _misquoted(report: Report, text: str) -> Iterator[str]:
         shown = "\n".join(lines) + "\n"
         known = (
             markdown.render([Quote(id, finding.quote, report.place(finding))])
-            for id, finding in report.quotes.items()
-            if id in shown
+            for id in re.findall(r"\[(\S+?)\]$", shown, re.MULTILINE)
+            if (finding := report.quotes.get(id))
         )
         if not shown.startswith(tuple(known)):
             yield f"report.md has a quote that the run does not: {one_line(shown, 160)}"
@@ -260,8 +261,8 @@ def _misstated(db: Db, report: Report, blocks: Sequence[Block], text: str) -> It
     for id in dict.fromkeys(cited(blocks)):
         if id not in report.quotes:
             yield f"report.md cites {id}, which is not in findings.jsonl"
-    *sections, sources = blocks
-    citing = [block for block in sections if any(cited([block]))]
+    sources = next(b for b in blocks[blocks.index(Heading("Sources")) :] if isinstance(b, Table))
+    citing = [block for block in blocks if block is not sources and any(cited([block]))]
     selection = [b for b in flow.selection_blocks(report.selection) if isinstance(b, Table)]
     for block in (*citing, *selection, sources):
         for line in missing(block):

@@ -1,5 +1,6 @@
 """A research run as a workbook: the table, the evidence for each cell, a summary and coverage."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -51,9 +52,9 @@ _EVIDENCE_COLUMNS = (
 )
 
 
-def render(report: Report, root: Path) -> bytes:
-    """Make the workbook. `root` is the folder from which the sources' paths start."""
-    sheets = _Sheets(report, root)
+def render(report: Report, root: Path, folder: Path | None) -> bytes:
+    """Make the workbook, to be saved in `folder` if known. The sources' paths start at `root`."""
+    sheets = _Sheets(report, root, folder)
     table, evidence = sheets.table_and_evidence()
     followups = followup_layout.sheets(report.followups, report.place)
     rows = [sheets.rows(question) for question in report.grid.questions if question.needs_model]
@@ -62,8 +63,8 @@ def render(report: Report, root: Path) -> bytes:
 
 
 class _Sheets:
-    def __init__(self, report: Report, root: Path) -> None:
-        self._report, self._root = report, root
+    def __init__(self, report: Report, root: Path, folder: Path | None) -> None:
+        self._report, self._root, self._folder = report, root, folder
         self._questions = report.grid.questions
         self._rows = report.grid.in_step_order
         longest = max((len(report.name(row.step.source)) for row in self._rows), default=0)
@@ -195,8 +196,15 @@ class _Sheets:
     def _names(self, row: Row) -> list[Entry | str]:
         source = row.step.source
         place = original(source, self._report.works.get(row.step.id))
-        link = (self._root / place).absolute() if place and not is_url(place) else place or None
+        link = self._path_to(place) if place and not is_url(place) else place or None
         return [row.step.id, Entry(self._report.name(source), link=link)]
+
+    def _path_to(self, source: str) -> Path:
+        """A file's path from the workbook, or its full path if no folder holds them both."""
+        file = (self._root / source).absolute()
+        if self._folder and self._folder.parts[:2] == file.parts[:2]:
+            return Path(os.path.relpath(file, self._folder))
+        return file
 
     def _table_columns(self) -> Iterator[SheetColumn]:
         yield from self._naming

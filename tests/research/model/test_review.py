@@ -75,8 +75,8 @@ def test_nothing_is_said_to_be_missing_from_a_source_that_was_not_read(research)
     assert "Bibliography" not in run.report()
 
 
-def test_a_question_with_choices_gets_a_short_answer(research):
-    run = research(2, question="Did the pump fail? [yes|no]")
+def test_a_question_that_asks_for_a_value_gets_a_short_answer(research):
+    run = research(2, question="Where did the pump fail?")
     run.finish()
     assert "The sources agree. [F1] [F2]" in run.report()
 

@@ -1,5 +1,6 @@
 """The written answer: its citations, its condensing, and its failing."""
 
+import asyncio
 import re
 
 import pytest
@@ -82,3 +83,47 @@ def test_a_column_that_the_host_counts_has_no_written_answer(research, server, q
     assert run.finish().status == Status.CANDIDATE_READY
     assert sum('"statements"' in seen.text for seen in server.requests) == written
     assert run.report().count("The sources agree.") == written
+
+
+def test_the_answers_are_written_at_the_same_time(research, server):
+    together = asyncio.Barrier(3)
+
+    async def respond(seen):
+        if '"statements"' in seen.text:
+            await asyncio.wait_for(together.wait(), 20)
+        return researcher(seen)
+
+    server.respond = respond
+    run = research(1, ask=["What broke?", "What was done about it?"], jobs=3)
+    run.finish()
+    assert run.report().count("The sources agree.") == 3
+
+
+def test_the_writer_sees_each_sources_cell(research, server):
+    run = research(2)
+    run.finish()
+    cells = [row.cells[0].text for row in run.table().rows]
+    notes = re.findall(r"^\[F\d\] .*\(the source's answer: (.*)\)$", server.requests[-1].text, re.M)
+    assert sorted(notes) == sorted(cells)
+
+
+@pytest.mark.parametrize(
+    ("text", "lacking"),
+    [
+        ("Acme paid $3,570 on March 3, 2021.", None),
+        ("In 7.txt, Acme paid for the Orion pump.", None),
+        ("It was capped at $7,654,321.", "$7,654,321"),
+        ("Acme paid $3,750.", "$3,750"),
+        ("It was paid on 21 March 2003.", "21 March 2003"),
+        ("It was paid by Globex.", "Globex"),
+        ("It took 7 tries.", "7"),
+    ],
+)
+def test_what_a_statements_passages_lack_is_named_beside_it(research, server, text, lacking):
+    server.respond = writing({"statements": [{"text": text, "cites": ["F1"]}]})
+    source = "The pump failed, and Acme paid $3,570 on 3 March 2021.\n"
+    run = research({"7.txt": source}, question="Why did the Orion pump fail?")
+    run.finish()
+    warning = f" **(its passages do not state {lacking})**" if lacking else ""
+    assert f"{text} [F1]{warning}" in run.report().splitlines()
+    assert run.verify() == []

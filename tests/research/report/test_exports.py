@@ -47,7 +47,7 @@ def evidence(book, cell):
 def test_the_table_has_real_values_under_a_frozen_header(run, project):
     sheet = workbook(run)["Table"]
     number, first = next(iter(rows(sheet).items()))
-    assert sheet["A1"].value == "When was the lease signed? (and 3 more questions)"
+    assert sheet["A1"].value == "4 questions about 4 sources"
     assert sheet.freeze_panes == f"C{number}"
     assert [cell.value for cell in first.values()][:11] == [
         "S01",
@@ -99,14 +99,32 @@ def test_a_partial_run_says_so_at_the_top_of_every_sheet(planned):
     assert {row["Outcome"].value for row in rows(book["Coverage"]).values()} == {"not reached"}
 
 
-def test_each_citation_of_the_word_document_leads_to_a_reference(run):
+def test_each_citation_of_the_word_document_leads_to_its_quote_in_the_appendix(run):
     document = docx.Document(io.BytesIO(run.export("docx")))
     body = document.element.body
     cited = set(body.xpath("//w:hyperlink/@w:anchor"))
     assert len(cited) == 12 and cited == set(body.xpath("//w:bookmarkStart/@w:name"))
-    assert document.paragraphs[0].text == "When was the lease signed? (and 3 more questions)"
-    references = [p.text for p in document.paragraphs if p.style.name == "Reference"]
-    assert any("ash.txt, line 3\n“The lease was signed on 13 May" in text for text in references)
+    assert document.paragraphs[0].text == "4 questions about 4 sources"
+    texts = [paragraph.text for paragraph in document.paragraphs]
+    quote = texts.index("“The lease was signed on 13 May 2014.”")
+    assert texts.index("Appendix: the quotes") < quote and "References" not in texts
+    assert texts[quote + 1].startswith("ash.txt, line 3 [F")
+
+
+@pytest.mark.parametrize(
+    ("saved_as", "link"),
+    [
+        ("table.xlsx", r"docs\a%20%231.txt"),
+        ("docs/table.xlsx", "a%20%231.txt"),
+        ("out/new/table.xlsx", r"..\..\docs\a%20%231.txt"),
+        ("/elsewhere/table.xlsx", "FILE://{project}/docs/a%20%231.txt"),
+    ],
+)
+def test_a_link_to_a_source_starts_where_the_workbook_is_saved(research, project, saved_as, link):
+    run = research("Why?", {"a #1.txt": "Because."})
+    book = openpyxl.load_workbook(io.BytesIO(run.export("xlsx", saved_as=saved_as)))
+    [row] = rows(book["Table"]).values()
+    assert row["Source"].hyperlink.target == link.format(project=project.resolve())
 
 
 def test_export_gives_any_format_and_report_only_text(run):
