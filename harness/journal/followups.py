@@ -55,8 +55,8 @@ class Followup:
     """A question and its answer. Without `claims`, the best `passages` are all the answer.
 
     `calls` to the `model` were tried, and `failure` says why it wrote no answer. `withheld` counts
-    its claims that had a number or a quotation which was not in what they cited. `corrected` names
-    the cells and rows behind the answer that a person has changed since.
+    its claims that were not borne out by what they cited. `corrected` names the cells and rows
+    behind the answer that a person has changed since.
     """
 
     id: int

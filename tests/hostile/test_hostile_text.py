@@ -137,6 +137,7 @@ def test_research_writes_hostile_text_as_text(fresh, library, with_model, text, 
             once("set", f"--note={text}", "--", "a.md", "Q2", name)
             once("exclude", "c.txt", f"--reason={text}")
             once("followup", "--", f"{text} Did the pump fail?")
+            assert bool(run.followups()[0].claims) == with_model
             once("reject", f"--reason={name}")
             assert MARK in once("resume")
 

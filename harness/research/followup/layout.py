@@ -46,7 +46,7 @@ def method(followup: Followup) -> str:
     if not followup.withheld:
         return written
     withheld = count(followup.withheld, "claim")
-    return f"{written} Left out, for a number or quotation not in what it cites: {withheld}."
+    return f"{written} Left out, as not borne out by what it cites: {withheld}."
 
 
 def section(followups: Sequence[Followup], place: Callable[[Finding], str]) -> Iterator[Block]:

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
+from itertools import accumulate, chain, zip_longest
 
 from harness.core.documents import Document
 from harness.core.errors import UsageError
@@ -13,18 +13,19 @@ from harness.core.questions import Question
 from harness.core.text import count, one_line
 from harness.journal import evidence, steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding
+from harness.journal.evidence import Finding, Item
 from harness.journal.followups import Basis, Figure, Followup
 from harness.research.offline.ranking import best_scores, rank
 from harness.research.offline.researcher import Pick, finding_at
-from harness.research.table import findings, query
-from harness.research.table.cells import Cell, CellState, Grid, Row
+from harness.research.table import findings, query, sums
+from harness.research.table.cells import SEPARATOR, Cell, CellState, Grid, Row
 from harness.steering.selectors import COMPARISON
 
 _VALUES_NAMED = 12
 _ROWS_NAMED = 8
 _CELLS_NAMED = 12
-_VALUE_LENGTH = 100  # characters
+_VALUE_LENGTH, _CAVEAT_LENGTH = 100, 200  # characters
+_LISTED_CELL, _WHOLE_CELL = 200, 800  # characters of items: among other sources, and in its own row
 
 BEST_PASSAGES = 6  # that stand for an answer where no model writes one
 _FOR_MODEL = 30  # passages and findings together
@@ -38,11 +39,14 @@ class Query:
     where: tuple[str, ...] = ()
     count: str = ""
     sort: str = ""
+    sum: str = ""
+    by: str = ""
 
     @property
     def flags(self) -> str:
         given = [("--where", selector) for selector in self.where]
         given += [("--count", self.count), ("--sort", self.sort)]
+        given += [("--sum", self.sum), ("--by", self.by)]
         return " ".join(f"{flag} {shlex.quote(value)}" for flag, value in given if value)
 
 
@@ -72,7 +76,12 @@ def columns_of(table: Grid, asked: Query) -> list[Question]:
         query.row_test(table.questions, selector)
         names.append(comparison["question"])
     names += filter(None, [asked.count, asked.sort.removeprefix("-")])
-    return list(dict.fromkeys(query.question_named(table.questions, name) for name in names))
+    if asked.by and not asked.sum:
+        raise UsageError("“by” groups a sum: give one, or use “count”")
+    columns = [query.question_named(table.questions, name) for name in names]
+    if asked.sum:
+        columns += sums.questions_used(table.questions, asked.sum, asked.by)
+    return list(dict.fromkeys(columns))
 
 
 def _run_query(table: Grid, asked: Query) -> Result:
@@ -85,8 +94,10 @@ def _run_query(table: Grid, asked: Query) -> Result:
         sentences = [f"Over all {sources}"]
     if asked.count:
         sentences.append(_counts(chosen, asked.count))
+    if asked.sum:
+        sentences.append(_sums(chosen, asked))
     named: Sequence[Row] = ()
-    if chosen.rows and (asked.sort or not asked.count):
+    if chosen.rows and (asked.sort or not (asked.count or asked.sum)):
         named = (query.sorted_by(chosen, asked.sort) if asked.sort else chosen).rows[:_ROWS_NAMED]
         sentences.append(_listing(chosen, named, columns, asked.sort))
     sentences += (_column_in_words(whole, question) for question in columns)
@@ -101,10 +112,10 @@ def _run_query(table: Grid, asked: Query) -> Result:
 def _row_figure(table: Grid, row: Row) -> Figure | None:
     """One source's values and corrections, the corrections first. None if it has neither."""
     pairs = zip(table.questions, row.cells, strict=True)
-    filled = [(question, cell) for question, cell in pairs if cell.values or cell.by == "person"]
+    filled = [(question, cell) for question, cell in pairs if cell.items or cell.by == "person"]
     filled.sort(key=lambda pair: pair[1].by != "person")
-    cells = "; ".join(
-        f"{one_line(question.wording, 80)} {_value(cell)}"
+    cells = ". ".join(
+        f"{_heading(question)} {_value(cell, _WHOLE_CELL)}"
         for question, cell in filled[:_CELLS_NAMED]
     )
     id = row.step.id
@@ -123,9 +134,23 @@ def _counts(table: Grid, name: str) -> str:
     return f"{query.question_named(table.questions, name).id} is {', '.join(parts) or 'empty'}"
 
 
+def _sums(table: Grid, asked: Query) -> str:
+    """The largest sums, and what they leave out."""
+    totals = sums.total(table, asked.sum, asked.by)
+    largest = heapq.nlargest(_VALUES_NAMED, totals.sums, key=lambda each: each.amount)
+    lines = replace(totals, sums=tuple(largest)).lines()
+    if rest := len(totals.sums) - len(largest):
+        lines.insert(len(largest), f"and {count(rest, 'smaller sum')}")
+    grouped = f" by {asked.by}" if asked.by else ""
+    return f"Sum of {asked.sum}{grouped}: {'; '.join(line.rstrip('.') for line in lines)}"
+
+
 def _listing(table: Grid, named: Sequence[Row], columns: Sequence[Question], sort: str) -> str:
     places = [table.questions.index(question) for question in columns]
-    rows = [f"{_name(row)}: {', '.join(_value(row.cells[p]) for p in places)}" for row in named]
+    rows = [
+        f"{_name(row)}: {', '.join(_value(row.cells[place], _LISTED_CELL) for place in places)}"
+        for row in named
+    ]
     if rest := len(table.rows) - len(named):
         rows.append(f"and {rest:,} more")
     if not sort:
@@ -139,16 +164,40 @@ def _column_in_words(table: Grid, question: Question) -> str:
     labels = Counter(c.label for c in table.column(question) if c.state != CellState.FOUND)
     open_cells = [f"{label} in {number:,}" for label, number in labels.most_common()]
     caveat = f" ({', '.join(open_cells)})" if open_cells else ""
-    return f"{question.id} asks “{one_line(question.wording, 120)}”{caveat}"
+    return f"{titled(question)} asks “{one_line(question.wording, 120)}”{caveat}"
+
+
+def titled(question: Question) -> str:
+    """A column's id, with its name if it has one."""
+    return f"{question.id} “{question.name}”" if question.name else question.id
+
+
+def _heading(question: Question) -> str:
+    wording = one_line(question.wording, 80)
+    return f"{question.name}: {wording}" if question.name else wording
 
 
 def _name(row: Row) -> str:
     return f"{row.step.id} {one_line(row.step.source, 80)}"
 
 
-def _value(cell: Cell) -> str:
-    text = one_line(cell.text, _VALUE_LENGTH)
-    return f"{text} (set by a person)" if cell.by == "person" else text
+def _value(cell: Cell, room: int) -> str:
+    """The cell with its notes. Items past `room` characters are counted, and not cut short."""
+    if not cell.items:
+        text = one_line(cell.content, _VALUE_LENGTH) or cell.label
+    else:
+        texts = [_item(item) for item in cell.items]
+        fitting = max(1, sum(end <= room for end in accumulate(map(len, texts))))
+        rest = [f"and {len(texts) - fitting:,} more"] if texts[fitting:] else []
+        text = SEPARATOR.join(texts[:fitting] + rest)
+    return text + "".join(f" ({note})" for note in cell.notes_with_mark)
+
+
+def _item(item: Item) -> str:
+    """The item with each part cut by itself, so that a long value never costs it its caveat."""
+    fields = {name: one_line(value, _VALUE_LENGTH) for name, value in item.fields.items()}
+    value, caveat = one_line(item.value, _VALUE_LENGTH), one_line(item.caveat, _CAVEAT_LENGTH)
+    return Item(value, caveat, fields=fields).text
 
 
 @dataclass(frozen=True, slots=True)

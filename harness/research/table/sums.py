@@ -126,6 +126,13 @@ def total(table: Grid, name: str, by: str | None = None) -> Totals:
     return Totals(tuple(sums), tuple(left_out))
 
 
+def questions_used(questions: Sequence[Question], name: str, by: str | None) -> list[Question]:
+    """The questions that such a `total` reads. Raises `UsageError` where that would."""
+    added = _added_column(questions, name)
+    grouping = [_grouping_column(questions, by, added)] if by else []
+    return [column.question for column in (added, *grouping)]
+
+
 def _lacks(cell: Cell, added: _Column) -> Iterator[Why]:
     """What the cell may be missing, besides the items that it has."""
     if cell.state == CellState.NOT_READ:

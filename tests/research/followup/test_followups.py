@@ -10,7 +10,7 @@ from contextlib import closing
 
 import pytest
 
-from harness import CockpitError, Status, UsageError
+from harness import CockpitError, Run, Settings, Status, UsageError
 from tests.models.server import CUT, HANG, Say
 
 SOURCES = [
@@ -22,9 +22,8 @@ WHERE = "Where is the spare seal?"
 NO_QUERY = {"queries": [], "within": [], "terms": ""}
 
 
-def choose(where=(), count="", sort="", within=()):
-    query = {"where": list(where), "count": count, "sort": sort}
-    return {"queries": [query], "within": list(within), "terms": ""}
+def choose(where=(), **columns):
+    return {"queries": [{"where": list(where), **columns}], "within": [], "terms": ""}
 
 
 def claim(*pairs):
@@ -93,12 +92,109 @@ def test_the_host_counts_the_corrected_table_and_drops_what_a_claim_invents(ende
     assert ended.verify() == []
 
 
+TRIAL = (
+    "The pump failed at the north station.\n\n"
+    "On 4 March 2021 Norvale Labs paid $1,250,000 for a trial in Leeds,"
+    " where 12 patients had an odds ratio of 3.57.\n"
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "cites", "stands"),
+    [
+        ("The odds ratio was 3.57 in twelve patients.", "P1", True),
+        ("It was paid by Norvale Labs on 2021-03-04.", "P1", True),
+        ("The trial in S01 cost $1.25 million.", "P1 P99", True),
+        ("The passages do not settle it.", "", True),
+        ("The odds ratio was 3.75.", "P1", False),
+        ("The odds ratio was 57.3.", "P1", False),
+        ("It was paid on 12 March 2021.", "P1", False),
+        ("No passage speaks of Acme Corp.", "", True),
+        ("It was paid by Acme Corp.", "P1", False),
+        ("It was held in Bristol.", "P1", False),
+        ("Yes, it was capped at $7,654,321.", "P1", False),
+        ("It was a trial.", "P99 P0 T99", False),
+        ("It had 12 patients.", "", False),
+    ],
+)
+def test_a_claim_stands_only_on_whole_values_in_what_it_cites(
+    research, server, text, cites, stands
+):
+    run = research([TRIAL])
+    run.finish()
+    server.script += [NO_QUERY, claim(("There was a trial.", "P1"), (text, cites))]
+    answer = run.followup("Did Acme Corp cap the trial in Leeds at $7,654,321?")
+    assert [each.text for each in answer.claims[1:]] == [text] * stands
+    assert answer.withheld == (not stands)
+
+
+def test_the_host_adds_and_groups_and_a_models_own_sum_is_dropped(research, server):
+    run = research(5, ask=["What did it cost? [money]", "Who paid? [buyer|seller]"])
+    run.finish()
+    paid = [("1200 EUR", "buyer"), ("34.50 EUR", "buyer"), ("70 EUR", "seller"), ("9 EUR", "buyer")]
+    for number, (amount, payer) in enumerate(paid, 1):
+        run.set(f"S0{number}", "Q2", [amount])
+        run.set(f"S0{number}", "Q3", [payer])
+    run.set("S05", "Q2", ["400 EUR"], caveat="per month")
+    run.exclude("S04", "a draft")
+    server.script += [
+        choose(sum="Q3"),
+        choose(sum="Q2", by="Q3"),
+        claim(("The buyer paid €1,234.50.", "T1"), ("Together they paid €1,304.50.", "T1")),
+    ]
+    answer = run.followup("What did each side pay?")
+    assert "Q3 has no number, money or duration to add" in server.requests[-2].text
+    [figure] = answer.figures
+    assert figure.query == "--sum Q2 --by Q3"
+    assert "buyer: 1234.5 EUR (2 values); seller: 70 EUR (1 value)" in figure.text
+    assert "Left out, caveat (1): S05 400 EUR (per month)" in figure.text
+    assert [each.text for each in answer.claims] == ["The buyer paid €1,234.50."]
+    run.set("S03", "Q3", ["buyer"])
+    assert run.followups()[0].corrected == ("S03 Q3",)
+
+
+COLUMNS = """
+[[column]]
+name = "Cap"
+question = "What is the most that is owed?"
+instructions = "Leave out tax."
+
+[[column]]
+name = "Lines"
+question = "What is billed? [rows: service, amount money]"
+"""
+
+
+def test_the_model_sees_names_caveats_and_rows_and_is_told_of_those_left_out(project, server):
+    (project / "columns.toml").write_text(COLUMNS)
+    (project / "bill.txt").write_text("The towing is billed, and so is the storage.\n")
+    settings = Settings(model="openai:stand-in", base_url=server.url)
+    with Run.research(sources=["bill.txt"], columns="columns.toml", settings=settings) as run:
+        run.start().wait()
+        run.set("S01", "Cap", ["all fees " * 20], caveat="in North America only")
+        storage = [{"service": f"storage in bay {n}", "amount": "2 EUR"} for n in range(40)]
+        run.set("S01", "Lines", [{"service": "towing", "amount": "400 EUR"}, *storage])
+        query = choose(["Cap=found"], sum="Lines.amount", by="service")
+        server.script += [query, claim(("It is €400.", "T2"))]
+        answer = run.followup("What is billed for towing?")
+
+    lookup, answering = (seen.text for seen in server.requests[-2:])
+    assert "Q1 “Cap” (text) What is the most that is owed? Leave out tax." in lookup
+    assert "Q2 “Lines” (rows: Q2.service text, Q2.amount money)" in lookup
+    assert "… (in North America only) (set by a person)" in answering
+    totals, row = (figure.text for figure in answer.figures)
+    assert totals.startswith("Q1=found in 1 of 1 source. ")
+    assert re.search(r"by service: towing: 400 EUR \(1 value\); .*; and 29 smaller sums", totals)
+    assert "Lines: What is billed? service: towing, amount: 400 EUR; " in row
+    assert f"amount: 2 EUR; and {40 - row.count('storage')} more" in row
+
+
 @pytest.mark.parametrize(
     ("script", "calls", "failure"),
     [
         (["no", "no", "no"], 3, "unusable"),
         ([choose(["Q9=yes"]), choose(["all"]), claim(("In the cellar.", "P1"))], 3, ""),
-        ([NO_QUERY, claim(("In 41 places.", "P1")), claim(("In 42.", "P1"))], 3, "numbers"),
+        ([NO_QUERY, claim(("In 41 places.", "P1")), claim(("In 42.", "P1"))], 3, "not bear out"),
         ([NO_QUERY, CUT], 2, "server|connection"),
     ],
 )
