@@ -54,28 +54,25 @@ def judge(
         return None
     passages = [finding.quote for finding in findings]
     source = source or "\n".join(passages)
-    answer, row = _answer(question, value), _row(question, fields)
+    answer, row = _answer(question, value, source), _row(question, fields, source)
     rests = [f"{name}: {each.rest}" for name, each in row.items() if each.rest]
     caveat = "; ".join(dict.fromkeys(filter(None, [answer.rest, *rests, caveat])))
     typed = [*row.values()] if question.choices else [answer, *row.values()]
 
     is_computed = values.computes(working)
-    if is_computed:
-        said = "\n;\n".join([*(each.value for each in typed), caveat])
-        results = values.worked_out(working, said, passages, source)
-    else:
-        results = []
+    said = "\n;\n".join([*(each.value for each in typed), caveat])
+    results = values.worked_out(working, said, passages, source) if is_computed else []
     known = [*passages, *results]
     missing = [lack for each in typed for lack in _lacking(each, known, question, source)]
     for words in (caveat, "" if results else working):
-        missing += values.unsupported(words, known, source=source, asked=question.wording)
+        missing += values.unsupported(words, known, source=source, asked=question.text)
 
     doubt = None
     if not findings:
         doubt, missing = Doubt.NO_PASSAGE, []
     elif any(each.is_misfit for each in (answer, *row.values())):
         doubt = Doubt.WRONG_TYPE
-    elif is_computed and not results:
+    elif is_computed and not _gives_value(results, answer):
         doubt = Doubt.WRONG_WORKING
     elif missing:
         doubt = Doubt.NOT_STATED
@@ -108,14 +105,14 @@ def _is_no_answer(
     return not said or bool(_SILENCE.fullmatch(said))
 
 
-def _answer(question: Question, said: str) -> _Typed:
+def _answer(question: Question, said: str, source: str) -> _Typed:
     """Fit the value to its question. Where the type was only inferred, other words may stand."""
     if not said:
         return _Typed("text")
     if question.choices:
         return _choice(question.choices, said)
     if question.type in (*_QUANTITIES, *_PROPER_NAMES):
-        typed = _fitted(question.type, said)
+        typed = _fitted(question.type, said, source)
         if typed.value or question.named_type:
             return typed
     elif _plain(said) in ("yes", "no"):
@@ -135,7 +132,7 @@ def _choice(choices: Sequence[str], said: str) -> _Typed:
     return _Typed("text", rest=said, is_misfit=True)
 
 
-def _row(question: Question, fields: Mapping[str, str]) -> dict[str, _Typed]:
+def _row(question: Question, fields: Mapping[str, str], source: str) -> dict[str, _Typed]:
     """Fit a row to the question's fields. A field that was not asked for is kept as it is."""
     given = {name.casefold(): one_line(said) for name, said in fields.items() if said.strip()}
     if not given:
@@ -144,22 +141,22 @@ def _row(question: Question, fields: Mapping[str, str]) -> dict[str, _Typed]:
     for field in question.fields:
         said = given.pop(field.name.casefold(), "")
         is_blank = field.type != "text" and _SILENCE.fullmatch(_plain(said))
-        row[field.name] = _fitted(field.type, "" if is_blank else said)
+        row[field.name] = _fitted(field.type, "" if is_blank else said, source)
     return row | {name: _Typed("text", said) for name, said in given.items()}
 
 
-def _fitted(type: ValueType, said: str) -> _Typed:
+def _fitted(type: ValueType, said: str, source: str) -> _Typed:
     """Split words into a value and the rest. A plain value of another type is a misfit."""
     if type == "text" or not said:
         return _Typed("text", said)
     if type in _QUANTITIES:
-        value, rest = values.parted(type, said)
+        value, rest = values.parted(type, said, source)
         return _Typed(type, value, rest, is_misfit=not value and _is_a_quantity(said))
     if _is_a_quantity(said):
         return _Typed(type, rest=said, is_misfit=True)
     name, aside = found.groups() if (found := _ASIDE.fullmatch(said)) else (said, "")
     name = values.normalise(type, _without_stop(name)) or ""
-    if _DESCRIPTION.search(name):
+    if _DESCRIPTION.search(name) and not values.is_named(name, source):
         return _Typed(type, rest=said)
     return _Typed(type, name, aside)
 
@@ -171,13 +168,26 @@ def _is_a_quantity(said: str) -> bool:
     return any(each.kind != "percentage" and not each.value.startswith("--") for each in whole)
 
 
+def _gives_value(results: Sequence[str], answer: _Typed) -> bool:
+    """Whether a working's results are the answer's value, or else something in its words."""
+    if answer.type in _QUANTITIES and answer.value:
+        return answer.value in results
+    return bool(results)
+
+
 def _lacking(typed: _Typed, passages: Sequence[str], question: Question, source: str) -> list[str]:
     """List what the passages lack of a value."""
     if typed.type in _PROPER_NAMES:
-        names = [name.strip() for name in re.split("[;；]", typed.value) if name.strip()]
-        together = "\n".join(passages)
-        return [name for name in names if not values.bears_out(typed.type, name, together, source)]
-    return values.unsupported(typed.value, passages, source=source, asked=question.wording)
+        between = "[;；,]" if typed.type == "place" else "[;；]"  # "Ontario, Canada" is two places.
+        cited = "\n".join(passages)
+        return [
+            name
+            for name in filter(None, map(str.strip, re.split(between, typed.value)))
+            if not (
+                values.is_named(name, cited) or values.bears_out(typed.type, name, cited, source)
+            )
+        ]
+    return values.unsupported(typed.value, passages, source=source, asked=question.text)
 
 
 def _without_stop(said: str) -> str:

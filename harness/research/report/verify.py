@@ -12,6 +12,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import groupby, zip_longest
 from pathlib import Path
 
@@ -27,9 +28,11 @@ from harness.journal.rankings import Published
 from harness.reporting import coverage, markdown
 from harness.reporting.blocks import Block, Faint, Heading, Paragraph, Quote, Table, cited
 from harness.research.literature import flow
+from harness.research.model.judging import judge
 from harness.research.offline.passages import quote
 from harness.research.report import data, layout
 from harness.research.report.data import Report
+from harness.research.table.cells import CellState
 from harness.research.table.findings import collect
 from harness.sources.find import is_url
 
@@ -94,6 +97,7 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
             if published.as_written and not problems:
                 problems += _first_difference(text, blocks)
     problems += _misattributed(db, report, text)
+    problems += _not_borne_out(db, report)
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
 
 
@@ -202,6 +206,22 @@ def _passages_not_in_sources(db: Db, passages: Mapping[str, Finding]) -> Iterato
         if found != (passage.quote, passage.locator):
             words = one_line(passage.quote, 60)
             yield f"follow-up, {id}: “{words}” is not in {passage.source} where it says"
+
+
+def _not_borne_out(db: Db, report: Report) -> Iterator[str]:
+    """Judge again each `found` cell that is a model's word alone, and name those that fail."""
+    load = lru_cache(maxsize=1)(partial(evidence.document, db))
+    for row in report.grid.rows:
+        for question, cell in zip(report.grid.questions, row.cells, strict=True):
+            if cell.state != CellState.FOUND or cell.by != "model" or cell.reviewed:
+                continue
+            source = load(cell.findings[0].document).text
+            for item in cell.items:
+                said = item.value, item.caveat, item.working, item.fields
+                again = judge(question, *said, item.findings, source)
+                if again and again.doubt:
+                    words = one_line(", ".join(again.missing) or item.text, 160)
+                    yield f"{row.step.id}, {question.id}: its passages do not bear out “{words}”"
 
 
 def _first_difference(text: str, blocks: Sequence[Block]) -> list[str]:

@@ -8,6 +8,7 @@ from harness.research.values.forms import (
     normalise,
     parted,
 )
+from harness.research.values.naming import is_named
 from harness.research.values.support import unsupported
 from harness.research.values.working import computes, worked_out
 
@@ -16,6 +17,7 @@ __all__ = [
     "comparable",
     "computes",
     "currency",
+    "is_named",
     "locate",
     "normalise",
     "parted",

@@ -47,11 +47,12 @@ def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
     return _READERS[type](text, source) if type in _READERS else []
 
 
-def parted(type: ValueType, text: str) -> tuple[str, str]:
+def parted(type: ValueType, text: str, source: str = "") -> tuple[str, str]:
     """Split words into a value in its normal form, and what else they say: "$5", "per month".
 
     Where the other words may change the value ("two years after 1996-01-01", "half of $5"),
-    there is no value, and all the words are kept.
+    there is no value, and all the words are kept. Their `source` settles which dollar `$` is,
+    and how `03/04/2020` reads.
     """
     said = " ".join(text.split())
     if type not in _QUANTITIES:
@@ -64,7 +65,7 @@ def parted(type: ValueType, text: str) -> tuple[str, str]:
     for repeated in found[1:]:  # "thirty days (30 days)"
         if repeated.value == found[0].value and said[end : repeated.start].strip() == "(":
             end = repeated.end + 1
-    value = normalise(type, said[start:end])
+    value = _as_in_source(type, said[start:end], source)
     before, after = said[:start].strip(), said[end:].strip().removesuffix(".")
     is_doubtful = found[0].traits and type != "number" and re.match(r"[\w%/-]", after)
     changes = _CHANGES_DATE if type == "date" else _CHANGES_AMOUNT
@@ -131,6 +132,17 @@ def locate(type: ValueType, value: str, document: Document) -> list[tuple[int, i
     text = readable(document.text)
     spans = _spans(type, value, text, text)
     return sorted({passage_around(document.text, start, end) for start, end in spans})
+
+
+def _as_in_source(type: ValueType, written: str, source: str) -> str | None:
+    """The normal form of one value, where its source settles what it leaves open."""
+    value = normalise(type, written)
+    for there in mentions(type, readable(written), source)[:1] if source else ():
+        if type == "date" and not there.other_reading:
+            return there.value
+        if type == "money" and value and currency(value):
+            return value.replace(currency(value), currency(there.value))
+    return value
 
 
 def _measure(type: ValueType, value: str) -> date | Decimal | None:

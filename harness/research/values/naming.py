@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from harness.research.values import dates, money, names, places
-from harness.research.values.text import HAN, fold, stem
+from harness.research.values.text import HAN, fold, has_chinese, stem
 
 _LETTER = "0-9A-Za-zÀ-ӿ"
 _CAPITALISED = rf"[A-ZÀ-ÞА-Я][{_LETTER}]*(?:(?:-(?=[A-Z0-9])|[&.’'])[{_LETTER}]+)*"
@@ -35,6 +35,13 @@ def lacking(words: str, passages: str, source: str) -> list[str]:
         if not all(_is_in(piece, passages, spelled) for piece in pieces):
             found.append(run[0])
     return found
+
+
+def is_named(name: str, passages: str) -> bool:
+    """Whether the passages have this name, in any of its spellings."""
+    if has_chinese(name) or not _spelled(name):
+        return fold(name) in fold(passages)
+    return _is_in(name, passages, _spelled(passages))
 
 
 def _opens_with_name(parts: list[str], passages: str, source: str) -> bool:

@@ -23,7 +23,11 @@ _SECTION = re.compile(
     r"(?:\b(?:sections?|clauses?|articles?|paragraphs?|tables?|figures?)|§)\s*$", re.IGNORECASE
 )
 _SPACED = re.compile(r"(?<![\d.,])\d{1,3}(?: \d{3})+(?:\.\d+)?|(?<![\d.,])\d+(?:,\d\d?)+(?![\d.])")
-_SPLIT_BY_OCR = re.compile(r"(?<=\d)(?: ([.,]) ?|([.]) )(?=\d\d(?!\d))")
+# Spaces that OCR adds, as in "9. 00" and "1s t", or loses, as in "as of1 August".
+_SPLIT_BY_OCR = re.compile(
+    r"(?<=\d) (?=[.,] ?\d\d\b)|(?<=\d[.]) (?=\d\d\b)|(?<=\d[snrt]) (?=[tdh]\b)"
+)
+_JOINED_BY_OCR = re.compile(r"(?<=[a-z]{2})(?=\d)")
 _ORDINAL = re.compile(r"\b(?:[a-z]+ty[- ])?(?:first|second|third|[a-z]{3,8}th)\b", re.IGNORECASE)
 _NUMBERING = re.compile(r"\d\d?(?:\.|\.\d\.?)\s+[A-Z]")
 _CODE = re.compile(r"\b[A-Z][A-Za-z]*-$")
@@ -68,7 +72,7 @@ def _stated(passage: str, source: str) -> Iterator[Quantity]:
     readings = {
         passage,
         _ORDINAL.sub(lambda word: alpha2digit(word[0], "en", threshold=0), passage),
-        _SPLIT_BY_OCR.sub(r"\1\2", passage),
+        _JOINED_BY_OCR.sub(" ", _SPLIT_BY_OCR.sub("", passage)),
         _SPACED.sub(lambda run: re.sub("[ ,]", "; ", run[0]), passage),  # a table's row, a list
     }
     for reading in readings:

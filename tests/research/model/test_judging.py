@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from harness.core.questions import Question
@@ -82,3 +85,35 @@ def test_background_is_no_answer(value, caveat):
 def test_without_a_passage_a_no_is_silence_and_a_yes_is_unsupported():
     assert judged("yes|no", "no", passages=()) is None
     assert judged("yes|no", "yes", passages=()).doubt == Doubt.NO_PASSAGE
+
+
+@pytest.mark.parametrize(
+    ("type", "said", "passage", "value"),
+    [
+        ("money", "$500", "It costs $500. All sums are in CAD.", "500 CAD"),
+        ("date", "03/04/2020", "From 03/04/2020 to 25/12/2020.", "2020-04-03"),
+        ("name", "nike, inc.", "NIKE, INC. pays.", "nike, inc."),
+        ("name", "John Smith", "/s/ JOHN A. SMITH", "John Smith"),
+        ("name", "星辰科技有限公司", "甲方：星辰科技有限公司", "星辰科技有限公司"),
+        ("place", "New York", "the laws of New York State", "New York"),
+        ("place", "the Netherlands", "the laws of the Netherlands, excluding", "Netherlands"),
+        ("place", "Ontario, Canada", "the laws of Ontario and of Canada", "Ontario, Canada"),
+    ],
+)
+def test_a_value_is_read_as_its_source_means_it(type, said, passage, value):
+    item = judged(type, said, passages=[passage])
+    assert (item.value, item.doubt) == (value, None)
+
+
+def test_a_working_must_give_the_value_and_not_only_the_caveat():
+    item = judged("date", "1996-01-01", "ends 1998-01-01", "1996-01-01 + 2 years")
+    assert item.doubt == Doubt.WRONG_WORKING
+
+
+def test_verify_holds_a_stored_cell_to_its_passages(research):
+    run = research(1)
+    run.finish()
+    assert run.verify() == []
+    with closing(sqlite3.connect(run.folder.database)) as db, db:
+        db.execute("UPDATE answers SET items = json_set(items, '$[0].caveat', 'up to $7,654,321')")
+    assert "S01, Q1: its passages do not bear out “$7,654,321”" in run.verify()
