@@ -30,7 +30,7 @@ _SPLIT_BY_OCR = re.compile(
 _JOINED_BY_OCR = re.compile(r"(?<=[a-z]{2})(?=\d)")
 _ORDINAL = re.compile(r"\b(?:[a-z]+ty[- ])?(?:first|second|third|[a-z]{3,8}th)\b", re.IGNORECASE)
 _NUMBERING = re.compile(r"\d\d?(?:\.|\.\d\.?)\s+[A-Z]")
-_CODE = re.compile(r"\b[A-Z][A-Za-z]*-$")
+_CODE = re.compile(r"\b[A-Z][A-Za-z0-9-]{0,24}-$")
 
 
 def unsupported(
@@ -49,7 +49,7 @@ def unsupported(
         written, before = said[claimed.start : claimed.end], said[: claimed.start]
         if claimed.kind == "number" and (_CODE.search(before) or _is_idiom(written)):
             continue  # COVID-19 is a name, and is looked for whole.
-        rest = rest[: claimed.start] + "0" * len(written) + rest[claimed.end :]
+        rest = rest[: claimed.start] + "#" * len(written) + rest[claimed.end :]
         if _SECTION.search(before) and _has_section(source, written):
             continue
         if not any(_states(each, claimed) for each in stated):

@@ -31,6 +31,7 @@ BORNE_OUT = [
     ("9.00 MYR", "TOTAL RM 9. 00"),
     ("2008-10-01", "made this 1s t day of October 2008"),
     ("2019-08-01", "effective as of1 August 2019"),
+    ("strain SA14-14-2, in July-September 2014", "SA14-14-2 (July-September 2014)"),
     ("100.00", "TOWEL 2 100.00"),
 ]
 LACKING = [
