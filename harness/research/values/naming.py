@@ -7,7 +7,7 @@ from harness.research.values import dates, money, names, places
 from harness.research.values.text import HAN, fold, has_chinese, stem
 
 _LETTER = "0-9A-Za-zÀ-ӿ"
-_CAPITALISED = rf"[A-ZÀ-ÞА-Я][{_LETTER}]*(?:(?:-(?=[A-Z0-9])|[&.’'])[{_LETTER}]+)*"
+_CAPITALISED = rf"\d*[A-ZÀ-ÞА-Я][{_LETTER}]*(?:(?:-(?=[A-Z0-9])|[&.’'])[{_LETTER}]+)*"
 _RUN = re.compile(
     rf"(?<![{_LETTER}]){_CAPITALISED}"
     rf"(?:(?: & | |(?<=\b[A-Z])\. |, (?={names.LEGAL_FORM})){_CAPITALISED})*"

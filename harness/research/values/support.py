@@ -30,6 +30,7 @@ _SPLIT_BY_OCR = re.compile(
 _JOINED_BY_OCR = re.compile(r"(?<=[a-z]{2})(?=\d)")
 _ORDINAL = re.compile(r"\b(?:[a-z]+ty[- ])?(?:first|second|third|[a-z]{3,8}th)\b", re.IGNORECASE)
 _NUMBERING = re.compile(r"\d\d?(?:\.|\.\d\.?)\s+[A-Z]")
+_CAPITAL = re.compile("[A-Z]")
 _CODE = re.compile(r"\b[A-Z][A-Za-z0-9-]{0,24}-$")
 
 
@@ -47,10 +48,11 @@ def unsupported(
     lacking, rest = [], said
     for claimed in quantities(said, source):
         written, before = said[claimed.start : claimed.end], said[: claimed.start]
-        if claimed.kind == "number" and (_CODE.search(before) or _is_idiom(written)):
-            continue  # COVID-19 is a name, and is looked for whole.
+        is_in_name = _CODE.search(before) or _CAPITAL.match(said, claimed.end)
+        if claimed.kind == "number" and (is_in_name or _is_idiom(written)):
+            continue  # COVID-19 and 3M are names, and are looked for whole.
         rest = rest[: claimed.start] + "#" * len(written) + rest[claimed.end :]
-        if _SECTION.search(before) and _has_section(source, written):
+        if _numbers_a_section(claimed, said) and _has_section(source, written):
             continue
         if not any(_states(each, claimed) for each in stated):
             lacking.append(written)
@@ -86,7 +88,7 @@ def _stated(passage: str, source: str) -> Iterator[Quantity]:
 
 def _numbers_a_section(quantity: Quantity, text: str) -> bool:
     """Whether it is the 5 of "Section 5" or "5. Term", which does not state "5 years"."""
-    if quantity.kind != "number":
+    if quantity.kind not in ("number", "reference"):
         return False
     is_heading = quantity.start == 0 and _NUMBERING.match(text)
     return bool(is_heading or _SECTION.search(text, max(0, quantity.start - 16), quantity.start))

@@ -32,6 +32,7 @@ BORNE_OUT = [
     ("2008-10-01", "made this 1s t day of October 2008"),
     ("2019-08-01", "effective as of1 August 2019"),
     ("strain SA14-14-2, in July-September 2014", "SA14-14-2 (July-September 2014)"),
+    ("at 2TheMart's cost", "2TheMart pays"),
     ("100.00", "TOWEL 2 100.00"),
 ]
 LACKING = [
@@ -45,6 +46,7 @@ LACKING = [
     ("30 months", "thirty (30) days", ["30 months"]),
     ("5%", "five (5) days", ["5%"]),
     ("5 years", "5. Term. Two years, as in Section 5.", ["5 years"]),
+    ("binds 4D5", "binds 2D5 in 4 mice", ["4D5"]),
     ("paid to Globex", "paid to Acme", ["Globex"]),
     ("Globex Corp pays", "Acme Corp pays", ["Globex Corp"]),
     ("John Smith signs", "Mary Smith and John Doe", ["John Smith"]),
