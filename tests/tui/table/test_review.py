@@ -171,7 +171,7 @@ async def test_the_table_is_filtered_sorted_and_counted(screen, leases):
         await person.sees("Q1<2020-01-01; docs", "2 to review", "1 of 1")
         await person.press("c")
         await person.sees("Count where", "1  2019-07-14")
-        assert "2021-03-03" not in person.view
+        await person.until(lambda: "2021-03-03" not in person.view)  # The tally follows.
         await person.press("escape", "escape")
         await person.sees("6 to review", "of 3")
 
