@@ -20,14 +20,14 @@ from harness import Settings
 from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.models.briefing import word_briefing
-from harness.models.messages import tokens
-from harness.research.model import reading, skimming
+from harness.research.model import prompt, skimming
 from harness.research.model.estimate import SEARCH_TERMS
+from harness.research.model.numbering import Numbered, how_many_fit, numbered
 from harness.research.model.skimming import Span, learn
 
 SETS = ("contractnli-dev", "covidqa")
 MOST_QUESTIONS = 100  # of each half
-LIMIT = Settings().cost_threshold
+LIMIT = Settings().threshold_in_force
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
@@ -65,15 +65,17 @@ def measure(
         is_for_all = "not_mentioned" in entry
         for name in corpus if is_for_all else {span["source"] for span in entry["evidence"]}:
             text = corpus[name].text
-            whole = prompt_tokens(question, name, text)
+            whole = prompt_tokens(question, name, numbered(corpus[name]))
             if excerpt := skimming.choose(corpus[name], [query]):
-                skimmed += prompt_tokens(question, reading.excerpts_of(name), excerpt.text)
+                skimmed += prompt_tokens(
+                    question, f"excerpts of {name}", numbered(corpus[name], excerpt)
+                )
             else:
                 skimmed += whole
             skimmed += sum(SEARCH_TERMS) / len(corpus)
             in_full += whole
             marked = [span["text"].strip() for span in entry["evidence"] if span["source"] == name]
-            sent += [not excerpt or is_sent(span, text, excerpt.spans) for span in marked]
+            sent += [not excerpt or is_sent(span, text, excerpt) for span in marked]
     return 1 - mean(sent), skimmed / in_full
 
 
@@ -86,13 +88,13 @@ def is_sent(marked: str, text: str, spans: Sequence[Span]) -> bool:
     return 2 * sum(2 * overlap >= len(marked) for overlap in overlaps) > len(places)
 
 
-def prompt_tokens(question: Question, name: str, text: str) -> int:
-    """The input tokens of all the calls that it takes to read a text."""
+def prompt_tokens(question: Question, name: str, passages: Sequence[Numbered]) -> int:
+    """The input tokens of the calls that read these passages, less what a later piece is told."""
     brief = word_briefing(question.text, (), "0 of 100 steps done.", LIMIT)
-    frame = reading.piece_request(brief, [question], name, "", reading.reply_size(1, LIMIT))
-    total = start = 0
-    while start < len(text):
-        end = reading.piece_end(text, start, LIMIT - frame.size)
-        total += frame.input_tokens + tokens(text[start:end])
-        start = end
+    reply = prompt.reply_size([question], LIMIT)
+    room = LIMIT - prompt.request(brief, [question], name, (), reply).size
+    total = 0
+    while fit := how_many_fit(passages, room):
+        total += prompt.request(brief, [question], name, passages[:fit], reply).input_tokens
+        passages = passages[fit:]
     return total

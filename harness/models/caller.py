@@ -28,7 +28,7 @@ from harness.journal import audit
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.briefing import Brief, Briefing
-from harness.models.config import SMALLEST_WINDOW, call_limit
+from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
 from harness.models.ledger import Ledger, PaidReplies, Reservation, charged
 from harness.models.messages import (
     Answered,
@@ -84,7 +84,7 @@ class _Call:
     step: Step | None
     summary: str
     purpose: Purpose
-    is_turn: bool
+    may_be_large: bool
     native: bool
     with_effort: bool = True
 
@@ -113,8 +113,8 @@ def _seconds_to_wait(fault: Fault, tried: int) -> float:
 
 
 @dataclass(frozen=True, slots=True)
-class TurnLimits:
-    """The sizes that a task's call may have, smallest first. All of them fit the window.
+class CallLimits:
+    """The sizes that a turn or a reading may have, smallest first. All of them fit the window.
 
     `usual` is within the cost threshold, `unasked` needs nobody's answer, and `largest` may need
     a person's. `flags` names what would raise `largest`.
@@ -169,9 +169,12 @@ class Caller:
         step: Step | None = None,
         summary: str = "call the model",
         purpose: Purpose = Purpose.WORK,
+        *,
+        may_be_large: bool = False,
     ) -> S:
         """Make a `call`, and return the reply in the request's shape, or raise `Unusable`."""
-        return request.shape.parse(await self.call(request, key, step, summary, purpose))
+        reply = await self.call(request, key, step, summary, purpose, may_be_large=may_be_large)
+        return request.shape.parse(reply)
 
     async def call(
         self,
@@ -181,15 +184,17 @@ class Caller:
         summary: str = "call the model",
         purpose: Purpose = Purpose.WORK,
         *,
-        is_turn: bool = False,
+        may_be_large: bool = False,
     ) -> Reply:
         """Return the reply, committed. `key` names the call across processes: it is paid once.
 
-        `is_turn` marks a task's call, built within `turn_limits`, which a budget may approve.
+        `may_be_large` marks a call that is built within `limits`, which a budget may approve.
         Raises `ModelError` if this call fails, `Halt` if all would, and `Parked` if it must wait.
         """
         if (reply := self._replies.get(key)) is None:
-            call = _Call(request, key, step, summary, purpose, is_turn, self._server.takes_schemas)
+            call = _Call(
+                request, key, step, summary, purpose, may_be_large, self._server.takes_schemas
+            )
             reply = await self._get_reply(call)
         if reply.refusal:
             raise NoAnswer(reply.refusal)
@@ -198,7 +203,7 @@ class Caller:
     async def until_it_fits(self, work: Callable[[], Awaitable[_T]]) -> _T:
         """Run `work`, and run it again whenever a call of it shows the window to be smaller.
 
-        `work` must size its requests anew each time, by `limit` or `turn_limits`.
+        `work` must size its requests anew each time, by `limit` or `limits`.
         """
         while True:
             window = self._server.window
@@ -216,14 +221,16 @@ class Caller:
         """The run's goal, guidance and progress, for a prompt."""
         return await self._briefing.brief(self.limit)
 
-    async def turn_limits(self) -> TurnLimits:
-        """How large a task's next call may be. It is the window, if someone may agree to that."""
+    async def limits(self, for_reasoning: float) -> CallLimits:
+        """How large the next call may be. It is the window, if someone may agree to that.
+
+        `for_reasoning` is the largest share of the window to leave for reasoning.
+        """
         settings = self._current.settings
-        # The tools alone fill much of a small window, so reasoning gets only a quarter.
-        window = self._window_less_reasoning(at_most=1 / 4)
+        window = self._window_less_reasoning(at_most=for_reasoning)
         usual = call_limit(window, settings)
         granted = largest_spend(settings.allow) // _ROUNDED_TO * _ROUNDED_TO
-        if self._budget_approves:
+        if budget_approves(settings):
             affordable = self._ledger.tokens_left(self._server.endpoint)
             unasked = largest = (
                 window if affordable is None else min(max(usual, affordable), window)
@@ -235,7 +242,7 @@ class Caller:
             flags = "--cost-threshold"
             if settings.cost_threshold is None:
                 flags = "--budget or --cost-threshold"
-        return TurnLimits(usual, unasked, largest, "--context" if largest == window else flags)
+        return CallLimits(usual, unasked, largest, "--context" if largest == window else flags)
 
     async def aclose(self) -> None:
         await self._server.aclose()
@@ -333,7 +340,8 @@ class Caller:
         )
         action = self._action(call, room)
         granted_by = ""
-        if call.is_turn and self._budget_approves:  # The reservation shows that the call fits it.
+        # The reservation shows that the call fits the budget.
+        if call.may_be_large and budget_approves(self._current.settings):
             granted_by = f"--budget {self._current.settings.budget}"
         try:
             if call.purpose is Purpose.WORK:
@@ -353,7 +361,7 @@ class Caller:
             size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
         besides = " besides reasoning" if room else ""
         summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
-        spend = Spend(size, grows_to=self._server.window if call.is_turn else 0)
+        spend = Spend(size, grows_to=self._server.window if call.may_be_large else 0)
         return Action(_TOOL, (spend,), summary)
 
     async def _exchange(
@@ -415,12 +423,6 @@ class Caller:
     async def _notify(self, call: _Call, detail: str) -> None:
         self._journal.emit(Notice(detail, step=call.step_id))
         await self._journal.commit()
-
-    @property
-    def _budget_approves(self) -> bool:
-        """Whether the budget approves a task's large calls, so that no person is asked."""
-        settings = self._current.settings
-        return settings.budget is not None and settings.cost_threshold is None
 
     async def _may_ask(self) -> bool:
         """Whether there is a person to ask, who has not said no to a large call already."""

@@ -259,6 +259,11 @@ def call_limit(window: int, settings: Settings) -> int:
     return min(window, threshold if threshold >= SMALLEST_WINDOW else DEFAULT_COST_THRESHOLD)
 
 
+def budget_approves(settings: Settings) -> bool:
+    """Whether the budget answers ahead for calls over the threshold, so that nobody is asked."""
+    return settings.budget is not None and settings.cost_threshold is None
+
+
 def client_problem(endpoint: Endpoint) -> str | None:
     """Why no client for the endpoint can be made here, if that is so."""
     extra = endpoint.service.extra

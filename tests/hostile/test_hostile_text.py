@@ -77,13 +77,12 @@ def save(folder, name, content):
 
 def model_that_says(text):
     def respond(seen):
-        quote = "".join(re.findall(r"The pump [^.]*\.", seen.source or "")[:1])
         if "You screen one source" in seen.text:
             verdict = "exclude" if "elsewhere" in seen.source else "include"
             return {"verdict": verdict, "criterion": "C1", "cites": [1, 2, 3]}
         if seen.source:
-            findings = [{"quote": each, "claim": text} for each in (quote, f"Never said: {text}")]
-            answer = {"findings": findings, "answer": text}
+            cites = [*seen.citing("The pump ")[:1], f"Never said: {text}"]
+            answer = {"items": [{"cites": cites, "value": text, "caveat": text}]}
             return {"answers": [{"question": id, **answer} for id in seen.questions]}
         if '"statements"' in seen.text:
             said = [{"text": text, "cites": re.findall(r"^\[(F\d+)", seen.text, re.M)[:2]}]

@@ -25,23 +25,27 @@ from tests.models.stand_in.catalog import THREE_EFFORTS, Rules, rules_for
 from tests.models.stand_in.exchange import BadRequestError, Fail, Say, Seen, digest
 from tests.models.stand_in.generation import Usage, generate
 
-__all__ = ["CUT", "HANG", "Fail", "Say", "Seen", "Server", "researcher"]
+__all__ = ["CUT", "HANG", "Fail", "Say", "Seen", "Server", "answers", "item", "researcher"]
 
 CUT, HANG = object(), object()
 PROTOCOLS = {"chat": chat, "responses": responses, "messages": messages}
 
 
+def item(value, *cites, **more):
+    """One item of a reading's reply. `more` may give its caveat, its working or its fields."""
+    return {"cites": list(cites), "working": "", "value": value, "caveat": ""} | more
+
+
+def answers(**items):
+    """A reading's reply, as in `answers(Q1=[item("yes", 3)], Q2=[])`."""
+    return {"answers": [{"question": id, "items": given} for id, given in items.items()]}
+
+
 def researcher(seen):
-    """Quotes the first full sentence of what it reads, and cites the first notes it is given."""
+    """Cites the first full sentence of what it reads, and the first notes that it is given."""
     if seen.source:
-        quotes = re.findall(r"[A-Z][^.\n]{20,200}\.", seen.source)[:1]
-        findings = [{"quote": quote, "claim": "It bears on the question."} for quote in quotes]
-        answer = "yes" if findings else ""
-        return {
-            "answers": [
-                {"question": id, "findings": findings, "answer": answer} for id in seen.questions
-            ]
-        }
+        full = [n for n, words in seen.passages.items() if re.search(r"[A-Z][^.]{20,}\.", words)]
+        return answers(**{id: [item("yes", n) for n in full[:1]] for id in seen.questions})
     if '"statements"' in seen.text:
         cited = re.findall(r"^\[(F\d+)", seen.text, re.M)[:3]
         return {"statements": [{"text": "The sources agree.", "cites": cited}], "disagreements": []}

@@ -163,9 +163,9 @@ UNUSABLE = [
     ("", "empty"),
     ("I would rather not.", "malformed"),
     ('{"answers": "none"}', "malformed"),
-    ('{"answers": [{"question": "Q1", "findings": 3}]}', "malformed"),
-    (Say('{"answers": [{"question": "Q1", "findings": [{"quo', cut_off=True), "cut off"),
-    (Say('<think>{"answers": [{"question": "Q1", "findings": []}]}', cut_off=True), "cut off"),
+    ('{"answers": [{"question": "Q1", "items": 3}]}', "malformed"),
+    (Say('{"answers": [{"question": "Q1", "items": [{"cit', cut_off=True), "cut off"),
+    (Say('<think>{"answers": [{"question": "Q1", "items": []}]}', cut_off=True), "cut off"),
 ]
 
 

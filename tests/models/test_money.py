@@ -44,7 +44,7 @@ def test_an_answer_that_the_budget_cuts_short_says_so(research, server, long_tex
     def verbose(seen):
         reply = researcher(seen)
         for answer in reply.get("answers", ()):
-            answer["findings"][0]["claim"] = long_text(6)
+            answer["items"][0]["caveat"] = long_text(6)
         return reply
 
     server.respond = verbose
@@ -55,7 +55,7 @@ def test_an_answer_that_the_budget_cuts_short_says_so(research, server, long_tex
 
 def test_usage_is_the_providers_and_each_call_is_an_audited_spend(research, server, model):
     server.respond = lambda seen: Say(
-        '{"answers": [{"question": "Q1", "findings": []}]}', (), False, 321
+        '{"answers": [{"question": "Q1", "items": []}]}', (), False, 321
     )
     run = research(3, model=model)
     end = run.finish()
@@ -64,7 +64,7 @@ def test_usage_is_the_providers_and_each_call_is_an_audited_spend(research, serv
 
 
 def test_usage_that_the_server_leaves_out_is_estimated_and_marked(research, server):
-    server.script.append(Say('{"answers": [{"question": "Q1", "findings": []}]}', input_tokens=0))
+    server.script.append(Say('{"answers": [{"question": "Q1", "items": []}]}', input_tokens=0))
     end = research().finish()
     assert end.estimated
     assert end.tokens >= server.requests[0].tokens
@@ -91,7 +91,7 @@ def test_a_kill_inside_a_source_loses_only_the_call_in_flight(research, server, 
     run.configure(context=8000)
     assert run.finish().counts["done"] == 1
     answered = [*server.readings[:2], *server.readings[3:]]
-    assert "".join(seen.source for seen in answered).split() == long_text(700).split()
+    assert " ".join(seen.source for seen in answered).split() == long_text(700).split()
     assert len(run.findings()) == len(answered)
 
 
@@ -106,7 +106,7 @@ def test_a_stop_does_not_wait_for_a_very_long_source(research, server, long_text
     server.respond = respond
     assert (run.finish().status, len(server.requests)) == (Status.STOPPED, 1)
     assert run.finish().counts["done"] == 1
-    assert "".join(seen.source for seen in server.readings).split() == long_text(2500).split()
+    assert " ".join(seen.source for seen in server.readings).split() == long_text(2500).split()
 
 
 def test_the_estimate_is_near_what_a_run_then_costs(research, server, long_text):
@@ -141,7 +141,7 @@ def test_sources_share_a_cached_prefix_and_the_cost_is_the_bill(research, server
 
 # See `usage.cost` in `pydantic_ai.models.openrouter`.
 def test_what_openrouter_says_it_billed_is_the_cost(research, server):
-    message = {"role": "assistant", "content": '{"answers": [{"question": "Q1", "findings": []}]}'}
+    message = {"role": "assistant", "content": '{"answers": [{"question": "Q1", "items": []}]}'}
     body = {
         "id": "1",
         "object": "chat.completion",

@@ -99,7 +99,7 @@ def test_a_small_budget_reads_what_it_can_and_writes_an_answer(research, server,
 
 
 def test_the_last_answer_in_the_reasoning_is_used_if_there_is_no_other(research, server):
-    draft = '{"answers": [{"question": "Q1", "findings": []}]}'
+    draft = '{"answers": [{"question": "Q1", "items": []}]}'
     server.respond = lambda seen: Say(reasoning=f"{draft}? No: {json.dumps(researcher(seen))}")
     [step] = research().finish().steps
     assert (step.findings, len(server.readings)) == (1, 1)

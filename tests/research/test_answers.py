@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 
-from tests.models.server import Fail, Server, researcher
+from tests.models.server import Fail, Server, answers, item, researcher
 
 QUESTION = "May it be shared?"
 KINDS = ["Sharing is allowed", "Sharing is allowed", "Sharing is forbidden", "Lunch is served"]
@@ -19,15 +19,8 @@ def lawyer(seen):
     if not seen.source:
         return researcher(seen)
     said = "yes" if "allowed" in seen.source else "no" if "forbidden" in seen.source else ""
-    quotes = {"Q1": seen.source.strip(), "Q2": "It all ends on the first of May."}
-    answers = {"Q1": said, "Q2": said and "1 May"}
-    return {
-        "answers": [
-            {"question": id, "answer": answers[id], "findings": [found] if said else []}
-            for id in seen.questions
-            for found in [{"quote": quotes[id], "claim": "A clause settles it."}]
-        ]
-    }
+    items = {"Q1": item(said, 1), "Q2": item("1 May", 99)}
+    return answers(**{id: [items[id]] if said else [] for id in seen.questions})
 
 
 @pytest.fixture
@@ -58,7 +51,7 @@ def test_the_counts_in_a_stopped_report_are_those_of_the_csv(with_model):
     assert "Sources: yes in 5, no in 2, not mentioned in 2, not read 3." in report
     assert "Sources: unsupported in 7, not mentioned in 2, not read 3." in report
     assert "7 quotes from the model rejected" in report
-    invented = [line for line in report.splitlines() if "first of May" in line]
+    invented = [line for line in report.splitlines() if "passage 99" in line]
     assert invented and all(line.startswith("- Rejected in") for line in invented)
     assert re.search(r"Spent [\d,]+ tokens \(price unknown\)\. The rest would take about", report)
     assert run.verify() == []
@@ -84,7 +77,7 @@ def test_the_written_answer_cites_quotes_that_the_report_shows(with_model, serve
     assert "## Answer\n\nMostly it may. [F33]\n\nTrust me. *(no valid citation)*" in report
     assert "**Where the sources disagree**\n\n- Some [F1]" in report
     assert re.search(r"^> — \S+, line 1 \[F33\]$", report, re.M)
-    assert "*The model's reading:* A clause settles it." in report
+    assert "*The model's reading:* yes" in report
 
 
 def test_findings_are_reported_when_the_writing_fails(with_model, server):

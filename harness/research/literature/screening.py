@@ -25,7 +25,7 @@ from harness.models.caller import Caller
 from harness.models.messages import ModelError, ModelRequest, Unusable, tokens
 from harness.models.shapes import Shape, Text, Texts, TypedRequest, asking
 from harness.research import order
-from harness.research.model.reading import EFFORT, in_tags
+from harness.research.model.prompt import EFFORT, in_tags
 from harness.research.model.skimming import best_spans
 from harness.research.offline.passages import passages, quote
 from harness.research.offline.ranking import trust

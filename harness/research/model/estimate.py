@@ -9,23 +9,26 @@ from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.core.settings import Settings
 from harness.core.states import StepState
+from harness.gate.grants import largest_spend
 from harness.journal import evidence, literature, spending, steps
 from harness.journal.database import Db
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
-from harness.models.config import Endpoint, call_limit
+from harness.models.config import Endpoint, budget_approves, call_limit
 from harness.models.messages import tokens
 from harness.models.server import expected_tokens
 from harness.reporting.spend import amount
 from harness.research.literature import screening as screening
-from harness.research.model import reading, skimming
+from harness.research.model import prompt, skimming
 from harness.steering.situation import Price
 
 # Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
-_REPLY, _NOTES, _ANSWER = 100, 60, 500
+_REPLY, _NOTES, _ANSWER = 50, 60, 500
 _VERDICT = 50  # the reply to a screening call
 SEARCH_TERMS = 700, 100  # the call that asks for them, and its reply
 _MOST_PRICED = 100  # sources that a receipt's price is worked out from
+_SMALLEST_PIECE = 50
+_NUMBERS = 1.15  # what the passages' numbers add to a source
 _GAPS = 1.02  # what the marks between a skim's passages add to them
 
 
@@ -42,16 +45,16 @@ def estimate(
     if settings.model is None:
         return Spent(0, Decimal(), estimated=False)
     endpoint = Endpoint.of(settings)
-    limit = call_limit(endpoint.window(settings), settings)
+    window = endpoint.window(settings)
+    limit = call_limit(window, settings)
+    granted = window if budget_approves(settings) else largest_spend(settings.allow)
+    largest = min(max(limit, granted), window)
     brief = word_briefing(questions[0].text, (), "", limit)
     frames = [
-        (
-            len(batch),
-            reading.piece_request(brief, batch, "", "", reading.reply_size(len(batch), limit)),
-        )
-        for batch in reading.batches(questions, limit)
+        (len(batch), prompt.request(brief, batch, "", (), prompt.reply_size(batch, largest)))
+        for batch in prompt.batches(questions, limit)
     ]
-    for_reading = expected_tokens(endpoint, settings.effort or reading.EFFORT)
+    for_reading = expected_tokens(endpoint, settings.effort or prompt.EFFORT)
     once = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
     calls: list[tuple[int, int]] = []
     is_any_skimmed = False
@@ -59,13 +62,15 @@ def estimate(
         if call := screening.expected_call(settings.screen, document, limit):
             calls.append((call.input_tokens, _VERDICT + for_reading))
         text = document.text[document.body :]
-        whole = tokens(text)
+        whole = int(_NUMBERS * tokens(text))
         for asked, frame in frames:
             size = whole
             if settings.skim and (characters := skimming.size_for(document, asked)):
                 size, is_any_skimmed = int(_GAPS * whole * characters / len(text)), True
-            needed = -(-size // max(limit - frame.size, reading.SMALLEST_PIECE))
-            sent = size // needed + frame.input_tokens + asked * _NOTES
+            room = largest - frame.size
+            earlier = 0 if size <= room else limit // 10  # The opening, and what has been found.
+            needed = -(-size // max(room - earlier, _SMALLEST_PIECE))
+            sent = size // needed + earlier + frame.input_tokens + asked * _NOTES
             calls += [(sent, asked * _REPLY + for_reading)] * needed
     if is_any_skimmed:
         once.append(SEARCH_TERMS)

@@ -46,8 +46,6 @@ USUAL = 1.5  # the worth of the usual wording, against that of the question's ow
 SHORT_PASSAGE = 10  # terms; a shorter one gains nothing by its brevity
 LENGTH = 0.65  # the power of its length by which a passage's usual terms are divided
 
-GAP = "\n[…]\n"
-
 # The characters that are sent for one question: a base, a share of the source, and the most.
 _BASE, _SHARE, _MOST = 600, 0.175, 16_000
 _LEAST_SAVED = 2_000  # characters; a call's instructions cost about as much
@@ -70,27 +68,6 @@ class Query:
     usual: Mapping[str, float] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
-    """Some `spans` of a source, as one `text` with a mark for each gap."""
-
-    text: str
-    spans: tuple[Span, ...]
-
-    @property
-    def hash(self) -> str:
-        return hashlib.sha256(repr(self.spans).encode()).hexdigest()[:16]
-
-    def in_source(self, start: int, end: int) -> Iterator[Span]:
-        """The spans of the source that make up characters `start` to `end` of the excerpt."""
-        at = 0
-        for first, last in self.spans:
-            low, high = max(start - at, 0), min(end - at, last - first)
-            if low < high:
-                yield first + low, first + high
-            at += last - first + len(GAP)
-
-
 class Skimmer:
     def __init__(self, model: Caller, journal: Journal) -> None:
         self._model, self._journal = model, journal
@@ -100,15 +77,15 @@ class Skimmer:
 
     async def excerpt(
         self, attempt: Attempt, document: Document, questions: Sequence[Question]
-    ) -> Excerpt | None:
-        """What to send for these questions, or None for the whole source.
+    ) -> list[Span]:
+        """The spans to send for these questions, or none for the whole source.
 
         If one question needs the whole source, the others get it too, since it is paid for.
         """
         columns = [attempt.plan.columns[question.id] for question in questions]
         wanted = all(column.skims(attempt.step.id, attempt.settings.skim) for column in columns)
         if not wanted or not size_for(document, len(questions)):
-            return None
+            return []
         async with self._learning:
             queries = [await self._query(attempt, question) for question in questions]
         return await asyncio.to_thread(choose, document, queries)
@@ -257,12 +234,10 @@ def size_for(document: Document, questions: int) -> int | None:
     return size if size <= min(length - _LEAST_SAVED, _LARGEST_SHARE * length) else None
 
 
-def choose(document: Document, queries: Sequence[Query]) -> Excerpt | None:
-    """The excerpt for these queries, or None if the source is to be read whole."""
+def choose(document: Document, queries: Sequence[Query]) -> list[Span]:
+    """The spans to send for these queries, or none if the source is to be read whole."""
     size = size_for(document, len(queries))
-    if not size or not (spans := best_spans(document, queries, size)):
-        return None
-    return Excerpt(GAP.join(document.text[start:end] for start, end in spans), tuple(spans))
+    return best_spans(document, queries, size) if size else []
 
 
 def sample(documents: Sequence[Document]) -> list[Document]:

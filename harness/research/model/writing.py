@@ -19,7 +19,7 @@ from harness.journal.written import Condensing, Statement, Written
 from harness.models.caller import Caller, Purpose
 from harness.models.messages import ModelError, Schema, Unusable, clipped, tokens
 from harness.models.shapes import Items, Shape, Text, Texts, TypedRequest, asking
-from harness.research.model import claims
+from harness.research.model import examples
 from harness.research.model.citing import Ids
 from harness.research.table.cells import Cell, Grid
 from harness.research.table.findings import Evidence
@@ -105,7 +105,7 @@ async def write(
     due: list[tuple[_Writer, Notes, str]] = []
     for question, findings in wanted.items():
         given, tally = _as_notes(findings, _cells(grid, question)), grid.tally(question)
-        settled = await journal.read(claims.for_writing, question, model.limit // 8)
+        settled = await journal.read(examples.for_writing, question, model.limit // 8)
         wording = question.text + question.instructions + settled
         subject = _subject_hash(wording, current.plan.guidance, tally, model.name)
         basis = _answer_hash(subject, given, current.settings.budget)

@@ -115,7 +115,8 @@ class ModelProposer:
         remark = _remark(observation, rounds)
 
         async def ask(*, denied: bool = False) -> tuple[prompt.Prompt, Reply]:
-            limits = await self._model.turn_limits()
+            # The tools alone fill much of a small window, so reasoning gets only a quarter.
+            limits = await self._model.limits(for_reasoning=1 / 4)
             if denied:
                 limits = replace(limits, unasked=limits.usual, largest=limits.usual)
             built = await prompt.build(observation, rounds, remark, limits, native=native)
@@ -124,7 +125,7 @@ class ModelProposer:
             summary = f"propose turn {turn}"
             try:
                 return built, await self._model.call(
-                    built.request, key, step, summary, is_turn=True
+                    built.request, key, step, summary, may_be_large=True
                 )
             except CallDenied:
                 if denied or built.request.size <= limits.usual:

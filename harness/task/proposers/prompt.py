@@ -11,7 +11,7 @@ from harness.core.text import count, labelled, one_line
 from harness.gate.gate import Action
 from harness.journal.database import to_json
 from harness.journal.turns import Compaction, StoredReply, Turn
-from harness.models.caller import TurnLimits
+from harness.models.caller import CallLimits
 from harness.models.messages import (
     Exchange,
     ModelError,
@@ -115,7 +115,7 @@ async def build(
     observation: Observation,
     rounds: Sequence[Round],
     remark: str,
-    limits: TurnLimits,
+    limits: CallLimits,
     *,
     native: bool,
 ) -> Prompt:

@@ -55,7 +55,8 @@ def _reply(seen, serial):
     if not seen.source:
         return "", reply  # Each change in the table calls for a new written answer.
     for answer in reply["answers"]:  # A redo never agrees with what a person has confirmed.
-        answer["answer"] = f"guess {serial}"
+        for item in answer["items"]:
+            item["value"] = f"guess {serial}"
     return f"reading for {', '.join(seen.questions)}", reply
 
 

@@ -68,9 +68,19 @@ class Seen:
 
     @property
     def source(self):
-        """The piece of a source that it asks to have read, if that is what it asks."""
+        """The passages that it asks to have read, one a line and without their numbers."""
+        return "\n".join(self.passages.values()) or None
+
+    @property
+    def passages(self):
+        """The passages that it asks to have read, by number."""
         found = re.search(r"<source[^\n]*>\n(.*)\n</source", self.text, re.S)
-        return found and found[1]
+        lines = re.findall(r"^\[(\d+)\] (.*)", found[1], re.M) if found else ()
+        return {int(number): words for number, words in lines}
+
+    def citing(self, *texts):
+        """The numbers of the passages that hold any of these texts."""
+        return [n for n, words in self.passages.items() if any(text in words for text in texts)]
 
     @property
     def questions(self):

@@ -16,7 +16,7 @@ def by_wording(seen):
     reply = researcher(seen)
     for entry in reply.get("answers", ()):
         wording = seen.text.partition(f"\n{entry['question']}: ")[2].partition("?")[0]
-        entry["answer"] = wording.split()[-1]
+        entry["items"][0]["value"] = wording.split()[-1]
     return reply
 
 

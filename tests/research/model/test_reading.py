@@ -8,69 +8,60 @@ from contextlib import closing
 import pytest
 
 from harness import Status
-from tests.models.server import researcher
+from tests.models.server import answers, item, researcher
 
 SENTENCE = "The pump’s seal cracked on 3 May,\nafter the “cold snap”."
-QUOTE = "The pump's seal cracked on 3 May"
-
-
-def entry(question="Q1", answer="", *quotes):
-    findings = [{"quote": quote, "claim": "A claim."} for quote in quotes]
-    return {"question": question, "findings": findings, "answer": answer}
 
 
 def cells(run):
     return [[cell.text for cell in row.cells] for row in run.table().rows]
 
 
-def test_no_invented_quote_reaches_the_report(research, server, model):
-    invented = "Gremlins chewed through the main cable."
-    server.respond = lambda seen: {"answers": [entry("Q1", "gremlins", invented)]}
-    run = research(3, model=model)
-    end = run.finish()
-    assert (end.status, end.counts["failed"]) == (Status.BLOCKED, 3)
-    assert "1 quote, all rejected" in end.steps[0].reason
-    assert f"“{invented}”" in end.steps[0].reason
-    written = [path.read_text() for path in run.folder.workspace.rglob("*") if path.is_file()]
-    lines = [line for line in "\n".join(written).split("\n") if "gremlins" in line.lower()]
-    assert lines and all("rejected" in line for line in lines)
+def test_a_number_that_names_no_passage_is_unsupported(research, server, model):
+    server.script.append(answers(Q1=[item("gremlins", 99)]))
+    run = research(model=model)
+    assert run.finish().status == Status.CANDIDATE_READY
+    assert (cells(run), run.findings()) == ([["gremlins (unsupported)"]], [])
+    assert "passage 99" in run.report()
+    assert "passage 99" in run.folder.note("S01").read_text()
 
 
-def test_a_quote_is_kept_in_the_sources_wording_and_the_rest_are_counted(research, server):
-    retyped = 'the pump\'s seal cracked on 3 May, after the "cold snap".'
-    server.script.append({"answers": [entry("Q1", "a seal", retyped, "seal", "It was never so.")]})
-    run = research([f"Log\n\n{SENTENCE}"])
+def test_the_host_cuts_the_quotes_however_short_they_are(research, server):
+    server.script.append(answers(Q1=[item("127.50 USD", "[3]", 2, 7)]))
+    run = research([f"Log\n\n{SENTENCE}\n\nTotal: $127.50\n"], question="Cost? [money]")
     run.finish()
-    [finding] = run.findings()
-    assert (finding.quote, finding.locator) == (SENTENCE.replace("\n", " "), "line 3")
-    assert "2 quotes from the model rejected" in run.report()
-    assert "“It was never so.”" in run.report()
-    assert "“It was never so.”" in run.folder.note("S01").read_text()
-    assert run.verify() == []
+    whole = SENTENCE.replace("\n", " ")
+    assert f"\n[1] Log\n[2] {whole}\n[3] Total: $127.50\n" in server.readings[0].text
+    quotes = [(finding.quote, finding.locator) for finding in run.findings()]
+    assert quotes == [("Total: $127.50", "line 6"), (whole, "line 3")]
+    [[cell]] = [row.cells for row in run.table().rows]
+    assert (cell.state, cell.rejected, run.verify()) == ("found", ("passage 7",), [])
 
 
 @pytest.mark.parametrize(
     ("said", "cell"),
     [
-        (entry("Q1", "Yes.", QUOTE), "yes"),
-        (entry("q1", False, QUOTE), "no"),
-        (entry("Q1", "No, it did not", QUOTE), "no"),
-        (entry("Q1", "perhaps", QUOTE), "The pump’s seal cracked on 3 May"),
-        (entry("Q1", "yes"), "yes (unsupported)"),
-        (entry("Q1", "Not mentioned."), "not mentioned"),
-        (entry("Q1", "No, there is no such clause"), "not mentioned"),
-        (entry("Q1", None), "not mentioned"),
+        (item("Yes.", 1), "yes"),
+        (item(False, 1), "no"),
+        (item("No, it did not", 1), "no (it did not)"),
+        (item("perhaps", 1), "perhaps (unsure)"),
+        (item("yes"), "yes (unsupported)"),
+        (item("yes", "cracked on 1 May"), "yes (unsupported)"),
+        (item("Not mentioned."), "not mentioned"),
+        (item("No, there is no such clause"), "not mentioned"),
+        (item(None), "not mentioned"),
+        (item("", 1), "not mentioned"),
     ],
 )
 def test_a_short_answer_is_one_of_the_choices_and_rests_on_a_quote(research, server, said, cell):
-    server.script.append({"answers": [said]})
+    server.script.append(answers(q1=[said]))
     run = research([SENTENCE], question="Did the seal crack? [yes|no]")
     run.finish()
     assert cells(run) == [[cell]]
 
 
 def test_a_question_that_the_model_passes_over_is_not_read_rather_than_silent(research, server):
-    server.respond = lambda seen: {"answers": [entry("Q1")]}
+    server.respond = lambda seen: answers(Q1=[])
     run = research(ask=["Who mended it?"])
     assert "passed over a question" in run.finish().steps[0].reason
     assert cells(run) == [["not mentioned", "not read"]]
@@ -91,26 +82,13 @@ def test_a_hopeless_source_is_given_up_early(research, server, long_text):
     assert (step.state, len(server.readings)) == ("failed", 9)
 
 
-def test_pieces_that_disagree_both_show_in_the_answer(research, server, long_text):
-    def respond(seen):
-        reply = researcher(seen)
-        if "entry 1 " in (seen.source or ""):
-            reply["answers"][0]["answer"] = "no"
-        return reply
-
-    server.respond = respond
-    run = research([long_text(300)])
-    run.finish()
-    assert cells(run) == [["no; yes"]]
-
-
 @pytest.mark.parametrize(
     "text", ["泵在三月坏了，因为密封圈裂了。" * 1500, "x" * 40_000], ids=["zh", "unbroken"]
 )
 def test_a_long_source_is_read_whole_under_the_cost_threshold(research, server, text):
     run = research([text], context=100_000, cost_threshold=3000)
     assert run.finish().counts["done"] == 1
-    assert "".join(seen.source for seen in server.readings).strip() == text
+    assert "".join(seen.source for seen in server.readings).replace("\n", "") == text
     assert {row.verdict for row in run.audit()} == {"allow"}
     assert not any(seen.tools for seen in server.readings)
 
@@ -185,7 +163,7 @@ def test_search_terms_let_a_chinese_question_order_english_sources(research, ser
 
 
 def test_identical_sources_keep_their_rows_and_are_paid_for_once(research, server):
-    server.respond = lambda seen: {"answers": [entry("Q1", "a seal", QUOTE)]}
+    server.respond = lambda seen: answers(Q1=[item("a seal", 1)])
     run = research([SENTENCE, SENTENCE])
     assert run.finish().counts["done"] == 2
     assert [(f.step, f.source[-7:]) for f in run.findings()] == [

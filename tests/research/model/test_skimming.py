@@ -5,7 +5,7 @@ import re
 import pytest
 
 from harness import Status
-from tests.models.server import researcher
+from tests.models.server import answers, item, researcher
 
 CAUSE = "The pump failed because its impeller cracked."
 BEFORE, AFTER = "That night was very cold.", "Nobody had noticed."
@@ -13,13 +13,13 @@ HIDDEN = "Rust had eaten through the housing."
 
 
 def quoting(*sentences):
-    """A model that quotes these sentences, where it was sent them."""
+    """A model that cites these sentences, where it was sent them."""
 
     def respond(seen):
         reply = researcher(seen)
         for entry in reply.get("answers", ()):
-            entry["findings"] = [{"quote": each} for each in sentences if each in seen.source]
-            entry["answer"] = "wear" if entry["findings"] else ""
+            cites = seen.citing(*sentences)
+            entry["items"] = [item("wear", *cites)] if cites else []
         return reply
 
     return respond
@@ -51,7 +51,7 @@ def test_a_skim_sends_the_best_passages_and_claims_no_absence(research, server, 
     run.finish()
 
     first, _, short = (seen.source for seen in server.readings)
-    assert f"{BEFORE} {CAUSE} {AFTER}" in first
+    assert f"{BEFORE}\n{CAUSE}\n{AFTER}" in first
     assert "Aftermath" in first
     assert len(first) < len(sources[0]) / 4
     assert short.strip() == CAUSE
@@ -82,14 +82,18 @@ def test_a_redo_in_full_pays_only_for_skimmed_cells(research, server, sources, s
     carry_out(run, server, said)
 
     assert [list(seen.questions) for seen in server.readings] == paid
-    assert all(seen.source.strip() in map(str.strip, sources) for seen in server.readings)
+    whole = [source.replace("# ", "").split() for source in sources]
+    assert all(seen.source.split() in whole for seen in server.readings)
     assert [tuple(cell.skimmed for cell in row.cells) for row in run.table().rows[:2]] == left
 
 
-def test_a_quote_that_spans_a_gap_is_rejected(research, server, sources):
+def test_a_passage_that_a_skim_left_out_cannot_be_cited(research, server, sources):
     def respond(seen):
-        joined = re.findall(r"[\w .]+\n\[…\]\n[\w ]+", seen.source or "")
-        return quoting(CAUSE, *joined[:1])(seen)
+        if not seen.source:
+            return researcher(seen)
+        assert "\n[…]\n" in seen.text
+        left_out = min(set(range(1, max(seen.passages))) - set(seen.passages))
+        return answers(Q1=[item("wear", *seen.citing(CAUSE), left_out)])
 
     server.respond = respond
     run = research([f"{sources[0]}The pump failed again.\n"], skim=True)

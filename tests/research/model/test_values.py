@@ -1,51 +1,41 @@
 """Typed answers from a model, and what it is shown of a person's corrections."""
 
-import json
-
 import pytest
 
-from harness.core.documents import Document
-from harness.core.questions import Question
-from harness.journal.steps import Step
-from harness.research.model import claims
-from tests.models.server import Fail, researcher
+from tests.models.server import Fail, answers, item, researcher
 
 TEXT = "Nike, Inc. and Acme LLC signed in Delaware on 20 May 2014 for three years, at $1,250,000."
 
 
 @pytest.mark.parametrize(
-    ("question", "said", "value", "sure"),
+    ("question", "said", "cell"),
     [
-        ("Signed? [date]", "May 20, 2014", "2014-05-20", True),
-        ("Signed? [date]", "2014-05-21", "2014-05-21", False),
-        ("Signed? [date]", "after the audit", "after the audit", False),
-        ("Signed? [date]", "", "", False),
-        ("When was it signed?", "after the audit", "after the audit", True),
-        ("When was it signed?", "21 May 2014", "2014-05-21", False),
-        ("Term? [duration]", "3 years.", "3 years", True),
-        ("Price? [money]", "1.25 million USD", "1250000 USD", True),
-        ("Law? [place]", "Texas", "Texas", False),
-        ("Who are the parties?", "Acme LLC;Nike, Inc.", "Acme LLC; Nike, Inc.", True),
-        ("Who are the parties?", "Acme LLC; Puma SE", "Acme LLC; Puma SE", False),
-        ("Who are the parties?", "two companies", "two companies", True),
+        ("Signed? [date]", "May 20, 2014", "2014-05-20"),
+        ("Signed? [date]", "2014-05-21", "2014-05-21 (unsure)"),
+        ("Signed? [date]", "after the audit", "after the audit"),
+        ("Signed? [date]", "", "not mentioned"),
+        ("When was it signed?", "21 May 2014", "2014-05-21 (unsure)"),
+        ("Term? [duration]", "3 years.", "3 years"),
+        ("Price? [money]", "1.25 million USD", "1250000 USD"),
+        ("Law? [place]", "Texas", "Texas (unsure)"),
+        ("Who are the parties?", "Acme LLC;Nike, Inc.", "Acme LLC; Nike, Inc."),
+        ("Who are the parties?", ["Acme LLC", "Puma SE"], "Acme LLC; Puma SE (unsure)"),
+        ("Who are the parties?", "some companies", "some companies"),
     ],
 )
-def test_a_value_is_normalised_and_must_be_borne_out(question, said, value, sure):
-    asked = Question(1, question)
-    source = claims.Source(Step("S01", "a.txt", ""), Document(TEXT), "hash")
-    entry = claims.PieceAnswer(question="Q1", findings=[{"quote": TEXT}], answer=said)
-    answer = claims.merged(asked, [source.checked(asked, entry, 0, len(TEXT))], TEXT)
-    assert ("; ".join(item.text for item in answer.items), answer.findings[0].sure) == (value, sure)
+def test_a_value_is_normalised_and_must_be_borne_out(research, server, question, said, cell):
+    server.script.append(answers(Q1=[item(said, 1)]))
+    run = research([TEXT], question=question)
+    run.finish()
+    assert run.table().rows[0].cells[0].text == cell
 
 
 def test_the_type_is_asked_for_and_a_value_that_no_quote_holds_is_unsure(research, server):
-    entry = {"question": "Q1", "findings": [{"quote": TEXT}], "answer": "1 June 2015"}
-    server.script.append({"answers": [entry]})
+    server.script.append(answers(Q1=[item("1 June 2015", 1)]))
     run = research([TEXT], question="Signed? [date]")
     run.finish()
     [seen] = server.readings
     assert "YYYY-MM-DD" in seen.text
-    assert "YYYY-MM-DD" in json.dumps(seen.body["response_format"])
     assert run.table().rows[0].cells[0].text == "2015-06-01 (unsure)"
     assert run.verify() == []
 

@@ -1,0 +1,104 @@
+"""A source as numbered passages. A model cites the numbers, and the host cuts the quotes."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from harness.core.documents import Document
+from harness.journal.evidence import Finding
+from harness.journal.steps import Step
+from harness.models.messages import tokens
+from harness.research.offline.passages import passages, quote
+
+GAP = "[…]"
+
+
+@dataclass(frozen=True, slots=True)
+class Numbered:
+    """One passage: its number in the source, its span there, and its words on one line."""
+
+    number: int
+    start: int
+    end: int
+    words: str
+
+    @property
+    def line(self) -> str:
+        return f"[{self.number}] {self.words}"
+
+
+def numbered(document: Document, within: Sequence[tuple[int, int]] = ()) -> list[Numbered]:
+    """Number a document's passages from 1. Given spans, return only the passages `within` them."""
+    return [
+        Numbered(number, start, end, quote(document.text, start, end))
+        for number, (start, end, _) in enumerate(passages(document), 1)
+        if not within or any(first <= start < last for first, last in within)
+    ]
+
+
+def as_text(shown: Iterable[Numbered]) -> str:
+    """Put each passage on a line, with a mark wherever some are left out between two."""
+    lines: list[str] = []
+    before = 0
+    for passage in shown:
+        if lines and passage.number != before + 1:
+            lines.append(GAP)
+        lines.append(passage.line)
+        before = passage.number
+    return "\n".join(lines)
+
+
+def how_many_fit(shown: Sequence[Numbered], room: int) -> int:
+    """Count the passages, from the first on, that fit whole in `room` tokens."""
+    for count, passage in enumerate(shown):
+        room -= tokens(f"{passage.line}\n")
+        if room < 0:
+            return count
+    return len(shown)
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """A stored document, the step that reads it, and the passages of it that are to be read."""
+
+    step: Step
+    document: Document
+    hash: str
+    passages: Sequence[Numbered]
+    is_skimmed: bool
+
+    @classmethod
+    def of(
+        cls, step: Step, document: Document, hash: str, excerpt: Sequence[tuple[int, int]] = ()
+    ) -> Self:
+        return cls(step, document, hash, numbered(document, excerpt), bool(excerpt))
+
+    @property
+    def key(self) -> str:
+        """Name the text and its numbering, so that a stored reply never cites other passages."""
+        spans = [(each.number, each.start, each.end) for each in self.passages]
+        return f"{self.hash}~{hashlib.sha256(repr(spans).encode()).hexdigest()[:16]}"
+
+    @property
+    def name(self) -> str:
+        """What the model is told that it reads."""
+        return f"excerpts of {self.step.source}" if self.is_skimmed else self.step.source
+
+    def locate(self, index: int) -> str:
+        return self.document.locate(self.passages[index].start)
+
+    def finding(self, question: str, passage: Numbered, score: float) -> Finding:
+        return Finding(
+            question=question,
+            step=self.step.id,
+            source=self.step.source,
+            quote=passage.words,
+            locator=self.document.locate(passage.start),
+            score=score,
+            claim="",
+            document=self.hash,
+            start=passage.start,
+            end=passage.end,
+            by="model",
+        )
