@@ -5,9 +5,9 @@ import hashlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from harness.core.current import Current
 from harness.core.documents import Document, Work
@@ -22,12 +22,12 @@ from harness.journal.database import Db, to_json
 from harness.journal.literature import OrderBasis, Screening
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
-from harness.models.messages import ModelError, ModelRequest, Unusable, tokens
+from harness.models.messages import ModelError, ModelRequest, Unusable
 from harness.models.shapes import Shape, Text, Texts, TypedRequest, asking
 from harness.research import order
+from harness.research.model.numbering import Numbered, as_text, how_many_fit, numbered
 from harness.research.model.prompt import EFFORT, in_tags
 from harness.research.model.skimming import best_spans
-from harness.research.offline.passages import passages, quote
 from harness.research.offline.ranking import trust
 from harness.research.offline.terms import terms
 from harness.research.reading import Reader, SourceText
@@ -47,7 +47,7 @@ not show enough to tell; otherwise include. You see only part of it, so silence 
 - cites: with exclude, the numbers of the one or two passages that show it; otherwise []."""
 _CLOSING = "Now give your verdict on this source, as JSON."
 
-_MOST_QUOTES = 3  # in a step's reason
+_MOST_CITES = 3
 
 _OPENING = 3000  # characters by which sources are compared: about a title and an abstract
 _LEARNED = 3  # against the criteria's 1, so that a single example weighs as much as they do
@@ -58,15 +58,8 @@ _GROWTH = 1.1
 _Vector = Mapping[str, float]
 
 
-class _Quote(NamedTuple):
-    """A passage that the model may cite, and where it stands."""
-
-    words: str
-    place: str
-
-
 class _Verdict(Shape):
-    cites: Texts = ()
+    cites: Annotated[Texts, asking(items={"type": "integer"}, maxItems=_MOST_CITES)] = ()
     criterion: Text = ""
     verdict: Annotated[Text, asking(enum=["include", "unsure", "exclude"])]
 
@@ -75,26 +68,24 @@ def by_id(criteria: Sequence[str]) -> dict[str, str]:
     return {f"C{number}": one_line(text) for number, text in enumerate(criteria, 1)}
 
 
-def _excerpt(document: Document, work: Work | None, criteria: Sequence[str]) -> list[_Quote]:
-    """The title, the abstract or else the opening, and the passages that bear on the criteria."""
+def _excerpt(document: Document, work: Work | None, criteria: Sequence[str]) -> dict[Numbered, str]:
+    """The title, the abstract or else the opening, and the passages that bear on the criteria.
+
+    Each passage is given with its place. Those of the record are numbered first.
+    """
     text, start = document.text, document.body
     if len(text) - start <= ABSTRACT + PASSAGES:
         opening_end, spans = len(text), []
     else:
         opening_end = start if work and work.abstract else start + ABSTRACT
         spans = best_spans(document, criteria, PASSAGES)
-    from_text = [
-        _Quote(quote(text, first, last), document.locate(first))
-        for first, last, _ in passages(document)
-        if first < opening_end or any(begin <= first < end for begin, end in spans)
-    ]
-    record = [part[:ABSTRACT] for part in _record(work) if part not in text[start:opening_end]]
-    return [_Quote(words, "its record") for part in record for words in _cut(part)] + from_text
-
-
-def _cut(text: str) -> list[str]:
-    """The words of each passage of a text."""
-    return [quote(text, first, last) for first, last, _ in passages(Document(text))]
+    parts = [part[:ABSTRACT] for part in _record(work) if part not in text[start:opening_end]]
+    record = numbered(Document("\n\n".join(parts)))
+    places = dict.fromkeys(record, "its record")
+    for passage in numbered(document, [(start, opening_end), *spans]):
+        renumbered = replace(passage, number=passage.number + len(record))
+        places[renumbered] = document.locate(passage.start)
+    return places
 
 
 def _record(work: Work | None) -> list[str]:
@@ -106,29 +97,26 @@ def _record(work: Work | None) -> list[str]:
     return [work.title, f"Its record gives: {facts}." if facts else "", work.abstract]
 
 
-def _request(criteria: Sequence[str], name: str, lines: str, limit: int) -> TypedRequest[_Verdict]:
-    numbered = by_id(criteria)
-    listed = "\n".join(f"{id}: {text}" for id, text in numbered.items())
+def _request(
+    criteria: Sequence[str], name: str, shown: Sequence[Numbered], limit: int
+) -> TypedRequest[_Verdict]:
+    ids = by_id(criteria)
+    listed = "\n".join(f"{id}: {text}" for id, text in ids.items())
     return _Verdict.request(
         f"{_INSTRUCTIONS}\n\nCriteria:\n{listed}",
-        f"{in_tags(name, lines)}\n\n{_CLOSING}",
+        f"{in_tags(name, as_text(shown))}\n\n{_CLOSING}",
         min(REPLY_TOKENS, limit // 4),
         EFFORT,
-        narrowed={"criterion": {"enum": ["", *numbered]}},
+        narrowed={"criterion": {"enum": ["", *ids]}},
     )
 
 
-def _lines(criteria: Sequence[str], name: str, shown: Sequence[str], limit: int) -> list[str]:
-    """The passages, numbered from 1, as far as they fit whole in a call of `limit` tokens."""
-    room = limit - _request(criteria, name, "", limit).size - _MARGIN
-    lines = []
-    for number, words in enumerate(shown, 1):
-        line = f"[{number}] {words}\n"
-        room -= tokens(line)
-        if room < 0:
-            break
-        lines.append(line)
-    return lines
+def _fitting(
+    criteria: Sequence[str], name: str, passages: Sequence[Numbered], limit: int
+) -> Sequence[Numbered]:
+    """The first passages, as far as they fit beside the criteria in a call of `limit` tokens."""
+    room = limit - _request(criteria, name, (), limit).size - _MARGIN
+    return passages[: how_many_fit(passages, room)]
 
 
 def expected_call(criteria: Sequence[str], document: Document, limit: int) -> ModelRequest | None:
@@ -136,8 +124,8 @@ def expected_call(criteria: Sequence[str], document: Document, limit: int) -> Mo
     if not criteria:
         return None
     opening = document.text[document.body : document.body + ABSTRACT + PASSAGES]
-    lines = _lines(criteria, "", _cut(opening), limit)
-    return _request(criteria, "", "".join(lines), limit) if lines else None
+    shown = _fitting(criteria, "", numbered(Document(opening)), limit)
+    return _request(criteria, "", shown, limit) if shown else None
 
 
 def labels(db: Db, step: str | None = None) -> dict[str, bool]:
@@ -174,19 +162,18 @@ def _is_kept_by_person(db: Db, attempt: Attempt) -> bool:
 async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: SourceText) -> Screening:
     step, criteria = attempt.step, attempt.settings.screen
     work = journal.read_now(lambda db: literature.work(db, step.id))
-    shown = await asyncio.to_thread(_excerpt, text.document, work, criteria)
-    wordings = [each.words for each in shown]
+    places = await asyncio.to_thread(_excerpt, text.document, work, criteria)
     # The numbers in a stored reply hold only for the very passages that were sent.
-    asked = hashlib.sha256(to_json([criteria, wordings]).encode()).hexdigest()[:24]
+    asked = hashlib.sha256(to_json([criteria, as_text(places)]).encode()).hexdigest()[:24]
     key = f"screen/{step.id}/{text.hash}/{asked}"
 
     async def ask() -> Screening:
-        lines = _lines(criteria, step.source, wordings, model.limit)
-        if not lines:
+        shown = _fitting(criteria, step.source, list(places), model.limit)
+        if not shown:
             return Screening("doubt", doubt="no_room")
-        request = _request(criteria, step.source, "".join(lines), model.limit)
+        request = _request(criteria, step.source, shown, model.limit)
         reply = await model.ask(request, key, step, f"screen {step.source}")
-        return _checked(reply, criteria, shown[: len(lines)])
+        return _checked(reply, criteria, {passage: places[passage] for passage in shown})
 
     try:
         return await model.until_it_fits(ask)
@@ -196,7 +183,7 @@ async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: Source
         return Screening("doubt", doubt="call_failed")
 
 
-def _checked(reply: _Verdict, criteria: Sequence[str], shown: Sequence[_Quote]) -> Screening:
+def _checked(reply: _Verdict, criteria: Sequence[str], places: Mapping[Numbered, str]) -> Screening:
     """The reply's verdict. A rejection counts only with a criterion and a passage that was shown.
 
     Its reason holds no words of the model's: only the person's criterion and the source's text.
@@ -210,10 +197,11 @@ def _checked(reply: _Verdict, criteria: Sequence[str], shown: Sequence[_Quote]) 
     criterion = dict(zip(by_id(criteria), criteria, strict=True)).get(named)
     if verdict != "exclude" or criterion is None:
         return Screening("doubt", doubt="malformed")
-    cited = [each for number, each in enumerate(shown, 1) if str(number) in reply.cites]
+    numbers = {cite.strip("[] ") for cite in reply.cites}
+    cited = [passage for passage in places if str(passage.number) in numbers]
     if not cited:
         return Screening("doubt", doubt="false_quote")
-    quotes = ", ".join(f"“{words}” ({place})" for words, place in cited[:_MOST_QUOTES])
+    quotes = ", ".join(f"“{passage.words}” ({places[passage]})" for passage in cited[:_MOST_CITES])
     return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {quotes}")
 
 

@@ -231,7 +231,6 @@ def find_quote(text: str, claimed: str) -> tuple[int, int] | None:
     return None
 
 
-@lru_cache(maxsize=1)  # A reply's quotes are looked for in the same text, one after another.
 def _searchable(text: str) -> tuple[str, Sequence[int]]:
     """The text as it is compared, and where in that each of its own characters ends."""
     letters = _letters(text)

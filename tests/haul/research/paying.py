@@ -40,9 +40,8 @@ def _reply(seen, serial):
     text = seen.text
     question = text.rpartition("Question: ")[2].strip()
     if "You screen one source" in text:
-        cites = [int(n) for n in re.findall(rf"^\[(\d+)\] .*{UNFIT}", text, re.M)]
         verdict = "exclude" if UNFIT in seen.source else "include"
-        return "screening", {"verdict": verdict, "criterion": "C1", "cites": cites}
+        return "screening", {"verdict": verdict, "criterion": "C1", "cites": seen.citing(UNFIT)}
     if "You write queries" in text:
         return "queries", {"queries": ["pump failure"]}
     if "You choose what the host looks up" in text:

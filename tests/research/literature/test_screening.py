@@ -1,7 +1,6 @@
 """Screening: who is turned down and on what evidence, a person's word, the order, the counts."""
 
 import io
-import re
 import zipfile
 
 import pytest
@@ -34,13 +33,8 @@ def screener(seen):
         return researcher(seen)
     for sign, verdict in VERDICTS.items():
         if sign in seen.source:
-            return {"cites": citing(seen, sign), **verdict} if sign in (MICE, CHILDREN) else verdict
+            return {"cites": seen.citing(sign), **verdict} if sign in (MICE, CHILDREN) else verdict
     return {"verdict": "include", "criterion": "", "cites": []}
-
-
-def citing(seen, words):
-    """The numbers of the passages that hold the words."""
-    return [int(n) for n in re.findall(rf"^\[(\d+)\] .*{re.escape(words)}", seen.text, re.M)]
 
 
 @pytest.fixture
@@ -112,7 +106,7 @@ def test_only_a_rejection_that_cites_a_passage_keeps_a_source_unread(screened, s
     ("cites", "quotes"),
     [
         ([2], "“In mice.” (line 3)"),
-        (["2", 99], "“In mice.” (line 3)"),
+        (["[2]", 99], "“In mice.” (line 3)"),
         (2, "“In mice.” (line 3)"),
         ([2, 3, 2], "“In mice.” (line 3), “They were kept in cages for a week.” (line 5)"),
     ],
@@ -125,19 +119,21 @@ def test_a_reason_has_the_sources_words_however_few_and_none_of_the_models(
     run = screened({"a.txt": f"{TRIAL}\n\nIn mice.\n\nThey were kept in cages for\na week.\n"})
     assert finish(run)["a.txt"].reason == f"screened out by “{HUMANS}”: {quotes}"
     assert "Acme" not in run.report()
+    schema = server.requests[0].body["response_format"]["json_schema"]["schema"]
+    assert schema["properties"]["cites"]["items"] == {"type": "integer"}
 
 
 def test_a_passage_that_did_not_fit_in_the_call_turns_nothing_down(screened, server):
     def cite_the_next(seen):
         if not is_screening(seen):
             return researcher(seen)
-        return {"verdict": "exclude", "criterion": "C1", "cites": [citing(seen, "")[-1] + 1]}
+        return {"verdict": "exclude", "criterion": "C1", "cites": [max(seen.passages) + 1]}
 
     server.respond = cite_the_next
     run = screened({"a.txt": "".join(f"第{n}次读数已经写在那天的账本里。\n\n" for n in range(150))})
     run.configure(context=1500)
     assert not finish(run)["a.txt"].screened_out
-    assert 1 < len(citing(server.requests[0], "")) < 150
+    assert 1 < len(server.requests[0].passages) < 150
 
 
 @pytest.mark.parametrize("word", ["unskip", "include"])
