@@ -51,7 +51,8 @@ def other_passages(cell: Cell) -> list[Finding]:
     others = [*cell.findings[len(cell.support) :], *cell.candidates]
     others.sort(key=lambda finding: not finding.value)
     # A value that a person gave comes back among the candidates, as the ranker read it.
-    return [finding for finding in others if finding.value not in cell.values][:MOST_CANDIDATES]
+    held = set(filter(None, cell.values))
+    return [finding for finding in others if finding.value not in held][:MOST_CANDIDATES]
 
 
 def is_itemised(question: Question, cell: Cell) -> bool:
@@ -108,6 +109,8 @@ def cell_blocks(
         lines = free_lines // len(passages) - 3  # A gap, the locator, and what wrapping wastes.
         around = max(_LEAST_AROUND, (lines * (screen.width - 10) - len(finding.quote)) // 2)
         blocks += _passage(run, finding, around, "candidate" if previewed else "")
+        if finding.claim not in cell.answer:
+            blocks.append(labelled("claim", finding.claim))
     return blocks
 
 
@@ -129,8 +132,6 @@ def _passage(run: Run, finding: Finding, around: int, label: str) -> Iterator[Bl
     yield GAP
     yield PagerText(styled.joined(title))
     yield PagerText(text, _BAR, _BAR)
-    if finding.claim:
-        yield labelled("claim", finding.claim)
 
 
 def _candidate_lines(screen: Size) -> int:

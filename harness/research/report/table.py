@@ -94,7 +94,7 @@ def _cited_items(report: Report, cell: Cell) -> Iterator[Span]:
         yield f"{SEPARATOR if index else ''}{item.text}"
         yield from _citation(report, item.findings)
         if item.doubt:
-            yield from (" ", Faint("(unsure)"))
+            yield from (" ", Faint("(?)"))
 
 
 def _best(report: Report, cell: Cell) -> Line:

@@ -250,7 +250,7 @@ def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
 
 def _note(cell: Cell, item: Item, finding: Finding | None) -> str:
     note = cell.correction.note if cell.correction else ""
-    if finding and finding.claim and not note:
+    if finding and finding.claim not in cell.answer and not note:
         note = f"The model's reading: {finding.claim}"
     doubt = doubt_of(item) if cell.items else cell.doubt
     return "; ".join(filter(None, [doubt, item.working and f"computed: {item.working}", note]))

@@ -449,12 +449,13 @@ class Grid:
         states = Counter(cell.state for cell in column)
         found = [cell for cell in column if cell.state == CellState.FOUND]
         answers = Counter(_counted_as(cell) for cell in found if cell.items)
-        named = answers.most_common(_MOST_ANSWERS_NAMED)
+        named = [] if question.needs_model else answers.most_common(_MOST_ANSWERS_NAMED)
         if question.type != "text" and len(answers) > _FEW_VALUES:  # Dates and names seldom repeat.
             named = [(answer, number) for answer, number in named if number > 1]
         counts = [(one_line(answer, 60), number) for answer, number in named]
         others = answers.total() - sum(number for _, number in named)
-        counts.append(("other answers" if named else "a value", others))
+        unnamed = {"list": "a list", "rows": "rows"}.get(question.type, "a value")
+        counts.append(("other answers" if named else unnamed, others))
         counts += Counter(_unanswered(cell) for cell in found if not cell.answer).items()
         counts.append(("unsure", states[CellState.UNSURE]))
         counts.append(("unsupported", states[CellState.UNSUPPORTED]))
