@@ -146,7 +146,7 @@ def test_the_host_adds_and_groups_and_a_models_own_sum_is_dropped(research, serv
     assert "Q3 has no number, money or duration to add" in server.requests[-2].text
     [figure] = answer.figures
     assert figure.query == "--sum Q2 --by Q3"
-    assert "buyer: 1234.5 EUR (2 values); seller: 70 EUR (1 value)" in figure.text
+    assert "buyer: 1234.50 EUR (2 values); seller: 70 EUR (1 value)" in figure.text
     assert "Left out, caveat (1): S05 400 EUR (per month)" in figure.text
     assert [each.text for each in answer.claims] == ["The buyer paid €1,234.50."]
     run.set("S03", "Q3", ["buyer"])
