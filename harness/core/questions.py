@@ -159,6 +159,16 @@ def name_problem(question: Question, others: Sequence[Question]) -> str:
     return ""
 
 
+def answered_in_words(questions: Sequence[Question]) -> list[Question]:
+    """The questions that take a written answer. The host counts a typed or choice column.
+
+    A run's only question takes one unless it names its type or its choices.
+    """
+    if len(questions) == 1:
+        return [q for q in questions if q.named_type in (None, "text") and not q.choices]
+    return [q for q in questions if q.type == "text" and not q.choices]
+
+
 def _field(entry: str) -> Field:
     """Read `amount money`. A type alone, such as `date`, is the field's name too."""
     *name, last = entry.split()

@@ -8,6 +8,7 @@ from typing import Self
 
 from harness.core.current import Current
 from harness.core.folder import RunFolder
+from harness.core.questions import answered_in_words
 from harness.core.states import Ending, Halt, Status
 from harness.gate import paths
 from harness.gate.budget import Charge, Limit
@@ -61,7 +62,11 @@ class Ledger:
             return None
         cost_of_thousand = limit.measure(_charge(_at_most(endpoint, 660, 340)))
         rest = max(limit.amount - limit.measure(self._spent + self._reserved), Decimal())
-        reasoning = _at_most(endpoint, 0, self._room_per_answer * len(self._current.plan.questions))
+        reasoning = _at_most(
+            endpoint,
+            0,
+            self._room_per_answer * len(answered_in_words(self._current.plan.questions)),
+        )
         rest -= min(limit.measure(_charge(reasoning)), rest / 2)
         return int(rest * 1000 / cost_of_thousand) if cost_of_thousand else None
 

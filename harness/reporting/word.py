@@ -159,7 +159,7 @@ class _DocumentWriter:
     def _table(self, table: Table) -> None:
         widths = _least_widths(table)
         room = self._width()
-        for columns in _parts(widths, room):
+        for columns in _even_parts(widths, room):
             scale = room / sum(widths[column] for column in columns)
             self._part(table, {column: Mm(widths[column] * scale) for column in columns})
             self._paragraph("", "Table Text")  # Word would join two tables that touch.
@@ -249,6 +249,13 @@ def _least_widths(table: Table) -> list[float]:
         characters = max(2 * math.sqrt(long), min(max(long, longest_word), 11))
         widths.append(4 + 1.5 * min(characters, 35))
     return widths
+
+
+def _even_parts(widths: Sequence[float], room: int) -> list[list[int]]:
+    """As few parts as fit the page, with the widest as narrow as it can be."""
+    fewest = len(_parts(widths, room))
+    trials = (_parts(widths, narrower) for narrower in range(room + 1))
+    return next(parts for parts in trials if len(parts) == fewest)
 
 
 def _parts(widths: Sequence[float], room: float) -> list[list[int]]:

@@ -96,6 +96,12 @@ def test_text_stays_text_all_over_a_word_document(text, shown):
     assert b"External" not in zipfile.ZipFile(file).read("word/_rels/document.xml.rels")
 
 
+def test_the_parts_of_a_wide_table_are_about_equal():
+    table = Table(["Step", "Source", *"ABCDEF"], [["S01", "lease.pdf", *["word " * 40] * 6]])
+    document = docx.Document(io.BytesIO(word.render("", [table])))
+    assert [len(part.columns) for part in document.tables] == [5, 5]
+
+
 def test_a_wide_table_is_turned_and_split_with_each_rows_name_repeated():
     questions = [f"Q{number}" for number in range(1, 13)]
     row = ["S01", "lease.pdf", *[("word " * 40, Cite("F1"))] * 12]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import Decimal
 
 from harness.core.documents import Document
-from harness.core.questions import Question
+from harness.core.questions import Question, answered_in_words
 from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.gate.grants import largest_spend
@@ -55,7 +55,8 @@ def estimate(
         for batch in prompt.batches(questions, limit)
     ]
     for_reading = expected_tokens(endpoint, settings.effort or prompt.EFFORT)
-    once = [(_ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort))] * len(questions)
+    answer = _ANSWER, _ANSWER + expected_tokens(endpoint, settings.effort)
+    once = [answer] * len(answered_in_words(questions))
     calls: list[tuple[int, int]] = []
     is_any_skimmed = False
     for document in documents:

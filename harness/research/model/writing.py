@@ -8,7 +8,7 @@ from itertools import starmap
 from typing import Annotated
 
 from harness.core.current import Current
-from harness.core.questions import Question
+from harness.core.questions import Question, answered_in_words
 from harness.core.states import Halt
 from harness.core.text import count, one_line
 from harness.events import Notice, Progress
@@ -98,7 +98,7 @@ async def write(
     """
     earlier = await journal.read(written.stored)
     grid = await journal.read_long(lambda db: collected.table(steps.in_working_order(db)))
-    questions = filter(collected.takes_written_answer, grid.questions)
+    questions = answered_in_words(grid.questions)
     wanted = {question: findings for question in questions if (findings := collected.on(question))}
     slots = asyncio.Semaphore(model.jobs)
     answers: dict[str, Written] = {}

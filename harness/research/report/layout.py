@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from harness.core.documents import ABSTRACT_ONLY
-from harness.core.questions import Question
+from harness.core.questions import Question, answered_in_words
 from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal.evidence import Finding, Reading
@@ -81,7 +81,7 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
 
 def _is_one_plain_question(report: Report) -> bool:
     questions = report.grid.questions
-    return len(questions) == 1 and report.evidence.takes_written_answer(questions[0])
+    return len(questions) == 1 and bool(answered_in_words(questions))
 
 
 def _record(report: Report) -> list[Block]:
@@ -155,7 +155,9 @@ def _answer(report: Report, question: Question, standalone: bool) -> Iterator[Bl
     if written.statements and not is_read_by_model:
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
     is_corrected = bool(overruled(report.evidence.corrections, question))
-    is_due = report.evidence.takes_written_answer(question) and question.id not in report.written
+    is_due = (
+        question in answered_in_words(report.grid.questions) and question.id not in report.written
+    )
     if is_read_by_model and is_corrected and is_due:
         remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))

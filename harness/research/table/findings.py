@@ -68,15 +68,6 @@ class Evidence:
     def on(self, question: Question) -> list[Finding]:
         return [finding for finding in self.findings if finding.question == question.id]
 
-    def takes_written_answer(self, question: Question) -> bool:
-        """Whether a model is to answer it in words. The host counts a typed or choice column.
-
-        A run's only question has a written answer unless it names its type or its choices.
-        """
-        is_alone = len(self.plan.questions) == 1
-        type = (question.named_type or "text") if is_alone else question.type
-        return type == "text" and not question.choices
-
     def table(self, steps: Sequence[Step]) -> Grid:
         return cells.build(
             self.plan.questions, steps, self.readings, self.ranked, self.corrections, self.scans

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
-from harness import Status
+from harness import Settings, Status
+from harness.core.questions import Question
+from harness.research.model.estimate import estimate
 from tests.models.server import Fail, researcher
 
 
@@ -127,3 +129,10 @@ def test_what_a_statements_passages_lack_is_named_beside_it(research, server, te
     warning = f" **(its passages do not state {lacking})**" if lacking else ""
     assert f"{text} [F1]{warning}" in run.report().splitlines()
     assert run.verify() == []
+
+
+def test_an_estimate_counts_only_the_answers_that_will_be_written():
+    settings = Settings(model="openai:stand-in", base_url="http://127.0.0.1:1")
+    plain, typed = Question(1, "Why?"), Question(2, "When? [date]")
+    assert estimate(settings, [typed], []).tokens == 0
+    assert estimate(settings, [plain, typed], []) == estimate(settings, [plain], [])
