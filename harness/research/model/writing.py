@@ -21,7 +21,7 @@ from harness.models.messages import ModelError, Schema, Unusable, clipped, token
 from harness.models.shapes import Items, Shape, Text, Texts, TypedRequest, asking
 from harness.research.model import examples
 from harness.research.model.citing import Ids
-from harness.research.table.cells import Cell, Grid
+from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence
 
 _RULES = """
@@ -69,7 +69,20 @@ _TRIES = 2
 _SMALLEST_ROOM = 60  # tokens of notes
 _SMALLEST_REVIEW = 1000  # tokens of reply, in which an answer in sections has room
 
-Notes = Sequence[Statement]
+
+@dataclass(frozen=True, slots=True)
+class _Note:
+    """What the writer is told of some findings. `cell` is their source's answer in the table.
+
+    The `cell` is not hashed: it follows from the findings and the corrections, which are.
+    """
+
+    text: str
+    cites: tuple[int, ...]
+    cell: str = ""
+
+
+Notes = Sequence[_Note]
 
 
 class _Disagreement(Shape):
@@ -193,10 +206,9 @@ class _Writer:
                 except (ModelError, Halt) as error:
                     failures.append(error)
                     return ()
-            disputed = (
-                Statement(f"Sources disagree: {d.text}", d.cites) for d in reply.disagreements
-            )
-            kept = [note for note in (*disputed, *reply.statements) if note.cites]
+            notes = [_Note(f"Sources disagree: {d.text}", d.cites) for d in reply.disagreements]
+            notes += (_Note(statement.text, statement.cites) for statement in reply.statements)
+            kept = [note for note in notes if note.cites]
             return next(_grouped(kept or group, room // 3))
 
         results = await asyncio.gather(*map(condensed, groups))
@@ -275,7 +287,7 @@ def _distinct(statements: Iterable[Statement]) -> tuple[Statement, ...]:
     return tuple(dict.fromkeys(statement for statement in statements if statement.text))
 
 
-def _by_section(statements: Notes) -> tuple[Statement, ...]:
+def _by_section(statements: Sequence[Statement]) -> tuple[Statement, ...]:
     """Bring each section's statements together, after those that have none.
 
     A heading that would be the only one is dropped.
@@ -291,21 +303,16 @@ def _by_section(statements: Notes) -> tuple[Statement, ...]:
     )
 
 
-def _cells(grid: Grid, question: Question) -> dict[str, Cell]:
-    """The cells of a column that hold an answer, by step."""
+def _cells(grid: Grid, question: Question) -> dict[str, str]:
+    """The text of a column's cells that hold an answer, by step."""
     index = grid.questions.index(question)
-    return {row.step.id: row.cells[index] for row in grid.rows if row.cells[index].answer}
+    return {row.step.id: row.cells[index].text for row in grid.rows if row.cells[index].answer}
 
 
-def _as_notes(findings: Sequence[Finding], cells: Mapping[str, Cell]) -> list[Statement]:
+def _as_notes(findings: Sequence[Finding], cells: Mapping[str, str]) -> list[_Note]:
     """A note for each finding. The best one of each source also gives that source's cell."""
-    untold, notes = dict(cells), []
-    for index, finding in enumerate(findings):
-        note = _note(finding)
-        if cell := untold.pop(finding.step, None):
-            note += f" (the source's answer: {one_line(cell.text)})"
-        notes.append(Statement(note, (index,)))
-    return notes
+    untold = dict(cells)
+    return [_Note(_note(f), (index,), untold.pop(f.step, "")) for index, f in enumerate(findings)]
 
 
 def _note(finding: Finding) -> str:
@@ -319,13 +326,13 @@ def _size(notes: Notes) -> int:
     return sum(tokens(_line(note)) + 1 for note in notes)
 
 
-def _grouped(notes: Notes, room: int) -> Iterator[list[Statement]]:
+def _grouped(notes: Notes, room: int) -> Iterator[list[_Note]]:
     """The notes in order, in groups of at most `room` tokens."""
-    group: list[Statement] = []
+    group: list[_Note] = []
     used = 0
     for note in notes:
         if _size([note]) > room:
-            note = Statement(clipped(note.text, room // 2), note.cites)
+            note = _Note(clipped(note.text, room // 2), note.cites, clipped(note.cell, room // 4))
         if group and used + _size([note]) > room:
             yield group
             group, used = [], 0
@@ -338,8 +345,9 @@ def _cited(notes: Notes) -> set[int]:
     return {index for note in notes for index in note.cites}
 
 
-def _line(note: Statement) -> str:
-    return f"[{', '.join(f'F{index + 1}' for index in note.cites)}] {note.text}"
+def _line(note: _Note) -> str:
+    cell = f" (the source's answer: {one_line(note.cell)})" if note.cell else ""
+    return f"[{', '.join(f'F{index + 1}' for index in note.cites)}] {note.text}{cell}"
 
 
 # Stored runs find their paid replies by these hashes, so the text that is hashed must not change.
