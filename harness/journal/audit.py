@@ -182,6 +182,13 @@ def open_ids(db: Db) -> frozenset[int]:
     return frozenset(id for [id] in db.execute("SELECT id FROM approvals WHERE answer IS NULL"))
 
 
+def open_for_another_step(db: Db, tool: str, step: str) -> int | None:
+    """The oldest open request that another step has made for this tool, if there is one."""
+    query = "SELECT min(id) FROM approvals WHERE answer IS NULL AND tool = ? AND step != ?"
+    id: int | None = db.execute(query, (tool, step)).fetchone()[0]
+    return id
+
+
 def open_effects(db: Db) -> list[RequestEffects]:
     """The effects of each open request. One that is no approval has none."""
     found = db.execute(

@@ -9,8 +9,8 @@ import math
 import random
 import re
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import TypeVar
@@ -142,6 +142,7 @@ class Caller:
         self._ledger, self._replies = ledger, replies
         self._server = Server(settings)
         self._briefing = Briefing(journal, current)
+        self._asking = asyncio.Lock()
 
     @property
     def name(self) -> str:
@@ -243,6 +244,17 @@ class Caller:
             if settings.cost_threshold is None:
                 flags = "--budget or --cost-threshold"
         return CallLimits(usual, unasked, largest, "--context" if largest == window else flags)
+
+    @asynccontextmanager
+    async def turn_to_ask(self, step: Step) -> AsyncIterator[None]:
+        """Let one step at a time ask for a large call, since one answer can serve the whole run.
+
+        Raises `Parked` while another step's request is open.
+        """
+        async with self._asking:
+            if request := await self._journal.read(audit.open_for_another_step, _TOOL, step.id):
+                raise Parked(f"it waits for the answer to request {request}", request)
+            yield
 
     async def aclose(self) -> None:
         await self._server.aclose()

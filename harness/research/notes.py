@@ -50,7 +50,7 @@ def _note(step: Step, blocks: Sequence[Block]) -> Note:
 def _rejected(answer: Answer) -> list[Block]:
     if not answer.rejected_quotes:
         return []
-    heading = f"Rejected, as not in the source or too short: {count(answer.rejected, 'quote')}"
+    heading = f"Rejected, as not in the source: {count(answer.rejected, 'citation')}"
     return [Paragraph(Faint(heading)), Bullets([f"“{quote}”" for quote in answer.rejected_quotes])]
 
 

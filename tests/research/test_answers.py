@@ -50,7 +50,7 @@ def test_the_counts_in_a_stopped_report_are_those_of_the_csv(with_model):
     report = run.folder.report.read_text()
     assert "Sources: yes in 5, no in 2, not mentioned in 2, not read 3." in report
     assert "Sources: unsupported in 7, not mentioned in 2, not read 3." in report
-    assert "7 quotes from the model rejected" in report
+    assert "7 citations from the model rejected" in report
     invented = [line for line in report.splitlines() if "passage 99" in line]
     assert invented and all(line.startswith("- Rejected in") for line in invented)
     assert re.search(r"Spent [\d,]+ tokens \(price unknown\)\. The rest would take about", report)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -185,7 +185,8 @@ class ModelReader:
             key = f"{run.key}piece/{start}/{tried}/{end}"
             summary = f"read {source.name}{', continued' if start else ''}"
             try:
-                reply = await self._model.ask(request, key, step, summary, may_be_large=True)
+                async with self._model.turn_to_ask(step) if limit > unasked else nullcontext():
+                    reply = await self._model.ask(request, key, step, summary, may_be_large=True)
             except NoAnswer as error:
                 run.problem = str(error)
                 break

@@ -396,9 +396,7 @@ def _also_worth_knowing(report: Report) -> list[Block]:
     if report.left_out:
         items.append(left_out(report))
     if rejected := sum(reading.answer.rejected for reading in report.evidence.readings):
-        items.append(
-            f"{count(rejected, 'quote')} from the model rejected, as not in the source or too short"
-        )
+        items.append(f"{count(rejected, 'citation')} from the model rejected, as not in the source")
         quotes = [(r.step, q) for r in report.evidence.readings for q in r.answer.rejected_quotes]
         items += (
             f"Rejected in {step}: {table.excerpt(text)}" for step, text in quotes[:FEWEST_QUOTES]

@@ -72,7 +72,7 @@ class Cell:
     """One source's answer to one question. Its `items` are its values, or its rows.
 
     `findings` are what it rests on, best first, and `candidates` the other passages and values
-    that a reviewer may pick. `rejected` are a model's quotes that were not in the source.
+    that a reviewer may pick. `rejected` are a model's citations that were not in the source.
     `source_changed` and `question_changed` say what is no longer as it was at the `correction`.
     `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
     the passages that ranked best. If it is `by_ocr`, its best quote may hold wrong letters.
