@@ -54,7 +54,7 @@ def table_sheet(report: Report) -> str:
     """Render the table as CSV, with all the answer columns before the evidence columns."""
     questions = report.grid.questions
     head = ["step", "source", "state", *(f"{q.id}: {q.name or q.text}" for q in questions)]
-    head += [f"evidence for {question.id}" for question in questions]
+    head += [f"evidence for {question.label}" for question in questions]
     rows = (
         [
             row.step.id,

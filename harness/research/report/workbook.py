@@ -141,7 +141,7 @@ class _Sheets:
         """Each question with the count of its answers."""
         report = self._report
         columns = [SheetColumn("No.", 8), SheetColumn("Question", 45), SheetColumn("Sources", 75)]
-        rows = [[q.id, q.wording, report.grid.tally(q)] for q in self._questions]
+        rows = [[q.label, q.wording, report.grid.tally(q)] for q in self._questions]
         readings = report.evidence.readings
         notes: list[Banner | str] = [*self._banners]
         if readings:
@@ -214,11 +214,11 @@ class _Sheets:
             width = min(max(longest + 3, 18), 44)
             yield SheetColumn(one_line(question.heading, 200), width)
             if question.type in _SECOND_COLUMNS:
-                yield SheetColumn(f"{question.id} {_SECOND_COLUMNS[question.type]}", 11)
+                yield SheetColumn(f"{question.label} {_SECOND_COLUMNS[question.type]}", 11)
             yield from (
-                SheetColumn(f"{question.id} {name}", 26) for name in self._remarks[question]
+                SheetColumn(f"{question.label} {name}", 26) for name in self._remarks[question]
             )
-            yield SheetColumn(f"{question.id} quote", 11)
+            yield SheetColumn(f"{question.label} quote", 11)
         yield from (SheetColumn("Unsure", 14), SheetColumn("Reviewed", 14))
 
     def _review(self, row: Row) -> list[str]:

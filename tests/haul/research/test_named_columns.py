@@ -1,5 +1,8 @@
 """Columns with names and instructions, the types that need a model, and a run's title."""
 
+import io
+import zipfile
+
 import pytest
 
 from harness import Run, Settings, UsageError
@@ -151,6 +154,17 @@ def test_offline_a_later_list_is_refused_and_the_receipt_says_why(plan, text):
     run.start().wait()
     assert run.plan().questions == ASKED
     assert "needs a model" in run.folder.plan.read_text()
+
+
+@pytest.mark.parametrize("format", ["md", "html", "csv", "xlsx", "docx"])
+def test_every_export_heads_a_column_with_its_name(plan, format):
+    (run := plan(COLUMNS.replace("Expiry", "Sunset"), title="Leases")).start().wait()
+    file = io.BytesIO(data := run.export(format, table=format == "csv"))
+    if zipfile.is_zipfile(file):
+        with zipfile.ZipFile(file) as parts:
+            data = b"".join(map(parts.read, parts.namelist()))
+    assert (b"Q1: Sunset" if format == "csv" else b"Q1. Sunset") in data
+    assert run.verify() == []
 
 
 def test_a_run_with_a_list_cannot_go_offline(plan):
