@@ -68,7 +68,8 @@ def just_written(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Blo
         *_unfounded(db, folder, report),
         *_misquoted(report, text),
         *_misattributed(db, report, text),
-        *_misstated(db, report, blocks, text),
+        *_miscovered(db, text),
+        *_misstated(report, blocks, text),
     ]
 
 
@@ -91,9 +92,10 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
     else:
         problems += _misquoted(report, text)
+        problems += _miscovered(db, text)
         if published.layout == layout.VERSION:
             blocks = layout.blocks(report)
-            problems += _misstated(db, report, blocks, text)
+            problems += _misstated(report, blocks, text)
             if published.as_written and not problems:
                 problems += _first_difference(text, blocks)
     problems += _misattributed(db, report, text)
@@ -262,19 +264,23 @@ def _misattributed(db: Db, report: Report, text: str) -> Iterator[str]:
             yield f"{models} was never called for {reading.source}: redo {reading.step}"
 
 
-def _misstated(db: Db, report: Report, blocks: Sequence[Block], text: str) -> Iterator[str]:
+def _miscovered(db: Db, text: str) -> Iterator[str]:
+    """Say where report.md's coverage is untrue. Every release has worded it alike."""
+    states, lines = steps.counts(db), text.split("\n")
+    share = f"{states[StepState.DONE]:,} of {count(sum(states.values()), 'source')}"
+    if not any(line.startswith("**") and f" {share}" in line for line in lines):
+        yield f"report.md does not say that it covers {share}"
+    if (tally := coverage.tally(states)) not in lines:
+        yield f"report.md does not give the true counts: {tally}"
+
+
+def _misstated(report: Report, blocks: Sequence[Block], text: str) -> Iterator[str]:
     """Name the counts, citations and rows that report.md lacks, or gives otherwise."""
     lines = set(text.split("\n"))
 
     def missing(block: Block) -> list[str]:
         return [line for line in markdown.render([block]).split("\n") if line not in lines]
 
-    states = steps.counts(db)
-    share = f"{states[StepState.DONE]:,} of {count(sum(states.values()), 'source')}"
-    if not any(line.startswith("**") and f" {share}" in line for line in lines):
-        yield f"report.md does not say that it covers {share}"
-    if missing(Paragraph(tally := coverage.tally(states))):
-        yield f"report.md does not give the true counts: {tally}"
     for question in report.grid.questions:
         if missing(counts := layout.counts(report, question)):
             yield f"report.md does not give the true counts for {question.id}: {counts.line}"

@@ -450,7 +450,7 @@ class Grid:
         found = [cell for cell in column if cell.state == CellState.FOUND]
         answers = Counter(_counted_as(cell) for cell in found if cell.items)
         named = [] if question.needs_model else answers.most_common(_MOST_ANSWERS_NAMED)
-        if question.type != "text" and len(answers) > _FEW_VALUES:  # Dates and names seldom repeat.
+        if not question.choices and len(answers) > _FEW_VALUES:  # Other answers seldom repeat.
             named = [(answer, number) for answer, number in named if number > 1]
         counts = [(one_line(answer, 60), number) for answer, number in named]
         others = answers.total() - sum(number for _, number in named)

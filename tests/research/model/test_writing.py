@@ -8,7 +8,7 @@ import pytest
 from harness import Settings, Status
 from harness.core.questions import Question
 from harness.research.model.estimate import estimate
-from tests.models.server import Fail, researcher
+from tests.models.server import Fail, answers, item, researcher
 
 
 def writing(reply):
@@ -136,3 +136,13 @@ def test_an_estimate_counts_only_the_answers_that_will_be_written():
     plain, typed = Question(1, "Why?"), Question(2, "When? [date]")
     assert estimate(settings, [typed], []).tokens == 0
     assert estimate(settings, [plain, typed], []) == estimate(settings, [plain], [])
+
+
+def test_answers_in_words_that_all_differ_are_counted_but_not_listed(research, server):
+    causes = iter(["rust", "heat", "grit", "frost"])
+    server.respond = lambda seen: (
+        answers(Q1=[item(next(causes), *seen.passages)]) if seen.source else researcher(seen)
+    )
+    run = research(4)
+    run.finish()
+    assert "Sources: a value in 4, not mentioned in 0, not read 0." in run.report()
