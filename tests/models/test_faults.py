@@ -148,7 +148,7 @@ def test_a_prompt_too_long_for_the_server_is_read_whole_in_smaller_pieces(
     end = run.finish()
     assert (end.steps[0].state, end.steps[0].reason) == ("done", "")
     assert "taking the window to be" in run.notices
-    read = "".join(seen.source for seen in server.readings if seen.tokens <= most)
+    read = " ".join(seen.source for seen in server.readings if seen.tokens <= most)
     assert read.split() == long_text(450).split()
 
 

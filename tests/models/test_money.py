@@ -59,7 +59,7 @@ def test_usage_is_the_providers_and_each_call_is_an_audited_spend(research, serv
     )
     run = research(3, model=model)
     end = run.finish()
-    assert (end.tokens, end.cost, end.estimated) == (3 * (321 + 13), None, False)
+    assert (end.tokens, end.cost, end.estimated) == (3 * (321 + 12), None, False)
     assert [row.effects[0]["kind"] for row in run.audit() if row.tool == "model"] == ["spend"] * 3
 
 

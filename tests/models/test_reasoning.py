@@ -84,7 +84,7 @@ def test_a_small_window_is_shared_between_the_source_and_reasoning(research, ser
     server.respond = reasoning_for(1_500)
     assert research([long_text(600)], context=4096).finish().counts["done"] == 1
     assert max(seen.tokens + seen.body["max_tokens"] for seen in server.requests) <= 4096
-    read = "".join(seen.source for seen in server.readings[1:])
+    read = " ".join(seen.source for seen in server.readings[1:])
     assert read.split() == long_text(600).split()
 
 
