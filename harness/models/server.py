@@ -48,11 +48,13 @@ class Reasoning:
         return replace(self, room=max(self.room * 2, _LEAST_GROWN))
 
     def within(self, room: int, outgrown: int = 0) -> "Reasoning":
-        """This, cut to `room`. If that is little, or was `outgrown`, the effort is none."""
+        """This, cut to `room`. The effort falls with it: to none if it is tiny or `outgrown`."""
         if room >= self.room:
             return self
         if (room < SMALLEST_ROOM or room <= outgrown) and self.takes_effort:
             return Reasoning("none", max(room, 0))
+        if room <= _ROOM["low"] < self.room and self.takes_effort and self.effort != "none":
+            return Reasoning("low", room)
         return replace(self, room=max(room, 0))
 
 
