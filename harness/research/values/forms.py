@@ -1,6 +1,7 @@
 """A value's normal form, how it compares with others, and where a text holds it."""
 
 import re
+from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
@@ -45,6 +46,12 @@ _LONGEST_QUANTITY = 200  # characters
 def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
     """The values of a type in readable `text`, which is all or part of `source`."""
     return _READERS[type](text, source) if type in _READERS else []
+
+
+def read(type: ValueType, text: str, asked: str = "") -> list[Mention]:
+    """The values of a type in a source's readable `text`, each with what is attached to it."""
+    found = mentions(type, text, text)
+    return [replace(mention, unclear=bool(mention.other_reading)) for mention in found]
 
 
 def parted(type: ValueType, text: str, source: str = "") -> tuple[str, str]:

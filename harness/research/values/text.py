@@ -32,7 +32,9 @@ class Mention:
     """A place in a text that holds a value, with the value in its normal form.
 
     `traits` say how it is written, such as "partial" for a date with no day. `other_reading` is
-    what it may mean instead, where the text does not settle that.
+    what it may mean instead, where the text does not settle that. `caveat` is what the bare value
+    would mislead without: "up to", "kg", "per month". It is `unclear` if something is attached to
+    it that may change it and was not understood, as in "30 days after" a date.
     """
 
     start: int
@@ -40,6 +42,8 @@ class Mention:
     value: str
     traits: tuple[str, ...] = ()
     other_reading: str = ""
+    caveat: str = ""
+    unclear: bool = False
 
 
 def readable(text: str) -> str:
