@@ -73,7 +73,8 @@ def in_force(
     found = {}
     for row in cursor:
         fields = dict(zip(names, row, strict=True))
-        fields["findings"] = tuple(Finding(**kept) for kept in json.loads(fields["findings"]))
+        quotes = json.loads(fields["findings"])
+        fields["findings"] = tuple(Finding.from_json(**kept) for kept in quotes)
         fields["items"] = items_from_json(fields["items"], fields["findings"])
         found[fields["step"], fields["question"]] = Correction(**fields)
     return found

@@ -21,12 +21,25 @@ Author = Literal["offline", "model", "person"]
 _ITEM_FIELDS = ("value", "caveat", "working", "fields", "doubt", "missing")
 
 
+class Doubt(StrEnum):
+    """Why the host cannot call an item found."""
+
+    NO_PASSAGE = "no_passage"  # It cites nothing, or only numbers that name no passage.
+    NOT_STATED = "not_stated"  # Its passages lack its value, or something else that it names.
+    WRONG_WORKING = "wrong_working"  # The working does not give the value from its passages.
+    WRONG_TYPE = "wrong_type"  # The value is not of the question's type, or not among its choices.
+    RIVALS = "rivals"  # The question takes one answer, and there are several.
+    NEAR_MATCH = "near_match"  # Offline, the passage only comes near the question.
+    NOT_UNDERSTOOD = "not_understood"  # Offline, something beside the value may change it.
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     """A quote that bears on a question: characters `start` to `end` of a stored `document`.
 
     `value` is what the offline researcher read in it, in normal form. An `alternative` value is
-    not the cell's, but one that a reviewer may prefer. One that is not `sure` is only a near match.
+    not the cell's, but one that a reviewer may prefer. One that is not `sure` is only a near match,
+    unless `doubt` gives another reason. `caveat` is what qualifies the value, such as "per month".
     """
 
     question: str
@@ -43,23 +56,18 @@ class Finding:
     sure: bool = True
     alternative: bool = False
     by: Author = "offline"
+    caveat: str = ""
+    doubt: Doubt | None = None
+
+    @classmethod
+    def from_json(cls, doubt: str | None = None, **stored: Any) -> Self:
+        return cls(**stored, doubt=Doubt(doubt) if doubt else None)
 
     @property
     def key(self) -> str:
         """A name for it that no ranking, redo or resume changes."""
         basis = (self.question, self.step, self.document, self.start, self.end, self.value)
         return hashlib.sha256(to_json(basis).encode()).hexdigest()[:16]
-
-
-class Doubt(StrEnum):
-    """Why the host cannot call an item found."""
-
-    NO_PASSAGE = "no_passage"  # It cites nothing, or only numbers that name no passage.
-    NOT_STATED = "not_stated"  # Its passages lack its value, or something else that it names.
-    WRONG_WORKING = "wrong_working"  # The working does not give the value from its passages.
-    WRONG_TYPE = "wrong_type"  # The value is not of the question's type, or not among its choices.
-    RIVALS = "rivals"  # The question takes one answer, and there are several.
-    NEAR_MATCH = "near_match"  # Offline, the passage only comes near the question.
 
 
 @dataclass(frozen=True, slots=True)
@@ -334,7 +342,7 @@ def findings(db: Db, read: Iterable[Reading]) -> list[Finding]:
 
 
 def _finding(reading: Reading, row: Sequence[Any]) -> Finding:
-    quote, locator, score, claim, start, end, value, sure, alternative = row
+    quote, locator, score, claim, start, end, value, sure, alternative, caveat, doubt = row
     return Finding(
         question=reading.answer.question,
         step=reading.step,
@@ -350,6 +358,8 @@ def _finding(reading: Reading, row: Sequence[Any]) -> Finding:
         sure=bool(sure),
         alternative=bool(alternative),
         by="model" if reading.models else "offline",
+        caveat=caveat,
+        doubt=Doubt(doubt) if doubt else None,
     )
 
 
@@ -366,11 +376,13 @@ def replace_findings(db: Db, read: Iterable[Reading], ranked: Iterable[Finding])
 def _insert_findings(
     db: Db, found: Iterable[Finding], attempts: Mapping[tuple[str, str], int]
 ) -> None:
-    own = attrgetter(
-        "quote", "locator", "score", "claim", "start", "end", "value", "sure", "alternative"
+    of_quote = attrgetter("quote", "locator", "score", "claim", "start", "end")
+    of_value = attrgetter("value", "sure", "alternative", "caveat", "doubt")
+    rows = (
+        (f.step, f.question, attempts[f.step, f.question], *of_quote(f), *of_value(f))
+        for f in found
     )
-    rows = ((f.step, f.question, attempts[f.step, f.question], *own(f)) for f in found)
-    db.executemany(f"INSERT INTO findings VALUES (NULL{', ?' * 12})", rows)
+    db.executemany(f"INSERT INTO findings VALUES (NULL{', ?' * 14})", rows)
 
 
 def recount(db: Db, ranked: Iterable[Finding]) -> None:

@@ -19,7 +19,7 @@ CREATE TABLE findings (
     id INTEGER PRIMARY KEY, step TEXT NOT NULL, question TEXT NOT NULL, attempt INTEGER NOT NULL,
     quote TEXT NOT NULL, locator TEXT NOT NULL, score REAL NOT NULL, claim TEXT NOT NULL,
     start INTEGER NOT NULL, end INTEGER NOT NULL, value TEXT NOT NULL, sure INTEGER NOT NULL,
-    alternative INTEGER NOT NULL
+    alternative INTEGER NOT NULL, caveat TEXT NOT NULL, doubt TEXT
 );
 CREATE INDEX findings_by_answer ON findings (step, question, attempt);
 
@@ -55,7 +55,7 @@ CREATE TEMP TABLE ranked_answers AS
     WHERE ranked AND state = 'done' GROUP BY answers.step, question;
 INSERT INTO findings
     SELECT position, step, question, attempt, quote, locator, score, claim, start, end, value,
-        sure, alternative
+        sure, alternative, '', NULL
     FROM old_findings JOIN ranked_answers USING (step, question);
 """
 
@@ -93,7 +93,8 @@ def _move_unranked_findings(db: sqlite3.Connection) -> None:
         for fields in json.loads(findings):
             if len(fields) == 6:  # Format 1 had no `value`, `sure` or `alternative`.
                 fields += ["", True, False]
-            db.execute(f"INSERT INTO findings VALUES (NULL{', ?' * 12})", (*answer, *fields))
+            insert = f"INSERT INTO findings VALUES (NULL{', ?' * 12}, '', NULL)"
+            db.execute(insert, (*answer, *fields))
 
 
 def _take_fact(db: sqlite3.Connection, name: str, default: Any) -> Any:

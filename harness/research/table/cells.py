@@ -42,6 +42,7 @@ _DOUBTS = {
     Doubt.WRONG_TYPE: "it is not the kind of answer that was asked for",
     Doubt.RIVALS: "there are rival answers",
     Doubt.NEAR_MATCH: "the passage is only a near match",
+    Doubt.NOT_UNDERSTOOD: "it may be meant otherwise than it was read",
 }
 _TAKE_SEVERAL = ("names", "list", "rows")
 
@@ -275,8 +276,8 @@ def _offline(question: Question, findings: Sequence[Finding]) -> Cell:
     items = []
     for value in dict.fromkeys(finding.value for finding in chosen):
         own = tuple(finding for finding in chosen if finding.value == value)
-        doubt = None if all(finding.sure for finding in own) else Doubt.NEAR_MATCH
-        items.append(Item(value, findings=own, doubt=doubt))
+        doubt = None if all(finding.sure for finding in own) else own[0].doubt or Doubt.NEAR_MATCH
+        items.append(Item(value, own[0].caveat, findings=own, doubt=doubt))
     return Cell(state, tuple(items), tuple(support), candidates=candidates)
 
 
