@@ -312,11 +312,15 @@ def _cells(grid: Grid, question: Question) -> dict[str, str]:
 def _as_notes(findings: Sequence[Finding], cells: Mapping[str, str]) -> list[_Note]:
     """A note for each finding. The best one of each source also gives that source's cell."""
     untold = dict(cells)
-    return [_Note(_note(f), (index,), untold.pop(f.step, "")) for index, f in enumerate(findings)]
+    return [
+        _Note(_note(finding, cells.get(finding.step, "")), (index,), untold.pop(finding.step, ""))
+        for index, finding in enumerate(findings)
+    ]
 
 
-def _note(finding: Finding) -> str:
-    note = f'{one_line(finding.source, 80)}: "{finding.quote}" {finding.claim}'.strip()
+def _note(finding: Finding, cell: str) -> str:
+    claim = "" if finding.claim in cell else finding.claim
+    note = f'{one_line(finding.source, 80)}: "{finding.quote}" {claim}'.strip()
     if finding.by == "person":
         return f"{note} (chosen by the user)"
     return note if finding.sure else f"{note} (unsure)"

@@ -107,6 +107,7 @@ def test_the_writer_sees_each_sources_cell(research, server):
     cells = [row.cells[0].text for row in run.table().rows]
     notes = re.findall(r"^\[F\d\] .*\(the source's answer: (.*)\)$", server.requests[-1].text, re.M)
     assert sorted(notes) == sorted(cells)
+    assert f"{cells[0]} (the source's answer" not in server.requests[-1].text
 
 
 @pytest.mark.parametrize(
