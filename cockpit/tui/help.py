@@ -64,7 +64,7 @@ _SECTIONS = {
     },
     "Marks": {
         "✓ ▶ · – ✗ ?": "a step is done, running, pending, skipped, failed, waits for you",
-        "✓ ? ! ×": "a cell is reviewed, in doubt, from a source that changed since, excluded",
+        "✓ ~ ? ! ×": "a cell is reviewed, matched by words, in doubt, out of date, excluded",
     },
 }
 

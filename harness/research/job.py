@@ -139,7 +139,8 @@ class ResearchJob:
         )
         problems = await self._publish(ending, collected)
         summary = (
-            f"{count(len(collected.findings), 'quote')} found in the sources; the counts are true"
+            f"{count(len(collected.findings), 'quote')} checked against the sources;"
+            " the counts are true"
         )
         journal.emit(Verification(not problems, "; ".join(problems[:3]) or summary))
         if problems and ending.status == Status.CANDIDATE_READY:

@@ -15,7 +15,10 @@ from harness.journal.steps import Step
 
 _ID = re.compile(r"s0*(\d{1,9})(?:\s*(?:-|–|\.\.|to|through|到|至)\s*s?0*(\d{1,9}))?")
 COMPARISON = re.compile(r"(?P<question>q\d+)\s*(?P<sign>[<>!]?=|[<>])\s*(?P<value>.+)", re.I)
-_TABLE_WORDS = ("unsure", "skimmed", "unreviewed", "excluded", "accepted", "rejected", "flagged")
+_TABLE_WORDS = (
+    *("matched", "unsure", "skimmed", "unreviewed", "excluded"),
+    *("accepted", "rejected", "flagged"),
+)
 _LOOKED_UP = re.compile(r"text[:：].+|before\s*#?\d+|#\d+\s*之?前的?", re.IGNORECASE)
 _EVERYTHING = {"all", "everything", "everything else", "rest", "所有", "全部", "其余", "剩下"}
 _STATES = {

@@ -9,6 +9,7 @@ from harness.research.table.cells import Cell, CellState, Mark, Row, doubt_of
 
 _STYLES = {
     CellState.FOUND: "",
+    CellState.MATCHED: "",
     CellState.UNSURE: styled.WARNING,
     CellState.UNSUPPORTED: styled.BAD,
     CellState.NOT_MENTIONED: styled.FAINT,
@@ -56,7 +57,8 @@ def item_text(item: Item, *, is_chosen: bool) -> Content:
 
 def standing(row: Row, cell: Cell) -> Content:
     """Its state, who gave it, and whether it has been checked."""
-    parts = [styled.text(cell.label, _STYLES[cell.state] or styled.GOOD)]
+    style = styled.GOOD if cell.state == CellState.FOUND else _STYLES[cell.state]
+    parts = [styled.text(cell.label, style)]
     if cell.doubt:
         parts.append(styled.line(cell.doubt, _STYLES[cell.state]))
     if cell.state != CellState.NOT_READ and cell.by != "person":
@@ -77,7 +79,7 @@ def found(row: Row) -> Content:
     answered = [cell for cell in row.cells if cell.values]
     quoted = [cell for cell in row.cells if cell.findings]
     if not answered and quoted:
-        answered = [max(quoted, key=lambda c: (c.state == CellState.FOUND, c.findings[0].score))]
+        answered = [max(quoted, key=lambda cell: (not cell.doubt, cell.findings[0].score))]
     return styled.joined(map(short, answered or row.cells[:1]), DOT)
 
 

@@ -13,6 +13,7 @@ from harness.research.table.cells import Cell, CellState, Grid, Row
 _LEAST_SURE_FIRST = (
     CellState.UNSUPPORTED,
     CellState.UNSURE,
+    CellState.MATCHED,
     CellState.NOT_MENTIONED,
     CellState.FOUND,
 )

@@ -32,7 +32,7 @@ _FILTER = Choice("f", "filter", "Selectors, with ; between them. None shows ever
 _SUM = Choice("+", "add up", "A column, and maybe the one to group it by.")
 _SELECTORS = {
     "by value": "Q1=yes   Q2>=2020-01-01   Q4>18 months   Q3!=New York",
-    "by state": "unsure   unreviewed   excluded   Q2=not mentioned",
+    "by state": "unsure   matched   unreviewed   excluded   Q2=not mentioned",
     "by source": "S03-S09   a tag, folder or glob   text:WORD",
 }
 

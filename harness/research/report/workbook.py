@@ -281,6 +281,8 @@ def _shown(question: Question, cell: Cell) -> str:
         return "passage only"
     if cell.state == CellState.UNSUPPORTED or not cell.content:
         return cell.text
+    if cell.state == CellState.MATCHED:
+        return f"{excerpt(cell.quote)} ({cell.state})"
     return _plain_value(cell) or cell.answer or excerpt(cell.quote)
 
 

@@ -23,6 +23,7 @@ _ENTRY = "Entry"  # heads the values of items that are no rows
 
 class CellState(StrEnum):
     FOUND = "found"
+    MATCHED = "matched"  # A passage has the question's words. Nobody has judged if it answers.
     UNSURE = "unsure"
     UNSUPPORTED = "unsupported"
     NOT_MENTIONED = "not mentioned"
@@ -63,6 +64,7 @@ class Mark(StrEnum):
     """What a reader should know of a cell at a glance. The value is its sign in a terminal."""
 
     NONE = ""
+    MATCHED = "~"
     DOUBTFUL = "?"
     REVIEWED = "✓"
     OUTDATED = "!"
@@ -181,11 +183,11 @@ class Cell:
 
     @property
     def text(self) -> str:
-        """The cell as plain text: its content with any doubt, or else its label."""
+        """The cell as plain text: its content with any state but found, or else its label."""
         if not self.content:
             return self.label
-        doubt = self.state.value if self.state in _DOUBTFUL else ""
-        return _with_notes(self.content, _computed(self.working), doubt, self.extent)
+        state = "" if self.state == CellState.FOUND else self.state.value
+        return _with_notes(self.content, _computed(self.working), state, self.extent)
 
     @property
     def mark(self) -> Mark:
@@ -193,6 +195,8 @@ class Cell:
             return Mark.OUTDATED
         if self.state in _DOUBTFUL:
             return Mark.DOUBTFUL
+        if self.state == CellState.MATCHED:
+            return Mark.MATCHED
         return Mark.REVIEWED if self.reviewed else Mark.NONE
 
     @property
@@ -205,6 +209,7 @@ class Cell:
         """The same for a page that has no legend, so that the mark is put in words."""
         words = {
             Mark.NONE: "",
+            Mark.MATCHED: self.state.value,
             Mark.DOUBTFUL: ": ".join(filter(None, [self.state.value, self._reason])),
             Mark.REVIEWED: "set by a person" if self.by == "person" else "confirmed",
             Mark.OUTDATED: f"reviewed, but {self.outdated}",
@@ -271,8 +276,10 @@ def _offline(question: Question, findings: Sequence[Finding]) -> Cell:
     if not support:
         return Cell(CellState.NOT_MENTIONED, candidates=candidates)
     lacks_value = question.named_type not in (None, "text") and not chosen
-    sure = all(finding.sure for finding in support) and not lacks_value
-    state = CellState.FOUND if sure else CellState.UNSURE
+    if lacks_value or not all(finding.sure for finding in support):
+        state = CellState.UNSURE
+    else:
+        state = CellState.FOUND if chosen else CellState.MATCHED
     items = []
     for value in dict.fromkeys(finding.value for finding in chosen):
         own = tuple(finding for finding in chosen if finding.value == value)
@@ -457,7 +464,8 @@ class Grid:
         others = answers.total() - sum(number for _, number in named)
         unnamed = {"list": "a list", "rows": "rows"}.get(question.type, "a value")
         counts.append(("other answers" if named else unnamed, others))
-        counts += Counter(_unanswered(cell) for cell in found if not cell.answer).items()
+        counts.append(("passages found", sum(not cell.answer for cell in found)))
+        counts.append(("a matching passage", states[CellState.MATCHED]))
         counts.append(("unsure", states[CellState.UNSURE]))
         counts.append(("unsupported", states[CellState.UNSUPPORTED]))
         blanks = Counter(cell.label for cell in column if cell.state == CellState.NOT_MENTIONED)
@@ -478,11 +486,6 @@ class Grid:
 def _counted_as(cell: Cell) -> str:
     """A cell's answer for a tally, in which "yes (in Europe only)" is a yes."""
     return SEPARATOR.join(item.gist for item in cell.items)
-
-
-def _unanswered(cell: Cell) -> str:
-    """What a cell with quotes and no value has. Offline and unreviewed, that is only a match."""
-    return "a matching passage" if cell.only_searched else "passages found"
 
 
 def _is_scanned(finding: Finding, scans: Mapping[str, Spans]) -> bool:

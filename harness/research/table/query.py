@@ -21,6 +21,7 @@ _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": opera
 _EXAMPLES = {"date": "2014-05-20", "duration": "3 years", "number": "1250000", "money": "1250 USD"}
 _CELL_WORDS: dict[str, Callable[[Cell], bool]] = {
     "found": lambda cell: cell.state == CellState.FOUND,
+    "matched": lambda cell: cell.state == CellState.MATCHED,
     "mentioned": lambda cell: cell.state == CellState.FOUND or _has_matching_passage(cell),
     "unsure": lambda cell: cell.state == CellState.UNSURE,
     "unsupported": lambda cell: cell.state == CellState.UNSUPPORTED,

@@ -140,7 +140,7 @@ def _lacks(cell: Cell, added: _Column) -> Iterator[Why]:
     elif not cell.items and cell.state == CellState.NOT_MENTIONED:
         yield Why.BLANK
     elif not cell.items:
-        yield Why.NO_AMOUNT if cell.state == CellState.FOUND else Why.UNSURE
+        yield Why.NO_AMOUNT if cell.state in (CellState.FOUND, CellState.MATCHED) else Why.UNSURE
     elif added.field and (cell.extent or cell.gaps):
         yield Why.PART_NOT_READ
 
