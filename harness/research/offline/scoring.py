@@ -11,6 +11,7 @@ from operator import or_
 from typing import NamedTuple
 
 from harness.core.documents import Document
+from harness.research.offline.apparatus import apparatus, is_within
 from harness.research.offline.passages import PassageKind, passages
 from harness.research.offline.terms import (
     Related,
@@ -100,7 +101,10 @@ class Survey:
     def _read(self, document: Document) -> None:
         title = heading = before = reason = 0
         previous = None
+        left_out = apparatus(document)
         for start, end, kind in passages(document):
+            if left_out and is_within(left_out, start, end):
+                continue
             own, length = self._match(document.text[start:end])
             opens = previous is PassageKind.HEADING
             runs_on = kind is previous is PassageKind.SENTENCE
