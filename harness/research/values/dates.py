@@ -1,7 +1,10 @@
 """Dates, in full (`2014-05-20`) or in part (`2014-05`, `2014`)."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date
 from functools import cache, lru_cache
 
@@ -30,6 +33,7 @@ _BEFORE_YEAR = [
     for form in (
         rf"{_DAY}\.?{_GAP}(?:day\s+)?(?:(?:of|de)\s+)?{_MONTH}",
         rf"{_MONTH}{_GAP}(?:the\s+)?{_DAY}(?!\d)",
+        rf"{_MONTH} \d\d?(?:st|nd|rd|th)?(?: ?[-–] ?| to )(?P<last>{_DAY})",  # "June 9-23"
         _MONTH,
     )
 ]
@@ -39,14 +43,19 @@ _NUMERIC = re.compile(
     r"(?P<third>\d{4}|\d\d?)(?!\d|[/.]\d)"
 )
 _YEAR_AND_MONTH = re.compile(r"\b((?:19|20)\d\d)-(0[1-9]|1[0-2])\b(?!-)")
+# The year before each era's first.
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925, "大正": 1911, "民国": 1911, "民國": 1911}
 _CHINESE = re.compile(
-    r"(\d{4}|[〇○零一二三四五六七八九]{4})\s*年"
+    rf"(?:({'|'.join(_ERAS)})\s*(\d{{1,3}}|[元一二三四五六七八九十百]{{1,5}})"
+    r"|(\d{4}|[〇○零一二三四五六七八九]{4}))\s*年"
     r"(?:\s*(\d\d?|[一二三四五六七八九十]{1,2})\s*月(?:\s*(\d\d?|[一二三四五六七八九十]{1,3})\s*[日号])?)?"
 )
 _WITHOUT_YEAR = [
     re.compile(rf"(?=({WORD_START}(?<!\d[.,]){form}{WORD_END}(?![.,]\d)))", re.IGNORECASE)
     for form in (rf"{_DAY}\s+(?:day\s+)?(?:of\s+)?{_MONTH}", rf"{_MONTH}\s+(?:the\s+)?{_DAY}")
 ]
+_FEWEST_FELLOWS = 2
+_AGREEING = 0.9
 _AMERICAN = re.compile(r"\$|USD|United States|, [A-Z]{2} \d{5}\b")
 _STATED_ORDER = re.compile(r"\b(dd[/.-]mm|mm[/.-]dd)[/.-]yy", re.IGNORECASE)
 
@@ -62,7 +71,9 @@ def mentions(text: str, source: str) -> list[Mention]:
         found.append(_mention(partial.span(), int(partial[1]), int(partial[2])))
     if "年" in text:
         for chinese in _CHINESE.finditer(text):
-            parts = [_chinese_number(part) for part in chinese.groups() if part]
+            era, *written = chinese.groups()
+            parts = [_chinese_number(part.replace("元", "1")) for part in written if part]
+            parts[0] += _ERAS.get(era, 0)
             found.append(_mention(chinese.span(), *parts))
     return without_overlaps([mention for mention in found if mention])
 
@@ -79,6 +90,27 @@ def without_year(text: str) -> list[Mention]:
                 value = f"--{_months()[fold(each['month'])]:02}-{int(day[0]):02}"
                 found.append(Mention(*each.span(1), value))
     return found
+
+
+def shared_order(sources: Iterable[str]) -> str:
+    """Which comes first, "day" or "month", in nearly all the sources that prove it. Else ""."""
+    proved = Counter(_order(source)[0] for source in sources if _NUMERIC.search(source))
+    del proved[""]
+    for order, count in proved.items():
+        if count >= max(_FEWEST_FELLOWS, _AGREEING * proved.total()):
+            return order
+    return ""
+
+
+def in_order(mention: Mention, source: str, order: str) -> Mention:
+    """Settle a date that has two readings by its fellows' `order`, unless its source leans away."""
+    if not order or not mention.other_reading:
+        return mention
+    likely = _order(source)[1]
+    if (likely, order) == ("month", "day"):  # "day" is likely merely for want of any sign.
+        return mention
+    value = mention.value if likely == order else mention.other_reading
+    return replace(mention, value=value, other_reading="")
 
 
 def is_month(word: str) -> bool:
@@ -98,7 +130,7 @@ def _ending_in(year: re.Match[str], text: str) -> Mention | None:
         found = form.search(text, max(0, year.start() - 48), year.start())
         if not found or not (month := _months().get(fold(found["month"]))):
             continue
-        span = found.start(), year.end()
+        span = found.start("last" if "last" in form.groupindex else 0), year.end()
         if "day" not in form.groupindex:
             return _mention(span, int(year[0]), month)
         if day := re.match(r"\d+", alpha2digit(found["day"].lower(), "en", threshold=0)):

@@ -38,6 +38,7 @@ _CHINESE_UNIT = re.compile(
 )
 _WORD_BEFORE = re.compile(r"\b([\w-]+)(?:\s+\(\w+\))?\s+$")
 _HALF = re.compile(r"half an? (year|month|day|hour)\b|半个?(年|月|天|小时)", re.IGNORECASE)
+_AND_A_HALF = re.compile(r"\s+and\s+a\s+half\b", re.IGNORECASE)
 _LASTING = re.compile(
     r"(?:\b(?:last(?:s|ed)|(?:will|shall) (?:last|end)|continue[sd]?|remains?|expires?|valid|takes"
     r"|took|runs|ran)\b|持续|为期|历时)[^.。]*$"
@@ -54,7 +55,8 @@ def mentions(text: str, source: str) -> list[Mention]:
     for half in _HALF.finditer(text):
         unit = _CHINESE[half[2]] if half[2] else half[1].lower()
         found.append(Mention(*half.span(), _written(Decimal("0.5"), unit)))
-    return [_with_role(text, mention) for mention in _joined(text, without_overlaps(found))]
+    whole = [_with_half(text, mention) for mention in without_overlaps(found)]
+    return [_with_role(text, mention) for mention in _joined(text, without_overlaps(whole))]
 
 
 def seconds(value: str) -> Decimal | None:
@@ -122,6 +124,15 @@ def _counted_in_words(text: str) -> list[Mention]:
             traits = ("seldom a quantity",) if count in ("a", "an") else ()
             found.append(Mention(before.start(), word.end(), _written(amount, unit), traits))
     return found
+
+
+def _with_half(text: str, mention: Mention) -> Mention:
+    """Take in a half that follows the unit: "two years and a half"."""
+    half = _AND_A_HALF.match(text, mention.end)
+    if not half:
+        return mention
+    amount = Decimal(mention.value.split()[0]) + Decimal("0.5")
+    return Mention(mention.start, half.end(), _written(amount, _unit_of(mention.value)))
 
 
 def _joined(text: str, found: list[Mention]) -> list[Mention]:

@@ -1,17 +1,20 @@
 """A value's normal form, how it compares with others, and where a text holds it."""
 
 import re
+import unicodedata
+from bisect import bisect_left
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
 from harness.core.documents import Document
 from harness.core.questions import ValueType
-from harness.research.values import dates, durations, money, names, numbers, places
+from harness.research.values import attached, dates, durations, money, names, numbers, places
 from harness.research.values.text import (
     WORD_END,
     WORD_START,
     Mention,
+    composed,
     fold,
     passage_around,
     readable,
@@ -45,13 +48,30 @@ _LONGEST_QUANTITY = 200  # characters
 
 def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
     """The values of a type in readable `text`, which is all or part of `source`."""
-    return _READERS[type](text, source) if type in _READERS else []
+    if type not in _READERS:
+        return []
+    if unicodedata.is_normalized("NFC", text):
+        return _READERS[type](text, source)
+    whole, saved = composed(text)
+    return [
+        replace(
+            each,
+            start=each.start + bisect_left(saved, each.start),
+            end=each.end + bisect_left(saved, each.end),
+        )
+        for each in _READERS[type](whole, composed(source)[0])
+    ]
 
 
-def read(type: ValueType, text: str, asked: str = "") -> list[Mention]:
-    """The values of a type in a source's readable `text`, each with what is attached to it."""
+def read(type: ValueType, text: str, asked: str = "", order: str = "") -> list[Mention]:
+    """The values of a type in a source's readable `text`, each with what is attached to it.
+
+    The question that is `asked` picks the end of a range. `order` is that of its fellows' dates.
+    """
     found = mentions(type, text, text)
-    return [replace(mention, unclear=bool(mention.other_reading)) for mention in found]
+    if type == "date":
+        found = [dates.in_order(mention, text, order) for mention in found]
+    return attached.understood(type, found, text, asked)
 
 
 def parted(type: ValueType, text: str, source: str = "") -> tuple[str, str]:
@@ -131,13 +151,19 @@ def key(type: ValueType, value: str) -> str:
 
 def bears_out(type: ValueType, value: str, quote: str, document_text: str) -> bool:
     """Whether a quote holds the value, however it is written there."""
-    return bool(_spans(type, value, readable(quote), readable(document_text)))
+    quote, source = readable(quote), readable(document_text)
+    if _spans(type, value, quote, source):
+        return True
+    places_read = _spans_as_read(type, value, source)
+    return any(
+        quote in source[max(0, end - len(quote)) : start + len(quote)] for start, end in places_read
+    )
 
 
 def locate(type: ValueType, value: str, document: Document) -> list[tuple[int, int]]:
     """The passages of a document that hold the value, in order."""
     text = readable(document.text)
-    spans = _spans(type, value, text, text)
+    spans = _spans(type, value, text, text) or _spans_as_read(type, value, text)
     return sorted({passage_around(document.text, start, end) for start, end in spans})
 
 
@@ -177,6 +203,18 @@ def _spans(type: ValueType, value: str, text: str, source: str) -> list[tuple[in
         end = WORD_END if letters[-1].isascii() else ""
         spans += [each.span() for each in re.finditer(start + spelled + end, text, re.IGNORECASE)]
     return spans
+
+
+def _spans_as_read(type: ValueType, value: str, source: str) -> list[tuple[int, int]]:
+    """Where a source means the value by a figure and what is attached to it."""
+    normal = normalise(type, value)
+    if normal is None or type not in _QUANTITIES:
+        return []
+    return [
+        (each.start, each.end)
+        for each in read(type, source)
+        if _holds(type, each, normal) or each.other_reading == normal
+    ]
 
 
 def _holds(type: ValueType, mention: Mention, value: str) -> bool:

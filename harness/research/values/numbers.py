@@ -16,6 +16,9 @@ _SCALES = {
     "hundred": 2, "thousand": 3, "k": 3, "lakh": 5, "million": 6, "m": 6, "mm": 6, "mn": 6,
     "mio": 6, "millionen": 6, "millones": 6, "millions": 6, "млн": 6, "crore": 7, "billion": 9,
     "b": 9, "bn": 9, "mrd": 9, "milliarden": 9, "milliards": 9, "млрд": 9, "trillion": 12,
+    "thousands": 3, "tsd": 3, "milliers": 3, "тыс": 3, "lakhs": 5, "milioni": 6, "miljoen": 6,
+    "milhões": 6, "millón": 6, "crores": 7, "billions": 9, "milliarde": 9, "milliard": 9,
+    "miliardi": 9, "miljard": 9, "tn": 12,
     "千": 3, "万": 4, "萬": 4, "百万": 6, "千万": 7, "亿": 8, "億": 8, "万亿": 12,
 }  # fmt: skip
 # "5 m" is a length, so these are a scale only after a currency: "$5m".
@@ -30,7 +33,8 @@ _IN_WORDS = rf"{_WORD}(?:(?:[-\s]+|(?<=hundred)\s+and\s+|(?<=thousand)\s+and\s+)
 _IN_DIGITS = (
     r"(?:\d{1,3}(?:,\d\d){1,3},\d{3}(?:\.\d+)?"  # as grouped in India
     r"|[1-9]\d{0,2}(?:,\d{3}){1,6}(?!\d)(?:\.\d+)?|[1-9]\d{0,2}(?:\.\d{3}){1,6}(?!\d)(?:,\d+)?"
-    r"|[1-9]\d{0,2}(?:[ '’]\d{3}){1,6}(?![\d]|,\d{3})(?:[.,]\d+)?|\d{1,24}(?:[.,]\d{1,24})?)"
+    r"|[1-9]\d{0,2}(?:[ '’]\d{3}){1,6}(?![\d]|,\d{3})(?:[.,]\d+)?|\d{1,24}(?:[.,]\d{1,24})?"
+    r"|(?<![^\s=<>($€£-])\.\d{1,24})"
     r"(?![.,]?\d)"
 )
 # A raised digit after a price, or a raised 1, is a footnote's mark.
@@ -38,21 +42,28 @@ _POWER = (
     r"(?<![$€£¥])(?:(?P<factor>\d{1,9}(?:[.,]\d{1,9})?)\s?[×x·]\s?)?"
     r"10(?P<exponent>(?!¹(?![⁰¹²³⁴-⁹]))⁻?[⁰¹²³⁴-⁹]{1,2}|\^[-−]?\d\d?)"
 )
+_E_NOTATION = r"(?P<mantissa>\d\.\d{1,15}|\d(?=e[-+−]))e(?P<power>[-+−]?\d\d?)(?!\w)"
+# With a plain slash, only the fractions that people write: 3/7 is more often a date.
+_SLASHED = r"(?:1/2|[12]/3|[13]/4|[1357]/8|(?:[13579]|1[135])/16)(?![/.,-]?\d)"
 _VULGAR = "¼-¾⅐-⅞"
 _FRACTION = (
-    rf"(?:(?P<whole>\d{{1,9}})(?:\s|(?!\d)))?(?P<fraction>[{_VULGAR}]|\d{{1,3}}⁄[1-9]\d{{0,2}})"
+    rf"(?:(?P<whole>\d{{1,9}})(?:[ -]|(?!\d)))?(?P<fraction>[{_VULGAR}]|\d{{1,3}}⁄[1-9]\d{{0,2}}"
+    rf"|(?<!/){_SLASHED}(?(whole)|(?= ?%| (?-i:[a-z]))))"
 )
 _SCALE = "|".join(sorted(_SCALES.keys() - MONEY_SCALES, key=len, reverse=True))
 _NUMBER = re.compile(
-    rf"(?=[-−\dzotfsen{_VULGAR}{CHINESE_DIGITS}])(?:{WORD_START}(?:"
-    rf"(?<!\d[.,])(?P<minus>(?<![^\s(:|])[-−])?(?:{_POWER}|{_FRACTION}|(?P<digits>{_IN_DIGITS}))"
+    rf"(?=[-−.\dzotfsen{_VULGAR}{CHINESE_DIGITS}])(?:{WORD_START}(?:"
+    rf"(?<!\d[.,])(?P<minus>(?<![^\s(:|])[-−])?"
+    rf"(?:{_POWER}|{_E_NOTATION}|{_FRACTION}|(?P<digits>{_IN_DIGITS}))"
     rf"(?:\s?(?P<scale>{_SCALE})(?![a-z克米瓦]))?"
-    rf"|(?P<words>{_IN_WORDS})(?P<half>\s+and\s+(?:a|one)[-\s]half)?"
+    rf"|(?P<words>{_IN_WORDS})"
+    r"(?P<half>\s+and\s+(?:a|one)[-\s]half(?:\s+(?P<half_scale>thousand|[mb]illion))?)?"
     rf"(?:\s*\((?P<repeated>{_IN_DIGITS})\))?)"
     rf"|(?P<chinese>[{CHINESE_DIGITS}][{CHINESE_DIGITS}万萬亿億]{{0,24}}"
     rf"(?:点[{CHINESE_DIGITS}]{{1,9}}[万亿]?)?))",
     re.IGNORECASE,
 )
+_OWN_SCALE = re.compile(rf"\d\s?({_SCALE}|{'|'.join(MONEY_SCALES)})(?![a-z])", re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\d,\d\d(?![\d,\]])")
 _DECIMAL_POINT = re.compile(r"\d\.\d\d?(?![\d.])")
 _PART_OF_CODE = re.compile(r"[A-Za-z]-$|\d[/:]$|[\[#]$")
@@ -80,7 +91,7 @@ def scan(text: str, source: str) -> Iterator[tuple[int, int, Decimal]]:
     """Each number's start, end and value."""
     for found in _NUMBER.finditer(text):
         number: Decimal | None
-        if found["digits"] or found["exponent"] or found["fraction"]:
+        if found["digits"] or found["exponent"] or found["power"] or found["fraction"]:
             number = _from_figures(found, source)
             if found["scale"]:
                 number = scaled(number, found["scale"])
@@ -92,6 +103,8 @@ def scan(text: str, source: str) -> Iterator[tuple[int, int, Decimal]]:
             number = from_words(found["words"], "en")
             if number is not None and found["half"]:
                 number += Decimal("0.5")
+                if found["half_scale"]:
+                    number = scaled(number, found["half_scale"])
         else:
             number = from_chinese(found["chinese"])
         if number is not None:
@@ -106,6 +119,12 @@ def plain(number: Decimal) -> str:
 
 def scaled(number: Decimal, scale: str) -> Decimal:
     return number.scaleb(_SCALES[scale.casefold()])
+
+
+def scale_of(written: str) -> int:
+    """The power of ten that follows a figure: 6 for "$5m", and 0 if there is none."""
+    found = _OWN_SCALE.search(written)
+    return _SCALES[found[1].casefold()] if found else 0
 
 
 def from_words(words: str, language: str) -> Decimal | None:
@@ -131,8 +150,10 @@ def _from_figures(found: re.Match[str], source: str) -> Decimal:
     if found["exponent"]:
         exponent = unicodedata.normalize("NFKC", found["exponent"]).lstrip("^").replace("−", "-")
         return _from_digits(found["factor"] or "1", source).scaleb(int(exponent))
+    if found["power"]:
+        return Decimal(found["mantissa"]).scaleb(int(found["power"].replace("−", "-")))
     if found["fraction"]:
-        above, below = unicodedata.normalize("NFKC", found["fraction"]).split("⁄")
+        above, below = re.split("[⁄/]", unicodedata.normalize("NFKC", found["fraction"]))
         return int(found["whole"] or 0) + round(Decimal(above) / Decimal(below), 4)
     return _from_digits(found["digits"], source)
 
@@ -145,7 +166,7 @@ def _from_digits(digits: str, source: str) -> Decimal:
     whole, _, fraction = digits.rpartition(marks[-1])
     if len(marks) > 1:
         has_fraction = marks[-1] != marks[0]
-    elif len(fraction) != 3 or len(whole) > 3 or whole.startswith("0"):
+    elif len(fraction) != 3 or len(whole) > 3 or whole[:1] in ("", "0"):
         has_fraction = True
     else:
         has_fraction = marks[0] == _decimal_mark(source)

@@ -21,6 +21,8 @@ _SHORT_LINE = 60
 _STRUCK = re.compile(r"(?<!~)~~(?!~)(?:[^\n]|\n(?!\n))+?~~")
 _EMPHASIS = re.compile(r"\*|</?[ubi]>|___*")
 _WIDE = re.compile("[０-９Ａ-Ｚａ-ｚ．／－％＄￥￡\u00a0\u2009\u202f\u3000]")
+_DECOMPOSED = re.compile(".[\u0300-\u036f\u3099\u309a]+")
+_CLAUSE_END = re.compile(r"[.?!]\s+(?=[A-Z])|[;。；]|\n(?![a-z]|(?<=[a-z]\n)[$€£\d])")
 _PASSAGE_END = re.compile(
     r"(?<=[a-z0-9)”\"])(?<!\b[A-Z][a-z])(?<!\b[A-Z][a-z]{2})(?<!Corp)[.?!][”\")]?\s+(?=[^a-z\s(])"
     r"|[。！？]\s*|\n\s*\n|\|\n|~~|(?P<line>\n(?![a-z]))"
@@ -52,6 +54,23 @@ def readable(text: str) -> str:
         text = _STRUCK.sub(_blank, text)
     text = _EMPHASIS.sub(_blank, text)
     return _WIDE.sub(lambda wide: unicodedata.normalize("NFKC", wide[0]), text)
+
+
+def composed(text: str) -> tuple[str, list[int]]:
+    """Join each accent to its letter. Also list the new offsets at which a character was saved."""
+    saved: list[int] = []
+
+    def compose(found: re.Match[str]) -> str:
+        letter = unicodedata.normalize("NFC", found[0])
+        saved.extend([found.start() - len(saved)] * (len(found[0]) - len(letter)))
+        return letter
+
+    return _DECOMPOSED.sub(compose, text), saved
+
+
+def clause_before(text: str, at: int, reach: int = 90) -> str:
+    """The words that lead up to an offset, within its sentence, cell or line of a form."""
+    return _CLAUSE_END.split(text[max(0, at - reach) : at])[-1]
 
 
 def fold(text: str) -> str:

@@ -133,8 +133,8 @@ def _added(first: _Result, second: _Result, sign: int) -> _Result:
     if left.kind == "duration" and right.kind == "date" and sign > 0:
         left, right = right, left
     if left.kind == "date":
-        moved = _moved(_date(left), right, sign)
-        return _Result(Quantity("date", moved.isoformat()), first.slack or -sign)
+        day = moved(_date(left), right, sign)
+        return _Result(Quantity("date", day.isoformat()), first.slack or -sign)
     if left.kind == right.kind == "duration" and left.unit != right.unit:
         scale = _MONTHS if left.unit in _MONTHS else _DAYS
         if not {left.unit, right.unit} <= scale.keys():
@@ -164,7 +164,7 @@ def _agrees(result: _Result, claimed: Quantity) -> bool:
             return (_date(claimed) - _date(computed)).days in (0, result.slack)
         if result.between and claimed.kind == "duration":
             start, end = map(_date, result.between)
-            return (_moved(start, claimed, 1) - end).days in (0, result.slack)
+            return (moved(start, claimed, 1) - end).days in (0, result.slack)
         amount = _amount(claimed)
     except (ValueError, OverflowError):
         return False
@@ -176,8 +176,8 @@ def _agrees(result: _Result, claimed: Quantity) -> bool:
     return abs(amount - _amount(computed)) <= (Decimal("0.005") if is_money else 0)
 
 
-def _moved(start: date, length: Quantity, sign: int) -> date:
-    """Business days and hours are refused: holidays and times of day are not known."""
+def moved(start: date, length: Quantity, sign: int) -> date:
+    """A date so much later or earlier. Business days and hours are refused, as not known."""
     count = sign * _amount(length)
     if count % 1 or length.unit not in _DAYS | _MONTHS:
         raise ValueError("not whole days, weeks, months or years")
