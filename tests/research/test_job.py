@@ -197,7 +197,7 @@ def test_a_live_run_has_a_report_and_a_table(research, until):
     first, *rest = (row.cells[0] for row in run.table().rows)
     assert first.text == "The pump failed because its seal had worn through. (matched)"
     assert [cell.text for cell in rest] == ["not read", "not read"]
-    assert run.context(first.findings[0]) == ("Lunch is at noon.\n\n", first.text, "")
+    assert run.context(first.findings[0]) == ("Lunch is at noon.\n\n", first.quote, "")
     run.stop()
     run.wait()
 

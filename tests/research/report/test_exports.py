@@ -60,7 +60,7 @@ def test_the_table_has_real_values_under_a_frozen_header(run, project):
         "2 years",
         730,
         "line 7",
-        "“Cats are welcome.”",
+        "“Cats are welcome.” (matched)",
     ]
     assert first["Source"].hyperlink.target == f"FILE://{project.resolve()}/docs/ash.txt"
 

@@ -43,7 +43,7 @@ def test_hostile_text_stays_text_in_every_format(research, findings):
         assert "\x1b" not in page and "\u202e" not in page
     for table in (False, True):
         cells = [cell for row in rows(run.report("csv", table=table)) for cell in row.values()]
-        assert f"'{HOSTILE[2]}" in cells
+        assert f"'{HOSTILE[2]}" in [cell.removesuffix(" (matched)") for cell in cells]
         assert not any(cell.startswith(("=", "+", "-", "@")) for cell in cells)
 
 

@@ -60,7 +60,7 @@ def test_none_takes_the_cells_findings_out_of_the_report(run, findings):
     assert cell(run, column=1).label == "not mentioned"
     assert ("S01", "Q2") not in [(row["step"], row["question"]) for row in findings(run)]
     run.unset("S01", "Q2")
-    assert (cell(run, column=1).state, cell(run, column=1).reviewed) == ("found", False)
+    assert (cell(run, column=1).state, cell(run, column=1).reviewed) == ("matched", False)
 
 
 @pytest.mark.parametrize(
@@ -259,10 +259,10 @@ def test_a_negative_number_is_a_value_and_a_mistyped_option_is_not(run, cockpit)
     assert cockpit("set", "S01", "Q2", "--nnoe").returncode == 2
 
 
-def test_a_matching_passage_is_found_unless_the_question_names_its_type(research):
+def test_a_matching_passage_is_matched_unless_the_question_names_its_type(research):
     run = research("Who signed the lease?", LEASES, ask=["Who signed the lease? [name]"])
     run.start().wait()
-    assert [found.state for found in run.row("S01").cells] == ["found", "unsure"]
+    assert [found.state for found in run.row("S01").cells] == ["matched", "unsure"]
     assert len(run.select("Q1=mentioned")) == len(run.select("Q2=mentioned")) == 8
 
 

@@ -57,7 +57,7 @@ async def test_confirming_goes_through_the_cells_least_sure_first(screen, leases
         await person.sees("Nothing is left to review")
         await person.press("escape", "q")
         await person.left()
-    assert states == sorted(states, key=["unsure", "not mentioned", "found"].index)
+    assert states == sorted(states, key=["unsure", "matched", "not mentioned", "found"].index)
     assert states[0] != states[-1]
     assert {bool(cell.reviewed) for row in leases.table().rows for cell in row.cells} == {True}
     assert leases.verify() == []
