@@ -33,7 +33,7 @@ PROTOCOLS = {"chat": chat, "responses": responses, "messages": messages}
 
 def item(value, *cites, **more):
     """One item of a reading's reply. `more` may give its caveat, its working or its fields."""
-    return {"cites": list(cites), "working": "", "value": value, "caveat": ""} | more
+    return {"cites": list(cites), "working": "", "value": value, "caveat": "", "near": False} | more
 
 
 def answers(**items):

@@ -39,13 +39,14 @@ _Words = Annotated[str, BeforeValidator(_spelled_out)]
 
 
 class Claim(Shape):
-    """One item of a reply, as the model gave it."""
+    """One item of a reply, as the model gave it. A `near` one may not be what was asked for."""
 
     cites: Annotated[Texts, asking(items={"type": "integer"}, maxItems=_MOST_CITES)] = ()
     working: _Words = ""
     value: _Words = ""
     fields: Annotated[Mapping[str, _Words], BeforeValidator(lambda given: given or {})] = {}
     caveat: _Words = ""
+    near: Annotated[bool, BeforeValidator(lambda given: given or False)] = False
 
 
 class Entry(Shape):
@@ -92,9 +93,10 @@ class Gathered:
                 for n, each in enumerate(passages)
             ]
             fields = claim.fields if self.question.fields else {}
+            doubt = Doubt.NEAR_MATCH if claim.near else None
             for value in self._values(claim):
                 self.items += self._judged(
-                    Item(value, claim.caveat, claim.working, fields, tuple(findings))
+                    Item(value, claim.caveat, claim.working, fields, tuple(findings), doubt)
                 )
 
     def answer(self) -> Answer:
@@ -115,7 +117,11 @@ class Gathered:
         """The item as the host judges it, or nothing if it is no answer."""
         parts = said.value, said.caveat, said.working, said.fields, said.findings
         item = judging.judge(self.question, *parts, source=self.source.document.text)
-        return [item] if item else []
+        if item is None:
+            return []
+        if said.doubt is Doubt.NEAR_MATCH:  # The host can add to a model's doubt, but not lift it.
+            return [replace(item, doubt=item.doubt or said.doubt)]
+        return [item]
 
     def _as_one(self, alike: Sequence[Item]) -> list[Item]:
         """Unite items of one value, keeping every passage and caveat, and judge them anew."""

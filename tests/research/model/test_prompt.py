@@ -33,7 +33,7 @@ def test_a_question_is_sent_with_its_name_its_form_and_its_instructions():
 
 def test_the_schema_has_choices_and_fields_only_where_they_are_asked_for():
     choice, rows = Question(1, "Paid? [yes|no]"), Question(2, "Lines? [rows: what, cost money]")
-    assert list(item_schema(choice)) == ["cites", "working", "value", "caveat"]
+    assert list(item_schema(choice)) == ["cites", "working", "value", "caveat", "near"]
     assert item_schema(choice)["cites"]["items"] == {"type": "integer"}
     assert item_schema(choice)["value"]["enum"] == ["", "yes", "no"]
     assert item_schema(choice, rows)["value"] == {"type": "string"}

@@ -40,6 +40,14 @@ def test_the_type_is_asked_for_and_a_value_that_no_quote_holds_is_unsure(researc
     assert run.verify() == []
 
 
+def test_a_value_that_the_model_calls_a_near_miss_is_kept_and_unsure(research, server):
+    server.script.append(answers(Q1=[item("3 years", 1, near=True, caveat="the term")]))
+    run = research([TEXT], question="How much notice? [duration]")
+    run.finish()
+    [cell] = run.table().rows[0].cells
+    assert (cell.state, cell.values, cell.caveats) == ("unsure", ("3 years",), ("the term",))
+
+
 def test_a_correction_reaches_other_sources_calls_and_the_written_answer(research, server):
     run = research(2, jobs=1)
     run.finish()
