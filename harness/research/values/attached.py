@@ -42,14 +42,17 @@ _RATE = _after(
     r"|\(?(?:plus|\+|(?:ex|in)cl(?:uding|\.)?|before|after) (?:VAT|GST|tax(?:es)?|expenses)\b\)?"
 )
 _UNIT = re.compile(
-    r"[ -]?(?:(?P<percent>%|per ?cent\b)|(?P<words>(?:[a-z]+ )?(?:[a-z]{2,}s|feet)\b"
+    r"[ -]?(?:(?P<percent>%|per ?cent\b)|(?P<words>(?:[a-z]+ )?(?:[A-Za-z][a-z]+s|feet)\b"
+    r"|[a-z]+(?=[.,;)]|$)"
     r"|(?:°|[A-Za-zµμ]{1,4})[A-Z²³]?(?:/[A-Za-z]+[²³]?)?(?!\w)|公[斤里顷]|千[克米瓦]|平方米|[吨克米斤]))"
 )
 
-_MINUS_BEFORE = _before(r"(?:^|[:：为是]|\b(?:is|was|were|of|at|to))\s*(minus|negative|负)")
+_MINUS_BEFORE = _before(r"(?:^|[:：为是]|\b(?:is|was|were|of|at|to))\s*(minus|negative|[负−]|–\Z)")
 _MINUS_AFTER = re.compile(r" ?(?:CR|Cr)\b|-(?= *(?:[\n;]|$))| in credit\b")
 _OPENS_FIGURE = _before(r"(?:[:：|\t]|  |\b(?:is|was|were|of))\s*\(")
-_CLOSES_FIGURE = re.compile(r"\)(?= *(?:[\n;|,.]|$|[$€£(]+\d)|  | (?:in|for)\b)")
+_CLOSES_FIGURE = re.compile(
+    r"\)(?= *(?:[\n;|,.]|$|[$€£(]+\d)|  | (?:in|for|thousand|[mb]illion)\b)"
+)
 _LOSS = r"\b(loss|lost|deficit|decrease|decline|drop|fall|fell|overdrawn)(?:e?[sd])?\b"
 _LOSS_BEFORE = _before(rf"(?<!\(){_LOSS}(?: (?:of|by|was|is)|:)?")
 _LOSS_AFTER = _after(rf"(?:net )?{_LOSS}")
@@ -62,11 +65,16 @@ _OFFSET = re.compile(
     r"(?P<between>(?:[^\s,]+,?\s+){0,6})",
     re.IGNORECASE,
 )
+_UNREAD_OFFSET = _before(
+    r"(?:day|night|week|month|year)s? (?:\w+ly )?(?:after|before|following|preceding|prior to)"
+)
+_STRAY_DAY = _before(r"\bday of|(?<!\d)\d\d?(?:st|nd|rd|th)?[/.-]?")
 _YEARS = re.compile(r"(\d\d(\d\d))[-–/](\d\d)(?![-/.]?\d)")
 
 # Signs and words that make a value part of a sum, a choice or a longer expression.
 _TIED_BEFORE = _before(
-    r"[\d)%] ?[+×*/^±=]|\d[-–:]|[±^–]\Z|\d [x-]"
+    r"[\d)%] ?[+×*/^±=]|(?:\d[-:]|[±^–])\Z|\d [x-]|\b\d\d?(?:st|nd|rd|th)? (?:and|in)"
+    r"|\b(?:originally|previously|formerly|used to be|no \w+ of)"
     r"|\b(?:plus|minus|times|twice|double|(?:multiplied|divided) by|(?:greater|lesser) of)"
     r"|(?:%|\b(?:percent|half|thirds?|quarters?|fifths?)) of(?: the)?|\bhalf(?: an?)?"
     rf"|\d\W? or|(?:{pairs.CHANGE}) by|分之"
@@ -75,17 +83,21 @@ _TIED_AFTER = _after(
     r"(?:[-–—+×x*/^±]|\+/-|or|to) ?[$€£]?\.?\d|(?<! )[:+]\d?(?<!:)|(?<! )[⁰¹²³⁴-⁹]{2}"
     r"|(?:plus|minus|less|times|multiplied|divided|out of|and an? \w+(?:er|rd|lf))\b"
     r"|-?(?:half|thirds?|quarters|fifths?|tenths?|dozen|hundred|thousand|grand|[mb]il\w*)\b"
+    r"|(?:off|(?:more|less|higher|lower) than|below zero|T(?:EUR|€))(?!\w)|\d+/\d"
+    r"|(?:\w+ )?(?:no longer|(?:is|was|does|has been) (?:not|waived|cancell?ed|withdrawn))\b"
     r"|(?:k|(?-i:M|MM|B))\b|[^.;\n]{0,80}\bwhichever\b"
 )
-_TOUCHES = re.compile(r"(?<=\d)[A-Za-z]")
+_GOES_ON = re.compile(r"(?<=\d)[A-Za-z]|(?<=[a-z]) (?:\d|until\b)|(?<=\d) (?:until\b|in \d\d?\b)")
 
 
 def understood(type: ValueType, found: list[Mention], text: str, asked: str) -> list[Mention]:
     """The mentions as the words around them mean them. A value that is denied is left out."""
+    found = [each for each in found if not _DENIED.search(clause_before(text, each.start, 24))]
     if type in ("number", "money"):
-        found = [scales.applied(type, _signed(type, each, text, asked), text) for each in found]
+        found = [_signed(type, each, text, asked) for each in found]
+        found = [scales.applied(type, each, text) for each in found]
     if type == "date":
-        found = [_offset(_years(each, text), text, asked) for each in found]
+        found = [_offset(_doubted(each, text), text, asked) for each in found]
     is_quantity = type in ("date", "duration", "number", "money")
     if is_quantity:
         found = pairs.resolved(type, found, text, asked)
@@ -93,8 +105,6 @@ def understood(type: ValueType, found: list[Mention], text: str, asked: str) -> 
     kept = []
     for mention in found:
         lead = clause_before(text, mention.start)
-        if _DENIED.search(lead[-24:]):
-            continue
         if is_quantity:
             mention, lead = _qualified(type, mention, lead, text, asked)
         is_unclear = mention.unclear or mention.other_reading or _NEGATED.search(lead)
@@ -120,7 +130,7 @@ def _qualified(
     is_tied = (
         _TIED_BEFORE.search(lead, max(0, len(lead) - 24))
         or _TIED_AFTER.match(text, end)
-        or (type != "date" and _TOUCHES.match(text, end))
+        or (type in ("number", "money") and _GOES_ON.match(text, end))
     )
     caveat = " ".join(" ".join(words).split())
     return replace(mention, caveat=caveat, unclear=mention.unclear or bool(is_tied)), lead
@@ -157,7 +167,7 @@ def _signed(type: ValueType, mention: Mention, text: str, asked: str) -> Mention
         # In a sentence, brackets hold an aside. At the end of a line they may be either.
         return mention if text.startswith((",", ".", ";", " "), closing.end()) else either
     if minus := _MINUS_AFTER.match(text, mention.end):
-        return replace(mention, value=negative, end=minus.end())
+        return replace(mention, value=negative, end=minus.end(), unclear=code == "INR")  # crore?
     if minus := _MINUS_BEFORE.search(lead):
         return replace(mention, value=negative, start=mention.start - len(lead) + minus.start(1))
     if loss := _LOSS_BEFORE.search(lead) or _LOSS_AFTER.match(text, mention.end):
@@ -168,8 +178,11 @@ def _signed(type: ValueType, mention: Mention, text: str, asked: str) -> Mention
     return either if lead.endswith(("-", "- ", "−")) and ":" in lead[-4:] else mention
 
 
-def _years(mention: Mention, text: str) -> Mention:
-    """Doubt a date such as `2011-12`, which may be two years that follow each other."""
+def _doubted(mention: Mention, text: str) -> Mention:
+    """Doubt a date whose day was not read, a far year, and `2011-12`, which may be two years."""
+    has_stray_day = mention.traits and _STRAY_DAY.search(clause_before(text, mention.start, 12))
+    if has_stray_day or not "1000" <= mention.value < "2200":
+        return replace(mention, unclear=True)
     found = _YEARS.match(text, mention.start)
     if not found or int(found[3]) != int(found[2]) + 1:
         return mention
@@ -180,7 +193,7 @@ def _years(mention: Mention, text: str) -> Mention:
 def _offset(mention: Mention, text: str, asked: str) -> Mention:
     """Work out "30 days after" a date. "Three years from" it may ask for either day."""
     lead = clause_before(text, mention.start)
-    if not re.search(r"(?:day|week|month|year|anniversary)s?\b", lead, re.IGNORECASE):
+    if not re.search(r"(?:day|night|week|month|year|anniversary)s?\b", lead, re.IGNORECASE):
         return mention
     for length in reversed(durations.mentions(lead, lead)):
         if not (offset := _OFFSET.fullmatch(lead, length.end)):
@@ -198,4 +211,4 @@ def _offset(mention: Mention, text: str, asked: str) -> Mention:
         start = mention.start - len(lead) + length.start
         caveat = " ".join(text[start : mention.end].split())
         return Mention(start, mention.end, value.isoformat(), caveat=caveat, unclear=not is_plain)
-    return mention
+    return replace(mention, unclear=True) if _UNREAD_OFFSET.search(lead) else mention

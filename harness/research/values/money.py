@@ -35,7 +35,9 @@ _AFTER = re.compile(
     rf"(?:(?<=[a-zа-я])(?:\.| d[e'’]| di))?\s{{0,3}}"
     rf"(?:(?P<code>[A-Z]{{3}})|(?P<sign>(?i:{_NAME}))[sS]?)(?![A-Za-z]|(?<=[$£¥])\s?\d)"
 )
-_SCALE = re.compile(rf"(?:{'|'.join(numbers.MONEY_SCALES)}){WORD_END}", re.IGNORECASE)
+_SCALE = re.compile(
+    rf"(?: (?=.[€$£](?!\d)))?({'|'.join(numbers.MONEY_SCALES)}){WORD_END}", re.IGNORECASE
+)
 _TENTHS = re.compile(
     rf"零?(?:([{numbers.CHINESE_DIGITS}])角)?(?:([{numbers.CHINESE_DIGITS}])分)?整?"
 )
@@ -100,7 +102,7 @@ def _amounts(text: str, source: str) -> tuple[list[Mention], list[tuple[int, int
         if "EUR" in (leading, trailing) and _EURO_THOUSANDS.fullmatch(text, start, end):
             amount = Decimal(text[start:end].replace(".", ""))
         if scale:
-            amount, end = numbers.scaled(amount, scale[0]), scale.end()
+            amount, end = numbers.scaled(amount, scale[1]), scale.end()
         if before and leading:
             start = before.start()
             is_bracketed = before["inner"] == "(" and text.startswith(")", end)

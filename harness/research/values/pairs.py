@@ -25,6 +25,8 @@ _SHORT_START = re.compile(
 )
 _BETWEEN = re.compile(r"\bbetween\s+$", re.IGNORECASE)
 _BECOMES = re.compile(r"(?:\b(?:to|replaced (?:by|with)|(?P<now>now))\s+|[为至到]|→ ?)$")
+# Each value has its own time: "from $4 in 2022 to $5 in 2023", "$4, rising to $5".
+_BOTH_HOLD = re.compile(r"\d|ing to\b|\b(?:will|shall|may|can|could|if|unless|then)\b")
 _CAME_FROM = re.compile(r"\bfrom\s+$")
 _ASKS_FIRST = re.compile(
     r"\b(?:start|begin|began|commenc|open|effective|min(?:imum)?\b|lowe(?:st|r)|least|earliest)"
@@ -61,7 +63,8 @@ def _pair(type: ValueType, first: Mention, last: Mention, text: str, asked: str)
         return []
     joint, becomes = _RANGE.fullmatch(gap), _BECOMES.search(gap)
     came_from = _CAME_FROM.search(gap)
-    if gap.strip() == "or" and _size(type, first) != _size(type, last):
+    is_tied = gap.strip() == "or" or (type == "duration" and gap.strip() in ("", "and"))
+    if is_tied and _size(type, first) != _size(type, last):
         return [replace(first, unclear=True), replace(last, unclear=True)]
     if not (joint or becomes or came_from):
         return []
@@ -74,7 +77,7 @@ def _pair(type: ValueType, first: Mention, last: Mention, text: str, asked: str)
 
     is_backwards = came_from and _CHANGE.search(lead) and _BECOMES.search(lead)
     if is_backwards or (becomes and (becomes["now"] or _CHANGE.search(lead[-60:] + gap))):
-        if re.search(r"\d", gap) or not _are_alike(first, last):  # "from $4 in 2022 to $5 in 2023"
+        if _BOTH_HOLD.search(gap) or not _are_alike(first, last):
             return [replace(first, unclear=True), replace(last, unclear=True)]
         old, new = reversed(whole) if is_backwards else whole
         return [old if _ASKS_OLD.search(asked) else new]

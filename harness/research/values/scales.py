@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
@@ -11,7 +12,7 @@ from harness.research.values.text import Mention
 
 _SIGN = r"(?:[A-Z]{0,2}[$€£¥₹]|\b(?-i:[A-Z]{3}|RM))"
 _WORD = r"thousands?|[mb]illions?|lakhs?|crores?|Tsd|Mio|Mrd|Millionen|milliers|millones"
-_ZEROS = r"['’]?000(?:['’]?s)?"
+_ZEROS = r"(?:['’]|(?<![A-Z] ))000(?:['’]?s)?"
 _NOTE = re.compile(
     rf"(?:(?:\b(?:in|en) |\()(?:{_SIGN} ?)?(?P<word>{_WORD})\b\.?"
     rf"(?: (?:of |de |d['’])?(?:{_SIGN}|(?:U\.?S\.? )?(?:dollar|euro|pound|yen|yuan|rupee)s?))?"
@@ -21,6 +22,8 @@ _NOTE = re.compile(
     r"|(?:单位[:：] ?(?:人民币)?|[（(])(?P<chinese>千|万|百万|亿)(?:美?元)?(?![^\s)）]))",
     re.IGNORECASE,
 )
+_OPENS_NOTE = re.compile(r"(?:[(\[]|[Ii]n |[a-z],? |^|\n)$")
+_AFTER_BRACKET = re.compile(r"(?<=\)) (thousand|[mb]illion)\b")
 _LABEL = re.compile(r"(?:^|[\n;])([^\n;:：]{1,100})[:：][^\w\n]*$")
 _IN_COLUMNS = re.compile(r"(?:\||\t|  |\d\)? )[^\w\n]*$")
 _ENDS_ROW = re.compile(r"\)? *(?:\n|$|[$€£(]*\d)")
@@ -35,9 +38,11 @@ def applied(type: ValueType, mention: Mention, text: str) -> Mention:
     has_own = numbers.scale_of(text[mention.start : mention.end])
     if has_own or "percentage" in mention.traits:
         return mention
+    if after := _AFTER_BRACKET.match(text, mention.end):
+        return replace(_scaled(type, mention, after[1], ""), end=after.end())
     label = label_of(mention, text)
-    if own := _NOTE.search(label):
-        return _scaled(type, mention, own, text)
+    if own := next(_notes_in(label), None):
+        return _scaled(type, mention, *_meaning(own, text))
     if type == "money" and mention.traits and (code := money.named(unit_of(label), text)):
         value = money.written(money.parts(mention.value)[0], code)
         mention = replace(mention, value=value, traits=())
@@ -47,12 +52,12 @@ def applied(type: ValueType, mention: Mention, text: str) -> Mention:
     if not above or mention.start - notes[above - 1].end() > _REACH:
         return mention
     note = notes[above - 1]
-    scaled = _scaled(type, mention, note, text)
+    scaled = _scaled(type, mention, *_meaning(note, text))
     row = text[text.rfind("\n", 0, mention.start) + 1 : mention.start][-200:]
     is_cell = label or _IN_COLUMNS.search(row) or _ENDS_ROW.match(text, mention.end)
     is_in_table = is_cell and not _TABLE_ENDS.search(text, note.end() + 2, mention.start)
     if type == "money" and is_in_table and not _NOT_SCALED.search(row):
-        return replace(scaled, traits=mention.traits)
+        return scaled if label else replace(scaled, traits=mention.traits)
     return replace(mention, other_reading=scaled.value, unclear=True)
 
 
@@ -73,17 +78,34 @@ def _notes(text: str) -> list[re.Match[str]]:
     """The notes of a scale that speak for more than one cell."""
     return [
         note
-        for note in _NOTE.finditer(text)
+        for note in _notes_in(text)
         if not re.match(r"\)?[:：] *\W{0,3}\d", text[note.end() : note.end() + 12])
     ]
 
 
-def _scaled(type: ValueType, mention: Mention, note: re.Match[str], text: str) -> Mention:
+def _notes_in(text: str) -> Iterator[re.Match[str]]:
+    """A short scale needs a currency, and no figure before it: "(EUR m)", but not "12 EUR B"."""
+    for note in _NOTE.finditer(text):
+        short = note["short"] or ""
+        if short and not money.named(note[0].removesuffix(short), text):
+            continue
+        is_letters = short.isalpha() and len(short) < 3
+        if not is_letters or _OPENS_NOTE.search(text, max(0, note.start() - 4), note.start()):
+            yield note
+
+
+def _meaning(note: re.Match[str], text: str) -> tuple[str, str]:
+    """The word for a note's scale, and the currency that it names, if any."""
     scale = note["word"] or note["short"] or note["zeros"] or note["chinese"]
+    code = money.named(note[0].replace(scale, " "), text)
+    return "thousand" if "000" in scale else scale, code
+
+
+def _scaled(type: ValueType, mention: Mention, scale: str, noted_code: str) -> Mention:
     amount, code = money.parts(mention.value)
-    amount = numbers.scaled(amount, "thousand" if "000" in scale else scale)
+    amount = numbers.scaled(amount, scale)
     if type != "money":
         return replace(mention, value=numbers.plain(amount))
-    if mention.traits:
-        code = money.named(note[0].replace(scale, " "), text) or code
+    if noted_code and mention.traits:
+        code = noted_code
     return replace(mention, value=money.written(amount, code), traits=())
