@@ -98,6 +98,8 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.ColumnTaught(question, examples, changed):
             lesson = f"{count(examples, 'example')} changed {count(changed, 'other cell')}"
             return "taught", f"{question}: {lesson}"
+        case e.SpotCheckDrawn(question, steps, by):
+            return "sampled", f"{question}: {count(len(steps), 'cell')} drawn at random by {by}"
         case e.SourceExcluded(reason, by):
             return "excluded", f"by {by}: {reason}"
         case e.SourceIncluded(by):

@@ -18,6 +18,7 @@ from harness.journal.queue import Instruction
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
 from harness.research.literature.flow import Flow
+from harness.research.table.accuracy import Accuracy
 from harness.task.extensions import Extensions
 from harness.task.review.receipts import Commit, Reviewed, StepChange
 
@@ -47,6 +48,7 @@ def __getattr__(name: str) -> Any:
 
 __all__ = [
     "AcceptedChange",
+    "Accuracy",
     "Action",
     "AgentWork",
     "Arguments",

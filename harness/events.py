@@ -210,6 +210,15 @@ class ColumnTaught(_Event):
 
 
 @dataclass(frozen=True)
+class SpotCheckDrawn(_Event):
+    """The cells of these `steps` were drawn at random from a column, for a person to review."""
+
+    question: str
+    steps: list[str] = field(hash=False)
+    decided_by: str
+
+
+@dataclass(frozen=True)
 class SourceExcluded(_Event):
     reason: str
     decided_by: str
@@ -273,6 +282,7 @@ Event = (
     | SteeringApplied
     | CellCorrected
     | ColumnTaught
+    | SpotCheckDrawn
     | SourceExcluded
     | SourceIncluded
     | FollowupAnswered

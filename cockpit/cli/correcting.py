@@ -1,4 +1,4 @@
-"""The commands that correct a research run's table."""
+"""The commands that correct and spot-check a research run's table."""
 
 import re
 
@@ -105,6 +105,28 @@ def include(run: Run, selector: str, as_json: bool) -> None:
     _acknowledge_rows(run.include(selector), "included", as_json)
 
 
+@command("spot-check", "Q2", "Expiry --size 100")
+@click.argument("question")
+@click.option("--size", type=int, metavar="N", help="How many cells to draw. Default: 30.")
+@json_option
+@run_option
+def spot_check(run: Run, question: str, size: int | None, as_json: bool) -> None:
+    """Draw cells of a column at random, to learn how right it is.
+
+    Confirm or set each, and `status` and the report give the share of the column that is right at
+    the least. The selector `sampled` means their rows. An unfinished sample is not drawn again.
+    """
+    drawn = run.spot_check(question, size)
+    if as_json:
+        output.say_json({**drawn.to_json(), "steps": drawn.steps})
+        return
+    id, flag = drawn.question, output.run_flag(run)
+    output.say(f"{id}: {drawn.sentence}")
+    output.say(f"rows    {' '.join(drawn.steps)}")
+    output.say(f"next    cockpit attach{flag}, then /review")
+    output.say(f"        or cockpit table --where sampled{flag}, then confirm or set each {id}")
+
+
 def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None:
     """Say what was recorded, and what the other cells have learned from it or when they will."""
     taught = run.taught(receipt) if receipt.count else []
@@ -115,16 +137,24 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
     output.say(done)
     for event in taught:
         output.say(words.describe(event)[1])
+    now = run.status(steps=False)
+    for column in now.accuracy:
+        if not column.lapsed:
+            output.say(f"{column.question}: {column.sentence}")
     if taught or not receipt.count:
         return
-    if run.status(steps=False).settings.model:
+    if any(column.is_open for column in now.accuracy):
+        output.say("A column learns nothing until its sample is complete.")
+    elif now.settings.model:
         output.say("The model is shown your examples in later calls, and in a column's `redo`.")
     elif not run.alive:
         output.say(f"{output.resume_command(run)} teaches the other cells from it.")
+        if any(column.lower is not None for column in now.accuracy):
+            output.say("If that changes a column, its bound lapses: export the report first.")
 
 
 def _acknowledge_rows(receipt: Corrected, verb: str, as_json: bool) -> None:
     output.result(f"{verb} {count(receipt.count, 'source')}", {"sources": receipt.count}, as_json)
 
 
-COMMANDS = [set_cell, confirm, unset, exclude, include]
+COMMANDS = [set_cell, confirm, unset, exclude, include, spot_check]

@@ -12,11 +12,13 @@ from harness.api.steering import in_table, select
 from harness.core.errors import CockpitError, UsageError
 from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
-from harness.journal import evidence, followups, log, queue, runs
+from harness.journal import evidence, followups, log, queue, runs, spot_checks, steps
 from harness.journal.database import Db
 from harness.journal.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.research.table import accuracy
+from harness.research.table.accuracy import Accuracy
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
@@ -83,12 +85,13 @@ def set_cell(
 
 
 def unset(client: Client, source: str, question: str, by: str) -> Corrected:
-    from harness.research.table import corrections
+    from harness.research.table import corrections, findings
 
     client.require_research("table")
     with client.writing() as db:
         step, asked = _cell(db, client.root, source, question)
         corrections.unset(db, step, asked, by)
+        findings.lapse_spot_checks(db)
         receipt = Corrected(1, log.last_seq(db))
     reports.update(client)
     return receipt
@@ -99,8 +102,21 @@ def confirm(client: Client, selector: str, question: str | None, by: str) -> Cor
 
     ids, only_unsure = _rows(client, selector), selector.strip().lower() == "unsure"
     asked = None if question is None else client.read(lambda db: _question(db, question))
+    if selector.strip().lower() == "sampled" and client.read(spot_checks.latest):
+        return _correct(client, lambda db: _confirm_sampled(db, asked, by))
     return _correct(
         client, lambda db: corrections.confirm(db, ids, asked, by, only_unsure=only_unsure)
+    )
+
+
+def _confirm_sampled(db: Db, question: Question | None, by: str) -> int:
+    """Confirm the cells that were drawn, and none of the others in their rows."""
+    from harness.research.table import corrections
+
+    return sum(
+        corrections.confirm(db, check.steps, _question(db, id), by, only_unsure=False)
+        for id, check in spot_checks.latest(db).items()
+        if question is None or question.id == id
     )
 
 
@@ -112,10 +128,27 @@ def exclude(client: Client, selector: str, reason: str, by: str) -> Corrected:
 
 
 def include(client: Client, selector: str, by: str) -> Corrected:
-    from harness.research.table import corrections
+    from harness.research.table import corrections, findings
+
+    def put_back(db: Db) -> int:
+        included = corrections.include(db, ids, by)
+        findings.lapse_spot_checks(db)
+        return included
 
     ids = _rows(client, selector)
-    return _correct(client, lambda db: corrections.include(db, ids, by))
+    return _correct(client, put_back)
+
+
+def spot_check(client: Client, question: str, size: int | None, by: str) -> Accuracy:
+    from harness.research.table import findings, sampling
+
+    client.require_research("table")
+    with client.writing() as db:
+        asked = _question(db, question)
+        sampling.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
+        drawn = next(each for each in accuracy.of_columns(db) if each.question == asked.id)
+    reports.update(client)
+    return drawn
 
 
 def _correct(client: Client, change: Callable[[Db], int]) -> Corrected:

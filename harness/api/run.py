@@ -41,6 +41,7 @@ from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.research.table.accuracy import Accuracy
 from harness.task.extensions import Extensions
 from harness.task.review.receipts import Reviewed, StepChange
 
@@ -533,6 +534,14 @@ class Run:
     def include(self, selector: str) -> Corrected:
         """Put excluded sources back. Where sources are screened, these are kept in for good."""
         return research.include(self._client, selector, self.by)
+
+    def spot_check(self, question: str, size: int | None = None) -> Accuracy:
+        """Draw `size` of a column's unreviewed cells at random, 30 by default, for review.
+
+        Once each is confirmed or set, `status().accuracy` has the bound. If the column has an
+        unfinished sample, that is returned instead.
+        """
+        return research.spot_check(self._client, question, size, self.by)
 
     def taught(self, receipt: Corrected, timeout: float = 5) -> list[ColumnTaught]:
         """What a correction changed in its columns, once a live loop has ranked them again."""

@@ -19,6 +19,8 @@ from harness.journal.spending import AgentWork
 from harness.journal.steps import Step
 from harness.research.literature import flow
 from harness.research.literature.flow import Flow
+from harness.research.table import accuracy
+from harness.research.table.accuracy import Accuracy
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,7 @@ class Snapshot:
     need a decision.
     `flow` has the counts of a review, in a run that finds, screens or reads records.
     `flagged` has the steps whose result may have weakened a check, each with its flags.
+    `accuracy` says how right each column is that has had a spot check.
     """
 
     status: Status
@@ -60,6 +63,7 @@ class Snapshot:
     flagged: Mapping[str, tuple[Flag, ...]]
     unchanged: int
     undecided: int
+    accuracy: Sequence[Accuracy]
 
     @property
     def cells_outstanding(self) -> int:
@@ -103,6 +107,7 @@ class Snapshot:
             "cost": None if self.cost is None else float(self.cost),
             "estimated": self.estimated,
             "agent": self.agent and self.agent.to_json(),
+            "accuracy": [column.to_json() for column in self.accuracy],
             **({"flow": self.flow.to_json()} if self.flow else {}),
         }
 
@@ -162,4 +167,5 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         agent=agent,
         flagged=flags.in_force(db),
         flow=flow.count_flow(db),
+        accuracy=accuracy.of_columns(db),
     )

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import Any, Self
 
-from harness.journal import corrections
+from harness.journal import corrections, spot_checks
 from harness.journal.database import Db
 from harness.journal.spending import Spent
 
@@ -49,22 +49,30 @@ class Published:
     taught: Mapping[str, int]
     followups: int
     as_written: AsWritten | None = None
+    last_spot_check: int = 0
 
     def store(self, db: Db) -> None:
         row = asdict(self)
         row |= {name: json.dumps(row[name], default=str) for name in ("taught", "as_written")}
         db.execute("DELETE FROM published")
-        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, ?)", [*row.values()])
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [*row.values()])
 
 
 def published(db: Db) -> Published | None:
     """Return None if no report has been written yet."""
     if (row := db.execute("SELECT * FROM published").fetchone()) is None:
         return None
-    report_hash, findings_hash, layout, correction, learned, followups, stored = row
+    report_hash, findings_hash, layout, correction, learned, followups, stored, checked = row
     then = AsWritten.from_json(fields) if (fields := json.loads(stored)) else None
     return Published(
-        report_hash, findings_hash, layout, correction, json.loads(learned), followups, then
+        report_hash,
+        findings_hash,
+        layout,
+        correction,
+        json.loads(learned),
+        followups,
+        then,
+        checked,
     )
 
 
@@ -83,8 +91,12 @@ def taught(db: Db) -> dict[str, int]:
 
 
 def untaught(db: Db) -> dict[str, int]:
-    """The questions that have corrections still to learn from, each with the latest one's id."""
-    return dict(corrections.last_ids(db).items() - taught(db).items())
+    """The questions that have corrections still to learn from, each with the latest one's id.
+
+    A column learns nothing while its spot check is unfinished.
+    """
+    due, held = corrections.last_ids(db).items() - taught(db).items(), spot_checks.unfinished(db)
+    return {question: id for question, id in due if question not in held}
 
 
 def set_taught(db: Db, question: str, correction: int) -> None:

@@ -16,6 +16,7 @@ from harness.journal.steps import Step
 _ID = re.compile(r"s0*(\d{1,9})(?:\s*(?:-|–|\.\.|to|through|到|至)\s*s?0*(\d{1,9}))?")
 COMPARISON = re.compile(r"(?P<question>q\d+)\s*(?P<sign>[<>!]?=|[<>])\s*(?P<value>.+)", re.I)
 _TABLE_WORDS = (
+    "sampled",
     *("matched", "unsure", "skimmed", "unreviewed", "excluded"),
     *("accepted", "rejected", "flagged"),
 )

@@ -34,7 +34,7 @@ CREATE TABLE rankings (
 CREATE TABLE published (
     report_hash TEXT NOT NULL, findings_hash TEXT NOT NULL, layout INTEGER NOT NULL,
     last_correction INTEGER NOT NULL, taught TEXT NOT NULL, followups INTEGER NOT NULL,
-    as_written TEXT NOT NULL
+    as_written TEXT NOT NULL, last_spot_check INTEGER NOT NULL
 );
 
 -- The documents that are only a work's abstract, and the spans of documents that OCR read.
@@ -79,6 +79,30 @@ ALTER TABLE answers RENAME COLUMN answer TO items;
 ALTER TABLE corrections RENAME COLUMN "values" TO items;
 DROP TRIGGER corrections_no_update;
 DROP TRIGGER corrections_no_delete;
+"""
+
+_SPOT_CHECKS = """
+-- `drawn_after` and `lapsed_after` are the ids of the latest correction at those moments.
+CREATE TABLE spot_checks (
+    id INTEGER PRIMARY KEY, question TEXT NOT NULL, revision INTEGER NOT NULL,
+    drawn_after INTEGER NOT NULL, population INTEGER NOT NULL, unread INTEGER NOT NULL,
+    lapsed_after INTEGER
+);
+
+-- Every cell that could have been drawn, and what it said. Those that were drawn have a `place`.
+CREATE TABLE spot_check_cells (
+    spot_check INTEGER NOT NULL, step TEXT NOT NULL, digest TEXT NOT NULL, place INTEGER,
+    PRIMARY KEY (spot_check, step)
+) WITHOUT ROWID;
+CREATE INDEX drawn_cells ON spot_check_cells (spot_check, place);
+
+-- A spot check lapses in the same commit that gives its column a new answer.
+CREATE TRIGGER new_answers_lapse_spot_checks AFTER UPDATE OF state ON attempts
+WHEN new.state = 'done' BEGIN
+    UPDATE spot_checks SET lapsed_after = (SELECT coalesce(max(id), 0) FROM corrections)
+    WHERE lapsed_after IS NULL AND question IN
+        (SELECT question FROM answers WHERE step = new.step AND attempt = new.number);
+END;
 """
 
 
@@ -129,7 +153,7 @@ def _convert_published(db: sqlite3.Connection) -> None:
             json.dumps(known.get("taught", {})),
             known.get("followups", 0),
         )
-        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, 'null')", row)
+        db.execute("INSERT INTO published VALUES (?, ?, ?, ?, ?, ?, 'null', 0)", row)
 
 
 def _find_scans(db: sqlite3.Connection) -> None:
@@ -209,4 +233,5 @@ STEPS = (
     _answers_to_items,
     _corrections_to_items,
     append_only("corrections"),
+    _SPOT_CHECKS,
 )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.journal import corrections, evidence
+from harness.journal import corrections, evidence, spot_checks
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
 
@@ -25,7 +25,12 @@ class Example:
 
 
 def for_question(db: Db, question: Question, up_to: int = corrections.LATEST) -> list[Correction]:
-    """The latest corrections to the question as it is worded, skipping unread or excluded rows."""
+    """The latest corrections to the question as it is worded, skipping unread or excluded rows.
+
+    Those made since an unfinished spot check was drawn are held back.
+    """
+    if waiting := spot_checks.unfinished(db).get(question.id):
+        up_to = min(up_to, waiting.drawn_after)
     given = corrections.in_force(db, up_to=up_to)
     own = [c for c in given.values() if (c.question, c.wording) == (question.id, question.text)]
     return [c for c in own if c.document and (c.step, "") not in given][-MOST_EXAMPLES:]

@@ -22,6 +22,8 @@ from harness.reporting.references import Reference
 from harness.research.literature import flow
 from harness.research.literature.flow import Provenance, Selection
 from harness.research.offline.terms import is_foreign
+from harness.research.table import accuracy, sampling
+from harness.research.table.accuracy import Accuracy
 from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence, current_answers
 from harness.sources.find import is_url
@@ -34,7 +36,8 @@ class Report:
     `foreign` has the questions searched offline in sources of another language.
     `gaps` has, by step, what could not be read of its source. `written` has a model's answers,
     by question, and `projected` what the steps that are left would cost. `outstanding` has, by
-    step, the questions that are still to be put to a source that was read.
+    step, the questions that are still to be put to a source that was read. `accuracy` has the
+    spot checks' results, by question.
     """
 
     ending: Ending
@@ -51,6 +54,7 @@ class Report:
     outstanding: Mapping[str, Sequence[str]]
     works: Mapping[str, Work]
     provenance: Provenance
+    accuracy: Mapping[str, Accuracy]
     selection: Selection | None = None
     followups: Sequence[Followup] = ()
     searches: Sequence[Block] = ()
@@ -127,10 +131,12 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
     offline = list(dict.fromkeys(reading.document for reading in readings if not reading.models))
     documents = evidence.Documents(db, offline)
     spent = spending.total(db)
+    grid = collected.table(_steps_as_reported(db))
     return Report(
         ending=ending,
         evidence=collected,
-        grid=collected.table(_steps_as_reported(db)),
+        grid=grid,
+        accuracy=_accuracy(db, grid),
         foreign=frozenset(q.id for q in questions if is_foreign(q.wording, documents)),
         gaps={reading.step: reading.gaps for reading in readings if reading.gaps},
         left_out=runs.left_out(db),
@@ -146,6 +152,14 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         followups=followups.answered(db),
         searches=flow.search_blocks(db),
     )
+
+
+def _accuracy(db: Db, grid: Grid) -> dict[str, Accuracy]:
+    """No bound is given for a column that this report has ranked otherwise than it is stored."""
+    results = {column.question: column for column in accuracy.of_columns(db)}
+    for check in sampling.outdated(db, grid):
+        results[check.question] = replace(results[check.question], lower=None, lapsed=True)
+    return results
 
 
 def _steps_as_reported(db: Db) -> list[Step]:

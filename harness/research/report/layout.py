@@ -162,6 +162,8 @@ def _answer(report: Report, question: Question, standalone: bool) -> Iterator[Bl
         remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
     yield counts(report, question)
+    if checked := report.accuracy.get(question.id):
+        yield Paragraph(checked.sentence)
     if question.id in report.foreign:
         yield Banner(
             "The question is in another language than the sources. That needs a model (--model);"

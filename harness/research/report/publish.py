@@ -8,7 +8,7 @@ from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending, Status
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
-from harness.journal import steps
+from harness.journal import spot_checks, steps
 from harness.journal.database import Db
 from harness.journal.rankings import Published
 from harness.reporting import bibliography, markdown
@@ -48,6 +48,7 @@ def _write(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Block]) -
         taught=report.evidence.taught,
         followups=len(report.followups),
         as_written=report.as_written,
+        last_spot_check=spot_checks.last_id(db),
     )
 
 

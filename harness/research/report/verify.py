@@ -21,7 +21,15 @@ from harness.core.states import Ending, StepState
 from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import Inspection, written_path
-from harness.journal import corrections, evidence, followups, literature, rankings, steps
+from harness.journal import (
+    corrections,
+    evidence,
+    followups,
+    literature,
+    rankings,
+    spot_checks,
+    steps,
+)
 from harness.journal.database import Db
 from harness.journal.evidence import Finding, Reading
 from harness.journal.rankings import Published
@@ -52,9 +60,10 @@ def is_outdated(db: Db) -> bool:
 
 
 def _lacks_corrections(db: Db, published: Published) -> bool:
-    """Whether a person has corrected the table, or a column has learned, since the report."""
+    """Whether a person has corrected or sampled the table, or a column has learned, since then."""
     is_corrected = corrections.last_id(db) > published.last_correction
-    return is_corrected or rankings.taught(db) != published.taught
+    is_sampled = spot_checks.last_id(db) > published.last_spot_check
+    return is_corrected or is_sampled or rankings.taught(db) != published.taught
 
 
 def file_hash(folder: RunFolder, file: Path) -> str:

@@ -102,7 +102,7 @@ class _Sheets:
                 else:
                     entries.append("")
             table.append([*entries, *self._review(row)])
-        notes: list[Banner | str] = [*self._headline(), _LEGEND]
+        notes: list[Banner | str] = [*self._headline(), *self._spot_checks(), _LEGEND]
         if len(table) + len(evidence) > xlsx.MOST_LINKS:
             notes.append("The last rows may lack links: a sheet holds 65,530. Filter Evidence.")
         return (
@@ -143,7 +143,7 @@ class _Sheets:
         columns = [SheetColumn("No.", 8), SheetColumn("Question", 45), SheetColumn("Sources", 75)]
         rows = [[q.label, q.wording, report.grid.tally(q)] for q in self._questions]
         readings = report.evidence.readings
-        notes: list[Banner | str] = [*self._banners]
+        notes: list[Banner | str] = [*self._banners, *self._spot_checks()]
         if readings:
             notes.append(layout.method(readings))
         if report.selection:
@@ -162,6 +162,10 @@ class _Sheets:
             rows.append([*self._names(row), Entry(outcome, style=style), why])
         columns = [*self._naming, SheetColumn("Outcome", 16), SheetColumn("Why", 80)]
         return Sheet("Coverage", notes, columns, rows)
+
+    def _spot_checks(self) -> list[str]:
+        results = self._report.accuracy
+        return [f"{q.label}: {results[q.id].sentence}" for q in self._questions if q.id in results]
 
     def _headline(self) -> list[Banner]:
         """The report's banners. The first also counts the sources that were not simply read."""

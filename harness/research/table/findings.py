@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from harness.core.documents import Document, Spans
 from harness.core.plan import Plan, fold
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, queue, rankings, written
+from harness.journal import corrections, evidence, queue, rankings, spot_checks, steps, written
 from harness.journal.corrections import Correction
 from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding, Reading
@@ -16,7 +16,7 @@ from harness.journal.steps import Step
 from harness.journal.written import Written
 from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores
-from harness.research.table import cells
+from harness.research.table import cells, sampling
 from harness.research.table.cells import Grid
 
 
@@ -162,6 +162,7 @@ def store(db: Db, collected: Evidence, answers: Mapping[str, Written]) -> None:
     for question, basis in collected.hashes.items():
         rankings.set_basis(db, question, basis)
         rankings.set_written_after(db, question, collected.last_correction)
+    lapse_spot_checks(db)
 
 
 def store_column(
@@ -170,6 +171,14 @@ def store_column(
     """Store what `rank_column` gave, in place of that question's findings."""
     evidence.replace_findings(db, readings, ranked)
     rankings.set_basis(db, question.id, _hash(readings, taught))
+    lapse_spot_checks(db)
+
+
+def lapse_spot_checks(db: Db) -> None:
+    """End the spot checks whose columns no longer say what they did at the draw."""
+    if spot_checks.standing(db):
+        for check in sampling.outdated(db, as_it_stands(db).table(steps.in_plan_order(db))):
+            spot_checks.lapse(db, check)
 
 
 def _unchanged_questions(db: Db, hashes: Mapping[str, str]) -> set[str]:

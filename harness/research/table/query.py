@@ -9,7 +9,7 @@ from typing import Any
 from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.text import one_line
-from harness.journal import steps
+from harness.journal import spot_checks, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Item
 from harness.research import values
@@ -63,6 +63,8 @@ def normal_value(question: Question, text: str) -> str:
 
 def select(db: Db, selector: str) -> frozenset[str]:
     """The steps whose rows meet a selector such as `Q2>=2020-01-01`, `unsure` or `excluded`."""
+    if selector.lower() == "sampled":
+        return frozenset(id for check in spot_checks.latest(db).values() for id in check.steps)
     table = findings.as_it_stands(db).table(steps.in_plan_order(db))
     if selector.lower() == "excluded":
         return frozenset(row.step.id for row in table.rows if row.exclusion)
