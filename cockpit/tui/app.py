@@ -4,24 +4,22 @@ import os
 from typing import ClassVar
 
 from textual import events
-from textual.app import App
 from textual.binding import Binding, BindingType
-from textual.widget import AwaitMount
 
 from cockpit.tui.help import Help
 from cockpit.tui.run.requests import RequestDialog
 from cockpit.tui.run.screen import RunScreen
 from cockpit.tui.themes import DARK, LIGHT, PLAIN
 from cockpit.tui.widgets.dialog import Dialog
+from cockpit.tui.widgets.keyboard import Input, OrderedApp
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.small import TextInput
 from harness import Run
 from harness.core.text import one_line, visible
 
 _SAVE_TITLE, _RESTORE_TITLE = "\x1b[22;2t", "\x1b[23;2t"
 
 
-class Cockpit(App[None]):
+class Cockpit(OrderedApp):
     CSS_PATH = "cockpit.tcss"
     ENABLE_COMMAND_PALETTE = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -67,36 +65,18 @@ class Cockpit(App[None]):
         if self._driver:
             self._driver.write(sequence)
 
-    async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+    async def route(self, event: Input) -> None:
+        if isinstance(event, events.Key | events.Paste):
             if self.run_screen:
                 self.run_screen.inbox.last_key = event.time
+            if isinstance(rows := self.focused, Rows) and rows.type_into_search(event):
+                return
             if isinstance(dialog := self.screen, Dialog) and dialog.intercept(event):
                 if isinstance(dialog, RequestDialog) and dialog.closed_by_typing:
                     for key in dialog.keys_for_box:
-                        await super().on_event(key)
+                        await super().route(key)
                 return
-            if await self._act_at_once(event):
-                return
-        await super().on_event(event)
-
-    async def _act_at_once(self, event: events.Key | events.Paste) -> bool:
-        """Do what a key does in a pane before the next key is routed. False leaves it to Textual.
-
-        Textual runs a binding only once its key has bubbled up from the focused widget. By then
-        the keys behind it have gone to that widget too, though the binding may move the focus.
-        """
-        screen, focused = self.screen, self.focused
-        if focused is None or isinstance(focused, TextInput):
-            return False
-        if isinstance(focused, Rows) and focused.type_into_search(event):
-            return True
-        active = screen.active_bindings.get(event.key) if isinstance(event, events.Key) else None
-        if active is None or not await self.run_action(active.binding.action, active.node):
-            return False
-        if self.screen is not screen:
-            await AwaitMount(self.screen, [self.screen])
-        return True
+        await super().route(event)
 
     def action_leave(self) -> None:
         if self.run_screen:

@@ -20,9 +20,10 @@ from textual.widgets import Label, Static
 
 from cockpit.defaults import new_settings
 from cockpit.tui.widgets import styled
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.small import Bordered, Hints, TextInput
-from cockpit.tui.widgets.workers import Reloader, attempt, in_thread
+from cockpit.tui.widgets.workers import Reloader, in_thread
 from cockpit.values import NUMBER
 from harness import CockpitError, Run, Settings, Snapshot, UsageError
 from harness.core.text import as_typed
@@ -71,7 +72,7 @@ class RunsPane(Rows[ListedRun]):
 
     def on_mount(self) -> None:
         loading = Reloader(self, self._load, rest=20)
-        loading.ask()
+        act(self, loading.first_load)
         self.set_interval(2, loading.ask)
 
     async def _load(self) -> None:
@@ -103,7 +104,7 @@ class RunsPane(Rows[ListedRun]):
         async def attach() -> None:
             self.screen.dismiss(await in_thread(lambda: Run.open(row.folder)))
 
-        attempt(self, attach)
+        act(self, attach)
 
 
 # The form for a new run: each field's label and hint.
@@ -193,7 +194,7 @@ class Form(ModalScreen[Run | None]):
         if not self._starting:
             self._starting = True
             self._note.update(styled.text("Finding the sources…", styled.FAINT))
-            attempt(self, self._start, self._refused)
+            act(self, self._start, self._refused)
 
     async def _start(self) -> None:
         values = {name: as_typed(text_input.text) for name, text_input in self._entries.items()}

@@ -40,6 +40,7 @@ class Person:
 
     async def press(self, *keys):
         await self.pilot.press(*keys)
+        await self.until(lambda: not self.app.keys_pending or self.app.return_code is not None)
 
     def type(self, text):
         """All at once, as over a slow link. A newline is Enter, and \\b is Backspace."""

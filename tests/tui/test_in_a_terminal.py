@@ -91,3 +91,43 @@ def test_the_cursor_shows_without_colour_and_a_move_repaints_only_its_rows(pause
         terminal.until(lambda: is_chosen("S02") and not is_chosen("S01"))
         terminal.sees(" 2 of 6 ")
         assert b"S04" not in terminal.raw
+
+
+def test_keys_with_no_pause_between_them_correct_the_cells_that_they_were_meant_for(project, runs):
+    (project / "a.txt").write_text("Ohio law governs. It was signed on 1 May 1999.")
+    (project / "b.txt").write_text("Iowa law governs. It was signed on 2 June 1998.")
+    run = Run.research("Which law governs? [place]", ["*.txt"], ask=["When was it signed? [date]"])
+    run.start().wait()
+    before = [cell.values for cell in run.row("S02").cells]
+    to_the_table, right, down = "\x1b[Z3", "\x1b[C", "\x1b[B"
+    with Terminal("attach") as terminal:
+        terminal.sees("candidate")
+        terminal.send(
+            f"{to_the_table}\reUtah\r{right}e3 march 2001\rvor later\r{CTRL_C}"
+            f"{down}\rxa draft\r{CTRL_C}{CTRL_C}"
+        )
+        assert terminal.exit_code() == 0
+    assert [cell.answer for cell in run.row("S01").cells] == ["Utah", "2001-03-03 (or later)"]
+    assert [cell.values for cell in run.row("S02").cells] == before
+    assert run.row("S02").exclusion.note == "a draft"
+    assert run.verify() == []
+
+
+def test_keys_with_no_pause_between_them_pass_through_every_kind_of_dialog(finished, project):
+    (project / "out.csv").write_text("mine")
+    with Terminal() as terminal:
+        terminal.sees("Why did checkout fail?")
+        terminal.send("\r/help\rq/export out.csv\rr\x1b[Z3fS05\rcq\rxnot ours\r" + CTRL_C + CTRL_C)
+        assert terminal.exit_code() == 0
+    assert "b-outage.md" in (project / "out.csv").read_text()
+    assert finished.row("S05").exclusion.note == "not ours"
+
+
+def test_keys_typed_ahead_never_answer_a_request(task, project):
+    run = task("a.txt", "b.txt").detach()
+    with Terminal("attach") as terminal:
+        can_answer(terminal, "+++ a.txt")
+        terminal.send("nyyay\r\x1b[C\r" + CTRL_C + "\x0fyay" + CTRL_C + "over")
+        terminal.sees("› over")
+    assert [row.granted for row in run.audit() if row.decided_by] == [False]
+    assert (project / "b.txt").read_text() == "old\n"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -14,6 +15,7 @@ from cockpit.tui.run.plan import StepView
 from cockpit.tui.table import cells
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.pager import Block, labelled, listing
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
@@ -121,6 +123,13 @@ class LogPane(LoadsWhenShown, Rows[int], Generic[T]):
         cycle = ["", *self.FILTERS, ""]
         self.filter = cycle[cycle.index(self.filter) + 1]
         self.search_changed()
+        act(self, self._loading.caught_up)
+
+    def type_into_search(self, event: events.Key | events.Paste) -> bool:
+        is_taken = super().type_into_search(event)
+        if is_taken and not self.typing:
+            act(self, self._loading.caught_up)  # The next key is meant for what it finds.
+        return is_taken
 
     async def _load(self) -> None:
         passed = self._passed

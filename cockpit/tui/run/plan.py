@@ -12,9 +12,10 @@ from cockpit.tui.run.feed import Frame
 from cockpit.tui.run.steering import InstructionEntered
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, markdown
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.workers import attempt, read_run
+from cockpit.tui.widgets.workers import read_run
 from harness import Run, Step, StepState
 from harness.api.screen import summaries
 
@@ -125,7 +126,7 @@ class StepView(Dialog):
         self._run, self._step = run, step
 
     def on_mount(self) -> None:
-        attempt(self, self._load)
+        act(self, self._load)
 
     async def _load(self) -> None:
         step = self._step

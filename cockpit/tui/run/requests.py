@@ -11,6 +11,7 @@ from textual.screen import Screen
 from cockpit.tui.changes import ChangesPane
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
+from cockpit.tui.widgets.keyboard import OrderedApp
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, listing, paragraph
 from cockpit.tui.widgets.small import TextInput
 from cockpit.words import waited
@@ -138,6 +139,9 @@ class Inbox:
 
     @property
     def quiet(self) -> bool:
+        app = self._screen.app
+        if isinstance(app, OrderedApp) and app.keys_pending:
+            return False
         return not self._box.text and time.monotonic() - self.last_key >= QUIET_SECONDS
 
     def follow(self, requests: Sequence[Request]) -> None:

@@ -4,7 +4,8 @@ import asyncio
 import os
 import shlex
 import subprocess
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -30,6 +31,7 @@ from cockpit.tui.run.steering import InstructionEntered, SteeringPane
 from cockpit.tui.table.findings import FindingsPane
 from cockpit.tui.table.pane import TablePane
 from cockpit.tui.widgets import styled
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.small import Bordered, Hints
 from cockpit.tui.widgets.workers import attempt, in_thread, show_error
 from harness import CockpitError, Run, Status, UsageError
@@ -73,6 +75,7 @@ class RunScreen(Screen[None]):
         self._controls = Controls(self, run)
         self._followups = Followups(self.steering.box, run, self._controls, self._corrector)
         self._leaving = False
+        self._has_frame = asyncio.Event()
 
     def compose(self) -> ComposeResult:
         yield self._header
@@ -83,6 +86,7 @@ class RunScreen(Screen[None]):
 
     def on_mount(self) -> None:
         attempt(self, self._watch, self._fail)
+        act(self, self._has_frame.wait)
 
     async def _watch(self) -> None:
         with await in_thread(lambda: Run.open(self.run.folder.path)) as own:
@@ -90,6 +94,7 @@ class RunScreen(Screen[None]):
             while True:
                 if frame := await in_thread(feed.next):
                     self._follow(frame)
+                    self._has_frame.set()
                     await asyncio.sleep(_FRAME_SECONDS)
 
     def _fail(self, error: Exception) -> None:
@@ -120,30 +125,29 @@ class RunScreen(Screen[None]):
             if status != Status.INTERRUPTED and self.tabs.shown.id == "events":
                 self._select(-1)
 
-    def _attempt(self, work: Callable[[], Awaitable[object]], typed: str = "") -> None:
-        """Do `work` in a worker. On an error, show it and put `typed` back in the box."""
+    def _refused(self, typed: str, error: Exception) -> None:
+        """Show the error, and put what was typed back in the box."""
+        show_error(self, error)
+        if not self.steering.box.text:
+            self.steering.box.put(typed)
 
-        def refused(error: Exception) -> None:
-            show_error(self, error)
-            if typed and not self.steering.box.text:
-                self.steering.box.put(typed)
-
-        attempt(self, work, refused)
-
-    def _do(self, change: Callable[[Run], object], typed: str = "") -> None:
-        self._attempt(lambda: self._controls.do(change), typed)
+    def _do(self, change: Callable[[Run], object]) -> None:
+        attempt(self, lambda: self._controls.do(change))
 
     def on_instruction_entered(self, message: InstructionEntered) -> None:
-        text = message.text
+        """Keys wait for a command, which may open something. The rest leaves the box free."""
+        text, refused = message.text, partial(self._refused, message.text)
         if steering.is_command(text):
-            self._attempt(lambda: self._command(*steering.split_command(text)), text)
+            act(self, lambda: self._command(*steering.split_command(text)), refused)
         elif steering.is_followup(text):
-            self._attempt(lambda: self._followups.ask(text[1:].strip()), text)
+            question = text[1:].strip()
+            start = attempt if question else act
+            start(self, lambda: self._followups.ask(question), refused)
         else:
-            self._do(lambda run: run.steer(text), text)
+            attempt(self, lambda: self._controls.do(lambda run: run.steer(text)), refused)
 
     def action_command(self, name: str) -> None:
-        self._attempt(lambda: self._command(name, ""))
+        act(self, lambda: self._command(name, ""))
 
     async def _command(self, name: str, argument: str) -> None:
         controls = self._controls

@@ -18,9 +18,10 @@ from cockpit.tui.table.data import CellId, TableData, TableQuery
 from cockpit.tui.table.review import Review
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog, InputDialog
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.rows import Rows
-from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, attempt, read_run
+from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from cockpit.words import describe
 from harness import Run
 from harness import events as ev
@@ -253,7 +254,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
     def action_clear_search(self) -> None:
         super().action_clear_search()
         if self._table.query.where:
-            attempt(self, lambda: self._filter(()))
+            act(self, lambda: self._filter(()))
 
     def action_column(self, by: int) -> None:
         if not 0 <= self.column + by < len(self._table.questions):
@@ -271,10 +272,10 @@ class TablePane(LoadsWhenShown, Rows[str]):
         """Sort by the chosen column, then the other way, then not at all."""
         id, query = self.question.id, self._table.query
         sort = {id: f"-{id}", f"-{id}": None}.get(query.sort or "", id)
-        attempt(self, lambda: self._load(replace(query, sort=sort)))
+        act(self, lambda: self._load(replace(query, sort=sort)))
 
     def action_count(self) -> None:
-        attempt(self, self._count)
+        act(self, self._count)
 
     async def _count(self) -> None:
         question, where = self.question, self._table.query.where

@@ -18,8 +18,9 @@ from cockpit.tui.table.data import CellId, TableData
 from cockpit.tui.table.opener import open_original
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog
+from cockpit.tui.widgets.keyboard import act, is_acting
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
-from cockpit.tui.widgets.workers import Reloader, attempt, in_thread, read_run
+from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
 from harness import CockpitError, Finding, Item, Run
 from harness.core.questions import Question
 from harness.core.settings import checked_text
@@ -178,7 +179,7 @@ class Candidates(Widget):
 
 
 class Review(Dialog):
-    """Shows the cell `at`. While a correction is on its way, no key starts another."""
+    """Shows the cell `at`, and corrects it."""
 
     def __init__(self, run: Run, table: TableData, corrector: Corrector, at: CellId) -> None:
         super().__init__("", [])
@@ -187,7 +188,7 @@ class Review(Dialog):
         self._cell = Cell(CellState.NOT_READ)  # as it is on the screen
         self._chosen = 0  # the index of the item that the keys act on
         self._candidates = Candidates()
-        self.busy = self._alive = False
+        self._alive = False
         self._requests = 0
         self.last_key = float("-inf")
         self._redrawing = Reloader(self, self._draw)
@@ -217,7 +218,7 @@ class Review(Dialog):
 
     def table_changed(self) -> None:
         self._show_count()
-        if not self.busy and self._table.cell(self.at) != self._cell:
+        if not is_acting(self) and self._table.cell(self.at) != self._cell:
             self._redrawing.ask()
 
     def _show_count(self) -> None:
@@ -282,7 +283,7 @@ class Review(Dialog):
             if finding := self._candidates.previewed:
                 self._attempt(partial(self._pick, finding))
         elif event.key in ("tab", "shift+tab"):
-            if is_itemised(self.at.question, self._cell) and not self.busy:
+            if is_itemised(self.at.question, self._cell):
                 by = 1 if event.key == "tab" else -1
                 self._chosen = (self._chosen + by) % len(self._cell.items)
                 self._redrawing.ask()
@@ -353,16 +354,8 @@ class Review(Dialog):
             self._attempt(partial(self._correct, lambda run: run.exclude(step, text), "Excluded."))
 
     def _attempt(self, work: Callable[[], Awaitable[None]]) -> None:
-        async def guarded() -> None:
-            try:
-                await work()
-            finally:
-                self.busy = False
-
-        if not self.busy:
-            self.busy = True
-            self.say(Content())
-            attempt(self, guarded, self.say_error)
+        self.say(Content())
+        act(self, work, self.say_error)
 
     async def _confirm(self) -> None:
         """Confirm what is on the screen, unless teaching or a redo has just changed the cell."""

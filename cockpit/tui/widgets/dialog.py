@@ -11,9 +11,9 @@ from textual.style import Style
 from textual.widgets import Static
 
 from cockpit.tui.widgets import styled
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.pager import Block, Pager
 from cockpit.tui.widgets.small import Bordered, TextInput
-from cockpit.tui.widgets.workers import attempt
 from harness.core.text import as_typed
 
 
@@ -82,7 +82,7 @@ class Dialog(ModalScreen[Chosen | None]):
         self.frame.border_subtitle = more if long else ""
 
     def intercept(self, event: events.Key | events.Paste) -> bool:
-        """Act on a key at once, before the next one is routed. False leaves it to the focus."""
+        """Act on a key before any widget sees it. False leaves it to the focus."""
         if not isinstance(event, events.Key):
             return False
         if event.key in ("escape", "ctrl+c", "ctrl+q"):
@@ -204,4 +204,4 @@ class InputDialog(Dialog):
             await self._use(as_typed(text))
             self.close()
 
-        attempt(self, use, self.say_error)
+        act(self, use, self.say_error)

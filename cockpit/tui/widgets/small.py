@@ -91,7 +91,6 @@ class TextInput(TextArea):
         return super().edit(edit)
 
     def on_key(self, event: events.Key) -> None:
-        # As bindings these would act late, after letters that were typed behind them.
         match event.key:
             case "enter":
                 self.submit()

@@ -45,6 +45,7 @@ def attempt(
     owner: Widget,
     work: Callable[[], Awaitable[object]],
     on_error: Callable[[Exception], object] | None = None,
+    group: str = "default",
 ) -> Worker[None]:
     """Do `work` while its owner is on the screen. An error goes to `on_error`, or else is shown."""
 
@@ -57,7 +58,7 @@ def attempt(
             else:
                 show_error(owner, error)
 
-    return owner.run_worker(guarded)
+    return owner.run_worker(guarded, group=group)
 
 
 class Reloader:
@@ -75,13 +76,14 @@ class Reloader:
         wait: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
         self._owner, self._load, self._rest, self._wait = owner, load, rest, wait
-        self._wanted = self._busy = False
-        self._has_run = asyncio.Event()
+        self._wanted = False
+        self._has_run, self._idle = asyncio.Event(), asyncio.Event()
+        self._idle.set()
 
     def ask(self) -> None:
         self._wanted = True
-        if not self._busy:
-            self._busy = True
+        if self._idle.is_set():
+            self._idle.clear()
             attempt(self._owner, self._serve)
 
     async def first_load(self) -> None:
@@ -89,6 +91,10 @@ class Reloader:
         if not self._has_run.is_set():
             self.ask()
             await self._has_run.wait()
+
+    async def caught_up(self) -> None:
+        """Return once no load is running or wanted."""
+        await self._idle.wait()
 
     async def _serve(self) -> None:
         while self._wanted:
@@ -102,7 +108,7 @@ class Reloader:
             finally:
                 self._has_run.set()
             await asyncio.sleep((time.monotonic() - began) * self._rest)
-        self._busy = False
+        self._idle.set()
 
 
 def show_error(widget: Widget, error: object) -> None:

@@ -53,7 +53,6 @@ async def test_rows_are_corrected_added_and_removed(screen, run):
         await person.sees("amount: 90 EUR", "Set.")
         person.type("awashing | 5 EUR\n")
         await person.sees("3 of 3", "Set.")
-        await person.until(lambda: not person.app.screen.busy)
         await person.press("tab", "d")
         await person.sees("1 of 2")
     assert [row["amount"] for row in run.row("S01").cells[4].rows] == ["90 EUR", "5 EUR"]

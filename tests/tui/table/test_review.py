@@ -49,7 +49,6 @@ async def test_confirming_goes_through_the_cells_least_sure_first(screen, leases
         await person.sees("c confirm", "6 to review")
         states = []
         for left in range(5, -1, -1):
-            await person.until(lambda: not person.app.screen.busy)
             step, question = person.app.screen.at
             states.append(leases.row(step).cells[question.number - 1].state)
             await person.press("c")
