@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from harness.core.questions import Question
 from harness.core.text import one_line
@@ -47,6 +47,13 @@ class Claim(Shape):
     fields: Annotated[Mapping[str, _Words], BeforeValidator(lambda given: given or {})] = {}
     caveat: _Words = ""
     near: Annotated[bool, BeforeValidator(lambda given: given or False)] = False
+
+    @model_validator(mode="after")
+    def _is_filled_in(self) -> Self:
+        """A weak model copies the empty form. That does not say that the source is silent."""
+        if not (self.cites or self.value or self.caveat or any(self.fields.values())):
+            raise ValueError("the item is blank")
+        return self
 
 
 class Entry(Shape):

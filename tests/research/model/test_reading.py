@@ -49,7 +49,7 @@ def test_the_host_cuts_the_quotes_however_short_they_are(research, server):
         (item("yes", "cracked on 1 May"), "yes (unsupported)"),
         (item("Not mentioned."), "not mentioned"),
         (item("No, there is no such clause"), "not mentioned"),
-        (item(None), "not mentioned"),
+        (item(None, 1), "not mentioned"),
         (item("", 1), "not mentioned"),
     ],
 )

@@ -48,6 +48,14 @@ def test_a_value_that_the_model_calls_a_near_miss_is_kept_and_unsure(research, s
     assert (cell.state, cell.values, cell.caveats) == ("unsure", ("3 years",), ("the term",))
 
 
+def test_the_empty_form_sent_back_is_not_taken_for_silence(research, server):
+    server.respond = lambda seen: answers(Q1=[item("")])
+    run = research([TEXT], question="Signed? [date]")
+    run.finish()
+    [row] = run.table().rows
+    assert (row.step.state, row.cells[0].state) == ("failed", "not read")
+
+
 def test_a_correction_reaches_other_sources_calls_and_the_written_answer(research, server):
     run = research(2, jobs=1)
     run.finish()
