@@ -24,6 +24,7 @@ _NOTE = re.compile(
 )
 _OPENS_NOTE = re.compile(r"(?:[(\[]|[Ii]n |[a-z],? |^|\n)$")
 _AFTER_BRACKET = re.compile(r"(?<=\)) (thousand|[mb]illion)\b")
+_ANNOUNCES = re.compile(r"(?:[(\[]|[Ii]n )$")
 _LABEL = re.compile(r"(?:^|[\n;])([^\n;:：]{1,100})[:：][^\w\n]*$")
 _IN_COLUMNS = re.compile(r"(?:\||\t|  |\d\)? )[^\w\n]*$")
 _ENDS_ROW = re.compile(r"\)? *(?:\n|$|[$€£(]*\d)")
@@ -56,7 +57,9 @@ def applied(type: ValueType, mention: Mention, text: str) -> Mention:
     row = text[text.rfind("\n", 0, mention.start) + 1 : mention.start][-200:]
     is_cell = label or _IN_COLUMNS.search(row) or _ENDS_ROW.match(text, mention.end)
     is_in_table = is_cell and not _TABLE_ENDS.search(text, note.end() + 2, mention.start)
-    if type == "money" and is_in_table and not _NOT_SCALED.search(row):
+    # By itself, "$B" may be a heading or a slip of the scanner.
+    is_plain = not _is_letters(note) or _ANNOUNCES.search(text, note.start() - 3, note.start())
+    if type == "money" and is_plain and is_in_table and not _NOT_SCALED.search(row):
         return scaled if label else replace(scaled, traits=mention.traits)
     return replace(mention, other_reading=scaled.value, unclear=True)
 
@@ -89,9 +92,14 @@ def _notes_in(text: str) -> Iterator[re.Match[str]]:
         short = note["short"] or ""
         if short and not money.named(note[0].removesuffix(short), text):
             continue
-        is_letters = short.isalpha() and len(short) < 3
-        if not is_letters or _OPENS_NOTE.search(text, max(0, note.start() - 4), note.start()):
+        if not _is_letters(note) or _OPENS_NOTE.search(
+            text, max(0, note.start() - 4), note.start()
+        ):
             yield note
+
+
+def _is_letters(note: re.Match[str]) -> bool:
+    return bool(re.fullmatch("[A-Za-z]{1,2}", note["short"] or ""))
 
 
 def _meaning(note: re.Match[str], text: str) -> tuple[str, str]:

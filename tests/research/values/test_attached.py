@@ -27,6 +27,8 @@ def shown(type, text, asked="", order=""):
         ("money", "Soit 4,2 M€.", "", ["4200000 EUR"]),
         ("money", "Tax RM 000\nPEN 2 BOX M\nTotal: RM 9.00", "", ["0 MYR", "9 MYR"]),
         ("money", "In thousands.\n\n2023: $41; 2024: $45", "", ["41000 USD", "45000 USD"]),
+        ("money", "Figures in £m\nSales: 4.1", "", ["4100000 GBP"]),
+        ("money", "$B\nTotal: $9", "", ["9 USD?"]),
         ("money", "Due: $-12.50", "", ["-12.50 USD"]),
         ("money", "Due: £12.50 CR", "", ["-12.50 GBP"]),
         ("money", "Due: £12.50-\nThanks", "", ["-12.50 GBP"]),
