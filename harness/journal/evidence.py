@@ -31,6 +31,7 @@ class Doubt(StrEnum):
     RIVALS = "rivals"  # The question takes one answer, and there are several.
     NEAR_MATCH = "near_match"  # Offline, the passage only comes near the question.
     NOT_UNDERSTOOD = "not_understood"  # Offline, something beside the value may change it.
+    SCANNED_ONCE = "scanned_once"  # Offline, OCR read its digits, and nothing bears them out.
 
 
 @dataclass(frozen=True, slots=True)
@@ -209,11 +210,13 @@ def store_document(db: Db, hash: str, document: Document) -> None:
 
 
 def document(db: Db, hash: str) -> Document:
-    """Load a text to search or quote. How it was got is in `scans` and in its `Reading`."""
+    """Load a text to search or quote. Whether it is only an abstract is in its `Reading`."""
     marks, body, gaps, text = db.execute(
         "SELECT marks, body, gaps, text FROM documents WHERE hash = ?", (hash,)
     ).fetchone()
-    return Document(text, () if marks == "[]" else tuple(map(tuple, json.loads(marks))), body, gaps)
+    places = () if marks == "[]" else tuple(map(tuple, json.loads(marks)))
+    scanned = db.execute("SELECT start, end FROM scans WHERE document = ?", (hash,))
+    return Document(text, places, body, gaps, scanned=tuple(scanned))
 
 
 def scans(db: Db, step: str | None = None) -> dict[str, Spans]:

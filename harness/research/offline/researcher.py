@@ -8,7 +8,7 @@ from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.journal import evidence
 from harness.journal.database import Db
-from harness.journal.evidence import Answer, Finding, Reading
+from harness.journal.evidence import Answer, Doubt, Finding, Reading
 from harness.journal.steps import Step
 from harness.research.offline import values
 from harness.research.offline.examples import Example
@@ -27,6 +27,8 @@ class Pick:
     sure: bool
     value: str = ""
     alternative: bool = False
+    caveat: str = ""
+    doubt: Doubt | None = None
 
 
 def provisional_answers(
@@ -96,9 +98,11 @@ def _picks(
                     found.start,
                     found.end,
                     score=top + found.score if question.named_type and found.chosen else 0,
-                    sure=found.sure and found.chosen and is_on_topic,
+                    sure=found.sure and is_on_topic,
                     value=found.value,
                     alternative=not found.chosen,
+                    caveat=found.caveat,
+                    doubt=found.doubt,
                 )
             )
     return sorted(dict.fromkeys(picks), key=lambda pick: -pick.score)
@@ -120,4 +124,6 @@ def finding_at(pick: Pick, question: str, step: Step, hash: str, document: Docum
         value=pick.value,
         sure=pick.sure,
         alternative=pick.alternative,
+        caveat=pick.caveat,
+        doubt=pick.doubt,
     )

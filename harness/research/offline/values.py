@@ -2,6 +2,7 @@
 
 Every mention of the type gets features, from how it is written and what stands around it. Their
 weighted sum is the log odds that it is the answer. A person's corrections refit the weights.
+The best value is sure only if `_doubt` has nothing against it.
 """
 
 import math
@@ -9,12 +10,14 @@ import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import lru_cache
 
 from harness.core.documents import Document
 from harness.core.questions import Question, ValueType
+from harness.journal.evidence import Doubt
+from harness.research.offline.apparatus import apparatus, is_within
 from harness.research.offline.examples import Example
 from harness.research.offline.terms import terms
 from harness.research.values import forms
@@ -26,6 +29,7 @@ _HALF_AT = 8  # the distance in words at which closeness is halved
 # What is left of a word's closeness beyond each kind of break.
 _PAST_SENTENCE = 0.35
 _PAST_VALUE = 0.5
+_IN_ROW = 0.9  # the closeness of any word in the same row of a table
 _PAST_PAUSE = {";": 0.6, "，": 0.6, ",": 0.95}
 
 _TOKEN = re.compile(
@@ -138,12 +142,14 @@ _TRUSTED_AT = 8  # with this many examples, the pull back to the set weights is 
 
 _OTHERS = 3  # candidates that are kept besides the chosen ones
 # A sure value has this share of the question around it, or a column with so many examples.
-_ENOUGH_OF_QUESTION = 0.6
+_ENOUGH_OF_QUESTION = 0.75
+_NEAR_ENOUGH = 0.45  # the mean closeness of the question's words to a sure value
 _ENOUGH_EXAMPLES = 5
+_AS_NEAR = 0.8  # A rival has this share of the chosen value's nearness to the question's words.
 # In log odds:
 _WORTH_SHOWING = -3.0
-_SURE = 1.5
-_CLEAR_LEAD = 1.0
+_SURE = 2.5
+_CLEAR_LEAD = 1.5
 _SAME_LIST = 3.0  # how far a name may fall behind the best and still be chosen
 
 
@@ -152,16 +158,21 @@ class Candidate:
     """A value that may answer the question, with the passage to quote for it.
 
     `source` is the document's index, and `score` is between 0 and 1. The `chosen` candidates give
-    the cell its values. One that is chosen and not `sure` is a guess for a person to check.
+    the cell its values. One that is chosen and has a `doubt` is a guess for a person to check.
     """
 
     source: int
     start: int
     end: int
     value: str
+    caveat: str
     score: float
     chosen: bool
-    sure: bool
+    doubt: Doubt | None
+
+    @property
+    def sure(self) -> bool:
+        return self.chosen and not self.doubt
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,6 +182,9 @@ class _Option:
     mention: Mention
     key: str
     features: Features
+
+
+_Scored = list[tuple[float, _Option]]  # each with its log odds
 
 
 @dataclass(frozen=True, slots=True)
@@ -192,31 +206,81 @@ def find(
     is_taught = len(examples) >= _ENOUGH_EXAMPLES
     found = []
     for source, document in enumerate(documents):
-        ranked = _ranked(_options(question, document, with_words=bool(examples)), weights)
+        scored = _scored(_options(question, document, with_words=bool(examples)), weights)
+        ranked = _best_of_each_value(scored)
         count = _count_chosen(question, [odds for odds, _ in ranked])
-        runner_up = ranked[count][0] if count < len(ranked) else -math.inf
-        for place, (odds, option) in enumerate(ranked[: count + _OTHERS]):
+        taken = {option.key for _, option in ranked[:count]}
+        others = [(odds, option) for odds, option in scored if option.key not in taken]
+        for odds, option in ranked[: count + _OTHERS]:
             mention = option.mention
-            chosen = place < count
-            is_asked_for = option.features["question present"] >= _ENOUGH_OF_QUESTION
-            is_clear = odds >= _SURE and odds - runner_up >= _CLEAR_LEAD
-            sure = chosen and is_clear and (is_asked_for or is_taught) and not mention.other_reading
+            chosen = option.key in taken
+            doubt = _doubt(odds, option, others, document, is_taught) if chosen else None
             start, end = passage_around(document.text, mention.start, mention.end)
             score = 1 / (1 + math.exp(-odds / 2))
-            found.append(Candidate(source, start, end, mention.value, score, chosen, sure))
+            own = Candidate(source, start, end, mention.value, mention.caveat, score, chosen, doubt)
+            found.append(own)
             if chosen and mention.other_reading:
-                other = mention.other_reading
-                found.append(Candidate(source, start, end, other, score, False, False))
+                found.append(replace(own, value=mention.other_reading, chosen=False, doubt=None))
     return found
 
 
-def _ranked(found: list[_Option], weights: Features) -> list[tuple[float, _Option]]:
-    """The best mention of each value with its log odds, best first."""
-    scored = [(_log_odds(option.features, weights), option) for option in found]
+def _doubt(
+    odds: float, option: _Option, others: _Scored, document: Document, is_taught: bool
+) -> Doubt | None:
+    """Why a chosen value is not safe, if it is not. `others` are the values that were not chosen.
+
+    In a column that is taught, the examples stand in for the question's words.
+    """
+    if odds < _SURE or not (is_taught or _is_asked_for(option.features)):
+        return Doubt.NEAR_MATCH
+    if option.mention.unclear or option.mention.other_reading:
+        return Doubt.NOT_UNDERSTOOD
+    for other_odds, other in others:
+        if odds - other_odds < _CLEAR_LEAD or (not is_taught and _stands_as_near(other, option)):
+            return Doubt.RIVALS
+    if _is_scanned_figure(option.mention, document) and not option.features["repeated"]:
+        return Doubt.SCANNED_ONCE
+    return None
+
+
+def _is_asked_for(features: Features) -> bool:
+    """Whether most of the question stands close to a value, with all of its names and numbers."""
+    return (
+        features["question present"] >= _ENOUGH_OF_QUESTION
+        and features["question near"] >= _NEAR_ENOUGH
+        and "name or number missing" not in features
+    )
+
+
+def _stands_as_near(other: _Option, chosen: _Option) -> bool:
+    """Whether the question's words fit both, so that only place or form could tell them apart."""
+    if "part of the question" in other.features:
+        return False
+    if _is_weak(other.mention) and not _is_weak(chosen.mention):
+        return False
+    return other.features["question near"] >= _AS_NEAR * chosen.features["question near"]
+
+
+def _is_scanned_figure(mention: Mention, document: Document) -> bool:
+    """Whether OCR read its digits. A misread word is no longer a value, but a misread digit is."""
+    has_digits = any(map(str.isdigit, document.text[mention.start : mention.end]))
+    return has_digits and is_within(document.scanned, mention.start, mention.end)
+
+
+def _is_weak(mention: Mention) -> bool:
+    return not _WEAK.isdisjoint(mention.traits)
+
+
+def _scored(options: list[_Option], weights: Features) -> _Scored:
+    """The options that are worth showing, best first."""
+    scored = [(_log_odds(option.features, weights), option) for option in options]
+    return sorted((pair for pair in scored if pair[0] > _WORTH_SHOWING), key=lambda pair: -pair[0])
+
+
+def _best_of_each_value(scored: _Scored) -> _Scored:
     best: dict[str, tuple[float, _Option]] = {}
-    for odds, option in sorted(scored, key=lambda pair: -pair[0]):
-        if odds > _WORTH_SHOWING:
-            best.setdefault(option.key, (odds, option))
+    for odds, option in scored:
+        best.setdefault(option.key, (odds, option))
     return list(best.values())
 
 
@@ -231,16 +295,19 @@ def _count_chosen(question: Question, odds: list[float]) -> int:
 def _options(question: Question, document: Document, with_words: bool) -> list[_Option]:
     """The mentions of the question's type. Only examples can weigh the words around one."""
     text = readable(document.text)
-    found = forms.mentions(question.type, text, text)
+    found = forms.read(question.type, text, asked=question.wording)
+    left_out = apparatus(document) if found else ()
+    found = [mention for mention in found if not is_within(left_out, mention.start, mention.end)]
     if not found:
         return []
     asked = _asked_words(question, text)
+    named = _names_and_numbers(question.wording)
     if len(found) > _MOST_MENTIONS:
         found = _shortlist(found, text, asked)
     by_key: dict[str, list[Mention]] = defaultdict(list)
     for mention in found:
         by_key[forms.key(question.type, mention.value)].append(mention)
-    solid = [mention for mention in found if _WEAK.isdisjoint(mention.traits)]
+    solid = [mention for mention in found if not _is_weak(mention)]
     starts = [mention.start for mention in solid]
     largest = _largest(solid) if question.type == "money" else None
 
@@ -249,7 +316,7 @@ def _options(question: Question, document: Document, with_words: bool) -> list[_
     for key, alike in by_key.items():
         of_value = _value_features(alike, len(text))
         for count, mention in enumerate(alike):
-            is_weak = not _WEAK.isdisjoint(mention.traits)
+            is_weak = _is_weak(mention)
             if is_weak and count >= _WEAK_REPEATS and not _is_labelled(text, mention):
                 continue
             index = bisect_left(starts, mention.start)
@@ -259,7 +326,7 @@ def _options(question: Question, document: Document, with_words: bool) -> list[_
             context = _surroundings(text, mention, previous_end, next_start)
 
             features = dict.fromkeys(mention.traits, 1.0) | of_value
-            features |= _question_features(asked, context)
+            features |= _question_features(asked, named, context)
             features["early"] = 1 / (1 + mention.start / _END_OF_TEXT)
             features["late"] = 1 / (1 + (len(text) - mention.end) / _END_OF_TEXT)
             if context.is_alone:
@@ -313,7 +380,7 @@ def _asked_words(question: Question, text: str) -> dict[str, float]:
     """The question's words, with shares that add up to 1. A word that is rare here has more."""
     lower = text.lower()
     weights = {}
-    for word in _content_words(_ASKING.sub(" ", question.wording)):
+    for word in _content_words(_ASKING.sub(" ", question.wording)) | _numbers(question.wording):
         count = lower.count(word)
         if not count:
             weights[word] = 0.1 if re.match(f"[{HAN}]", word) else 0.5
@@ -325,7 +392,15 @@ def _asked_words(question: Question, text: str) -> dict[str, float]:
     return {word: weight / total for word, weight in sorted(weights.items())}
 
 
-def _question_features(asked: dict[str, float], context: _Surroundings) -> Features:
+def _names_and_numbers(wording: str) -> frozenset[str]:
+    """The words that say of what a question asks, such as "Acme" and "2024"."""
+    capitalised = [word for word in wording.split()[1:] if word[0].isupper()]
+    return (_content_words(" ".join(capitalised)) - _GENERIC) | _numbers(wording)
+
+
+def _question_features(
+    asked: dict[str, float], named: frozenset[str], context: _Surroundings
+) -> Features:
     near = dict.fromkeys(asked, 0.0)
     present = dict.fromkeys(asked, 0.0)
     for word, closeness in context.before + context.after:
@@ -337,6 +412,8 @@ def _question_features(asked: dict[str, float], context: _Surroundings) -> Featu
         "question near": sum(asked[word] * near[word] for word in asked),
         "question present": sum(asked[word] * present[word] for word in asked),
     }
+    if any(word in named and not present[word] for word in asked):
+        features["name or number missing"] = 1.0
     beside = {word for word, closeness in context.before + context.after if closeness > 0.7}
     features["question beside"] = sum(asked[word] for word in asked if word in beside)
     leading = {word for word, closeness in context.before if closeness > 0.2}
@@ -364,14 +441,15 @@ def _matches(word: str, asked: tuple[str, ...]) -> tuple[tuple[str, float], ...]
         shared = min(len(word), len(other), 5)
         if word == other:
             matches.append((other, 1.0))
-        elif shared >= 4 and word[:shared] == other[:shared]:
+        elif shared >= 4 and word[:shared] == other[:shared] and not word[0].isdigit():
             matches.append((other, 0.7))
     return tuple(matches)
 
 
 def _word_features(context: _Surroundings) -> Features:
     features: Features = {}
-    for side, words in (("before", context.before), ("after", context.after)):
+    for side, around in (("before", context.before), ("after", context.after)):
+        words = [("0" if word.isdigit() else word, closeness) for word, closeness in around]
         for word, closeness in reversed(words):
             if closeness > 0.15:
                 features[f"{side}: {word}"] = closeness
@@ -382,7 +460,10 @@ def _word_features(context: _Surroundings) -> Features:
 
 def _surroundings(text: str, mention: Mention, previous_end: int, next_start: int) -> _Surroundings:
     """The words around a mention, given where its neighbours of the same type end and start."""
+    column, row = _column_and_row(text, mention)
     earliest = max(0, mention.start - _REACH)
+    if row:  # Other rows say nothing of this one.
+        earliest = max(earliest, text.rfind("\n", 0, mention.start) + 1)
     label = _label(text, mention.start, previous_end)
     tokens = list(_TOKEN.finditer(text, earliest, mention.start))
     starts_line = text[earliest : mention.start].rstrip(" ").endswith("\n")
@@ -390,11 +471,12 @@ def _surroundings(text: str, mention: Mention, previous_end: int, next_start: in
     if (label or is_alone) and tokens and tokens[-1]["stop"]:
         tokens.pop()  # its label may stand on the line above
     before = _closeness(reversed(tokens), range(previous_end, mention.start))
-    if heading := _column_heading(text, mention.start):
-        label |= _content_words(heading)
-        before = [(word, 1.0) for word in sorted(label)] + before
     after = []
-    if not _NEXT_LABEL.match(text, mention.end):
+    if row:
+        label |= _content_words(column)
+        before = [(word, 1.0) for word in sorted(label | _numbers(column))] + before
+        after = [(word, _IN_ROW) for word in sorted(_content_words(row) | _numbers(row))]
+    elif not _NEXT_LABEL.match(text, mention.end):
         following = _TOKEN.finditer(text, mention.end, mention.end + _REACH // 2)
         after = _closeness(following, range(mention.end, next_start), past_sentence=0.1)
     return _Surroundings(before, after, label, _heading(text, mention.start), bool(is_alone))
@@ -403,6 +485,10 @@ def _surroundings(text: str, mention: Mention, previous_end: int, next_start: in
 def _content_words(text: str) -> frozenset[str]:
     """The stems and Chinese pairs of a text, without function words and numbers."""
     return frozenset(term for term in terms(text) if len(term) > 1 and not term.isdigit())
+
+
+def _numbers(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\b\d+\b", text))
 
 
 def _closeness(
@@ -446,22 +532,23 @@ def _heading(text: str, start: int) -> frozenset[str]:
     return _content_words(headings[-1]) if headings else frozenset()
 
 
-def _column_heading(text: str, start: int) -> str:
-    """The heading over a cell of a Markdown table."""
-    line = text.rfind("\n", 0, start) + 1
+def _column_and_row(text: str, mention: Mention) -> tuple[str, str]:
+    """The heading over a cell of a Markdown table, and the rest of its row. Elsewhere, ''."""
+    line = text.rfind("\n", 0, mention.start) + 1
     if not text.startswith("|", line):
-        return ""
+        return "", ""
     table = max(text.rfind("\n\n", 0, line), 0)
     header = _TABLE_RULE.search(text, table, line)
     headings = header[1].split("|") if header else []
-    column = text.count("|", line, start)
-    return headings[column] if column < len(headings) else ""
+    column = text.count("|", line, mention.start)
+    if column >= len(headings):
+        return "", ""
+    rest = text[mention.end : mention.end + _REACH].partition("\n")[0]
+    return headings[column], f"{text[line : mention.start]} {rest}"
 
 
 @lru_cache(maxsize=1 << 16)
 def _stem(word: str) -> str:
-    if word.isdigit():
-        return "0"
     return stem(word) or word.lower()
 
 

@@ -44,6 +44,7 @@ _DOUBTS = {
     Doubt.RIVALS: "there are rival answers",
     Doubt.NEAR_MATCH: "the passage is only a near match",
     Doubt.NOT_UNDERSTOOD: "it may be meant otherwise than it was read",
+    Doubt.SCANNED_ONCE: "OCR read it in one place only, so a digit may be wrong",
 }
 _TAKE_SEVERAL = ("names", "list", "rows")
 

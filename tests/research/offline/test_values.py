@@ -2,6 +2,7 @@ import pytest
 
 from harness.core.documents import Document
 from harness.core.questions import Question
+from harness.journal.evidence import Doubt
 from harness.research.offline.examples import Example
 from harness.research.offline.values import find
 
@@ -221,3 +222,75 @@ def test_an_example_may_be_a_passage_without_a_value():
 def test_an_answer_is_found_after_thousands_of_other_values():
     text = "".join(f"Reading {number}\n" for number in range(3000)) + "\nFaulty meters: 17\n"
     assert values("How many meters were faulty?", text) == ["17"]
+
+
+RESULTS = """| Item | 2023 | 2024 |
+|---|---|---|
+| Revenue | $410 | $455 |
+| Costs | $300 | $320 |
+"""
+ORDERS = """| town | customer | quantity | total |
+|---|---|---|---|
+| Tolmouth | Alder Pottery | 12 | 1250.50 |
+| Skerrow | Heron Cycles | 3 | 310.25 |
+| Pellam | Quill Cheeses | 40 | 18400.75 |
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "expected"),
+    [
+        (RESULTS, "What was revenue in 2024? [money]", "455 USD"),
+        (RESULTS, "What was revenue in 2023? [money]", "410 USD"),
+        (RESULTS, "What were the costs in 2023? [money]", "300 USD"),
+        (ORDERS, "What is the total for Heron Cycles? [money]", "310.25"),
+        (ORDERS, "What is the total for Tolmouth? [money]", "1250.50"),
+        (ORDERS, "What is the quantity for Quill Cheeses? [number]", "40"),
+    ],
+    ids=lambda argument: "" if "|" in argument else argument,
+)
+def test_the_question_names_a_row_and_a_column(text, question, expected):
+    [best] = answer(question, text)
+    assert (best.value, best.doubt) == (expected, None)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "doubt"),
+    [
+        (RESULTS, "What was revenue? [money]", Doubt.RIVALS),
+        (ORDERS, "What is the total? [money]", Doubt.RIVALS),
+        (
+            "Fee: $900\nFee: $40\n\nPlease send $900 by post.",
+            "What is the fee? [money]",
+            Doubt.RIVALS,
+        ),
+        (RESULTS, "What was revenue in 2025? [money]", Doubt.NEAR_MATCH),
+        (ORDERS, "What is the total for Birch Pottery? [money]", Doubt.NEAR_MATCH),
+        ("Fee: $900", "What is the late fee? [money]", Doubt.NEAR_MATCH),
+        ("Due date: 03/04/2020", "What is the due date?", Doubt.NOT_UNDERSTOOD),
+    ],
+    ids=lambda argument: "" if "\n" in argument else argument,
+)
+def test_a_value_that_is_not_safe_says_why(text, question, doubt):
+    [best] = answer(question, text)
+    assert (best.sure, best.doubt) == (False, doubt)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "doubt"),
+    [
+        ("Total: $11.48", "What is the total? [money]", Doubt.SCANNED_ONCE),
+        ("Total: $11.48\nPaid: $11.48", "What is the total? [money]", None),
+        ("Governing law: Oregon", "Which law governs? [place]", None),
+    ],
+)
+def test_digits_from_a_scan_are_sure_only_if_they_were_read_twice(text, question, doubt):
+    [best] = find(Question(1, question), [Document(text, scanned=((0, len(text)),))])
+    assert best.doubt == doubt
+
+
+def test_a_papers_references_give_no_value():
+    cited = "".join(f"{n}. Ames B. Sleep. J Rest. Retracted 3 May 2001.\n" for n in range(1, 6))
+    text = f"{PAPER}\n## References\n\n{cited}"
+    found = find(Question(1, "When was it retracted?"), [Document(text)])
+    assert "2001-05-03" not in [candidate.value for candidate in found]
