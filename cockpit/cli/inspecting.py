@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cockpit import words
+from cockpit import exporting, words
 from cockpit.cli import output, summary
 from cockpit.cli.command import command, folder_option, json_option, run_option, trust_option
 from harness import CockpitError, Run, Status, StepState, UsageError
@@ -103,7 +103,7 @@ def report(run: Run, format: Format | None, table: bool, file: Path | None, as_j
     content = run.export(format, table=table, saved_as=file)
     if file:
         _refuse_own_files(run, file)
-        file.write_bytes(content)
+        exporting.save(file, content)
     if as_json:
         text = run.report() if is_binary else content.decode(errors="surrogateescape")
         snapshot = run.status(steps=False)

@@ -230,10 +230,13 @@ def _take_back_keyboard() -> None:
 @with_flags(LOOP, RESEARCH, TASK)
 @command("resume", "", "--budget 500k", "--run restored/run --no-ui --trust --reapply")
 @click.option("--refresh", is_flag=True, help="Work on the sources that are new, changed or gone.")
+@click.option("--drop-missing", is_flag=True, help="Refresh, even if many sources are gone.")
 @click.option("--reapply", is_flag=True, help="Apply finished edits that this checkout lacks.")
 @trust_option
 @run_option
-def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) -> int:
+def resume(
+    run: Run, refresh: bool, drop_missing: bool, reapply: bool, trust: bool, flags: Flags
+) -> int:
     """Go on with a paused, stopped, blocked or interrupted run.
 
     The run keeps its settings where no flag replaces them. A repeatable flag replaces the whole
@@ -251,8 +254,8 @@ def resume(run: Run, refresh: bool, reapply: bool, trust: bool, flags: Flags) ->
         consent.ensure_trusted(run, trust, may_ask=flags.screen)
         consent.ensure_edits(run, reapply, may_ask=flags.screen)
     _report_dropped(before.settings, run.configure(**changes))
-    if refresh:
-        run.refresh()
+    if refresh or drop_missing:
+        run.refresh(drop_missing=drop_missing)
     if not before.status.alive:
         return _launch(run, flags)
     _schedule(run, flags)

@@ -14,10 +14,9 @@ from harness.core.plan import Assignment
 from harness.core.settings import MAX_CHARACTERS, STANDARD_INPUT, checked_text
 from harness.core.text import NotText, decode, one_line
 from harness.sources.find import find, is_url
+from harness.sources.limits import MAX_LIST_ENTRIES, MAX_LIST_MEGABYTES
 from harness.steering import assigning
 
-MAX_ENTRIES = 100_000
-MAX_MEGABYTES = 20
 _MAX_TASK_BYTES = 8 * MAX_CHARACTERS  # A line end of Windows takes 8 in UTF-32.
 
 _HEADER = re.compile(r"(?i)(?:(?:file|path)s?|file ?(?:name|path)s?|names?|tasks?|steps?|items?):?")
@@ -85,12 +84,12 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     The `known` names were taken before, and may have been moved or deleted since.
     """
     label = "on standard input" if argument == STANDARD_INPUT else argument
-    data = read_bytes(argument, f"list {label}", root, MAX_MEGABYTES << 20)
-    if len(data) > MAX_MEGABYTES << 20:
-        raise UsageError(f"the list {label} is larger than {MAX_MEGABYTES} MB")
-    entries = dict(islice(_entries(data, label, root), MAX_ENTRIES + 1))
-    if len(entries) > MAX_ENTRIES:
-        raise UsageError(f"the list {label} has more than {MAX_ENTRIES:,} entries")
+    data = read_bytes(argument, f"list {label}", root, MAX_LIST_MEGABYTES << 20)
+    if len(data) > MAX_LIST_MEGABYTES << 20:
+        raise UsageError(f"the list {label} is larger than {MAX_LIST_MEGABYTES} MB")
+    entries = dict(islice(_entries(data, label, root), MAX_LIST_ENTRIES + 1))
+    if len(entries) > MAX_LIST_ENTRIES:
+        raise UsageError(f"the list {label} has more than {MAX_LIST_ENTRIES:,} entries")
     is_csv = argument.lower().endswith(".csv")
     rows = {number: _cells(entry, is_csv, root) for number, entry in entries.items()}
     rows = {number: cells for number, cells in rows.items() if cells}

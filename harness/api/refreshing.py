@@ -14,9 +14,11 @@ from harness.journal.database import Db
 from harness.sources.find import expand
 
 
-def refresh(client: Client, by: str) -> int:
+def refresh(client: Client, by: str, drop_missing: bool) -> int:
     with client.reading() as db:
         wanted = _operations(db, client.folder, client.root)
+    if drop_missing:
+        wanted.append(Operation("drop_missing"))
     with client.writing() as db:
         for argument in runs.lists(db):
             if not os.path.isfile(lists.place(argument, client.root)):

@@ -319,11 +319,14 @@ class Run:
         with self._client.writing() as db:
             sample(db, size, then, self.by)
 
-    def refresh(self) -> int:
-        """Have the loop work on the sources that are new, changed or gone, in its lists too."""
+    def refresh(self, *, drop_missing: bool = False) -> int:
+        """Have the loop work on the sources that are new, changed or gone, in its lists too.
+
+        If many are gone at once it changes nothing, unless told to `drop_missing`.
+        """
         from harness.api.refreshing import refresh
 
-        return refresh(self._client, self.by)
+        return refresh(self._client, self.by, drop_missing)
 
     # Answering its requests
 

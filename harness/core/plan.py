@@ -54,7 +54,7 @@ Verb = (
     | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
-    | Literal["found", "repair", "title", "name", "instruct"]
+    | Literal["found", "repair", "title", "name", "instruct", "drop_missing", "remark"]
     | Control
 )
 CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
@@ -70,6 +70,7 @@ class Operation:
     A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
     step by the same text. A `review` holds the run until a person has seen the plan.
     A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    A `drop_missing` lets its refresh drop any number of sources. A `remark` goes in the receipt.
     """
 
     verb: Verb

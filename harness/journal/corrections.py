@@ -64,7 +64,8 @@ def in_force(
 ) -> dict[tuple[str, str], Correction]:
     """The corrections and exclusions that stood after entry `up_to`, by step and question."""
     cursor = db.execute(
-        "SELECT * FROM corrections WHERE id IN (SELECT max(id) FROM corrections"
+        "SELECT *, (SELECT source FROM steps WHERE steps.id = step) AS source"
+        " FROM corrections WHERE id IN (SELECT max(id) FROM corrections"
         f" WHERE id <= :up_to {'AND step = :step' if step else ''} GROUP BY step, question)"
         " AND verb NOT IN ('unset', 'include') ORDER BY id",
         {"up_to": up_to, "step": step},
@@ -74,7 +75,8 @@ def in_force(
     for row in cursor:
         fields = dict(zip(names, row, strict=True))
         quotes = json.loads(fields["findings"])
-        fields["findings"] = tuple(Finding.from_json(**kept) for kept in quotes)
+        name = {"source": fields.pop("source")}  # The source may have been renamed since.
+        fields["findings"] = tuple(Finding.from_json(**kept | name) for kept in quotes)
         fields["items"] = items_from_json(fields["items"], fields["findings"])
         found[fields["step"], fields["question"]] = Correction(**fields)
     return found

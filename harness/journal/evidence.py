@@ -16,6 +16,7 @@ from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
+from harness.journal.files import Stale
 
 Author = Literal["offline", "model", "person"]
 _ITEM_FIELDS = ("value", "caveat", "working", "fields", "doubt", "missing")
@@ -169,6 +170,7 @@ class Reading:
     Its answer is loaded without findings and items: `findings` gives those of many readings, in
     their order, and `answer_with` puts them in.
     It has no `models` if it was read offline, and several if the model was changed partway through.
+    It is `stale` if the last ending found that its source is no longer what was read.
     """
 
     step: str
@@ -183,6 +185,7 @@ class Reading:
     abstract_only: bool
     full_text_failure: str
     stored_items: str = "[]"
+    stale: Stale | None = None
 
     def answer_with(self, findings: Sequence[Finding]) -> Answer:
         """The whole answer, given its findings."""
@@ -270,16 +273,21 @@ def store_answers(
         _insert_findings(db, answer.findings, {(step, answer.question): attempt.number})
 
 
+_READINGS = (
+    "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
+    " items, rejected, rejected_quotes, skimmed, attempt, full_text_failure, how,"
+    " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
+    " JOIN attempts ON attempts.step = answers.step AND number = attempt"
+    " JOIN steps ON id = answers.step LEFT JOIN abstracts USING (document)"
+    " LEFT JOIN stale ON stale.step = answers.step AND read_hash = source_hash"
+)
+
+
 def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> list[Reading]:
     """The latest answers to the questions as `plan`, or else the stored plan, words them."""
     columns = (plan or queue.plan(db)).columns
     cursor = db.execute(
-        "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
-        " items, rejected, rejected_quotes, skimmed, attempt, full_text_failure,"
-        " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
-        " JOIN attempts ON attempts.step = answers.step AND number = attempt"
-        " JOIN steps ON id = answers.step LEFT JOIN abstracts USING (document)"
-        f" WHERE attempts.state = 'done' {'AND answers.step = ?' if step else ''}"
+        f"{_READINGS} WHERE attempts.state = 'done' {'AND answers.step = ?' if step else ''}"
         " ORDER BY length(id), id, question, attempt",
         (step,) if step else (),
     )
@@ -290,6 +298,17 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
         if (column := columns.get(row["question"])) and column.was_worded_so(row["revision"])
     }
     return [_reading(row) for row in latest.values()]
+
+
+def readings_of_text(db: Db, document: str) -> list[Reading]:
+    """Every whole reading of a text by any step, even one that no longer counts, oldest first."""
+    cursor = db.execute(
+        f"{_READINGS} WHERE document = ? AND attempts.state IN ('done', 'undone')"
+        " AND attempts.reason = '' ORDER BY finished_at",
+        (document,),
+    )
+    cursor.row_factory = sqlite3.Row
+    return [_reading(row) for row in cursor]
 
 
 def _reading(row: sqlite3.Row) -> Reading:
@@ -308,6 +327,7 @@ def _reading(row: sqlite3.Row) -> Reading:
         abstract_only=row["full_text_failure"] is not None,
         full_text_failure=row["full_text_failure"] or "",
         stored_items=row["items"],
+        stale=Stale(row["how"]) if row["how"] else None,
     )
 
 

@@ -63,6 +63,11 @@ def everything(db: Db) -> list[Instruction]:
     return _select(db, "")
 
 
+def is_refresh(db: Db, id: int) -> bool:
+    instruction = get(db, id)
+    return bool(instruction and any(op.verb == "refresh" for op in instruction.operations or ()))
+
+
 def queued(db: Db) -> list[Instruction]:
     return _select(db, "WHERE applied_at IS NULL AND withdrawn_at IS NULL")
 

@@ -203,6 +203,14 @@ def set_titles(db: Db, titles: Mapping[str, str]) -> None:
     db.executemany("UPDATE steps SET title = ?2 WHERE id = ?1 AND title != ?2", titles.items())
 
 
+def rename(db: Db, renamed: Iterable[Step]) -> None:
+    """Give each step its source's new name, with the title and tags that go with it."""
+    db.executemany(
+        "UPDATE steps SET source = ?, title = ?, tags = ? WHERE id = ?",
+        ((step.source, step.title, to_json(step.tags), step.id) for step in renamed),
+    )
+
+
 def reorder(db: Db, order: Sequence[str], start: int = 0) -> None:
     db.executemany(
         "UPDATE steps SET position = ?1 WHERE id = ?2 AND position != ?1", enumerate(order, start)

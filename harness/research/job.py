@@ -1,6 +1,7 @@
 """The research job: a step reads one source, and an ending ranks, reports and verifies."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -16,15 +17,15 @@ from harness.core.text import count, some
 from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
+from harness.gate.inspection import Inspection
 from harness.journal import attempts, evidence, followups, queue, rankings, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.evidence import Reading
-from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.models.messages import ModelError
-from harness.research import notes, order
+from harness.research import identity, notes, order
 from harness.research.followup.answering import Answerer
 from harness.research.literature import flow, screening
 from harness.research.literature.search import Finder
@@ -57,6 +58,7 @@ class ResearchJob:
         self._journal, self._current, self._safe_point = journal, current, safe_point
         self._reader, self._models, self._folder = reader, models, folder
         self._model_readers: dict[Caller, tuple[ModelReader, Twins]] = {}
+        self._screening: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._finder = Finder(journal, current, safe_point, gate, models)
         self._teacher = Teacher(journal)
         self._answerer = Answerer(journal, current, models)
@@ -108,7 +110,7 @@ class ResearchJob:
             return await self._answer(attempt)
         except (Unreadable, ModelError) as error:
             journal, step = self._journal, attempt.step
-            if isinstance(error, Gone) and await journal.read(_is_refresh, step):
+            if isinstance(error, Gone) and await journal.read(queue.is_refresh, step.redo or 0):
                 journal.add(attempts.void, step.id)
             elif step.state == StepState.DONE:
                 return Outcome(StepState.FAILED, str(error))  # Its earlier note still holds.
@@ -121,6 +123,8 @@ class ResearchJob:
         journal = self._journal
         await journal.commit()
         await self._safe_point.meanwhile(self._teacher.catch_up())
+        sources = await self._safe_point.meanwhile(journal.read_long(self._compare_sources))
+        await journal.write(sources.store)
         collected = await self._safe_point.meanwhile(self._journal.read_long(findings.collect))
         if model := self._models.caller(self._current.settings):
             from harness.research.model.writing import write
@@ -142,7 +146,8 @@ class ResearchJob:
             f"{count(len(collected.findings), 'quote')} checked against the sources;"
             " the counts are true"
         )
-        journal.emit(Verification(not problems, "; ".join(problems[:3]) or summary))
+        faults = "; ".join(filter(None, [*problems[:3], sources.problem]))
+        journal.emit(Verification(not faults, faults or summary))
         if problems and ending.status == Status.CANDIDATE_READY:
             ending = Ending(Status.BLOCKED, f"the report failed its check: {some(problems, 1)}")
             await self._publish(ending, collected)
@@ -160,6 +165,10 @@ class ResearchJob:
         for task in self._watching:
             with suppress(asyncio.CancelledError):
                 await task
+
+    def _compare_sources(self, db: Db) -> identity.Comparison:
+        root = self._reader.root
+        return identity.compare(db, root, Inspection(db, self._folder, root, trusted=True))
 
     async def _read_by(
         self, model: Caller, attempt: Attempt, text: SourceText, questions: Sequence[Question]
@@ -188,7 +197,9 @@ class ResearchJob:
         gaps = ""
         read_by = (attempt.settings.model,) if attempt.settings.model else tuple[str, ...]()
         if model := self._models.caller(attempt.settings):
-            if why := await screening.rejection(model, self._journal, attempt, text):
+            async with self._screening[text.hash]:  # A copy waits, and is not paid for again.
+                why = await screening.rejection(model, self._journal, attempt, text)
+            if why:
                 return Outcome(StepState.SKIPPED, why, cause=Cause.SCREENED_OUT)
             read = await self._read_by(model, attempt, text, questions)
             answers, gaps = read.answers, read.gaps
@@ -244,11 +255,6 @@ def _left_to_do(db: Db, attempt: Attempt) -> tuple[SourceText, list[Question], l
 
 def _with_findings(db: Db, reading: Reading) -> Reading:
     return replace(reading, answer=reading.answer_with(evidence.findings(db, [reading])))
-
-
-def _is_refresh(db: Db, step: Step) -> bool:
-    instruction = queue.get(db, step.redo) if step.redo else None
-    return bool(instruction and any(op.verb == "refresh" for op in instruction.operations or ()))
 
 
 def _ending(counts: dict[StepState, int], strict: bool) -> Ending:

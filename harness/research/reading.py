@@ -6,6 +6,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,17 +22,20 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
 from harness.gate.hosts import address
-from harness.journal import audit, evidence, literature, steps
+from harness.journal import audit, evidence, files, literature, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
+from harness.journal.files import Seen
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
+from harness.research import identity
 from harness.sources import cache
 from harness.sources.convert import Converter, OnProgress
 from harness.sources.fetch import Fetched, Fetcher
 from harness.sources.find import is_url
 from harness.sources.limits import check_size
 from harness.sources.workers import Workers
+from harness.steering.refresh import Changes
 
 MOST_REDIRECTS = 10
 _SMALL = 256_000  # bytes or characters, below which a hop to a thread costs more than the work
@@ -55,7 +59,7 @@ class Reader:
     """Fetches sources, converts them to text and stores the text, where the gate allows it."""
 
     def __init__(self, journal: Journal, current: Current, gate: Gate, root: Path) -> None:
-        self._journal, self._current, self._gate, self._root = journal, current, gate, root
+        self._journal, self._current, self._gate, self.root = journal, current, gate, root
         self._workers = Workers()
         self._fetcher = Fetcher()
         self._hosts = FullTextHosts(journal, current, gate)
@@ -101,11 +105,11 @@ class Reader:
             unknown = [step for step in unknown if step.state != StepState.SKIPPED]
         return await self._each("survey", unknown, look, should_halt)
 
-    async def changed(self, should_halt: Callable[[], bool]) -> list[str]:
-        """The finished steps whose source now differs, is gone, or failed and can now be read."""
+    async def changed(self, should_halt: Callable[[], bool]) -> Changes | None:
+        """Compare the finished steps' sources with what was read. None if it was halted."""
         journal = self._journal
         hashes = await journal.read(evidence.source_hashes)
-        found = set()
+        found, gone = set(), set()
 
         async def look(step: Step) -> None:
             admit = self._unasked(step)
@@ -114,15 +118,42 @@ class Reader:
                     await self._text(step, admit, should_halt)
                 elif await self._source_hash(step, admit, should_halt) == hashes.get(step.id):
                     return
-            except Unreadable:
+            except Unreadable as reason:
                 # That includes a refusal by the gate: a redo is what may ask a person again.
                 if step.state == StepState.FAILED:
                     return
+                if isinstance(reason, Gone) and step.id in hashes:
+                    gone.add(step.id)
             found.add(step.id)
 
         finished = [s for s in await journal.read(steps.in_plan_order) if s.state.finished]
-        await self._each("refresh", finished, look, should_halt)
-        return [step.id for step in finished if step.id in found]
+        if not await self._each("refresh", finished, look, should_halt):
+            return None
+        redo = [step.id for step in finished if step.id in found]
+        return Changes(redo, {s.id: s.source for s in finished if s.id in gone}, len(hashes))
+
+    async def renamed(
+        self, names: Sequence[str], should_halt: Callable[[], bool]
+    ) -> dict[str, str] | None:
+        """By step, the new file among `names` that is the one it lost. None if it was halted."""
+        journal, root = self._journal, self.root
+        if not (lost := await journal.read_long(identity.missing, root)):
+            return {}
+        new: dict[str, Seen] = {}
+
+        async def look(unplanned: Step) -> None:
+            if seen := identity.look_at(unplanned.source, root):
+                with suppress(Unreadable):
+                    fetched = await self._fetch(unplanned.source, self._unasked(unplanned))
+                    seen = seen._replace(hash=await _hash(fetched.data))
+                new[unplanned.source] = seen
+
+        found = await journal.read_long(identity.newcomers, names, root)
+        if not await self._each("refresh", [Step("", f, "") for f in found], look, should_halt):
+            return None
+        renamed = identity.pair(lost, new)
+        await journal.write(files.remember, {file: new[file] for file in renamed.values()})
+        return renamed
 
     async def aclose(self) -> None:
         await self._fetcher.aclose()
@@ -207,14 +238,18 @@ class Reader:
         if not work.abstract:
             raise NotRetrieved(failure or "its record has no abstract and no full text")
         document = _abstract(work, failure)
-        return await self._stored(document, document.text.encode())
+        return await self._stored(document, await _hash(document.text.encode()))
 
     async def _text_at(
         self, place: str, step: Step, admit: _Admit, should_halt: Callable[[], bool]
     ) -> SourceText:
+        seen = None if is_url(place) else identity.look_at(place, self.root)
         fetched = await self._fetch(place, admit)
+        source_hash = await _hash(fetched.data)
+        if seen:
+            self._journal.add(files.remember, {place: seen._replace(hash=source_hash)})
         settings = self._current.settings
-        converter = Converter(settings.converters, self._root, self._workers, settings.ocr_language)
+        converter = Converter(settings.converters, self.root, self._workers, settings.ocr_language)
         if command := converter.command_for(place):
             action = Action("convert", (Command(command, False),), f"convert {place}")
             _require(await self._gate.admit_own(action, step, "--convert"))
@@ -224,10 +259,9 @@ class Reader:
             work := await converter.work_in(place, fetched.data, fetched.media_type)
         ):
             self._journal.add(literature.describe, step.id, work)
-        return await self._stored(document, fetched.data)
+        return await self._stored(document, source_hash)
 
-    async def _stored(self, document: Document, source: bytes) -> SourceText:
-        source_hash = await _hash(source)
+    async def _stored(self, document: Document, source_hash: str) -> SourceText:
         if len(document.text) < _SMALL:
             hash = evidence.hash_of(document)
         else:

@@ -12,6 +12,7 @@ from harness.core.errors import UsageError
 from harness.core.patterns import WILDCARD, expand_braces, has_braces
 from harness.core.text import NotText, decode
 from harness.sources.ignore import Ignore
+from harness.sources.limits import MAX_LIST_ENTRIES, MAX_LIST_MEGABYTES
 from harness.sources.walk import Walk, is_unicode
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
@@ -43,13 +44,19 @@ def expand(arguments: Iterable[str], root: Path) -> list[str]:
 
 def _read_list(argument: str, root: Path) -> list[str]:
     try:
-        text = decode((root / os.path.expanduser(argument[1:])).read_bytes())
+        with open(root / os.path.expanduser(argument[1:]), "rb") as file:
+            data = file.read((MAX_LIST_MEGABYTES << 20) + 1)
+        if len(data) > MAX_LIST_MEGABYTES << 20:
+            raise UsageError(f"the list {argument} is larger than {MAX_LIST_MEGABYTES} MB")
+        text = decode(data)
     except OSError as error:
         raise UsageError(f"cannot read the list {argument}: {error.strerror}") from None
     except NotText as error:
         raise UsageError(f"cannot read the list {argument}: {error}") from None
     if not (lines := [line.strip() for line in text.split("\n") if line.strip()]):
         raise UsageError(f"the list {argument} is empty")
+    if len(lines) > MAX_LIST_ENTRIES:
+        raise UsageError(f"the list {argument} has more than {MAX_LIST_ENTRIES:,} entries")
     return lines
 
 

@@ -1,19 +1,22 @@
 """Turning a queued instruction into a revision of the plan, exactly once."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol
 
 from harness.core.current import Current
 from harness.core.plan import CONTROLS, Control, Operation
+from harness.core.states import StepState
+from harness.core.text import some
 from harness.journal import attempts, audit, literature, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.writer import Journal
 from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
+from harness.steering.refresh import Changes, are_many, vanished
 from harness.steering.selectors import Names
 from harness.steering.situation import Situation
 
@@ -22,13 +25,18 @@ Interpreter = Callable[[str, list[Operation]], Awaitable[list[Operation]]]
 
 
 class Sources(Protocol):
-    """What an instruction may need of the steps' sources. Both give way to `should_halt`."""
+    """What an instruction may need of the steps' sources. Each gives way to `should_halt`."""
 
     async def survey(self, should_halt: Callable[[], bool]) -> bool:
         """Store the text of every step that has none. Return False if it was halted."""
 
-    async def changed(self, should_halt: Callable[[], bool]) -> list[str]:
-        """Return the finished steps whose source has changed since."""
+    async def changed(self, should_halt: Callable[[], bool]) -> Changes | None:
+        """Compare the finished steps' sources with what was read. Return None if it was halted."""
+
+    async def renamed(
+        self, names: Sequence[str], should_halt: Callable[[], bool]
+    ) -> dict[str, str] | None:
+        """Look among `names` for the files that steps have lost. Return None if it was halted."""
 
 
 class SurveyHalted(Exception):
@@ -59,6 +67,9 @@ class Merger:
         """Merge the instruction, and return the stop, pause or resume that it holds, if any."""
         await self.journal.commit()
         operations = await self._operations(instruction, should_halt)
+        added = [name for op in operations if op.verb == "add" for name in op.targets]
+        if added and self.redoes_changed:
+            operations = [*await self._rename(await self._renamed(added, should_halt)), *operations]
         if await self.journal.read(lookup.lacks_texts, operations):
             if not await self.sources.survey(should_halt):
                 raise SurveyHalted
@@ -84,18 +95,51 @@ class Merger:
             case None:
                 operations = await self.journal.read(lookup.understand, instruction.text)
                 return await self.interpret(instruction.text, operations)
-            case [Operation(verb="refresh", targets=listed), *in_words]:
-                changed = await self.sources.changed(should_halt) if self.redoes_changed else []
-                names = tuple(dict.fromkeys((*self.current.plan.names, *listed)))
-                exports = await self.journal.read(literature.records_files)
-                return [
-                    Operation("refresh", names),
-                    *in_words,
-                    *(Operation("records", text=name) for name in exports),
-                    Operation("redo", tuple(changed)),
-                ]
+            case [Operation(verb="refresh", targets=listed), *others]:
+                return await self._refresh(listed, others, should_halt)
             case given:
                 return list(given)
+
+    async def _refresh(
+        self, listed: Sequence[str], others: Sequence[Operation], should_halt: Callable[[], bool]
+    ) -> list[Operation]:
+        """Follow the renamed sources, and return what else a refresh has to do."""
+        names = tuple(dict.fromkeys((*self.current.plan.names, *listed)))
+        changes = await self.sources.changed(should_halt) if self.redoes_changed else Changes()
+        if changes is None:
+            raise SurveyHalted
+        renamed = await self._renamed(names, should_halt) if self.redoes_changed else {}
+        gone = [source for step, source in changes.gone.items() if step not in renamed]
+        if are_many(len(gone), changes.read) and Operation("drop_missing") not in others:
+            return [Operation("remark", text=f"nothing was changed: {vanished(gone)}")]
+        exports = await self.journal.read(literature.records_files)
+        return [
+            *await self._rename(renamed),
+            Operation("refresh", names),
+            *(op for op in others if op.verb != "drop_missing"),
+            *(Operation("records", text=name) for name in exports),
+            Operation("redo", tuple(step for step in changes.redo if step not in renamed)),
+        ]
+
+    async def _renamed(
+        self, names: Sequence[str], should_halt: Callable[[], bool]
+    ) -> dict[str, str]:
+        if (renamed := await self.sources.renamed(names, should_halt)) is None:
+            raise SurveyHalted
+        return renamed
+
+    async def _rename(self, renamed: Mapping[str, str]) -> list[Operation]:
+        """Give the steps their sources' new names. One that has failed is to be tried again."""
+        if not renamed:
+            return []
+        old = [step for step in await self.journal.read(steps.in_plan_order) if step.id in renamed]
+        new = [lookup.labelled(step._replace(source=renamed[step.id]), self.root) for step in old]
+        await self.journal.write(steps.rename, new)
+        self._names = Names(())
+        moves = [f"{step.source} is now {renamed[step.id]}" for step in old]
+        failed = tuple(step.id for step in old if step.state == StepState.FAILED)
+        remark = Operation("remark", text=some(moves, 3))
+        return [remark, Operation("redo", failed)] if failed else [remark]
 
     async def _records(self, operations: Sequence[Operation]) -> records.Loaded:
         names = [op.text for op in operations if op.verb == "records"]

@@ -56,6 +56,8 @@ class _Merge(DraftRevision):
                 self.say(op.verb, "the run")
             case "review":
                 self.control = op.verb
+            case "remark":
+                self.notes.append(op.text)
             case "guide":
                 self.guide(op.text)
             case "unguide":

@@ -67,7 +67,7 @@ def test_work_items_become_steps_in_words(project):
         ("My Docs/old notes.md\n", "line 1: no such file"),
         ("Write it (file: ../x.py)\n", "outside the project"),
         ("\n# nothing\n", "is empty"),
-        ("a.py\n" * (lists.MAX_ENTRIES + 1), "more than 100,000"),
+        ("a.py\n" * (lists.MAX_LIST_ENTRIES + 1), "more than 100,000"),
     ],
     ids=range(6),
 )

@@ -157,3 +157,13 @@ def test_a_list_stands_for_its_lines(make, tmp_path, encoding, end):
     make("@types/a.md")
     (tmp_path / "list").write_bytes(end.join([" Why? ", "", "安全.md", ""]).encode(encoding))
     assert expand(["x", "@list", "@types"], tmp_path) == ["x", "Why?", "安全.md", "@types"]
+
+
+@pytest.mark.parametrize(
+    ("line", "times", "problem"),
+    [("a", (20 << 20) + 1, "larger than 20 MB"), ("a\n", 100_001, "more than 100,000 entries")],
+)
+def test_a_list_past_its_limit_is_refused(tmp_path, line, times, problem):
+    (tmp_path / "list").write_text(line * times)
+    with pytest.raises(UsageError, match=problem):
+        expand(["@list"], tmp_path)

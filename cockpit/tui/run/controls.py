@@ -11,6 +11,7 @@ from textual.screen import Screen
 from textual.timer import Timer
 from textual.widget import Widget
 
+from cockpit.exporting import save
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
@@ -93,7 +94,7 @@ class Controls:
                 return
         table = format == "csv" and self._run.job == "research"
         await read_run(
-            self._run, lambda run: file.write_bytes(run.export(format, table=table, saved_as=file))
+            self._run, lambda run: save(file, run.export(format, table=table, saved_as=file))
         )
         self._screen.notify(visible(f"Wrote {file}"), markup=False)
 

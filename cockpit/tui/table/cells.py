@@ -65,7 +65,7 @@ def standing(row: Row, cell: Cell) -> Content:
         parts.append(styled.text(_AUTHORS[cell.by], styled.FAINT))
     if cell.review:
         parts.append(styled.line(cell.review, styled.HUMAN))
-    if cell.outdated:
+    if cell.outdated and not cell.stale:  # The label says that it is stale.
         parts.append(styled.text(cell.outdated, f"bold {styled.BAD}"))
     if row.exclusion:
         parts.append(styled.line(f"excluded: {row.exclusion.note}", styled.HUMAN))

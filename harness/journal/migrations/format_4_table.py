@@ -66,6 +66,18 @@ ALTER TABLE attempts ADD COLUMN models TEXT;
 ALTER TABLE attempts ADD COLUMN note_head TEXT NOT NULL DEFAULT '';
 """
 
+_FILES = """
+-- What was last seen of each source's file, so that an untouched one need not be read again.
+CREATE TABLE files (
+    path TEXT PRIMARY KEY, stamp TEXT NOT NULL, touched INTEGER NOT NULL, hash TEXT NOT NULL
+) WITHOUT ROWID;
+-- The steps whose source, at the last ending, no longer had the bytes that they read.
+CREATE TABLE stale (
+    step TEXT PRIMARY KEY, read_hash TEXT NOT NULL, how TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX attempts_by_document ON attempts (document);
+"""
+
 _DROP_THE_COPIES = """
 DROP TABLE ranked_answers;
 DROP TABLE old_findings;
@@ -227,6 +239,7 @@ STEPS = (
     _find_scans,
     _DROP_THE_COPIES,
     _ATTEMPTS,
+    _FILES,
     _split_models,
     _split_notes,
     _ITEMS,

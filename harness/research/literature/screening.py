@@ -165,7 +165,7 @@ async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: Source
     places = await asyncio.to_thread(_excerpt, text.document, work, criteria)
     # The numbers in a stored reply hold only for the very passages that were sent.
     asked = hashlib.sha256(to_json([criteria, as_text(places)]).encode()).hexdigest()[:24]
-    key = f"screen/{step.id}/{text.hash}/{asked}"
+    key = f"screen/{text.hash}/{asked}"  # With no step in it, a copy gets the same reply.
 
     async def ask() -> Screening:
         shown = _fitting(criteria, step.source, list(places), model.limit)

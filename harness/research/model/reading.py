@@ -19,7 +19,7 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import CallDenied, ModelError, NoAnswer, Unusable
-from harness.research.model import examples, prompt
+from harness.research.model import examples, prompt, reuse
 from harness.research.model.claims import Claim, Gathered, has_rivals
 from harness.research.model.numbering import Numbered, Source, how_many_fit
 from harness.research.model.skimming import Skimmer
@@ -73,10 +73,12 @@ class ModelReader:
         self, attempt: Attempt, document: Document, hash: str, questions: Sequence[Question]
     ) -> SourceAnswers:
         """Read a source for these questions. Raises `ModelError` if no reply was usable."""
-        answers: list[Answer] = []
+        paid = await self._journal.read(reuse.paid_answers, attempt, hash, questions)
+        unanswered = [question for question in questions if question.id not in paid]
+        answers = list(paid.values())
         gaps: list[str] = []
         models: list[str] = []
-        for batch in prompt.batches(questions, self._model.limit):
+        for batch in prompt.batches(unanswered, self._model.limit) if unanswered else ():
             run = await self._begin(attempt, document, hash, batch)
             if run.paid:
                 models += await self._journal.read(spending.models, run.key)
@@ -274,7 +276,7 @@ def _as_asked(attempt: Attempt, question: Question) -> str:
 
 
 class Twins:
-    """Remembers one model's readings, for as long as the loop runs."""
+    """Shares one model's reading among steps with the same text, even before it is stored."""
 
     def __init__(self) -> None:
         self._read: dict[Hashable, SourceAnswers] = {}

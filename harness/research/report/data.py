@@ -10,6 +10,7 @@ from harness.core.states import Ending, StepState
 from harness.journal import evidence, followups, literature, queue, runs, spending, steps
 from harness.journal.database import Db
 from harness.journal.evidence import Finding
+from harness.journal.files import Stale
 from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
 from harness.journal.rankings import AsWritten
@@ -76,6 +77,11 @@ class Report:
         return {r.step: r.full_text_failure for r in self.evidence.readings if r.abstract_only}
 
     @cached_property
+    def stale(self) -> dict[str, Stale]:
+        """The steps whose source is no longer what was read."""
+        return {r.step: r.stale for r in self.evidence.readings if r.stale}
+
+    @cached_property
     def folder(self) -> str:
         """The folder that holds all the files, which is named once and left off their names."""
         files = [row.step.source for row in self.grid.rows if not is_url(row.step.source)]
@@ -106,7 +112,9 @@ class Report:
         return self.labels.get(finding.step) or self.name(finding.source)
 
     def place(self, finding: Finding) -> str:
-        return f"{self.cited_as(finding)}, {finding.locator}"
+        place = f"{self.cited_as(finding)}, {finding.locator}"
+        stale = self.stale.get(finding.step)
+        return f"{place} (the source {stale.words})" if stale else place
 
     @property
     def as_written(self) -> AsWritten:

@@ -46,8 +46,20 @@ def json_lines(report: Report) -> Iterator[str]:
 
 
 def findings_sheet(report: Report) -> str:
-    columns = ("id", "question", "source", "locator", "quote", "claim", "score", "step")
-    return sheet.render([columns, *([row[c] for c in columns] for row in _findings(report))])
+    columns: tuple[str, ...] = (
+        "id",
+        "question",
+        "source",
+        "locator",
+        "quote",
+        "claim",
+        "score",
+        "step",
+    )
+    if report.stale:
+        columns += ("source_changed",)
+    rows = ([row.get(column, "") for column in columns] for row in _findings(report))
+    return sheet.render([columns, *rows])
 
 
 def table_sheet(report: Report) -> str:
@@ -118,4 +130,5 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
             "sure": finding.sure,
             "value": finding.value,
             "items": items[finding.key],
+            **({"source_changed": True} if finding.step in report.stale else {}),
         }

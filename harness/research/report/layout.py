@@ -67,6 +67,7 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
     opening = [
         Heading(title(report), 1),
         *_opening(report),
+        *_stale_sources(report),
         *spend.section(report.spent, report.projected),
         *([Paragraph(Faint(method(readings)))] if readings else []),
     ]
@@ -113,6 +114,16 @@ def _opening(report: Report) -> list[Block]:
         skimmed=sum(row.skimmed for row in rows),
         abstracts=sum(row.abstract_only for row in rows),
     )
+
+
+def _stale_sources(report: Report) -> Iterator[Block]:
+    stale = [
+        f"{report.name(row.step.source)} {report.stale[row.step.id].words}"
+        for row in report.grid.rows
+        if row.step.id in report.stale and not row.exclusion
+    ]
+    if stale:
+        yield Banner(f"Out of date: {some(stale, 3)}. `resume --refresh` reads what has changed.")
 
 
 def _has_gaps(report: Report, row: Row) -> bool:

@@ -146,7 +146,7 @@ def corrections(report: Report) -> Iterator[Block]:
     for step, question, cell, given in cells:
         if cell.by == "person" or cell.outdated:
             note = f" ({given.note})" if given.note else ""
-            flag = f"; {cell.outdated}" if cell.outdated else ""
+            flag = f"; {cell.outdated}" if cell.outdated and not cell.stale else ""
             text = cell.text if cell.items else one_line(cell.text, EXCERPT)
             items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{flag}")
     if items:

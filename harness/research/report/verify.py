@@ -4,7 +4,6 @@ A hash tells whether a file was edited. To tell whether it is true, the findings
 the stored texts, and report.md is compared with what the record renders to.
 """
 
-import hashlib
 import io
 import json
 import re
@@ -25,7 +24,6 @@ from harness.journal import (
     corrections,
     evidence,
     followups,
-    literature,
     rankings,
     spot_checks,
     steps,
@@ -35,6 +33,7 @@ from harness.journal.evidence import Finding, Reading
 from harness.journal.rankings import Published
 from harness.reporting import coverage, markdown
 from harness.reporting.blocks import Block, Faint, Heading, Paragraph, Quote, Table, cited
+from harness.research.identity import files_read, hash_file
 from harness.research.literature import flow
 from harness.research.model.judging import judge
 from harness.research.offline.passages import quote
@@ -42,7 +41,6 @@ from harness.research.report import data, layout
 from harness.research.report.data import Report
 from harness.research.table.cells import CellState
 from harness.research.table.findings import collect
-from harness.sources.find import is_url
 
 _REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
@@ -67,7 +65,7 @@ def _lacks_corrections(db: Db, published: Published) -> bool:
 
 
 def file_hash(folder: RunFolder, file: Path) -> str:
-    return _hash(written_path(folder, file))
+    return hash_file(written_path(folder, file))
 
 
 def just_written(db: Db, folder: RunFolder, report: Report, blocks: Sequence[Block]) -> list[str]:
@@ -114,39 +112,20 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
 
 def originals(db: Db, root: Path, inspection: Inspection) -> Iterator[str]:
     """The files that are no longer what was read. URLs are not fetched again."""
-    hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
-    abstracts = {r.step: r.abstract_only for r in evidence.readings(db)} if listed else {}
-    for step in steps.in_plan_order(db):
-        if step.id not in hashes or abstracts.get(step.id):
-            continue
-        work = listed.get(step.id)
-        places = work.full_text if work and work.origin else (step.source,)
-        if any(map(is_url, places)):
-            continue
-        problems = [
-            inspection.refusal(place) or _difference(root, place, hashes[step.id])
-            for place in places
-        ]
+    for _, places, hash in files_read(db):
+        problems = [inspection.refusal(place) or _difference(root, place, hash) for place in places]
         if all(problems):  # Of a work's files, only one was read.
             yield from problems[:1]
 
 
 def _difference(root: Path, file: str, hash: str) -> str:
     try:
-        now = _hash(paths.resolve(file, root))
+        now = hash_file(paths.resolve(file, root))
     except (FileNotFoundError, NotADirectoryError):
         return f"{file} is gone since it was read"
     except OSError as error:
         return f"{file} can no longer be read: {error.strerror}"
     return "" if now == hash else f"{file} has changed since it was read"
-
-
-def _hash(path: Path) -> str:
-    digest = hashlib.sha256()
-    with paths.open_file(path) as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
 
 
 def _open(folder: RunFolder, file: Path) -> io.TextIOWrapper:

@@ -275,7 +275,7 @@ def _link(cell: Cell, evidence_row: int) -> Entry:
     if not cell.findings:
         return Entry("no quote", link=Jump("Evidence", evidence_row))
     best = cell.findings[0]
-    place = f"{best.locator} ({cell.extent})" if cell.extent else best.locator
+    place = best.locator + "".join(f" ({note})" for note in (cell.extent, cell.staleness) if note)
     return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
 
 

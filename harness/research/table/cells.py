@@ -13,6 +13,7 @@ from harness.core.questions import Field, Question
 from harness.core.text import one_line
 from harness.journal.corrections import Correction
 from harness.journal.evidence import Author, Doubt, Finding, Item, Reading
+from harness.journal.files import Stale
 from harness.journal.steps import Step
 
 SEPARATOR = "; "  # between the values of one cell
@@ -80,6 +81,7 @@ class Cell:
     `source_changed` and `question_changed` say what is no longer as it was at the `correction`.
     `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
     the passages that ranked best. If it is `by_ocr`, its best quote may hold wrong letters.
+    If it is `stale`, its source is no longer what was read, and only a refresh mends that.
     """
 
     state: CellState
@@ -95,6 +97,7 @@ class Cell:
     skimmed: bool = False
     abstract_only: bool = False
     by_ocr: bool = False
+    stale: Stale | None = None
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -179,8 +182,9 @@ class Cell:
         is_silent = self.state == CellState.NOT_MENTIONED and not self.reviewed
         state = "no matching passage" if is_silent and self.only_searched else self.state.value
         if is_silent and not self.abstract_only and (self.skimmed or self.gaps):
-            return f"{state} in the part {'skimmed' if self.skimmed else 'read'}"
-        return _with_notes(state, self.extent)
+            part = "skimmed" if self.skimmed else "read"
+            return _with_notes(f"{state} in the part {part}", self.staleness)
+        return _with_notes(state, self.extent, self.staleness)
 
     @property
     def text(self) -> str:
@@ -188,7 +192,9 @@ class Cell:
         if not self.content:
             return self.label
         state = "" if self.state == CellState.FOUND else self.state.value
-        return _with_notes(self.content, _computed(self.working), state, self.extent)
+        return _with_notes(
+            self.content, _computed(self.working), state, self.extent, self.staleness
+        )
 
     @property
     def mark(self) -> Mark:
@@ -208,6 +214,8 @@ class Cell:
     @property
     def notes_with_mark(self) -> tuple[str, ...]:
         """The same for a page that has no legend, so that the mark is put in words."""
+        if self.stale:  # That is said as well as whatever else marks it.
+            return (*replace(self, stale=None).notes_with_mark, self.staleness)
         words = {
             Mark.NONE: "",
             Mark.MATCHED: self.state.value,
@@ -242,8 +250,15 @@ class Cell:
         return f"{verb} by {self.correction.decided_by}"
 
     @property
+    def staleness(self) -> str:
+        """How its source differs from what was read, or '' if it does not."""
+        return f"the source {self.stale.words}" if self.stale else ""
+
+    @property
     def outdated(self) -> str:
-        """Why its review may no longer hold, or '' if it does."""
+        """Why its reading or its review may no longer hold, or '' if it does."""
+        if self.stale:
+            return self.staleness
         if self.source_changed:
             return "the source has changed since"
         return "the question has been reworded since" if self.question_changed else ""
@@ -443,7 +458,7 @@ class Grid:
                     "reviewed": cell.reviewed,
                     "findings": [finding.key for finding in cell.findings],
                     "type": question.type,
-                    "source_changed": cell.source_changed,
+                    "source_changed": cell.source_changed or bool(cell.stale),
                     "question_changed": cell.question_changed,
                     "gaps": cell.gaps,
                     "skimmed": cell.skimmed,
@@ -479,6 +494,7 @@ class Grid:
             parts.append(f"excluded {excluded:,}")
         remarks = {
             "with a caveat": sum(any(i.bare and i.caveat for i in cell.items) for cell in found),
+            "from a source that has changed since": sum(bool(cell.stale) for cell in column),
             "only skimmed": sum(cell.skimmed for cell in column),
         }
         return ", ".join(parts) + "".join(f"; {n:,} {what}" for what, n in remarks.items() if n)
@@ -524,6 +540,8 @@ def build(
         made = from_reading(question, read.get(key), found.get(key, ()))
         if correction := corrections.get(key):
             made = corrected(made, question, correction, hashes.get(step.id, ""))
+        if key in read and read[key].stale:
+            made = replace(made, stale=read[key].stale)
         if made.findings and _is_scanned(made.findings[0], scans):
             made = replace(made, by_ocr=True)
         if made.by == "person":

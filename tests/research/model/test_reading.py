@@ -177,6 +177,30 @@ def test_identical_sources_keep_their_rows_and_are_paid_for_once(research, serve
     assert readings_paid(run) == 2
 
 
+def test_the_same_bytes_are_not_paid_for_again_after_a_resume(research, server, project):
+    server.respond = lambda seen: answers(Q1=[item("a seal", 1)])
+    run = research([SENTENCE])
+    run.finish()
+    file = project / "sources0/000.txt"
+    for change in (
+        file.unlink,
+        lambda: file.write_text(SENTENCE),
+        lambda: file.with_name("copy.txt").write_text(SENTENCE),
+    ):
+        change()
+        run.refresh()
+        run.finish()
+    assert cells(run) == [["a seal"]] * 2
+    assert [found.source for found in run.findings()] == ["sources0/000.txt", "sources0/copy.txt"]
+    assert (readings_paid(run), run.verify()) == (1, [])
+
+    run.steer("pay attention to the weather")
+    file.with_name("guided.txt").write_text(SENTENCE)
+    run.refresh()
+    run.finish()
+    assert readings_paid(run) == 2
+
+
 def readings_paid(run):
     with closing(sqlite3.connect(run.folder.database)) as db:
         return db.execute("SELECT count(*) FROM calls WHERE key LIKE 'read/%'").fetchone()[0]

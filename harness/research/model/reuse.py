@@ -1,0 +1,51 @@
+"""Finding the answers that the run has already paid for, so that no text is paid for twice."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from harness.core.plan import fold
+from harness.core.questions import Question
+from harness.journal import evidence, queue
+from harness.journal.attempts import Attempt
+from harness.journal.database import Db
+from harness.journal.evidence import Answer, Reading
+
+
+def paid_answers(
+    db: Db, attempt: Attempt, document: str, questions: Sequence[Question]
+) -> dict[str, Answer]:
+    """The latest answers from this text, by question, that the attempt would only repeat.
+
+    They are from the same model, wording and guidance, and from no earlier than a person's redo.
+    """
+    step, plan, settings = attempt.step, attempt.plan, attempt.settings
+    earlier = evidence.readings_of_text(db, document)
+    if not earlier:
+        return {}
+    revisions = queue.revisions(db)
+    since = 0
+    if step.redo and not queue.is_refresh(db, step.redo):
+        since = next(each.number for each in revisions if each.instruction == step.redo)
+    guidance = {
+        number: list(fold([each for each in revisions if each.number <= number]).guidance)
+        for number in {reading.revision for reading in earlier}
+    }
+    asked = {question.id: plan.columns[question.id] for question in questions}
+
+    def serves(reading: Reading) -> bool:
+        column = asked.get(reading.answer.question)
+        return (
+            column is not None
+            and reading.models == (settings.model,)
+            and reading.revision >= since
+            and column.is_met_by(step.id, reading.revision)
+            and guidance[reading.revision] == list(plan.guidance)
+            and (not reading.answer.skimmed or column.skims(step.id, settings.skim))
+        )
+
+    def as_own(reading: Reading) -> Answer:
+        found = evidence.findings(db, [reading])
+        return reading.answer_with([replace(f, step=step.id, source=step.source) for f in found])
+
+    latest = {reading.answer.question: reading for reading in earlier if serves(reading)}
+    return {question: as_own(reading) for question, reading in latest.items()}
