@@ -20,7 +20,7 @@ from harness.journal.evidence import Doubt
 from harness.research.offline.apparatus import apparatus, is_within
 from harness.research.offline.examples import Example
 from harness.research.offline.terms import terms
-from harness.research.values import forms
+from harness.research.values import dates, forms
 from harness.research.values.text import HAN, Mention, passage_around, readable, stem
 
 _REACH = 220  # characters to either side
@@ -41,7 +41,7 @@ _LABEL = re.compile(
     r"(?:^|[\n|;.。，；]|\s{3})\s*+([^\n|;.。，；:：]{2,40}?)\s*(?:[:：|][\s|]*|\n\s*| +)$"
 )
 _LINE_END = re.compile(r"[ .]*(?:\n|$)")
-_NEXT_LABEL = re.compile(r"[^\n.。(]{0,30}[:：]")
+_NEXT_LABEL = re.compile(r"[^\n.。(]{0,30}(?:\w ?\([^\n)]{0,25}\) ?)?[:：]")
 _HEADING = re.compile(
     r"(?:\n\n[# ]*|\d[.)]? +)((?:[A-Z][A-Za-z-]{2,}(?:[;,]? (?:of |and )?)?){1,4}) *(?:[.:]\s|\n)"
 )
@@ -148,7 +148,7 @@ _ENOUGH_EXAMPLES = 5
 _AS_NEAR = 0.8  # A rival has this share of the chosen value's nearness to the question's words.
 # In log odds:
 _WORTH_SHOWING = -3.0
-_SURE = 2.5
+_SURE = 1.8
 _CLEAR_LEAD = 1.5
 _SAME_LIST = 3.0  # how far a name may fall behind the best and still be chosen
 
@@ -204,9 +204,11 @@ def find(
     """Each source's best few distinct values, source by source and best first."""
     weights = _fitted_weights(question, tuple(examples))
     is_taught = len(examples) >= _ENOUGH_EXAMPLES
+    texts = (readable(document.text) for document in documents)
+    order = dates.shared_order(texts) if question.type == "date" else ""
     found = []
     for source, document in enumerate(documents):
-        scored = _scored(_options(question, document, with_words=bool(examples)), weights)
+        scored = _scored(_options(question, document, bool(examples), order), weights)
         ranked = _best_of_each_value(scored)
         count = _count_chosen(question, [odds for odds, _ in ranked])
         taken = {option.key for _, option in ranked[:count]}
@@ -292,10 +294,15 @@ def _count_chosen(question: Question, odds: list[float]) -> int:
     return sum(each > max(0, odds[0] - _SAME_LIST) for each in odds)
 
 
-def _options(question: Question, document: Document, with_words: bool) -> list[_Option]:
-    """The mentions of the question's type. Only examples can weigh the words around one."""
+def _options(
+    question: Question, document: Document, with_words: bool, order: str = ""
+) -> list[_Option]:
+    """The mentions of the question's type. Only examples can weigh the words around one.
+
+    `order` says whether the day or the month comes first in the other sources' dates.
+    """
     text = readable(document.text)
-    found = forms.read(question.type, text, asked=question.wording)
+    found = forms.read(question.type, text, question.wording, order)
     left_out = apparatus(document) if found else ()
     found = [mention for mention in found if not is_within(left_out, mention.start, mention.end)]
     if not found:

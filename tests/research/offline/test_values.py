@@ -294,3 +294,9 @@ def test_a_papers_references_give_no_value():
     text = f"{PAPER}\n## References\n\n{cited}"
     found = find(Question(1, "When was it retracted?"), [Document(text)])
     assert "2001-05-03" not in [candidate.value for candidate in found]
+
+
+def test_the_other_sources_settle_a_date():
+    texts = ["Due date: 03/04/2020", *(f"Due date: 05/{day}/2020" for day in range(20, 28))]
+    best = find(Question(1, "What is the due date?"), [Document(text) for text in texts])[0]
+    assert (best.value, best.sure) == ("2020-03-04", True)
