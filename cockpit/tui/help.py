@@ -52,6 +52,7 @@ _SECTIONS = {
         "enter  r": "review this cell; review the unreviewed cells, least sure first",
         "f  s  c": "filter the rows; sort by the column; count its values",
         "+": "add up a column, whole or by another",
+        "a": "spot-check the column: review a random sample, to learn how right it is",
         "w": "export it to a file",
     },
     "In review": {

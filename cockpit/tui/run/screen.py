@@ -167,6 +167,10 @@ class RunScreen(Screen[None]):
                 await controls.export(argument)
             case "reject":
                 await controls.reject(argument)
+            case "spot-check":
+                if not isinstance(pane := await self._show_results(), TablePane):
+                    raise UsageError("a task has no table to spot-check")
+                await pane.begin_spot_check(argument)
             case _ if name not in steering.COMMANDS:
                 raise UsageError(f"there is no command /{name}; F1 lists them")
             case _ if argument:
@@ -183,11 +187,14 @@ class RunScreen(Screen[None]):
                 await controls.do(plain[name])
 
     async def _review(self) -> None:
+        if isinstance(pane := await self._show_results(), TablePane):
+            await pane.begin_review()
+
+    async def _show_results(self) -> TablePane | ChangesPane:
         pane = self.tabs.results
         self._focus(self.tabs.shown)
         await self.action_tab(self.tabs.tabs.index(pane))
-        if isinstance(pane, TablePane):
-            await pane.begin_review()
+        return pane
 
     async def _leave(self) -> None:
         if not (self.frame and self.frame.status.alive):

@@ -40,6 +40,7 @@ COMMANDS = {
     "unsteer": "take back instruction N, or the latest one",
     "budget": "set the budget: /budget 400k, or /budget 5usd",
     "review": "go through the table's cells, least sure first, or a task's changes",
+    "spot-check": "review a random sample, to learn how right a column is: /spot-check Q2",
     "accept": "accept the finished work",
     "reject": "reject the finished work: /reject REASON",
     "export": "write the report to a file, in the format of its name: /export table.xlsx",
@@ -49,7 +50,7 @@ COMMANDS = {
 FOLLOWUP = "a follow-up, answered from what is stored; a lone ? shows the earlier ones"
 
 # A path such as /srv/docs may begin an instruction too.
-_COMMAND = re.compile(r"/([a-z]*)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_COMMAND = re.compile(r"/([a-z-]*)(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass

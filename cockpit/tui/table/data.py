@@ -40,6 +40,7 @@ class TableData:
         self.questions: tuple[Question, ...] = ()
         self.rows: dict[str, Row] = {}
         self.in_review: str | None = None  # This step's row stays, whatever the query says.
+        self.sample: list[CellId] = []  # If it has any cells, the review keeps to those.
         self._run = run
         self._unreviewed: dict[CellId, None] = {}  # an ordered set
         self._postponed: set[CellId] = set()
@@ -89,16 +90,24 @@ class TableData:
 
     @property
     def left_to_review(self) -> int:
-        return len(self._unreviewed)
+        return len(self._to_review())
 
     def next_to_review(self) -> CellId | None:
-        return next(iter(self._unreviewed), None)
+        return next(iter(self._to_review()), None)
+
+    def _to_review(self) -> Collection[CellId]:
+        if not self.sample:
+            return self._unreviewed
+        return [id for id in self.sample if id in self._unreviewed]
 
     def postpone(self, id: CellId) -> None:
         """Put an unreviewed cell behind all the others."""
         if id in self._unreviewed:
             self._postponed.add(id)
             self._unreviewed[id] = self._unreviewed.pop(id)
+        if id in self.sample:
+            self.sample.remove(id)
+            self.sample.append(id)
 
 
 def _review_order(grid: Grid, postponed: Collection[CellId]) -> dict[CellId, None]:

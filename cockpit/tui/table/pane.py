@@ -23,17 +23,23 @@ from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from cockpit.words import describe
-from harness import Run
+from harness import Accuracy, Run, UsageError
 from harness import events as ev
 from harness.core.questions import Question
+from harness.research.table.accuracy import DEFAULT_SIZE
 from harness.research.table.query import ValueCount
 from harness.research.table.sums import Totals
 
 _FILTER = Choice("f", "filter", "Selectors, with ; between them. None shows every row.")
 _SUM = Choice("+", "add up", "A column, and maybe the one to group it by.")
+_DRAW = Choice("a", "draw", "How many cells?")
+_SPOT_CHECK = (
+    "Cells of this column are drawn at random, and you confirm or correct each."
+    " That shows how much of the whole column is right."
+)
 _SELECTORS = {
     "by value": "Q1=yes   Q2>=2020-01-01   Q4>18 months   Q3!=New York",
-    "by state": "unsure   matched   unreviewed   excluded   Q2=not mentioned",
+    "by state": "unsure   matched   unreviewed   sampled   excluded   Q2=not mentioned",
     "by source": "S03-S09   a tag, folder or glob   text:WORD",
 }
 
@@ -56,6 +62,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         Binding("s", "sort", "sort"),
         Binding("c", "count", "count"),
         Binding("plus", "sum", "sum", key_display="+"),
+        Binding("a", "spot_check", "spot check"),
         Binding("w", "screen.begin_export", "export"),
         Binding("escape", "clear_search", "show all"),
     ]
@@ -68,6 +75,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         self._run, self._table = run, TableData(run)
         self._frame: Frame | None = None
         self._review: Review | None = None
+        self._awaited: Accuracy | None = None  # the spot check in review, until it has a result
         self._tallies: dict[Question, str] = {}
         self._sums: Dialog | None = None
         self._corrected: set[str] = set()
@@ -106,8 +114,17 @@ class TablePane(LoadsWhenShown, Rows[str]):
             self._rereading.ask()
         if self._review:
             self._review.follow(frame)
+            self._show_result(frame)
         if taught and not first:
             self._tell("; ".join(describe(event)[1] for event in taught))
+
+    def _show_result(self, frame: Frame) -> None:
+        """Show the result of the spot check in review, once it is complete or has lapsed."""
+        for column in frame.snapshot.accuracy:
+            if self._awaited and _same_sample(column, self._awaited) and not column.is_open:
+                self._awaited = None
+                title = f"Spot check of {column.question}"
+                self.app.push_screen(Dialog(title, [paragraph(column.sentence)]))
 
     def _tell(self, lesson: str) -> None:
         if self._review:
@@ -222,13 +239,70 @@ class TablePane(LoadsWhenShown, Rows[str]):
     async def begin_review(self) -> None:
         """Start the review from another pane, when the table may not have been read yet."""
         await self._load()
-        self.action_review()
+        await self._review_next()
 
     def action_review(self) -> None:
-        if at := self._table.next_to_review():
+        act(self, self._review_next)
+
+    async def _review_next(self) -> None:
+        """Review an unfinished spot check, or else the least sure of the unreviewed cells."""
+        if waiting := [column for column in await self._accuracy() if column.is_open]:
+            await self._review_sample(waiting[0])
+        elif at := self._table.next_to_review():
             self._open_review(at)
         else:
             self.notify("Nothing is left to review.")
+
+    async def _accuracy(self) -> Sequence[Accuracy]:
+        return await read_run(self._run, lambda run: run.status(steps=False).accuracy)
+
+    def action_spot_check(self) -> None:
+        act(self, self._offer_spot_check)
+
+    async def _offer_spot_check(self) -> None:
+        """Go on with the column's sample, or show its result and offer to draw one."""
+        id = self.question.id
+        known = next((column for column in await self._accuracy() if column.question == id), None)
+        if known and known.is_open:
+            await self._review_sample(known)
+            return
+        drawn: list[Accuracy] = []
+
+        async def draw(size: str) -> None:
+            drawn.append(await self._draw_sample(id, size))
+
+        def review(_: object) -> None:
+            if drawn:
+                act(self, lambda: self._review_sample(drawn[0]))
+
+        blocks = [paragraph(known.sentence if known else _SPOT_CHECK)]
+        box = InputDialog(f"Spot check of {id}", blocks, _DRAW, draw, str(DEFAULT_SIZE))
+        self.app.push_screen(box, review)
+
+    async def begin_spot_check(self, argument: str) -> None:
+        """Draw and review a sample, given as `Q2` or `Q2 --size 50`."""
+        question, _, size = argument.partition("--size")
+        if not question.strip():
+            raise UsageError("/spot-check takes a column: /spot-check Q2, or Q2 --size 50")
+        await self._review_sample(await self._draw_sample(question, size))
+
+    async def _draw_sample(self, question: str, size: str) -> Accuracy:
+        try:
+            cells = int(size) if size.strip() else None
+        except ValueError:
+            raise UsageError("the size of a spot check is a number of cells") from None
+        return await self._corrector.correct(lambda run: run.spot_check(question, cells))
+
+    async def _review_sample(self, check: Accuracy) -> None:
+        """Take a person through a sample in the order drawn. A filter would hide some of it."""
+        await self._load(replace(self._table.query, where=()))
+        asked = (question for question in self._table.questions if question.id == check.question)
+        self._table.sample = [CellId(step, question) for question in asked for step in check.steps]
+        if at := self._table.next_to_review():
+            self._awaited = check
+            self._open_review(at)
+        else:
+            self._table.sample = []
 
     def _open_review(self, at: CellId) -> None:
         assert self._frame
@@ -241,6 +315,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         """Put the cursor on the cell that was reviewed last."""
         assert self._review
         at, self._review, self._table.in_review = self._review.at, None, None
+        self._table.sample, self._awaited = [], None
         if at.step in self.rows and at.question in self._table.questions:
             self.column = self._table.questions.index(at.question)
             self.go(self.rows.index(at.step))
@@ -299,6 +374,10 @@ class TablePane(LoadsWhenShown, Rows[str]):
         view, self._sums = self._sums, None
         if view:
             self.app.push_screen(view)
+
+
+def _same_sample(one: Accuracy, other: Accuracy) -> bool:
+    return (one.question, one.steps) == (other.question, other.steps)
 
 
 def _filter_box(
