@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from cockpit.tui.help import Help
 from cockpit.tui.run.requests import RequestDialog
 from cockpit.tui.run.screen import RunScreen
+from cockpit.tui.table.source import SourceView
 from cockpit.tui.themes import DARK, LIGHT, PLAIN
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.keyboard import Input, OrderedApp
@@ -79,7 +80,9 @@ class Cockpit(OrderedApp):
         await super().route(event)
 
     def action_leave(self) -> None:
-        if self.run_screen:
+        if isinstance(self.screen, SourceView):
+            self.screen.dismiss()
+        elif self.run_screen:
             self.run_screen.action_command("quit")
         else:
             self.exit()

@@ -59,6 +59,7 @@ _SECTIONS = {
         "c  n": "confirm and go to the next cell; leave it for later",
         "1 to 9  ↑ ↓": "pick a candidate; look at each in its text, and pick it with enter",
         "e  m  p": "edit the value; say that it is not mentioned; quote another passage",
+        "s": "read the whole source: / and n search it, enter picks a passage, space takes several",
         "o": "open the original",
         "u  x  i": "unset the cell; exclude the source; include it again",
         "← →  pgup pgdn": "the source's other cells; scroll",

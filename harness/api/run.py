@@ -47,6 +47,7 @@ from harness.task.review.receipts import Reviewed, StepChange
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid, Row
+    from harness.research.table.given import TextSpan
     from harness.research.table.query import ValueCount
     from harness.research.table.sums import Totals
     from harness.task.checks import Check
@@ -508,18 +509,20 @@ class Run:
         caveat: str | None = None,
         row: int | None = None,
         none: bool = False,
-        quotes: Sequence[str] = (),
+        quotes: Sequence["str | TextSpan"] = (),
         note: str = "",
     ) -> Corrected:
         """Give a cell its values or its evidence, or say with `none` that the source is silent.
 
         A `caveat` goes with each value, or stands alone where there is no plain one. A row is a
         mapping of its fields. With `row`, counted from 1, only that row is changed or removed.
+        Without `quotes`, the cell keeps the ones that it has.
         """
         from harness.research.table.given import Given
 
         listed = (values,) if isinstance(values, str | Mapping | Item) else tuple(values)
-        given = Given(listed, as_tuple(quotes), note, caveat, row)
+        quoted = (quotes,) if isinstance(quotes, str) else tuple(quotes)
+        given = Given(listed, quoted, note, caveat, row)
         return research.set_cell(self._client, source, question, given, none, self.by)
 
     def confirm(self, selector: str, question: str | None = None) -> Corrected:

@@ -43,6 +43,11 @@ class Correction:
         return tuple(item.value for item in self.items if item.value)
 
     @property
+    def vouched(self) -> tuple[Finding, ...]:
+        """The quotes that a person chose or confirmed. Under a typed value, one is only kept."""
+        return tuple(f for f in self.findings if self.verb == "confirm" or f.by == "person")
+
+    @property
     def texts(self) -> tuple[str, ...]:
         """Each item in words, with its caveat."""
         return tuple(item.text for item in self.items)

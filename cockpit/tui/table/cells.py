@@ -65,6 +65,7 @@ def standing(row: Row, cell: Cell) -> Content:
         parts.append(styled.text(_AUTHORS[cell.by], styled.FAINT))
     if cell.review:
         parts.append(styled.line(cell.review, styled.HUMAN))
+    parts.append(styled.text(cell.quote_origin, styled.FAINT))
     if cell.outdated and not cell.stale:  # The label says that it is stale.
         parts.append(styled.text(cell.outdated, f"bold {styled.BAD}"))
     if row.exclusion:

@@ -16,17 +16,19 @@ from cockpit.tui.run.feed import Frame
 from cockpit.tui.table.cells import candidate, item_text, question_text, standing
 from cockpit.tui.table.data import CellId, TableData
 from cockpit.tui.table.opener import open_original
+from cockpit.tui.table.source import SourceView
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.keyboard import act, is_acting
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
 from harness import CockpitError, Finding, Item, Run
+from harness.api.screen import source_text
 from harness.core.questions import Question
 from harness.core.settings import checked_text
 from harness.core.text import count
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Row
-from harness.research.table.given import as_typed
+from harness.research.table.given import TextSpan, as_typed
 
 MOST_CANDIDATES = 9  # one for each digit
 _FIXED_LINES = 9  # the border, the question and its answer, the receipt and the keys
@@ -38,12 +40,13 @@ CONFIRM, NEXT = Choice("c", "confirm"), Choice("n", "next")
 EDIT = Choice("e", "edit", "The value")
 QUOTE = Choice("p", "quote", "Type or paste the passage of the source that is the evidence")
 NONE, UNSET = Choice("m", "not mentioned"), Choice("u", "unset")
-ORIGINAL = Choice("o", "open")
+SOURCE, ORIGINAL = Choice("s", "source"), Choice("o", "open")
 EXCLUDE = Choice("x", "exclude", "Why does this source not belong in the table?")
 INCLUDE = Choice("i", "include")
 CAVEAT = Choice("v", "caveat", "What qualifies the value, or what the source says in its place")
 ADD, REMOVE = Choice("a", "add", "The new row"), Choice("d", "remove")
 _ITEM_KEYS = (CAVEAT, ADD, REMOVE)  # These are shown under the values.
+_SOURCE_KEYS = (SOURCE, QUOTE, ORIGINAL)  # So are these.
 _PICK_KEYS = [str(number) for number in range(1, MOST_CANDIDATES + 1)]
 
 
@@ -66,7 +69,7 @@ def is_itemised(question: Question, cell: Cell) -> bool:
 def _value_blocks(question: Question, cell: Cell, chosen: int, screen: Size) -> Iterator[Block]:
     """The cell's values, or those around the `chosen` one, and the keys that change them."""
     keys = _ITEM_KEYS if question.needs_model else [CAVEAT]
-    hints = [styled.key(choice.key, choice.label) for choice in keys]
+    hints = [styled.key(choice.key, choice.label) for choice in (*keys, *_SOURCE_KEYS)]
     if is_itemised(question, cell):
         room = max(_LEAST_ITEMS, screen.height // 4)
         first = max(0, min(chosen - room // 2, len(cell.items) - room))
@@ -209,7 +212,8 @@ class Review(Dialog):
     def choices_line(self) -> Content:
         """In 80 columns. On a cell that needs no review, `c` is only another `n`."""
         shown = [c for c in self.choices if c is not CONFIRM or self._cell.needs_review]
-        hints = (self.choice_hint(choice) for choice in shown if choice not in _ITEM_KEYS)
+        above = (*_ITEM_KEYS, *_SOURCE_KEYS)
+        hints = (self.choice_hint(choice) for choice in shown if choice not in above)
         return styled.joined(hints, "")[1:]
 
     def follow(self, frame: Frame) -> None:
@@ -260,6 +264,7 @@ class Review(Dialog):
             NEXT,
             EDIT,
             NONE,
+            SOURCE,
             QUOTE,
             ORIGINAL,
             INCLUDE if row.exclusion else EXCLUDE,
@@ -337,6 +342,8 @@ class Review(Dialog):
             self._attempt(partial(self._correct, lambda run: run.unset(step, question), "Unset."))
         elif choice is INCLUDE:
             self._attempt(partial(self._correct, lambda run: run.include(step), "Included."))
+        elif choice is SOURCE:
+            self._attempt(self._read_source)
         elif choice is ORIGINAL:
             self._attempt(self._open_original)
 
@@ -386,29 +393,35 @@ class Review(Dialog):
     async def _pick(self, finding: Finding) -> None:
         """Make a candidate the cell's answer. A name joins those that the cell has."""
         values = [Item(finding.value)] if finding.value else self._values_kept()
-        quotes = [finding.quote]
         if self.at.question.type == "names" and finding.value:
             values = [*self._cell.items, *values]
-            quotes = [*self._quotes_kept(), *quotes]
-        await self._set(values, quotes, self._row)
+        await self._set(values, [_span_of(finding)], self._row)
+
+    async def _read_source(self) -> None:
+        """Show the whole source, and make a passage that is picked there the evidence."""
+        step = self._table.rows[self.at.step].step
+        document, hash = await read_run(self._run, lambda run: source_text(run, step.id))
+        previewed = self._candidates.previewed
+        shown = [previewed] if previewed else self._item.findings or self._cell.support
+        name, question = f"{step.id} {step.source}", question_text(self.at.question)
+        view = SourceView(name, question, document, hash, shown)
+        if place := await self.app.push_screen_wait(view):
+            await self._set(self._values_kept(), [place], self._row)
 
     async def _edit(self, text: str) -> None:
-        """Give the chosen item a new value, under its caveat. Any rivals of it go."""
-        caveats = {item.value: item.caveat for item in self._cell.items}
-        edited = Item(checked_text(text, "value"), self._item.caveat if self._item.bare else "")
+        """Give the chosen item a new value, under its caveat and quote. Any rivals of it go."""
+        caveat = self._item.caveat if self._item.bare else ""
+        edited = Item(checked_text(text, "value"), caveat, findings=self._item.findings)
         if text.casefold() == CellState.NOT_MENTIONED:
             await self._set([], [])
-        elif self._row:
-            await self._set([edited], [], self._row)
         elif self.at.question.type == "names":
+            caveats = {item.value: item.caveat for item in self._cell.items}
             names = filter(None, map(str.strip, re.split("[;；]", text)))
             await self._set([Item(name, caveats.get(name, "")) for name in names], [])
-        elif self.at.question.type != "text":
-            await self._set([edited], [])  # The host finds the passage that holds a typed value.
         elif previewed := self._candidates.previewed:
-            await self._set([edited], [previewed.quote])
+            await self._set([edited], [_span_of(previewed)], self._row)
         else:
-            await self._set([edited], self._quotes_kept()[:1])
+            await self._set([edited], [], self._row)
 
     async def _set_caveat(self, text: str) -> None:
         items = [replace(self._item, caveat=text)]
@@ -418,7 +431,7 @@ class Review(Dialog):
                 *items,
                 *self._cell.items[self._chosen + 1 :],
             ]
-        await self._set(items, [] if self._item.bare else self._quotes_kept(), self._row)
+        await self._set(items, [], self._row)
 
     async def _add(self, text: str) -> None:
         held = len(self._cell.items)
@@ -430,17 +443,13 @@ class Review(Dialog):
         """The values that a new passage leaves. One that was read in the old passage goes."""
         if self._row:
             return []  # The row stays as it is.
-        stays = self.at.question.type == "text" or self._cell.by == "person"
+        is_judged = self.at.question.type == "text" or self.at.question.choices
+        stays = is_judged or self._cell.working or self._cell.by == "person"
         return list(self._cell.items) if stays else []
 
-    def _quotes_kept(self) -> list[str]:
-        """The quotes that a new value leaves: none that is doubtful, or from an earlier version."""
-        if self._cell.source_changed:
-            return []
-        own = self._item if is_itemised(self.at.question, self._cell) else self._cell
-        return [finding.quote for finding in own.findings if finding.sure]
-
-    async def _set(self, items: list[Item], quotes: list[str], row: int | None = None) -> None:
+    async def _set(
+        self, items: list[Item], quotes: Sequence[str | TextSpan], row: int | None = None
+    ) -> None:
         step, question, none = self.at.step, self.at.question.id, not (items or quotes)
         await self._correct(
             lambda run: run.set(step, question, items, row=row, quotes=quotes, none=none), "Set."
@@ -462,6 +471,10 @@ class Review(Dialog):
         if row := self._table.rows.get(self.at.step):
             await in_thread(lambda: open_original(self._run.root, self._run.original(row.step)))
             self._acknowledge("Opened the original.")
+
+
+def _span_of(finding: Finding) -> TextSpan:
+    return TextSpan(finding.document, finding.start, finding.end)
 
 
 def _evidence(cell: Cell) -> tuple[tuple[str, ...], list[str]]:

@@ -69,8 +69,8 @@ def _example(correction: Correction) -> str:
     if not correction.items and not correction.findings:
         return f"- For {correction.question}, one source did not say."
     shown = {}
-    if correction.findings:
-        shown["quote"] = one_line(correction.findings[0].quote, _LONGEST_QUOTE)
+    if correction.vouched:
+        shown["quote"] = one_line(correction.vouched[0].quote, _LONGEST_QUOTE)
     if correction.items:
         shown["answer"] = _answer(correction)
     return f"- For {correction.question}: {json.dumps(shown, ensure_ascii=False)}"

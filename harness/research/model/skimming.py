@@ -115,7 +115,7 @@ def learn(question: str, sources: Sequence[Document], examples: Sequence[Example
     """Make a query of a question, a person's examples, and the wording of many sources' answers."""
     parts = asked(question)
     keys = weighted_keys(parts)
-    for key, weight in taught_keys(examples, set(chain.from_iterable(parts))).items():
+    for key, weight in taught_keys(examples).items():
         keys[key] = keys.get(key, 0) + TAUGHT * weight
     return Query(keys, _usual_terms(keys, sources))
 

@@ -15,8 +15,8 @@ MOST_EXAMPLES = 200  # More would cost time and teach little.
 class Example:
     """A source with the answer that a person gave or confirmed for it.
 
-    `spans` are the passages that are the evidence, and `values` are normalised. Either may be
-    empty. If both are, the person said that the source does not answer the question.
+    `spans` are the passages that they chose or confirmed, and `values` are normalised. Either may
+    be empty. If both are, the person said that the source does not answer the question.
     """
 
     document: Document
@@ -41,8 +41,10 @@ def load(db: Db, question: Question, up_to: int) -> list[Example]:
     return [
         Example(
             evidence.document(db, correction.document),
-            tuple(dict.fromkeys((finding.start, finding.end) for finding in correction.findings)),
+            tuple(dict.fromkeys((finding.start, finding.end) for finding in correction.vouched)),
             correction.values,
         )
         for correction in for_question(db, question, up_to)
+        # A caveat alone gives nothing to learn from, and does not say that the source is silent.
+        if correction.values or correction.vouched or not correction.items
     ]

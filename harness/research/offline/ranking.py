@@ -6,7 +6,6 @@ Where many sources answer, the terms that their answers share then reorder each 
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -29,7 +28,6 @@ from harness.research.offline.scoring import (
     weighted_keys,
 )
 from harness.research.offline.terms import (
-    LETTER,
     Topic,
     answer_form,
     asked,
@@ -132,7 +130,7 @@ class _Search:
         self.topics = [topics(tuple(given)) for given in guidance]
         guided = tuple(dict.fromkeys(chain.from_iterable(self.topics)))
         parts = asked(question)
-        taught = taught_keys(examples, set(chain.from_iterable(parts)))
+        taught = taught_keys(examples)
         parts, survey = _surveyed(parts, [*weighted_keys(guided), *taught], documents)
         keys = weighted_keys(parts)
         for key, weight in taught.items():
@@ -296,13 +294,13 @@ def trust(examples: int) -> float:
     return examples / (examples + HALF_TRUSTED)
 
 
-def taught_keys(examples: Sequence[Example], asked: set[str]) -> dict[Key, float]:
+def taught_keys(examples: Sequence[Example]) -> dict[Key, float]:
     """The keys that set the examples' evidence apart, each with a weight from 0 to 1.
 
     A key weighs more the more examples have it in their evidence, and less the more it is used
     elsewhere in them, or in a source that was said to have no answer.
     """
-    spans = [example.spans or _spans_of_values(example, asked) for example in examples]
+    spans = [example.spans for example in examples]
     positives = sum(map(bool, spans))
     if not positives:
         return {}
@@ -323,24 +321,6 @@ def taught_keys(examples: Sequence[Example], asked: set[str]) -> dict[Key, float
 
     best = heapq.nlargest(TAUGHT_TERMS, agreeing, key=lambda key: (weight(key), str(key)))
     return {key: weight(key) for key in best}
-
-
-def _spans_of_values(example: Example, asked: set[str]) -> tuple[tuple[int, int], ...]:
-    """For each value, the passage that spells it out and has most of the asked terms, if any."""
-    text = example.document.text
-    spans = []
-    for value in filter(str.strip, example.values):
-        spelled = r"\s+".join(map(re.escape, value.split()))
-        pattern = re.compile(f"(?<!{LETTER}){spelled}(?!{LETTER})", re.IGNORECASE)
-        shared = {
-            (start, end): len(asked.intersection(terms(text[start:end])))
-            for start, end, _ in passages(example.document)
-            if pattern.search(text, start, end)
-        }
-        # A value such as "no" stands in many passages that have nothing to do with the question.
-        if len(shared) == 1 or any(shared.values()):
-            spans.append(max(shared, key=shared.__getitem__))
-    return tuple(spans)
 
 
 def _keys_in(text: str) -> set[Key]:

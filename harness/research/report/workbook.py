@@ -257,7 +257,10 @@ def _note(cell: Cell, item: Item, finding: Finding | None) -> str:
     if finding and finding.claim not in cell.answer and not note:
         note = f"The model's reading: {finding.claim}"
     doubt = doubt_of(item) if cell.items else cell.doubt
-    return "; ".join(filter(None, [doubt, item.working and f"computed: {item.working}", note]))
+    working = item.working and f"computed: {item.working}"
+    is_kept = finding and cell.by == "person" and finding.by != "person"
+    origin = f"quote chosen by the {_AUTHORS[finding.by]}" if finding and is_kept else ""
+    return "; ".join(filter(None, [doubt, working, note, origin]))
 
 
 def _reviewed(cell: Cell) -> str:

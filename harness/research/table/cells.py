@@ -47,6 +47,7 @@ _DOUBTS = {
     Doubt.NOT_UNDERSTOOD: "it may be meant otherwise than it was read",
     Doubt.SCANNED_ONCE: "OCR read it in one place only, so a digit may be wrong",
 }
+_CHOOSERS = {"offline": "the offline search", "model": "the model", "person": "a person"}
 _TAKE_SEVERAL = ("names", "list", "rows")
 
 
@@ -170,6 +171,18 @@ class Cell:
     def quote(self) -> str:
         """Its best quote, or '' if it has none."""
         return self.findings[0].quote if self.findings else ""
+
+    @property
+    def quote_by(self) -> str:
+        """Who chose its best quote, or '' if it has none. A typed value leaves that as it was."""
+        return self.findings[0].by if self.findings else ""
+
+    @property
+    def quote_origin(self) -> str:
+        """Who chose the quote under a person's value, in words. Otherwise ''."""
+        if self.by != "person" or not self.quote_by:
+            return ""
+        return f"quote chosen by {_CHOOSERS[self.quote_by]}"
 
     @property
     def content(self) -> str:
@@ -455,6 +468,7 @@ class Grid:
                     "state": cell.state.key,
                     "doubt": cell.doubt,
                     "by": cell.by,
+                    "quote_by": cell.quote_by,
                     "reviewed": cell.reviewed,
                     "findings": [finding.key for finding in cell.findings],
                     "type": question.type,

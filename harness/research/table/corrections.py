@@ -15,13 +15,13 @@ from harness.events import CellCorrected, SourceExcluded, SourceIncluded
 from harness.journal import corrections, evidence, log, queue, runs, steps
 from harness.journal.corrections import Correction
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Item
+from harness.journal.evidence import Author, Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote
 from harness.research.table import findings
-from harness.research.table.cells import Cell, CellState
-from harness.research.table.given import Given
+from harness.research.table.cells import Cell, CellState, takes_several
+from harness.research.table.given import Given, TextSpan
 
 MOST_VALUES = MOST_QUOTES = 100
 
@@ -41,7 +41,7 @@ def set_cell(db: Db, step: Step, question: Question, given: Given, by: str) -> N
         quoted = source.quoted(given.quotes)
         if not items and given.row is None:
             items = [Item(value) for value in _values_within(quoted, source.offered)]
-        items = [replace(item, findings=quoted or source.behind(item)) for item in items]
+        items = source.with_evidence(items, quoted)
     if given.row is not None:
         items = [*cell.items[: given.row - 1], *items, *cell.items[given.row :]]
     # A correction's quotes are all of one version of the source.
@@ -169,20 +169,44 @@ class _Source:
         """The passages that a reviewer was shown."""
         return [f for f in (*self.cell.findings, *self.cell.candidates) if f.document == self.hash]
 
-    def quoted(self, quotes: Sequence[str]) -> tuple[Finding, ...]:
-        return tuple(map(self._finding, dict.fromkeys(map(self._span, quotes))))
+    def quoted(self, quotes: Sequence[str | TextSpan]) -> tuple[Finding, ...]:
+        spans = dict.fromkeys(map(self._span, quotes))
+        return tuple(self._finding(span, "person") for span in spans)
 
-    def behind(self, item: Item) -> tuple[Finding, ...]:
-        """The passages of an item that came without a quote: its own, or one with its value."""
-        spans = [(f.start, f.end) for f in item.findings if f.document == self.hash]
-        if not spans and item.value and self.question.type not in ("text", "list"):
-            wanted = item.value.casefold()
-            spans = [(f.start, f.end) for f in self.offered if f.value.casefold() == wanted]
-            spans = (spans or values.locate(self.question.type, item.value, self.document))[:1]
-        return tuple(map(self._finding, spans))
+    def with_evidence(self, items: Sequence[Item], quoted: tuple[Finding, ...]) -> list[Item]:
+        """Give a person's quotes to the items that have no passage, or else to all of them."""
+        if quoted and all(item.findings for item in items):
+            return [replace(item, findings=quoted) for item in items]
+        return [
+            replace(item, findings=self._kept(item.findings) or quoted or self._behind(item))
+            for item in items
+        ]
 
-    def _span(self, text: str) -> tuple[int, int]:
+    def _kept(self, shown: Sequence[Finding]) -> tuple[Finding, ...]:
+        """These quotes, still as their chooser's, but without what was read in them."""
+        keys = dict.fromkeys(finding.key for finding in shown)
+        offered = {finding.key: finding for finding in self.offered}
+        kept = (offered[key] for key in keys if key in offered)
+        return tuple(replace(f, value="", claim="", score=0, alternative=False) for f in kept)
+
+    def _behind(self, item: Item) -> tuple[Finding, ...]:
+        """The passages of a new value: those that the cell showed, or else one that holds it."""
+        if not takes_several(self.question) and (kept := self._kept(self.cell.support)):
+            return kept
+        if not item.value or self.question.type in ("text", "list"):
+            return ()
+        wanted = item.value.casefold()
+        spans = [(f.start, f.end) for f in self.offered if f.value.casefold() == wanted]
+        spans = spans or values.locate(self.question.type, item.value, self.document)
+        return tuple(self._finding(span, "offline") for span in spans[:1])
+
+    def _span(self, text: str | TextSpan) -> tuple[int, int]:
         """Where a person's quote stands. It may differ from the source in spacing and case."""
+        if isinstance(text, TextSpan):
+            if text.document != self.hash:
+                raise UsageError(f"{self.step.source} has been read again: pick the passage anew")
+            checked_text(self.document.text[text.start : text.end], "quote")
+            return text.start, text.end
         text = checked_text(text, "quote")
         for finding in self.offered:
             if finding.quote == text:
@@ -194,7 +218,7 @@ class _Source:
             return span
         raise UsageError(f"“{one_line(text, 60)}” is not in {self.step.source}")
 
-    def _finding(self, span: tuple[int, int]) -> Finding:
+    def _finding(self, span: tuple[int, int], by: Author) -> Finding:
         start, end = span
         return Finding(
             question=self.question.id,
@@ -207,7 +231,7 @@ class _Source:
             document=self.hash,
             start=start,
             end=end,
-            by="person",
+            by=by,
         )
 
 

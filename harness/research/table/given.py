@@ -17,15 +17,25 @@ _BETWEEN_FIELDS = re.compile(r"(?<!\\)\|")
 
 
 @dataclass(frozen=True, slots=True)
+class TextSpan:
+    """Characters `start` to `end` of a stored `document`: a quote, even one that stands twice."""
+
+    document: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
 class Given:
     """What a person gives for a cell, or for its `row`, counted from 1.
 
     With no value, caveat or quote, the source does not say, or has no such row.
-    A `caveat` of None leaves a row's own as it is. A value that is an `Item` brings its own.
+    A `caveat` of None leaves a row's own as it is. A value that is an `Item` brings its own,
+    and may bring the findings that were shown with it.
     """
 
     values: Sequence[str | Mapping[str, str] | Item] = ()
-    quotes: Sequence[str] = ()
+    quotes: Sequence[str | TextSpan] = ()
     note: str = ""
     caveat: str | None = None
     row: int | None = None
@@ -40,7 +50,7 @@ class Given:
         if self.row is None:
             blank = self._with_caveat(Item())
             items = [_changed(question, blank, value) for value in self.values] or [blank]
-            items = [_with_support(item, cell) for item in items]
+            items = [self._with_support(item, cell) for item in items]
         else:
             items = self._row(question, cell, self.row)
         items = [item for item in items if item.text]
@@ -52,6 +62,15 @@ class Given:
         return (
             item if self.caveat is None else replace(item, caveat=_optional(self.caveat, "caveat"))
         )
+
+    def _with_support(self, item: Item, cell: Cell) -> Item:
+        """A value that stays as it was keeps its working, and its passages unless others come."""
+        for known in cell.items:
+            if item.bare and known.bare == item.bare:
+                findings = item.findings or (() if self.quotes else known.findings)
+                working = "" if known.missing else known.working
+                return replace(item, findings=findings, working=working)
+        return item
 
     def _row(self, question: Question, cell: Cell, number: int) -> list[Item]:
         if not question.needs_model:
@@ -80,18 +99,11 @@ def as_typed(question: Question, item: Item) -> str:
     return " | ".join(fields) if item.fields else item.value
 
 
-def _with_support(item: Item, cell: Cell) -> Item:
-    """A value that stays as a model found it keeps its passages and its working."""
-    for known in () if cell.only_searched else cell.items:
-        if item.bare and known.bare == item.bare and not known.missing:
-            return replace(item, findings=known.findings, working=known.working)
-    return item
-
-
 def _changed(question: Question, item: Item, value: str | Mapping[str, str] | Item) -> Item:
     """Put a value, or some of a row's fields, into an item."""
     if isinstance(value, Item):
-        item = replace(item, caveat=_optional(value.caveat, "caveat"))
+        caveat = _optional(value.caveat, "caveat")
+        item = replace(item, caveat=caveat, findings=value.findings or item.findings)
         if value.bare in ("", item.bare):
             return item
         value = value.fields or value.value

@@ -1,5 +1,3 @@
-import pytest
-
 from harness.core.documents import Document
 from harness.research.offline.examples import Example
 from harness.research.offline.ranking import rank
@@ -33,14 +31,9 @@ def test_examples_find_evidence_that_shares_no_word_with_the_question():
     assert ranked(NEW, [marked(*known) for known in KNOWN])[0] == (CLAUSE, True)
 
 
-def test_values_teach_through_the_passages_that_spell_them_out():
+def test_a_value_alone_teaches_no_passage_though_one_spells_it_out():
     examples = [Example(d, values=(str(2031 + n),)) for n, (d, _) in enumerate(KNOWN)]
-    assert ranked(NEW, examples)[0] == (CLAUSE, True)
-
-
-@pytest.mark.parametrize("value", ["2031-01-01", "203", " ", "(["])
-def test_a_value_that_is_not_spelled_out_teaches_nothing(value):
-    assert ranked(NEW, [Example(KNOWN[0][0], values=(value,))]) == [(MENTION, True)]
+    assert ranked(NEW, examples) == [(MENTION, True)]
 
 
 def test_one_odd_example_does_not_outweigh_the_question():

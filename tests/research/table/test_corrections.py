@@ -8,8 +8,9 @@ import pytest
 from harness import Run, UsageError
 from harness.api.screen import defer_report
 from harness.events import ColumnTaught
-from harness.journal import rankings
+from harness.journal import corrections, rankings
 from harness.journal.database import connect
+from harness.research.offline import examples
 from harness.research.table import findings as findings_module
 from tests.models.server import Server
 
@@ -39,13 +40,42 @@ def test_a_typed_question_gets_a_normal_value_that_rests_on_a_quote(run):
     assert "2014-06-13" in [candidate.value for candidate in found.candidates]
 
 
-def test_a_value_is_normalised_and_given_the_passage_that_holds_it(run):
+def test_a_value_is_normalised_and_keeps_the_quote_that_was_shown(run):
+    shown = cell(run).quote
     run.set("ash.txt", "Q1", "13 June 2014", note="the keys count")
     given = cell(run)
     assert (given.values, given.by, given.reviewed) == (("2014-06-13",), "person", True)
-    assert "keys were handed over" in given.findings[0].quote
+    assert (given.quote, given.quote_by, given.findings[0].value) == (shown, "offline", "")
     assert "2014-06-13 (the keys count)" in run.folder.report.read_text()
+    assert "Chosen by a person" not in run.folder.report.read_text()
     assert run.verify() == []
+
+
+@pytest.mark.parametrize(("column", "value"), [(0, "2016-01-01"), (1, "yes")])
+def test_a_value_that_no_passage_states_keeps_the_quote_too(run, column, value):
+    shown = cell(run, column=column).quote
+    run.set("S01", f"Q{column + 1}", value)
+    assert shown
+    assert cell(run, column=column).quote == shown
+
+
+def test_a_cell_with_no_quote_is_given_one_that_is_not_called_a_person_s(run):
+    run.set("S01", "Q1", none=True)
+    run.set("S01", "Q1", "13 June 2014")
+    assert "keys were handed over" in cell(run).quote
+    assert cell(run).quote_origin == "quote chosen by the offline search"
+
+
+def test_only_a_passage_that_a_person_chose_or_confirmed_is_an_example(run):
+    run.set("S01", "Q1", "13 June 2014")
+    run.set("S02", "Q1", "14 June 2014", quotes="The keys were handed over")
+    run.set("S02", "Q1", "15 June 2014")
+    run.confirm("S03", "Q1")
+    run.set("S04", "Q1", caveat="never")
+    with closing(connect(run.folder.database)) as db:
+        taught = examples.load(db, run.plan().questions[0], corrections.LATEST)
+    passages = [[each.document.text[a:b] for a, b in each.spans] for each in taught]
+    assert passages == [[], ["The keys were handed over"], [cell(run, "S03").quote]]
 
 
 def test_a_quote_alone_is_evidence_and_comes_first_in_the_findings(run, findings):

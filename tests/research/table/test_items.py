@@ -7,7 +7,6 @@ import docx
 import openpyxl
 import pytest
 
-from cockpit.tui.table.review import other_passages
 from harness import Item, UsageError
 from tests.models.fixtures import research, server
 from tests.research.report.test_exports import rows
@@ -106,6 +105,7 @@ def test_rows_are_printed_a_line_each_with_their_own_states(run, cockpit):
 
 
 def test_a_person_sets_a_caveat_with_a_value_or_in_its_place(run, cockpit):
+    quotes = [cell(run, number).quote for number in (1, 3, 4)]
     assert cockpit("set", "S01", "Q1", "EUR 450", "--caveat", "at least").returncode == 0
     assert cockpit("set", "S01", "Q3", "--caveat", "blacked out").returncode == 0
     run.set("S01", "Q4", [Item("Delaware", "the lease"), Item("Texas", "the garage")])
@@ -117,7 +117,8 @@ def test_a_person_sets_a_caveat_with_a_value_or_in_its_place(run, cockpit):
     ]
     assert {cell(run, number).state for number in (1, 3, 4)} == {"found"}
     assert run.verify() == []
-    assert [found.quote for found in other_passages(cell(run, 3))] != []
+    assert [cell(run, number).quote for number in (1, 3, 4)] == quotes
+    assert {cell(run, number).quote_by for number in (1, 3, 4)} == {"model"}
 
 
 def test_the_words_around_a_typed_value_become_its_caveat(run):

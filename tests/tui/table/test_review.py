@@ -251,3 +251,36 @@ def test_an_original_that_cannot_be_opened_says_why(tmp_path, opener):
     opener.unlink()
     with pytest.raises(CockpitError, match=r"has no .*a\.pdf"):
         open_original(tmp_path, "a.pdf")
+
+
+async def test_a_typed_value_keeps_the_quote_in_view(screen, leases):
+    async with screen(leases, SMALL) as person:
+        await to_the_table(person)
+        person.type("\ne9 May 2022\n")
+        await person.sees("Set.", "quote chosen by the offline search")
+    cell = leases.row("S01").cells[0]
+    assert (cell.values, cell.quote_by) == (("2022-05-09",), "offline")
+    assert cell.quote.startswith("The lease was signed")
+
+
+async def test_the_whole_source_is_read_and_searched_and_a_passage_picked(screen, project, runs):
+    filler = "".join(f"Clause {number} says nothing.\n\n" for number in range(200))
+    twice = "Either side may [b]walk\naway.\n\n"
+    text = f"---\nowner: Ada\n---\nNotice is by post.\n\n{twice}{filler}- {twice}It is free.\n"
+    (project / "a.md").write_text(text)
+    run = Run.research("How is notice given?", ["a.md"])
+    run.start().wait()
+    async with screen(run, SMALL) as person:
+        person.type("/review\ns")
+        await person.sees("owner: Ada", "▎ Notice is by post.", "enter pick")
+        person.type("/unicorn")
+        await person.sees("no match")
+        person.type("\n/WALK away\nn")
+        await person.sees("2 of 2", "Clause 199", "▎ - Either side may [b]walk away.")
+        await person.press("space", "down", "enter")
+        await person.sees("Set.", "quote chosen by a person")
+        await person.press("s", "down", "escape")
+        await person.sees("n next", "quote chosen by a person")
+    [picked] = run.row("S01").cells[0].findings
+    assert picked.quote == "Either side may [b]walk away. It is free."
+    assert (picked.start, picked.by) == (text.rindex("Either"), "person")
