@@ -300,15 +300,16 @@ def taught_keys(examples: Sequence[Example]) -> dict[Key, float]:
     A key weighs more the more examples have it in their evidence, and less the more it is used
     elsewhere in them, or in a source that was said to have no answer.
     """
-    spans = [example.spans for example in examples]
-    positives = sum(map(bool, spans))
+    positives = sum(bool(example.spans) for example in examples)
     if not positives:
         return {}
     agreeing: Counter[Key] = Counter()
     inside: Counter[Key] = Counter()
     outside: Counter[Key] = Counter()
-    for example, marked in zip(examples, spans, strict=True):
-        text = example.document.text
+    for example in examples:
+        text, marked = example.document.text, example.spans
+        if example.values and not marked:
+            continue  # Nobody has said which of its passages is the evidence.
         agreeing.update(set[Key]().union(*(_keys_in(text[start:end]) for start, end in marked)))
         for start, end, _ in passages(example.document):
             is_marked = any(start < last and first < end for first, last in marked)
