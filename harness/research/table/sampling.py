@@ -9,6 +9,7 @@ from harness.core.text import count
 from harness.events import SpotCheckDrawn
 from harness.journal import log, spot_checks
 from harness.journal.database import Db
+from harness.journal.files import Stale
 from harness.journal.spot_checks import SpotCheck
 from harness.research.table.accuracy import DEFAULT_SIZE, LARGEST_SIZE
 from harness.research.table.cells import CellState, Grid
@@ -28,6 +29,8 @@ def draw(db: Db, table: Grid, question: Question, size: int | None, by: str) -> 
                 " review those before you draw another"
             )
         return
+    if _has_changed_source(table, question):
+        raise UsageError("a source has changed since it was read: `resume --refresh` first")
     if not (cells := _unreviewed(table, question)):
         raise UsageError(f"{question.id} has no cell that is read and unreviewed")
     drawn = random.SystemRandom().sample(list(cells), min(size or DEFAULT_SIZE, len(cells)))
@@ -39,12 +42,17 @@ def draw(db: Db, table: Grid, question: Question, size: int | None, by: str) -> 
 
 
 def outdated(db: Db, table: Grid) -> Iterator[SpotCheck]:
-    """The standing spot checks whose column has an unreviewed cell that is new or has changed."""
-    questions = {question.id: question for question in table.questions}
-    for check in spot_checks.standing(db):
-        now = _unreviewed(table, questions[check.question]) if check.question in questions else {}
-        if now.items() - spot_checks.digests(db, check).items():
-            yield check
+    """The standing spot checks whose column has a changed source, or a new or changed cell."""
+    standing = {check.question: check for check in spot_checks.standing(db)}
+    for question in table.questions:
+        if check := standing.get(question.id):
+            changed = _unreviewed(table, question).items() - spot_checks.digests(db, check).items()
+            if changed or _has_changed_source(table, question):
+                yield check
+
+
+def _has_changed_source(table: Grid, question: Question) -> bool:
+    return any(cell.stale == Stale.CHANGED for cell in table.column(question))
 
 
 def _unreviewed(table: Grid, question: Question) -> dict[str, str]:
@@ -54,5 +62,5 @@ def _unreviewed(table: Grid, question: Question) -> dict[str, str]:
     return {
         step: spot_checks.digest(cell.items, cell.findings)
         for step, cell in cells.items()
-        if cell.needs_review
+        if cell.needs_review and not (cell.reviewed and cell.stale)
     }

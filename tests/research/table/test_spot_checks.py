@@ -153,6 +153,16 @@ def test_a_bound_lapses_when_its_question_is_reworded(run):
     assert accuracy(run).lapsed
 
 
+def test_a_bound_lapses_when_a_source_is_seen_to_have_changed(run, project):
+    run.spot_check("Q1")
+    run.confirm("sampled")
+    (project / "docs" / "1990.txt").write_text(lease(1890))
+    run.start().wait()
+    assert accuracy(run).lapsed
+    with pytest.raises(UsageError, match="--refresh"):
+        run.spot_check("Q1")
+
+
 def test_work_on_another_column_leaves_the_bound(run):
     run.spot_check("Q1")
     run.confirm("sampled")
