@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _WIDTH_IN_A_PIPE = 200
 _LONGEST_QUOTE = 120
-_LEGEND = "~ matched by words, ? unsure, ✓ reviewed, ! changed since review"
+_LEGEND = "~ matched by words, ? unsure, ✓ reviewed, ! out of date"
 
 
 @command(

@@ -39,7 +39,11 @@ def remember(db: Db, files: Mapping[str, Seen]) -> None:
     db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
 
 
-def set_stale(db: Db, stale: Mapping[tuple[str, str], Stale]) -> None:
+def stale(db: Db) -> dict[tuple[str, str], Stale]:
+    return {(step, hash): Stale(how) for step, hash, how in db.execute("SELECT * FROM stale")}
+
+
+def set_stale(db: Db, flags: Mapping[tuple[str, str], Stale]) -> None:
     """Flag these readings and no others. Each is named by its step and its source's hash."""
     db.execute("DELETE FROM stale")
-    db.executemany("INSERT INTO stale VALUES (?, ?, ?)", ((*k, how) for k, how in stale.items()))
+    db.executemany("INSERT INTO stale VALUES (?, ?, ?)", ((*k, how) for k, how in flags.items()))

@@ -72,7 +72,7 @@ class Comparison:
 def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
     """Find the sources that are not as they were read. Only a file that was touched is opened.
 
-    Where many are gone at once, their cells are not flagged: a folder is probably out of reach.
+    Where many are gone at once, their flags stay as they were: a folder is probably out of reach.
     """
     known, result = files.seen(db), Comparison()
 
@@ -101,7 +101,9 @@ def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
     problems = []
     gone = [names[key] for key, how in result.stale.items() if how == Stale.GONE]
     if are_many(len(gone), len(read)):
-        result.stale = {key: how for key, how in result.stale.items() if how != Stale.GONE}
+        earlier = {key: how for key, how in files.stale(db).items() if key in result.stale}
+        changed = {key: how for key, how in result.stale.items() if how == Stale.CHANGED}
+        result.stale = earlier | changed
         problems.append(vanished(gone))
     if result.stale:
         each = [f"{names[key]} {how.words}" for key, how in result.stale.items()]

@@ -82,7 +82,10 @@ def test_a_source_that_was_dropped_gets_its_row_back_under_a_new_name(run, proje
 
 
 def test_when_many_sources_vanish_nothing_changes_until_a_person_drops_them(run, project, events):
+    (project / "docs/00.txt").write_text("The lease is void.")
+    run.start().wait()
     before = rows(run)
+    assert CHANGED in before[0][1]
     for name in ("00.txt", "01.txt", "02.txt"):
         (project / "docs" / name).unlink()
     (project / "docs/new.txt").write_text("The lease was signed on 9 June 2015.")
