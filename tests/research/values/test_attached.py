@@ -4,6 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.documents import Document
+from harness.core.questions import Question
+from harness.research.offline.values import find
 from harness.research.values import bears_out, dates
 from harness.research.values.forms import read
 
@@ -203,3 +206,11 @@ def test_any_text_is_read_in_order(type, pieces):
     found = read(type, text)
     assert all(0 <= each.start < each.end <= len(text) for each in found)
     assert [each.start for each in found] == sorted(each.start for each in found)
+
+
+def test_a_column_of_dates_is_found_in_the_order_that_its_sources_share():
+    question = Question(1, "What is the invoice date? [date]")
+    documents = [Document(f"Invoice date: 04/{day}/2020") for day in ("03", "25", "26")]
+    assert not find(question, documents[:1])[0].sure
+    first = find(question, documents)[0]
+    assert (first.value, first.sure) == ("2020-04-03", True)
