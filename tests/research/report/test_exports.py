@@ -76,7 +76,8 @@ def test_each_value_leads_to_its_quote_and_to_who_gave_it(run):
     assert (found["Source"], found["Locator"]) == ("ash.txt", "line 3")
     assert found["Quote"] == "The lease was signed on 13 May 2014."
     assert (found["Given by"], found["Reviewed"]) == ("offline search", "no")
-    assert (given["Given by"], given["Note"]) == ("person", "by the side letter")
+    assert given["Given by"] == "person"
+    assert given["Note"] == "by the side letter; quote chosen by the offline search"
     assert (cells[1].value, cells[1].number_format) == (datetime(2015, 6, 1), "yyyy-mm")
     assert confirmed["Reviewed"].startswith("confirmed by Ada on ")
     assert [row["Reviewed"].value for row in table] == [None, "Q1", "Q1"]
