@@ -66,6 +66,7 @@ LIKE_EXAMPLES = 0.35  # with this share of the examples' own score, a passage is
 TAUGHT_PAIR = 0.5  # the weight of two terms side by side, against that of one term
 
 FORM = 0.25  # what a passage gains by having the form of an answer, in its own scores
+NEIGHBOUR = 0.2  # how far a sentence's score is raised towards that of a better one beside it
 GUIDED = 1.0  # what a hit gains by covering a topic of guidance, in its own scores
 
 
@@ -220,7 +221,8 @@ class _Search:
         return max([part.share(match) for part in self.parts], default=0)
 
     def _candidates(self, source: int) -> list[_Candidate]:
-        return heapq.nlargest(CANDIDATES, self._scored(source), key=attrgetter("score"))
+        candidates = _drawn_to_neighbours(self._scored(source))
+        return heapq.nlargest(CANDIDATES, candidates, key=attrgetter("score"))
 
     def _feedback(self, sources: Iterable[int]) -> dict[str, float]:
         """The terms that the best of these sources answer in, if many answer about as well."""
@@ -254,6 +256,26 @@ class _Search:
     def _terms(self, source: int, candidates: Iterable[_Candidate]) -> list[set[str]]:
         text = self.documents[source].text
         return [set(terms(text[c.match.start : c.match.end])) for c in candidates]
+
+
+def _drawn_to_neighbours(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
+    """Raise each sentence towards a better one beside it. The candidates are in the source's order.
+
+    One sentence often names the subject, and the next gives the answer in few of the asked words.
+    """
+    for (before, this), (_, after) in pairwise(pairwise(chain([None], candidates, [None]))):
+        assert this
+        best = this.score
+        if before and _runs_on(before.match, this.match):
+            best = max(best, before.score)
+        if after and _runs_on(this.match, after.match):
+            best = max(best, after.score)
+        yield _Candidate(this.match, this.score + NEIGHBOUR * (best - this.score))
+
+
+def _runs_on(first: Match, second: Match) -> bool:
+    """Whether they are sentences with at most one space or line end between them."""
+    return bool(second.beside) and second.start - first.end <= 1
 
 
 def _surveyed(

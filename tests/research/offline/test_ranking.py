@@ -255,3 +255,13 @@ def test_a_source_is_as_promising_as_its_best_passage():
     scattered = f"The pump hums.\n\n{LUNCH}\n\nA seal swam by."
     best, weak, none = best_scores("pump seal", [Document(t) for t in (buried, scattered, LUNCH)])
     assert best > weak > none == 0
+
+
+def test_a_sentence_beside_the_best_one_outranks_its_like_elsewhere():
+    # Both have the same words of the question in and beside them, but only one is beside the best.
+    far = "The pump rested. The seal was then replaced. It had failed on a Monday."
+    near = "The pump failed on a Monday. The seal was then renewed."
+    text = f"Notes.\n\n{far}\n\n{near}\n"
+    hits = rank("Did the pump seal fail on Monday?", [Document(text)], [()])
+    quotes = [text[hit.start : hit.end] for hit in hits]
+    assert quotes.index("The seal was then renewed.") < quotes.index("The seal was then replaced.")
