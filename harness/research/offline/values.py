@@ -25,6 +25,7 @@ from harness.research.values.text import HAN, Mention, passage_around, readable,
 
 _REACH = 220  # characters to either side
 _HEADING_REACH = 600
+_LONGEST_ROW = 2000  # characters of a table's row to either side of a value
 _HALF_AT = 8  # the distance in words at which closeness is halved
 # What is left of a word's closeness beyond each kind of break.
 _PAST_SENTENCE = 0.35
@@ -45,6 +46,7 @@ _NEXT_LABEL = re.compile(r"[^\n.。(]{0,30}(?:\w ?\([^\n)]{0,25}\) ?)?[:：]")
 _HEADING = re.compile(
     r"(?:\n\n[# ]*|\d[.)]? +)((?:[A-Z][A-Za-z-]{2,}(?:[;,]? (?:of |and )?)?){1,4}) *(?:[.:]\s|\n)"
 )
+_CELL_HEADING = re.compile(r"^([^:]{1,60}): ")
 _TABLE_RULE = re.compile(r"^(\|.*)\n\|[-:| ]+$", re.MULTILINE)
 
 Features = dict[str, float]
@@ -468,10 +470,13 @@ def _word_features(context: _Surroundings) -> Features:
 def _surroundings(text: str, mention: Mention, previous_end: int, next_start: int) -> _Surroundings:
     """The words around a mention, given where its neighbours of the same type end and start."""
     column, row = _column_and_row(text, mention)
-    earliest = max(0, mention.start - _REACH)
-    if row:  # Other rows say nothing of this one.
-        earliest = max(earliest, text.rfind("\n", 0, mention.start) + 1)
     label = _label(text, mention.start, previous_end)
+    if row:  # Other rows, and other columns' headings, say nothing of this cell.
+        label |= _content_words(column)
+        above = [(word, 1.0) for word in sorted(label | _numbers(column))]
+        beside = [(word, _IN_ROW) for word in sorted(_content_words(row) | _numbers(row))]
+        return _Surroundings(above, beside, label, _heading(text, mention.start), is_alone=False)
+    earliest = max(0, mention.start - _REACH)
     tokens = list(_TOKEN.finditer(text, earliest, mention.start))
     starts_line = text[earliest : mention.start].rstrip(" ").endswith("\n")
     is_alone = (starts_line or (not earliest and not tokens)) and _LINE_END.match(text, mention.end)
@@ -479,11 +484,7 @@ def _surroundings(text: str, mention: Mention, previous_end: int, next_start: in
         tokens.pop()  # its label may stand on the line above
     before = _closeness(reversed(tokens), range(previous_end, mention.start))
     after = []
-    if row:
-        label |= _content_words(column)
-        before = [(word, 1.0) for word in sorted(label | _numbers(column))] + before
-        after = [(word, _IN_ROW) for word in sorted(_content_words(row) | _numbers(row))]
-    elif not _NEXT_LABEL.match(text, mention.end):
+    if not _NEXT_LABEL.match(text, mention.end):
         following = _TOKEN.finditer(text, mention.end, mention.end + _REACH // 2)
         after = _closeness(following, range(mention.end, next_start), past_sentence=0.1)
     return _Surroundings(before, after, label, _heading(text, mention.start), bool(is_alone))
@@ -540,18 +541,25 @@ def _heading(text: str, start: int) -> frozenset[str]:
 
 
 def _column_and_row(text: str, mention: Mention) -> tuple[str, str]:
-    """The heading over a cell of a Markdown table, and the rest of its row. Elsewhere, ''."""
+    """The heading over a cell of a table, and what else its row holds. Elsewhere, ''.
+
+    The readers write a row as "Item: Rent; 2024: $455". A plain text may hold a Markdown table.
+    """
     line = text.rfind("\n", 0, mention.start) + 1
-    if not text.startswith("|", line):
+    if mention.start - line > _LONGEST_ROW:
         return "", ""
-    table = max(text.rfind("\n\n", 0, line), 0)
-    header = _TABLE_RULE.search(text, table, line)
-    headings = header[1].split("|") if header else []
-    column = text.count("|", line, mention.start)
-    if column >= len(headings):
-        return "", ""
-    rest = text[mention.end : mention.end + _REACH].partition("\n")[0]
-    return headings[column], f"{text[line : mention.start]} {rest}"
+    lead = text[line : mention.start]
+    rest = text[mention.end : mention.end + _LONGEST_ROW].partition("\n")[0]
+    if lead.startswith("|"):
+        header = _TABLE_RULE.search(text, max(text.rfind("\n\n", 0, line), 0), line)
+        headings = header[1].split("|") if header else []
+        column = lead.count("|")
+        return (headings[column], f"{lead} {rest}") if column < len(headings) else ("", "")
+    heading = _CELL_HEADING.match(lead.rpartition("; ")[2])
+    cells = f"{lead} {rest}".split("; ")
+    if heading and len(cells) > 1 and all(map(_CELL_HEADING.match, cells[1:])):
+        return heading[1], " ".join(_CELL_HEADING.sub("", cell) for cell in cells)
+    return "", ""
 
 
 @lru_cache(maxsize=1 << 16)

@@ -235,11 +235,20 @@ ORDERS = """| town | customer | quantity | total |
 | Skerrow | Heron Cycles | 3 | 310.25 |
 | Pellam | Quill Cheeses | 40 | 18400.75 |
 """
+# The same, as the readers of CSV, Word and other files write them.
+RESULTS_READ = "Item: Revenue; 2023: $410; 2024: $455\n\nItem: Costs; 2023: $300; 2024: $320"
+ORDERS_READ = """town: Skerrow; customer: Heron Cycles; quantity: 3; total: 310.25
+
+town: Pellam; customer: Quill Cheeses; quantity: 40; total: 18400.75"""
 
 
 @pytest.mark.parametrize(
     ("text", "question", "expected"),
     [
+        (RESULTS_READ, "What was revenue in 2023? [money]", "410 USD"),
+        (RESULTS_READ, "What were the costs in 2024? [money]", "320 USD"),
+        (ORDERS_READ, "What is the total for Skerrow? [money]", "310.25"),
+        (ORDERS_READ, "What is the quantity for Heron Cycles? [number]", "3"),
         (RESULTS, "What was revenue in 2024? [money]", "455 USD"),
         (RESULTS, "What was revenue in 2023? [money]", "410 USD"),
         (RESULTS, "What were the costs in 2023? [money]", "300 USD"),
@@ -247,7 +256,7 @@ ORDERS = """| town | customer | quantity | total |
         (ORDERS, "What is the total for Tolmouth? [money]", "1250.50"),
         (ORDERS, "What is the quantity for Quill Cheeses? [number]", "40"),
     ],
-    ids=lambda argument: "" if "|" in argument else argument,
+    ids=lambda argument: "" if "\n" in argument else argument,
 )
 def test_the_question_names_a_row_and_a_column(text, question, expected):
     [best] = answer(question, text)
@@ -259,6 +268,7 @@ def test_the_question_names_a_row_and_a_column(text, question, expected):
     [
         (RESULTS, "What was revenue? [money]", Doubt.RIVALS),
         (ORDERS, "What is the total? [money]", Doubt.RIVALS),
+        (RESULTS_READ, "What was revenue? [money]", Doubt.RIVALS),
         (
             "Fee: $900\nFee: $40\n\nPlease send $900 by post.",
             "What is the fee? [money]",
