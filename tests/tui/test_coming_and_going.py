@@ -94,7 +94,7 @@ async def test_the_form_takes_a_search_in_place_of_sources(screen, docs, monkeyp
         await person.press("n")
         await person.sees("Question", "Find", "Query", "Limit", "next field")
         person.type("Does melatonin help?")
-        await person.press(*["tab"] * 5)
+        await person.press(*["tab"] * 7)
         person.type("searxng=http://127.0.0.1:1")
         await person.press("tab")
         person.type("jet lag; shift work")
