@@ -36,6 +36,7 @@ class Draft:
         self._length = 0
         self._parts: list[Part] = []
         self._passed_over: Counter[str] = Counter()
+        self._read_plainly: Counter[str] = Counter()
 
     def add(self, paragraph: str) -> None:
         self.append(one_line(clean(paragraph)), "\n\n")
@@ -92,9 +93,17 @@ class Draft:
         """Count something that is knowingly left unread, such as an "embedded object"."""
         self._passed_over[noun] += 1
 
+    def lose_layout(self, noun: str) -> None:
+        """Count a "page", "sheet" or "slide" whose plain reading had to take the place of ours."""
+        self._read_plainly[noun] += 1
+
     def finish(self, gaps: str = "") -> Extract:
         unread = [f"{count(number, noun)} not read" for noun, number in self._passed_over.items()]
-        gaps = "; ".join(filter(None, [gaps, *unread]))
+        plain = [
+            f"{count(number, noun)} read without {'its' if number == 1 else 'their'} layout"
+            for noun, number in self._read_plainly.items()
+        ]
+        gaps = "; ".join(filter(None, [gaps, *unread, *plain]))
         return Extract("".join(self._pieces), tuple(self._marks), 0, gaps, tuple(self._parts))
 
 
