@@ -63,7 +63,7 @@ def judge(
     said = "\n;\n".join([*(each.value for each in typed), caveat])
     results = values.worked_out(working, said, passages, source) if is_computed else []
     known = [*passages, *results]
-    missing = [lack for each in typed for lack in _lacking(each, known, question, source)]
+    missing = [lack for each in typed for lack in _lacking(each, caveat, known, question, source)]
     for words in (caveat, "" if results else working):
         missing += values.unsupported(words, known, source=source, asked=question.text)
 
@@ -175,8 +175,10 @@ def _gives_value(results: Sequence[str], answer: _Typed) -> bool:
     return bool(results)
 
 
-def _lacking(typed: _Typed, passages: Sequence[str], question: Question, source: str) -> list[str]:
-    """List what the passages lack of a value."""
+def _lacking(
+    typed: _Typed, caveat: str, passages: Sequence[str], question: Question, source: str
+) -> list[str]:
+    """List what the passages lack of a value. Its sign may be in the `caveat`: "a loss"."""
     if typed.type in _PROPER_NAMES:
         between = "[;；,]" if typed.type == "place" else "[;；]"  # "Ontario, Canada" is two places.
         cited = "\n".join(passages)
@@ -187,7 +189,14 @@ def _lacking(typed: _Typed, passages: Sequence[str], question: Question, source:
                 values.is_named(name, cited) or values.bears_out(typed.type, name, cited, source)
             )
         ]
-    return values.unsupported(typed.value, passages, source=source, asked=question.text)
+    return values.unsupported(
+        typed.value,
+        passages,
+        source=source,
+        asked=question.text,
+        beside=caveat,
+        is_money=typed.type == "money",
+    )
 
 
 def _without_stop(said: str) -> str:

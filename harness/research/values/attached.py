@@ -6,6 +6,7 @@ ties it to another, leaves it unclear.
 
 import re
 from dataclasses import replace
+from decimal import Decimal
 
 from harness.core.questions import ValueType
 from harness.research.values import dates, durations, money, numbers, pairs, scales
@@ -56,6 +57,11 @@ _CLOSES_FIGURE = re.compile(
 _LOSS = r"\b(loss|lost|deficit|decrease|decline|drop|fall|fell|overdrawn)(?:e?[sd])?\b"
 _LOSS_BEFORE = _before(rf"(?<!\(){_LOSS}(?: (?:of|by|was|is)|:)?")
 _LOSS_AFTER = _after(rf"(?:net )?{_LOSS}")
+_SAYS_MINUS = re.compile(
+    rf"{_LOSS}|\b(?:los[ei]|negative|minus|less\b|lower|down\b|below|reduc|decreas|declin|dropp|fall"
+    r"|shr[aiu]nk|shortfall|outflow|credit|refund|discount|deduct)|\s[-−–]\s|[亏负降减]",
+    re.IGNORECASE,
+)
 _ASKS_SIGNED = re.compile(
     r"\b(?:income|profit|earn|result|balance|change|growth|surplus|margin|return)", re.IGNORECASE
 )
@@ -83,7 +89,7 @@ _TIED_AFTER = _after(
     r"(?:[-–—+×x*/^±]|\+/-|or|to) ?[$€£]?\.?\d|(?<! )[:+]\d?(?<!:)|(?<! )[⁰¹²³⁴-⁹]{2}"
     r"|(?:plus|minus|less|times|multiplied|divided|out of|and an? \w+(?:er|rd|lf))\b"
     r"|-?(?:half|thirds?|quarters|fifths?|tenths?|dozen|hundred|thousand|grand|[mb]il\w*)\b"
-    r"|(?:off|(?:more|less|higher|lower) than|below zero|T(?:EUR|€))(?!\w)|\d+/\d"
+    r"|(?:off|(?:more|less|higher|lower) than|below zero)(?!\w)|\d+/\d"
     r"|(?:\w+ )?(?:no longer|(?:is|was|does|has been) (?:not|waived|cancell?ed|withdrawn))\b"
     r"|(?:k|(?-i:M|MM|B))\b|[^.;\n]{0,80}\bwhichever\b"
 )
@@ -110,6 +116,28 @@ def understood(type: ValueType, found: list[Mention], text: str, asked: str) -> 
         is_unclear = mention.unclear or mention.other_reading or _NEGATED.search(lead)
         kept.append(replace(mention, unclear=bool(is_unclear)))
     return kept
+
+
+def amounts(type: ValueType, found: list[Mention], text: str, asked: str) -> list[set[Decimal]]:
+    """What each figure may amount to with its sign and its scale: one amount, if those are plain.
+
+    Unlike `understood`, this chooses nothing: both ends of a range or a change are kept.
+    """
+    signed = [_signed(type, each, text, asked) for each in found]
+    scaled = pairs.with_shared_words([scales.applied(type, each, text) for each in signed], text)
+    return [
+        {size.copy_sign(sign) for size in _readings(sizes) for sign in _readings(signs)}
+        for signs, sizes in zip(signed, scaled, strict=True)
+    ]
+
+
+def says_minus(words: str) -> bool:
+    """Whether the words speak of a loss or a fall, so that their figures need no sign."""
+    return bool(_SAYS_MINUS.search(words))
+
+
+def _readings(mention: Mention) -> list[Decimal]:
+    return [money.parts(value)[0] for value in (mention.value, mention.other_reading) if value]
 
 
 def _qualified(

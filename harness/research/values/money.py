@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cache, lru_cache
 
 from harness.research.values import names, numbers
-from harness.research.values.text import WORD_END, WORD_START, Mention, has_chinese
+from harness.research.values.text import WORD_END, Mention, has_chinese
 
 _SIGNS = {
     "$": "USD", "us$": "USD", "c$": "CAD", "ca$": "CAD", "a$": "AUD", "au$": "AUD", "nz$": "NZD",
@@ -28,11 +28,12 @@ _KANA = re.compile("[\u3040-\u30ff]")
 _SIGN = "|".join(map(re.escape, sorted(_SIGNS, key=len, reverse=True)))
 _NAME = "|".join(map(re.escape, sorted(_CURRENCIES, key=len, reverse=True)))
 _BEFORE = re.compile(
-    rf"(?P<minus>(?<!\S)[-−])?(?:{WORD_START}(?P<code>[A-Z]{{3}})\s?[$€£¥]?"
-    rf"|(?<![A-Za-z])(?P<sign>(?i:{_SIGN})))[ |]{{0,4}}(?P<inner>[-−(])?$"
+    rf"(?P<minus>(?<!\S)[-−])?(?:{numbers.THOUSAND_MARK}|(?<![A-Za-z]))"
+    rf"(?:(?<![0-9À-ӿ])(?P<code>[A-Z]{{3}})\s?[$€£¥]?"
+    rf"|(?P<sign>(?i:{_SIGN})))[ |]{{0,4}}(?P<inner>[-−(])?$"
 )
 _AFTER = re.compile(
-    rf"(?:(?<=[a-zа-я])(?:\.| d[e'’]| di))?\s{{0,3}}"
+    rf"(?:(?<=[a-zа-я])(?:\.| d[e'’]| di))?\s{{0,3}}(?:{numbers.THOUSAND_MARK})?"
     rf"(?:(?P<code>[A-Z]{{3}})|(?P<sign>(?i:{_NAME}))[sS]?)(?![A-Za-z]|(?<=[$£¥])\s?\d)"
 )
 _SCALE = re.compile(
@@ -113,6 +114,8 @@ def _amounts(text: str, source: str) -> tuple[list[Mention], list[tuple[int, int
         code = leading
         if after and trailing and (not leading or after["code"] or after["sign"].isalpha()):
             code, end = trailing, after.end()
+        if re.search(numbers.THOUSAND_MARK, text[start:end]):
+            amount = numbers.scaled(amount, "thousand")
         if text[end - 1] in "元圆" and (tenths := _TENTHS.match(text, end)):
             for place, digit in enumerate(tenths.groups("零"), 1):
                 amount += (numbers.from_chinese(digit) or Decimal(0)).scaleb(-place)

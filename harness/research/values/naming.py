@@ -70,18 +70,23 @@ def _is_plain(word: str, ordinary: frozenset[str]) -> bool:
 
 def _is_in(name: str, passages: str, spelled: str) -> bool:
     """Whether the passages have a name as it is, by its initials, or as another name of a place."""
-    parts = [" ?".join(part.removesuffix("s") or part) for part in _spelled(name).split()]
+    parts = [part for word in name.split() for part in _spellings(word)]
     if re.search(r"\b" + r"s? ?(?:[a-z] |and )?".join(parts) + r"s?\b", spelled):
         return True
-    letters = name.replace(".", "").removesuffix("s")
-    if letters.isalpha() and letters.isupper() and len(letters) > 1:
-        initials = r"\w+ (?:(?:of|and|for) )?".join(letters.lower())
-        if re.search(rf"\b{initials}\w", spelled):
-            return True
     if place := places.look_up(name) or places.look_up(f"{name}."):
         named = (places.look_up(each.value) for each in places.mentions(passages, passages))
         return any(other and other.english == place.english for other in named)
     return False
+
+
+def _spellings(word: str) -> list[str]:
+    """A pattern for each part of a word. Capitals may also be initials: UN, United Nations."""
+    parts = [" ?".join(part.removesuffix("s") or part) for part in _spelled(word).split()]
+    letters = word.replace(".", "").removesuffix("s")
+    if letters.isalpha() and letters.isupper() and len(letters) > 1:
+        initials = r"\w+ (?:(?:of|and|for) )?".join(letters.lower())
+        return [rf"(?:{' ?'.join(parts)}|{initials}\w+)"]
+    return parts
 
 
 def _spelled(text: str) -> str:

@@ -23,6 +23,8 @@ _SCALES = {
 }  # fmt: skip
 # "5 m" is a length, so these are a scale only after a currency: "$5m".
 MONEY_SCALES = ("k", "m", "mm", "b")
+# German accounts write a thousand euros as TEUR or T€.
+THOUSAND_MARK = r"(?<![A-Za-z])(?-i:T(?=EUR|USD|CHF|€))"
 
 _WORD = (
     "(?:zero|one|two|three|(?:four|six|seven|nine)(?:teen)?|five|eight(?:een|y)?|ten|eleven|twelve"
@@ -52,10 +54,11 @@ _FRACTION = (
 )
 _SCALE = "|".join(sorted(_SCALES.keys() - MONEY_SCALES, key=len, reverse=True))
 _NUMBER = re.compile(
-    rf"(?=[-−.\dzotfsen{_VULGAR}{CHINESE_DIGITS}])(?:{WORD_START}(?:"
+    rf"(?=half|[-−.\dzotfsen{_VULGAR}{CHINESE_DIGITS}])(?:{WORD_START}(?:"
     rf"(?<!\d[.,])(?P<minus>(?<![^\s(:|])[-−])?"
     rf"(?:{_POWER}|{_E_NOTATION}|{_FRACTION}|(?P<digits>{_IN_DIGITS}))"
     rf"(?:\s?(?P<scale>{_SCALE})(?![a-z克米瓦]))?"
+    rf"|half[-\s]a[-\s](?P<halved>[mb]illion){WORD_END}"
     rf"|(?P<words>{_IN_WORDS})"
     r"(?P<half>\s+and\s+(?:a|one)[-\s]half(?:\s+(?P<half_scale>thousand|[mb]illion))?)?"
     rf"(?:\s*\((?P<repeated>{_IN_DIGITS})\))?)"
@@ -63,7 +66,9 @@ _NUMBER = re.compile(
     rf"(?:点[{CHINESE_DIGITS}]{{1,9}}[万亿]?)?))",
     re.IGNORECASE,
 )
-_OWN_SCALE = re.compile(rf"\d\s?({_SCALE}|{'|'.join(MONEY_SCALES)})(?![a-z])", re.IGNORECASE)
+_OWN_SCALE = re.compile(
+    rf"(?:\d\s?|half.a.)({_SCALE}|{'|'.join(MONEY_SCALES)})(?![a-z])", re.IGNORECASE
+)
 _DECIMAL_COMMA = re.compile(r"\d,\d\d(?![\d,\]])")
 _DECIMAL_POINT = re.compile(r"\d\.\d\d?(?![\d.])")
 _PART_OF_CODE = re.compile(r"[A-Za-z]-$|\d[/:]$|[\[#]$")
@@ -97,6 +102,8 @@ def scan(text: str, source: str) -> Iterator[tuple[int, int, Decimal]]:
                 number = scaled(number, found["scale"])
             if found["minus"]:
                 number = -number
+        elif found["halved"]:
+            number = scaled(Decimal("0.5"), found["halved"])
         elif found["repeated"]:
             number = _from_digits(found["repeated"], source)
         elif found["words"]:
@@ -123,6 +130,8 @@ def scaled(number: Decimal, scale: str) -> Decimal:
 
 def scale_of(written: str) -> int:
     """The power of ten that follows a figure: 6 for "$5m", and 0 if there is none."""
+    if re.search(THOUSAND_MARK, written):
+        return _SCALES["thousand"]
     found = _OWN_SCALE.search(written)
     return _SCALES[found[1].casefold()] if found else 0
 

@@ -56,12 +56,28 @@ def resolved(type: ValueType, found: list[Mention], text: str, asked: str) -> li
     return result
 
 
+def with_shared_words(found: list[Mention], text: str) -> list[Mention]:
+    """The same figures, where both ends of a range have the scale that one of them has."""
+    result = found[:1]
+    for mention in found[1:]:
+        if _is_range(result[-1], mention, text):
+            result[-1:] = _sharing_words(result[-1], mention, text)
+        else:
+            result.append(mention)
+    return result
+
+
+def _is_range(first: Mention, last: Mention, text: str) -> bool:
+    joint = _RANGE.fullmatch(text, first.end, last.start)
+    return bool(joint and (not joint["and"] or _BETWEEN.search(clause_before(text, first.start))))
+
+
 def _pair(type: ValueType, first: Mention, last: Mention, text: str, asked: str) -> list[Mention]:
     """What stands for two neighbours, or [] if they have nothing to do with each other."""
     gap = text[first.end : last.start]
     if len(gap) > _LONGEST_GAP or gap != clause_before(text, last.start, len(gap)):
         return []
-    joint, becomes = _RANGE.fullmatch(gap), _BECOMES.search(gap)
+    joint, becomes = _is_range(first, last, text), _BECOMES.search(gap)
     came_from = _CAME_FROM.search(gap)
     is_tied = gap.strip() == "or" or (type == "duration" and gap.strip() in ("", "and"))
     if is_tied and _size(type, first) != _size(type, last):
@@ -69,8 +85,6 @@ def _pair(type: ValueType, first: Mention, last: Mention, text: str, asked: str)
     if not (joint or becomes or came_from):
         return []
     lead = clause_before(text, first.start)
-    if joint and joint["and"] and not _BETWEEN.search(lead):
-        return []
     if joint and type in ("number", "money"):
         first, last = _sharing_words(first, last, text)
     whole = [replace(each, start=first.start, end=last.end) for each in (first, last)]

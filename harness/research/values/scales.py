@@ -19,6 +19,7 @@ _NOTE = re.compile(
     r"(?! of\b)"
     rf"|{_SIGN} ?(?P<short>{_WORD}|k|mm?|mn|bn?|{_ZEROS})(?![\w.,]?\w)"
     rf"|\((?:in )?(?P<zeros>{_ZEROS})\)"
+    rf"|(?:\bin |\()(?P<mark>{numbers.THOUSAND_MARK})(?:[A-Z]{{3}}|€)(?! ?\d)"
     r"|(?:单位[:：] ?(?:人民币)?|[（(])(?P<chinese>千|万|百万|亿)(?:美?元)?(?![^\s)）]))",
     re.IGNORECASE,
 )
@@ -31,7 +32,7 @@ _ENDS_ROW = re.compile(r"\)? *(?:\n|$|[$€£(]*\d)")
 _BRACKETED = re.compile(r"\((?:in )?([^()]{1,12})\)")
 _TABLE_ENDS = re.compile(r"\n#|[a-z]{2}\.\s")
 _NOT_SCALED = re.compile(r"\bper\b|\bEPS\b|%|每", re.IGNORECASE)
-_REACH = 4000  # characters below a note
+REACH = 4000  # characters below a note
 
 
 def applied(type: ValueType, mention: Mention, text: str) -> Mention:
@@ -50,7 +51,7 @@ def applied(type: ValueType, mention: Mention, text: str) -> Mention:
 
     notes = _notes(text)
     above = bisect_right(notes, mention.start, key=lambda note: note.end())
-    if not above or mention.start - notes[above - 1].end() > _REACH:
+    if not above or mention.start - notes[above - 1].end() > REACH:
         return mention
     note = notes[above - 1]
     scaled = _scaled(type, mention, *_meaning(note, text))
@@ -62,6 +63,11 @@ def applied(type: ValueType, mention: Mention, text: str) -> Mention:
     if type == "money" and is_plain and is_in_table and not _NOT_SCALED.search(row):
         return scaled if label else replace(scaled, traits=mention.traits)
     return replace(mention, other_reading=scaled.value, unclear=True)
+
+
+def is_noted(words: str) -> bool:
+    """Whether the words have a note of a scale, such as "in thousands"."""
+    return any(_notes_in(words))
 
 
 def label_of(mention: Mention, text: str) -> str:
@@ -104,12 +110,15 @@ def _is_letters(note: re.Match[str]) -> bool:
 
 def _meaning(note: re.Match[str], text: str) -> tuple[str, str]:
     """The word for a note's scale, and the currency that it names, if any."""
-    scale = note["word"] or note["short"] or note["zeros"] or note["chinese"]
+    scale = note["word"] or note["short"] or note["zeros"] or note["chinese"] or note["mark"]
     code = money.named(note[0].replace(scale, " "), text)
-    return "thousand" if "000" in scale else scale, code
+    return "thousand" if note["mark"] or "000" in scale else scale, code
 
 
 def _scaled(type: ValueType, mention: Mention, scale: str, noted_code: str) -> Mention:
+    if mention.other_reading:
+        other = replace(mention, value=mention.other_reading, other_reading="")
+        mention = replace(mention, other_reading=_scaled(type, other, scale, noted_code).value)
     amount, code = money.parts(mention.value)
     amount = numbers.scaled(amount, scale)
     if type != "money":

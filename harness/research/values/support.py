@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
 
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-from harness.research.values import durations, naming, numbers
+from harness.core.questions import ValueType
+from harness.research.values import attached, durations, naming, numbers, scales
 from harness.research.values.quantities import Quantity, quantities, tidied
+from harness.research.values.text import Mention
 
 # Words that state a value without a number.
 _IMPLIED = {
@@ -32,21 +36,50 @@ _ORDINAL = re.compile(r"\b(?:[a-z]+ty[- ])?(?:first|second|third|[a-z]{3,8}th)\b
 _NUMBERING = re.compile(r"\d\d?(?:\.|\.\d\.?)\s+[A-Z]")
 _CAPITAL = re.compile("[A-Z]")
 _CODE = re.compile(r"\b[A-Z][A-Za-z0-9-]{0,24}-$")
+_FIGURES = {"money": (), "number": ("bare number",), "percentage": ("percentage",)}  # their traits
+_AFTER_FIGURE = re.compile(r"[\d%] $")
+_WRAP = re.compile(r"\s+(?=[a-z%]|(?i:thousand|[mb]illion|percent))|(?<=[$€£])\s+")
+_MOST_PLACES = 8  # of a passage that its source repeats
+_BELOW = 40  # characters after a passage that may still be attached to its last figure
+
+
+@dataclass(frozen=True, slots=True)
+class _Reading:
+    """How a passage's figures are read for one claim.
+
+    A claim that says "a loss" or "in thousands" itself may give its figure without that.
+    """
+
+    type: ValueType
+    asked: str = ""
+    has_said_sign: bool = False
+    has_said_scale: bool = False
 
 
 def unsupported(
-    words: str, passages: Sequence[str], *, source: str = "", asked: str = ""
+    words: str,
+    passages: Sequence[str],
+    *,
+    source: str = "",
+    asked: str = "",
+    beside: str = "",
+    is_money: bool = False,
 ) -> list[str]:
     """List the numbers, dates and names in `words` that the passages lack, as they are written.
 
     The whole `source` settles how its dates and amounts read, and which sections it has. A name
-    in the question that was `asked` needs no passage.
+    in the question that was `asked` needs no passage. A figure must keep its sign and its scale,
+    though the sign may be in the words `beside` it. With `is_money`, a bare number is an amount.
     """
     said, cited = tidied(words), [tidied(passage) for passage in passages]
     source = source or "\n".join(cited)
-    stated = [quantity for passage in cited for quantity in _stated(passage, source)]
+    has_said_sign = attached.says_minus(f"{said};{beside};{asked}")
+    has_said_scale = scales.is_noted(f"{said}\n{asked}")
+    stated: dict[_Reading, list[Quantity]] = {}
+    claims = quantities(said, source)
+    meanings = list(_as_meant(claims, said, 0, _Reading("money")))
     lacking, rest = [], said
-    for claimed in quantities(said, source):
+    for claimed in claims:
         written, before = said[claimed.start : claimed.end], said[: claimed.start]
         is_in_name = _CODE.search(before) or _CAPITAL.match(said, claimed.end)
         if claimed.kind == "number" and (is_in_name or _is_idiom(written)):
@@ -54,7 +87,13 @@ def unsupported(
         rest = rest[: claimed.start] + "#" * len(written) + rest[claimed.end :]
         if _numbers_a_section(claimed, said) and _has_section(source, written):
             continue
-        if not any(_states(each, claimed) for each in stated):
+        is_bracketed = before.endswith("(") and said.startswith(")", claimed.end)
+        type: ValueType = "money" if is_money or claimed.kind == "money" else "number"
+        reading = _Reading(type, asked, has_said_sign or is_bracketed, has_said_scale)
+        if reading not in stated:
+            stated[reading] = [q for each in passages for q in _stated(each, source, reading)]
+        meant = [claimed, *(each for each in meanings if each.start == claimed.start)]
+        if not any(_states(each, claim) for each in stated[reading] for claim in meant):
             lacking.append(written)
     lacking += naming.lacking(rest, "\n".join([*cited, asked]), source)
     return list(dict.fromkeys(lacking))
@@ -69,21 +108,65 @@ def _has_section(source: str, number: str) -> bool:
     return bool(re.search(rf"(?<![\d.]){re.escape(number)}(?!\d)", source))
 
 
-def _stated(passage: str, source: str) -> Iterator[Quantity]:
+def _stated(quote: str, source: str, reading: _Reading) -> Iterator[Quantity]:
     """Yield a passage's values, in each way that they can fairly be read."""
-    readings = {
+    for _, found in _spellings(tidied(quote), source):
+        yield from (each for each in found if each.kind not in _FIGURES)
+    for above, passage, below in _places(quote, source):
+        for text, found in _spellings(passage, source):
+            yield from _as_meant(found, above + text + below, len(above), reading)
+    for pattern, value in _IMPLIED.items():
+        if re.search(pattern, quote, re.IGNORECASE):
+            yield from quantities(value, "")
+
+
+def _spellings(passage: str, source: str) -> Iterator[tuple[str, list[Quantity]]]:
+    """Yield a passage as it is and as it may have been meant, each time with its values."""
+    for text in {
         passage,
         _ORDINAL.sub(lambda word: alpha2digit(word[0], "en", threshold=0), passage),
         _JOINED_BY_OCR.sub(" ", _SPLIT_BY_OCR.sub("", passage)),
         _SPACED.sub(lambda run: re.sub("[ ,]", "; ", run[0]), passage),  # a table's row, a list
+    }:
+        found = quantities(text, source)
+        yield text, [each for each in found if not _numbers_a_section(each, text)]
+
+
+def _places(quote: str, source: str) -> set[tuple[str, str, str]]:
+    """Find a quote in its source: what is above it, itself in rows and columns, what is below."""
+    pattern = r"\s+".join(map(re.escape, quote.split()))
+    places = {
+        (
+            tidied(source[max(0, found.start() - scales.REACH) : found.start()]),
+            tidied(_WRAP.sub(" ", found[0])),
+            tidied(source[found.end() : found.end() + _BELOW]),
+        )
+        for found in islice(re.finditer(pattern, source), _MOST_PLACES)
     }
-    for reading in readings:
-        for each in quantities(reading, source):
-            if not _numbers_a_section(each, reading):
-                yield each
-    for pattern, value in _IMPLIED.items():
-        if re.search(pattern, passage, re.IGNORECASE):
-            yield from quantities(value, "")
+    return places or {("", tidied(quote), "")}
+
+
+def _as_meant(
+    found: list[Quantity], text: str, offset: int, reading: _Reading
+) -> Iterator[Quantity]:
+    """Yield each figure with the signs and scales that `text` may give it, `offset` further on."""
+    figures = [each for each in found if each.kind in _FIGURES]
+    mentions = [
+        Mention(offset + each.start, offset + each.end, each.value, _FIGURES[each.kind])
+        for each in figures
+    ]
+    asked = "" if reading.has_said_sign else reading.asked
+    as_money = attached.amounts("money", mentions, text, asked)
+    as_asked = attached.amounts(reading.type, mentions, text, asked)
+    for figure, mention, money, other in zip(figures, mentions, as_money, as_asked, strict=True):
+        amounts = money if figure.kind == "money" else other
+        if reading.has_said_scale and figure.amount is not None:
+            amounts |= {figure.amount.copy_sign(each) for each in amounts}
+        is_after_figure = _AFTER_FIGURE.search(text, max(0, mention.start - 2), mention.start)
+        if reading.has_said_sign or (is_after_figure and text[mention.start] == "-"):  # "10 -20"
+            amounts |= {abs(each) for each in amounts}
+        for amount in amounts:
+            yield replace(figure, value=f"{numbers.plain(amount)} {figure.unit}".strip())
 
 
 def _numbers_a_section(quantity: Quantity, text: str) -> bool:
@@ -95,14 +178,14 @@ def _numbers_a_section(quantity: Quantity, text: str) -> bool:
 
 
 def _states(stated: Quantity, claimed: Quantity) -> bool:
-    """Whether two values agree. A fall of 5 may be written as -5."""
+    """Whether two values agree."""
     if stated.kind == "date":
         return _date_states(stated, claimed)
     if claimed.amount is None or stated.amount is None:
         return (stated.kind, stated.value) == (claimed.kind, claimed.value)
     if stated.kind == claimed.kind == "duration":
         return durations.seconds(stated.value) == durations.seconds(claimed.value)
-    return stated.is_like(claimed) and claimed.amount in (stated.amount, abs(stated.amount))
+    return stated.is_like(claimed) and claimed.amount == stated.amount
 
 
 def _date_states(stated: Quantity, claimed: Quantity) -> bool:

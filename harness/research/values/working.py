@@ -56,7 +56,7 @@ def worked_out(working: str, words: str, passages: Sequence[str], source: str = 
         expression, *outcomes = step.split("=")
         tokens = _tokens(expression, source)
         operands = (expression[t.start : t.end] for t in tokens if isinstance(t, Quantity))
-        if any(unsupported(operand, known, source=source) for operand in operands):
+        if any(unsupported(each, known, source=source, beside=expression) for each in operands):
             return []
         try:
             result = _evaluated(tokens)

@@ -15,10 +15,23 @@ CLAUSE = (
 ROWS = "rows: service, amount money"
 
 
-def judged(type, value="", caveat="", working="", fields=None, passages=(CLAUSE,)):
-    findings = [Finding("Q1", "S1", "a", quote, "", 1, "", "", 0, 1) for quote in passages]
-    question = Question(1, f"What does it say? [{type}]")
-    return judge(question, value, caveat, working, fields or {}, findings)
+def judged(
+    type,
+    value="",
+    caveat="",
+    working="",
+    fields=None,
+    passages=(CLAUSE,),
+    above="",
+    asked="What does it say?",
+):
+    findings = [
+        Finding("Q1", "S1", "a", " ".join(quote.split()), "", 1, "", "", 0, 1) for quote in passages
+    ]
+    question = Question(1, f"{asked} [{type}]")
+    return judge(
+        question, value, caveat, working, fields or {}, findings, above + "\n".join(passages)
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,6 +116,60 @@ def test_without_a_passage_a_no_is_silence_and_a_yes_is_unsupported():
 def test_a_value_is_read_as_its_source_means_it(type, said, passage, value):
     item = judged(type, said, passages=[passage])
     assert (item.value, item.doubt) == (value, None)
+
+
+THOUSANDS = "(in thousands of dollars)\n\nStaff: 12\n"
+
+
+@pytest.mark.parametrize(
+    ("above", "passage", "right", "wrong"),
+    [
+        ("", "Result: ($7,450)", "-7450 USD", "7450 USD"),
+        ("", "| Result | ($7,450) |", "-7450 USD", "7450 USD"),
+        ("", "Result: -$7,450", "-7450 USD", "7450 USD"),
+        ("", "Due: £12.50 CR", "-12.50 GBP", "12.50 GBP"),
+        ("", "It made a loss of $7,450.", "-7450 USD", "7450 USD"),
+        (THOUSANDS, "Result: 4,200", "4200000 USD", "4200 USD"),
+        (THOUSANDS, "Result: 4,200", "4200000", "4200"),
+        (THOUSANDS, "| Result | $4,200 | $3,900 |", "4200000 USD", "4200 USD"),
+        (THOUSANDS, "Result: ($4,200)", "-4200000 USD", "-4200 USD"),
+        (THOUSANDS, "Result ($4,200)", "4200000 USD", "42000 USD"),
+        (THOUSANDS, "Result per share: $1.20", "1.20 USD", "-1.20 USD"),
+        (THOUSANDS, "Sales    9,000\nResult   (4,200)\nTax   7", "-4200000 USD", "4200000 USD"),
+        ("", "It is $1.5 \nMillion.", "1500000 USD", "1.50 USD"),
+        ("", "It will be $3-5 million.", "3000000 USD", "3 USD"),
+        ("", "It is thirty ($30).", "30 USD", "-30 USD"),
+        ("", "The result ($40) is paid out.", "40 USD", "-40 USD"),
+        ("", "It is half a million dollars.", "500000 USD", "1000000 USD"),
+        ("", "Ergebnis: TEUR 420", "420000 EUR", "420 EUR"),
+    ],
+)
+def test_a_figure_is_found_only_with_its_sign_and_scale(above, passage, right, wrong):
+    asking = {"passages": [passage], "above": above, "asked": "What was the result?"}
+    item = judged("money", right, **asking)
+    assert (item.value, item.doubt) == (right, None)
+    assert judged("money", wrong, **asking).missing == (wrong,)
+
+
+@pytest.mark.parametrize(
+    ("type", "said", "doubt"),
+    [
+        ("money", {"value": "7450000 USD", "caveat": "a loss"}, None),
+        ("money", {"value": "7450000 USD", "asked": "What was the net loss?"}, None),
+        ("money", {"value": "-7450000 USD", "asked": "What was the net loss?"}, None),
+        ("money", {"value": "-7450000 USD", "caveat": "shown as ($7,450), in thousands"}, None),
+        ("money", {"value": "-7450 USD", "caveat": "in thousands"}, Doubt.NOT_STATED),
+        ("money", {"value": "1550000 USD", "working": "$9,000,000 - $7,450,000"}, None),
+        ("money", {"value": "1550 USD", "working": "$9,000 - $7,450"}, Doubt.WRONG_WORKING),
+        ("text", {"value": "a loss of 7,450 thousand"}, None),
+        ("text", {"value": "a loss of $7,450 (in thousands)"}, None),
+        ("text", {"value": "a profit of $7.45 million"}, Doubt.NOT_STATED),
+        ("number", {"value": "31"}, None),
+    ],
+)
+def test_a_sign_may_be_said_in_words_but_a_value_needs_its_scale(type, said, doubt):
+    passage = "Sales: $9,000; Result: ($7,450); Shops: 31"
+    assert judged(type, **said, passages=[passage], above=THOUSANDS).doubt == doubt
 
 
 def test_a_working_must_give_the_value_and_not_only_the_caveat():

@@ -34,6 +34,11 @@ BORNE_OUT = [
     ("strain SA14-14-2, in July-September 2014", "SA14-14-2 (July-September 2014)"),
     ("at 2TheMart's cost", "2TheMart pays"),
     ("100.00", "TOWEL 2 100.00"),
+    ("under the UN Convention", "the United Nations Convention on Contracts"),
+    ("under the U.N. Convention", "the United Nations Convention on Contracts"),
+    ("$3-5 million", "from $3 million to $5 million"),
+    ("20 patients", "10 -20 patients"),
+    ("a fall of 5%", "the change was -5%"),
 ]
 LACKING = [
     ("OR 3.75", "OR 3.57 (95% CI 3 to 75)", ["3.75"]),
@@ -47,6 +52,9 @@ LACKING = [
     ("5%", "five (5) days", ["5%"]),
     ("5 years", "5. Term. Two years, as in Section 5.", ["5 years"]),
     ("binds 4D5", "binds 2D5 in 4 mice", ["4D5"]),
+    ("under the EU Convention", "the United Nations Convention", ["EU Convention"]),
+    ("under the UN Charter", "the United Nations Convention", ["UN Charter"]),
+    ("a rise of 5%", "the change was -5%", ["5%"]),
     ("paid to Globex", "paid to Acme", ["Globex"]),
     ("Globex Corp pays", "Acme Corp pays", ["Globex Corp"]),
     ("John Smith signs", "Mary Smith and John Doe", ["John Smith"]),
