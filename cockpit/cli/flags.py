@@ -131,6 +131,11 @@ RESEARCH = [
     _switch("--skim/--no-skim", "Send a model only the best passages of a long source."),
     _flag("--ocr-language", "CODES", "The languages of scans, such as deu+eng. Default: eng."),
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
+    _flag(
+        "--cluster",
+        "tcp://HOST:PORT",
+        "Send the documents to this Dask cluster, for conversion and OCR. '' goes back to none.",
+    ),
 ]
 AGENT = _flag(
     "--agent",

@@ -53,6 +53,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),
         "converter": settings.convert,
+        "cluster that is sent the documents": [settings.cluster] if settings.cluster else [],
         "model": [settings.model] if settings.model else [],
         "model address": [settings.base_url] if settings.base_url else [],
         "variable sent to the model as its key": as_tuple(settings.api_key_env or ()),

@@ -1,6 +1,8 @@
 """Checking a run's settings before they are stored."""
 
+import re
 from collections.abc import Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
@@ -74,7 +76,9 @@ def _check_usable(settings: Settings, root: Path) -> None:
         from harness.tools.mcp_file import load
 
         load(root / settings.mcp)
-    if settings.ocr_language is not None:
+    if settings.cluster:
+        _check_cluster(settings.cluster)
+    elif settings.ocr_language is not None:  # A cluster's workers are asked for their own.
         _check_ocr_language(settings.ocr_language)
     if settings.find or settings.query or settings.limit != Settings.limit:
         _check_searches(settings)
@@ -86,12 +90,24 @@ def check_fits(settings: Settings, job: str, has_script: bool) -> None:
         raise UsageError("--find searches for the sources of research; a task has none")
     if settings.screen and job != "research":
         raise UsageError("--screen chooses among the sources of research; a task has none")
+    if settings.cluster and job != "research":
+        raise UsageError("--cluster converts the sources of research; a task has none")
     if settings.agent is None:
         return
     if job == "research":
         raise UsageError("--agent does a task's steps; research takes --model")
     if has_script:
         raise UsageError("--agent and --script are two ways to do the steps: give one")
+
+
+def _check_cluster(address: str) -> None:
+    parts = re.fullmatch(r"tcp://(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})", address)
+    if not parts or not 0 < int(parts[1]) < 2**16:
+        raise UsageError(f"--cluster takes tcp://HOST:PORT, not {one_line(address, 80)!r}")
+    if find_spec("distributed") is None:
+        raise UsageError(
+            "--cluster needs an extra: run pip install '.[cluster]' in the cockpit's checkout"
+        )
 
 
 def _check_ocr_language(given: str) -> None:

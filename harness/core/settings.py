@@ -77,6 +77,7 @@ class Settings:
     query: tuple[str, ...] = ()
     limit: int = 50
     api_key_env: str | None = None
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         for name in ("allow", "convert", "checks", "final_checks", "screen", "find", "query"):

@@ -146,8 +146,14 @@ class Gate:
         source = step.source if step else ""
         # The MCP file says what the next `resume` runs, so it is one of the cockpit's settings.
         mcp = (paths.resolve(settings.mcp, root),) if settings.mcp else ()
-        named = service_hosts(settings.find)
-        known = Scope(root, self._workspace, settings.threshold_in_force, hosts=named, settings=mcp)
+        known = Scope(
+            root,
+            self._workspace,
+            settings.threshold_in_force,
+            hosts=service_hosts(settings.find),
+            settings=mcp,
+            cluster=settings.cluster or None,
+        )
         effects = [real for effect in action.effects for real in real_effects(effect, root)]
         rules: list[str] = []
         used: list[str] = []

@@ -61,6 +61,7 @@ class Scope:
     hosts: Set[str] = frozenset()
     runs: tuple[Path, ...] = ()
     settings: tuple[Path, ...] = ()
+    cluster: str | None = None
 
 
 def matched(effect: Effect, scope: Scope) -> list[Rule]:
@@ -76,10 +77,8 @@ def matched(effect: Effect, scope: Scope) -> list[Rule]:
             }
         case Call():
             to = hosts.address(effect.url)
-            tests = {
-                Rule.NETWORK_WRITE: effect.writes,
-                Rule.UNNAMED_HOST: to is None or str(to) not in scope.hosts,
-            }
+            is_named = str(to) in scope.hosts if to else effect.url == scope.cluster
+            tests = {Rule.NETWORK_WRITE: effect.writes, Rule.UNNAMED_HOST: not is_named}
         case Spend(tokens):
             tests = {Rule.COST_OVER_THRESHOLD: tokens > scope.cost_threshold}
         case Command():

@@ -29,17 +29,22 @@ MAX_BYTES = 500_000_000
 
 def look_up(data: bytes, method: str) -> tuple[Path, Document | None]:
     """Where the text of these bytes, read by this method, is kept, and the text if it is there."""
-    digest = hashlib.sha256(json.dumps([READER_VERSION, _library_versions(), method]).encode())
+    digest = hashlib.sha256(json.dumps([reader_versions(), method]).encode())
     digest.update(data)
     entry = cache_folder() / digest.hexdigest()
     return entry, _load(entry)
+
+
+def reader_versions() -> tuple[str, ...]:
+    """Name all that decides how a file is read, each with its version."""
+    return (f"version {READER_VERSION} of the cockpit's readers", *_library_versions())
 
 
 @cache
 def _library_versions() -> list[str]:
     from importlib.metadata import version
 
-    return [version(library) for library in _LIBRARIES]
+    return [f"{library} {version(library)}" for library in _LIBRARIES]
 
 
 def _load(entry: Path) -> Document | None:

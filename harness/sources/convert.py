@@ -74,7 +74,10 @@ class _Tally:
 
 
 class Converter:
-    """Reads sources on the `executor`. `commands` maps an extension to the user's own converter."""
+    """Reads sources on the `executor`. `commands` maps an extension to the user's own converter.
+
+    An executor on other machines, which have their own tesseract, takes `remote_slots` calls.
+    """
 
     def __init__(
         self,
@@ -82,10 +85,12 @@ class Converter:
         root: Path,
         executor: Executor,
         ocr_language: str | None = None,
+        remote_slots: int = 0,
     ) -> None:
         self._commands = {f".{key.lstrip('*.').lower()}": line for key, line in commands.items()}
         self._root, self._executor = root, executor
         self._language = ocr_language or "eng"
+        self._remote_slots = remote_slots
 
     def command_for(self, name: str) -> str | None:
         return self._commands.get(self._suffix(name))
@@ -118,6 +123,10 @@ class Converter:
         except Unreadable:
             return None
 
+    def _require_ocr(self) -> None:
+        if not self._remote_slots:
+            ocr.require()
+
     def _suffix(self, name: str) -> str:
         """The longest extension of this name that has a command."""
         return max(filter(file_name(name).endswith, self._commands), key=len, default="")
@@ -130,7 +139,7 @@ class Converter:
         self, name: str, data: bytes, media_type: str, tally: _Tally, depth: int
     ) -> Document:
         if ocr.is_picture(data):
-            ocr.require()
+            self._require_ocr()
             work = partial(self._in_worker, partial(ocr.read_picture, data, self._language))
             return await _cached(data, f"picture {self._language}", work)
         kind = format_of(name, data, media_type)
@@ -162,14 +171,14 @@ class Converter:
                 if tally.progress:
                     tally.progress(tally.done, tally.total)
 
-        await run_copies(work, _PARTS_AT_ONCE)
+        await run_copies(work, min(self._remote_slots or _PARTS_AT_ONCE, len(extract.parts)))
         return [results[index] for index in range(len(extract.parts))]
 
     async def _part(
         self, part: Part, outer: bytes, digest: bytes, tally: _Tally, depth: int
     ) -> Document:
         if part.page:
-            ocr.require()
+            self._require_ocr()
             scan = partial(ocr.read_page, outer, part.page, self._language)
             method = f"page {part.page} {self._language}"
             page = await _cached(digest, method, partial(self._in_worker, scan))
