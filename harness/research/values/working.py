@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from functools import partial
 
 from harness.research.values import durations, numbers
 from harness.research.values.quantities import Quantity, quantities, tidied
@@ -16,6 +17,7 @@ _SIGN = re.compile(r"[-−–+×·÷/()]|\b(?:x|plus|minus|less|times)\b")
 _SIGNS = {"−": "-", "–": "-", "minus": "-", "less": "-", "plus": "+"}
 _SIGNS |= dict.fromkeys(("·", "x", "times"), "×")
 _LABEL = re.compile(r"\([^\d()]*\)|(?<=[^\W\d])-(?=[^\W\d])|/(?=[^\W\d])")
+_SCALING = re.compile(r"[^×]+[×x] ?1(?:,?000)+\D*")
 _MONTHS = {"month": 1, "year": 12}
 _DAYS = {"day": 1, "week": 7}
 _DAY = Quantity("duration", "1 day")
@@ -52,22 +54,28 @@ def worked_out(working: str, words: str, passages: Sequence[str], source: str = 
         return []
     source, said = source or "\n".join(passages), tidied(words)
     known, results = [*passages, "1 day"], []
+    claimed = quantities(said, source)
     for step in _tidied(working).split(";"):
         expression, *outcomes = step.split("=")
         tokens = _tokens(expression, source)
-        operands = (expression[t.start : t.end] for t in tokens if isinstance(t, Quantity))
-        if any(unsupported(each, known, source=source, beside=expression) for each in operands):
-            return []
         try:
             result = _evaluated(tokens)
         except (ValueError, IndexError, ArithmeticError, RecursionError):
+            return []
+        operands = (expression[t.start : t.end] for t in tokens if isinstance(t, Quantity))
+        is_money = any(each.kind == "money" for each in claimed) and "×" not in tokens
+        lacks = partial(
+            unsupported, passages=known, source=source, beside=expression, is_money=is_money
+        )
+        # "4,200 × 1,000" only spells out a table's scale, so its result is what is stated.
+        is_stated = _SCALING.fullmatch(expression) and not lacks(result.quantity.value)
+        if not is_stated and any(map(lacks, operands)):
             return []
         last = quantities(outcomes[-1], source)[:1] if outcomes else []
         if not all(_agrees(result, outcome) for outcome in last):
             return []
         results.append(result)
         known += [outcomes[-1][each.start : each.end] for each in last]
-    claimed = quantities(said, source)
     return [said[c.start : c.end] for c in claimed if any(_agrees(r, c) for r in results)]
 
 

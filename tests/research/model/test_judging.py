@@ -161,6 +161,13 @@ def test_a_figure_is_found_only_with_its_sign_and_scale(above, passage, right, w
         ("money", {"value": "-7450 USD", "caveat": "in thousands"}, Doubt.NOT_STATED),
         ("money", {"value": "1550000 USD", "working": "$9,000,000 - $7,450,000"}, None),
         ("money", {"value": "1550 USD", "working": "$9,000 - $7,450"}, Doubt.WRONG_WORKING),
+        ("money", {"value": "9000000 USD", "working": "$9,000 × 1,000"}, None),
+        ("money", {"value": "9000000 USD", "working": "9,000 x 1000 = 9,000,000"}, None),
+        (
+            "money",
+            {"value": "9000000000 USD", "working": "$9,000 × 1,000,000"},
+            Doubt.WRONG_WORKING,
+        ),
         ("text", {"value": "a loss of 7,450 thousand"}, None),
         ("text", {"value": "a loss of $7,450 (in thousands)"}, None),
         ("text", {"value": "a profit of $7.45 million"}, Doubt.NOT_STATED),
@@ -170,6 +177,12 @@ def test_a_figure_is_found_only_with_its_sign_and_scale(above, passage, right, w
 def test_a_sign_may_be_said_in_words_but_a_value_needs_its_scale(type, said, doubt):
     passage = "Sales: $9,000; Result: ($7,450); Shops: 31"
     assert judged(type, **said, passages=[passage], above=THOUSANDS).doubt == doubt
+
+
+def test_a_sum_of_bare_figures_does_not_lose_their_scale():
+    table = {"passages": ["Sales: 9,000; Grants: 500"], "above": THOUSANDS}
+    assert judged("money", "9500000 USD", working="9,000,000 + 500,000", **table).doubt is None
+    assert judged("money", "9500 USD", working="9,000 + 500", **table).doubt == Doubt.WRONG_WORKING
 
 
 def test_a_working_must_give_the_value_and_not_only_the_caveat():
