@@ -87,6 +87,44 @@ def test_a_word_paragraph_reads_as_it_is_shown(xml, expected):
     assert read_office(saved(word_with(f"<w:p>{xml}</w:p>"))).text == expected
 
 
+def test_a_clauses_level_may_be_set_in_its_style_alone():
+    word = docx.Document()
+    levels = "".join(
+        f'<w:lvl w:ilvl="{level}"><w:start w:val="1"/><w:numFmt w:val="decimal"/>'
+        f'<w:lvlText w:val="{label}"/></w:lvl>'
+        for level, label in enumerate(["%1.", "%1.%2"])
+    )
+    numbering = word.part.numbering_part.element
+    scheme = f'<w:abstractNum {nsdecls("w")} w:abstractNumId="50">{levels}</w:abstractNum>'
+    numbering.insert(0, docx.oxml.parse_xml(scheme))
+    clause, sub = word.styles.add_style("Clause", 1), word.styles.add_style("Sub", 1)
+    sub.base_style = clause
+    of_clause, of_sub = (s.element.get_or_add_pPr().get_or_add_numPr() for s in (clause, sub))
+    of_clause.get_or_add_numId().val = numbering.add_num(50).numId
+    of_sub.get_or_add_ilvl().val = 1
+    for text, style in [("Use", clause), ("Shop.", sub), ("Rent", clause), ("Monthly.", sub)]:
+        word.add_paragraph(text, style)
+    assert paragraphs(read_office(saved(word))) == [
+        "1. Use",
+        "1.1 Shop.",
+        "2. Rent",
+        "2.1 Monthly.",
+    ]
+
+
+@pytest.mark.parametrize(
+    "comment",
+    ["<text>Too dear.</text>", "<txBody><p><r><t>Too </t></r><r><t>dear.</t></r></p></txBody>"],
+)
+def test_a_slides_comments_are_read(comment):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    xml = f"<cmLst><cm>{comment}</cm></cmLst>".encode()
+    part = pptx.opc.package.Part(pptx.opc.packuri.PackURI("/ppt/c.xml"), "text/xml", None, xml)
+    slide.part.relate_to(part, RELATION + "comments")
+    assert place(read_office(saved(deck)), "Too dear.") == "slide 1, comments"
+
+
 def test_a_footnotes_mark_stands_apart_from_a_number():
     word = word_with(f'<w:p>{run("$500")}<w:r><w:footnoteReference w:id="2"/></w:r></w:p>')
     note = f'<w:footnote w:id="2"><w:p>{run("Once.")}</w:p></w:footnote>'

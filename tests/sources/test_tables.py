@@ -6,28 +6,47 @@ from hypothesis import strategies as st
 
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import reflow
-from harness.sources.layout.tables import sheet_lines, table_lines
+from harness.sources.layout.tables import Merged, sheet_lines, table_lines
 from harness.sources.records import read_csv
+
+
+def cells(row):
+    """A "<" stands for a cell that is merged with the one before."""
+    found = []
+    for cell in row.split(","):
+        found.append(Merged(found[-1]) if cell == "<" else cell)
+    return found
 
 
 def last_row(text, header_rows=None):
     draft = Draft()
-    draft.add_table([row.split(",") for row in text.split("/")], header_rows)
+    draft.add_table(map(cells, text.split("/")), header_rows)
     return draft.finish().text.split("\n\n")[-1]
 
 
+INVOICE = "Item,Count,Price,Amount/Rope,2,3,6/Tarp,3,4,12/"
 EITHER = [
     ("Item,Cost/Coach,700/Lunch,120", "Item: Lunch; Cost: 120"),
     ("Tenant,Ash Ltd/Premises,Unit 4/Rent,950 euros", "Rent; 950 euros"),
     ("Tenant,Ash Ltd/Term,3 years/Rent,950 euros", "Rent; 950 euros"),
     ("Tenant,Ash Ltd/Landlord,Elm Ltd", "Landlord; Elm Ltd"),
-    ("Tenant,Ash,Ash/Use,Shop,Shop/Rent,950,950", "Rent; 950"),
+    ("Nuts,25,25,3/Bolts,40,40,0", "Bolts; 40; 40; 0"),
+    ("Rope,40,6/Tarp,,19", "Tarp; ; 19"),
+    ("Rope,,40,6/,,12,", "; 12"),
+    ("Cover,Basic,Premium/Towing,Yes,Yes/Car,,Yes", "Cover: Car; Premium: Yes"),
+    (INVOICE + ",,Total due:,18", "Total due: 18"),
+    (INVOICE + ",,Versand,4", "Versand: 4"),
+    (INVOICE + ",,VAT 20%,3", "VAT 20%: 3"),
+    (INVOICE + ",VAT,20%,3", "VAT: 20% 3"),
+    (INVOICE + "Thank you,,Total,18", "Thank you; Total: 18"),
+    (INVOICE + "Total,5,,18", "Total; Count: 5; Amount: 18"),
+    (INVOICE + "Nails,,Free,0", "Item: Nails; Price: Free; Amount: 0"),
     ("Rent,950/Deposit,1900", "Deposit; 1900"),
     ("Tenant,Ash,Agent,Elm/Use,Shop,Term,3 years/Rent,950,Floor,Top", "Rent; 950; Floor; Top"),
     ("Rope,40,6/Tarp,12,19", "Tarp; 12; 19"),
     ("Town,2023,2024/Ely,4,5", "Town: Ely; 2023: 4; 2024: 5"),
     ("Stock,Stock,Stock/Item,Kind,Left/Rope,Hemp,4", "Item: Rope; Kind: Hemp; Left: 4"),
-    ("Item,Kind,Left/Rope,Hemp,4/Sold out,Sold out,Sold out", "Sold out"),
+    ("Item,Kind,Left/Rope,Hemp,4/No,No,No", "Item: No; Kind: No; Left: No"),
     (
         "To,May,May,June,June/To,Adult,Child,Adult,Child/Ely,1,2,3,4",
         "To: Ely; May Adult: 1; May Child: 2; June Adult: 3; June Child: 4",
@@ -42,6 +61,19 @@ STOCK = "Item,Left,Price/Rope,40,6/Tarp,12,19/"
 
 @pytest.mark.parametrize(("table", "expected"), EITHER)
 def test_a_header_is_judged(table, expected):
+    assert last_row(table) == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "expected"),
+    [
+        ("Tenant,Ash,</Use,Shop,</Rent,950,<", "Rent; 950"),
+        ("Item,Kind,Left/Rope,Hemp,4/Sold out,<,<", "Sold out"),
+        ("To,Adult,Child/Ely,4,2/Ware,3,<", "To: Ware; Adult: 3; Child: 3"),
+        (INVOICE + "Total,<,<,18", "Total: 18"),
+    ],
+)
+def test_only_merged_cells_are_joined(table, expected):
     assert last_row(table) == expected
 
 
@@ -77,6 +109,13 @@ def test_no_cell_is_lost_from_its_row(rows, header_rows):
     for lines in (table_lines(rows, header_rows), sheet_lines(rows)):
         for row, line in zip(rows, lines, strict=True):
             assert all(cell in line for cell in row)
+
+
+@given(st.lists(st.lists(st.sampled_from(["", "7", "40"]), min_size=4, max_size=4), max_size=6))
+def test_a_value_without_a_name_can_be_counted_to_its_column(rows):
+    rows = [["1", "2", "3", "4"], *rows]
+    for row, line in zip(rows, table_lines(rows, 0), strict=True):
+        assert [*line.split("; "), "", "", ""][:4] == row
 
 
 def test_a_table_under_another_gets_its_own_names():

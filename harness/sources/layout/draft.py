@@ -60,6 +60,7 @@ class Draft:
     def add_table(self, rows: Iterable[Sequence[str]], header_rows: int | None = None) -> None:
         """Add a paragraph for each row. A merged cell's text is in every position that it covers.
 
+        It is `Merged` in all but its first column.
         `header_rows` is how many rows the format declares as the header. With None, it is judged.
         """
         cells = _tidy(rows)
@@ -108,4 +109,6 @@ class Draft:
 
 
 def _tidy(rows: Iterable[Sequence[str]]) -> list[list[str]]:
-    return [[one_line(clean(cell)) for cell in row] for row in rows]
+    return [
+        [type(cell)(one_line(clean(cell))) for cell in row] for row in rows
+    ]  # `Merged` stays so

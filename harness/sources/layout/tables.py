@@ -1,6 +1,7 @@
 """A table's rows as text, each cell under its column's name. A name in doubt is not given.
 
-A merged cell is expected in every position that it covers.
+A row without names keeps its blank cells, as in "Night watch; ; Staffed", so that each value can
+be counted to its column. A merged cell is expected in every position that it covers.
 """
 
 import re
@@ -9,12 +10,22 @@ from itertools import groupby, pairwise, zip_longest
 
 Row = Sequence[str]
 
+
+class Merged(str):
+    """The text of a cell that the file says is one with the cell to its left."""
+
+    __slots__ = ()
+
+
 # The bullet or the number of a list that is set as a table.
 _MARKER = re.compile(r"\(?\w{1,4}\)|\w\.|[\d.]+\.|[^\w#%]")
 # An amount, a date or a time, perhaps with a unit. Also a formula that stands for one.
 _FIGURE = re.compile(r"(?:[A-Z]{3} )?\W{0,3}\d[\d\W]*(?:[^\W\d]\S{0,11}(?: \S+)?)?|=.+")
 _PERIOD = re.compile(r"(?:19|20)\d\d(?:[-/–]\d+){0,2}")
 _DIGITS = re.compile(r"[-+−(]?\d[\d.,\s]*\)?")
+_TOTAL = re.compile(
+    r"(?:(?:sub|grand|net)[- ]?)?totals?\b|(?:vat|gst|(?:sales )?tax|balance|amount due)\b", re.I
+)
 _LONGEST_NAME = 60
 _SAMPLE_ROWS = 50
 _MOST_KEYS = 30  # A longer table is not one of keys and values.
@@ -34,7 +45,7 @@ def table_lines(rows: Sequence[Row], header_rows: int | None = None) -> list[str
         if header_rows == 1:  # Of two header rows, often only the first is declared.
             header_rows = max(_judge_header(rows[titles:], is_usual=True), 1)
     end = titles + header_rows
-    return _lines(rows[:end], ()) + _lines(rows[end:], _names(rows[titles:end]))
+    return _lines(rows, titles, end, _names(rows[titles:end]), _filled_columns(rows[titles:]))
 
 
 def stacked_tables(rows: Sequence[Row]) -> list[list[Row]]:
@@ -54,6 +65,7 @@ def sheet_lines(rows: Sequence[Row]) -> list[str]:
     lines: list[str] = []
     names: Row = ()
     body: Sequence[Row] = ()
+    columns: set[int] = set()
     for block in _blocks(rows):
         if not names or not _continues(block[0], body):
             block = _without_copies(block)
@@ -61,25 +73,28 @@ def sheet_lines(rows: Sequence[Row]) -> list[str]:
         if titles < len(block):
             if header_rows := _judge_header(block[titles:], is_usual=not body):
                 end += header_rows
-                names = _names(block[titles:end])
+                names, columns = _names(block[titles:end]), set()
             elif body and not _continues(block[titles], body):
                 names = ()
             body = block[end:]
-        lines += _lines(block[:end], ()) + _lines(block[end:], names)
+        columns |= _filled_columns(block[titles:])
+        lines += _lines(block, titles, end, names, columns)
     return lines
 
 
 def _without_copies(rows: Sequence[Row]) -> Sequence[Row]:
-    """Empty each column that only repeats the one before, since every row merges the two."""
-    if len(rows) < 2 or not any(left == right != "" for left, right in pairwise(rows[-1])):
-        return rows
-    columns = list(zip_longest(*rows, fillvalue=""))
-    empty = ("",) * len(rows)
-    rest = [
-        empty if right == left and len(set(left)) > 1 else right
-        for left, right in pairwise(columns)
-    ]
-    return list(zip(columns[0], *rest, strict=True))
+    """Empty each column that has no cell of its own, being merged with the one before."""
+    own = _filled_columns(rows)
+    return [[cell if index in own else "" for index, cell in enumerate(row)] for row in rows]
+
+
+def _filled_columns(rows: Sequence[Row]) -> set[int]:
+    return {index for row in rows for index in _own_cells(row)}
+
+
+def _own_cells(row: Row) -> list[int]:
+    """The columns in which a row's filled cells begin."""
+    return [index for index, cell in enumerate(row) if cell and not isinstance(cell, Merged)]
 
 
 def _has_empty_corner(rows: Sequence[Row]) -> bool:
@@ -146,11 +161,18 @@ def _judge_header(rows: Sequence[Row], is_usual: bool) -> int:
     is_pairs = sum(map(bool, columns)) <= 2
     if any(_is_one_measure(cells) if is_pairs else _are_figures(cells) for _, cells in named):
         return 1
+    if len(body) > 1 and _share_a_mark([cells for _, cells in named[1:]]):
+        return 1
     if len(body) > _MOST_KEYS:
         return int(is_usual)
     # Keys and values, two pairs to a row, have figures among the words of every second column.
     is_form = len(named) == 4 and all(any(map(_is_figure, cells)) for _, cells in named[1::2])
     return int(is_usual and not is_pairs and not is_form)
+
+
+def _share_a_mark(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether all these columns hold one same word, as "Yes" in a comparison of plans."""
+    return len(columns) > 1 and bool(set(columns[0]).intersection(*columns[1:]))
 
 
 def _could_be_names(row: Row) -> bool:
@@ -185,18 +207,66 @@ def _names(header: Sequence[Row]) -> Row:
     return [" ".join(dict.fromkeys(filter(None, column))) for column in zip(*rows, strict=True)]
 
 
-def _lines(rows: Sequence[Row], names: Row) -> list[str]:
-    return [_line(row, names) for row in rows]
+def _lines(rows: Sequence[Row], titles: int, end: int, names: Row, columns: set[int]) -> list[str]:
+    """The titles, the header up to `end`, and the body. `columns` are those that the table uses."""
+    lines = [_line(row, (), _own_cells(row)) for row in rows[:titles]]
+    used = sorted(columns.union(index for index, name in enumerate(names) if name))
+    lines += [_line(row, (), [at for at in used if _at(row, at)]) for row in rows[titles:end]]
+    item = max(rows[end : end + _SAMPLE_ROWS], key=lambda row: len(_own_cells(row)), default=())
+    figures = _figure_columns([item])
+    for row in rows[end:]:
+        lines.append(_total_line(row, names, used, figures) or _line(row, names, used))
+    return lines
 
 
-def _line(row: Row, names: Row) -> str:
-    if len(row) > 1 and row[0] == row[1] != "" and _is_title(row) and not _is_figure(row[0]):
+def _line(row: Row, names: Row, columns: Sequence[int]) -> str:
+    own = _own_cells(row)
+    if len(own) == 1 and isinstance(row[-1], Merged) and row[0] and not _is_figure(row[0]):
         return row[0]  # merged across the table
-    pairs = zip_longest(names, row, fillvalue="")
-    cells = [f"{name.removesuffix(':')}: {cell}" if name else cell for name, cell in pairs if cell]
-    if not names and len(cells) > 1 and (cells[0].endswith(":") or _MARKER.fullmatch(cells[0])):
+    needs_blanks = not all(_at(names, index) for index in own)
+    cells = []
+    for index in columns:
+        cell, name = _at(row, index), _at(names, index).removesuffix(":")
+        if not name and (cell or needs_blanks):
+            cells.append(cell)
+        elif cell and not (isinstance(cell, Merged) and names[index] == names[index - 1]):
+            cells.append(f"{name}: {cell}")
+    while cells and not cells[-1]:
+        cells.pop()
+    is_label = len(cells) > 1 and (cells[0].endswith(":") or _MARKER.fullmatch(cells[0]))
+    if is_label and cells[1] and not names:
         cells[:2] = [f"{cells[0]} {cells[1]}"]
     return "; ".join(cells)
+
+
+def _total_line(row: Row, names: Row, columns: Sequence[int], figures: set[int]) -> str:
+    """The line of a row that sums up the items, or "" for any other row.
+
+    Its label is no value of the column that it stands in. The items have figures in `figures`.
+    """
+    own = _own_cells(row)
+    at = next((index for index in reversed(own) if not _is_figure(row[index])), None)
+    if at is None or at == own[-1] or any(_is_figure(row[index]) for index in own if index < at):
+        return ""
+    label, sums = row[at], [row[index] for index in own if index > at]
+    is_total = label.endswith(":") or _TOTAL.match(label) is not None
+    is_first = at == own[0]
+    if at in figures:  # Any word may label a total there, but only in a row that names no item.
+        is_set_apart = is_total or (is_first and at > columns[0] and label[0].isupper())
+    else:
+        is_set_apart = is_total and is_first and (at > columns[0] or row[at + 1] == label)
+    is_one_sum = own[-1] == columns[-1] and all(rate.endswith("%") for rate in sums[:-1])
+    if is_set_apart and is_one_sum:
+        notes = [row[index] for index in own if index < at]
+        return "; ".join([*notes, " ".join([label.removesuffix(":") + ":", *sums])])
+    if names and is_total and is_first:
+        rest = [index for index in columns if index >= own[1]]
+        return f"{label.removesuffix(':')}; {_line(row, names, rest)}"
+    return ""
+
+
+def _at(row: Row, index: int) -> str:
+    return row[index] if index < len(row) else ""
 
 
 def _is_title(row: Row) -> bool:
@@ -204,7 +274,7 @@ def _is_title(row: Row) -> bool:
 
 
 def _is_figure(cell: str) -> bool:
-    return _FIGURE.fullmatch(cell) is not None
+    return _FIGURE.fullmatch(cell) is not None and not cell.endswith(":") and not _TOTAL.match(cell)
 
 
 def _are_figures(cells: Sequence[str]) -> bool:

@@ -2,13 +2,14 @@
 
 import re
 from base64 import b64decode
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from urllib.parse import unquote_to_bytes
 
 from lxml import etree
 
 from harness.core.documents import Document, Unreadable
 from harness.sources.layout.draft import Draft
+from harness.sources.layout.tables import Merged
 from harness.sources.markup.rendering import render
 from harness.sources.plain import charset_of, text_of
 
@@ -179,7 +180,13 @@ def _add_rows(draft: Draft, grid: list[list[Element]], texts: dict[Element, str]
     header_rows = len(list(takewhile(_is_header, grid)))
     if header_rows == len(grid):
         header_rows = min(header_rows, 1)
-    lines = [[texts.get(cell, "") for cell in row] for row in grid]
+    lines = [
+        [
+            (Merged if cell is left else str)(texts.get(cell, ""))
+            for left, cell in pairwise([None, *row])
+        ]
+        for row in grid
+    ]
     has_keys = not header_rows and any(cell.tag == "th" for row in grid for cell in row)
     for row, line in zip(grid[header_rows:], lines[header_rows:], strict=True):
         if len(set(row)) == 1:

@@ -11,6 +11,7 @@ import anydoc
 
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.looks import Look, checkbox
+from harness.sources.layout.tables import Merged
 
 Blocks = Sequence[anydoc.Block]
 
@@ -102,7 +103,7 @@ class OfficeText:
         declared = sum(any(HEADER_ROW in cell for cell in row) for row in grid) or None
         if declared is None and not self._borrows_styles:
             declared = _header_by_weight(rows)
-        grid = [[cell.replace(HEADER_ROW, "") for cell in row] for row in grid]
+        grid = [[type(cell)(cell.replace(HEADER_ROW, "")) for cell in row] for row in grid]
         self.draft.add_table(grid, declared)
 
     def grid(self, table: anydoc.Table) -> list[list[str]]:
@@ -110,11 +111,12 @@ class OfficeText:
         grid: list[list[str]] = []
         for row in table.grid:
             grid.append([])
-            for slot in row:
+            for column, slot in enumerate(row):
                 if cell := slot.cell:
                     grid[-1].append(" ".join(map(self._text, cell.blocks)))
                 else:
-                    grid[-1].append(grid[slot.origin_row or 0][slot.origin_col or 0])
+                    text = grid[slot.origin_row or 0][slot.origin_col or 0]
+                    grid[-1].append(text if column == slot.origin_col else Merged(text))
         return grid
 
     def _text(self, block: anydoc.Block) -> str:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import anydoc
 
 from harness.core.text import count
+from harness.sources.layout.tables import Merged
 from harness.sources.office.blocks import OfficeText
 
 ANCHOR = "\ufdd3"
@@ -44,7 +45,11 @@ def add_sheet(reading: OfficeText, sheet: SheetCells, table: anydoc.Table) -> No
             rows[number] = row
     for column in range(max(map(len, grid)), 0, -1):
         if any(column in hidden for hidden in sheet.hidden_columns):
-            cells = [row.pop(column - 1) for row in rows.values() if len(row) >= column]
+            wide = [row for row in rows.values() if len(row) >= column]
+            cells = [row.pop(column - 1) for row in wide]
+            for row, hidden_cell in zip(wide, cells, strict=True):
+                if len(row) >= column and not isinstance(hidden_cell, Merged):
+                    row[column - 1] = str(row[column - 1])  # A merged cell now begins here.
             if any(cells):
                 reading.draft.pass_over("hidden column")
     reading.draft.add_sheet(rows, sheet.place)

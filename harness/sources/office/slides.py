@@ -1,5 +1,7 @@
 """PPTX files."""
 
+from collections.abc import Iterator
+
 from harness.core.documents import Document
 from harness.sources.layout.looks import Look
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
@@ -11,6 +13,7 @@ _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 def read_slides(package: Package) -> Document:
     reading, part = OfficeText(), package.main_part
     targets = package.targets(part)
+    commented: list[tuple[str, str]] = []
     for number, entry in enumerate(package.xml(part).findall("{*}sldIdLst/{*}sldId"), 1):
         name = targets[attribute(entry, "id")]
         slide = package.xml(name)
@@ -25,7 +28,12 @@ def read_slides(package: Package) -> Document:
         for notes in map(package.xml, package.related(name, "notesSlide")):
             _rewrite(notes)
             _start_with(notes, reading.cue_place(f"slide {number}, notes"))
+        for comments in map(package.xml, package.related(name, "comments")):
+            commented += [(f"slide {number}, comments", text) for text in _comments(comments)]
     reading.add_file(package.save(), "pptx")
+    for place, text in commented:
+        reading.move_to(place)
+        reading.draft.add(text)
     return reading.draft.finish()
 
 
@@ -37,6 +45,12 @@ def rewrite_runs(root: Element) -> None:
             font = "".join(latin.get("typeface", "") for latin in style.iterfind("{*}latin"))
             look = Look(style.get("strike", "noStrike") != "noStrike", baseline, font)
             text.text = look.show(text.text or "")
+
+
+def _comments(root: Element) -> Iterator[str]:
+    """Each comment and reply. An old one is plain text, and a threaded one has paragraphs."""
+    for body in root.iter("{*}text", "{*}p"):
+        yield "".join(run.text or "" for run in body.iter("{*}text", "{*}t"))
 
 
 def _rewrite(slide: Element) -> None:

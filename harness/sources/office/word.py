@@ -1,6 +1,7 @@
 """DOCX files."""
 
 import re
+from copy import copy
 from functools import partial
 
 from lxml import etree
@@ -42,7 +43,7 @@ def read_word(package: Package) -> Document:
 
 
 class _WordStyles:
-    """The character properties that each style sets or inherits."""
+    """The character properties and the numbering that each style sets or inherits."""
 
     def __init__(self, package: Package) -> None:
         styles = {
@@ -51,6 +52,7 @@ class _WordStyles:
             for style in package.xml(part).iterfind("{*}style")
         }
         self._properties: dict[str, Properties] = {}
+        self._numbering: dict[str, Properties] = {}
         for key, style in styles.items():
             if _TITLE_STYLE.fullmatch(_value(style, "{*}name")):
                 _make_heading(style)
@@ -62,6 +64,19 @@ class _WordStyles:
             self._properties[key] = {
                 name: setting for each in lineage for name, setting in _own(each).items()
             }
+            self._numbering[key] = {
+                name: setting for each in lineage for name, setting in _numbering(each).items()
+            }
+
+    def number(self, paragraph: Element) -> None:
+        """Give a paragraph its style's list level, which the library would not look up."""
+        inherited = self._numbering.get(_value(paragraph, "{*}pPr/{*}pStyle"), {})
+        own = _numbering(paragraph)
+        if "ilvl" in inherited and "ilvl" not in own:
+            numbering = build(paragraph, "numPr")
+            numbering.extend(map(copy, (inherited | own).values()))
+            properties = paragraph.findall("{*}pPr")[0]
+            properties[:] = [each for each in properties if name_of(each) != "numPr"] + [numbering]
 
     def look_of(self, run: Element) -> Look:
         paragraph = next(run.iterancestors("{*}p"), run)
@@ -93,6 +108,8 @@ def _make_heading(style: Element) -> None:
 def _rewrite(root: Element, styles: _WordStyles) -> None:
     for deleted in root.findall(".//{*}tr/{*}trPr/{*}del"):
         remove(next(deleted.iterancestors("{*}tr")))
+    for styled in root.findall(".//{*}p/{*}pPr/{*}pStyle/../.."):
+        styles.number(styled)
     for run in list(root.iter(str(root.tag).removesuffix(name_of(root)) + "r")):
         look = styles.look_of(run)
         for child in list(run):
@@ -129,6 +146,10 @@ def _field_text(field: Element) -> str:
 
 def _own(element: Element) -> Properties:
     return {name_of(setting): setting for setting in element.iterfind("{*}rPr/*")}
+
+
+def _numbering(element: Element) -> Properties:
+    return {name_of(setting): setting for setting in element.iterfind("{*}pPr/{*}numPr/*")}
 
 
 def _value(element: Element, path: str) -> str:
