@@ -20,6 +20,7 @@ from harness.models.server import expected_tokens
 from harness.reporting.spend import amount
 from harness.research.literature import screening as screening
 from harness.research.model import prompt, skimming
+from harness.research.offline.apparatus import asks_about_references, references
 from harness.steering.situation import Price
 
 # Guesses, in tokens: a reply for one question on one piece, its notes, and a written answer.
@@ -63,7 +64,9 @@ def estimate(
         if call := screening.expected_call(settings.screen, document, limit):
             calls.append((call.input_tokens, _VERDICT + for_reading))
         text = document.text[document.body :]
-        whole = int(_NUMBERS * tokens(text))
+        left_out = () if asks_about_references(questions) else references(document)
+        unsent = sum(tokens(document.text[start:end]) for start, end in left_out)
+        whole = int(_NUMBERS * max(tokens(text) - unsent, 1))
         for asked, frame in frames:
             size = whole
             if settings.skim and (characters := skimming.size_for(document, asked)):

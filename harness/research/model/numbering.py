@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from harness.core.documents import Document
+from harness.core.questions import Question
 from harness.journal.evidence import Finding
 from harness.journal.steps import Step
 from harness.models.messages import tokens
+from harness.research.offline.apparatus import asks_about_references, is_within, references
 from harness.research.offline.passages import passages, quote
 
 GAP = "[…]"
@@ -28,12 +30,16 @@ class Numbered:
         return f"[{self.number}] {self.words}"
 
 
-def numbered(document: Document, within: Sequence[tuple[int, int]] = ()) -> list[Numbered]:
+def numbered(
+    document: Document, within: Sequence[tuple[int, int]] = (), with_references: bool = False
+) -> list[Numbered]:
     """Number a document's passages from 1. Given spans, return only the passages `within` them."""
+    left_out = () if with_references else references(document)
     return [
         Numbered(number, start, end, quote(document.text, start, end))
         for number, (start, end, _) in enumerate(passages(document), 1)
         if not within or any(first <= start < last for first, last in within)
+        if not is_within(left_out, start, end)
     ]
 
 
@@ -70,9 +76,17 @@ class Source:
 
     @classmethod
     def of(
-        cls, step: Step, document: Document, hash: str, excerpt: Sequence[tuple[int, int]] = ()
+        cls,
+        step: Step,
+        document: Document,
+        hash: str,
+        excerpt: Sequence[tuple[int, int]] = (),
+        questions: Sequence[Question] = (),
     ) -> Self:
-        return cls(step, document, hash, numbered(document, excerpt), bool(excerpt))
+        """A paper's references are left out, unless a question is about them or they are all."""
+        shown = numbered(document, excerpt, asks_about_references(questions))
+        shown = shown or numbered(document, excerpt, with_references=True)
+        return cls(step, document, hash, shown, bool(excerpt))
 
     @property
     def key(self) -> str:

@@ -94,7 +94,7 @@ class ModelReader:
         self, attempt: Attempt, document: Document, hash: str, questions: Sequence[Question]
     ) -> _Pass:
         excerpt = await self._skimmer.excerpt(attempt, document, questions)
-        cut = partial(Source.of, attempt.step, document, hash, excerpt)
+        cut = partial(Source.of, attempt.step, document, hash, excerpt, questions)
         source = cut() if len(document.text) < _INLINE_LIMIT else await asyncio.to_thread(cut)
         asked = ",".join(_as_asked(attempt, question) for question in questions)
         run = _Pass(

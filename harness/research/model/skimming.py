@@ -24,6 +24,7 @@ from harness.models.messages import ModelError, clipped
 from harness.models.shapes import Items, Shape, Texts, asking
 from harness.research import order
 from harness.research.offline import examples
+from harness.research.offline.apparatus import asks_about_references, is_within, references
 from harness.research.offline.examples import Example
 from harness.research.offline.passages import Passage, PassageKind, passages
 from harness.research.offline.ranking import NEAR_BEST, TAUGHT, WIDESPREAD, taught_keys
@@ -86,6 +87,8 @@ class Skimmer:
         wanted = all(column.skims(attempt.step.id, attempt.settings.skim) for column in columns)
         if not wanted or not size_for(document, len(questions)):
             return []
+        if asks_about_references(questions) and references(document):
+            return []
         async with self._learning:
             queries = [await self._query(attempt, question) for question in questions]
         return await asyncio.to_thread(choose, document, queries)
@@ -128,7 +131,10 @@ def best_spans(document: Document, queries: Sequence[str | Query], size: int) ->
     """
     if len(document.text) - document.body <= size:
         return [(document.body, len(document.text))]
-    every = list(passages(document))
+    left_out = references(document)
+    every = [each for each in passages(document) if not is_within(left_out, each.start, each.end)]
+    if not every:
+        return []
     needed = list(_with_context(document.text, every))
     rankings = [
         _ranked(document, every, learn(query, ()) if isinstance(query, str) else query)

@@ -1,10 +1,11 @@
 """A paper's apparatus: its references and affiliations, which say nothing of its own subject."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from harness.core.documents import Document, Spans
+from harness.core.questions import Question
 
 OPENING = 4000  # characters at the start of a paper, in which its affiliations stand
 LONGEST_ENTRY = 400  # characters of a list of references that may pass with no sign of a citation
@@ -12,18 +13,30 @@ LONGEST_ENTRY = 400  # characters of a list of references that may pass with no 
 _LINE = re.compile(r"[^\n]+")
 _ABSTRACT = re.compile(r"^[#*\s]{0,9}(?:abstract|摘\s*要)[* ]*(?:[:：.—]|$)", re.I | re.M)
 _REFERENCES = re.compile(
-    r"\n[#*\d. \t]{0,12}(?:references(?: and notes)?|bibliography|(?:literature|works) cited"
-    r"|literatur(?:verzeichnis)?|références|referencias|参考文献|參考文獻)[*:： \t\r]*(?=\n)",
+    r"\n[#*\d. \t]{0,12}(?:references?(?: and notes| cited| list)?|(?:literature|works) cited"
+    r"|bibliogra(?:phy|phie|f[ií]a)|literatur(?:verzeichnis)?|références|refer[eê]ncias"
+    r"|(?:список )?литератур[аы]|参考文献|參考文獻)[*:： \t\r]*(?=\n)",
     re.IGNORECASE,
 )
 _NEXT_SECTION = re.compile(
-    r"#|\W*(?:appendi|annex|supplement|acknowledg|methods\W*$|(?:table|figure) \d|附录)", re.I
+    r"#|\W*(?:appendi|annex|schedule|exhibit|supplement|acknowledg|funding|author contrib|附录"
+    r"|conflicts? of|competing int|data availab|methods\W*$|(?:table|fig(?:ure|\.)) ?\w?\d)",
+    re.IGNORECASE,
+)
+_PROVISION = re.compile(
+    r"\b(?:shall|here(?:in|of|to|under)|references? (?:to|in)"
+    r"|this (?:agreement|contract|deed|lease|policy))\b",
+    re.IGNORECASE,
 )
 _YEAR = re.compile(r"\b(?:19|20)\d\d[a-z]?(?:[.,;:)，]|\s*$)")
-# An author's initials, a volume with its pages, a DOI, or the type of a work as China marks it.
-_CITATION = re.compile(
-    r"[a-z],? [A-Z]{1,2}[.,]|\b[A-Z]\. [A-Z][a-z]+,|\bet al\b"
-    r"|\d\)?: ?\d+[-–]\d|\b10\.\d{4,9}/|\[[JMCD]\]"
+_INITIALS = re.compile(r"[a-z],? [A-Z]{1,2}[.,]|\b[A-Z]\. [A-Z][a-z]+,")
+# What only a citation has: a year after initials, a volume with its pages, a DOI, or the type of
+# a work as China marks it.
+_SCHOLARLY = re.compile(
+    r"\b[A-Z]\.,? \((?:19|20)\d\d|\bet al\b|\d\)?: ?\d+[-–]\d|\bpp\. \d|\b10\.\d{4,9}/|\[[JMCD]\]"
+)
+_ABOUT_REFERENCES = re.compile(
+    r"\b(?:cit(?:e[sd]?|ing|ations?)\b|referenc|bibliogra|zitier)|引用|参考文献", re.IGNORECASE
 )
 _INSTITUTION = re.compile(
     r"Universi|Institut|Department|Faculty|School|College|Hospital|Laborator|Cent(?:re|er)\b"
@@ -34,11 +47,41 @@ _PROSE = re.compile(r"(?<!\S)(?!and\b|for\b|the\b|de[lrs]\b)[a-z]{3,}(?![\w.]*@)
 
 def apparatus(document: Document) -> Spans:
     """Where a paper lists its references and its authors' affiliations. Other sources have none."""
-    text = document.text
-    references = tuple(_references(text))
-    if references or _ABSTRACT.search(text, document.body, document.body + OPENING):
-        return (*_affiliations(text, document.body), *references)
+    listed = references(document)
+    if listed or _has_abstract(document):
+        return (*_affiliations(document.text, document.body), *listed)
     return ()
+
+
+def references(document: Document) -> Spans:
+    """Each heading such as "References", with the citations under it.
+
+    The heading alone is not enough, since a contract or a job application may have it too. Nor
+    are initials and a year, unless the source has an abstract.
+    """
+    text, is_paper = document.text, _has_abstract(document)
+    found = []
+    end = 0
+    while heading := _REFERENCES.search(text, end):
+        end = heading.end()
+        is_dated = is_cited = False
+        for line in _LINE.finditer(text, end, _section_end(document, heading)):
+            is_past = _NEXT_SECTION.match(line[0]) or _PROVISION.search(line[0])
+            if is_past or line.start() - end > LONGEST_ENTRY:
+                break
+            year, scholarly = _YEAR.search(line[0]), _SCHOLARLY.search(line[0])
+            initials = _INITIALS.search(line[0])
+            if year or scholarly or initials:
+                end = line.end()
+                is_dated |= bool(year)
+                is_cited |= bool(scholarly or (initials and is_paper))
+        if is_dated and is_cited:
+            found.append((heading.start(), end))
+    return tuple(found)
+
+
+def asks_about_references(questions: Iterable[Question]) -> bool:
+    return any(_ABOUT_REFERENCES.search(f"{q.wording} {q.instructions}") for q in questions)
 
 
 def is_within(spans: Spans, start: int, end: int) -> bool:
@@ -46,24 +89,15 @@ def is_within(spans: Spans, start: int, end: int) -> bool:
     return any(first <= (start + end) // 2 < last for first, last in spans)
 
 
-def _references(text: str) -> Iterator[tuple[int, int]]:
-    """Each heading such as "References", with the citations under it.
+def _has_abstract(document: Document) -> bool:
+    return bool(_ABSTRACT.search(document.text, document.body, document.body + OPENING))
 
-    The heading alone is not enough, since a contract or a job application may have it too.
-    """
-    end = 0
-    while heading := _REFERENCES.search(text, end):
-        end = heading.end()
-        is_dated = is_cited = False
-        for line in _LINE.finditer(text, end):
-            if line.start() - end > LONGEST_ENTRY or _NEXT_SECTION.match(line[0]):
-                break
-            year, citation = _YEAR.search(line[0]), _CITATION.search(line[0])
-            if year or citation:
-                end = line.end()
-                is_dated, is_cited = is_dated or bool(year), is_cited or bool(citation)
-        if is_dated and is_cited:
-            yield heading.start(), end
+
+def _section_end(document: Document, heading: re.Match[str]) -> int:
+    """Where the next heading stands, in a source that is located by its headings."""
+    if heading[0].strip() not in document.locate(heading.end() - 1):
+        return len(document.text)
+    return next((at for at, _ in document.marks if at > heading.end()), len(document.text))
 
 
 def _affiliations(text: str, body: int) -> Iterator[tuple[int, int]]:

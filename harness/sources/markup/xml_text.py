@@ -12,6 +12,7 @@ from harness.core.text import one_line
 from harness.sources.layout.draft import Draft
 from harness.sources.markup.html import add_tree, html_text, shown_text
 from harness.sources.markup.rendering import render
+from harness.sources.markup.xml_tables import rewrite_tables
 from harness.sources.plain import charset_of, read_text, text_of
 
 Element = etree._Element
@@ -26,18 +27,30 @@ _INLINE = {
 _STYLES = {"superscript": "sup", "sup": "sup", "subscript": "sub", "strikethrough": "del"}
 _EMPHASIS = {"b", "bold", "em", "emphasis", "hi", "i", "ins", "italic", "sc", "strong", "underline"}
 _BLOCKS = {
-    **{name: name for name in ("table", "thead", "tr", "th", "td")},
+    **{name: name for name in ("table", "thead", "tr", "th", "td", "h2")},
     **dict.fromkeys(("p", "para", "simpara", "title", "head", "article-title", "label"), "p"),
-    **dict.fromkeys(("disp-formula", "mixed-citation", "fn", "footnote", "note"), "div"),
+    **dict.fromkeys(("disp-formula", "fn", "footnote", "note"), "div"),
     **dict.fromkeys(("list-item", "listitem"), "li"),
-    **dict.fromkeys(("entry", "cell"), "td"),
-    "informaltable": "table",
     "orderedlist": "ol",
-    "row": "tr",
 }
 _PAPERS = {"article", "pmc-articleset", "book", "book-part-wrapper", "chapter", "TEI", "topic"}
-_SECTIONS = {"sec", "section", "sect1", "sect2", "chapter", "div", "app", "ack", "ref-list"}
-_UNTITLED = {"abstract": "Abstract", "ack": "Acknowledgements", "ref-list": "References"}
+_SECTIONS = {"sec", "section", "sect1", "sect2", "chapter", "div", "appendix"}
+# The heading of a part that has none, so that it is not located under the one before.
+_UNTITLED = {
+    **dict.fromkeys(("ref-list", "listBibl", "bibliography"), "References"),
+    **dict.fromkeys(("fn-group", "notes"), "Notes"),
+    "abstract": "Abstract",
+    "ack": "Acknowledgements",
+    "app": "Appendix",
+    "bio": "Biography",
+    "glossary": "Glossary",
+}
+_FLOATS = {"table-wrap": "Table", "fig": "Figure", "boxed-text": "Box"}
+_REFERENCES = ("ref", "biblStruct", "bibl", "biblioentry", "bibliomixed")
+_CITATIONS = ("element-citation", "mixed-citation", "nlm-citation")
+_NAMES = {"name", "string-name", "persName", "personname", "author", "editor"}
+# What stands before a part of a citation that has no punctuation of its own.
+_JOINTS = {"volume": ";", "issue": "(", "fpage": ":", "elocation-id": ":", "lpage": "–"}
 _LIST_TYPES = {
     "order": "1",
     "alpha-lower": "a",
@@ -76,8 +89,10 @@ def read_xml(data: bytes, media_type: str = "") -> Document:
             draft.place = f"line {label.sourceline}"
             draft.add(shown_text(label))
     elif root.tag in _PAPERS and next(root.iter("p", "para"), None) is not None:
+        rewrite_tables(root)
         _add_paper(draft, root)
     else:
+        rewrite_tables(root)
         _add_data(draft, root)
     return draft.finish()
 
@@ -98,20 +113,21 @@ def _drop_namespaces_and_entities(draft: Draft, root: Element) -> None:
 def _add_data(draft: Draft, root: Element) -> None:
     """A root that only wraps records is not named before each."""
     is_wrapper = not root.attrib and not _is_field(root) and not any(map(_is_field, root))
-    for element in root if is_wrapper else [root]:
+    for element in root if is_wrapper and root.tag != "table-wrap" else [root]:
         _add_records(draft, element, "")
 
 
 def _add_records(draft: Draft, element: Element, outer: str) -> None:
     """Add an element's fields as one paragraph, led by the elements that it is in."""
+    if element.tag == "table-wrap":
+        draft.place = f"line {element.sourceline}"
+        draft.add(outer.removesuffix(" > "))
+        _add_paper(draft, element)
+        return
     if _is_field(element):
         draft.place = f"line {element.sourceline}"
         if text := _field(element):
             draft.add(outer + text)
-        return
-    if element.tag == "table" and next(element.iter("td", "entry"), None) is not None:
-        draft.place = f"line {element.sourceline}"
-        _add_paper(draft, element)
         return
     name = outer + _name(element)
     short = _short_fields(element)
@@ -144,20 +160,28 @@ def _short_fields(record: Element) -> dict[Element, str]:
 
 def _is_field(element: Element) -> bool:
     """Whether it holds text, and not only other elements."""
-    texts = [element.text, *(child.tail for child in element)]
-    return any(text and text.strip() for text in texts) or all(
+    return _has_own_text(element) or all(
         child.tag in ("sup", "sub", "del", "ins", "math") for child in element
     )
+
+
+def _has_own_text(element: Element) -> bool:
+    texts = [element.text, *(child.tail for child in element)]
+    return any(text and text.strip() for text in texts)
+
+
+def _running_text(element: Element) -> str:
+    if len(element):
+        element = deepcopy(element)
+        _as_inline(element)
+        render(element)
+    return shown_text(element)
 
 
 def _field(element: Element) -> str:
     if element.tag == "del":
         return ""
-    if len(element):
-        element = deepcopy(element)
-        _as_inline(element)
-        render(element)
-    text = shown_text(element)
+    text = _running_text(element)
     text = one_line(html_text(text) if _ESCAPED_HTML.search(text) else text)
     if text:
         return f"{_name(element)}: {text}"
@@ -205,7 +229,7 @@ def _follows_a_word(element: Element) -> bool:
 
 def _add_paper(draft: Draft, root: Element) -> None:
     for choices in root.iterfind(".//alternatives"):
-        for kind in ("math", "table", "tex-math"):
+        for kind in ("math", "table-wrap", "tex-math"):
             if (best := choices.find(kind)) is not None:
                 choices[:] = [best]
                 break
@@ -213,14 +237,55 @@ def _add_paper(draft: Draft, root: Element) -> None:
         tex.text = re.sub(r"(?s)\A.*\\begin\{document\}|\\end\{document\}.*", "", tex.text or "")
     for _ in root.iter("graphic", "imagedata"):
         draft.pass_over("picture")
+    for listed in list(root.iter("ref-list", "listBibl", "bibliography", "bibliodiv")):
+        for reference in listed.iterchildren(*_REFERENCES):
+            citation = _citation(reference)
+            reference.clear(keep_tail=True)
+            reference.tag, reference.text = "p", citation
+    _head_floats(root)
     _as_blocks(root, in_text=False)
     render(root)
     add_tree(draft, root)
 
 
+def _citation(element: Element) -> str:
+    """A reference, or a part of one, as it would be printed."""
+    is_styled = any(child.tag in _EMPHASIS or child.tag in _INLINE for child in element)
+    if _has_own_text(element) or (is_styled and len(element) == 1):
+        return one_line(_running_text(element))
+    text = ""
+    for child in element:
+        if part := _citation(child) or ("et al." if child.tag == "etal" else child.get("when")):
+            text += _joint(element, child, text) + part + (")" if child.tag == "issue" else "")
+    return text
+
+
+def _joint(parent: Element, part: Element, before: str) -> str:
+    if not before:
+        return ""
+    if part.tag in _JOINTS:
+        return _JOINTS[part.tag]
+    if parent.tag in _NAMES or before[-1] in ".?!]":
+        return " "
+    previous = part.getprevious()
+    return ", " if previous is not None and previous.tag in _NAMES & {part.tag} else ". "
+
+
+def _head_floats(root: Element) -> None:
+    """Make a heading of the label of each table or figure that stands apart, after the text."""
+    for rear in root.iter("back", "floats-group", "floats-wrap"):
+        for each in list(rear.iter(*_FLOATS)):
+            if any(outer.tag in _FLOATS or outer.tag == "app" for outer in each.iterancestors()):
+                continue
+            if (label := each.find("label")) is None:
+                each.insert(0, label := etree.Element("label"))
+                label.text = _FLOATS[each.tag]
+            label.tag = "h2"
+
+
 def _as_blocks(parent: Element, in_text: bool) -> None:
     """Give a paper's elements the tags of HTML. Those that hold only data become records."""
-    label, title = parent.find("label"), parent.find("title")
+    label, title = parent.find("label"), next(parent.iterchildren("title", "head"), None)
     following = None if label is None else label.getnext()
     if label is not None and following is not None and following.tag in ("title", "p"):
         following.text = f"{shown_text(label)} {following.text or ''}"
@@ -230,8 +295,11 @@ def _as_blocks(parent: Element, in_text: bool) -> None:
         title.text = _UNTITLED[parent.tag]
     for child in parent:
         tag = child.tag
-        if tag in _BLOCKS or (tag != "element-citation" and _holds_blocks(child)):
-            _as_blocks(child, _is_field(child) or _BLOCKS.get(tag) in ("p", "td", "th"))
+        if tag in _CITATIONS:
+            child.text = _citation(child)
+            child.tag, child[:] = "span" if in_text else "p", []
+        elif tag in _BLOCKS or _holds_blocks(child):
+            _as_blocks(child, _is_field(child) or _BLOCKS.get(tag) in ("p", "td", "th", "h2"))
             child.tag = _block_tag(child, parent)
         elif in_text or tag in _INLINE:
             _retag_inline(child)
@@ -256,9 +324,4 @@ def _block_tag(element: Element, parent: Element) -> str:
     if kind := _LIST_TYPES.get(element.get("list-type", "")):
         element.set("type", kind)
         return "ol"
-    for theirs, ours in (("rows", "rowspan"), ("cols", "colspan")):
-        if span := element.get(theirs):
-            element.set(ours, span)
-    if (more := element.get("morerows", "")).isdecimal():
-        element.set("rowspan", str(int(more) + 1))
     return _BLOCKS.get(element.tag, "div")

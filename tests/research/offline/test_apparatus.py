@@ -52,6 +52,10 @@ def test_only_the_papers_own_words_are_quoted(heading, entries):
     [
         "Lease\n\n1.2 References\n\nReferences to the Act are to the Housing Act 2004.\n",
         "Ann Lee\n\nUniversity of Oslo, Norway\n\nReferences\n\nBo Chen, my manager since 2019.\n",
+        "Lease\n\nReferences\n\nThe rent is in Part B, as fixed on 1 May 2019.\n",
+        "Lease\n\nAbstract\n\nReferences\n\nReferences to Part B. are to the Act of 2004.\n",
+        "Deed\n\n3. References\n\nLee et al. shall pay from 10:00-12:00 on 1 May 2019.\n",
+        "Ann Lee\n\nReferences\n\nDr B. Chen, my manager since 2019.\n",
         "Invoice\n\nDepartment of Physics, University of Oslo\n\nTotal: 40 EUR\n",
     ],
 )
