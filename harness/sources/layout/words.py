@@ -4,18 +4,37 @@ import re
 import unicodedata
 from collections import Counter
 
-from harness.sources.layout.draft import clean
+# Figures part from letters, as readings differ on "17 th" and "km 2".
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_RAISED_OR_LOWERED = re.compile(r"[_^](?<!__)\(?(?!_)")  # the marks in "x^n" and "T_(max)"
 
-_WORD = re.compile(r"[^\W_]+")
 
-
-def is_faithful(laid_out: str, plain: str, left_out: str = "") -> bool:
+def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None = None) -> bool:
     """Whether `laid_out` has each word of `plain` as often, but for those `left_out` on purpose.
 
-    Order and punctuation do not count. Words may be added, as a column's name is to each cell.
+    Order and punctuation do not count. A word may be repeated, as a column's name is, or joined
+    from pieces, but not split. Where `added` is given, no word may come from anywhere else.
     """
-    return not words(plain) - words(laid_out) - words(left_out)
+    ours, theirs = words(laid_out), words(plain)
+    missing = theirs - ours - words(left_out)
+    pieces = _letters(missing)
+    joined = Counter(
+        {
+            word: times
+            for word, times in (ours - theirs).items()
+            if any(piece in word for piece in missing)
+            and (word not in theirs or Counter(word) <= pieces)
+        }
+    )
+    if added is not None and ours.keys() - theirs.keys() - joined.keys() - words(added).keys():
+        return False
+    spelled = " ".join(joined)
+    return all(piece in spelled for piece in missing) and pieces <= _letters(joined)
 
 
 def words(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(unicodedata.normalize("NFKC", clean(text))))
+    return Counter(_WORD.findall(_RAISED_OR_LOWERED.sub("", unicodedata.normalize("NFKC", text))))
+
+
+def _letters(counted: Counter[str]) -> Counter[str]:
+    return Counter("".join(counted.elements()))

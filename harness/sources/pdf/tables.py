@@ -30,29 +30,79 @@ class Box(NamedTuple):
 
 def find_table(lines: Sequence[Line], rules: Sequence[Box]) -> tuple[int, list[list[str]]]:
     """How many of the first lines make a table, if any, and its rows."""
+    if records := _records(lines):
+        rows = [[run.text for line in record for run in line] for record in records]
+        return sum(map(len, records)), rows
+    lines, columns = in_columns(lines)
+    if sum(len(line) > 1 for line in lines) < 2:
+        return 0, []
+    return len(lines), _rows(lines, _under_names(columns, lines), rules)
+
+
+def in_columns(lines: Sequence[Line]) -> tuple[Sequence[Line], list[Span]]:
+    """The first lines, for as long as they keep to the same columns, and those columns."""
     columns = _widened([], lines[0])
-    taken = 1
+    taken, has_figures = 1, False
     for above, line in pairwise(lines):
         wider = _widened(columns, line)
-        if step(above, line) > 3.5 or len(wider) < len(columns):
+        if step(above, line) > 3.5 or _share_column([left for left, _ in columns], wider):
             break
-        if len({_column(wider, run.left) for run in line}) < len(line):
+        if _share_column([run.left for run in line], wider):
             break
-        if _is_new_table(above, line, columns):
+        if has_figures and _is_new_table(above, line, columns):
             break
         columns, taken = wider, taken + 1
+        has_figures = has_figures or _has_figures(line[1:])
     # A heading or a short sentence under the table fits its first column too.
-    while len(lines[taken - 1]) == 1 and step(lines[taken - 2], lines[taken - 1]) > 1.35:
+    while taken > 1 and _stands_alone(lines[taken - 2], lines[taken - 1]):
         taken -= 1
-    if sum(len(line) > 1 for line in lines[:taken]) < 2:
-        return 0, []
-    return taken, _rows(lines[:taken], _under_names(columns, lines[:taken]), rules)
+    return lines[:taken], columns
+
+
+def _share_column(lefts: Sequence[float], columns: Sequence[Span]) -> bool:
+    return len({column_at(columns, left) for left in lefts}) < len(lefts)
+
+
+def _stands_alone(above: Line, line: Line) -> bool:
+    return len(line) == 1 and step(above, line) > 1.35 and not line[0].text[0].islower()
+
+
+def _has_figures(runs: Sequence[TextRun]) -> bool:
+    return any(letter.isdigit() for run in runs for letter in run.text)
+
+
+def _records(lines: Sequence[Line]) -> list[Sequence[Line]]:
+    """The header and records of a report in which each takes several lines, all set differently."""
+    for height in (2, 3):
+        header = lines[:height]
+        if any(len(line) < 2 or _has_figures(line) for line in header):
+            break
+        if any(_is_under(*pair) or _is_under(*pair[::-1]) for pair in pairwise(header)):
+            break
+        records = [header]
+        for start in range(height, len(lines) - height + 1, height):
+            record = lines[start : start + height]
+            pairs = zip(header, record, strict=True)
+            if not all(len(names) == len(line) and _is_under(names, line) for names, line in pairs):
+                break
+            records.append(record)
+        if len(records) > 2:
+            return records
+    return []
+
+
+def _is_under(names: Line, line: Line) -> bool:
+    """Whether each run of a line begins or ends where one of the names does."""
+    return all(
+        any(abs(run.left - name.left) < 1 or abs(run.right - name.right) < 1 for name in names)
+        for run in line
+    )
 
 
 def _under_names(columns: Sequence[Span], lines: Sequence[Line]) -> list[Span]:
     """Join a name to its column where the two do not line up, as with figures set to the right."""
-    named = {_column(columns, run.left) for run in lines[0]}
-    filled = {_column(columns, run.left) for line in lines[1:] for run in line}
+    named = {column_at(columns, run.left) for run in lines[0]}
+    filled = {column_at(columns, run.left) for line in lines[1:] for run in line}
     only_named, only_filled = named - filled, filled - named
     joined: list[Span] = []
     for index, (left, right) in enumerate(columns):
@@ -66,9 +116,9 @@ def _under_names(columns: Sequence[Span], lines: Sequence[Line]) -> list[Span]:
 
 def _is_new_table(above: Line, line: Line, columns: Sequence[Span]) -> bool:
     """Whether a line has the column names of another table, under that one's heading."""
-    is_heading = len(above) == 1 and _column(columns, above[0].left) == 0
-    has_figures = any(letter.isdigit() for run in line[1:] for letter in run.text)
-    return is_heading and len(line) > 1 and not has_figures and not above[0].text[0].islower()
+    is_heading = len(above) == 1 and column_at(columns, above[0].left) == 0
+    has_names = len(line) > 1 and not _has_figures(line[1:])
+    return is_heading and has_names and not above[0].text[0].islower()
 
 
 def _widened(columns: Sequence[Span], line: Line) -> list[Span]:
@@ -81,7 +131,7 @@ def _widened(columns: Sequence[Span], line: Line) -> list[Span]:
     return merged
 
 
-def _column(columns: Sequence[Span], x: float) -> int:
+def column_at(columns: Sequence[Span], x: float) -> int:
     return sum(left <= x for left, _ in columns) - 1
 
 
@@ -99,7 +149,8 @@ def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Box]) 
     for line, gap, is_ruled in zip(lines[1:], steps, ruled, strict=True):
         cells = _cells(line, columns)
         is_close = has_rules or (gap < 0.87 * row_step and not all(cells))
-        if not is_ruled and gap < 1.6 and _wraps(rows[-1], cells, is_close):
+        is_centred = gap < 0.9  # between the lines of a taller cell
+        if not is_ruled and (is_centred or (gap < 1.6 and _wraps(rows[-1], cells, is_close))):
             rows[-1] = [_wrapped(*pair) for pair in zip(rows[-1], cells, strict=True)]
         else:
             rows.append(cells)
@@ -107,8 +158,10 @@ def _rows(lines: Sequence[Line], columns: Sequence[Span], rules: Sequence[Box]) 
 
 
 def _cells(line: Line, columns: Sequence[Span]) -> list[str]:
-    texts = {_column(columns, run.left): run.text for run in line}
-    return [texts.get(index, "") for index in range(len(columns))]
+    cells: list[list[str]] = [[] for _ in columns]
+    for run in line:
+        cells[column_at(columns, run.left)].append(run.text)
+    return [" ".join(cell) for cell in cells]
 
 
 def _wraps(row: Sequence[str], cells: Sequence[str], is_close: bool) -> bool:
@@ -118,7 +171,8 @@ def _wraps(row: Sequence[str], cells: Sequence[str], is_close: bool) -> bool:
         return False
     if is_close or not cells[0]:
         return True
-    return cells[0][0].islower() and not all(cells) and not row[0][:1].islower()
+    has_room = not all(cells) or not any(row[1:])
+    return has_room and cells[0][0].islower() and not row[0][:1].islower()
 
 
 def _wrapped(upper: str, lower: str) -> str:
