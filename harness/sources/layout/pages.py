@@ -78,6 +78,7 @@ class Page(NamedTuple):
     notes: Sequence[str] = ()
     is_scan: bool = False
     is_ocr_layer: bool = False
+    has_lost_layout: bool = False
 
 
 class _Line(NamedTuple):

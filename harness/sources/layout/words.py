@@ -6,7 +6,8 @@ from collections import Counter
 
 # Figures part from letters, as readings differ on "17 th" and "km 2".
 _WORD = re.compile(r"[^\W\d_]+|\d+")
-_RAISED_OR_LOWERED = re.compile(r"[_^](?<!__)\(?(?!_)")  # the marks in "x^n" and "T_(max)"
+# Accents, which a PDF may draw apart from their letters, and the marks in "x^n" and "T_(max)".
+_MARKS = re.compile(r"[\u0300-\u036f\u02c6\u02c7]|[_^](?<!__)\(?(?!_)")
 
 
 def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None = None) -> bool:
@@ -33,7 +34,7 @@ def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None
 
 
 def words(text: str) -> Counter[str]:
-    return Counter(_WORD.findall(_RAISED_OR_LOWERED.sub("", unicodedata.normalize("NFKC", text))))
+    return Counter(_WORD.findall(_MARKS.sub("", unicodedata.normalize("NFKD", text))))
 
 
 def _letters(counted: Counter[str]) -> Counter[str]:

@@ -36,14 +36,15 @@ class Annotations:
                 self._collect(annotation, page)
             raw.FPDFPage_CloseAnnot(annotation)
 
-    def fill_in(self, runs: list[TextRun]) -> None:
-        """Put each field beside its printed label. One that has none becomes a named note."""
-        printed = list(runs)
+    def filled_in(self, printed: Sequence[TextRun]) -> tuple[list[TextRun], list[str]]:
+        """A run for each field beside its printed label, and a named note for one that has none."""
+        runs, notes = [], []
         for name, value, box in self._fields:
             if label := _label(box, printed, may_follow=value in (checkbox(True), checkbox(False))):
                 runs.append(TextRun(f" {value} ", box.left, box.right, label.y, label.size))
             else:
-                self.notes.append(f"{name.replace('_', ' ').removesuffix(':')}: {value}")
+                notes.append(f"{name.replace('_', ' ').removesuffix(':')}: {value}")
+        return runs, notes
 
     def _collect(self, annotation: Any, page: pypdfium2.PdfPage) -> None:
         kind = raw.FPDFAnnot_GetSubtype(annotation)

@@ -44,15 +44,26 @@ class Letters:
     def __init__(self, page: pypdfium2.PdfPage, drawing: Drawing) -> None:
         self._text = page.get_textpage()
         self._drawing = drawing
+        self._cuts: list[Box] = []
         self.stored = _with_hyphens(self._text.get_text_range())
 
     def shown(self) -> str:
-        return _with_hyphens("".join(letter.text for letter in self._all if letter.is_shown))
+        """The text without what is unseen, or was cut by `as_seen`."""
+        shown = (letter for letter in self._all if letter.is_shown and not self._is_cut(letter))
+        return _with_hyphens("".join(letter.text for letter in shown))
+
+    def _is_cut(self, letter: _Letter) -> bool:
+        return not letter.text.isspace() and any(
+            cut.left <= letter.x <= cut.right
+            and cut.bottom < letter.y + 0.45 * letter.height
+            and cut.top > letter.y + 0.1 * letter.height
+            for cut in self._cuts
+        )
 
     def as_seen(self, runs: Sequence[TextRun], strikes: Sequence[Box]) -> list[TextRun]:
         """The runs without struck or unseen text, and split where they rise or cross a border."""
         drawing = self._drawing
-        cuts = [*strikes, *drawing.strikes(runs), *drawing.white_on_white()]
+        cuts = self._cuts = [*strikes, *drawing.strikes(runs), *drawing.white_on_white()]
         symbols = []
         if _SYMBOL.search(self.stored):
             symbols = [letter for letter in self._all if letter.is_symbol]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from operator import attrgetter
 
 from harness.sources.layout.looks import subscript, superscript
@@ -48,6 +49,17 @@ def lines_of(runs: Sequence[TextRun]) -> list[Line]:
 def step(above: Line, line: Line) -> float:
     """The distance between two baselines, in units of the font's size."""
     return (above[0].y - line[0].y) / line[0].size
+
+
+def overprinted(runs: Sequence[TextRun]) -> str:
+    """The text that is printed again over itself, which a line has only once."""
+    return " ".join(
+        run.text
+        for line in lines_of(runs)
+        for joined in line
+        for under, run in pairwise(joined.pieces)
+        if run.right < under.right + _SPACE * run.size and run.text.strip() in under.text
+    )
 
 
 def _share_line(upper: TextRun, lower: TextRun) -> bool:

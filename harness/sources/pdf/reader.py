@@ -12,11 +12,12 @@ from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import Page, add_pages
+from harness.sources.layout.words import is_faithful
 from harness.sources.pdf.annotations import Annotations
 from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.layout import lay_out
 from harness.sources.pdf.letters import Letters
-from harness.sources.pdf.lines import TextRun
+from harness.sources.pdf.lines import TextRun, overprinted
 
 _LOCKS = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
 _SCAN_SHARE, _LARGE_PICTURE_SHARE, _SPECK_SHARE = 0.5, 0.1, 0.002  # of the page
@@ -51,6 +52,8 @@ def read_pdf(data: bytes) -> Document:
                         _page(items[number], number in turned, drawing, letters, annotations)
                     )
                     _count_pictures(draft, drawing, pages[-1])
+                    if pages[-1].has_lost_layout:
+                        draft.lose_layout("page")
             except pypdfium2.PdfiumError:
                 pages.append(Page(""))
                 draft.pass_over("damaged page")
@@ -85,40 +88,62 @@ def _page(
     found = " ".join(item.text for item in items)
     covered = sum(map(drawing.share, drawing.pictures))
     is_picture = covered > _SCAN_SHARE
-    stored = _stored_text(found, letters, is_picture)
-    if _is_garbled(stored or found):
+    # Over a picture, text that only PDFium finds is from an earlier OCR.
+    has_layer = is_picture and _count_letters(letters.stored) > _count_letters(found)
+    stored = letters.stored if has_layer or _RIGHT_TO_LEFT.search(found) else ""
+    if _is_garbled(stored or (found if found.strip() else letters.stored)):
         return Page("", is_scan=True)
+    if stored:
+        page = _plain_page(stored, annotations)
+    else:
+        page = _checked_page(items, is_turned, drawing, letters, annotations)
 
-    runs = [] if stored else [_run(item, drawing) for item in items if _is_level(item)]
+    if has_layer and len(stored) > 2 * len(found):
+        return page._replace(is_ocr_layer=True)
+    if (page.text or found).strip():
+        is_scan = is_picture and len(stored or found) < _LONGEST_STAMP
+    else:
+        is_scan = covered > _SPECK_SHARE or drawing.segments > _OUTLINE_SEGMENTS
+    return Page("", [page.text, *page.notes], is_scan=True) if is_scan else page
+
+
+def _checked_page(
+    items: Sequence[pdf_inspector.TextItem],
+    is_turned: bool,
+    drawing: Drawing,
+    letters: Letters,
+    annotations: Annotations,
+) -> Page:
+    """The page as it is laid out, or PDFium's plain reading if that would lose or change a word."""
+    runs = [_run(item, drawing) for item in items if _is_level(item)]
     if not is_turned:
         runs = letters.as_seen(runs, annotations.strikes)
-    annotations.fill_in(runs)
-    text, footnotes = lay_out(runs, [] if is_turned else drawing.rules)
-    slanted = "" if stored else " ".join(item.text for item in items if not _is_level(item))
-    notes = [*footnotes, slanted, *annotations.notes]
+    fields, unlabelled = annotations.filled_in(runs)
+    text, notes = lay_out([*runs, *fields], [] if is_turned else drawing.rules)
+    slanted = _slanted([item for item in items if not _is_level(item)])
+    notes.append(slanted)
 
-    if not (stored or found).strip():
-        is_scan = covered > _SPECK_SHARE or drawing.segments > _OUTLINE_SEGMENTS
-    elif is_picture and len(stored) > 2 * len(found):
-        return Page(stored, notes, is_ocr_layer=True)
-    else:
-        is_scan = is_picture and len(stored or found) < _LONGEST_STAMP
-    if is_scan:
-        return Page("", [stored or text, *notes], is_scan=True)
-    return Page(stored or text, notes)
+    ours = "\n".join([text, *notes])
+    added: str | None = " ".join([slanted, *(field.text for field in fields)])
+    if _UNMAPPED.search(letters.stored):
+        added = None  # Words in a font that only pdf-inspector can read are not invented.
+    # The stored text has what is left out on purpose too, but is far quicker to get.
+    if not is_faithful(ours, letters.stored, added=added):
+        shown = letters.shown()
+        if not is_faithful(ours, shown, overprinted(runs), added) and not _is_garbled(shown):
+            return _plain_page(shown, annotations)._replace(has_lost_layout=True)
+    return Page(text, [*notes, *annotations.notes, *unlabelled])
 
 
-def _stored_text(found: str, letters: Letters, is_picture: bool) -> str:
-    """PDFium's text, where what pdf-inspector `found` lacks letters or runs from the right."""
-    stored = letters.stored
-    if _RIGHT_TO_LEFT.search(found):
-        return stored
-    if _length(stored) <= _length(found):  # the quick test, which most pages pass
-        return ""
-    count = _count_letters(found)
-    if _count_letters(stored) > count and not is_picture:
-        stored = letters.shown()  # Over a picture, invisible text is from an earlier OCR.
-    return stored if _count_letters(stored) > count else ""
+def _plain_page(text: str, annotations: Annotations) -> Page:
+    _, fields = annotations.filled_in([])
+    return Page(text, [*annotations.notes, *fields])
+
+
+def _slanted(items: Sequence[pdf_inspector.TextItem]) -> str:
+    """The text of stamps and watermarks, which can be drawn letter by letter."""
+    text = "".join(item.text if len(item.text) == 1 else f" {item.text} " for item in items)
+    return text.strip()
 
 
 def _is_level(item: pdf_inspector.TextItem) -> bool:
@@ -128,10 +153,6 @@ def _is_level(item: pdf_inspector.TextItem) -> bool:
 def _run(item: pdf_inspector.TextItem, drawing: Drawing) -> TextRun:
     left, y = item.x + drawing.box.left, item.y + drawing.box.bottom
     return TextRun(item.text, left, left + item.width, y, max(item.font_size, 1))
-
-
-def _length(text: str) -> int:
-    return len("".join(text.split()))
 
 
 def _count_letters(text: str) -> int:
