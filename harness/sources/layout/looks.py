@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+BLACKED_OUT = "[blacked out]"
 _SIGNED_DIGITS = re.compile(r"[\d+\-−–()]+", re.ASCII)
 _RAISED = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾")
 _LOWERED = str.maketrans("0123456789+-−–()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₍₎")

@@ -72,13 +72,17 @@ _SOFT_HYPHEN = re.compile("\xad(?=\r?\n)")
 
 
 class Page(NamedTuple):
-    """`text` has the printed lines. `notes`, such as footnotes, wait for a paragraph to end."""
+    """`text` has the printed lines. `notes`, such as footnotes, wait for a paragraph to end.
+
+    `running` are the lines of `text` whose places show them to be a header or a footer.
+    """
 
     text: str
     notes: Sequence[str] = ()
     is_scan: bool = False
     is_ocr_layer: bool = False
     has_lost_layout: bool = False
+    running: Sequence[str] = ()
 
 
 class _Line(NamedTuple):
@@ -112,7 +116,7 @@ def add_pages(draft: Draft, pages: Sequence[Page]) -> None:
     hyphens = Hyphens(texts)
     notes = [[_unwrapped(note, hyphens) for note in page.notes] for page in pages]
     printed = [list(map(_tidy, text.splitlines())) for text in texts]
-    lines = _in_reading_order(_lines(printed, notes))
+    lines = _in_reading_order(_lines(printed, notes, [page.running for page in pages]))
     scans = deque(number for number, page in enumerate(pages, 1) if page.is_scan)
     joint = _BREAK
     for line, following in pairwise([*lines, _Line("", 0, 0, False)]):
@@ -143,7 +147,9 @@ def _tidy(line: str) -> str:
     return " ".join(line.split()) if "  " in line or not line.isprintable() else line.strip()
 
 
-def _lines(pages: Sequence[Sequence[str]], notes: Sequence[Sequence[str]]) -> Iterator[_Line]:
+def _lines(
+    pages: Sequence[Sequence[str]], notes: Sequence[Sequence[str]], running: Sequence[Sequence[str]]
+) -> Iterator[_Line]:
     """A line in the margin is a page number, or one near a page's edge that other pages repeat."""
     edges = [_edges(page) for page in pages]
     seen = Counter(shape for edge in edges for shape in set(edge.values()))
@@ -152,16 +158,22 @@ def _lines(pages: Sequence[Sequence[str]], notes: Sequence[Sequence[str]]) -> It
     for number, (page, edge) in enumerate(zip(pages, edges, strict=True), 1):
         width = _width(page)
         repeated = {i for i, s in edge.items() if seen[s] >= often or _PAGE_NUMBER.fullmatch(s)}
-        body = [i for i, text in enumerate(page) if text and i not in repeated]
+        known = {_letters(clean(text)) for text in running[number - 1]}
+        placed = {i for i in edge if _letters(page[i]) in known}
+        body = [i for i, text in enumerate(page) if text and i not in repeated | placed]
         first, last = (body[0], body[-1]) if body else (0, len(page))
         # Forms and letters repeat their opening words too, but a header never starts a sentence.
-        if first and page[first][0].islower() and not runs_over:
+        if first and page[first][0].islower() and not runs_over and min(edge) not in placed:
             first = 0
         runs_over = bool(body) and not _STOP.search(page[last][-4:])
         for index, text in enumerate(page):
             yield _Line(text, number, width, not first <= index <= last)
         for note in filter(None, notes[number - 1]):
             yield _Line(note, number, width, True)
+
+
+def _letters(line: str) -> str:
+    return "".join(filter(str.isalnum, line))
 
 
 def _width(page: Sequence[str]) -> int:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise, zip_longest
 
+from harness.sources.layout.looks import BLACKED_OUT
+
 Row = Sequence[str]
 
 
@@ -152,7 +154,10 @@ def _judge_header(rows: Sequence[Row], is_usual: bool) -> int:
     first, body = rows[0], [row for row in rows[1 : _SAMPLE_ROWS + 1] if any(row)]
     if len(body) > 1 and _is_second_header(first, rows[1]):
         return 2 if _figure_columns(body[1:]) else 0
-    columns = [[cell for cell in column if cell] for column in zip_longest(*body, fillvalue="")]
+    columns = [
+        [cell for cell in column if cell not in ("", BLACKED_OUT)]
+        for column in zip_longest(*body, fillvalue="")
+    ]
     named = [(name, cells) for name, cells in zip(first, columns, strict=False) if name and cells]
     if any(name in cells for name, cells in named[1:]) and len(body) <= _MOST_KEYS:
         return 0

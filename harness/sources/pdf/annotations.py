@@ -1,4 +1,4 @@
-"""What is laid over a PDF page: form fields, text boxes, comments, strikes and attached files."""
+"""What is laid over a PDF page: form fields, text boxes, comments, strikes, bars and files."""
 
 from collections.abc import Callable, Sequence
 from ctypes import POINTER, cast, create_string_buffer
@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from harness.sources.layout.looks import checkbox
+from harness.sources.layout.looks import BLACKED_OUT, checkbox
+from harness.sources.pdf.covers import Covers
+from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_CLEAR = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 
@@ -25,21 +28,29 @@ class _Field(NamedTuple):
 class Annotations:
     """The annotations that a page shows. `notes` are paragraphs of their own."""
 
-    def __init__(self, page: pypdfium2.PdfPage) -> None:
-        self.notes: list[str] = []
+    def __init__(self, page: pypdfium2.PdfPage, drawing: Drawing) -> None:
         self.strikes: list[Box] = []
         self.files: list[pypdfium2.PdfAttachment] = []
         self._fields: list[_Field] = []
+        self._notes: list[tuple[str, list[Box]]] = []
+        self._areas: list[Box] = []
+        self._redactions: list[Box] = []
         for index in range(raw.FPDFPage_GetAnnotCount(page)):
             annotation = raw.FPDFPage_GetAnnot(page, index)
             if not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
                 self._collect(annotation, page)
             raw.FPDFPage_CloseAnnot(annotation)
+        self.covers = Covers(page, drawing, self._areas, self._redactions)
+        # The comment on a bar can be a copy of the text under it.
+        self.notes = [
+            note for note, areas in self._notes if not any(map(self.covers.blacks_out, areas))
+        ]
 
     def filled_in(self, printed: Sequence[TextRun]) -> tuple[list[TextRun], list[str]]:
         """A run for each field beside its printed label, and a named note for one that has none."""
         runs, notes = [], []
         for name, value, box in self._fields:
+            value = BLACKED_OUT if self.covers.blacks_out(box) else value
             if label := _label(box, printed, may_follow=value in (checkbox(True), checkbox(False))):
                 runs.append(TextRun(f" {value} ", box.left, box.right, label.y, label.size))
             else:
@@ -55,14 +66,19 @@ class Annotations:
                 name = name or _string(raw.FPDFAnnot_GetFormFieldName, form, annotation)
                 self._fields.append(_Field(name, value, _box(annotation)))
         elif kind == raw.FPDF_ANNOT_STRIKEOUT:
-            self.strikes += _struck(annotation)
+            self.strikes += map(_line_through, _areas(annotation))
         elif kind == raw.FPDF_ANNOT_FILEATTACHMENT:
             if file := raw.FPDFAnnot_GetFileAttachment(annotation):
                 self.files.append(pypdfium2.PdfAttachment(file, page.pdf))
-        elif kind not in (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP):
+        elif kind not in _CLEAR:
+            areas = _areas(annotation)
+            self._areas += areas
+            if kind == raw.FPDF_ANNOT_REDACT:
+                self._redactions += areas
             text = " ".join(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents").split())
             if text:
-                self.notes.append(text if kind == raw.FPDF_ANNOT_FREETEXT else f"Comment: {text}")
+                note = text if kind == raw.FPDF_ANNOT_FREETEXT else f"Comment: {text}"
+                self._notes.append((note, areas))
 
 
 def _label(box: Box, runs: Sequence[TextRun], may_follow: bool) -> TextRun | None:
@@ -97,15 +113,20 @@ def _box(annotation: Any) -> Box:
     return Box(rect.left, bottom, rect.right, top)
 
 
-def _struck(annotation: Any) -> list[Box]:
-    """The line that a strike draws through each piece of text that it covers."""
+def _areas(annotation: Any) -> list[Box]:
+    """A box for each piece of text that an annotation marks, or else its own box."""
     quad = raw.FS_QUADPOINTSF()
-    lines = []
+    areas = []
     for index in range(raw.FPDFAnnot_CountAttachmentPoints(annotation)):
         raw.FPDFAnnot_GetAttachmentPoints(annotation, index, quad)
-        across, y = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1 + quad.y3) / 2
-        lines.append(Box(min(across), y - 1, max(across), y + 1))
-    return lines
+        across, up = (quad.x1, quad.x2, quad.x3, quad.x4), (quad.y1, quad.y2, quad.y3, quad.y4)
+        areas.append(Box(min(across), min(up), max(across), max(up)))
+    return areas or [_box(annotation)]
+
+
+def _line_through(box: Box) -> Box:
+    _, y = box.middle
+    return Box(box.left, y - 1, box.right, y + 1)
 
 
 def _string(getter: Callable[..., int], *arguments: object) -> str:

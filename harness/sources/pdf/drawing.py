@@ -1,9 +1,9 @@
 """What a PDF page draws besides its words: pictures, rules, and what hides or strikes text."""
 
 from collections.abc import Iterator, Sequence
-from ctypes import byref, c_float, c_uint
+from ctypes import addressof, byref, c_float, c_int, c_uint
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
@@ -12,10 +12,31 @@ from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
 _THICKEST_RULE, _GREATEST_SHIFT = 3, 7  # points
+_CHECKBOX = (6, 20)  # the least and the greatest side, in points
+SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
+
+
+class Text(NamedTuple):
+    """A text object. It `is_painted_over` by a later shape, or lies on one of its own shade."""
+
+    handle: Any
+    is_light: bool
+    is_painted_over: bool
+
+
+class _Paint(NamedTuple):
+    """An area that is painted after `texts_before` text objects. A picture has no one `grey`."""
+
+    box: Box
+    texts_before: int
+    grey: int | None
 
 
 class Drawing:
-    """`rules` run across, and `borders` down. `shifts` are where text leaves its baseline."""
+    """`rules` run across, and `borders` down. `shifts` are where text leaves its baseline.
+
+    `frames` have the size and shape of a checkbox, and `marks` are the other small shapes.
+    """
 
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self.box = Box(*page.get_bbox())
@@ -23,9 +44,13 @@ class Drawing:
         self.rules: list[Box] = []
         self.borders: list[Box] = []
         self.shifts: list[tuple[float, float]] = []
+        self.frames: list[Box] = []
+        self.marks: list[Box] = []
         self.segments = 0  # of all paths; letters drawn as outlines have many
         self._shades: list[Box] = []
         self._white_text: list[Box] = []
+        self._texts: list[tuple[Any, pypdfium2.PdfMatrix, int]] = []  # with their greys
+        self._paints: list[_Paint] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(count))
         self._collect(objects, pypdfium2.PdfMatrix())
@@ -40,9 +65,32 @@ class Drawing:
     def white_on_white(self) -> list[Box]:
         return [box for box in self._white_text if not self._has_background(box)]
 
+    def overlapped_text(self, annotations: Sequence[Box]) -> dict[int, Text]:
+        """The text objects that something may hide, by their addresses."""
+        paints = self._paints + [_Paint(box, len(self._texts), 0) for box in annotations]
+        is_scan = sum(map(self.share, self.pictures)) > SCAN_SHARE
+        found = {}
+        for index, (item, matrix, grey) in enumerate(self._texts if paints else ()):
+            box = _bounds(item, matrix)
+            near = [paint for paint in paints if _overlap(paint.box, box)]
+            if not near:
+                continue
+            # The text that OCR found is invisible or lies under its scan, and is still wanted.
+            is_inked = raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
+            is_painted_over = is_inked and any(
+                index < paint.texts_before and not is_scan
+                if paint.grey is None
+                else index < paint.texts_before or abs(paint.grey - grey) < 56
+                for paint in near
+            )
+            is_light = is_inked and grey > 127
+            may_be_black = any(paint.grey is None or paint.grey < 128 for paint in near)
+            if is_painted_over or (may_be_black and not is_light):
+                found[addressof(item.contents)] = Text(item, is_light, is_painted_over)
+        return found
+
     def _has_background(self, box: Box) -> bool:
-        x, y = (box.left + box.right) / 2, (box.bottom + box.top) / 2
-        return any(behind.holds(x, y) for behind in self._shades + self.pictures)
+        return any(behind.holds(*box.middle) for behind in self._shades + self.pictures)
 
     def _collect(self, objects: Iterator[Any], matrix: pypdfium2.PdfMatrix) -> None:
         # The raw interface, because a page can hold an object for each letter.
@@ -59,10 +107,12 @@ class Drawing:
                 if 0.5 < abs(own.f - baseline) < _GREATEST_SHIFT:
                     self.shifts.append(matrix.on_point(own.e, own.f))
                 baseline = own.f
+                self._texts.append((item, matrix, _grey(red, green, blue)))
                 if is_white and raw.FPDFTextObj_GetTextRenderMode(item) == 0:  # only filled
                     self._white_text.append(_bounds(item, matrix))
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
                 self.pictures.append(_bounds(item, matrix))
+                self._paints.append(_Paint(self.pictures[-1], len(self._texts), None))
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 raw.FPDFPageObj_GetMatrix(item, own_pointer)
                 inner = range(raw.FPDFFormObj_CountObjects(item))
@@ -71,14 +121,57 @@ class Drawing:
                     pypdfium2.PdfMatrix.from_raw(own).multiply(matrix),
                 )
             else:
-                box = _bounds(item, matrix)
-                self.segments += raw.FPDFPath_CountSegments(item)
-                if box.top - box.bottom < min(_THICKEST_RULE, (box.right - box.left) / 1.5):
-                    self.rules.append(box)
-                elif box.right - box.left < _THICKEST_RULE and box.top - box.bottom > 8:
-                    self.borders.append(box)
-                elif not is_white:
-                    self._shades.append(box)
+                self._add_shape(item, _bounds(item, matrix), _grey(red, green, blue), is_white)
+
+    def _add_shape(self, item: Any, box: Box, grey: int, is_white: bool) -> None:
+        width, height = box.right - box.left, box.top - box.bottom
+        segments = raw.FPDFPath_CountSegments(item)
+        self.segments += segments
+        if height < min(_THICKEST_RULE, width / 1.5):
+            self.rules.append(box)
+            return
+        if width < _THICKEST_RULE and height > 8:
+            self.borders.append(box)
+            return
+        if not is_white:
+            self._shades.append(box)
+        fill, stroke, pen = c_int(1), c_int(), c_float()  # A gradient has no mode, and is filled.
+        raw.FPDFPath_GetDrawMode(item, fill, stroke)
+        raw.FPDFPageObj_GetStrokeWidth(item, pen)
+        if fill:
+            self._paints.append(_Paint(box, len(self._texts), grey))
+        elif stroke and (pen.value > _THICKEST_RULE or segments == 2):  # as with a marker pen
+            self._paints.append(_Paint(box, len(self._texts), 0))
+        if max(width, height) < 2 * _CHECKBOX[1]:
+            is_square = _CHECKBOX[0] < width < _CHECKBOX[1] and abs(width - height) < width / 5
+            is_hollow = stroke and (not fill or grey > 200)
+            if is_square and is_hollow and _is_closed(item, segments):
+                self.frames.append(box)
+            elif stroke or not is_white:
+                self.marks.append(box)
+
+
+def _grey(red: c_uint, green: c_uint, blue: c_uint) -> int:
+    return (30 * red.value + 59 * green.value + 11 * blue.value) // 100
+
+
+def _is_closed(path: Any, segments: int) -> bool:
+    """Whether a path ends where it began, as a frame does and a tick or a cross does not."""
+    ends = []
+    for index in (0, segments - 1):
+        x, y = c_float(), c_float()
+        raw.FPDFPathSegment_GetPoint(raw.FPDFPath_GetPathSegment(path, index), x, y)
+        ends.append((round(x.value, 1), round(y.value, 1)))
+    return segments > 4 and ends[0] == ends[1]
+
+
+def _overlap(one: Box, other: Box) -> bool:
+    return (
+        one.bottom < other.top - 1
+        and other.bottom < one.top - 1
+        and one.left < other.right - 1
+        and other.left < one.right - 1
+    )
 
 
 def _bounds(item: Any, matrix: pypdfium2.PdfMatrix) -> Box:

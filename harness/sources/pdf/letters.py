@@ -4,24 +4,29 @@ pdf-inspector can give one run for text that is partly struck, raised, or in the
 """
 
 import re
-from collections.abc import Sequence
-from ctypes import c_double, create_string_buffer
+from collections.abc import Iterator, Sequence
+from ctypes import addressof, c_double, create_string_buffer
 from dataclasses import replace
 from functools import cached_property
 from itertools import groupby
+from math import hypot
 from typing import NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from harness.sources.layout.looks import Look
+from harness.sources.layout.looks import BLACKED_OUT, Look
+from harness.sources.pdf.annotations import Annotations
 from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.lines import GUTTER, TextRun
+from harness.sources.pdf.margins import line_numbers
 from harness.sources.pdf.tables import Box
 
 # A symbol font's characters in the private use area, but for the usual bullets.
 _SYMBOL = re.compile("(?![\uf0a7\uf0b7])[\uf020-\uf0ff]")
 _SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 
 
 class _Letter(NamedTuple):
@@ -30,8 +35,9 @@ class _Letter(NamedTuple):
     right: float
     y: float
     height: float
-    is_shown: bool
+    is_inked: bool
     is_symbol: bool
+    number: int  # among PDFium's letters
 
     @property
     def x(self) -> float:
@@ -39,31 +45,65 @@ class _Letter(NamedTuple):
 
 
 class Letters:
-    """`stored` is all the page's text, shown or not, in the order in which the file has it."""
+    """`stored` is the page's text in the file's order, shown or not, but for what is covered.
 
-    def __init__(self, page: pypdfium2.PdfPage, drawing: Drawing) -> None:
+    `found` is the text as pdf-inspector spells it.
+    """
+
+    def __init__(
+        self, page: pypdfium2.PdfPage, drawing: Drawing, annotations: Annotations, found: str
+    ) -> None:
         self._text = page.get_textpage()
         self._drawing = drawing
-        self._cuts: list[Box] = []
+        self._annotations = annotations
+        self._found = found
+        self._covered = self._find_covered()
+        self.is_covered = bool(self._covered)
+        self._cuts: list[Box] | None = None  # as `as_seen` found them
         self.stored = _with_hyphens(self._text.get_text_range())
+        if self.is_covered or RIGHT_TO_LEFT.search(self.stored):
+            self.stored = _joined(self._all)
 
-    def shown(self) -> str:
-        """The text without what is unseen, or was cut by `as_seen`."""
-        shown = (letter for letter in self._all if letter.is_shown and not self._is_cut(letter))
-        return _with_hyphens("".join(letter.text for letter in shown))
-
-    def _is_cut(self, letter: _Letter) -> bool:
-        return not letter.text.isspace() and any(
-            cut.left <= letter.x <= cut.right
-            and cut.bottom < letter.y + 0.45 * letter.height
-            and cut.top > letter.y + 0.1 * letter.height
-            for cut in self._cuts
+    def shown(self, invisible_too: bool = False) -> str:
+        """`stored` without what is struck, unseen or a line's number."""
+        cuts = self._find_cuts(self.runs()) if self._cuts is None else self._cuts
+        return _joined(
+            [
+                letter
+                for letter in self._all
+                if letter.text.isspace()
+                or ((invisible_too or self._is_shown(letter)) and not _is_cut(letter, cuts))
+            ]
         )
 
-    def as_seen(self, runs: Sequence[TextRun], strikes: Sequence[Box]) -> list[TextRun]:
+    def runs(self) -> list[TextRun]:
+        """The level text as PDFium places it, which unlike pdf-inspector's has nothing covered."""
+        runs: list[TextRun] = []
+        space = ""
+        for letter in self._all:
+            if letter.text.isspace():
+                space = " "
+            elif self._is_shown(letter):
+                if runs and _continues(runs[-1], letter):
+                    run = runs[-1]
+                    run.text += space + letter.text
+                    run.left, run.right = min(run.left, letter.left), max(run.right, letter.right)
+                else:
+                    size = self._size(letter)
+                    runs.append(TextRun(letter.text, letter.left, letter.right, letter.y, size))
+                space = ""
+        return [replace(run, text=_with_hyphens(run.text).replace("\n", "")) for run in runs]
+
+    def is_level(self) -> bool:
+        inked = (letter for letter in self._all if not letter.text.isspace())
+        return all(abs(m.b) < 0.09 * m.a for m in map(self._matrix, inked))
+
+    def as_seen(self, runs: Sequence[TextRun]) -> list[TextRun]:
         """The runs without struck or unseen text, and split where they rise or cross a border."""
         drawing = self._drawing
-        cuts = self._cuts = [*strikes, *drawing.strikes(runs), *drawing.white_on_white()]
+        if not runs:
+            return []
+        cuts = self._cuts = self._find_cuts(runs)
         symbols = []
         if _SYMBOL.search(self.stored):
             symbols = [letter for letter in self._all if letter.is_symbol]
@@ -78,9 +118,44 @@ class Letters:
                 or any(_holds(run, x, y) and abs(y - run.y) > 0.5 for x, y in drawing.shifts)
                 or any(_holds(run, symbol.x, symbol.y) for symbol in symbols)
             )
+            if any(cut.left <= run.left and run.right <= cut.right for cut in own_cuts):
+                seen.append(replace(run, text=""))
+                continue
             pieces = self._split(run, own_cuts, borders) if own_cuts or is_mixed else [run]
             seen += [_clear_of(borders, piece) for piece in pieces] if borders else pieces
         return seen
+
+    def _find_cuts(self, runs: Sequence[TextRun]) -> list[Box]:
+        drawing = self._drawing
+        strikes = [*self._annotations.strikes, *drawing.strikes(runs)]
+        numbers = [Box(n.left, n.y, n.right, n.y + n.size / 2) for n in line_numbers(runs)]
+        return [*strikes, *numbers, *drawing.white_on_white()]
+
+    def _is_shown(self, letter: _Letter) -> bool:
+        return letter.is_inked and self._drawing.box.holds(letter.left, letter.y)
+
+    def _matrix(self, letter: _Letter) -> raw.FS_MATRIX:
+        matrix = raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._text, letter.number, matrix)
+        return matrix
+
+    def _size(self, letter: _Letter) -> float:
+        matrix = self._matrix(letter)
+        size: float = raw.FPDFText_GetFontSize(self._text, letter.number)
+        return max(size * hypot(matrix.c, matrix.d), 1)
+
+    def _find_covered(self) -> dict[int, str]:
+        """What is seen in place of each covered letter, by its number."""
+        covers, covered = self._annotations.covers, {}
+        for index in range(self._text.count_chars() if covers.suspects else 0):
+            owner = raw.FPDFText_GetTextObject(self._text, index)
+            text = covers.suspects.get(addressof(owner.contents)) if owner else None
+            if text and not chr(raw.FPDFText_GetUnicode(self._text, index)).isspace():
+                cell = Box(*self._text.get_charbox(index, loose=True))
+                seen = covers.shown_for(text, cell, Box(*self._text.get_charbox(index)))
+                if seen is not None:
+                    covered[index] = seen
+        return covered
 
     def _split(self, run: TextRun, cuts: Sequence[Box], borders: Sequence[float]) -> list[TextRun]:
         letters = [letter for letter in self._all if _holds(run, letter.x, letter.y)]
@@ -114,15 +189,64 @@ class Letters:
             if is_symbol:
                 text = Look(font=self._symbol_font(index)).show(text)
             is_inked = mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-            is_shown = text.isspace() or (is_inked and self._drawing.box.holds(left, y.value))
-            letters.append(_Letter(text, left, right, y.value, top - bottom, is_shown, is_symbol))
-        return letters
+            height = top - bottom
+            letters.append(_Letter(text, left, right, y.value, height, is_inked, is_symbol, index))
+        if any(RIGHT_TO_LEFT.match(letter.text) for letter in letters):
+            letters = list(_with_ligatures_in_order(letters, set(self._found.split())))
+        return _without_covered(letters, self._covered) if self._covered else letters
 
     def _symbol_font(self, index: int) -> str:
         name = create_string_buffer(256)
         raw.FPDFText_GetFontInfo(self._text, index, name, len(name), None)
         family = _SYMBOL_FONT.search(name.value.decode("latin-1").lower())
         return re.sub(r"\W?2", " 2", family[0]) if family else ""
+
+
+def _without_covered(letters: Sequence[_Letter], covered: dict[int, str]) -> list[_Letter]:
+    """The letters, with one mark for each bar, so that not even the length of its text is told."""
+    kept: list[_Letter] = []
+    for letter in letters:
+        seen = covered.get(letter.number)
+        if seen is None:
+            kept.append(letter)
+        elif seen:
+            last = len(kept) - 1
+            while last > 0 and kept[last].text == " ":
+                last -= 1
+            bar = kept[last] if kept and kept[last].text == BLACKED_OUT else None
+            if bar and max(letter.left - bar.right, bar.left - letter.right) < letter.height:
+                left, right = min(bar.left, letter.left), max(bar.right, letter.right)
+                kept[last:] = [bar._replace(left=left, right=right)]
+            else:
+                kept.append(letter._replace(text=BLACKED_OUT, is_symbol=False))
+    return kept
+
+
+def _with_ligatures_in_order(letters: Sequence[_Letter], known: set[str]) -> Iterator[_Letter]:
+    """Undo PDFium's reversal of the letters that share one shape in a right-to-left word.
+
+    It depends on the font, so the `known` words decide. No shape has an alef before a lam.
+    """
+    for _, word in groupby(letters, lambda letter: letter.text.isspace()):
+        shapes = [list(shape) for _, shape in groupby(word, lambda c: (c.left, c.right, c.y))]
+        turned = "".join(_joined(shape[::-1]) for shape in shapes)
+        for shape in shapes:
+            is_reversed = turned in known or _ALEF_LAM.fullmatch(_joined(shape))
+            yield from shape[::-1] if is_reversed and RIGHT_TO_LEFT.match(shape[0].text) else shape
+
+
+def _joined(letters: Sequence[_Letter]) -> str:
+    return _with_hyphens("".join(letter.text for letter in letters))
+
+
+def _continues(run: TextRun, letter: _Letter) -> bool:
+    gap = max(letter.left - run.right, run.left - letter.right)
+    return abs(letter.y - run.y) < 0.5 and gap < GUTTER * run.size
+
+
+def _is_cut(letter: _Letter, cuts: Sequence[Box]) -> bool:
+    low, high = letter.y + 0.1 * letter.height, letter.y + 0.45 * letter.height
+    return any(c.left <= letter.x <= c.right and c.bottom < high and c.top > low for c in cuts)
 
 
 def _holds(run: TextRun, x: float, y: float) -> bool:

@@ -14,19 +14,20 @@ from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import Page, add_pages
 from harness.sources.layout.words import is_faithful
 from harness.sources.pdf.annotations import Annotations
-from harness.sources.pdf.drawing import Drawing
+from harness.sources.pdf.checkboxes import with_checkboxes
+from harness.sources.pdf.drawing import SCAN_SHARE, Drawing
 from harness.sources.pdf.layout import lay_out
-from harness.sources.pdf.letters import Letters
+from harness.sources.pdf.letters import RIGHT_TO_LEFT, Letters
 from harness.sources.pdf.lines import TextRun, overprinted
+from harness.sources.pdf.margins import running_lines
 
 _LOCKS = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
-_SCAN_SHARE, _LARGE_PICTURE_SHARE, _SPECK_SHARE = 0.5, 0.1, 0.002  # of the page
+_LARGE_PICTURE_SHARE, _SPECK_SHARE = 0.1, 0.002  # of the page
 _LONGEST_STAMP = 300  # characters
 _OUTLINE_SEGMENTS = 100  # A page with no text and fewer has only borders.
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def read_pdf(data: bytes) -> Document:
@@ -45,8 +46,9 @@ def read_pdf(data: bytes) -> Document:
         for number in range(1, len(pdf) + 1):
             try:
                 with closing(pdf[number - 1]) as page:
-                    drawing, annotations = Drawing(page), Annotations(page)
-                    letters = Letters(page, drawing)
+                    drawing = Drawing(page)
+                    annotations = Annotations(page, drawing)
+                    letters = Letters(page, drawing, annotations, _text(items[number]))
                     files += annotations.files
                     pages.append(
                         _page(items[number], number in turned, drawing, letters, annotations)
@@ -85,15 +87,18 @@ def _page(
     letters: Letters,
     annotations: Annotations,
 ) -> Page:
-    found = " ".join(item.text for item in items)
+    if letters.is_covered:  # pdf-inspector reads under a bar, so none of its text is used.
+        items, is_turned = [], False
+    found = letters.shown() if letters.is_covered else _text(items)
     covered = sum(map(drawing.share, drawing.pictures))
-    is_picture = covered > _SCAN_SHARE
+    is_picture = covered > SCAN_SHARE
     # Over a picture, text that only PDFium finds is from an earlier OCR.
     has_layer = is_picture and _count_letters(letters.stored) > _count_letters(found)
-    stored = letters.stored if has_layer or _RIGHT_TO_LEFT.search(found) else ""
+    is_plain = has_layer or RIGHT_TO_LEFT.search(found)
+    stored = letters.shown(invisible_too=is_picture) if is_plain else ""
     if _is_garbled(stored or (found if found.strip() else letters.stored)):
         return Page("", is_scan=True)
-    if stored:
+    if is_plain:
         page = _plain_page(stored, annotations)
     else:
         page = _checked_page(items, is_turned, drawing, letters, annotations)
@@ -116,8 +121,12 @@ def _checked_page(
 ) -> Page:
     """The page as it is laid out, or PDFium's plain reading if that would lose or change a word."""
     runs = [_run(item, drawing) for item in items if _is_level(item)]
+    if letters.is_covered and letters.is_level():
+        runs = letters.runs()
+    ticks = ""
     if not is_turned:
-        runs = letters.as_seen(runs, annotations.strikes)
+        runs, ticks = with_checkboxes(letters.as_seen(runs), drawing)
+    running = running_lines(runs)
     fields, unlabelled = annotations.filled_in(runs)
     text, notes = lay_out([*runs, *fields], [] if is_turned else drawing.rules)
     slanted = _slanted([item for item in items if not _is_level(item)])
@@ -130,9 +139,10 @@ def _checked_page(
     # The stored text has what is left out on purpose too, but is far quicker to get.
     if not is_faithful(ours, letters.stored, added=added):
         shown = letters.shown()
-        if not is_faithful(ours, shown, overprinted(runs), added) and not _is_garbled(shown):
-            return _plain_page(shown, annotations)._replace(has_lost_layout=True)
-    return Page(text, [*notes, *annotations.notes, *unlabelled])
+        left_out = overprinted(runs) + ticks
+        if not is_faithful(ours, shown, left_out, added) and not _is_garbled(shown):
+            return _plain_page(shown, annotations)._replace(has_lost_layout=True, running=running)
+    return Page(text, [*notes, *annotations.notes, *unlabelled], running=running)
 
 
 def _plain_page(text: str, annotations: Annotations) -> Page:
@@ -144,6 +154,10 @@ def _slanted(items: Sequence[pdf_inspector.TextItem]) -> str:
     """The text of stamps and watermarks, which can be drawn letter by letter."""
     text = "".join(item.text if len(item.text) == 1 else f" {item.text} " for item in items)
     return text.strip()
+
+
+def _text(items: Sequence[pdf_inspector.TextItem]) -> str:
+    return " ".join(item.text for item in items)
 
 
 def _is_level(item: pdf_inspector.TextItem) -> bool:

@@ -1,0 +1,97 @@
+"""Finding the letters that a PDF page hides under a bar, a picture or an annotation.
+
+Places only tell which text may be hidden, since a shape can be clear, clipped or hollow. So a page
+with such text is rendered, and the pixels decide.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+from statistics import median_high
+
+import pypdfium2  # type: ignore[import-untyped]
+from pypdfium2 import raw
+
+from harness.sources.layout.looks import BLACKED_OUT
+from harness.sources.pdf.drawing import Drawing, Text
+from harness.sources.pdf.tables import Box
+
+_SCALE, _MOST_PIXELS = 2, 8_000_000
+_BLACK, _WHITE, _NOISE = 56, 240, 4  # shades of grey, from 0 to 255
+
+
+class Covers:
+    """`suspects` is the text that may be hidden. `redactions` are marks to black out an area."""
+
+    def __init__(
+        self,
+        page: pypdfium2.PdfPage,
+        drawing: Drawing,
+        annotations: Sequence[Box],
+        redactions: Sequence[Box],
+    ) -> None:
+        self._page = page
+        self._redactions = redactions
+        self._annotations = annotations
+        self.suspects = drawing.overlapped_text(annotations)
+
+    def shown_for(self, text: Text, cell: Box, ink: Box) -> str | None:
+        """What is seen in place of a letter of `text`: a bar, nothing, or `None` for the letter.
+
+        `cell` is the letter's share of its line, and `ink` the box around its strokes.
+        """
+        if self._is_redacted(cell) or (not text.is_light and self._is_black(cell)):
+            return BLACKED_OUT
+        if text.is_painted_over:
+            seen, bare = self._seen.greys(ink), self._bare.greys(ink)
+            if seen and all(abs(a - b) <= _NOISE for a, b in zip(seen, bare, strict=True)):
+                return "" if median_high(self._seen.greys(cell) or seen) > _WHITE else BLACKED_OUT
+        return None
+
+    def blacks_out(self, box: Box) -> bool:
+        """Whether an annotation blacks out this area."""
+        is_under = any(cover.holds(*box.middle) for cover in self._annotations)
+        return is_under and (self._is_redacted(box) or self._is_black(box))
+
+    def _is_redacted(self, box: Box) -> bool:
+        return any(mark.holds(*box.middle) for mark in self._redactions)
+
+    def _is_black(self, box: Box) -> bool:
+        """Only the middle counts, as the tops and tails of letters can stand out of a bar."""
+        across, up = (box.right - box.left) / 6, (box.top - box.bottom) / 3
+        middle = Box(box.left + across, box.bottom + up, box.right - across, box.top - up)
+        return max(self._seen.greys(middle), default=255) < _BLACK
+
+    @cached_property
+    def _seen(self) -> "_Rendering":
+        return _Rendering(self._page)
+
+    @cached_property
+    def _bare(self) -> "_Rendering":
+        """The page without the text that is painted over."""
+        handles = [text.handle for text in self.suspects.values() if text.is_painted_over]
+        for handle in handles:
+            raw.FPDFPageObj_SetIsActive(handle, False)
+        rendering = _Rendering(self._page)
+        for handle in handles:
+            raw.FPDFPageObj_SetIsActive(handle, True)
+        return rendering
+
+
+class _Rendering:
+    def __init__(self, page: pypdfium2.PdfPage) -> None:
+        width, height = page.get_size()
+        scale = min(_SCALE, (_MOST_PIXELS / (width * height)) ** 0.5)
+        self._bitmap = page.render(scale, grayscale=True, may_draw_forms=False)
+        self._pixels = bytes(self._bitmap.buffer)
+        self._to_pixel = self._bitmap.get_posconv(page).to_bitmap
+
+    def greys(self, box: Box) -> bytes:
+        """The pixels in a box of the page."""
+        bitmap = self._bitmap
+        corners = self._to_pixel(box.left, box.bottom), self._to_pixel(box.right, box.top)
+        (left, right), (top, bottom) = map(sorted, zip(*corners, strict=True))
+        left, right = max(left, 0), min(max(right, left + 1), bitmap.width)
+        rows = range(max(top, 0), min(max(bottom, top + 1), bitmap.height)) if left < right else ()
+        return b"".join(
+            self._pixels[row * bitmap.stride + left : row * bitmap.stride + right] for row in rows
+        )

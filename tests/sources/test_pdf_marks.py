@@ -1,0 +1,152 @@
+"""What is drawn over a PDF's text, or beside it, changes how it reads."""
+
+import pytest
+
+from harness.sources.pdf.reader import read_pdf
+from tests.sources.files import paragraphs
+from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
+
+LINE = text(60, 700, "We pay Ann Oakes 950 a month.")
+BAR = "q 0 g 101 697 56 12 re f Q "
+AREA = "/Rect [101 697 157 709]"
+QUAD = f"{AREA} /QuadPoints [101 709 157 709 101 697 157 697]"
+BLACK_PICTURE = "q 56 0 0 12 101 697 cm BI /W 1 /H 1 /CS /G /BPC 8 /F /AHx ID 00> EI Q "
+BARRED = "We pay [blacked out] 950 a month."
+
+
+def read(*pages, **options):
+    return paragraphs(read_pdf(drawn(*pages, **options)))
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(LINE + BAR, id="rectangle"),
+        pytest.param(BAR + LINE, id="black on black"),
+        pytest.param(LINE + BAR.replace("0 g", "0.6 g"), id="grey"),
+        pytest.param(LINE + "q 0 g 101 700 56 5 re f Q", id="narrow"),
+        pytest.param(LINE + "q 12 w 101 703 m 157 703 l S Q", id="thick line"),
+        pytest.param(LINE + BLACK_PICTURE, id="picture"),
+        pytest.param(Page(LINE, (f"/Subtype /Square {AREA} /IC [0 0 0] /C [0 0 0]",)), id="square"),
+        pytest.param(Page(LINE, (f"/Subtype /Redact {QUAD}",)), id="marked for redaction"),
+        pytest.param(
+            Page(LINE, (f"/Subtype /Highlight {QUAD} /C [0 0 0] /Contents (Ann Oakes)",)),
+            id="black highlight",
+        ),
+        pytest.param("0 1 -1 0 792 0 cm " + LINE + BAR, id="sideways"),
+        pytest.param(
+            picture(0, 0, 612, 792) + LINE.replace("BT", "BT 3 Tr") + BAR, id="over a scan"
+        ),
+    ],
+)
+def test_text_under_a_bar_reads_as_blacked_out(page):
+    assert read(page) == [BARRED]
+
+
+def test_a_bar_holds_in_the_plain_reading(monkeypatch):
+    def refuse(data):
+        raise ValueError("Invalid PDF structure")
+
+    monkeypatch.setattr("pdf_inspector.extract_text_with_positions_and_rotations_bytes", refuse)
+    assert read(LINE + BAR) == [BARRED]
+
+
+def test_a_blacked_out_cell_stays_under_its_column():
+    rows = [["Name", "Pay", "Town"], ["Ann", "950", "Leek"], ["Bob", "720", "Wem"]]
+    rows.append(["Cy", "810", "Diss"])
+    page = grid(rows, [60, 160, 260]) + "0 g 158 683 40 12 re f"
+    assert read(page)[1] == "Name: Ann; Pay: [blacked out]; Town: Leek"
+
+
+def test_a_field_under_a_bar_is_blacked_out():
+    field = f"/Subtype /Widget /T (n) {AREA} /FT /Tx /V (Ann Oakes)"
+    page = Page(text(60, 700, "Name:"), (field, f"/Subtype /Square {AREA} /IC [0 0 0]"))
+    assert read(page) == ["Name: [blacked out]"]
+
+
+def test_text_that_is_painted_white_gives_way_to_what_is_typed_over_it():
+    page = LINE + BAR.replace("0 g", "1 g") + text(102, 700, "Bob Usher")
+    assert read(page) == ["We pay Bob Usher 950 a month."]
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(BAR.replace("0 g", "0.8 g") + LINE, id="shaded"),
+        pytest.param(LINE + "q 55 690 300 30 re S Q", id="framed"),
+        pytest.param(LINE + "q 50 680 300 50 re 55 690 290 30 re f* Q", id="hollow"),
+        pytest.param(LINE + f"q 0 0 9 9 re W n {BAR} Q", id="clipped"),
+        pytest.param(Page(LINE, (f"/Subtype /Highlight {QUAD} /C [1 1 0]",)), id="highlighted"),
+        pytest.param(picture(50, 690, 300, 30) + LINE, id="on a picture"),
+    ],
+)
+def test_text_that_a_shape_leaves_to_be_seen_is_kept(page):
+    assert read(page) == ["We pay Ann Oakes 950 a month."]
+
+
+def arabic(letters, drawing=""):
+    """A line in which the codes a to e stand for sin, lam-alef, mim, ba and lam-mim."""
+    codes = "<61> <0633> <62> <06440627> <63> <0645> <64> <0628> <65> <06440645> <20> <0020>"
+    page = text(60, 700, letters[::-1], font="Private") + drawing
+    return read(page, extra=[stream(f"6 beginbfchar {codes} endbfchar")])
+
+
+def test_arabic_ligatures_keep_their_letters_in_order():
+    assert arabic("abc ae") == ["سلام سلم"]
+
+
+def test_struck_and_barred_text_is_left_out_of_a_right_to_left_page():
+    assert arabic("abc dd", rule(60, 703, 10)) == ["سلام"]
+    assert set(arabic("abc dd", "0 g 59 696 12 13 re f")[0].split()) == {"سلام", "[blacked", "out]"}
+
+
+PROSE = [
+    "The ferry left the north quay at seven and",
+    "was held at the bar by the ebb for about",
+    "ninety minutes, so that the mail came in",
+    "late for the third time since the autumn.",
+]
+
+
+@pytest.mark.parametrize("left", [30, 400])
+def test_line_numbers_are_left_out(left):
+    page = grid([[str(n), line] for n, line in enumerate(PROSE, 41)], [left, 60])
+    assert read(page) == [" ".join(PROSE)]
+
+
+def test_every_fifth_line_may_be_numbered():
+    lines = (PROSE[:3] * 5)[:15]
+    rows = [["" if n % 5 else str(n), line] for n, line in enumerate(lines, 1)]
+    assert read(grid(rows, [30, 60])) == [" ".join(lines)]
+
+
+def test_the_numbers_of_a_list_are_kept():
+    rows = [
+        [str(n), f"Check that valve {name} is shut before you go"]
+        for n, name in enumerate("ABCD", 1)
+    ]
+    assert all(f"{n}" in " ".join(read(grid(rows, [30, 60]))) for n in range(1, 5))
+
+
+@pytest.mark.parametrize(
+    "tick",
+    [
+        "200 698 m 210 708 l S 200 708 m 210 698 l S",
+        "202 703 m 204 700 l 211 710 l S",
+        "202 700 6 6 re f",
+        text(202, 700, "X"),
+    ],
+    ids=["cross", "tick", "filled", "typed"],
+)
+def test_a_drawn_checkbox_shows_its_state(tick):
+    labels = text(60, 700, "Insured:") + text(144, 700, "Yes") + text(214, 700, "No")
+    boxes = "0.5 w 130 698 10 10 re S 200 698 10 10 re S "
+    assert read(labels + boxes + tick) == ["Insured: ☐ Yes ☒ No"]
+
+
+def test_a_header_and_its_page_number_join_no_sentence():
+    header = text(60, 740, "Notes on the Ferries of the Estuary") + text(330, 740, "12")
+    assert read(header + grid([[line] for line in PROSE[1:]], [60])) == [
+        "Notes on the Ferries of the Estuary 12",
+        " ".join(PROSE[1:]),
+    ]
