@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 
 from harness.core.text import count, one_line
 from harness.sources.extract import Extract, Part
@@ -71,11 +72,19 @@ class Draft:
                 self.append(line, "\n\n")
             header_rows = None
 
-    def add_sheet(self, rows: Mapping[int, Sequence[str]], within: str = "") -> None:
-        """Add a sheet's rows, given by their numbers. An empty row may end a table."""
-        for number, line in zip(rows, sheet_lines(_tidy(rows.values())), strict=True):
+    def add_sheet(self, rows: Mapping[int, Sequence[str]], within: str = "") -> list[str]:
+        """Add a sheet's rows, given by their numbers, and return their lines."""
+        lines = sheet_lines(_tidy(rows.values()))
+        for number, line in zip(rows, lines, strict=True):
             self.place = f"{within}, row {number}".removeprefix(", ")
             self.append(line, "\n\n")
+        return lines
+
+    def text_by_place(self) -> defaultdict[str, str]:
+        text, found = "".join(self._pieces), defaultdict[str, str](str)
+        for (start, place), (end, _) in pairwise([*self._marks, (len(text), "")]):
+            found[place] += text[start:end] + "\n"
+        return found
 
     def add_part(self, noun: str, name: str, data: bytes, media_type: str = "") -> None:
         """Have a file within this one read here: an attachment, a member, a picture."""

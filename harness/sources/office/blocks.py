@@ -3,7 +3,7 @@
 import posixpath
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import takewhile
 
@@ -12,6 +12,7 @@ import anydoc
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.looks import Look, checkbox
 from harness.sources.layout.tables import Merged
+from harness.sources.office.plain import restore
 
 Blocks = Sequence[anydoc.Block]
 
@@ -34,6 +35,7 @@ class OfficeText:
     def __init__(self, borrows_styles: bool = False) -> None:
         self.draft = Draft()
         self.shown_as: dict[str, str] = {}  # paragraphs that read otherwise than they are stored
+        self._plain: dict[str, list[str]] = {}
         self._borrows_styles = borrows_styles
         self._cites_headings = True
         self._cues: list[Callable[[], None]] = []
@@ -49,6 +51,10 @@ class OfficeText:
         """The cue to cite what follows by `place`, and no longer by its headings."""
         return self.cue(partial(self.move_to, place))
 
+    def expect(self, paragraphs: Iterable[str], place: str = "") -> None:
+        """Have these paragraphs restored if the library loses them from a place, or the file."""
+        self._plain.setdefault(place, []).extend(paragraphs)
+
     def move_to(self, place: str) -> None:
         self.draft.place, self._cites_headings = place, False
 
@@ -60,6 +66,10 @@ class OfficeText:
         for number, note in enumerate(document.notes, 1):
             self.move_to(f"{note.kind}s")
             self._add_blocks(note.blocks, f"[{number}] ")
+        stored = self.draft.text_by_place()
+        stored[""] = "".join(stored.values())
+        for place, plain in self._plain.items():
+            restore(self.draft, place or "other text", "paragraph", plain, stored[place])
         self.move_to("")
         for asset in self._assets.values():  # those that no block refers to
             self.add_embedded(asset.origin_part, asset.data, asset.media_type)

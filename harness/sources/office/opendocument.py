@@ -10,6 +10,7 @@ from harness.sources.formats import LOCKED, UNKNOWN
 from harness.sources.layout.looks import Look, checkbox
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
+from harness.sources.office.plain import paragraphs
 from harness.sources.office.sheets import ANCHOR, SheetCells, add_sheet, formula_gap
 
 Properties = dict[str, str]
@@ -37,7 +38,11 @@ def read_opendocument(package: Package) -> Document:
         _rewrite_slides(reading, body, styles)
         reading.add_file(package.save(), "odp")
     elif name_of(body) == "text":
+        for frame in body.findall("{*}frame"):  # The library reads only those in a paragraph.
+            frame.addprevious(holder := _paragraph(body, ""))
+            holder.append(frame)
         _append_margins(reading, package, body)
+        reading.expect(paragraphs(body))
         reading.add_file(package.save(), "odt")
     else:
         raise Unreadable(UNKNOWN)
@@ -175,9 +180,15 @@ def _rewrite_slides(reading: OfficeText, body: Element, styles: _Styles) -> None
         for frame in page.iterfind("{*}frame"):  # The library would move a title to the front.
             if attribute(frame, "class") == "title":
                 _drop_attributes(frame, "class")
+            elif attribute(frame, "class") in ("footer", "header", "date-time"):
+                _drop_attributes(frame, "class")  # It would leave these out.
+        for frame in page.findall(".//{*}frame"):
+            if attribute(frame, "class") == "page-number":
+                remove(frame)
         places = {page: f"slide {number}"}
         places |= dict.fromkeys(page.findall("{*}notes"), f"slide {number}, notes")
         for holder, place in places.items():
+            reading.expect(paragraphs(each for each in holder if each not in places), place)
             frame = build(page, "frame/text-box")
             frame[0].append(_paragraph(body, reading.cue_place(place)))
             holder.insert(0, frame)
@@ -217,6 +228,12 @@ def _read_sheets(reading: OfficeText, package: Package, body: Element, styles: _
 def _anchor(table: Element) -> SheetCells:
     """Note a sheet's hidden rows and columns, and put the anchor above its first row."""
     sheet = SheetCells(attribute(table, "name"), hidden_columns=_hidden(table, "column"))
+    sheet.texts = [
+        text
+        for cell in table.iter("{*}table-cell")
+        if attribute(cell, "value-type") == "string"
+        for text in paragraphs(cell)
+    ]
     sheet.hidden_rows.update(*_hidden(table, "row"))
     anchor = build(table, "table-row/table-cell")
     anchor[0].append(_paragraph(table, ANCHOR))

@@ -1,18 +1,29 @@
-"""PPT files. The records and masks here are those of Microsoft's [MS-PPT] specification."""
+"""PPT files. The records and masks here are those of Microsoft's [MS-PPT] and [MS-ODRAW]."""
 
 import io
 import struct
+from bisect import bisect_left
 from collections.abc import Iterator
+from functools import partial
+from itertools import chain
 
 import olefile
 
 from harness.core.documents import Document
 from harness.core.text import count
 from harness.sources.layout.looks import Look
+from harness.sources.layout.tables import Merged
+from harness.sources.layout.words import is_faithful
 from harness.sources.office.blocks import OfficeText
 
-_ENCODINGS = {4000: "utf-16-le", 4008: "latin-1"}  # of the two kinds of text record
-_TEXT_STYLE, _SLIDE_SHOW_INFO, _EMBEDDED_OBJECT = 4001, 1017, 4044
+_STREAM = "PowerPoint Document"
+_HEADER, _CONTAINER = struct.Struct("<HHI"), 0xF
+_TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _TEXT_STYLE = 3999, 4000, 4008, 4001
+_ENCODINGS = {_WIDE_TEXT: "utf-16-le", _NARROW_TEXT: "latin-1"}
+_SLIDE_SHOW_INFO, _EMBEDDED_OBJECT = 1017, 4044
+_GROUP, _SHAPE, _TEXT_BOX, _ANCHOR, _MORE_OPTIONS = 0xF003, 0xF004, 0xF00D, 0xF00F, 0xF122
+_TABLE_OPTION = 0x39F
+_OTHER_TEXT = struct.pack("<I", 4)  # neither a title nor a body
 _HIDDEN = 0x4
 # A style has a mask, and then a field of this size for each of these parts of it that is set.
 _BEFORE_TABS = {0xF: 2, 0x20: 4} | dict.fromkeys(
@@ -27,32 +38,87 @@ _POSITION = 0x80000
 
 
 def read_ppt(data: bytes) -> Document:
-    stream = olefile.OleFileIO(io.BytesIO(data)).openstream("PowerPoint Document").read()
-    reading, text, hidden = OfficeText(), "", 0
-    for kind, content in _records(stream):
-        if kind in _ENCODINGS:
-            text = content.decode(_ENCODINGS[kind], "replace")
-        elif kind == _TEXT_STYLE:
-            shown = "".join(_runs(text, io.BytesIO(content)))
-            pairs = zip(text.replace("\v", " ").split("\r"), shown.split("\r"), strict=False)
-            reading.shown_as.update(pairs)
-        elif kind == _SLIDE_SHOW_INFO and _number(io.BytesIO(content[10:]), 2) & _HIDDEN:
+    copy = io.BytesIO(data)
+    file = olefile.OleFileIO(copy, write_mode=True)
+    stream = memoryview(bytearray(file.openstream(_STREAM).read()))
+    reading, hidden = OfficeText(), 0
+    for text, shown in _texts(stream):
+        pairs = zip(text.replace("\v", " ").split("\r"), shown.split("\r"), strict=False)
+        reading.shown_as.update(pairs)
+    for kind, content in list(_records(stream)):
+        if kind == _SLIDE_SHOW_INFO and _number(io.BytesIO(content[10:]), 2) & _HIDDEN:
             hidden += 1
         elif kind == _EMBEDDED_OBJECT:
             reading.draft.pass_over("embedded object")
-    reading.add_file(data, "ppt")
+        elif kind == _GROUP and (rows := _table(content)):
+            _replace_shapes(content, reading.cue(partial(reading.draft.add_table, rows)))
+    file.write_stream(_STREAM, bytes(stream))
+    reading.add_file(copy.getvalue(), "ppt")
     return reading.draft.finish(f"{count(hidden, 'hidden slide')} read as shown" if hidden else "")
 
 
-def _records(stream: bytes) -> Iterator[tuple[int, bytes]]:
-    """The kind and content of each record that holds no others."""
+def _records(stream: memoryview) -> Iterator[tuple[int, memoryview]]:
+    """The kind and content of each record, and then of those within it."""
     at = 0
-    while at + 8 <= len(stream):
-        version, kind, size = struct.unpack_from("<HHI", stream, at)
-        at += 8
-        if version & 0xF != 0xF:
-            yield kind, stream[at : at + size]
+    while at + _HEADER.size <= len(stream):
+        version, kind, size = _HEADER.unpack_from(stream, at)
+        at += _HEADER.size
+        yield kind, stream[at : at + size]
+        if version & _CONTAINER != _CONTAINER:
             at += size
+
+
+def _texts(stream: memoryview) -> list[tuple[str, str]]:
+    """Each text, as it is stored and as it is shown."""
+    texts: list[tuple[str, str]] = []
+    for kind, content in _records(stream):
+        if kind in _ENCODINGS:
+            text = str(content, _ENCODINGS[kind], "replace")
+            texts.append((text, text))
+        elif kind == _TEXT_HEADER:
+            texts.append(("", ""))  # An empty box has a style, which is not that of the last text.
+        elif kind == _TEXT_STYLE and texts:
+            text = texts[-1][0]
+            texts[-1] = (text, "".join(_runs(text, io.BytesIO(content))))
+    return texts
+
+
+def _table(group: memoryview) -> list[list[str]]:
+    """The rows of a group of shapes that is marked as a table. Each cell is a box of its own."""
+    shapes = [content for kind, content in _records(group) if kind == _SHAPE]
+    if not shapes or not _is_table(shapes[0]):
+        return []
+    cells = {}
+    for shape in shapes[1:]:
+        if anchor := dict(_records(shape)).get(_ANCHOR):
+            left, top, right, bottom = struct.unpack("<4i", anchor)
+            if left < right and top < bottom:  # not a border
+                cells[left, top, right, bottom] = " ".join(shown for _, shown in _texts(shape))
+    lefts, tops = sorted({box[0] for box in cells}), sorted({box[1] for box in cells})
+    rows = [[""] * len(lefts) for _ in tops]
+    for (left, top, right, bottom), text in cells.items():
+        first, end = lefts.index(left), bisect_left(lefts, right)
+        for row in rows[tops.index(top) : bisect_left(tops, bottom)]:
+            row[first:end] = [text, *[Merged(text)] * (end - first - 1)]
+    # Boxes that overlap are no grid, and are left to be read one by one.
+    return rows if is_faithful(" ".join(chain(*rows)), " ".join(cells.values())) else []
+
+
+def _is_table(shape: memoryview) -> bool:
+    options = dict(_records(shape)).get(_MORE_OPTIONS, b"")
+    entries = struct.iter_unpack("<HI", options[: len(options) // 6 * 6])
+    return any(key == _TABLE_OPTION and value & 1 for key, value in entries)
+
+
+def _replace_shapes(group: memoryview, text: str) -> None:
+    """Overwrite a group with one text box, and with a record of no known kind to keep its size."""
+
+    def record(kind: int, content: bytes, version: int = 0) -> bytes:
+        return _HEADER.pack(version, kind, len(content)) + content
+
+    box = record(_TEXT_HEADER, _OTHER_TEXT) + record(_WIDE_TEXT, text.encode("utf-16-le"))
+    shape = record(_SHAPE, record(_TEXT_BOX, box, _CONTAINER), _CONTAINER)
+    group[:] = shape + record(0, bytes(len(group) - len(shape) - _HEADER.size))
 
 
 def _runs(text: str, style: io.BytesIO) -> Iterator[str]:

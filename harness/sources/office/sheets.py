@@ -11,18 +11,20 @@ import anydoc
 from harness.core.text import count
 from harness.sources.layout.tables import Merged
 from harness.sources.office.blocks import OfficeText
+from harness.sources.office.plain import restore
 
 ANCHOR = "\ufdd3"
 
 
 @dataclass(slots=True)
 class SheetCells:
-    """Rows and columns are counted from 1."""
+    """Rows and columns are counted from 1. `texts` are the file's own, but for its figures."""
 
     name: str
     anchor_row: int = 0
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: list[range] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
 
     @property
     def place(self) -> str:
@@ -37,8 +39,10 @@ def add_sheet(reading: OfficeText, sheet: SheetCells, table: anydoc.Table) -> No
     grid = reading.grid(table)
     first = sheet.anchor_row - [row[:1] for row in grid].index([ANCHOR])
     rows = {}
+    left_out: list[str] = []
     for number, row in enumerate(grid, first):
         if number in sheet.hidden_rows:
+            left_out += row
             if any(row):
                 reading.draft.pass_over("hidden row")
         elif number != sheet.anchor_row:
@@ -50,6 +54,8 @@ def add_sheet(reading: OfficeText, sheet: SheetCells, table: anydoc.Table) -> No
             for row, hidden_cell in zip(wide, cells, strict=True):
                 if len(row) >= column and not isinstance(hidden_cell, Merged):
                     row[column - 1] = str(row[column - 1])  # A merged cell now begins here.
+            left_out += cells
             if any(cells):
                 reading.draft.pass_over("hidden column")
-    reading.draft.add_sheet(rows, sheet.place)
+    lines = reading.draft.add_sheet(rows, sheet.place)
+    restore(reading.draft, sheet.place, "cell", sheet.texts, "\n".join(lines + left_out))

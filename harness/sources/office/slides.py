@@ -6,6 +6,7 @@ from harness.core.documents import Document
 from harness.sources.layout.looks import Look
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, remove
+from harness.sources.office.plain import paragraphs
 
 _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 
@@ -22,12 +23,12 @@ def read_slides(package: Package) -> Document:
             remove(entry)
             continue
         _rewrite(slide)
-        _start_with(slide, reading.cue_place(f"slide {number}"))
+        _name(reading, slide, f"slide {number}")
         for diagram in package.related(name, "diagramData"):
             rewrite_runs(package.xml(diagram))
         for notes in map(package.xml, package.related(name, "notesSlide")):
             _rewrite(notes)
-            _start_with(notes, reading.cue_place(f"slide {number}, notes"))
+            _name(reading, notes, f"slide {number}, notes")
         for comments in map(package.xml, package.related(name, "comments")):
             commented += [(f"slide {number}, comments", text) for text in _comments(comments)]
     reading.add_file(package.save(), "pptx")
@@ -58,8 +59,10 @@ def _rewrite(slide: Element) -> None:
     for hidden in slide.findall(".//{*}cNvPr[@hidden='1']/../.."):
         remove(hidden)
     for placeholder in slide.findall(".//{*}ph"):
-        if placeholder.get("type") in ("ftr", "dt"):  # The library would leave these out.
+        if placeholder.get("type") in ("ftr", "dt", "hdr"):  # The library would leave these out.
             remove(placeholder)
+    for slide_number in slide.findall(".//{*}ph[@type='sldNum']/../../.."):
+        remove(slide_number)
     # A new table has `firstRow` set whatever it holds, so two columns may yet be keys and values.
     for table in slide.iterfind(".//{*}tblPr[@firstRow='1']/.."):
         cells = table.findall("{*}tr[1]/{*}tc")
@@ -68,9 +71,10 @@ def _rewrite(slide: Element) -> None:
                 body.append(build(table, "p/r/t", HEADER_ROW))
 
 
-def _start_with(slide: Element, text: str) -> None:
-    """Put a text box before the slide's shapes."""
+def _name(reading: OfficeText, slide: Element, place: str) -> None:
+    """Have a slide's text found under `place`, by a cue in a text box before its shapes."""
+    reading.expect(paragraphs(slide), place)
     for shapes in slide.iterfind("{*}cSld/{*}spTree"):
         box = build(shapes, "sp/txBody")
-        box[0].append(build(shapes.makeelement(f"{_DRAWING}p"), "p/r/t", text))
+        box[0].append(build(shapes.makeelement(f"{_DRAWING}p"), "p/r/t", reading.cue_place(place)))
         shapes.insert(0, box)

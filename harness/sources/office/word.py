@@ -10,6 +10,7 @@ from harness.core.documents import Document
 from harness.sources.layout.looks import LEAST_RISE, Look, checkbox
 from harness.sources.office.blocks import HEADER_ROW, OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
+from harness.sources.office.plain import paragraphs
 
 Properties = dict[str, Element]
 
@@ -38,6 +39,7 @@ def read_word(package: Package) -> Document:
     styles = _WordStyles(package)
     for story in (part, *package.related(part, "footnotes", "endnotes")):
         _rewrite(package.xml(story), styles)
+        reading.expect(paragraphs(package.xml(story)))
     reading.add_file(package.save(), "docx")
     return reading.draft.finish()
 

@@ -1,21 +1,27 @@
 """XLSX files."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from mimetypes import guess_type
 
 import anydoc
+from xlsxwriter.utility import xl_cell_to_rowcol
 
 from harness.core.documents import Document
 from harness.sources.layout.looks import Look, checkbox
 from harness.sources.markup.html import html_text
 from harness.sources.office.blocks import OfficeText
 from harness.sources.office.package import Element, Package, attribute, build, name_of, remove
+from harness.sources.office.plain import own_text
 from harness.sources.office.sheets import ANCHOR, SheetCells, add_sheet, formula_gap
 from harness.sources.office.slides import rewrite_runs
 
 _ON = ("1", "true")
 _RISES = {"superscript": 1, "subscript": -1}
+_HIDES_TEXT = re.compile(
+    "(?:[^;]*;){3}[^@]*"
+)  # A format's fourth part shows text where it has "@".
 _LAST_ROW = 1_048_576
 
 
@@ -44,12 +50,20 @@ class _Cells:
     def __init__(self, package: Package) -> None:
         self.formulas = 0
         self._struck_styles: set[str] = set()
+        self._blank_styles: set[str] = set()
         self._symbol_styles: dict[str, Look] = {}
         self._strings: list[Element] = []
         for styles in map(package.xml, package.related(package.main_part, "styles")):
             fonts = dict(enumerate(map(_look, styles.iterfind("{*}fonts/{*}font"))))
+            blank_formats = {
+                each.get("numFmtId")
+                for each in styles.iterfind("{*}numFmts/{*}numFmt")
+                if _HIDES_TEXT.fullmatch(each.get("formatCode", ""))
+            }
             for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
                 look = fonts.get(int(style.get("fontId", "0")), Look())
+                if style.get("numFmtId") in blank_formats:
+                    self._blank_styles.add(str(index))
                 if look.is_gone:
                     self._struck_styles.add(str(index))
                 elif look.font.lower().startswith(("symbol", "wingdings")):
@@ -69,6 +83,14 @@ class _Cells:
         if self._struck_styles or self._symbol_styles:
             for cell in sheet.findall("{*}sheetData/{*}row/{*}c[@s]"):
                 self._apply_font(cell, cell.get("s", ""))
+
+    def text(self, cell: Element) -> str:
+        """A cell's own text. A figure has none, since its format decides how it reads."""
+        if cell.get("s") in self._blank_styles:
+            return ""
+        if cell.get("t") == "s" and (index := cell.findtext("{*}v")):
+            return own_text(self._strings[int(index)])
+        return cell.findtext("{*}v", "") if cell.get("t") == "str" else own_text(cell)
 
     def _apply_font(self, cell: Element, style: str) -> None:
         if style not in self._struck_styles and style not in self._symbol_styles:
@@ -114,12 +136,27 @@ def _rewrite(root: Element, name: str, cells: _Cells) -> SheetCells:
             last = max(last, bottom)
         else:
             remove(merged)
+    sheet.texts = [text for cell in _uncovered(root) if (text := cells.text(cell))]
     sheet.anchor_row = last + 1
     anchor = build(data, "row/c")
     anchor.set("r", str(sheet.anchor_row))
     _set_text(anchor[0], ANCHOR)
     data.append(anchor)
     return sheet
+
+
+def _uncovered(root: Element) -> Iterator[Element]:
+    """The cells of a sheet, but for those that lie under a merged cell."""
+    covered: defaultdict[int, list[range]] = defaultdict(list)
+    for merged in root.iterfind("{*}mergeCells/{*}mergeCell"):
+        corners = merged.get("ref", "").upper().split(":")
+        (top, left), (bottom, right) = map(xl_cell_to_rowcol, (corners[0], corners[-1]))
+        for row in range(top, bottom + 1):
+            covered[row].append(range(left + (row == top), right + 1))
+    for cell in root.iterfind("{*}sheetData/{*}row/{*}c[@t]"):
+        row, column = xl_cell_to_rowcol(cell.get("r", "").upper())
+        if not any(column in columns for columns in covered.get(row, ())):
+            yield cell
 
 
 def _set_text(cell: Element, text: str) -> None:
