@@ -105,6 +105,12 @@ def test_a_text_box_that_is_fixed_to_the_page_is_read():
     assert (paragraphs(document), document.gaps) == (["Urgent", "Dear Ada"], "")
 
 
+def test_a_comment_on_an_opendocument_slide_is_read():
+    page = "<draw:page><office:annotation><text:p>Why?</text:p></office:annotation></draw:page>"
+    document = read_office(opendocument("presentation", page))
+    assert (place(document, "Why?"), document.gaps) == ("slide 1, comments", "")
+
+
 def test_a_table_in_old_slides_is_read_by_row():
     def record(kind, content, version=0):
         return struct.pack("<HHI", version, kind, len(content)) + content

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode
-from itertools import pairwise, takewhile
+from itertools import takewhile
 from urllib.parse import unquote_to_bytes
 
 from lxml import etree
@@ -180,13 +180,11 @@ def _add_rows(draft: Draft, grid: list[list[Element]], texts: dict[Element, str]
     header_rows = len(list(takewhile(_is_header, grid)))
     if header_rows == len(grid):
         header_rows = min(header_rows, 1)
-    lines = [
-        [
-            (Merged if cell is left else str)(texts.get(cell, ""))
-            for left, cell in pairwise([None, *row])
-        ]
-        for row in grid
-    ]
+    lines = [[texts.get(cell, "") for cell in row] for row in grid]
+    for row, line in zip(grid, lines, strict=True):
+        for index in range(1, len(row)):
+            if row[index] is row[index - 1]:
+                line[index] = Merged(line[index])
     has_keys = not header_rows and any(cell.tag == "th" for row in grid for cell in row)
     for row, line in zip(grid[header_rows:], lines[header_rows:], strict=True):
         if len(set(row)) == 1:

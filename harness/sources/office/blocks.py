@@ -35,6 +35,7 @@ class OfficeText:
     def __init__(self, borrows_styles: bool = False) -> None:
         self.draft = Draft()
         self.shown_as: dict[str, str] = {}  # paragraphs that read otherwise than they are stored
+        self._later: list[tuple[str, str]] = []
         self._plain: dict[str, list[str]] = {}
         self._borrows_styles = borrows_styles
         self._cites_headings = True
@@ -55,6 +56,10 @@ class OfficeText:
         """Have these paragraphs restored if the library loses them from a place, or the file."""
         self._plain.setdefault(place, []).extend(paragraphs)
 
+    def add_later(self, paragraphs: Iterable[str], place: str) -> None:
+        """Have text that the library does not read added after the rest."""
+        self._later += [(place, text) for text in paragraphs]
+
     def move_to(self, place: str) -> None:
         self.draft.place, self._cites_headings = place, False
 
@@ -66,6 +71,9 @@ class OfficeText:
         for number, note in enumerate(document.notes, 1):
             self.move_to(f"{note.kind}s")
             self._add_blocks(note.blocks, f"[{number}] ")
+        for place, text in self._later:
+            self.move_to(place)
+            self.draft.add(text)
         stored = self.draft.text_by_place()
         stored[""] = "".join(stored.values())
         for place, plain in self._plain.items():

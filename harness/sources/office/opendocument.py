@@ -187,6 +187,9 @@ def _rewrite_slides(reading: OfficeText, body: Element, styles: _Styles) -> None
                 remove(frame)
         places = {page: f"slide {number}"}
         places |= dict.fromkeys(page.findall("{*}notes"), f"slide {number}, notes")
+        for comment in page.findall("{*}annotation"):
+            reading.add_later(paragraphs(comment), f"slide {number}, comments")
+            remove(comment)
         for holder, place in places.items():
             reading.expect(paragraphs(each for each in holder if each not in places), place)
             frame = build(page, "frame/text-box")

@@ -14,7 +14,6 @@ _DRAWING = "{http://schemas.openxmlformats.org/drawingml/2006/main}"
 def read_slides(package: Package) -> Document:
     reading, part = OfficeText(), package.main_part
     targets = package.targets(part)
-    commented: list[tuple[str, str]] = []
     for number, entry in enumerate(package.xml(part).findall("{*}sldIdLst/{*}sldId"), 1):
         name = targets[attribute(entry, "id")]
         slide = package.xml(name)
@@ -30,11 +29,8 @@ def read_slides(package: Package) -> Document:
             _rewrite(notes)
             _name(reading, notes, f"slide {number}, notes")
         for comments in map(package.xml, package.related(name, "comments")):
-            commented += [(f"slide {number}, comments", text) for text in _comments(comments)]
+            reading.add_later(_comments(comments), f"slide {number}, comments")
     reading.add_file(package.save(), "pptx")
-    for place, text in commented:
-        reading.move_to(place)
-        reading.draft.add(text)
     return reading.draft.finish()
 
 
