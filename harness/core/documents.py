@@ -14,6 +14,7 @@ Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis",
 ABSTRACT_ONLY = "abstract only"
 BY_OCR = "by OCR"
 
+_SCANNED_PAGE = re.compile(rf"(?:page (\d+), )?{BY_OCR}")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
 _LONGEST_NAME = 50
@@ -57,6 +58,15 @@ class Document:
             return f"line {line}"
         index = bisect_right(self.marks, offset, key=lambda mark: mark[0])
         return self.marks[max(index - 1, 0)][1]
+
+    def scanned_page(self, offset: int) -> int:
+        """The page, from 1, that OCR read this from. 0 if none, or if it is of a file within."""
+        found = _SCANNED_PAGE.fullmatch(self.locate(offset)) if self.scanned else None
+        return int(found[1] or 1) if found else 0
+
+    @property
+    def scanned_pages(self) -> set[int]:
+        return {self.scanned_page(offset) for offset, _ in self.marks} - {0}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

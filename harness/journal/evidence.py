@@ -33,6 +33,7 @@ class Doubt(StrEnum):
     NEAR_MATCH = "near_match"  # Offline, the passage only comes near the question.
     NOT_UNDERSTOOD = "not_understood"  # Offline, something beside the value may change it.
     SCANNED_ONCE = "scanned_once"  # Offline, OCR read its digits, and nothing bears them out.
+    PICTURE_ONLY = "picture_only"  # A model saw a scanned page, and OCR's text does not show it.
 
 
 @dataclass(frozen=True, slots=True)

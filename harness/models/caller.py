@@ -56,6 +56,7 @@ _STEERING_TIMEOUT = 60
 # A large call's size is rounded up to this, so that its approval outlasts a small change.
 _ROUNDED_TO = 100
 _TAKES_NO_EFFORT = re.compile(r"(?=.*(effort|thinking|reasoning)).*(support|recogni|permit)", re.I)
+_ABOUT_PICTURES = re.compile(r"image|\bvision|multi-?modal", re.I)
 
 _T = TypeVar("_T")
 
@@ -92,10 +93,16 @@ class _Call:
     def step_id(self) -> str | None:
         return self.step.id if self.step else None
 
+    def pictures_caused(self, fault: Fault) -> bool:
+        """Whether the fault points to the pictures. llama.cpp refuses them as a server error."""
+        may_be_refusal = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
+        is_named = may_be_refusal and bool(_ABOUT_PICTURES.search(fault.cause))
+        return bool(self.request.pictures) and (is_named or fault.kind is FaultKind.OVERFLOW)
+
     def worth_retrying(self, fault: Fault, tried: int, server_has_answered: bool) -> bool:
         if fault.kind in (FaultKind.OVERFLOW, FaultKind.REJECTED, FaultKind.PERMANENT):
             return False
-        if self.purpose is Purpose.FOLLOWUP and fault.billable:
+        if self.pictures_caused(fault) or (self.purpose is Purpose.FOLLOWUP and fault.billable):
             return False
         if fault.kind is FaultKind.UNREACHABLE and not server_has_answered:
             return tried < min(_TRIES[self.purpose], _TRIES_IF_NEVER_REACHED)
@@ -157,6 +164,11 @@ class Caller:
     def limit(self) -> int:
         """The largest `ModelRequest.size` to build: within the threshold, with room to reason."""
         return call_limit(self._window_less_reasoning(at_most=1 / 2), self._current.settings)
+
+    @property
+    def picture_tokens(self) -> int | None:
+        """What one picture may cost, or None once the server has refused pictures."""
+        return self._server.endpoint.picture_tokens if self._server.takes_pictures else None
 
     @property
     def tokens_left(self) -> int | None:
@@ -265,6 +277,8 @@ class Caller:
             return await self._send_with_retries(call)
         except Fault as error:
             fault = error
+        if call.pictures_caused(fault):
+            return await self._get_reply_without_pictures(call, fault)
         if fault.kind is FaultKind.OVERFLOW:
             raise await self._shrink_window(call, call.request.size * 2 // 3, fault.cause)
         if fault.kind is FaultKind.REJECTED:
@@ -276,9 +290,11 @@ class Caller:
                     reply = await self._send_with_retries(replace(call, native=False))
                     self._server.note_refused_schema()
                     return reply
+        may_be_this_request = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
+        if may_be_this_request and call.request.pictures:
+            return await self._get_reply_without_pictures(call, fault)
         if call.purpose is not Purpose.WORK:
             raise ModelError(fault.cause)
-        may_be_this_request = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
         if not may_be_this_request or not await self._is_up(call):
             wait = f"; it asks for a wait of {fault.retry_after:g} s" if fault.retry_after else ""
             raise Halt(Ending(Status.BLOCKED, f"{self.name}: {fault.cause}{wait}"))
@@ -286,6 +302,12 @@ class Caller:
             with suppress(Fault):  # The server may have come back just now.
                 return await self._send(call)
         raise (NoTools if call.request.tools else ModelError)(fault.cause)
+
+    async def _get_reply_without_pictures(self, call: _Call, fault: Fault) -> Reply:
+        await self._notify(call, f"{fault.cause}; asking again without the pictures")
+        reply = await self._get_reply(replace(call, request=replace(call.request, pictures=())))
+        self._server.note_refused_pictures()
+        return reply
 
     async def _send_with_retries(self, call: _Call) -> Reply:
         """Try until it is answered, or raise the fault that trying again will not cure."""
@@ -372,7 +394,9 @@ class Caller:
         if size > self._current.settings.threshold_in_force:
             size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
         besides = " besides reasoning" if room else ""
-        summary = f"{call.summary} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
+        pictures = len(call.request.pictures)
+        what = f"{call.summary}, with {count(pictures, 'picture')}" if pictures else call.summary
+        summary = f"{what} ({self._server.endpoint.label}, up to {size:,} tokens{besides})"
         spend = Spend(size, grows_to=self._server.window if call.may_be_large else 0)
         return Action(_TOOL, (spend,), summary)
 

@@ -112,6 +112,10 @@ SMALLEST_WINDOW = 1024
 LOCAL_WINDOW = 4096  # What Ollama serves unless told otherwise, whatever the model could take.
 HOSTED_WINDOW = 32_000
 
+# The most tokens for a picture of 1.15 million pixels with its caption, by a part of the model's
+# name. OpenAI's small models count several times as many as others do.
+_PICTURE_TOKENS = {"gpt-4o-mini": 48_300, "-mini": 2_200, "-nano": 3_100, "": 1_700}
+
 _SHARED_ADDRESSES = ipaddress.ip_network("100.64.0.0/10")  # Where Tailscale puts its machines.
 _PRIVATE_DOMAINS = (".local", ".localhost", ".internal", ".lan", ".home.arpa", ".ts.net")
 
@@ -180,6 +184,10 @@ class Endpoint:
     def catalog_entry(self) -> CatalogEntry | None:
         seller = self.service.seller
         return look_up(seller, self.name) if seller else None
+
+    @property
+    def picture_tokens(self) -> int:
+        return next(tokens for part, tokens in _PICTURE_TOKENS.items() if part in self.name)
 
     def window(self, settings: Settings) -> int:
         listed = self.catalog_entry.window if self.catalog_entry else None

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from enum import Enum, auto
 from typing import Any, Literal, Self
 
@@ -52,6 +52,15 @@ class Exchange:
 
 
 @dataclass(frozen=True, slots=True)
+class Picture:
+    """A picture, the words that introduce it, and the most `tokens` that the two can cost."""
+
+    caption: str
+    jpeg: bytes = field(repr=False)
+    tokens: int
+
+
+@dataclass(frozen=True, slots=True)
 class ModelRequest:
     """What is sent. A `str` among the messages is the user's. Give `schema` or `tools`.
 
@@ -59,7 +68,8 @@ class ModelRequest:
     may imitate. So what is said on every turn belongs in a result.
 
     `max_tokens` is for the answer alone. `effort` holds unless the user chose one. What many
-    requests share belongs in `instructions`, which are cached.
+    requests share belongs in `instructions`, which are cached. `pictures` go before the user's
+    first words. A server may refuse them, so only their captions speak of them.
     """
 
     instructions: str
@@ -68,6 +78,7 @@ class ModelRequest:
     schema: Schema | None = None
     tools: tuple[ToolSpec, ...] = ()
     effort: Effort | None = None
+    pictures: tuple[Picture, ...] = ()
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -85,7 +96,8 @@ class ModelRequest:
         framing = _FRAMING * (len(self.messages) + 1)
         # Reasoning that goes back to the model is billed again as input.
         reasoning = sum(e.reply.reasoning_tokens for e in self.exchanges if e.reply.state)
-        return tokens(self.text) + tokens(offered) + framing + reasoning
+        pictures = sum(picture.tokens for picture in self.pictures)
+        return tokens(self.text) + tokens(offered) + framing + reasoning + pictures
 
     @property
     def size(self) -> int:
@@ -99,7 +111,8 @@ class Reply:
 
     `state` is what must go back to the model with this message, such as signed thinking. It is
     JSON that only the provider reads, and no other model is sent it. `refusal` says why there is
-    no answer, if the model or a filter declined to give one.
+    no answer, if the model or a filter declined to give one. It `saw_pictures` if the request
+    was sent with its pictures.
     """
 
     text: str = ""
@@ -108,6 +121,7 @@ class Reply:
     state: dict[str, Any] | None = None
     reasoning_tokens: int = 0
     refusal: str = ""
+    saw_pictures: bool = False
 
     def object(self, having: str) -> dict[str, Any] | None:
         """The first JSON object with the key `having`, past any thinking, fences and chatter."""

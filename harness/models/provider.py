@@ -33,6 +33,7 @@ from harness.models.messages import (
     Fault,
     FaultKind,
     ModelRequest,
+    Picture,
     Reply,
     ToolCall,
     answer_in,
@@ -224,7 +225,9 @@ def history(request: ModelRequest, model: str) -> list[parts.ModelMessage]:
             messages.append(parts.ModelResponse([parts.TextPart(_ASSISTANT_WAITS)]))
             pending.clear()
         if texts or not after_results:
-            pending.append(parts.UserPromptPart("\n\n".join(texts) or _USER_WAITS))
+            words = "\n\n".join(texts) or _USER_WAITS
+            pictures = () if messages else request.pictures
+            pending.append(parts.UserPromptPart(_after_pictures(pictures, words)))
         messages.append(parts.ModelRequest(pending.copy()))
         pending.clear()
         texts.clear()
@@ -241,6 +244,13 @@ def history(request: ModelRequest, model: str) -> list[parts.ModelMessage]:
                 pending.append(parts.ToolReturnPart(call.tool, result, call.id))
     end_users_turn()
     return messages
+
+
+def _after_pictures(pictures: Sequence[Picture], words: str) -> str | list[parts.UserContent]:
+    content: list[parts.UserContent] = []
+    for picture in pictures:
+        content += [picture.caption, parts.BinaryContent(picture.jpeg, media_type="image/jpeg")]
+    return [*content, words] if content else words
 
 
 def _is_opaque(part: parts.ModelResponsePart) -> bool:
@@ -281,6 +291,7 @@ def answered(
         tuple(ToolCall(c.tool_name, _arguments(c), c.tool_call_id) for c in response.tool_calls),
         cut_off=response.finish_reason == "length",
         reasoning_tokens=_reasoning_tokens(response),
+        saw_pictures=bool(request.pictures),
     )
     if response.finish_reason == "content_filter":
         reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=_refusal(response))

@@ -105,6 +105,8 @@ class Server:
         self.throttle = Throttle()
         self.has_answered = False
         self.takes_schemas = True
+        self.takes_pictures = True
+        self._has_seen_pictures = False
         self.reasons_at_length = False
         self._refuses_effort = False
         self._outgrown_room = 0  # The most that the window left to reason in, and was too little.
@@ -131,6 +133,7 @@ class Server:
             raise
         self.throttle.succeeded()
         self.has_answered = True
+        self._has_seen_pictures |= answered.reply.saw_pictures
         return answered
 
     def reasoning(
@@ -169,6 +172,10 @@ class Server:
 
     def note_refused_effort(self) -> None:
         self._refuses_effort = True
+
+    def note_refused_pictures(self) -> None:
+        """A server that has taken some has refused only these."""
+        self.takes_pictures = self._has_seen_pictures
 
     def note_refused_schema(self) -> None:
         self.takes_schemas = False

@@ -179,7 +179,8 @@ class ResearchJob:
             reader = ModelReader(model, self._journal, self._current, self._safe_point)
             self._model_readers[model] = reader, Twins()
         reader, twins = self._model_readers[model]
-        read = partial(reader.read, attempt, text.document, text.hash, questions)
+        draw = partial(self._reader.pictures, attempt.step, text)
+        read = partial(reader.read, attempt, text.document, text.hash, questions, draw)
         return await twins.once(attempt, text.hash, questions, read)
 
     async def _answer(self, attempt: Attempt) -> Outcome:

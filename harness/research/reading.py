@@ -6,8 +6,9 @@ import os
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +35,7 @@ from harness.sources.convert import Converter, OnProgress
 from harness.sources.fetch import Fetched, Fetcher
 from harness.sources.find import is_url
 from harness.sources.limits import check_size
+from harness.sources.pictures import page_as_jpeg
 from harness.sources.workers import Workers
 from harness.steering.refresh import Changes
 
@@ -48,11 +50,15 @@ _Admit = Callable[[Action], Awaitable[Decision]]
 
 @dataclass(frozen=True, slots=True)
 class SourceText:
-    """A source as read. `source_hash` is of its bytes; `hash` is the key of the stored document."""
+    """A source as read. `source_hash` is of its bytes; `hash` is the key of the stored document.
+
+    `scan` has the bytes of a source with scanned pages, if they were just fetched.
+    """
 
     source_hash: str
     hash: str
     document: Document
+    scan: bytes = field(default=b"", repr=False)
 
 
 class Reader:
@@ -85,6 +91,16 @@ class Reader:
         detail = f"{size}; {text.document.gaps}" if text.document.gaps else size
         journal.emit(ToolResult("read", True, detail, step=step.id))
         return text
+
+    async def pictures(self, step: Step, text: SourceText, pages: Sequence[int]) -> list[bytes]:
+        """These pages as JPEG files. There are none if the source has changed since it was read."""
+        try:
+            scan = text.scan or await self._fetch_again(step, text)
+            drawing = [self._workers.submit(page_as_jpeg, scan, page) for page in pages]
+            return await asyncio.gather(*map(asyncio.wrap_future, drawing))
+        except (Unreadable, BrokenExecutor, OSError) as reason:
+            self._journal.emit(Notice(f"its text goes without pictures: {reason}", step=step.id))
+            return []
 
     async def survey(self, should_halt: Callable[[], bool], *, with_skipped: bool = True) -> bool:
         """Store the text of every step that has none, asking nobody. False if it was halted."""
@@ -159,6 +175,15 @@ class Reader:
         await self._fetcher.aclose()
         await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
         await asyncio.to_thread(cache.trim)
+
+    async def _fetch_again(self, step: Step, text: SourceText) -> bytes:
+        work = self._listed_work(step)
+        for place in work.full_text if work else [step.source]:
+            with suppress(Unreadable):
+                data = (await self._fetch(place, self._unasked(step))).data
+                if await _hash(data) == text.source_hash:
+                    return data
+        raise Unreadable("it is no longer to be had as it was read")
 
     def _unasked(self, step: Step) -> _Admit:
         return partial(self._admit_unasked, step=step)
@@ -259,7 +284,8 @@ class Reader:
             work := await converter.work_in(place, fetched.data, fetched.media_type)
         ):
             self._journal.add(literature.describe, step.id, work)
-        return await self._stored(document, source_hash)
+        text = await self._stored(document, source_hash)
+        return replace(text, scan=fetched.data) if document.scanned else text
 
     async def _stored(self, document: Document, source_hash: str) -> SourceText:
         if len(document.text) < _SMALL:

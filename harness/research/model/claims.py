@@ -39,7 +39,10 @@ _Words = Annotated[str, BeforeValidator(_spelled_out)]
 
 
 class Claim(Shape):
-    """One item of a reply, as the model gave it. A `near` one may not be what was asked for."""
+    """One item of a reply, as the model gave it.
+
+    A `near` one may not be what was asked for, and a `pictured` one was read in a scan's picture.
+    """
 
     cites: Annotated[Texts, asking(items={"type": "integer"}, maxItems=_MOST_CITES)] = ()
     working: _Words = ""
@@ -47,6 +50,7 @@ class Claim(Shape):
     fields: Annotated[Mapping[str, _Words], BeforeValidator(lambda given: given or {})] = {}
     caveat: _Words = ""
     near: Annotated[bool, BeforeValidator(lambda given: given or False)] = False
+    pictured: Annotated[bool, BeforeValidator(lambda given: given or False)] = False
 
     @model_validator(mode="after")
     def _is_filled_in(self) -> Self:
@@ -79,6 +83,7 @@ class Gathered:
     """What a model says of one source for one question, in one reply or in several.
 
     `cited` has the passages that it names, and `rejected` the citations that name none.
+    `pictured` has the passages whose page the model saw as a picture.
     """
 
     source: Source
@@ -86,13 +91,18 @@ class Gathered:
     items: list[Item] = field(default_factory=list)
     cited: set[Numbered] = field(default_factory=set)
     rejected: list[str] = field(default_factory=list)
+    pictured: set[Numbered] = field(default_factory=set)
 
     def add(self, claims: Iterable[Claim], shown: Iterable[Numbered]) -> None:
         """Judge a reply's claims. Only a passage that its call was `shown` can be cited."""
         by_number = {str(passage.number): passage for passage in shown}
+        in_picture = [each for each in by_number.values() if each in self.pictured]
         for claim in claims:
             cites = dict.fromkeys(cite.strip("[] ") for cite in claim.cites)
             passages = [by_number[cite] for cite in cites if cite in by_number]
+            is_pictured = claim.pictured and bool(in_picture)
+            if is_pictured and not passages:  # The page's first words lead a person to it.
+                passages = in_picture[:1]
             self.cited.update(passages)
             self.rejected += (_as_rejected(cite) for cite in cites if cite not in by_number)
             findings = [
@@ -101,6 +111,7 @@ class Gathered:
             ]
             fields = claim.fields if self.question.fields else {}
             doubt = Doubt.NEAR_MATCH if claim.near else None
+            doubt = Doubt.PICTURE_ONLY if is_pictured else doubt
             for value in self._values(claim):
                 self.items += self._judged(
                     Item(value, claim.caveat, claim.working, fields, tuple(findings), doubt)
@@ -126,7 +137,11 @@ class Gathered:
         item = judging.judge(self.question, *parts, source=self.source.document.text)
         if item is None:
             return []
-        if said.doubt is Doubt.NEAR_MATCH:  # The host can add to a model's doubt, but not lift it.
+        starts = {passage.start for passage in self.pictured}
+        if item.doubt is Doubt.NOT_STATED and any(f.start in starts for f in item.findings):
+            return [replace(item, doubt=Doubt.PICTURE_ONLY)]
+        # The host can add to a model's doubt, but not lift it.
+        if said.doubt in (Doubt.NEAR_MATCH, Doubt.PICTURE_ONLY):
             return [replace(item, doubt=item.doubt or said.doubt)]
         return [item]
 
@@ -158,7 +173,9 @@ class Gathered:
 
 
 def has_rivals(question: Question, answer: Answer) -> bool:
-    return len(answer.items) > 1 and not takes_several(question)
+    """Whether there are rivals that their passages could settle, as they cannot a picture's."""
+    is_pictured = any(item.doubt is Doubt.PICTURE_ONLY for item in answer.items)
+    return len(answer.items) > 1 and not takes_several(question) and not is_pictured
 
 
 def _credited(item: Item) -> Item:

@@ -72,6 +72,8 @@ def estimate(
             if settings.skim and (characters := skimming.size_for(document, asked)):
                 size, is_any_skimmed = int(_GAPS * whole * characters / len(text)), True
             room = largest - frame.size
+            if 2 * endpoint.picture_tokens < room:
+                size += size * len(document.scanned_pages) * endpoint.picture_tokens // whole
             earlier = 0 if size <= room else limit // 10  # The opening, and what has been found.
             needed = -(-size // max(room - earlier, _SMALLEST_PIECE))
             sent = size // needed + earlier + frame.input_tokens + asked * _NOTES

@@ -73,6 +73,8 @@ def request(
     shown: Sequence[Numbered],
     max_tokens: int,
     preface: str = "",
+    *,
+    with_pictures: bool = False,
 ) -> TypedRequest[Entries]:
     """Ask for passages to be read. What is the same for every source comes first, to be cached."""
     rules = _INSTRUCTIONS + (_FIELDS if any(question.fields for question in questions) else "")
@@ -88,7 +90,7 @@ def request(
         "\n\n".join(filter(None, paragraphs)),
         max_tokens,
         EFFORT,
-        _narrowed(questions),
+        _narrowed(questions) | ({} if with_pictures else {"pictured": None}),
     )
 
 

@@ -10,9 +10,9 @@ from functools import partial
 from harness.core.current import Current
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.core.states import Ending, Halt, Parked, Status
+from harness.core.states import Ending, Halt, Parked, Status, StepState
 from harness.engine.safepoint import SafePoint
-from harness.journal import spending
+from harness.journal import spending, steps
 from harness.journal.attempts import Attempt
 from harness.journal.evidence import Answer
 from harness.journal.steps import Step
@@ -22,6 +22,7 @@ from harness.models.messages import CallDenied, ModelError, NoAnswer, Unusable
 from harness.research.model import examples, prompt, reuse
 from harness.research.model.claims import Claim, Gathered, has_rivals
 from harness.research.model.numbering import Numbered, Source, how_many_fit
+from harness.research.model.scans import Draw, Scans
 from harness.research.model.skimming import Skimmer
 
 _INLINE_LIMIT = 4_000  # characters that are cut into passages without leaving the event loop
@@ -56,6 +57,8 @@ class _Pass:
     key: str
     found: dict[Question, Gathered]
     opening: Sequence[Numbered]
+    scans: Scans
+    sends_pictures: bool = False
     paid: dict[tuple[int, int], int] = field(default_factory=dict)
     problem: str = ""
 
@@ -70,7 +73,12 @@ class ModelReader:
         self._reply_scale = 1
 
     async def read(
-        self, attempt: Attempt, document: Document, hash: str, questions: Sequence[Question]
+        self,
+        attempt: Attempt,
+        document: Document,
+        hash: str,
+        questions: Sequence[Question],
+        draw: Draw,
     ) -> SourceAnswers:
         """Read a source for these questions. Raises `ModelError` if no reply was usable."""
         paid = await self._journal.read(reuse.paid_answers, attempt, hash, questions)
@@ -79,7 +87,7 @@ class ModelReader:
         gaps: list[str] = []
         models: list[str] = []
         for batch in prompt.batches(unanswered, self._model.limit) if unanswered else ():
-            run = await self._begin(attempt, document, hash, batch)
+            run = await self._begin(attempt, document, hash, batch, draw)
             if run.paid:
                 models += await self._journal.read(spending.models, run.key)
             read = await self._read_pieces(run)
@@ -91,7 +99,12 @@ class ModelReader:
         return SourceAnswers(answers, "; ".join(dict.fromkeys(gaps)), earlier)
 
     async def _begin(
-        self, attempt: Attempt, document: Document, hash: str, questions: Sequence[Question]
+        self,
+        attempt: Attempt,
+        document: Document,
+        hash: str,
+        questions: Sequence[Question],
+        draw: Draw,
     ) -> _Pass:
         excerpt = await self._skimmer.excerpt(attempt, document, questions)
         cut = partial(Source.of, attempt.step, document, hash, excerpt, questions)
@@ -102,11 +115,23 @@ class ModelReader:
             key=f"read/{attempt.step.id}/{attempt.number}/{source.key}/{asked}/",
             found={question: Gathered(source, question) for question in questions},
             opening=source.passages[: how_many_fit(source.passages, self._model.limit // 12)],
+            scans=Scans(document, draw, self._model.picture_tokens or 0),
         )
+        run.sends_pictures = await self._can_afford_pictures(run)
         for key in await self._model.recall(f"{run.key}piece/") if attempt.step.begun else ():
             start, tried, end = map(int, key.split("/")[-3:])
             run.paid[start, tried] = end
         return run
+
+    async def _can_afford_pictures(self, run: _Pass) -> bool:
+        """Whether the source, with pictures, takes at most half of its share of the budget left."""
+        pages, left = len(run.scans.pages(run.source.passages)), self._model.tokens_left
+        if not pages or left is None:
+            return bool(pages)
+        counts = await self._journal.read(steps.counts)
+        share = left // max(counts[StepState.PENDING] + counts[StepState.RUNNING], 1)
+        room = share // 2 - pages * run.scans.tokens
+        return how_many_fit(run.source.passages, room) == len(run.source.passages)
 
     async def _read_pieces(self, run: _Pass) -> SourceAnswers:
         source = run.source
@@ -175,20 +200,30 @@ class ModelReader:
                 fitting_end = start + how_many_fit(source.passages[start:end], room - _MARGIN)
                 if fitting_end == end:
                     break
+            pictured = 0  # passages that fit with their pictures, in a call that needs no approval
+            if run.sends_pictures and self._model.picture_tokens:
+                empty = frame((), max_tokens, f"{preface}{prompt.FIRST_PIECE}", with_pictures=True)
+                room = unasked - empty.size - _MARGIN
+                if pictured := run.scans.how_many_fit(source.passages[start:end], room):
+                    limit, fitting_end = unasked, start + pictured
             if not entries:
                 end = run.paid.pop((start, tried), fitting_end)
             if end == start:
                 raise _no_room(limit)
             if not start and end < len(source.passages):
                 preface += f"\n\n{prompt.FIRST_PIECE}"
-            request = frame(source.passages[start:end], max_tokens, preface)
+            shown = source.passages[start:end]
+            pictures = await run.scans.pictures(shown) if len(shown) <= pictured else ()
+            request = frame(shown, max_tokens, preface, with_pictures=bool(pictures))
+            request = replace(request, pictures=pictures)
             spare = max(limit - request.input_tokens, max_tokens // 2)
             request = replace(request, max_tokens=min(max_tokens, spare))
             key = f"{run.key}piece/{start}/{tried}/{end}"
             summary = f"read {source.name}{', continued' if start else ''}"
             try:
                 async with self._model.turn_to_ask(step) if limit > unasked else nullcontext():
-                    reply = await self._model.ask(request, key, step, summary, may_be_large=True)
+                    reply = await self._model.call(request, key, step, summary, may_be_large=True)
+                given = request.shape.parse(reply).by_question(missing)
             except NoAnswer as error:
                 run.problem = str(error)
                 break
@@ -200,7 +235,11 @@ class ModelReader:
                     if not can_grow and not entries and tried < _TRIES - 1:
                         end = (start + end + 1) // 2
                 continue
-            entries |= reply.by_question(missing)
+            entries |= given
+            if reply.saw_pictures:
+                on_pages = run.scans.pages(shown).values()
+                for question in given:
+                    run.found[question].pictured.update(*on_pages)
             if len(entries) == len(run.found):
                 self._reply_scale = max(self._reply_scale, scale)
                 break

@@ -45,6 +45,7 @@ _DOUBTS = {
     Doubt.RIVALS: "there are rival answers",
     Doubt.NEAR_MATCH: "the passage is only a near match",
     Doubt.NOT_UNDERSTOOD: "it may be meant otherwise than it was read",
+    Doubt.PICTURE_ONLY: "the model read it in the scan's picture, and OCR's text does not show it",
     Doubt.SCANNED_ONCE: "OCR read it in one place only, so a digit may be wrong",
 }
 _CHOOSERS = {"offline": "the offline search", "model": "the model", "person": "a person"}

@@ -239,13 +239,16 @@ def _add_paper(draft: Draft, root: Element) -> None:
         draft.pass_over("picture")
     for listed in list(root.iter("ref-list", "listBibl", "bibliography", "bibliodiv")):
         for reference in listed.iterchildren(*_REFERENCES):
-            citation = _citation(reference)
-            reference.clear(keep_tail=True)
-            reference.tag, reference.text = "p", citation
+            _as_citation(reference, "p")
     _head_floats(root)
     _as_blocks(root, in_text=False)
     render(root)
     add_tree(draft, root)
+
+
+def _as_citation(element: Element, tag: str) -> None:
+    element.tag, element.text = tag, _citation(element)
+    del element[:]
 
 
 def _citation(element: Element) -> str:
@@ -296,8 +299,7 @@ def _as_blocks(parent: Element, in_text: bool) -> None:
     for child in parent:
         tag = child.tag
         if tag in _CITATIONS:
-            child.text = _citation(child)
-            child.tag, child[:] = "span" if in_text else "p", []
+            _as_citation(child, "span" if in_text else "p")
         elif tag in _BLOCKS or _holds_blocks(child):
             _as_blocks(child, _is_field(child) or _BLOCKS.get(tag) in ("p", "td", "th", "h2"))
             child.tag = _block_tag(child, parent)

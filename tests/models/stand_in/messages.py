@@ -16,6 +16,7 @@ from tests.models.stand_in.exchange import (
     unseal,
 )
 from tests.models.stand_in.generation import REASONING_TOKENS, Prompt
+from tests.models.stand_in.pictures import picture_block
 from tests.models.stand_in.schemas import check_anthropic_strict, check_tool_name
 
 MAX_BREAKPOINTS = 4
@@ -180,6 +181,8 @@ def _opening_blocks(body):
 
 
 def _block(kind, part):
+    if picture := picture_block(kind, part):
+        return picture
     if part.get("type") in ("text", "tool_result"):
         text = part.get("tool_use_id", "") + "".join(strings(part))
     else:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from tests.models.stand_in.cache import Block
 from tests.models.stand_in.exchange import BadRequestError, as_json
+from tests.models.stand_in.pictures import picture_block
 from tests.models.stand_in.schemas import check_openai_strict, check_tool_name
 
 MAX_TOOL_NAME = 64
@@ -46,7 +47,8 @@ def content_blocks(role, content):
     if isinstance(content, str):
         return [Block(role, content)]
     return [
-        Block(role, part.get("text", ""), "prompt_cache_breakpoint" in part)
+        picture_block(role, part)
+        or Block(role, part.get("text", ""), "prompt_cache_breakpoint" in part)
         for part in content or ()
     ]
 
