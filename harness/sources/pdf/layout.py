@@ -7,17 +7,26 @@ from itertools import groupby, pairwise
 from statistics import median, median_low
 
 from harness.sources.layout.tables import table_lines
+from harness.sources.pdf.blocks import find_blocks
 from harness.sources.pdf.lines import GUTTER, Line, TextRun, lines_of, step
 from harness.sources.pdf.tables import Box, find_table
 
 _FOOTNOTE = re.compile(r"[⁰¹²³⁴-⁹*†‡]|\d{1,3} ")
+_SINGLY_SPACED = re.compile(r"\S+(?: \S+)*")
+_TYPED_RULE = re.compile(r"[-=]{4}[-=+ ]*")
 _STOPS = (".", "。")
 _SHORTEST_PROSE = 15  # letters in a full line of a column
 
 
-def lay_out(runs: Sequence[TextRun], rules: Sequence[Box]) -> tuple[str, list[str]]:
-    """A page's printed lines, with each row of a table set apart, and its footnotes."""
-    lines = lines_of(runs)
+def lay_out(
+    runs: Sequence[TextRun], rules: Sequence[Box], stored: str = ""
+) -> tuple[str, list[str]]:
+    """A page's printed lines, with each row of a table set apart, and its footnotes.
+
+    `stored` is the page's text in the order in which it is drawn, where that is known.
+    """
+    lines = lines_of([cell for run in runs for cell in _fixed_width_cells(run)])
+    lines = [line for line in lines if not _TYPED_RULE.fullmatch(_text(line))]
     if not lines:
         return "", []
     size = median(line[0].size for line in lines)
@@ -25,7 +34,7 @@ def lay_out(runs: Sequence[TextRun], rules: Sequence[Box]) -> tuple[str, list[st
     notes: list[str] = []
     for block in _blocks(lines, rules):
         body, footnotes = _split_footnotes(block, size)
-        printed += _printed(body, rules)
+        printed += _printed(body, rules, stored)
         for text in map(_text, footnotes):
             if _FOOTNOTE.match(text):
                 notes.append(text)
@@ -34,19 +43,36 @@ def lay_out(runs: Sequence[TextRun], rules: Sequence[Box]) -> tuple[str, list[st
     return "\n".join(printed), notes
 
 
+def _fixed_width_cells(run: TextRun) -> list[TextRun]:
+    """Part a run where spaces set it out in columns, if its letters are all of one width."""
+    if "   " not in run.text.strip():
+        return [run]
+    pitch = (run.right - run.left) / len(run.text)
+    if not 0.54 < pitch / run.size < 0.62:
+        return [run]
+    cells = []
+    for cell in _SINGLY_SPACED.finditer(run.text):
+        left, right = (run.left + pitch * index for index in cell.span())
+        cells.append(TextRun(cell[0], left, right, run.y, run.size))
+    return cells
+
+
 def _text(line: Line) -> str:
     return " ".join(run.text for run in line)
 
 
-def _printed(lines: Sequence[Line], rules: Sequence[Box]) -> Iterator[str]:
+def _printed(lines: Sequence[Line], rules: Sequence[Box], stored: str) -> Iterator[str]:
     steps = sorted(step(above, line) for above, line in pairwise(lines))
     usual = steps[len(steps) // 3] if len(steps) > 5 else 1.2
     index = 0
     while index < len(lines):
         line, above = lines[index], lines[max(index - 1, 0)]
-        taken, rows = find_table(lines[index:], rules) if len(line) > 1 else (0, [])
+        taken, paragraphs = find_blocks(lines[index:], rules, stored)
+        if not taken and len(line) > 1:
+            taken, rows = find_table(lines[index:], rules)
+            paragraphs = _named(rows, lines[max(index - 2, 0) : index + 1]) if taken else []
         if taken:
-            yield from (f"\n{row}\n" for row in _named(rows, lines[max(index - 2, 0) : index + 1]))
+            yield from (f"\n{paragraph}\n" for paragraph in paragraphs)
         elif _is_set_apart(above, line, usual):
             yield f"\n{_text(line)}"
         else:
@@ -77,7 +103,14 @@ def _is_set_apart(above: Line, line: Line, usual_step: float) -> bool:
     """Whether white space or a smaller font shows that a line begins a paragraph."""
     if line[0].text[0].islower() or above[-1].text.endswith((",", "-")):
         return False
+    if _is_row(above) or _is_row(line):
+        return True
     return step(above, line) > max(1.6 * usual_step, 2.6) or above[0].size > 1.2 * line[0].size
+
+
+def _is_row(line: Line) -> bool:
+    """Whether a line has several gaps that are too wide for any sentence."""
+    return sum(right.left - left.right > 2 * left.size for left, right in pairwise(line)) > 1
 
 
 def _split_footnotes(lines: list[Line], size: float) -> tuple[list[Line], list[Line]]:

@@ -128,7 +128,7 @@ def _checked_page(
         runs, ticks = with_checkboxes(letters.as_seen(runs), drawing)
     running = running_lines(runs)
     fields, unlabelled = annotations.filled_in(runs)
-    text, notes = lay_out([*runs, *fields], [] if is_turned else drawing.rules)
+    text, notes = lay_out([*runs, *fields], [] if is_turned else drawing.rules, letters.stored)
     slanted = _slanted([item for item in items if not _is_level(item)])
     notes.append(slanted)
 

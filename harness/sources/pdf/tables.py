@@ -53,7 +53,9 @@ def in_columns(lines: Sequence[Line]) -> tuple[Sequence[Line], list[Span]]:
             break
         if _share_column([run.left for run in line], wider):
             break
-        if has_figures and _is_new_table(above, line, columns):
+        # Among words, a line without figures is no surprise, so only a gap shows a new table.
+        is_after_gap = step(lines[max(taken - 2, 0)], above) > 1.3 * max(step(above, line), 1.2)
+        if (has_figures or is_after_gap) and _is_new_table(above, line, columns):
             break
         columns, taken = wider, taken + 1
         has_figures = has_figures or _has_figures(line[1:])
