@@ -16,6 +16,8 @@ def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None
     Order and punctuation do not count. A word may be repeated, as a column's name is, or joined
     from pieces, but not split. Where `added` is given, no word may come from anywhere else.
     """
+    if laid_out.split() == plain.split():  # the quick test, which most pages of prose pass
+        return True
     ours, theirs = words(laid_out), words(plain)
     missing = theirs - ours - words(left_out)
     pieces = _letters(missing)
