@@ -27,6 +27,8 @@ def paper(citation=CITED, back="", after=""):
     ("citation", "printed"),
     [
         (CITED, PRINTED),
+        (f"<citation-alternatives>{CITED}{CITED}</citation-alternatives>", PRINTED),
+        (f"<mixed-citation>{AUTHORS}. 2019.</mixed-citation>", "1. Okafor N, Diaz P. 2019."),
         (CITED.replace("element-citation", "mixed-citation"), PRINTED),
         (CITED.replace("element-citation", "citation"), PRINTED),
         (
@@ -82,6 +84,22 @@ def test_a_table_comes_a_row_to_a_line(around, table):
     lines = read("xml", around.format(table).encode()).text.split("\n\n")
     assert "Site: Oban; Year: 2019" in lines
     assert all((word in lines) == (word in table) for word in ("Sites", "Rounded"))
+
+
+def test_a_tei_reference_keeps_what_its_attributes_say():
+    xml = b"""<TEI><p>It held.</p><listBibl><biblStruct><title>Sleep</title><imprint>
+        <biblScope>12</biblScope><biblScope unit="page" from="45" to="51"/><date when="2019"/>
+        </imprint></biblStruct></listBibl></TEI>"""
+    document = read("xml", xml)
+    [(start, end)] = references(document)
+    assert document.text[start:end] == "\nReferences\n\nSleep. 12:45–51. 2019"
+
+
+def test_a_tables_footnotes_start_no_section():
+    xml = f"""<article><sec><title>Results</title><table-wrap><table>{ROWS}</table><table-wrap-foot>
+        <fn-group><fn><p>Rounded.</p></fn></fn-group></table-wrap-foot></table-wrap>
+        <p>It held.</p></sec></article>"""
+    assert read("xml", xml.encode()).marks == ((0, 'heading "Results"'),)
 
 
 def test_a_cell_that_names_its_column_stays_under_it():

@@ -35,10 +35,11 @@ _BLOCKS = {
 }
 _PAPERS = {"article", "pmc-articleset", "book", "book-part-wrapper", "chapter", "TEI", "topic"}
 _SECTIONS = {"sec", "section", "sect1", "sect2", "chapter", "div", "appendix"}
+_NOTES = ("fn-group", "notes")
 # The heading of a part that has none, so that it is not located under the one before.
 _UNTITLED = {
     **dict.fromkeys(("ref-list", "listBibl", "bibliography"), "References"),
-    **dict.fromkeys(("fn-group", "notes"), "Notes"),
+    **dict.fromkeys(_NOTES, "Notes"),
     "abstract": "Abstract",
     "ack": "Acknowledgements",
     "app": "Appendix",
@@ -253,14 +254,26 @@ def _as_citation(element: Element, tag: str) -> None:
 
 def _citation(element: Element) -> str:
     """A reference, or a part of one, as it would be printed."""
+    if element.tag == "citation-alternatives":
+        return max(map(_citation, element), key=len, default="")
+    for authors in element.findall("person-group"):
+        _as_citation(authors, "span")
     is_styled = any(child.tag in _EMPHASIS or child.tag in _INLINE for child in element)
     if _has_own_text(element) or (is_styled and len(element) == 1):
         return one_line(_running_text(element))
     text = ""
     for child in element:
-        if part := _citation(child) or ("et al." if child.tag == "etal" else child.get("when")):
+        if part := _citation(child) or _implied(child):
             text += _joint(element, child, text) + part + (")" if child.tag == "issue" else "")
     return text
+
+
+def _implied(part: Element) -> str:
+    """What an empty part of a citation stands for: "et al.", a date, pages or an address."""
+    if part.tag == "etal":
+        return "et al."
+    said = ("when", "from", "to", "target", "href")
+    return "–".join(str(v) for k, v in part.items() if str(k).rpartition("}")[2] in said)
 
 
 def _joint(parent: Element, part: Element, before: str) -> str:
@@ -268,6 +281,8 @@ def _joint(parent: Element, part: Element, before: str) -> str:
         return ""
     if part.tag in _JOINTS:
         return _JOINTS[part.tag]
+    if part.get("unit") == "page":
+        return ":"
     if parent.tag in _NAMES or before[-1] in ".?!]":
         return " "
     previous = part.getprevious()
@@ -293,7 +308,8 @@ def _as_blocks(parent: Element, in_text: bool) -> None:
     if label is not None and following is not None and following.tag in ("title", "p"):
         following.text = f"{shown_text(label)} {following.text or ''}"
         parent.remove(label)
-    if parent.tag in _UNTITLED and title is None:
+    is_aside = parent.tag in _NOTES and any(a.tag in _FLOATS for a in parent.iterancestors())
+    if parent.tag in _UNTITLED and title is None and not is_aside:
         parent.insert(0, title := etree.Element("title"))
         title.text = _UNTITLED[parent.tag]
     for child in parent:
