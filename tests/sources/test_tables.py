@@ -118,6 +118,10 @@ def test_a_value_without_a_name_can_be_counted_to_its_column(rows):
         assert [*line.split("; "), "", "", ""][:4] == row
 
 
+def test_a_sparse_first_row_keeps_its_shape():
+    assert read_csv(b"Car,,,9\nVan,1,2,3\nBus,4,5,6").text.startswith("Car; ; ; 9\n")
+
+
 def test_a_table_under_another_gets_its_own_names():
     draft = Draft()
     stock = [["Item", "Count", "Price"], ["Rope", "40", "6"], ["Tarp", "12", "19"]]

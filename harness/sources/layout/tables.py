@@ -86,6 +86,8 @@ def sheet_lines(rows: Sequence[Row]) -> list[str]:
 
 def _without_copies(rows: Sequence[Row]) -> Sequence[Row]:
     """Empty each column that has no cell of its own, being merged with the one before."""
+    if not any(isinstance(cell, Merged) for row in rows for cell in row):
+        return rows
     own = _filled_columns(rows)
     return [[cell if index in own else "" for index, cell in enumerate(row)] for row in rows]
 
@@ -214,8 +216,13 @@ def _names(header: Sequence[Row]) -> Row:
 
 def _lines(rows: Sequence[Row], titles: int, end: int, names: Row, columns: set[int]) -> list[str]:
     """The titles, the header up to `end`, and the body. `columns` are those that the table uses."""
-    lines = [_line(row, (), _own_cells(row)) for row in rows[:titles]]
     used = sorted(columns.union(index for index, name in enumerate(names) if name))
+    lines = []
+    for row in rows[:titles]:
+        own = _own_cells(row)
+        # With no header under it, what looks like a title may be a sparse row, and keeps its shape.
+        is_row = titles == end and len(own) > 1
+        lines.append(_line(row, (), sorted({*used, *own}) if is_row else own))
     lines += [_line(row, (), [at for at in used if _at(row, at)]) for row in rows[titles:end]]
     item = max(rows[end : end + _SAMPLE_ROWS], key=lambda row: len(_own_cells(row)), default=())
     figures = _figure_columns([item])
