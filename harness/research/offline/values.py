@@ -47,6 +47,9 @@ _HEADING = re.compile(
     r"(?:\n\n[# ]*|\d[.)]? +)((?:[A-Z][A-Za-z-]{2,}(?:[;,]? (?:of |and )?)?){1,4}) *(?:[.:]\s|\n)"
 )
 _CELL_HEADING = re.compile(r"^([^:]{1,60}): ")
+# "Rent; $455" is a label and its value, as "Rent: $455" is.
+_ROW_OF_TWO = re.compile(r"^([^\n;:]{2,40});(?= [^\n;:]{1,24}$)", re.MULTILINE)
+_CELL_GAP = re.compile(";? +")
 _TABLE_RULE = re.compile(r"^(\|.*)\n\|[-:| ]+$", re.MULTILINE)
 
 Features = dict[str, float]
@@ -55,6 +58,8 @@ Features = dict[str, float]
 _GENERIC = frozenset(
     [*terms("date day time long period number amount name"), "日期", "时间", "金额", "数量", "名称"]
 )
+# Words in a label that say that its amount is not the whole.
+_ONLY_A_PART = frozenset(terms("excluding exclusive excl sub subtotal"))
 _ASKING = re.compile("什么时候|什么|多少|多久|多长|哪[一个些里]?|何时|[是的了吗谁几]")
 _ASKS_FOR_SHARE = re.compile(r"%|percent|\b(?:rate|share|proportion)\b|率|比", re.IGNORECASE)
 # A mention with one of these traits is seldom an answer, so it does not claim the words beside it.
@@ -110,6 +115,7 @@ _WEIGHTS_BY_TYPE: dict[ValueType, Features] = {
         "any": -2.5,
         "early": 2.0,
         "first": 1.0,
+        "only one": 1.5,
         "late": 1.0,
         "alone near the top": 1.0,
         "no day": -1.5,
@@ -131,7 +137,14 @@ _WEIGHTS_BY_TYPE: dict[ValueType, Features] = {
         "percentage": -2.5,
         "percentage asked for": 2.0,
     },
-    "money": {"largest": 1.5, "late": 0.5, "no currency": -0.5, "bare number": -5.0},
+    "money": {
+        "largest": 1.5,
+        "late": 0.5,
+        "no currency": -0.5,
+        "bare number": -5.0,
+        "zero": -3.0,
+        "only a part": -3.0,
+    },
     "place": {"unlisted": -1.5},
     # One name is told from the others by the question. Several are those that the source is about.
     "name": _NAME_WEIGHTS | {"question near": 4.0, "question beside": 3.0, "in a list": 0.0},
@@ -239,6 +252,8 @@ def _doubt(
         return Doubt.NEAR_MATCH
     if option.mention.unclear or option.mention.other_reading:
         return Doubt.NOT_UNDERSTOOD
+    if "first of a row" in option.features:
+        return Doubt.RIVALS  # Nothing says which of "Sales: 20.00 1.20" is meant.
     for other_odds, other in others:
         if odds - other_odds < _CLEAR_LEAD or (not is_taught and _stands_as_near(other, option)):
             return Doubt.RIVALS
@@ -303,7 +318,9 @@ def _options(
 
     `order` says whether the day or the month comes first in the other sources' dates.
     """
-    text = readable(document.text)
+    text = _ROW_OF_TWO.sub(r"\1:", readable(document.text))
+    if document.scanned:
+        text = _as_asked(text, question.wording)
     found = forms.read(question.type, text, question.wording, order)
     left_out = apparatus(document) if found else ()
     found = [mention for mention in found if not is_within(left_out, mention.start, mention.end)]
@@ -318,6 +335,7 @@ def _options(
         by_key[forms.key(question.type, mention.value)].append(mention)
     solid = [mention for mention in found if not _is_weak(mention)]
     starts = [mention.start for mention in solid]
+    solid_values = {mention.value for mention in solid}
     largest = _largest(solid) if question.type == "money" else None
 
     result = []
@@ -345,6 +363,13 @@ def _options(
                 features["first"] = 1 / rank
             if text[mention.start : mention.end] in question.wording:
                 features["part of the question"] = 1.0
+            is_followed = _CELL_GAP.fullmatch(text, mention.end, next_start) and index < len(starts)
+            if is_followed and question.type == "money":
+                features["first of a row"] = 1.0
+            if solid_values == {mention.value}:
+                features["only one"] = 1.0
+            if mention.value.partition(" ")[0] == "0":
+                features["zero"] = 1.0
             if mention.value == largest:
                 features["largest"] = 1.0
             if "percentage" in features and _ASKS_FOR_SHARE.search(question.wording):
@@ -353,6 +378,14 @@ def _options(
                 features |= _word_features(context)
             result.append(_Option(mention, key, features))
     return result
+
+
+def _as_asked(text: str, wording: str) -> str:
+    """Mend the question's longer words where OCR misread one letter. Offsets do not change."""
+    for word in re.findall(r"[^\W\d_]{5,}", wording):
+        misread = "|".join(rf"{word[:at]}\S{word[at + 1 :]}" for at in range(len(word)))
+        text = re.sub(rf"(?<!\w)(?!{word})(?:{misread})(?!\w)", word, text, flags=re.IGNORECASE)
+    return text
 
 
 def _shortlist(found: list[Mention], text: str, asked: dict[str, float]) -> list[Mention]:
@@ -427,6 +460,8 @@ def _question_features(
     features["question beside"] = sum(asked[word] for word in asked if word in beside)
     leading = {word for word, closeness in context.before if closeness > 0.2}
     features["question before"] = sum(asked[word] for word in asked if word in leading)
+    if not _ONLY_A_PART.isdisjoint(beside) and _ONLY_A_PART.isdisjoint(asked):
+        features["only a part"] = 1.0
     if heading := context.heading:
         features["heading asked for"] = _share_asked(heading, asked)
     if label := context.label - _GENERIC:

@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 
 from text_to_num import alpha2digit  # type: ignore[import-untyped]
 
-from harness.research.values import numbers
+from harness.research.values import money, numbers
 from harness.research.values.text import (
     LANGUAGES,
     WORD_END,
@@ -56,7 +56,7 @@ _WITHOUT_YEAR = [
 ]
 _FEWEST_FELLOWS = 2
 _AGREEING = 0.9
-_AMERICAN = re.compile(r"\$|USD|United States|, [A-Z]{2} \d{5}\b")
+_AMERICAN = re.compile(r"USD|United States|, [A-Z]{2} \d{5}\b")
 _STATED_ORDER = re.compile(r"\b(dd[/.-]mm|mm[/.-]dd)[/.-]yy", re.IGNORECASE)
 
 
@@ -185,8 +185,13 @@ def _order(source: str) -> tuple[str, str]:
     if spelled:
         month_first = sum(source[mention.start].isalpha() for mention in spelled) * 2 > len(spelled)
     else:
-        month_first = bool(_AMERICAN.search(source))
+        month_first = bool(_AMERICAN.search(source)) or _counts_in_dollars(source)
     return (proved.pop() if len(proved) == 1 else ""), ("month" if month_first else "day")
+
+
+def _counts_in_dollars(source: str) -> bool:
+    """One "$" among amounts in another currency says nothing of where a source is from."""
+    return "$" in source and money.usual_currency(source) == "USD"
 
 
 def _mention(

@@ -53,7 +53,7 @@ _CENTS = re.compile(r"\d[.,]\d\d(?!\d|\s?%)")
 def mentions(text: str, source: str) -> list[Mention]:
     """The amounts in `text`. A bare number is in the currency that its source uses most."""
     found, bare = _amounts(text, source)
-    usual = _usual_currency(source) if bare else ""
+    usual = usual_currency(source) if bare else ""
     for start, end, amount in bare:
         trait = "no currency" if _CENTS.match(text, max(0, end - 4)) else "bare number"
         found.append(Mention(start, end, written(amount, usual), (trait,)))
@@ -152,7 +152,7 @@ def _shared_sign(sign: str, source: str) -> str:
 
 
 @lru_cache(maxsize=4)
-def _usual_currency(source: str) -> str:
+def usual_currency(source: str) -> str:
     used = Counter(mention.value[-3:] for mention in _amounts(source, source)[0])
     return used.most_common(1)[0][0] if used else ""
 

@@ -310,3 +310,38 @@ def test_the_other_sources_settle_a_date():
     texts = ["Due date: 03/04/2020", *(f"Due date: 05/{day}/2020" for day in range(20, 28))]
     best = find(Question(1, "What is the due date?"), [Document(text) for text in texts])[0]
     assert (best.value, best.sure) == ("2020-03-04", True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Total (excluding tax): 96.00\n\nTotal with tax: 101.76",
+        "Total: 0.00\n\nTotal sales: 101.76",
+        "Total; 101.76\n\nPaid; 150.00",
+    ],
+)
+def test_a_total_is_not_a_part_of_it_or_nothing(text):
+    assert values("What is the total? [money]", text) == ["101.76"]
+
+
+def test_an_amount_with_another_right_beside_it_is_unsure():
+    [candidate] = answer("What is the total? [money]", "Total: $20.00 $1.20")
+    assert candidate.doubt == Doubt.RIVALS
+
+
+def test_the_only_date_in_a_source_is_offered_as_a_guess():
+    text = "Thank you for calling. " * 20 + "Till 4, 24/07/2016 14:21" + " Come again." * 40
+    [candidate] = answer("When was it bought? [date]", text)
+    assert (candidate.value, candidate.sure) == ("2016-07-24", False)
+
+
+def test_only_in_a_scan_may_a_word_of_the_question_have_a_wrong_letter():
+    text, question = "Tatal: 165.00\n\nCash: 200.00", Question(1, "What is the total? [money]")
+    scan = Document(text, scanned=((0, len(text)),))
+    assert [each.value for each in find(question, [scan]) if each.chosen] == ["165"]
+    assert values(question.text, text) == []
+
+
+def test_a_stray_dollar_sign_does_not_put_the_month_first():
+    text = "Date: 05/12/2016\n\nBag $4 RM 15.90\n\nCash RM 20.00"
+    assert values("What is the date? [date]", text) == ["2016-12-05"]
