@@ -4,16 +4,17 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from harness import Run, Settings, UsageError
 from harness.api.validation import check_settings
 from harness.core.documents import Document, Unreadable
 from harness.core.folder import cache_folder
-from harness.sources import cache, ocr
+from harness.sources import cache, ocr, scans
 from harness.sources.convert import Converter
 from harness.sources.extract import assemble
 from harness.sources.layout.draft import Draft
+from tests.sources import pdfs
 
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="no tesseract for OCR")
 PAGES = ["The gate opens on 20 May 2014.", "The ferry leaves at noon.", "Dogs must stay on deck."]
@@ -27,6 +28,28 @@ def scan(format, *lines):
     several = {"save_all": True, "append_images": pages[1:]} if pages[1:] else {}
     pages[0].save(file := io.BytesIO(), format, resolution=200, **several)
     return file.getvalue()
+
+
+def printed(pieces, size=(1200, 420)):
+    """A picture with each (x, y, text) on it."""
+    page = Image.new("L", size, "white")
+    for x, y, words in pieces:
+        ImageDraw.Draw(page).text((x, y), words, font=ImageFont.load_default(32), fill="black")
+    return page
+
+
+def saved(picture, format="PNG", **options):
+    picture.save(file := io.BytesIO(), format, **options)
+    return file.getvalue()
+
+
+FARES = [("Route", "Seats", "Fare"), ("North quay", "40", "12.50"), ("Old mill", "25", "8.75")]
+FARE_ROWS = ["Route: North quay; Seats: 40; Fare: 12.50", "Route: Old mill; Seats: 25; Fare: 8.75"]
+
+
+def fares():
+    cells = [(x, y, cell) for y, row in enumerate(FARES) for x, cell in enumerate(row)]
+    return printed((80 + 400 * x, 100 + 70 * y, cell) for x, y, cell in cells)
 
 
 @pytest.fixture
@@ -55,6 +78,90 @@ async def test_each_page_of_a_scan_is_named(convert, format):
 async def test_a_picture_of_nothing_says_so(convert, format):
     with pytest.raises(Unreadable, match="OCR found no text"):
         await convert(f"blank.{format}", scan(format, " "))
+
+
+@needs_tesseract
+@pytest.mark.parametrize("angle", [0, 2, 90, 180, 270])
+async def test_a_table_keeps_its_rows_however_the_page_is_turned(convert, angle):
+    page = fares().rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="white")
+    document = await convert("fares.png", saved(page))
+    assert (document.text.split("\n\n")[1:], document.gaps) == (FARE_ROWS, "")
+
+
+@needs_tesseract
+async def test_a_ruled_table_keeps_its_rows(convert):
+    page = fares()
+    for x in range(60, 1100, 380):
+        for y in range(85, 290, 70):
+            ImageDraw.Draw(page).rectangle((x, y, x + 380, y + 70), outline="black", width=2)
+    assert (await convert("fares.png", saved(page))).text.split("\n\n")[1:] == FARE_ROWS
+
+
+@needs_tesseract
+def test_a_column_that_tesseract_passes_over_is_read(monkeypatch):
+    tesseract = scans._tesseract
+
+    def without_last_column(picture, language, mode):
+        if mode == scans._FIND_BLOCKS:
+            picture = picture.crop((0, 0, 800, picture.height))
+        return tesseract(picture, language, mode)
+
+    monkeypatch.setattr(scans, "_tesseract", without_last_column)
+    assert ocr.read_picture(saved(fares()), "eng").text.split("\n\n")[1:] == FARE_ROWS
+
+
+@needs_tesseract
+async def test_columns_of_prose_are_read_one_after_the_other(convert):
+    left = [
+        "The ferry leaves the north quay",
+        "at noon on each day of the week",
+        "and returns before it gets dark.",
+    ]
+    right = [
+        "Dogs must stay on the open deck",
+        "and must be kept on a short lead",
+        "for the whole of the crossing.",
+    ]
+    pieces = [(40, 60 + 44 * row, line) for row, line in enumerate(left * 2)]
+    pieces += [(640, 60 + 44 * row, line) for row, line in enumerate(right * 2)]
+    document = await convert("notice.png", saved(printed(pieces)))
+    assert document.text.split() == " ".join(left * 2 + right * 2).split()
+
+
+@needs_tesseract
+@pytest.mark.parametrize("format", ["PNG", "PDF"])
+async def test_a_page_that_is_hard_to_make_out_is_read_in_part(convert, format):
+    lines = [(40, 60 + 50 * row, line) for row, line in enumerate(PAGES)]
+    page = printed(lines, (640, 260)).filter(ImageFilter.GaussianBlur(3.4))
+    document = await convert(f"faint.{format}", saved(page, format, resolution=300))
+    assert document.gaps.endswith("OCR could not make out some words")
+
+
+@needs_tesseract
+async def test_black_print_on_nothing_is_read(convert):
+    page = Image.new("RGBA", (700, 120))
+    page.putalpha(printed([(40, 40, PAGES[1])], page.size).point(lambda shade: 255 - shade))
+    assert (await convert("sign.png", saved(page))).text == PAGES[1]
+
+
+@needs_tesseract
+async def test_a_picture_that_is_cut_short_is_damaged(convert):
+    with pytest.raises(Unreadable, match="it is damaged"):
+        await convert("fares.png", saved(fares())[:2000])
+
+
+@needs_tesseract
+async def test_a_small_picture_on_pages_of_text_is_read_once_as_it_is_shown(convert):
+    note = printed([(20, 20, PAGES[1]), (20, 80, PAGES[2])], (600, 140))
+    grey = "/ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /ASCIIHexDecode"
+    pasted = (
+        f"q 300 0 0 70 60 100 cm BI /Width 600 /Height 140 {grey} ID {note.tobytes().hex()}> EI Q\n"
+    )
+    page = pasted + "60 100 300 35 re f\n" + pdfs.text(60, 700, PAGES[0])
+    document = await convert("letter.pdf", pdfs.drawn(page, page))
+    assert document.text.count(PAGES[1]) == 1
+    assert document.locate(document.text.index(PAGES[1])) == "page 1, picture, by OCR"
+    assert "Dogs" not in document.text
 
 
 @needs_tesseract

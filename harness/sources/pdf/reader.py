@@ -20,9 +20,10 @@ from harness.sources.pdf.layout import lay_out
 from harness.sources.pdf.letters import RIGHT_TO_LEFT, Letters
 from harness.sources.pdf.lines import TextRun, overprinted
 from harness.sources.pdf.margins import running_lines
+from harness.sources.pdf.pictures import Pictures
 
 _LOCKS = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
-_LARGE_PICTURE_SHARE, _SPECK_SHARE = 0.1, 0.002  # of the page
+_SPECK_SHARE = 0.002  # of the page
 _LONGEST_STAMP = 300  # characters
 _OUTLINE_SEGMENTS = 100  # A page with no text and fewer has only borders.
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -43,6 +44,7 @@ def read_pdf(data: bytes) -> Document:
         items, turned = _text_items(data)
         files = [pdf.get_attachment(index) for index in range(pdf.count_attachments())]
         pages = []
+        pictures = Pictures()
         for number in range(1, len(pdf) + 1):
             try:
                 with closing(pdf[number - 1]) as page:
@@ -53,13 +55,15 @@ def read_pdf(data: bytes) -> Document:
                     pages.append(
                         _page(items[number], number in turned, drawing, letters, annotations)
                     )
-                    _count_pictures(draft, drawing, pages[-1])
                     if pages[-1].has_lost_layout:
                         draft.lose_layout("page")
+                    if not pages[-1].is_scan and not pages[-1].is_ocr_layer:
+                        pictures.look_at(page, number, drawing)
             except pypdfium2.PdfiumError:
                 pages.append(Page(""))
                 draft.pass_over("damaged page")
         add_pages(draft, pages)
+        pictures.add_to(draft)
         _attach(draft, files)
     extract = draft.finish()
     if not (extract.text or extract.parts or extract.gaps):
@@ -181,13 +185,6 @@ def _is_garbled(text: str) -> bool:
     if len(latin) < max(40, len(text) / 2):
         return False
     return sum(map(latin.count, b"aeiouy")) < 0.22 * len(latin)  # Languages have about 0.4.
-
-
-def _count_pictures(draft: Draft, drawing: Drawing, page: Page) -> None:
-    if not page.is_scan and not page.is_ocr_layer:
-        for picture in drawing.pictures:
-            if drawing.share(picture) > _LARGE_PICTURE_SHARE:
-                draft.pass_over("picture")
 
 
 def _attach(draft: Draft, files: Sequence[pypdfium2.PdfAttachment]) -> None:
