@@ -10,6 +10,7 @@ _LIBRARIES = """
     httpcore2 importlib.readers jiter openai.resources.chat openai.resources.responses
     pydantic_ai.models.openai pydantic_ai.providers.openai
 """
+_LEFT_OUT = {"harness.sources.cluster"}  # Importing Dask changes logging and pickling for all.
 
 
 def preload(packages, libraries=()):
@@ -17,7 +18,8 @@ def preload(packages, libraries=()):
     gc.disable()
     for package in packages:
         for module in pkgutil.walk_packages(import_module(package).__path__, f"{package}."):
-            import_module(module.name)
+            if module.name not in _LEFT_OUT:
+                import_module(module.name)
     for name in (*_LIBRARIES.split(), *libraries):
         import_module(name)
     import_module("chardet").detect("A first call loads its tables, à la carte.".encode("cp1252"))

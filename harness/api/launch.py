@@ -15,7 +15,7 @@ from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.plan import Operation
-from harness.core.states import Ending, Status
+from harness.core.states import Ending, Halt, Status
 from harness.core.text import one_line
 from harness.engine.interpret import interpret
 from harness.engine.job import Job
@@ -88,7 +88,10 @@ def survey(folder: RunFolder, root: Path) -> None:
         async with aclosing(Reader(journal, current, gate, root)) as reader:
             await reader.survey(should_halt=lambda: False)
 
-    with_gate(folder, root, read_all)
+    try:
+        with_gate(folder, root, read_all)
+    except Halt as halt:
+        raise CockpitError(str(halt)) from None
 
 
 def answer_followup(folder: RunFolder, root: Path, id: int) -> None:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from harness.core.current import Current
 from harness.core.settings import Settings
-from harness.core.states import Cause, Ending, Parked, Status
+from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.events import RunPaused, RunUnpaused
 from harness.journal import audit, queue, runs
 from harness.journal.database import Db
@@ -148,6 +148,10 @@ class SafePoint:
             control = await self._merger.merge(instruction, self.halt_requested)
         except SurveyHalted:
             self._only_stop_is_due = True  # Half a search would mislead, so it waits for `resume`.
+            return
+        except Halt as halt:  # The sources cannot be read for now, so this waits for `resume` too.
+            self._only_stop_is_due = True
+            self._current.ending = self._current.ending or halt.ending
             return
         finally:
             self._merging = None

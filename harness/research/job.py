@@ -67,7 +67,7 @@ class ResearchJob:
     @property
     def jobs(self) -> int:
         model = self._models.caller(self._current.settings)
-        return model.jobs if model else OFFLINE_JOBS
+        return model.jobs if model else max(OFFLINE_JOBS, self._reader.converters.remote_slots)
 
     async def prepare(self) -> None:
         """Put the most relevant sources first, if that order is wanted."""

@@ -30,13 +30,13 @@ from harness.journal.files import Seen
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.research import identity
+from harness.research.converters import Converters
 from harness.sources import cache
-from harness.sources.convert import Converter, OnProgress
+from harness.sources.convert import OnProgress
 from harness.sources.fetch import Fetched, Fetcher
 from harness.sources.find import is_url
 from harness.sources.limits import check_size
 from harness.sources.pictures import page_as_jpeg
-from harness.sources.workers import Workers
 from harness.steering.refresh import Changes
 
 MOST_REDIRECTS = 10
@@ -66,7 +66,7 @@ class Reader:
 
     def __init__(self, journal: Journal, current: Current, gate: Gate, root: Path) -> None:
         self._journal, self._current, self._gate, self.root = journal, current, gate, root
-        self._workers = Workers()
+        self.converters = Converters(current, gate, root)
         self._fetcher = Fetcher()
         self._hosts = FullTextHosts(journal, current, gate)
 
@@ -96,7 +96,7 @@ class Reader:
         """These pages as JPEG files. There are none if the source has changed since it was read."""
         try:
             scan = text.scan or await self._fetch_again(step, text)
-            drawing = [self._workers.submit(page_as_jpeg, scan, page) for page in pages]
+            drawing = [self.converters.local.submit(page_as_jpeg, scan, page) for page in pages]
             return await asyncio.gather(*map(asyncio.wrap_future, drawing))
         except (Unreadable, BrokenExecutor, OSError) as reason:
             self._journal.emit(Notice(f"its text goes without pictures: {reason}", step=step.id))
@@ -119,6 +119,9 @@ class Reader:
         unknown = [step for step in everything if step.source and step.id not in known]
         if not with_skipped:
             unknown = [step for step in unknown if step.state != StepState.SKIPPED]
+        if unknown:
+            with suppress(Parked):
+                await self.converters.get(should_halt)  # A cluster says how many to read at once.
         return await self._each("survey", unknown, look, should_halt)
 
     async def changed(self, should_halt: Callable[[], bool]) -> Changes | None:
@@ -173,7 +176,7 @@ class Reader:
 
     async def aclose(self) -> None:
         await self._fetcher.aclose()
-        await asyncio.to_thread(self._workers.shutdown, cancel_futures=True)
+        await self.converters.aclose()
         await asyncio.to_thread(cache.trim)
 
     async def _fetch_again(self, step: Step, text: SourceText) -> bytes:
@@ -228,7 +231,7 @@ class Reader:
                     self._journal.emit(Progress(what, done, len(todo)))
 
         self._journal.emit(Progress(what, 0, len(todo)))
-        await run_copies(work, _SURVEY_JOBS)
+        await run_copies(work, max(_SURVEY_JOBS, self.converters.remote_slots))
         self._journal.emit(Progress(what, done, len(todo)))
         if done < len(todo):
             self._journal.emit(Notice(f"the {what} ended early, at {done:,} of {len(todo):,}"))
@@ -273,8 +276,7 @@ class Reader:
         source_hash = await _hash(fetched.data)
         if seen:
             self._journal.add(files.remember, {place: seen._replace(hash=source_hash)})
-        settings = self._current.settings
-        converter = Converter(settings.converters, self.root, self._workers, settings.ocr_language)
+        converter = await self.converters.get(should_halt)
         if command := converter.command_for(place):
             action = Action("convert", (Command(command, False),), f"convert {place}")
             _require(await self._gate.admit_own(action, step, "--convert"))
