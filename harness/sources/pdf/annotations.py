@@ -113,6 +113,17 @@ def _box(annotation: Any) -> Box:
     return Box(rect.left, bottom, rect.right, top)
 
 
+def redactions(page: pypdfium2.PdfPage) -> list[Box]:
+    """The areas that are marked to be blacked out. PDFium does not paint them."""
+    areas = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_REDACT:
+            areas += _areas(annotation)
+        raw.FPDFPage_CloseAnnot(annotation)
+    return areas
+
+
 def _areas(annotation: Any) -> list[Box]:
     """A box for each piece of text that an annotation marks, or else its own box."""
     quad = raw.FS_QUADPOINTSF()

@@ -5,8 +5,10 @@ import re
 import sqlite3
 from contextlib import closing
 
+import pypdfium2
 import pytest
 from PIL import Image
+from pypdfium2 import raw
 
 from harness import Settings, Status
 from harness.sources.pictures import LONGEST_SIDE, MOST_PIXELS, page_as_jpeg
@@ -138,4 +140,16 @@ def test_a_large_picture_is_shrunk_and_keeps_its_looks(mode, colour, shade):
     picture = Image.open(io.BytesIO(page_as_jpeg(file.getvalue(), 1)))
     assert picture.height <= LONGEST_SIDE
     assert 0.99 * MOST_PIXELS < picture.width * picture.height <= MOST_PIXELS
-    assert picture.getpixel((9, 9)) == (shade,) * 3
+    assert picture.getpixel((9, 9)) == shade
+
+
+def test_what_is_marked_for_redaction_is_black():
+    with pypdfium2.PdfDocument.new() as pdf:
+        page = pdf.new_page(200, 100)
+        mark = raw.FPDFPage_CreateAnnot(page, raw.FPDF_ANNOT_SQUARE)
+        raw.FPDFAnnot_SetRect(mark, raw.FS_RECTF(10, 90, 60, 60))
+        raw.FPDFPage_CloseAnnot(mark)
+        pdf.save(file := io.BytesIO())
+    data = file.getvalue().replace(b"/Square", b"/Redact")  # PDFium cannot make one.
+    picture = Image.open(io.BytesIO(page_as_jpeg(data, 1))).resize((200, 100))
+    assert (picture.getpixel((35, 25)), picture.getpixel((35, 75))) == (0, 255)
