@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps, ImageSequence
 
 from harness.core.documents import Unreadable
 from harness.core.text import one_line
-from harness.sources.pdf.annotations import redactions
+from harness.sources.pdf.annotations import paint_redactions
 from harness.sources.pdf.layout import lay_out
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
@@ -104,15 +104,11 @@ def render_page(pdf: bytes, page: int) -> Image.Image:
     """A page of a PDF, counted from 1, in grey and with its redactions painted."""
     with pypdfium2.PdfDocument(pdf) as opened:
         opened.init_forms()
-        width, height = opened[page - 1].get_size()
+        shown = opened[page - 1]
+        paint_redactions(shown)
+        width, height = shown.get_size()
         scale = min(_DPI / 72, (_MOST_PIXELS / (width * height)) ** 0.5)
-        drawn = opened[page - 1]
-        bitmap = drawn.render(scale, grayscale=True)
-        picture, place = _grey(bitmap.to_pil()), bitmap.get_posconv(drawn).to_bitmap
-        for box in redactions(drawn):
-            across, down = zip(place(box.left, box.top), place(box.right, box.bottom), strict=True)
-            picture.paste(0, (min(across), min(down), max(across), max(down)))
-        return picture
+        return _grey(shown.render(scale, grayscale=True).to_pil())
 
 
 def _grey(picture: Image.Image) -> Image.Image:

@@ -1,8 +1,12 @@
 """What is drawn over a PDF's text, or beside it, changes how it reads."""
 
+from itertools import pairwise
+
 import pytest
 
 from harness.sources.pdf.reader import read_pdf
+from harness.sources.references.own import _from_pdf
+from harness.sources.scans import render_page
 from tests.sources.files import paragraphs
 from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
 
@@ -41,6 +45,24 @@ def read(*pages, **options):
 )
 def test_text_under_a_bar_reads_as_blacked_out(page):
     assert read(page) == [BARRED]
+
+
+@pytest.mark.parametrize("entry", ["/Rotate 90", "/Rotate 180", "/CropBox [50 600 400 750]"])
+def test_a_bar_holds_on_a_turned_or_cropped_page(entry):
+    data = drawn(LINE + BAR).replace(b"/Annots []", entry.encode())
+    assert paragraphs(read_pdf(data)) == [BARRED]
+
+
+def test_ocr_is_not_shown_what_is_marked_for_redaction():
+    page = render_page(drawn(Page(picture(0, 0, 612, 792), (f"/Subtype /Redact {QUAD}",))), 1)
+    scale = page.width / 612
+    assert page.getpixel((130 * scale, (792 - 703) * scale)) == 0
+
+
+def test_a_doi_under_a_bar_is_not_taken_for_the_papers_own():
+    page = text(60, 700, "doi:10.1234/secret")
+    assert _from_pdf(drawn(page)).doi == "10.1234/secret"
+    assert _from_pdf(drawn(page + "0 g 58 697 120 12 re f")).doi == ""
 
 
 def test_a_bar_holds_in_the_plain_reading(monkeypatch):
@@ -142,6 +164,15 @@ def test_a_drawn_checkbox_shows_its_state(tick):
     labels = text(60, 700, "Insured:") + text(144, 700, "Yes") + text(214, 700, "No")
     boxes = "0.5 w 130 698 10 10 re S 200 698 10 10 re S "
     assert read(labels + boxes + tick) == ["Insured: ☐ Yes ☒ No"]
+
+
+def test_a_checkbox_may_be_drawn_side_by_side():
+    def box(x):
+        corners = [f"{x} 698", f"{x + 10} 698", f"{x + 10} 708", f"{x} 708", f"{x} 698"]
+        return "".join(f"0.5 w {start} m {end} l S " for start, end in pairwise(corners))
+
+    page = text(144, 700, "Yes") + text(214, 700, "No") + box(130) + box(200)
+    assert read(page + "132 703 m 134 700 l 139 707 l S") == ["☒ Yes ☐ No"]
 
 
 def test_a_header_and_its_page_number_join_no_sentence():

@@ -34,13 +34,12 @@ class Annotations:
         self._fields: list[_Field] = []
         self._notes: list[tuple[str, list[Box]]] = []
         self._areas: list[Box] = []
-        self._redactions: list[Box] = []
         for index in range(raw.FPDFPage_GetAnnotCount(page)):
             annotation = raw.FPDFPage_GetAnnot(page, index)
             if not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
                 self._collect(annotation, page)
             raw.FPDFPage_CloseAnnot(annotation)
-        self.covers = Covers(page, drawing, self._areas, self._redactions)
+        self.covers = Covers(page, drawing, self._areas)
         # The comment on a bar can be a copy of the text under it.
         self.notes = [
             note for note, areas in self._notes if not any(map(self.covers.blacks_out, areas))
@@ -73,12 +72,23 @@ class Annotations:
         elif kind not in _CLEAR:
             areas = _areas(annotation)
             self._areas += areas
-            if kind == raw.FPDF_ANNOT_REDACT:
-                self._redactions += areas
             text = " ".join(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents").split())
             if text:
                 note = text if kind == raw.FPDF_ANNOT_FREETEXT else f"Comment: {text}"
                 self._notes.append((note, areas))
+
+
+def paint_redactions(page: pypdfium2.PdfPage) -> None:
+    """Draw a bar, in memory, over each area that is only marked to be blacked out."""
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_REDACT:
+            for left, bottom, right, top in _areas(annotation):
+                bar = raw.FPDFPageObj_CreateNewRect(left, bottom, right - left, top - bottom)
+                raw.FPDFPageObj_SetFillColor(bar, 0, 0, 0, 255)
+                raw.FPDFPath_SetDrawMode(bar, raw.FPDF_FILLMODE_WINDING, False)
+                raw.FPDFPage_InsertObject(page, bar)
+        raw.FPDFPage_CloseAnnot(annotation)
 
 
 def _label(box: Box, runs: Sequence[TextRun], may_follow: bool) -> TextRun | None:
@@ -111,17 +121,6 @@ def _box(annotation: Any) -> Box:
     raw.FPDFAnnot_GetRect(annotation, rect)
     bottom, top = sorted((rect.bottom, rect.top))
     return Box(rect.left, bottom, rect.right, top)
-
-
-def redactions(page: pypdfium2.PdfPage) -> list[Box]:
-    """The areas that are marked to be blacked out. PDFium does not paint them."""
-    areas = []
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        annotation = raw.FPDFPage_GetAnnot(page, index)
-        if raw.FPDFAnnot_GetSubtype(annotation) == raw.FPDF_ANNOT_REDACT:
-            areas += _areas(annotation)
-        raw.FPDFPage_CloseAnnot(annotation)
-    return areas
 
 
 def _areas(annotation: Any) -> list[Box]:

@@ -1,9 +1,11 @@
 """Checkboxes that are drawn on a PDF page with lines, and are no form's fields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from math import dist
 
 from harness.sources.layout.looks import checkbox
-from harness.sources.pdf.drawing import Drawing
+from harness.sources.pdf.drawing import CHECKBOX, Drawing
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
@@ -14,7 +16,7 @@ _FARTHEST_LABEL = 30  # times the box's width
 def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[TextRun], str]:
     """The runs with `☒` or `☐` for each frame on a line of text, and the typed ticks that went."""
     runs, ticks = list(runs), ""
-    frames = _outermost(drawing.frames)
+    frames = _outermost([*drawing.frames, *_frames_of_lines(drawing)])
     for frame in frames:
         x, y = frame.middle
         width = frame.right - frame.left
@@ -31,7 +33,7 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
             continue  # a row of cells, one for each letter
         label = min(labels, key=lambda run: _gap(frame, run))
         is_ticked = bool(inside) or any(
-            frame.holds(*mark.middle) and mark.right - mark.left < 2 * width
+            dist(mark.middle, (x, y)) < 0.4 * width and mark.right - mark.left < 2 * width
             for mark in drawing.marks
         )
         ticks += "".join(f" {run.text}" for run in inside)
@@ -40,6 +42,21 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
             TextRun(f" {checkbox(is_ticked)} ", frame.left, frame.right, label.y, label.size)
         )
     return runs, ticks
+
+
+def _frames_of_lines(drawing: Drawing) -> Iterator[Box]:
+    """The frames whose sides are drawn one by one."""
+    least, most = CHECKBOX
+    short = [rule for rule in drawing.rules if least < rule.right - rule.left < most]
+    for lower, upper in pairwise(sorted(short, key=lambda rule: (round(rule.left), rule.bottom))):
+        frame = Box(lower.left, lower.bottom, lower.right, upper.top)
+        width, (_, y) = frame.right - frame.left, frame.middle
+        if abs(upper.left - lower.left) < 1 and abs(frame.top - frame.bottom - width) < width / 5:
+            sides = [side.middle for side in drawing.borders + drawing.marks]
+            if all(
+                any(dist(side, (x, y)) < 2 for side in sides) for x in (frame.left, frame.right)
+            ):
+                yield frame
 
 
 def _outermost(frames: Sequence[Box]) -> list[Box]:

@@ -20,17 +20,12 @@ _BLACK, _WHITE, _NOISE = 56, 240, 4  # shades of grey, from 0 to 255
 
 
 class Covers:
-    """`suspects` is the text that may be hidden. `redactions` are marks to black out an area."""
+    """`suspects` is the text that may be hidden, by the addresses of its objects."""
 
     def __init__(
-        self,
-        page: pypdfium2.PdfPage,
-        drawing: Drawing,
-        annotations: Sequence[Box],
-        redactions: Sequence[Box],
+        self, page: pypdfium2.PdfPage, drawing: Drawing, annotations: Sequence[Box]
     ) -> None:
         self._page = page
-        self._redactions = redactions
         self._annotations = annotations
         self.suspects = drawing.overlapped_text(annotations)
 
@@ -39,7 +34,7 @@ class Covers:
 
         `cell` is the letter's share of its line, and `ink` the box around its strokes.
         """
-        if self._is_redacted(cell) or (not text.is_light and self._is_black(cell)):
+        if not text.is_light and self._is_black(cell):
             return BLACKED_OUT
         if text.is_painted_over:
             seen, bare = self._seen.greys(ink), self._bare.greys(ink)
@@ -50,10 +45,7 @@ class Covers:
     def blacks_out(self, box: Box) -> bool:
         """Whether an annotation blacks out this area."""
         is_under = any(cover.holds(*box.middle) for cover in self._annotations)
-        return is_under and (self._is_redacted(box) or self._is_black(box))
-
-    def _is_redacted(self, box: Box) -> bool:
-        return any(mark.holds(*box.middle) for mark in self._redactions)
+        return is_under and self._is_black(box)
 
     def _is_black(self, box: Box) -> bool:
         """Only the middle counts, as the tops and tails of letters can stand out of a bar."""

@@ -1,8 +1,10 @@
 """What a PDF page draws besides its words: pictures, rules, and what hides or strikes text."""
 
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from ctypes import addressof, byref, c_float, c_int, c_uint
-from functools import partial
+from functools import cache, partial
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
@@ -12,7 +14,9 @@ from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
 _THICKEST_RULE, _GREATEST_SHIFT = 3, 7  # points
-_CHECKBOX = (6, 20)  # the least and the greatest side, in points
+CHECKBOX = (6, 20)  # the least and the greatest side, in points
+_ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
+_IDENTITY = pypdfium2.PdfMatrix()
 SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
 
 
@@ -53,7 +57,7 @@ class Drawing:
         self._paints: list[_Paint] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(count))
-        self._collect(objects, pypdfium2.PdfMatrix())
+        self._collect(objects, _IDENTITY)
 
     def share(self, box: Box) -> float:
         """How much of the page a box covers."""
@@ -70,9 +74,19 @@ class Drawing:
         paints = self._paints + [_Paint(box, len(self._texts), 0) for box in annotations]
         is_scan = sum(map(self.share, self.pictures)) > SCAN_SHARE
         found = {}
+
+        @cache
+        def suspect_under(grey: int) -> list[_Paint]:
+            """A light shape under dark text, the usual case, needs no closer look."""
+            return [p for p in paints if p.grey is None or p.grey < 128 or p.grey < grey + _ALIKE]
+
         for index, (item, matrix, grey) in enumerate(self._texts if paints else ()):
+            first_above = bisect(paints, index, key=attrgetter("texts_before"))
+            suspect = suspect_under(grey) + paints[first_above:]
+            if not suspect:
+                continue
             box = _bounds(item, matrix)
-            near = [paint for paint in paints if _overlap(paint.box, box)]
+            near = [paint for paint in suspect if _overlap(paint.box, box)]
             if not near:
                 continue
             # The text that OCR found is invisible or lies under its scan, and is still wanted.
@@ -80,7 +94,7 @@ class Drawing:
             is_painted_over = is_inked and any(
                 index < paint.texts_before and not is_scan
                 if paint.grey is None
-                else index < paint.texts_before or abs(paint.grey - grey) < 56
+                else index < paint.texts_before or abs(paint.grey - grey) < _ALIKE
                 for paint in near
             )
             is_light = is_inked and grey > 127
@@ -142,8 +156,8 @@ class Drawing:
             self._paints.append(_Paint(box, len(self._texts), grey))
         elif stroke and (pen.value > _THICKEST_RULE or segments == 2):  # as with a marker pen
             self._paints.append(_Paint(box, len(self._texts), 0))
-        if max(width, height) < 2 * _CHECKBOX[1]:
-            is_square = _CHECKBOX[0] < width < _CHECKBOX[1] and abs(width - height) < width / 5
+        if max(width, height) < 2 * CHECKBOX[1]:
+            is_square = CHECKBOX[0] < width < CHECKBOX[1] and abs(width - height) < width / 5
             is_hollow = stroke and (not fill or grey > 200)
             if is_square and is_hollow and _is_closed(item, segments):
                 self.frames.append(box)
@@ -175,9 +189,10 @@ def _overlap(one: Box, other: Box) -> bool:
 
 
 def _bounds(item: Any, matrix: pypdfium2.PdfMatrix) -> Box:
-    sides = [c_float() for _ in range(4)]
-    raw.FPDFPageObj_GetBounds(item, *sides)
-    return Box(*matrix.on_rect(*(side.value for side in sides)))
+    left, bottom, right, top = c_float(), c_float(), c_float(), c_float()
+    raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
+    box = Box(left.value, bottom.value, right.value, top.value)
+    return box if matrix is _IDENTITY else Box(*matrix.on_rect(*box))
 
 
 def _area(box: Box) -> float:

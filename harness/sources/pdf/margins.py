@@ -16,7 +16,7 @@ _PLEADING_LINES = 24  # A court's paper numbers at least so many, with or withou
 def line_numbers(runs: Sequence[TextRun]) -> list[TextRun]:
     """The numbers that count the lines of prose, in the left or the right margin."""
     numbers = [run for run in runs if _NUMBER.fullmatch(run.text)]
-    if len(numbers) < _FEWEST_NUMBERS:
+    if len(_counting(numbers)) < _FEWEST_NUMBERS:
         return []
     prose = [run for line in lines_of(runs) for run in line if len(run.text) >= _SHORTEST_PROSE]
     words = [run for run in runs if run.text.strip() and not _NUMBER.fullmatch(run.text)]

@@ -13,7 +13,7 @@ from harness.sources.formats import LOCKED
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import Page, add_pages
 from harness.sources.layout.words import is_faithful
-from harness.sources.pdf.annotations import Annotations
+from harness.sources.pdf.annotations import Annotations, paint_redactions
 from harness.sources.pdf.checkboxes import with_checkboxes
 from harness.sources.pdf.drawing import SCAN_SHARE, Drawing
 from harness.sources.pdf.layout import lay_out
@@ -48,6 +48,7 @@ def read_pdf(data: bytes) -> Document:
         for number in range(1, len(pdf) + 1):
             try:
                 with closing(pdf[number - 1]) as page:
+                    paint_redactions(page)
                     drawing = Drawing(page)
                     annotations = Annotations(page, drawing)
                     letters = Letters(page, drawing, annotations, _text(items[number]))
@@ -69,6 +70,14 @@ def read_pdf(data: bytes) -> Document:
     if not (extract.text or extract.parts or extract.gaps):
         raise Unreadable("it has no text layer")
     return extract
+
+
+def first_page_text(pdf: pypdfium2.PdfDocument) -> str:
+    """The first page's plain text, without what is under a bar."""
+    with closing(pdf[0]) as page:
+        paint_redactions(page)
+        drawing = Drawing(page)
+        return Letters(page, drawing, Annotations(page, drawing), "").stored
 
 
 def _text_items(data: bytes) -> tuple[dict[int, list[pdf_inspector.TextItem]], set[int]]:

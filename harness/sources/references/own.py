@@ -106,9 +106,11 @@ def _from_pdf(data: bytes) -> Work:
     """Keep only what the first page bears out. Metadata is often a file's name or a login."""
     import pypdfium2  # type: ignore[import-untyped]
 
+    from harness.sources.pdf.reader import first_page_text
+
     with pypdfium2.PdfDocument(data) as pdf:
         stated = pdf.get_metadata_dict()
-        page = pdf[0].get_textpage().get_text_bounded()
+        page = first_page_text(pdf)
     printed = _letters(page)
     title = plain(stated["Title"])
     is_title = len(_letters(title)) >= _SHORTEST_TITLE and _letters(title) in printed
