@@ -52,6 +52,15 @@ def fares():
     return printed((80 + 400 * x, 100 + 70 * y, cell) for x, y, cell in cells)
 
 
+def pasted_note():
+    """A PDF page's command to draw a picture of two lines, 300 by 70 points, at (60, 100)."""
+    note = printed([(20, 20, PAGES[1]), (20, 80, PAGES[2])], (600, 140))
+    grey = "/ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /ASCIIHexDecode"
+    return (
+        f"q 300 0 0 70 60 100 cm BI /Width 600 /Height 140 {grey} ID {note.tobytes().hex()}> EI Q\n"
+    )
+
+
 @pytest.fixture
 def no_tesseract(monkeypatch):
     monkeypatch.setattr(ocr, "is_installed", lambda: False)
@@ -152,16 +161,19 @@ async def test_a_picture_that_is_cut_short_is_damaged(convert):
 
 @needs_tesseract
 async def test_a_small_picture_on_pages_of_text_is_read_once_as_it_is_shown(convert):
-    note = printed([(20, 20, PAGES[1]), (20, 80, PAGES[2])], (600, 140))
-    grey = "/ColorSpace /DeviceGray /BitsPerComponent 8 /Filter /ASCIIHexDecode"
-    pasted = (
-        f"q 300 0 0 70 60 100 cm BI /Width 600 /Height 140 {grey} ID {note.tobytes().hex()}> EI Q\n"
-    )
-    page = pasted + "60 100 300 35 re f\n" + pdfs.text(60, 700, PAGES[0])
+    page = pasted_note() + "60 100 300 35 re f\n" + pdfs.text(60, 700, PAGES[0])
     document = await convert("letter.pdf", pdfs.drawn(page, page))
     assert document.text.count(PAGES[1]) == 1
     assert document.locate(document.text.index(PAGES[1])) == "page 1, picture, by OCR"
     assert "Dogs" not in document.text
+
+
+@needs_tesseract
+@pytest.mark.parametrize("own_text", ["", pdfs.text(60, 700, PAGES[0])])
+async def test_ocr_does_not_read_what_is_marked_for_redaction(convert, own_text):
+    page = pdfs.Page(pasted_note() + own_text, ("/Subtype /Redact /Rect [60 100 360 135]",))
+    document = await convert("letter.pdf", pdfs.drawn(page))
+    assert PAGES[1] in document.text and "Dogs" not in document.text
 
 
 @needs_tesseract
