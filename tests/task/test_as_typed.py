@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pytest
+from markdown_it import MarkdownIt
 
 from harness import Run, Settings, UsageError
 from tests.task.agent.kit import DUMP, fake, seen
@@ -32,7 +33,8 @@ def test_from_the_command_line(cockpit, config):
         assert shown.returncode == 0, shown.stderr
         assert not any(line.strip().startswith("for x") for line in shown.stdout.splitlines())
     assert "Write the café's loop so: for x in xs:" in cockpit("status").stdout
-    assert TYPED in cockpit("report").stdout
+    blocks = MarkdownIt().parse(cockpit("report").stdout)
+    assert f"{TYPED}\n" in [block.content for block in blocks if block.type == "fence"]
 
 
 def test_an_agent_gets_the_task_and_the_guidance(config):

@@ -167,7 +167,7 @@ def test_a_run_notes_what_its_agent_reported_and_ends_at_its_budget(configs):
     status = run.status()
     assert (status.agent.sessions, status.cost) == (2, 1)
     note = run.folder.note(status.steps[0].id).read_text()
-    assert note.endswith("\ncall: edit conf/000.json (completed)\nwords: Lowered it.\n```\n")
+    assert note.endswith("\n call: edit conf/000.json (completed)\n words: Lowered it.\n ```\n")
     assert "reported 2 such calls" in run.report()
 
 
