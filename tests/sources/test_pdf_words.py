@@ -176,3 +176,8 @@ def test_blocks_without_headings_are_told_by_how_they_are_drawn(drop):
 
 def test_keys_and_values_that_are_drawn_by_column_stay_in_their_rows():
     assert read(in_turn(["Tenant", "Street", "Town"], MILL))[1] == "Street; 4 Weir Lane"
+
+
+def test_a_dash_that_is_drawn_as_a_rule_does_not_strike_itself_out():
+    dash = text(96, 700, "-", 13, font="Tex") + rule(96, 703, 4)
+    assert read(text(60, 700, "Net = ") + dash + text(100.4, 700, "40")) == ["Net = -40"]

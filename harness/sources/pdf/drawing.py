@@ -17,6 +17,7 @@ _THICKEST_RULE, _GREATEST_SHIFT = 3, 7  # points
 CHECKBOX = (6, 20)  # the least and the greatest side, in points
 _ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
 _IDENTITY = pypdfium2.PdfMatrix()
+_DASHES = set("-‐‑–—−")
 SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
 
 
@@ -203,6 +204,8 @@ def _strikes(rule: Box, runs: Sequence[TextRun]) -> bool:
     """Whether a rule strikes text out. A border or a line to sign on goes on past the text."""
     y = (rule.bottom + rule.top) / 2
     crossed = [run for run in runs if 0.15 < (y - run.y) / run.size < 0.5 and rule.crosses(run)]
+    if all(run.text.strip() in _DASHES for run in crossed):
+        return False  # A dash that its font lacks is drawn as a rule, over its own letter.
     return any(run.left - run.size < rule.left for run in crossed) and any(
         run.right + run.size > rule.right for run in crossed
     )
