@@ -35,7 +35,7 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
         shutil.rmtree(cache_folder())
     yield Figure(f"bare pypdfium2, {kind}", median(bare), "s")
     yield Figure("the conversion", median(ours), "s")
-    yield Figure("the conversion against bare pypdfium2", median_ratio(ours, bare), "times", 4)
+    yield Figure("the conversion against bare pypdfium2", median_ratio(ours, bare), "times", 5)
     yield Figure("a whole run, with its reading and its report", research(place).wall, "s")
 
 
