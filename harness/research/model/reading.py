@@ -56,8 +56,8 @@ class _Pass:
     source: Source
     key: str
     found: dict[Question, Gathered]
-    opening: Sequence[Numbered]
     scans: Scans
+    opening: Sequence[Numbered] = ()
     sends_pictures: bool = False
     paid: dict[tuple[int, int], int] = field(default_factory=dict)
     problem: str = ""
@@ -114,7 +114,6 @@ class ModelReader:
             source,
             key=f"read/{attempt.step.id}/{attempt.number}/{source.key}/{asked}/",
             found={question: Gathered(source, question) for question in questions},
-            opening=source.passages[: how_many_fit(source.passages, self._model.limit // 12)],
             scans=Scans(document, draw, self._model.picture_tokens or 0),
         )
         run.sends_pictures = await self._can_afford_pictures(run)
@@ -175,6 +174,8 @@ class ModelReader:
 
     async def _piece(self, run: _Pass, start: int) -> tuple[int, dict[Question, list[Claim]]]:
         """Read as much from `start` as is allowed. If that is denied, keep to the threshold."""
+        passages = run.source.passages  # The limit falls if the window proves to be smaller.
+        run.opening = passages[: how_many_fit(passages, self._model.limit // 12)]
         limits = await self._model.limits(for_reasoning=1 / 2)
         try:
             return await self._piece_within(run, start, limits.unasked, limits.largest)
@@ -190,6 +191,7 @@ class ModelReader:
         source, step = run.source, run.source.step
         entries: dict[Question, list[Claim]] = {}
         end, scale = len(source.passages), self._reply_scale
+        lasting_scale = scale
         for tried in range(_TRIES):
             missing = [question for question in run.found if question not in entries]
             frame = partial(prompt.request, await self._model.briefing(), missing, source.name)
@@ -231,6 +233,8 @@ class ModelReader:
                 run.problem = f"the model's replies were {error.how}"
                 if error.how == "cut off":
                     scale = min(scale * 4, 16)
+                    if reply.text:  # If reasoning took it all, later answers need no more room.
+                        lasting_scale = scale
                     can_grow = prompt.reply_size(missing, largest, scale) > max_tokens
                     if not can_grow and not entries and tried < _TRIES - 1:
                         end = (start + end + 1) // 2
@@ -241,7 +245,7 @@ class ModelReader:
                 for question in given:
                     run.found[question].pictured.update(*on_pages)
             if len(entries) == len(run.found):
-                self._reply_scale = max(self._reply_scale, scale)
+                self._reply_scale = max(self._reply_scale, lasting_scale)
                 break
             run.problem = _PASSED_OVER if entries else "the model's replies were malformed"
         return end, entries
