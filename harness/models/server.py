@@ -144,9 +144,10 @@ class Server:
         Connect first: only the client knows whether the model takes an effort.
         """
         is_unknown = self.endpoint.catalog_entry is None
-        if is_unknown and self.endpoint.service.protocol == "anthropic":
-            default = None  # pydantic-ai takes any name on this protocol for a Claude that thinks.
         may_reason = bool(self._provider and self._provider.takes_effort)
+        if is_unknown and not chosen and self.endpoint.service.protocol == "anthropic":
+            # pydantic-ai takes any name here for a Claude, whose thinking any effort turns on.
+            may_reason = False
         usual = Reasoning.usual(chosen or default, may_reason and not self._refuses_effort)
         if is_unknown and not may_reason and not self._refuses_effort:
             if chosen == "none":

@@ -86,6 +86,12 @@ def test_a_small_window_is_shared_between_the_source_and_reasoning(research, ser
     assert max(seen.tokens + seen.body["max_tokens"] for seen in server.requests) <= 4096
     read = " ".join(seen.source for seen in server.readings[1:])
     assert read.split() == long_text(600).split()
+    assert len(server.readings) < 30
+
+
+def test_a_small_window_does_not_turn_on_an_unknown_models_thinking(research, server):
+    assert research(model="anthropic:stand-in", context=4096).finish().counts["done"] == 1
+    assert [usage.reasoning for usage in server.usage] == [0, 0]
 
 
 @pytest.mark.parametrize("name", REASONERS)
