@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from harness.core.plan import fold
+from harness.core.plan import Revision, fold, reversed_instructions
 from harness.core.questions import Question
 from harness.journal import evidence, queue
 from harness.journal.attempts import Attempt
@@ -23,9 +23,7 @@ def paid_answers(
     if not earlier:
         return {}
     revisions = queue.revisions(db)
-    since = 0
-    if step.redo and not queue.is_refresh(db, step.redo):
-        since = next(each.number for each in revisions if each.instruction == step.redo)
+    since = _last_redo(db, step.id, revisions)
     guidance = {
         number: list(fold([each for each in revisions if each.number <= number]).guidance)
         for number in {reading.revision for reading in earlier}
@@ -49,3 +47,14 @@ def paid_answers(
 
     latest = {reading.answer.question: reading for reading in earlier if serves(reading)}
     return {question: as_own(reading) for question, reading in latest.items()}
+
+
+def _last_redo(db: Db, step: str, revisions: Sequence[Revision]) -> int:
+    """The latest revision in which a person had the step redone, or 0. A refresh is no redo."""
+    undone = reversed_instructions(revisions)
+    for revision in reversed(revisions):
+        by = revision.instruction
+        is_redo = any(each.kind == "redo" and step in each.steps for each in revision.changes)
+        if is_redo and by not in undone and not queue.is_refresh(db, by):
+            return revision.number
+    return 0
