@@ -4,7 +4,7 @@ import re
 import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass, field, fields, replace
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 from urllib.parse import quote, unquote
 
 from harness.core.errors import CockpitError
@@ -14,7 +14,6 @@ Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis",
 ABSTRACT_ONLY = "abstract only"
 BY_OCR = "by OCR"
 
-_SCANNED_PAGE = re.compile(rf"(?:page (\d+), )?{BY_OCR}")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
 _LONGEST_NAME = 50
@@ -33,6 +32,14 @@ class Gone(Unreadable):
     """There is nothing at the source's path or address."""
 
 
+class Scan(NamedTuple):
+    """A span that OCR read from a `page` of the source, from 1. It is 0 for a file within."""
+
+    start: int
+    end: int
+    page: int
+
+
 @dataclass(frozen=True, slots=True)
 class Document:
     """A source's text, from which quotes are cut. A blank line in it always ends a passage.
@@ -48,7 +55,7 @@ class Document:
     marks: tuple[tuple[int, str], ...] = ()
     body: int = 0
     gaps: str = ""
-    scanned: Spans = field(default=(), kw_only=True)
+    scanned: tuple[Scan, ...] = field(default=(), kw_only=True)
     abstract_only: bool = field(default=False, kw_only=True)
     full_text_failure: str = field(default="", kw_only=True)
 
@@ -61,12 +68,11 @@ class Document:
 
     def scanned_page(self, offset: int) -> int:
         """The page, from 1, that OCR read this from. 0 if none, or if it is of a file within."""
-        found = _SCANNED_PAGE.fullmatch(self.locate(offset)) if self.scanned else None
-        return int(found[1] or 1) if found else 0
+        return next((page for start, end, page in self.scanned if start <= offset < end), 0)
 
     @property
     def scanned_pages(self) -> set[int]:
-        return {self.scanned_page(offset) for offset, _ in self.marks} - {0}
+        return {scan.page for scan in self.scanned} - {0}
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -11,7 +11,7 @@ from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import Any, Literal, Self
 
-from harness.core.documents import Document, Spans
+from harness.core.documents import Document, Scan, Spans
 from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt
@@ -209,7 +209,8 @@ def store_document(db: Db, hash: str, document: Document) -> None:
             "INSERT OR IGNORE INTO abstracts VALUES (?, ?)", (hash, document.full_text_failure)
         )
     db.executemany(
-        "INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", ((hash, *span) for span in document.scanned)
+        "INSERT OR IGNORE INTO scans VALUES (?, ?, ?, ?)",
+        ((hash, *span) for span in document.scanned),
     )
 
 
@@ -219,14 +220,16 @@ def document(db: Db, hash: str) -> Document:
         "SELECT marks, body, gaps, text FROM documents WHERE hash = ?", (hash,)
     ).fetchone()
     places = () if marks == "[]" else tuple(map(tuple, json.loads(marks)))
-    scanned = db.execute("SELECT start, end FROM scans WHERE document = ?", (hash,))
-    return Document(text, places, body, gaps, scanned=tuple(scanned))
+    scanned = db.execute("SELECT start, end, page FROM scans WHERE document = ?", (hash,))
+    return Document(text, places, body, gaps, scanned=tuple(map(Scan._make, scanned)))
 
 
 def scans(db: Db, step: str | None = None) -> dict[str, Spans]:
     """The spans that OCR read, by document, in every version of one step's source or of all."""
     own = "WHERE document IN (SELECT document FROM attempts WHERE step = ?)" if step else ""
-    rows = db.execute(f"SELECT * FROM scans {own} ORDER BY document", (step,) if step else ())
+    rows = db.execute(
+        f"SELECT document, start, end FROM scans {own} ORDER BY document", (step,) if step else ()
+    )
     return {hash: tuple(row[1:] for row in spans) for hash, spans in groupby(rows, itemgetter(0))}
 
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from harness.core.documents import Document
+from harness.core.documents import Document, Scan
 from harness.core.folder import cache_folder
 
 # Raise this whenever a reader's output changes.
-READER_VERSION = 12
+READER_VERSION = 13
 # A new version of one of these may read differently.
 _LIBRARIES = (
     "chardet",
@@ -54,7 +54,7 @@ def _load(entry: Path) -> Document | None:
         marks, body, gaps, scanned = json.loads(fields)
         with suppress(OSError):
             os.utime(entry)  # `trim` removes the entries that were used longest ago.
-        marks, scanned = tuple(map(tuple, marks)), tuple(map(tuple, scanned))
+        marks, scanned = tuple(map(tuple, marks)), tuple(map(Scan._make, scanned))
         return Document(text.decode(), marks, body, gaps, scanned=scanned)
     except (OSError, ValueError, TypeError, zlib.error):
         return None

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from harness.core.documents import Document, Unreadable
+from harness.core.documents import Document, Scan, Unreadable
 from harness.core.text import count, one_line
 
 _MOST_GAPS_NAMED = 5
@@ -39,7 +39,7 @@ def assemble(extract: Extract, read: Sequence[Document | Unreadable]) -> Documen
     """Put each part's text in its place, and name in the gaps those that could not be read."""
     pieces: list[str] = []
     marks: list[tuple[int, str]] = []
-    scanned: list[tuple[int, int]] = []
+    scanned: list[Scan] = []
     length = taken = 0
     outer = _marks(extract)
 
@@ -61,7 +61,10 @@ def assemble(extract: Extract, read: Sequence[Document | Unreadable]) -> Documen
         add_outer(part.offset)
         if isinstance(result, Document):
             if result.text.strip():
-                scanned += ((length + start, length + end) for start, end in result.scanned)
+                scanned += (
+                    Scan(length + start, length + end, part.page)
+                    for start, end, _ in result.scanned
+                )
             own = _marks(result)
             add(
                 result.text, [(at, ", ".join(filter(None, (part.place, name)))) for at, name in own]

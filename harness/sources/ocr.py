@@ -4,9 +4,11 @@ import re
 import shutil
 import subprocess
 import sys
+from itertools import groupby
 
-from harness.core.documents import BY_OCR, Document, Unreadable
-from harness.sources.layout.pages import reflow
+from harness.core.documents import BY_OCR, Document, Scan, Unreadable
+from harness.sources.layout.draft import Draft
+from harness.sources.layout.pages import Page, add_pages, reflow
 
 INSTALL = "brew install tesseract" if sys.platform == "darwin" else "apt install tesseract-ocr"
 _DOUBTFUL = "OCR could not make out some words"
@@ -42,14 +44,18 @@ def read_picture(data: bytes, language: str) -> Document:
     from harness.sources import scans
 
     readings = [scans.recognise(page, language) for page in scans.pages_of(data)]
-    document = reflow([reading.text() for reading in readings])
+    draft = Draft()
+    ends = add_pages(draft, [Page(reading.text()) for reading in readings])
+    document = draft.finish()
     doubtful = sum(reading.is_doubtful for reading in readings)
     if len(readings) == 1:
         marks, gaps = [(0, BY_OCR)], _DOUBTFUL
     else:
         marks = [(at, f"{page}, {BY_OCR}") for at, page in document.marks]
         gaps = f"{_DOUBTFUL} on {doubtful:,} of {len(readings):,} pages"
-    return _scanned(document.text, marks, gaps if doubtful else "")
+    return Document(
+        document.text, tuple(marks), gaps=gaps if doubtful else "", scanned=_by_page(ends)
+    )
 
 
 def read_page(pdf: bytes, page: int, language: str) -> Document:
@@ -58,8 +64,13 @@ def read_page(pdf: bytes, page: int, language: str) -> Document:
 
     reading = scans.recognise(scans.render_page(pdf, page), language)
     gaps = _DOUBTFUL if reading.is_doubtful else ""
-    return _scanned(reflow([reading.text()]).text, [(0, BY_OCR)], gaps)
+    text = reflow([reading.text()]).text
+    return Document(text, ((0, BY_OCR),), gaps=gaps, scanned=(Scan(0, len(text), page),))
 
 
-def _scanned(text: str, marks: list[tuple[int, str]], gaps: str) -> Document:
-    return Document(text, tuple(marks), gaps=gaps, scanned=((0, len(text)),))
+def _by_page(ends: dict[int, int]) -> tuple[Scan, ...]:
+    """Join lines, given as their pages by their ends, into one span for each stretch of a page."""
+    scans: list[Scan] = []
+    for page, own in groupby(ends, ends.__getitem__):
+        scans.append(Scan(scans[-1].end if scans else 0, max(own), page))
+    return tuple(scans)

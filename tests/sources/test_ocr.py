@@ -79,6 +79,7 @@ async def test_each_page_of_a_scan_is_named(convert, format):
     document = await convert(f"scan.{format}", scan(format, *PAGES))
     places = [document.locate(document.text.index(line)) for line in PAGES]
     assert places == [f"page {number}, by OCR" for number in (1, 2, 3)]
+    assert [document.scanned_page(document.text.index(line)) for line in PAGES] == [1, 2, 3]
     assert document.gaps == ""
 
 
@@ -165,6 +166,7 @@ async def test_a_small_picture_on_pages_of_text_is_read_once_as_it_is_shown(conv
     document = await convert("letter.pdf", pdfs.drawn(page, page))
     assert document.text.count(PAGES[1]) == 1
     assert document.locate(document.text.index(PAGES[1])) == "page 1, picture, by OCR"
+    assert document.scanned_pages == set()
     assert "Dogs" not in document.text
 
 

@@ -40,7 +40,7 @@ CREATE TABLE published (
 -- The documents that are only a work's abstract, and the spans of documents that OCR read.
 CREATE TABLE abstracts (document TEXT PRIMARY KEY, full_text_failure TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE scans (
-    document TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL,
+    document TEXT NOT NULL, start INTEGER NOT NULL, end INTEGER NOT NULL, page INTEGER NOT NULL,
     PRIMARY KEY (document, start)
 ) WITHOUT ROWID;
 INSERT INTO abstracts SELECT hash, substr(gaps, length('abstract only: ') + 1)
@@ -169,12 +169,14 @@ def _convert_published(db: sqlite3.Connection) -> None:
 
 
 def _find_scans(db: sqlite3.Connection) -> None:
-    """Text that OCR read was known by the end of its locator."""
+    """Text that OCR read, and its page, were known by its locator."""
     scanned = db.execute("SELECT hash, marks, text FROM documents WHERE instr(marks, 'by OCR')")
     for hash, marks, text in scanned:
         for (start, locator), (end, _) in pairwise([*json.loads(marks), (len(text), "")]):
             if locator.endswith("by OCR") and start < end:
-                db.execute("INSERT OR IGNORE INTO scans VALUES (?, ?, ?)", (hash, start, end))
+                own = re.fullmatch(r"(?:page (\d+), )?by OCR", locator)
+                scan = (hash, start, end, int(own[1] or 1) if own else 0)
+                db.execute("INSERT OR IGNORE INTO scans VALUES (?, ?, ?, ?)", scan)
 
 
 def _split_models(db: sqlite3.Connection) -> None:

@@ -283,7 +283,7 @@ def _stands_as_near(other: _Option, chosen: _Option) -> bool:
 def _is_scanned_figure(mention: Mention, document: Document) -> bool:
     """Whether OCR read its digits. A misread word is no longer a value, but a misread digit is."""
     has_digits = any(map(str.isdigit, document.text[mention.start : mention.end]))
-    return has_digits and is_within(document.scanned, mention.start, mention.end)
+    return has_digits and any(scan.start <= mention.start < scan.end for scan in document.scanned)
 
 
 def _is_weak(mention: Mention) -> bool:

@@ -39,6 +39,10 @@ class Draft:
         self._passed_over: Counter[str] = Counter()
         self._read_plainly: Counter[str] = Counter()
 
+    @property
+    def length(self) -> int:
+        return self._length
+
     def add(self, paragraph: str) -> None:
         self.append(one_line(clean(paragraph)), "\n\n")
 

@@ -110,15 +110,18 @@ def reflow(pages: Sequence[str]) -> Document:
     return draft.finish(f"{empty:,} of {len(pages):,} pages {verb} no text" if empty else "")
 
 
-def add_pages(draft: Draft, pages: Sequence[Page]) -> None:
-    """Add the pages' text as paragraphs, which may run from one page to the next."""
+def add_pages(draft: Draft, pages: Sequence[Page]) -> dict[int, int]:
+    """Add the pages' text as paragraphs, which may run from one page to the next.
+
+    Returns the page of each line, by the offset at which the line ends.
+    """
     texts = [clean(_SOFT_HYPHEN.sub("-", page.text)).strip() for page in pages]
     hyphens = Hyphens(texts)
     notes = [[_unwrapped(note, hyphens) for note in page.notes] for page in pages]
     printed = [list(map(_tidy, text.splitlines())) for text in texts]
     lines = _in_reading_order(_lines(printed, notes, [page.running for page in pages]))
     scans = deque(number for number, page in enumerate(pages, 1) if page.is_scan)
-    joint = _BREAK
+    joint, ends = _BREAK, dict[int, int]()
     for line, following in pairwise([*lines, _Line("", 0, 0, False)]):
         while scans and scans[0] < line.page:
             draft.add_scan(scans.popleft())
@@ -127,9 +130,11 @@ def add_pages(draft: Draft, pages: Sequence[Page]) -> None:
             text = text[:-1]
         draft.place = f"page {line.page}"
         draft.append(text, joint)
+        ends.setdefault(draft.length, line.page)
         joint = next_joint
     for number in scans:
         draft.add_scan(number)
+    return ends
 
 
 def _unwrapped(note: str, hyphens: Hyphens) -> str:

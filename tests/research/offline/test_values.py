@@ -1,6 +1,6 @@
 import pytest
 
-from harness.core.documents import Document
+from harness.core.documents import Document, Scan
 from harness.core.questions import Question
 from harness.journal.evidence import Doubt
 from harness.research.offline.examples import Example
@@ -295,7 +295,7 @@ def test_a_value_that_is_not_safe_says_why(text, question, doubt):
     ],
 )
 def test_digits_from_a_scan_are_sure_only_if_they_were_read_twice(text, question, doubt):
-    [best] = find(Question(1, question), [Document(text, scanned=((0, len(text)),))])
+    [best] = find(Question(1, question), [Document(text, scanned=(Scan(0, len(text), 1),))])
     assert best.doubt == doubt
 
 
@@ -337,7 +337,7 @@ def test_the_only_date_in_a_source_is_offered_as_a_guess():
 
 def test_only_in_a_scan_may_a_word_of_the_question_have_a_wrong_letter():
     text, question = "Tatal: 165.00\n\nCash: 200.00", Question(1, "What is the total? [money]")
-    scan = Document(text, scanned=((0, len(text)),))
+    scan = Document(text, scanned=(Scan(0, len(text), 1),))
     assert [each.value for each in find(question, [scan]) if each.chosen] == ["165"]
     assert values(question.text, text) == []
 
