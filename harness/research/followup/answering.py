@@ -14,6 +14,7 @@ from harness.core.questions import Question
 from harness.core.states import Halt
 from harness.core.text import count, one_line
 from harness.journal import followups
+from harness.journal.database import Db
 from harness.journal.evidence import Finding
 from harness.journal.followups import Claim, Followup
 from harness.journal.writer import Journal
@@ -26,6 +27,7 @@ from harness.research.followup.material import Lookup, Query
 from harness.research.model.citing import Ids
 from harness.research.offline.terms import words
 from harness.research.table.cells import Grid
+from harness.research.table.findings import text_around
 from harness.steering.naming import in_selector
 
 _MOST_QUERIES = 4
@@ -166,7 +168,8 @@ class _Calls:
             except (TooLong, Unusable) as error:
                 failure = str(error)
                 continue
-            if (answer := _answered(self.draft, reply)).claims:
+            answer = await self.journal.read_long(_answered, self.draft, reply)
+            if answer.claims:
                 return answer
             failure = str(Unusable("empty"))
             if answer.withheld:
@@ -253,13 +256,13 @@ def _fitted(draft: Followup, limit: int) -> Followup:
     return draft
 
 
-def _answered(draft: Followup, reply: _GivenClaims) -> Followup:
+def _answered(db: Db, draft: Followup, reply: _GivenClaims) -> Followup:
     """The draft with the reply's claims that pass the check, and only what those cite.
 
     The figures of queries stay, cited or not.
     """
     given = _claims(reply)
-    kept = [checked for claim in given if (checked := _checked(draft, claim))]
+    kept = [checked for claim in given if (checked := _checked(db, draft, claim))]
     passages = sorted({place for claim in kept for place in claim.passages})
     figures = [
         place
@@ -295,7 +298,7 @@ def _claims(reply: _GivenClaims) -> list[Claim]:
     return list(dict.fromkeys(claims))
 
 
-def _checked(draft: Followup, claim: Claim) -> Claim | None:
+def _checked(db: Db, draft: Followup, claim: Claim) -> Claim | None:
     """The claim, citing only what the model was shown. None if that does not bear it out.
 
     The question is no evidence. Only a claim that cites nothing, as when it says that nothing
@@ -308,7 +311,10 @@ def _checked(draft: Followup, claim: Claim) -> Claim | None:
     if (claim.passages or claim.figures) and not cited:
         return None
     asked = "" if cited else draft.question
-    if values.unsupported(claim.text, cited, asked=asked) or _misquotes(claim.text, cited):
+    quoted = (draft.passages[place] for place in passages)
+    around = {one_line(each.quote, _LONGEST_PASSAGE): text_around(db, each) for each in quoted}
+    lacking = values.unsupported(claim.text, [*cited, *around], asked=asked, around=around)
+    if lacking or _misquotes(claim.text, cited):
         return None
     return Claim(claim.text, passages, figures)
 

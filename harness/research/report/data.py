@@ -26,7 +26,7 @@ from harness.research.offline.terms import is_foreign
 from harness.research.table import accuracy, sampling
 from harness.research.table.accuracy import Accuracy
 from harness.research.table.cells import Grid
-from harness.research.table.findings import Evidence, current_answers
+from harness.research.table.findings import Evidence, current_answers, text_around
 from harness.sources.find import is_url
 
 
@@ -38,7 +38,8 @@ class Report:
     `gaps` has, by step, what could not be read of its source. `written` has a model's answers,
     by question, and `projected` what the steps that are left would cost. `outstanding` has, by
     step, the questions that are still to be put to a source that was read. `accuracy` has the
-    spot checks' results, by question.
+    spot checks' results, by question. `around` has the text about each finding that a written
+    answer cites, by its key.
     """
 
     ending: Ending
@@ -50,6 +51,7 @@ class Report:
     instructions: Sequence[Instruction]
     guidance: Sequence[Block]
     written: Mapping[str, Written]
+    around: Mapping[str, str]
     spent: Spent
     projected: Spent | None
     outstanding: Mapping[str, Sequence[str]]
@@ -140,6 +142,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
     documents = evidence.Documents(db, offline)
     spent = spending.total(db)
     grid = collected.table(_steps_as_reported(db))
+    written = current_answers(db, collected)
     return Report(
         ending=ending,
         evidence=collected,
@@ -150,7 +153,8 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         left_out=runs.left_out(db),
         instructions=queue.everything(db),
         guidance=steering.guidance(db),
-        written=current_answers(db, collected),
+        written=written,
+        around=_around_cited(db, collected, written),
         spent=spent,
         projected=_projected(db) if spent.tokens else None,
         provenance=flow.collect_provenance(db, readings),
@@ -160,6 +164,16 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         followups=followups.answered(db),
         searches=flow.search_blocks(db),
     )
+
+
+def _around_cited(db: Db, collected: Evidence, written: Mapping[str, Written]) -> dict[str, str]:
+    cited: list[Finding] = []
+    for question in collected.plan.questions:
+        if answer := written.get(question.id):
+            findings = collected.on(question)
+            for statement in (*answer.statements, *answer.disagreements):
+                cited += (findings[place] for place in statement.cites)
+    return {finding.key: text_around(db, finding) for finding in cited}
 
 
 def _accuracy(db: Db, grid: Grid) -> dict[str, Accuracy]:

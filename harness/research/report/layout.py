@@ -277,7 +277,9 @@ def _unsupported(
     ]
     for name in names:  # Taken out, since the digits of a file's name bear out no number.
         words = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "it", words)
-    return values.unsupported(words, grounds, asked=" ".join([question.wording, *names]))
+    around = {finding.quote: report.around[finding.key] for finding in passages}
+    asked = " ".join([question.wording, *names])
+    return values.unsupported(words, grounds, asked=asked, around=around)
 
 
 def _unseen(report: Report, question: Question, written: Written) -> list[str]:

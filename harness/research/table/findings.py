@@ -14,6 +14,7 @@ from harness.journal.database import Db, to_json
 from harness.journal.evidence import Finding, Reading
 from harness.journal.steps import Step
 from harness.journal.written import Written
+from harness.research import values
 from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores
 from harness.research.table import cells, sampling
@@ -217,3 +218,8 @@ def _combined(
     scores += [finding.score / (picked[0].score or 1) / 2 for finding in picked]
     both = zip([*claimed, *picked], scores, strict=True)
     return [replace(finding, score=round(score, 4)) for finding, score in both]
+
+
+def text_around(db: Db, finding: Finding) -> str:
+    """A quote with as much of its source as can bear on its figures: "(in thousands)"."""
+    return evidence.excerpt(db, finding.document, *values.reach(finding.start, finding.end))

@@ -9,7 +9,7 @@ from harness.research.values.forms import (
     parted,
 )
 from harness.research.values.naming import is_named
-from harness.research.values.support import unsupported
+from harness.research.values.support import reach, unsupported
 from harness.research.values.working import computes, worked_out
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "locate",
     "normalise",
     "parted",
+    "reach",
     "unsupported",
     "worked_out",
 ]

@@ -1,7 +1,7 @@
 """Looking for the numbers, dates and names of a model's words in the passages that it cites."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
@@ -64,17 +64,20 @@ def unsupported(
     asked: str = "",
     beside: str = "",
     is_money: bool = False,
+    around: Mapping[str, str] | None = None,
 ) -> list[str]:
     """List the numbers, dates and names in `words` that the passages lack, as they are written.
 
     The whole `source` settles how its dates and amounts read, and which sections it has. A name
     in the question that was `asked` needs no passage. A figure must keep its sign and its scale,
     though the sign may be in the words `beside` it. With `is_money`, a bare number is an amount.
+    For passages of several sources, `around` has the text about each, which may give its scale.
     """
     said, cited = tidied(words), [tidied(passage) for passage in passages]
     source = source or "\n".join(cited)
     has_said_sign = attached.says_minus(f"{said};{beside};{asked}")
     has_said_scale = scales.is_noted(f"{said}\n{asked}")
+    placed = [(passage, (around or {}).get(passage, source)) for passage in passages]
     stated: dict[_Reading, list[Quantity]] = {}
     claims = quantities(said, source)
     meanings = list(_as_meant(claims, said, 0, _Reading("money")))
@@ -91,12 +94,17 @@ def unsupported(
         type: ValueType = "money" if is_money or claimed.kind == "money" else "number"
         reading = _Reading(type, asked, has_said_sign or is_bracketed, has_said_scale)
         if reading not in stated:
-            stated[reading] = [q for each in passages for q in _stated(each, source, reading)]
+            stated[reading] = [q for each, text in placed for q in _stated(each, text, reading)]
         meant = [claimed, *(each for each in meanings if each.start == claimed.start)]
         if not any(_states(each, claim) for each in stated[reading] for claim in meant):
             lacking.append(written)
     lacking += naming.lacking(rest, "\n".join([*cited, asked]), source)
     return list(dict.fromkeys(lacking))
+
+
+def reach(start: int, end: int) -> tuple[int, int]:
+    """The span of a source that can give a sign or a scale to the figures in this span."""
+    return max(0, start - scales.REACH), end + _BELOW
 
 
 def _is_idiom(written: str) -> bool:

@@ -147,3 +147,17 @@ def test_answers_in_words_that_all_differ_are_counted_but_not_listed(research, s
     run = research(4)
     run.finish()
     assert "Sources: a value in 4, not mentioned in 0, not read 0." in run.report()
+
+
+@pytest.mark.parametrize(("amount", "is_doubted"), [("$9 million", False), ("$9,000", True)])
+def test_a_statements_figure_is_read_in_its_tables_scale(research, server, amount, is_doubted):
+    def respond(seen):
+        if not seen.source:
+            return {"statements": [{"text": f"It came to {amount}.", "cites": ["F1"]}]}
+        return answers(Q1=[item("9000000 USD", max(seen.passages))])
+
+    server.respond = respond
+    run = research(["(in thousands of dollars)\n\nRevenue: $9,000\n"], question="What revenue?")
+    run.finish()
+    warning = f" **(its passages do not state {amount})**" if is_doubted else ""
+    assert f"It came to {amount}. [F1]{warning}" in run.report().splitlines()
