@@ -172,8 +172,11 @@ class Inbox:
         self._answered.add(dialog.request.id)
         self._do(partial(self._send, dialog.request.id, chosen))
         self.last_key = float("-inf")  # An answer is not typing: the next request may open.
-        if self.waiting:
-            self.open(self.waiting[0])
+        left = self.waiting
+        if chosen.choice is GRANT:  # The loop is about to settle those that offer the same grant.
+            left = [request for request in left if request.grants != dialog.request.grants]
+        if left:
+            self.open(left[0])
 
     def _send(self, id: int, chosen: Chosen, run: Run) -> None:
         try:

@@ -13,9 +13,9 @@ def answers(run):
     return [(row.granted, row.reason) for row in run.audit() if row.decided_by]
 
 
-def ask(run, kind="approval", summary="send the parcel"):
+def ask(run, kind="approval", summary="send the parcel", grant="tool:parcels"):
     with closing(sqlite3.connect(run.folder.database, timeout=60)) as db, db:
-        asked = Request(kind, None, "http", summary, "POST /parcels", grants=["tool:parcels"])
+        asked = Request(kind, None, "http", summary, "POST /parcels", grants=[grant])
         return audit.ask(db, asked, summary)
 
 
@@ -50,6 +50,17 @@ async def test_a_grants_the_scope_shown_and_arrows_can_choose_it(screen, task):
         await person.press("right", "right", "enter")
         await person.sees("candidate ready")
     assert run.status().settings.allow == ("write:a.txt",)
+
+
+async def test_a_grant_does_not_open_the_requests_that_it_covers(screen, paused):
+    ask(paused, summary="the first parcel")
+    ask(paused, summary="the second parcel")
+    ask(paused, summary="the letter", grant="tool:letters")
+    async with screen(paused) as person:
+        await person.sees("1 of 3 waiting", "the first parcel")
+        await person.can_answer()
+        await person.press("a")
+        await person.sees("Approval 3", "the letter")
 
 
 async def test_requests_come_one_at_a_time_and_can_be_left_for_later(screen, paused):
