@@ -148,7 +148,8 @@ def corrections(report: Report) -> Iterator[Block]:
             note = f" ({given.note})" if given.note else ""
             flag = f"; {cell.outdated}" if cell.outdated and not cell.stale else ""
             text = cell.text if cell.items else one_line(cell.text, EXCERPT)
-            items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{flag}")
+            origin = f"; {cell.quote_origin}" if cell.quote_origin else ""
+            items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{origin}{flag}")
     if items:
         yield Bullets(items)
     excluded: list[Line] = [

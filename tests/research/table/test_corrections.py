@@ -66,6 +66,11 @@ def test_a_cell_with_no_quote_is_given_one_that_is_not_called_a_person_s(run):
     assert cell(run).quote_origin == "quote chosen by the offline search"
 
 
+def test_the_report_says_who_chose_the_quote_under_a_typed_value(run):
+    run.set("S01", "Q1", "1 April 2031")
+    assert ": 2031-04-01; quote chosen by the offline search\n" in run.report()
+
+
 def test_only_a_passage_that_a_person_chose_or_confirmed_is_an_example(run):
     run.set("S01", "Q1", "13 June 2014")
     run.set("S02", "Q1", "14 June 2014", quotes="The keys were handed over")
