@@ -106,6 +106,8 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "included", f"by {by}"
         case e.FollowupAnswered(id, question):
             return "followup", f"{id} answered: {question}"
+        case e.Verification(True, detail, checked=False):
+            return "unchecked", detail
         case e.Verification(ok, detail):
             return "verified" if ok else "refuted", detail
         case e.Progress(what, done, total):

@@ -237,8 +237,11 @@ class FollowupAnswered(_Event):
 
 @dataclass(frozen=True)
 class Verification(_Event):
+    """The host's own check. If it is not `checked`, there was none, and `ok` shows nothing."""
+
     ok: bool
     detail: str
+    checked: bool = True
 
 
 @dataclass(frozen=True)

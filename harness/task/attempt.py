@@ -235,7 +235,7 @@ class TaskAttempt:
             return Judged(denial, cause=Cause.DENIED, mendable=False)
         verdict = checks.verdict(results)
         failures = [result.output for result in results if not result.passed]
-        self.journal.emit(Verification(not failures, verdict, step=self.step.id))
+        self.journal.emit(Verification(not failures, verdict, bool(results), step=self.step.id))
         if failures:
             # An agent asks for much that it can do without, such as to run the tests itself.
             mendable = not denial or self.has_session

@@ -109,7 +109,7 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
     else:
         ending = Ending(Status.CANDIDATE_READY, "" if checker.has_any else checks.UNVERIFIED)
     detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
-    journal.emit(Verification(not problems, detail))
+    journal.emit(Verification(not problems, detail, checker.has_any))
     return ending, [checked for checked in results if checked.name in final or not checked.passed]
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cockpit import words
 from harness import Extensions, UsageError
 from harness.gate.gate import Action
 from harness.task.checks import CheckResult
@@ -120,6 +121,7 @@ def test_a_run_with_no_check_says_that_it_is_unverified(config):
     run = task(WRITE, allow=ANYWHERE)
     assert finish(run).reason.startswith("unverified")
     assert "Unverified" in run.folder.report.read_text()
+    assert {words.describe(event)[0] for event in events(run, "verification")} == {"unchecked"}
 
 
 @pytest.mark.parametrize(

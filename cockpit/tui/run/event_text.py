@@ -60,7 +60,7 @@ def _style(event: ev.Event) -> str:
             return ""
         case ev.StepFinished():
             return styled.GOOD
-        case ev.Verification():
+        case ev.Verification(checked=True):
             return f"bold {styled.GOOD}"
         case ev.RunStarted() | ev.RunFinished():
             return "bold"

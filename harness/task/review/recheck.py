@@ -176,7 +176,7 @@ class _Rechecker:
         results = await checker.check_step(step)
         mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
         detail, passed = checks.verdict(results), all(result.passed for result in results)
-        self.journal.emit(Verification(passed, detail, step=step.id))
+        self.journal.emit(Verification(passed, detail, bool(results), step=step.id))
         failure = "" if passed else one_line(detail, 400)
         unapplied = await self.journal.read(edits.draft, step.id)
         if failure and unapplied and step.state == StepState.FAILED:
@@ -195,9 +195,10 @@ class _Rechecker:
         if steps.get(db, step.id) != step:
             return False
         settings = replace(runs.header(db).settings, model=None)
-        attempt = Attempt(
-            step._replace(state=StepState.PENDING), step.attempts + 1, queue.plan(db), settings
-        )
+        # Nobody works under newer guidance here, so the result stays with the plan that made it.
+        plan = queue.plan(db)
+        plan = replace(plan, revision=attempts.revisions_in_force(db).get(step.id, plan.revision))
+        attempt = Attempt(step._replace(state=StepState.PENDING), step.attempts + 1, plan, settings)
         attempts.begin(db, attempt)
         edits.set_draft(db, step.id, ())
         if mends:

@@ -227,3 +227,13 @@ def test_an_isolated_step_that_waits_shows_its_diff_and_has_no_result_yet():
     assert run.diff("a.json").startswith("# S01 a.json: not applied\n")
     with pytest.raises(CockpitError, match="answer its request"):
         run.accept("a.json")
+
+
+def test_a_mended_step_is_not_said_to_have_run_under_later_guidance():
+    run = finished()
+    run.reject("keep it short", "b.json")
+    finish(run)
+    A.write_text(FIXED + "\n")
+    assert run.recheck("a.json").files == ["a.json"]
+    assert "**1 step** under “keep it short” (#1): S02" in run.report()
+    assert run.select("before #1") == ["S01", "S03"]
