@@ -181,3 +181,10 @@ def test_keys_and_values_that_are_drawn_by_column_stay_in_their_rows():
 def test_a_dash_that_is_drawn_as_a_rule_does_not_strike_itself_out():
     dash = text(96, 700, "-", 13, font="Tex") + rule(96, 703, 4)
     assert read(text(60, 700, "Net = ") + dash + text(100.4, 700, "40")) == ["Net = -40"]
+
+
+@pytest.mark.parametrize(
+    ("width", "seen"), [(6, "Net = -40 in May"), (18, "Net = in May")], ids=["dash", "strike"]
+)
+def test_a_rule_inside_a_run_strikes_only_if_it_covers_more_than_a_dash(width, seen):
+    assert read(text(60, 700, "Net = -40 in May") + rule(96, 703, width)) == [seen]

@@ -17,7 +17,6 @@ _THICKEST_RULE, _GREATEST_SHIFT = 3, 7  # points
 CHECKBOX = (6, 20)  # the least and the greatest side, in points
 _ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
 _IDENTITY = pypdfium2.PdfMatrix()
-_DASHES = set("-‐‑–—−")
 SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
 
 
@@ -86,8 +85,7 @@ class Drawing:
             suspect = suspect_under(grey) + paints[first_above:]
             if not suspect:
                 continue
-            box = _bounds(item, matrix)
-            near = [paint for paint in suspect if _overlap(paint.box, box)]
+            near = _overlapping(suspect, _bounds(item, matrix))
             if not near:
                 continue
             # The text that OCR found is invisible or lies under its scan, and is still wanted.
@@ -116,13 +114,15 @@ class Drawing:
         for item in objects:
             kind = raw.FPDFPageObj_GetType(item)
             has_fill = raw.FPDFPageObj_GetFillColor(item, *colour)
-            is_white = has_fill and (min(red.value, green.value, blue.value) > 250 or not alpha)
+            grey = (30 * red.value + 59 * green.value + 11 * blue.value) // 100
+            is_pale = grey > 250 and min(red.value, green.value, blue.value) > 250
+            is_white = has_fill and (is_pale or not alpha)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 raw.FPDFPageObj_GetMatrix(item, own_pointer)
                 if 0.5 < abs(own.f - baseline) < _GREATEST_SHIFT:
                     self.shifts.append(matrix.on_point(own.e, own.f))
                 baseline = own.f
-                self._texts.append((item, matrix, _grey(red, green, blue)))
+                self._texts.append((item, matrix, grey))
                 if is_white and raw.FPDFTextObj_GetTextRenderMode(item) == 0:  # only filled
                     self._white_text.append(_bounds(item, matrix))
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
@@ -136,7 +136,7 @@ class Drawing:
                     pypdfium2.PdfMatrix.from_raw(own).multiply(matrix),
                 )
             else:
-                self._add_shape(item, _bounds(item, matrix), _grey(red, green, blue), is_white)
+                self._add_shape(item, _bounds(item, matrix), grey, is_white)
 
     def _add_shape(self, item: Any, box: Box, grey: int, is_white: bool) -> None:
         width, height = box.right - box.left, box.top - box.bottom
@@ -166,10 +166,6 @@ class Drawing:
                 self.marks.append(box)
 
 
-def _grey(red: c_uint, green: c_uint, blue: c_uint) -> int:
-    return (30 * red.value + 59 * green.value + 11 * blue.value) // 100
-
-
 def _is_closed(path: Any, segments: int) -> bool:
     """Whether a path ends where it began, as a frame does and a tick or a cross does not."""
     ends = []
@@ -180,13 +176,14 @@ def _is_closed(path: Any, segments: int) -> bool:
     return segments > 4 and ends[0] == ends[1]
 
 
-def _overlap(one: Box, other: Box) -> bool:
-    return (
-        one.bottom < other.top - 1
-        and other.bottom < one.top - 1
-        and one.left < other.right - 1
-        and other.left < one.right - 1
-    )
+def _overlapping(paints: Sequence[_Paint], box: Box) -> list[_Paint]:
+    """The paints that reach more than a point into a box."""
+    left, bottom, right, top = box.left + 1, box.bottom + 1, box.right - 1, box.top - 1
+    return [
+        p
+        for p in paints
+        if p.box.bottom < top and p.box.top > bottom and p.box.left < right and p.box.right > left
+    ]
 
 
 def _bounds(item: Any, matrix: pypdfium2.PdfMatrix) -> Box:
@@ -204,8 +201,6 @@ def _strikes(rule: Box, runs: Sequence[TextRun]) -> bool:
     """Whether a rule strikes text out. A border or a line to sign on goes on past the text."""
     y = (rule.bottom + rule.top) / 2
     crossed = [run for run in runs if 0.15 < (y - run.y) / run.size < 0.5 and rule.crosses(run)]
-    if all(run.text.strip() in _DASHES for run in crossed):
-        return False  # A dash that its font lacks is drawn as a rule, over its own letter.
     return any(run.left - run.size < rule.left for run in crossed) and any(
         run.right + run.size > rule.right for run in crossed
     )

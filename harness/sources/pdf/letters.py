@@ -26,6 +26,7 @@ from harness.sources.pdf.tables import Box
 _SYMBOL = re.compile("(?![\uf0a7\uf0b7])[\uf020-\uf0ff]")
 _SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_DASHES = set("-‐‑–—−")
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 
 
@@ -127,9 +128,20 @@ class Letters:
 
     def _find_cuts(self, runs: Sequence[TextRun]) -> list[Box]:
         drawing = self._drawing
-        strikes = [*self._annotations.strikes, *drawing.strikes(runs)]
+        strikes = [rule for rule in drawing.strikes(runs) if not self._is_dash(rule)]
         numbers = [Box(n.left, n.y, n.right, n.y + n.size / 2) for n in line_numbers(runs)]
-        return [*strikes, *numbers, *drawing.white_on_white()]
+        return [*self._annotations.strikes, *strikes, *numbers, *drawing.white_on_white()]
+
+    def _is_dash(self, rule: Box) -> bool:
+        """Whether a rule stands for a dash that its font lacks, drawn over that letter alone."""
+        under = {
+            letter.text
+            for letter in self._all
+            if rule.left - 0.5 < letter.x < rule.right
+            and 0 < rule.top - letter.y < letter.height
+            and not letter.text.isspace()
+        }
+        return bool(under) and under <= _DASHES
 
     def _is_shown(self, letter: _Letter) -> bool:
         return letter.is_inked and self._drawing.box.holds(letter.left, letter.y)
@@ -179,19 +191,19 @@ class Letters:
     @cached_property
     def _all(self) -> list[_Letter]:
         letters = []
-        x, y = c_double(), c_double()
+        page, box, x, y = self._text.raw, raw.FS_RECTF(), c_double(), c_double()
         for index in range(self._text.count_chars()):
-            left, bottom, right, top = self._text.get_charbox(index, loose=True)
-            raw.FPDFText_GetCharOrigin(self._text, index, x, y)
-            mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(self._text, index))
-            text = chr(raw.FPDFText_GetUnicode(self._text, index))
+            raw.FPDFText_GetLooseCharBox(page, index, box)
+            raw.FPDFText_GetCharOrigin(page, index, x, y)
+            mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(page, index))
+            text = chr(raw.FPDFText_GetUnicode(page, index))
             is_symbol = bool(_SYMBOL.match(text))
             if is_symbol:
                 text = Look(font=self._symbol_font(index)).show(text)
             is_inked = mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-            height = top - bottom
+            left, right, height = box.left, box.right, box.top - box.bottom
             letters.append(_Letter(text, left, right, y.value, height, is_inked, is_symbol, index))
-        if any(RIGHT_TO_LEFT.match(letter.text) for letter in letters):
+        if RIGHT_TO_LEFT.search(_joined(letters)):
             letters = list(_with_ligatures_in_order(letters, set(self._found.split())))
         return _without_covered(letters, self._covered) if self._covered else letters
 

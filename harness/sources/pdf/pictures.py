@@ -1,8 +1,10 @@
 """The pictures on a PDF's pages of text. A small one may be a pasted note, so OCR reads it."""
 
 import io
+from typing import NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
+from PIL import Image
 
 from harness.sources.layout.draft import Draft
 from harness.sources.pdf.drawing import Drawing
@@ -14,11 +16,20 @@ _MOST_READ = 20  # in one file
 _WIDEST = 3000  # pixels
 
 
+class _Picture(NamedTuple):
+    size: tuple[int, int]
+    greys: bytes
+
+    def as_png(self) -> bytes:
+        Image.frombytes("L", *self).save(file := io.BytesIO(), "PNG", compress_level=1)
+        return file.getvalue()
+
+
 class Pictures:
     """Collects them page by page. A figure is only counted: a paper has many, and OCR is slow."""
 
     def __init__(self) -> None:
-        self._first_pages: dict[bytes, int] = {}  # A letterhead is read once.
+        self._first_pages: dict[_Picture, int] = {}  # A letterhead is read once.
         self._unread = 0
 
     def look_at(self, page: pypdfium2.PdfPage, number: int, drawing: Drawing) -> None:
@@ -28,19 +39,19 @@ class Pictures:
                 continue
             if share > _FIGURE_SHARE or len(self._first_pages) >= _MOST_READ:
                 self._unread += 1
-            elif png := _as_shown(page, box):
-                self._first_pages.setdefault(png, number)
+            elif picture := _as_shown(page, box):
+                self._first_pages.setdefault(picture, number)
 
     def add_to(self, draft: Draft) -> None:
-        for png, number in self._first_pages.items():
+        for picture, number in self._first_pages.items():
             draft.place = f"page {number}"
-            draft.add_part("picture", "", png)
+            draft.add_part("picture", "", picture.as_png())
         for _ in range(self._unread):
             draft.pass_over("picture")
 
 
-def _as_shown(page: pypdfium2.PdfPage, box: Box) -> bytes:
-    """That part of the page as a PNG file, so that what is cropped or blacked out stays unseen."""
+def _as_shown(page: pypdfium2.PdfPage, box: Box) -> _Picture | None:
+    """That part of the page as it is shown, so that what is cropped or blacked out stays unseen."""
     left, bottom, right, top = page.get_bbox()
     margins = [box.left - left, box.bottom - bottom, right - box.right, top - box.top]
     turns = page.get_rotation() // 90
@@ -49,6 +60,5 @@ def _as_shown(page: pypdfium2.PdfPage, box: Box) -> bytes:
     try:
         shown = page.render(scale, crop=crop, grayscale=True).to_pil()
     except ValueError:  # It lies off the page.
-        return b""
-    shown.save(file := io.BytesIO(), "PNG", compress_level=1)
-    return file.getvalue()
+        return None
+    return _Picture(shown.size, shown.tobytes())
