@@ -1,4 +1,4 @@
-"""Converting 500 PDFs on two cores, beside bare text extraction with pypdfium2."""
+"""Reading PDFs, and converting 500 on two cores, beside bare text extraction with pypdfium2."""
 
 import asyncio
 import itertools
@@ -15,6 +15,7 @@ import pypdfium2
 from benchmarks.measure import Figure, median_ratio, research
 from harness.core.folder import cache_folder
 from harness.sources.convert import Converter
+from harness.sources.pdf.reader import read_pdf
 from harness.sources.workers import Workers
 from tests.sources.files import pdf
 
@@ -24,6 +25,8 @@ COUNT, CORES, ROUNDS = 500, 2, 7
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     """Both sides pay for starting their workers, and every round begins with an empty cache."""
     kind, originals = _originals(shared)
+    reading = median(_reading_against_bare(originals) for _ in range(ROUNDS))
+    yield Figure("the CPU time of reading against bare pypdfium2", reading, "times", 5)
     paths = [place / f"{n:03}.pdf" for n in range(COUNT)]
     for path, data in zip(paths, itertools.cycle(originals)):
         comment = f"\n% {path.name}\n"  # So that no two share a cache entry.
@@ -48,6 +51,19 @@ def _originals(shared: Path | None) -> tuple[str, list[bytes]]:
     return "made-up files of five pages", [pdf(*pages)]
 
 
+def _reading_against_bare(files: Sequence[bytes]) -> float:
+    """The two take turns file by file, so that other work on the machine slows both alike."""
+    bare = ours = 0.0
+    for data in files:
+        began = time.process_time()
+        _extract(data)
+        between = time.process_time()
+        read_pdf(data)
+        bare += between - began
+        ours += time.process_time() - between
+    return ours / bare
+
+
 def _bare(paths: Sequence[Path]) -> float:
     began = time.perf_counter()
     with ProcessPoolExecutor(CORES, multiprocessing.get_context("fork")) as pool:
@@ -55,8 +71,8 @@ def _bare(paths: Sequence[Path]) -> float:
     return time.perf_counter() - began
 
 
-def _extract(path: Path) -> str:
-    with pypdfium2.PdfDocument(path) as document:
+def _extract(file: Path | bytes) -> str:
+    with pypdfium2.PdfDocument(file) as document:
         return "\n".join(page.get_textpage().get_text_range() for page in document)
 
 
