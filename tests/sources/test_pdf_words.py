@@ -3,7 +3,7 @@
 from collections import Counter
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from harness.sources.layout.words import is_faithful
@@ -56,6 +56,8 @@ def read(content):
 
 @settings(max_examples=120, deadline=None)
 @given(tables() | columns())
+@example(([(400, 680, "4"), (400, 670, "0")], ""))  # PDFium reads this as 40.
+@example(([(20, 680, "oak"), (20, 670, "4 0")], ""))  # pdf-inspector does.
 def test_a_page_keeps_every_word_and_its_layout(page):
     cells, rules = page
     cells = [(20, 760, "Ledger"), *(cell for cell in cells if cell[2])]

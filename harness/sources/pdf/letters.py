@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from ctypes import addressof, c_double, create_string_buffer
 from dataclasses import replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import hypot
 from typing import NamedTuple
 
@@ -68,14 +68,13 @@ class Letters:
     def shown(self, invisible_too: bool = False) -> str:
         """`stored` without what is struck, unseen or a line's number."""
         cuts = self._find_cuts(self.runs()) if self._cuts is None else self._cuts
-        return _joined(
-            [
-                letter
-                for letter in self._all
-                if letter.text.isspace()
-                or ((invisible_too or self._is_shown(letter)) and not _is_cut(letter, cuts))
-            ]
-        )
+        letters = [
+            letter
+            for letter in self._all
+            if letter.text.isspace()
+            or ((invisible_too or self._is_shown(letter)) and not _is_cut(letter, cuts))
+        ]
+        return _joined(list(self._with_line_ends(letters)))
 
     def runs(self) -> list[TextRun]:
         """The level text as PDFium places it, which unlike pdf-inspector's has nothing covered."""
@@ -96,8 +95,7 @@ class Letters:
         return [replace(run, text=_with_hyphens(run.text).replace("\n", "")) for run in runs]
 
     def is_level(self) -> bool:
-        inked = (letter for letter in self._all if not letter.text.isspace())
-        return all(abs(m.b) < 0.09 * m.a for m in map(self._matrix, inked))
+        return all(self._is_level(letter) for letter in self._all if not letter.text.isspace())
 
     def as_seen(self, runs: Sequence[TextRun]) -> list[TextRun]:
         """The runs without struck or unseen text, and split where they rise or cross a border."""
@@ -142,6 +140,19 @@ class Letters:
             and not letter.text.isspace()
         }
         return bool(under) and under <= _DASHES
+
+    def _with_line_ends(self, letters: Sequence[_Letter]) -> Iterator[_Letter]:
+        """PDFium runs a column of single letters together, so that a 4 above a 0 would be 40."""
+        yield from letters[:1]
+        for above, letter in pairwise(letters):
+            is_below = above.y - letter.y > 0.8 * letter.height and letter.left < above.right
+            if is_below and (above.text + letter.text).isalnum() and self._is_level(letter):
+                yield letter._replace(text="\n")
+            yield letter
+
+    def _is_level(self, letter: _Letter) -> bool:
+        matrix = self._matrix(letter)
+        return bool(abs(matrix.b) < 0.09 * matrix.a)
 
     def _is_shown(self, letter: _Letter) -> bool:
         return letter.is_inked and self._drawing.box.holds(letter.left, letter.y)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 
 import pdf_inspector
 import pypdfium2  # type: ignore[import-untyped]
@@ -133,7 +134,7 @@ def _checked_page(
     annotations: Annotations,
 ) -> Page:
     """The page as it is laid out, or PDFium's plain reading if that would lose or change a word."""
-    runs = [_run(item, drawing) for item in items if _is_level(item)]
+    runs = [_respaced(_run(item, drawing), letters.stored) for item in items if _is_level(item)]
     if letters.is_covered and letters.is_level():
         runs = letters.runs()
     ticks = ""
@@ -156,6 +157,17 @@ def _checked_page(
         if not is_faithful(ours, shown, left_out, added) and not _is_garbled(shown):
             return _plain_page(shown, annotations)._replace(has_lost_layout=True, running=running)
     return Page(text, [*notes, *annotations.notes, *unlabelled], running=running)
+
+
+def _respaced(run: TextRun, stored: str) -> TextRun:
+    """pdf-inspector closes up "T E R M S", which is right, but also "4 0" and "A B"."""
+    text = run.text.strip()
+    if " " in text or (text.isalpha() and len(text) > 3):
+        return run
+    spaced = " ".join(text)
+    if spaced != text and spaced in stored and text not in stored.split():
+        return replace(run, text=spaced)
+    return run
 
 
 def _plain_page(text: str, annotations: Annotations) -> Page:
