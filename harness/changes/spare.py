@@ -22,6 +22,8 @@ _SETTINGS = {
     "extensions.preciousObjects": "true",
     "gc.auto": "0",
     "maintenance.auto": "false",
+    # When a hook's `gc` packs the refs, `git commit` can read a stale branch, and fail.
+    "gc.packRefs": "false",
 }
 _ENV = {"GIT_LFS_SKIP_SMUDGE": "1", "GIT_DEFAULT_REF_FORMAT": "files"}
 
