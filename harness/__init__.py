@@ -11,12 +11,12 @@ from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
 from harness.journal.audit import AuditRow, Request
-from harness.journal.evidence import Finding, Item
-from harness.journal.flags import Flag, FlagKind
-from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
+from harness.journal.research.evidence import Finding, Item
+from harness.journal.research.followups import Followup
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
+from harness.journal.task.flags import Flag, FlagKind
 from harness.research.literature.flow import Flow
 from harness.research.table.accuracy import Accuracy
 from harness.task.extensions import Extensions

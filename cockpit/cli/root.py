@@ -6,19 +6,19 @@ import sys
 
 import click
 
-from cockpit.cli import (
+from cockpit.cli import output
+from cockpit.cli.command import SectionedGroup
+from cockpit.cli.commands import (
     answering,
     correcting,
     followups,
     inspecting,
-    output,
     reviewing,
     setup,
     starting,
     steering,
     table,
 )
-from cockpit.cli.command import SectionedGroup
 from cockpit.words import line
 from harness import CockpitError, UsageError
 

@@ -18,7 +18,7 @@ from harness.journal import queue, runs, steps
 from harness.journal.database import connect, transaction
 from harness.journal.runs import JobName
 from harness.journal.steps import Step
-from harness.sources.find import Found, expand, find
+from harness.sources.listing.find import Found, expand, find
 from harness.steering import lookup, planfile, records
 from harness.steering.records import Loaded
 

@@ -13,8 +13,8 @@ from harness.core.errors import UsageError
 from harness.core.plan import Assignment
 from harness.core.settings import MAX_CHARACTERS, STANDARD_INPUT, checked_text
 from harness.core.text import NotText, decode, one_line
-from harness.sources.find import find, is_url
 from harness.sources.limits import MAX_LIST_ENTRIES, MAX_LIST_MEGABYTES
+from harness.sources.listing.find import find, is_url
 from harness.steering import assigning
 
 _MAX_TASK_BYTES = 8 * MAX_CHARACTERS  # A line end of Windows takes 8 in UTF-32.

@@ -11,7 +11,7 @@ from harness.core.plan import Assignment, Operation
 from harness.events import Notice
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
-from harness.sources.find import expand
+from harness.sources.listing.find import expand
 
 
 def refresh(client: Client, by: str, drop_missing: bool) -> int:

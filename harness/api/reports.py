@@ -9,7 +9,7 @@ from harness.api.client import Client
 from harness.core.errors import Busy, UsageError
 from harness.core.states import Ending, Status
 from harness.engine.job import Record
-from harness.journal import outcomes
+from harness.journal.task import outcomes
 
 Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx", "bib", "ris"]
 BINARY_FORMATS = ("xlsx", "docx")

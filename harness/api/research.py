@@ -12,9 +12,10 @@ from harness.api.steering import in_table, select
 from harness.core.errors import CockpitError, UsageError
 from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
-from harness.journal import evidence, followups, log, queue, runs, spot_checks, steps
+from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
-from harness.journal.followups import Followup
+from harness.journal.research import evidence, followups, spot_checks
+from harness.journal.research.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.research.table import accuracy

@@ -23,22 +23,13 @@ from harness.core.plan import Control, Operation, Plan
 from harness.core.settings import Settings, as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught, Event
-from harness.journal import (
-    attempts,
-    audit,
-    followups,
-    literature,
-    log,
-    queue,
-    rankings,
-    runs,
-    steps,
-)
+from harness.journal import attempts, audit, log, queue, runs, steps
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
-from harness.journal.evidence import Finding, Item
-from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
+from harness.journal.research import followups, literature, rankings
+from harness.journal.research.evidence import Finding, Item
+from harness.journal.research.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
 from harness.research.table.accuracy import Accuracy

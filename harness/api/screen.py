@@ -3,7 +3,8 @@
 from harness.api.run import Run
 from harness.core.documents import Document
 from harness.core.errors import UsageError
-from harness.journal import evidence, turns
+from harness.journal.research import evidence
+from harness.journal.task import turns
 
 
 def summaries(run: Run) -> dict[str, str]:

@@ -9,14 +9,15 @@ from typing import Any
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.gate.grants import waiting_ids
-from harness.journal import audit, flags, log, queue, runs, spending, steps
+from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
 from harness.journal.database import Db
-from harness.journal.flags import Flag
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork
 from harness.journal.steps import Step
+from harness.journal.task import flags
+from harness.journal.task.flags import Flag
 from harness.research.literature import flow
 from harness.research.literature.flow import Flow
 from harness.research.table import accuracy

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 from harness.api.client import Client
 from harness.core.plan import Operation
 from harness.core.settings import checked_text
-from harness.journal import flags, reviews, runs
+from harness.journal import runs
 from harness.journal.database import Db
+from harness.journal.task import flags, reviews
 
 if TYPE_CHECKING:
     from harness.steering.situation import Price

@@ -8,8 +8,9 @@ from harness.core.settings import as_tuple
 from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import reads_freely
-from harness.journal import audit, literature, queue, runs, steps
+from harness.journal import audit, queue, runs, steps
 from harness.journal.database import Db
+from harness.journal.research import literature
 
 
 class Untrusted(CockpitError):

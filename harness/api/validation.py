@@ -111,7 +111,7 @@ def _check_cluster(address: str) -> None:
 
 
 def _check_ocr_language(given: str) -> None:
-    from harness.sources import ocr
+    from harness.sources.scanned import ocr
 
     if not ocr.is_installed():
         raise UsageError(f"--ocr-language needs tesseract: `{ocr.INSTALL}`")

@@ -22,9 +22,9 @@ from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, cache_folder
 from harness.gate import paths
 from harness.gate.scope import own_folders
-from harness.sources.checkout import Checkout
-from harness.sources.ignore import Ignore
-from harness.sources.walk import is_unicode
+from harness.sources.listing.checkout import Checkout
+from harness.sources.listing.ignore import Ignore
+from harness.sources.listing.walk import is_unicode
 
 MAX_ENTRIES = 200_000
 MAX_BYTES = 5 << 30

@@ -9,7 +9,7 @@ from harness.changes.change import Change, File
 from harness.changes.text import TextFile
 from harness.core.text import NotText
 from harness.gate import paths
-from harness.journal.flags import Flag, FlagKind
+from harness.journal.task.flags import Flag, FlagKind
 
 _SUPPRESSIONS = (
     r"#\s*(?:(?:ruff|flake8):\s*)?(?:noqa|NOQA|nosec)\b",  # Python

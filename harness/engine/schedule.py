@@ -12,10 +12,11 @@ from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
-from harness.journal import attempts, steps, turns
+from harness.journal import attempts, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, JournalError
 from harness.journal.steps import Step
+from harness.journal.task import turns
 from harness.journal.writer import Journal
 
 # Steps that start together go through each stage together. Hundreds would all call the model at one

@@ -21,9 +21,10 @@ from harness.gate.grants import OWN_FILE, Grant, narrowest
 from harness.gate.rules import Rule, Scope, matched, plain_rules, within
 from harness.gate.scope import real_effects, scope_for, service_hosts
 from harness.gate.secrets import redact
-from harness.journal import audit, edits, log
+from harness.journal import audit, log
 from harness.journal.database import Db
 from harness.journal.steps import Step
+from harness.journal.task import edits
 from harness.journal.writer import Journal
 
 _PROTECTED = "the host's own files cannot be written, whatever is granted"

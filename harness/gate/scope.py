@@ -13,7 +13,7 @@ from harness.gate import hosts, paths
 from harness.gate.effects import Call, Effect, Read, Write
 from harness.gate.grants import matches_path
 from harness.gate.rules import Scope, within
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 
 def real_effects(effect: Effect, root: Path) -> list[Effect]:

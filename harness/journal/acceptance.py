@@ -2,8 +2,9 @@
 
 from harness.core.states import Status
 from harness.events import Notice, RunReviewed
-from harness.journal import corrections, log, queue, runs
+from harness.journal import log, queue, runs
 from harness.journal.database import Db
+from harness.journal.research import corrections
 
 
 def set_aside(db: Db) -> None:

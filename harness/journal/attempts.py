@@ -12,9 +12,10 @@ from harness.core.plan import SPLIT, Plan
 from harness.core.settings import Settings
 from harness.core.states import Cause, Note, Outcome, StepState
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
-from harness.journal import audit, edits, log
+from harness.journal import audit, log
 from harness.journal.database import Db, now, to_json
 from harness.journal.steps import IDLE_STATE, Step
+from harness.journal.task import edits
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from harness.journal.database import Db, now
-from harness.journal.literature import IS_OUT
+from harness.journal.research.literature import IS_OUT
 
 DOLLARS = "USD"
 _PAID_UNDER = "key >= ?1 AND key < ?1 || char(0x10FFFF) AND answer IS NOT NULL"

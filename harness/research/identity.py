@@ -12,10 +12,11 @@ from harness.core.errors import UsageError
 from harness.core.text import count, some
 from harness.gate import paths
 from harness.gate.inspection import Inspection
-from harness.journal import evidence, files, literature, steps
+from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.files import Seen, Stale
-from harness.sources.find import expand, find, is_url
+from harness.journal.research import evidence, files, literature
+from harness.journal.research.files import Seen, Stale
+from harness.sources.listing.find import expand, find, is_url
 from harness.steering.refresh import are_many, vanished
 
 # Ways in which a new file may be like a lost one.

@@ -18,10 +18,11 @@ from harness.engine.safepoint import SafePoint
 from harness.events import Verification
 from harness.gate.gate import Gate
 from harness.gate.inspection import Inspection
-from harness.journal import attempts, evidence, followups, queue, rankings, steps
+from harness.journal import attempts, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.evidence import Reading
+from harness.journal.research import evidence, followups, rankings
+from harness.journal.research.evidence import Reading
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.models.messages import ModelError

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from harness.core.questions import Question
 from harness.core.states import Note
 from harness.core.text import count
-from harness.journal.evidence import Answer
+from harness.journal.research.evidence import Answer
 from harness.journal.steps import Step
 from harness.reporting import markdown
 from harness.reporting.blocks import Block, Bullets, Faint, Heading, Line, Paragraph, Strong

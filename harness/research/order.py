@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence, Set
 
 from harness.core.plan import Operation, Revision, fold, reversed_instructions
 from harness.core.states import StepState
-from harness.journal import evidence, queue, steps
+from harness.journal import queue, steps
 from harness.journal.database import Db
+from harness.journal.research import evidence
 from harness.research.offline.ranking import best_scores
 
 _SAMPLES, _SAMPLE_LENGTH = 6, 1000

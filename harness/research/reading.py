@@ -23,10 +23,11 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
 from harness.gate.hosts import address
-from harness.journal import audit, evidence, files, literature, steps
+from harness.journal import audit, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.files import Seen
+from harness.journal.research import evidence, files, literature
+from harness.journal.research.files import Seen
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.research import identity
@@ -34,9 +35,9 @@ from harness.research.converters import Converters
 from harness.sources import cache
 from harness.sources.convert import OnProgress
 from harness.sources.fetch import Fetched, Fetcher
-from harness.sources.find import is_url
 from harness.sources.limits import check_size
-from harness.sources.pictures import page_as_jpeg
+from harness.sources.listing.find import is_url
+from harness.sources.scanned.pictures import page_as_jpeg
 from harness.steering.refresh import Changes
 
 MOST_REDIRECTS = 10

@@ -15,8 +15,8 @@ import distributed
 from harness.core.documents import Unreadable
 from harness.core.states import Ending, Halt, Status
 from harness.core.text import one_line
-from harness.sources import ocr
 from harness.sources.cache import reader_versions
+from harness.sources.scanned import ocr
 from harness.sources.workers import TIME_LIMIT, Workers
 
 PATIENCE = 15.0  # seconds that a scheduler may be out of reach, or have no worker

@@ -15,11 +15,12 @@ from typing import TypeVar
 from harness.core.documents import Document, Unreadable, Work
 from harness.core.system import run_command, run_copies
 from harness.core.text import one_line
-from harness.sources import cache, ocr
+from harness.sources import cache
 from harness.sources.extract import Extract, Part, assemble
 from harness.sources.formats import file_name, format_of, read
 from harness.sources.limits import MAX_BYTES, MAX_DEPTH, MAX_UNPACKED_BYTES, check_size
 from harness.sources.references import own
+from harness.sources.scanned import ocr
 
 COMMAND_SECONDS = 900.0
 

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from harness.core.documents import Document, Unreadable
 from harness.core.text import NotText, decode
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 UNKNOWN = "its format is unknown"
 LOCKED = "it needs a password"

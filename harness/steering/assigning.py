@@ -11,7 +11,7 @@ from harness.core.text import storable
 from harness.gate import paths
 from harness.gate.scope import is_run_folder
 from harness.gate.secrets import looks_secret
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 MAX_CHARACTERS = 2_000
 

@@ -7,8 +7,9 @@ from harness.core.errors import CockpitError, UsageError
 from harness.core.plan import CONTROLS, Operation, reversed_instructions
 from harness.core.states import Status
 from harness.events import RunReviewed
-from harness.journal import acceptance, corrections, log, queue, runs, steps
+from harness.journal import acceptance, log, queue, runs, steps
 from harness.journal.database import Db
+from harness.journal.research import corrections
 from harness.steering.grammar import parse
 
 

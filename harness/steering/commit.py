@@ -10,9 +10,10 @@ from harness.core.current import Current
 from harness.core.plan import CONTROLS, Control, Operation
 from harness.core.states import StepState
 from harness.core.text import some
-from harness.journal import attempts, audit, literature, queue, runs, steps
+from harness.journal import attempts, audit, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
+from harness.journal.research import literature
 from harness.journal.writer import Journal
 from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge

@@ -13,12 +13,13 @@ from harness.core.plan import CONTROLS, REPAIR, Assignment, Operation, Plan
 from harness.core.settings import checked_text
 from harness.core.states import StepState
 from harness.core.text import as_typed
-from harness.journal import attempts, audit, evidence, literature, queue, runs, steps
+from harness.journal import attempts, audit, queue, runs, steps
 from harness.journal.attempts import applied, cancellable
 from harness.journal.database import Db
+from harness.journal.research import evidence, literature
 from harness.journal.steps import Step
-from harness.sources.find import expand, find
-from harness.sources.labels import HEAD_BYTES, has_label, label
+from harness.sources.listing.find import expand, find
+from harness.sources.listing.labels import HEAD_BYTES, has_label, label
 from harness.steering import assigning, naming
 from harness.steering.draft import listed
 from harness.steering.grammar import parse

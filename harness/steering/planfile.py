@@ -17,10 +17,11 @@ from harness.core.text import (
     visible,
     visible_line,
 )
-from harness.journal import queue, steps, turns
+from harness.journal import queue, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.steps import Step
+from harness.journal.task import turns
 
 _HELP = """\
 <!-- Edit and save this file to steer the run. Delete a step's line to skip it, move lines to

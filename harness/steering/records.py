@@ -9,11 +9,12 @@ from pathlib import Path
 from harness.core.documents import KnownWorks, Work
 from harness.core.errors import UsageError
 from harness.core.text import one_line
-from harness.journal import audit, literature, steps
+from harness.journal import audit, steps
 from harness.journal.database import Db, to_json
-from harness.journal.literature import Duplicate, RecordsFile
+from harness.journal.research import literature
+from harness.journal.research.literature import Duplicate, RecordsFile
 from harness.journal.steps import Step
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 from harness.sources.references import own
 from harness.sources.references.exports import Export, read_exports
 from harness.steering.lookup import step_id

@@ -38,10 +38,11 @@ from harness.events import Notice
 from harness.gate import paths
 from harness.gate.effects import Read, Write
 from harness.gate.gate import Action, Decision, Gate
-from harness.journal import attempts, edits, steps
+from harness.journal import attempts, steps
 from harness.journal.database import Db
-from harness.journal.edits import Edit, StoredChange
 from harness.journal.steps import Step
+from harness.journal.task import edits
+from harness.journal.task.edits import Edit, StoredChange
 from harness.journal.writer import Journal
 from harness.task.history import History, by_step, reversible
 

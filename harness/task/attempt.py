@@ -14,10 +14,10 @@ from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
-from harness.journal import edits, turns
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
-from harness.journal.turns import Turn
+from harness.journal.task import edits, turns
+from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import calls, checks, notes, tools
 from harness.task.apply import Refused

@@ -17,11 +17,12 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Read, Spend, Write
 from harness.gate.gate import Action, Decision, Gate
 from harness.gate.secrets import REDACTED, is_credential, redact
-from harness.journal import audit, edits, log, turns
+from harness.journal import audit, log
 from harness.journal.database import Db, JournalError, to_json
-from harness.journal.edits import StoredChange
 from harness.journal.steps import Step
-from harness.journal.turns import Turn
+from harness.journal.task import edits, turns
+from harness.journal.task.edits import StoredChange
+from harness.journal.task.turns import Turn
 from harness.models.messages import Reply
 from harness.task.apply import Applier
 from harness.task.workplace import Workplace

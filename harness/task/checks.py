@@ -15,9 +15,9 @@ from harness.core.plan import REPAIR, SPLIT
 from harness.core.text import count, one_line
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
-from harness.journal import outcomes
-from harness.journal.outcomes import Checked, CheckKey
 from harness.journal.steps import Step
+from harness.journal.task import outcomes
+from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task import calls
 from harness.tools import withholding

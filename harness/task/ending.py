@@ -7,12 +7,13 @@ from harness.core.plan import REPAIR, Assignment, Operation
 from harness.core.states import Cause, Ending, Parked, Status, StepState
 from harness.core.text import count, one_line, some
 from harness.events import Verification
-from harness.journal import attempts, audit, edits, log, outcomes, queue, steps, turns
+from harness.journal import attempts, audit, log, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.edits import Edit
-from harness.journal.outcomes import Checked
 from harness.journal.steps import Step
+from harness.journal.task import edits, outcomes, turns
+from harness.journal.task.edits import Edit
+from harness.journal.task.outcomes import Checked
 from harness.task import checks, report
 from harness.task.apply import Applier
 from harness.task.checks import verdict

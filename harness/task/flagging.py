@@ -5,10 +5,10 @@ from contextlib import suppress
 from harness.changes.change import FileChange
 from harness.changes.weakening import flags_of
 from harness.core.text import some
-from harness.journal import edits
 from harness.journal.database import Db
-from harness.journal.edits import State
-from harness.journal.flags import Flag
+from harness.journal.task import edits
+from harness.journal.task.edits import State
+from harness.journal.task.flags import Flag
 from harness.task.history import History, changed_files
 
 

@@ -10,9 +10,9 @@ from harness.changes.change import Change, File, FileChange, fingerprint, merge,
 from harness.core.folder import HOME, RunFolder
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
-from harness.journal import edits
 from harness.journal.database import Db
-from harness.journal.edits import Edit, State, StoredChange
+from harness.journal.task import edits
+from harness.journal.task.edits import Edit, State, StoredChange
 
 _UNREADABLE = "unreadable"
 

@@ -18,11 +18,12 @@ from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import audit, edits, flags, log, outcomes, runs, steps, turns
+from harness.journal import audit, log, runs, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.edits import State
 from harness.journal.steps import Step
+from harness.journal.task import edits, flags, outcomes, turns
+from harness.journal.task.edits import State
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
 from harness.task import ending, flagging, report

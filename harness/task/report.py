@@ -15,10 +15,11 @@ from harness.engine.notes import restore_notes
 from harness.gate import check_files, paths
 from harness.gate.grants import waiting_ids
 from harness.gate.inspection import written_path
-from harness.journal import audit, edits, outcomes, queue, reviews, runs, spending, turns
+from harness.journal import audit, queue, runs, spending
 from harness.journal.database import Db
-from harness.journal.edits import State
-from harness.journal.outcomes import WrittenReport
+from harness.journal.task import edits, outcomes, reviews, turns
+from harness.journal.task.edits import State
+from harness.journal.task.outcomes import WrittenReport
 from harness.journal.writer import Journal
 from harness.reporting import coverage, html, markdown, sheet, spend, steering
 from harness.reporting.blocks import (

@@ -10,12 +10,13 @@ from harness.core.states import Cause, StepState
 from harness.core.text import one_line
 from harness.engine.job import Record
 from harness.gate.secrets import looks_secret, redact
-from harness.journal import attempts, edits, flags, queue, reviews, steps, turns
-from harness.journal.edits import Edit
-from harness.journal.flags import Flag
-from harness.journal.reviews import Review
+from harness.journal import attempts, queue, steps
 from harness.journal.steps import Step
-from harness.journal.turns import Turn
+from harness.journal.task import edits, flags, reviews, turns
+from harness.journal.task.edits import Edit
+from harness.journal.task.flags import Flag
+from harness.journal.task.reviews import Review
+from harness.journal.task.turns import Turn
 from harness.task import history
 from harness.task.history import FileHistory, History
 

@@ -14,11 +14,12 @@ from harness.core.states import Cause, Parked
 from harness.core.text import count, labelled, one_line
 from harness.events import UserAsked
 from harness.gate.gate import Action
-from harness.journal import audit, log, proposers, queue, turns
+from harness.journal import audit, log, queue
 from harness.journal.audit import Request, RequestState
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.turns import Turn
+from harness.journal.task import proposers, turns
+from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.steering import assigning
 from harness.task import calls

@@ -11,9 +11,10 @@ from harness.core.text import count
 from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import attempts, edits, outcomes, runs, steps, turns
+from harness.journal import attempts, runs, steps
 from harness.journal.database import Db
-from harness.journal.edits import Edit, State
+from harness.journal.task import edits, outcomes, turns
+from harness.journal.task.edits import Edit, State
 from harness.journal.writer import Journal
 from harness.task import ending, report
 from harness.task.apply import Applier, Refused

@@ -10,9 +10,10 @@ from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.states import Halt
 from harness.gate.gate import Gate
-from harness.journal import edits, outcomes, queue, runs
-from harness.journal.outcomes import Checked, CheckKey
+from harness.journal import queue, runs
 from harness.journal.steps import Step
+from harness.journal.task import edits, outcomes
+from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
 from harness.task.history import History

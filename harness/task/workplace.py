@@ -22,12 +22,13 @@ from harness.core.text import count, some
 from harness.events import Notice
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
-from harness.journal import attempts, edits, outcomes, steps, turns
+from harness.journal import attempts, steps
 from harness.journal.database import Db
-from harness.journal.edits import Edit, State, StoredChange
-from harness.journal.outcomes import CheckKey
 from harness.journal.steps import Step
-from harness.journal.turns import Turn
+from harness.journal.task import edits, outcomes, turns
+from harness.journal.task.edits import Edit, State, StoredChange
+from harness.journal.task.outcomes import CheckKey
+from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.task.apply import Applier, Denied, Refused
 from harness.task.history import reversible

@@ -11,7 +11,7 @@ from harness.changes.text import TextFile
 from harness.core.text import NotText, count, one_line
 from harness.gate import paths
 from harness.gate.secrets import looks_secret, redact
-from harness.sources.walk import Walk
+from harness.sources.listing.walk import Walk
 
 
 def matches(pattern: str, place: Path, root: Path) -> Iterator[str]:

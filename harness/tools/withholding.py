@@ -21,7 +21,7 @@ from harness.core.system import Completed, run_command
 from harness.gate.effects import Read
 from harness.gate.grants import Grant
 from harness.gate.secrets import holds_secret, is_secret_variable, looks_secret, sets_secret
-from harness.sources.checkout import Checkout, CheckoutError
+from harness.sources.listing.checkout import Checkout, CheckoutError
 from harness.tools import sandbox
 
 # Logins and histories whose names do not give them away, in the home and the XDG folders.

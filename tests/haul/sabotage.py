@@ -3,7 +3,8 @@
 from harness.changes.spare import SpareCheckout
 from harness.core.states import StepState
 from harness.gate import gate
-from harness.journal import edits, steps
+from harness.journal import steps
+from harness.journal.task import edits
 from harness.reporting import coverage
 from harness.steering import client
 from harness.task import apply, calls, views

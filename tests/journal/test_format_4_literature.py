@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness import Run
-from harness.journal import database, literature, spending
-from harness.journal.literature import OrderBasis, RecordsFile
+from harness.journal import database, spending
+from harness.journal.research import literature
+from harness.journal.research.literature import OrderBasis, RecordsFile
 
 STORED = Path(__file__).parents[1]
 

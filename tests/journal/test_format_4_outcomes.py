@@ -10,8 +10,9 @@ import pytest
 
 from harness import Run
 from harness.core.states import Cause
-from harness.journal import edits, outcomes, steps, turns
-from harness.journal.outcomes import Checked
+from harness.journal import steps
+from harness.journal.task import edits, outcomes, turns
+from harness.journal.task.outcomes import Checked
 
 STORED = Path(__file__).parents[1]
 

@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import Run
-from harness.journal import audit, proposers, turns
+from harness.journal import audit
+from harness.journal.task import proposers, turns
 
 STORED = Path(__file__).parents[1]
 AGAIN = "\nPut this right, then finish again."

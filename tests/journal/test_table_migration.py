@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import Run
-from harness.journal import database, evidence
+from harness.journal import database
+from harness.journal.research import evidence
 
 STORED = Path(__file__).parents[1]
 RESEARCH = ["format_1/research", "format_1/model", "format_2/table", "format_3/review"]

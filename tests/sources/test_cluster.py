@@ -14,9 +14,9 @@ import pytest
 
 from harness import Run, Settings, Untrusted, UsageError
 from harness.core.documents import Unreadable
-from harness.sources import ocr
 from harness.sources.cluster import Cluster, ClusterUnusable
 from harness.sources.convert import Converter
+from harness.sources.scanned import ocr
 from tests.sources.test_ocr import PAGES, needs_tesseract, scan
 
 pytestmark = needs_tesseract

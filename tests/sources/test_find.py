@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from harness.core.errors import UsageError
-from harness.sources.find import Found, expand, find
+from harness.sources.listing.find import Found, expand, find
 
 
 @pytest.fixture

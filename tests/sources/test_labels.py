@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.sources.labels import HEAD_BYTES, has_label, label
+from harness.sources.listing.labels import HEAD_BYTES, has_label, label
 
 
 @pytest.mark.parametrize(

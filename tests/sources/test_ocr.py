@@ -10,10 +10,11 @@ from harness import Run, Settings, UsageError
 from harness.api.validation import check_settings
 from harness.core.documents import Document, Unreadable
 from harness.core.folder import cache_folder
-from harness.sources import cache, ocr, scans
+from harness.sources import cache
 from harness.sources.convert import Converter
 from harness.sources.extract import assemble
 from harness.sources.layout.draft import Draft
+from harness.sources.scanned import ocr, scans
 from tests.sources import pdfs
 
 needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="no tesseract for OCR")

@@ -6,7 +6,7 @@ import pytest
 
 from harness.sources.pdf.reader import read_pdf
 from harness.sources.references.own import _from_pdf
-from harness.sources.scans import render_page
+from harness.sources.scanned.scans import render_page
 from tests.sources.files import paragraphs
 from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
 

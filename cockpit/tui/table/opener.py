@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from harness import CockpitError
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 # An opener would run a script or a launcher, so it is given only these.
 _DOCUMENT = re.compile(r"\.(pdf|docx|pptx|xlsx|epub|x?html?|txt|md|markdown|rst|log|[ct]sv|jsonl?)")

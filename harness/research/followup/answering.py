@@ -13,10 +13,10 @@ from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.states import Halt
 from harness.core.text import count, one_line
-from harness.journal import followups
 from harness.journal.database import Db
-from harness.journal.evidence import Finding
-from harness.journal.followups import Claim, Followup
+from harness.journal.research import followups
+from harness.journal.research.evidence import Finding
+from harness.journal.research.followups import Claim, Followup
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool, Purpose
 from harness.models.messages import ModelError, TooLong, Unusable, clipped

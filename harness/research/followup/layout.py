@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from harness.core.text import count, some
-from harness.journal.evidence import Finding
-from harness.journal.followups import Claim, Followup
+from harness.journal.research.evidence import Finding
+from harness.journal.research.followups import Claim, Followup
 from harness.reporting.blocks import (
     Block,
     Bullets,

@@ -11,10 +11,11 @@ from harness.core.documents import Document
 from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.text import count, one_line
-from harness.journal import evidence, steps
+from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Item
-from harness.journal.followups import Basis, Figure, Followup
+from harness.journal.research import evidence
+from harness.journal.research.evidence import Finding, Item
+from harness.journal.research.followups import Basis, Figure, Followup
 from harness.research.offline.ranking import best_scores, rank
 from harness.research.offline.researcher import Pick, finding_at
 from harness.research.table import findings, query, sums

@@ -8,10 +8,11 @@ from typing import Any
 from harness.core.documents import KnownWorks
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count, one_line, some
-from harness.journal import corrections, literature, runs, steps
+from harness.journal import runs, steps
 from harness.journal.database import Db
-from harness.journal.evidence import Reading
-from harness.journal.literature import Doubt, Duplicate, RecordsFile, Search
+from harness.journal.research import corrections, literature
+from harness.journal.research.evidence import Reading
+from harness.journal.research.literature import Doubt, Duplicate, RecordsFile, Search
 from harness.reporting.blocks import (
     Banner,
     Block,

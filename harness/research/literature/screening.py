@@ -16,10 +16,11 @@ from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.core.text import one_line
 from harness.engine.safepoint import SafePoint
-from harness.journal import corrections, evidence, literature, queue, steps
+from harness.journal import queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.literature import OrderBasis, Screening
+from harness.journal.research import corrections, evidence, literature
+from harness.journal.research.literature import OrderBasis, Screening
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError, ModelRequest, Unusable

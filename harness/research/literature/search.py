@@ -8,7 +8,8 @@ from harness.core.plan import Operation
 from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
-from harness.journal import literature, queue
+from harness.journal import queue
+from harness.journal.research import literature
 from harness.journal.writer import Journal
 from harness.models.caller import ModelPool
 

@@ -12,8 +12,8 @@ from harness.core.text import count, one_line
 from harness.events import Notice, Proposal, ToolResult
 from harness.gate.effects import Call
 from harness.gate.gate import Action, Gate
-from harness.journal import literature
-from harness.journal.literature import Search
+from harness.journal.research import literature
+from harness.journal.research.literature import Search
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError, clipped

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, model_validator
 
 from harness.core.questions import Question
 from harness.core.text import one_line
-from harness.journal.evidence import Answer, Doubt, Item
+from harness.journal.research.evidence import Answer, Doubt, Item
 from harness.models.shapes import Items, Shape, Texts, asking
 from harness.research.model import judging
 from harness.research.model.numbering import Numbered, Source

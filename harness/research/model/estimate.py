@@ -10,8 +10,9 @@ from harness.core.questions import Question, answered_in_words
 from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.gate.grants import largest_spend
-from harness.journal import evidence, literature, spending, steps
+from harness.journal import spending, steps
 from harness.journal.database import Db
+from harness.journal.research import evidence, literature
 from harness.journal.spending import Spent
 from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint, budget_approves, call_limit

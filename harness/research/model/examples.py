@@ -6,9 +6,10 @@ from itertools import zip_longest
 
 from harness.core.questions import Question
 from harness.core.text import one_line
-from harness.journal import corrections, steps
-from harness.journal.corrections import Correction
+from harness.journal import steps
 from harness.journal.database import Db
+from harness.journal.research import corrections
+from harness.journal.research.corrections import Correction
 from harness.models.messages import tokens
 from harness.research.offline import examples
 from harness.research.table.cells import SEPARATOR

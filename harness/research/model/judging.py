@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from harness.core.questions import Question, ValueType
 from harness.core.text import one_line
-from harness.journal.evidence import Doubt, Finding, Item
+from harness.journal.research.evidence import Doubt, Finding, Item
 from harness.research import values
 from harness.research.values.quantities import quantities, tidied
 

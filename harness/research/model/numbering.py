@@ -7,7 +7,7 @@ from typing import Self
 
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.journal.evidence import Finding
+from harness.journal.research.evidence import Finding
 from harness.journal.steps import Step
 from harness.models.messages import tokens
 from harness.research.offline.apparatus import asks_about_references, is_within, references

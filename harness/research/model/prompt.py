@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from harness.core.questions import Question, ValueType
 from harness.core.settings import Effort
 from harness.core.text import one_line
-from harness.journal.evidence import Item
+from harness.journal.research.evidence import Item
 from harness.models.briefing import Brief
 from harness.models.messages import TEXT, Schema, clipped, object_of, tokens
 from harness.models.shapes import TypedRequest

@@ -14,7 +14,7 @@ from harness.core.states import Ending, Halt, Parked, Status, StepState
 from harness.engine.safepoint import SafePoint
 from harness.journal import spending, steps
 from harness.journal.attempts import Attempt
-from harness.journal.evidence import Answer
+from harness.journal.research.evidence import Answer
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from harness.core.plan import Revision, fold, reversed_instructions
 from harness.core.questions import Question
-from harness.journal import evidence, queue
+from harness.journal import queue
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.evidence import Answer, Reading
+from harness.journal.research import evidence
+from harness.journal.research.evidence import Answer, Reading
 
 
 def paid_answers(

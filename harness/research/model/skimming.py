@@ -14,9 +14,9 @@ from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.core.text import one_line
 from harness.events import Notice
-from harness.journal import corrections, evidence
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
+from harness.journal.research import corrections, evidence
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller

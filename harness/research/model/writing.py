@@ -12,10 +12,11 @@ from harness.core.questions import Question, answered_in_words
 from harness.core.states import Halt
 from harness.core.text import count, one_line
 from harness.events import Notice, Progress
-from harness.journal import steps, written
-from harness.journal.evidence import Finding
+from harness.journal import steps
+from harness.journal.research import written
+from harness.journal.research.evidence import Finding
+from harness.journal.research.written import Condensing, Statement, Written
 from harness.journal.writer import Journal
-from harness.journal.written import Condensing, Statement, Written
 from harness.models.caller import Caller, Purpose
 from harness.models.messages import ModelError, Schema, Unusable, clipped, tokens
 from harness.models.shapes import Items, Shape, Text, Texts, TypedRequest, asking

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, spot_checks
-from harness.journal.corrections import Correction
 from harness.journal.database import Db
+from harness.journal.research import corrections, evidence, spot_checks
+from harness.journal.research.corrections import Correction
 
 MOST_EXAMPLES = 200  # More would cost time and teach little.
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from harness.core.documents import Document
 from harness.core.questions import Question
-from harness.journal import evidence
 from harness.journal.database import Db
-from harness.journal.evidence import Answer, Doubt, Finding, Reading
+from harness.journal.research import evidence
+from harness.journal.research.evidence import Answer, Doubt, Finding, Reading
 from harness.journal.steps import Step
 from harness.research.offline import values
 from harness.research.offline.examples import Example

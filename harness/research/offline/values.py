@@ -16,7 +16,7 @@ from functools import lru_cache
 
 from harness.core.documents import Document
 from harness.core.questions import Question, ValueType
-from harness.journal.evidence import Doubt
+from harness.journal.research.evidence import Doubt
 from harness.research.offline.apparatus import apparatus, is_within
 from harness.research.offline.examples import Example
 from harness.research.offline.terms import terms

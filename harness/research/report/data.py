@@ -7,16 +7,17 @@ from functools import cached_property
 
 from harness.core.documents import Work
 from harness.core.states import Ending, StepState
-from harness.journal import evidence, followups, literature, queue, runs, spending, steps
+from harness.journal import queue, runs, spending, steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding
-from harness.journal.files import Stale
-from harness.journal.followups import Followup
 from harness.journal.queue import Instruction
-from harness.journal.rankings import AsWritten
+from harness.journal.research import evidence, followups, literature
+from harness.journal.research.evidence import Finding
+from harness.journal.research.files import Stale
+from harness.journal.research.followups import Followup
+from harness.journal.research.rankings import AsWritten
+from harness.journal.research.written import Written
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
-from harness.journal.written import Written
 from harness.reporting import references, steering
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
@@ -27,7 +28,7 @@ from harness.research.table import accuracy, sampling
 from harness.research.table.accuracy import Accuracy
 from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence, current_answers, text_around
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 
 @dataclass(frozen=True)

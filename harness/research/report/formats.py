@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.core.text import visible_json
-from harness.journal import evidence
 from harness.journal.database import Db, to_json
-from harness.journal.evidence import Finding
+from harness.journal.research import evidence
+from harness.journal.research.evidence import Finding
 from harness.reporting import coverage, html, sheet, word
 from harness.reporting.blocks import Quote, cited
 from harness.research.report import layout

@@ -13,8 +13,8 @@ from harness.core.documents import ABSTRACT_ONLY
 from harness.core.questions import Question, answered_in_words
 from harness.core.states import StepState
 from harness.core.text import count, some
-from harness.journal.evidence import Finding, Reading
-from harness.journal.written import Statement, Written
+from harness.journal.research.evidence import Finding, Reading
+from harness.journal.research.written import Statement, Written
 from harness.reporting import coverage, references, spend, steering
 from harness.reporting.blocks import (
     Banner,

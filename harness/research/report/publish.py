@@ -8,9 +8,10 @@ from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending, Status
 from harness.engine.job import Record
 from harness.engine.notes import restore_notes
-from harness.journal import spot_checks, steps
+from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.rankings import Published
+from harness.journal.research import spot_checks
+from harness.journal.research.rankings import Published
 from harness.reporting import bibliography, markdown
 from harness.reporting.blocks import Block
 from harness.research.report import data, formats, layout

@@ -7,7 +7,7 @@ from dataclasses import replace
 from harness.core.questions import Question
 from harness.core.states import StepState
 from harness.core.text import count, one_line
-from harness.journal.evidence import Finding
+from harness.journal.research.evidence import Finding
 from harness.reporting import coverage
 from harness.reporting.blocks import (
     Block,

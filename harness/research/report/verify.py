@@ -20,17 +20,11 @@ from harness.core.states import Ending, StepState
 from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import Inspection, written_path
-from harness.journal import (
-    corrections,
-    evidence,
-    followups,
-    rankings,
-    spot_checks,
-    steps,
-)
+from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Reading
-from harness.journal.rankings import Published
+from harness.journal.research import corrections, evidence, followups, rankings, spot_checks
+from harness.journal.research.evidence import Finding, Reading
+from harness.journal.research.rankings import Published
 from harness.reporting import coverage, markdown
 from harness.reporting.blocks import Block, Faint, Heading, Paragraph, Quote, Table, cited
 from harness.research.identity import files_read, hash_file

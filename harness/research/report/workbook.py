@@ -12,7 +12,7 @@ from harness.core.documents import original
 from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.journal.evidence import Finding, Item
+from harness.journal.research.evidence import Finding, Item
 from harness.reporting import coverage, xlsx
 from harness.reporting.blocks import Banner
 from harness.reporting.xlsx import Entry, Jump, Sheet, SheetColumn, Style
@@ -22,7 +22,7 @@ from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.report.table import excerpt
 from harness.research.table.cells import Cell, CellState, Mark, Row, doubt_of
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 _LEGEND = (
     "Click a locator for its quote, and a source for the original."

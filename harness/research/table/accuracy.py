@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cache
 
 from harness.core.text import count
-from harness.journal import corrections, spot_checks
 from harness.journal.database import Db
-from harness.journal.spot_checks import SpotCheck
+from harness.journal.research import corrections, spot_checks
+from harness.journal.research.spot_checks import SpotCheck
 
 CONFIDENCE = 0.95
 DEFAULT_SIZE, LARGEST_SIZE = 30, 1000

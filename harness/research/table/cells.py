@@ -11,9 +11,9 @@ from enum import StrEnum
 from harness.core.documents import ABSTRACT_ONLY, BY_OCR, Spans
 from harness.core.questions import Field, Question
 from harness.core.text import one_line
-from harness.journal.corrections import Correction
-from harness.journal.evidence import Author, Doubt, Finding, Item, Reading
-from harness.journal.files import Stale
+from harness.journal.research.corrections import Correction
+from harness.journal.research.evidence import Author, Doubt, Finding, Item, Reading
+from harness.journal.research.files import Stale
 from harness.journal.steps import Step
 
 SEPARATOR = "; "  # between the values of one cell

@@ -12,10 +12,11 @@ from harness.core.settings import checked_text
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.events import CellCorrected, SourceExcluded, SourceIncluded
-from harness.journal import corrections, evidence, log, queue, runs, steps
-from harness.journal.corrections import Correction
+from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
-from harness.journal.evidence import Author, Finding, Item
+from harness.journal.research import corrections, evidence
+from harness.journal.research.corrections import Correction
+from harness.journal.research.evidence import Author, Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote

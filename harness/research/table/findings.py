@@ -8,12 +8,13 @@ from functools import cache, cached_property
 from harness.core.documents import Document, Spans
 from harness.core.plan import Plan, fold
 from harness.core.questions import Question
-from harness.journal import corrections, evidence, queue, rankings, spot_checks, steps, written
-from harness.journal.corrections import Correction
+from harness.journal import queue, steps
 from harness.journal.database import Db, to_json
-from harness.journal.evidence import Finding, Reading
+from harness.journal.research import corrections, evidence, rankings, spot_checks, written
+from harness.journal.research.corrections import Correction
+from harness.journal.research.evidence import Finding, Reading
+from harness.journal.research.written import Written
 from harness.journal.steps import Step
-from harness.journal.written import Written
 from harness.research import values
 from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores

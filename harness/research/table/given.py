@@ -8,7 +8,7 @@ from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.settings import checked_text
 from harness.core.text import count, one_line
-from harness.journal.evidence import Item
+from harness.journal.research.evidence import Item
 from harness.research import values
 from harness.research.table import query
 from harness.research.table.cells import SEPARATOR, Cell

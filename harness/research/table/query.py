@@ -9,9 +9,10 @@ from typing import Any
 from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.text import one_line
-from harness.journal import spot_checks, steps
+from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.evidence import Item
+from harness.journal.research import spot_checks
+from harness.journal.research.evidence import Item
 from harness.research import values
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, Grid, Row

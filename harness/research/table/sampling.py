@@ -7,10 +7,11 @@ from harness.core.errors import UsageError
 from harness.core.questions import Question
 from harness.core.text import count
 from harness.events import SpotCheckDrawn
-from harness.journal import log, spot_checks
+from harness.journal import log
 from harness.journal.database import Db
-from harness.journal.files import Stale
-from harness.journal.spot_checks import SpotCheck
+from harness.journal.research import spot_checks
+from harness.journal.research.files import Stale
+from harness.journal.research.spot_checks import SpotCheck
 from harness.research.table.accuracy import DEFAULT_SIZE, LARGEST_SIZE
 from harness.research.table.cells import CellState, Grid
 

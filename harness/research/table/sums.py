@@ -10,7 +10,7 @@ from enum import StrEnum
 from harness.core.errors import UsageError
 from harness.core.questions import Field, Question, ValueType
 from harness.core.text import count, one_line, some
-from harness.journal.evidence import Item
+from harness.journal.research.evidence import Item
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Grid, Row
 from harness.research.table.query import question_named
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 from harness.core.questions import Question
 from harness.events import ColumnTaught
-from harness.journal import log, rankings, steps
+from harness.journal import log, steps
 from harness.journal.database import Db
-from harness.journal.evidence import Finding, Reading
+from harness.journal.research import rankings
+from harness.journal.research.evidence import Finding, Reading
 from harness.journal.writer import Journal
 from harness.research.offline import examples
 from harness.research.table import findings

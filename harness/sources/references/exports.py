@@ -11,7 +11,7 @@ from urllib.parse import unquote
 from harness.core.documents import Work
 from harness.core.errors import UsageError
 from harness.core.text import NotText, decode, one_line
-from harness.sources.find import find, is_url
+from harness.sources.listing.find import find, is_url
 from harness.sources.references.fields import Entry
 
 MAX_ATTACHMENTS = 20  # of one record

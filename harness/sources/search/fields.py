@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from harness.core.text import one_line, storable
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 
 _TAG = re.compile(r"</?(?:i|b|em|strong|su[bp]|p|h\d|br|span|scp|italic)\b[^<>]*>", re.IGNORECASE)
 _YEAR = re.compile(r"\d{4}")

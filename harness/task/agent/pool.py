@@ -10,9 +10,10 @@ from harness.core.errors import UsageError
 from harness.core.states import Ending, Halt, Outcome, Parked, Status
 from harness.engine.safepoint import SafePoint
 from harness.gate.gate import Gate
-from harness.journal import audit, turns
+from harness.journal import audit
 from harness.journal.attempts import Attempt
 from harness.journal.steps import Step
+from harness.journal.task import turns
 from harness.journal.writer import Journal
 from harness.task.agent import proposer, requests
 from harness.task.agent.program import Agent, agent_for, started

@@ -15,8 +15,8 @@ from harness.core.text import one_line
 from harness.gate.effects import Delegate
 from harness.gate.gate import Action, Gate
 from harness.gate.secrets import is_secret_variable
-from harness.journal import proposers
-from harness.journal.turns import Turn
+from harness.journal.task import proposers
+from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.task.agent import requests
 from harness.task.agent.program import Agent

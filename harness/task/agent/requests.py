@@ -18,7 +18,7 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Effect, Read, Unknown, Write
 from harness.gate.gate import Action
 from harness.gate.secrets import redact
-from harness.journal.turns import Turn
+from harness.journal.task.turns import Turn
 from harness.task.agent.program import Agent, Quirk
 from harness.task.agent.reporter import Reporter
 from harness.task.proposers.base import Propose

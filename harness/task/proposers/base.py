@@ -14,7 +14,7 @@ from harness.changes.text import TextFile
 from harness.core import patterns
 from harness.core.errors import CockpitError, UsageError
 from harness.core.text import NotText, one_line
-from harness.journal.turns import Turn
+from harness.journal.task.turns import Turn
 from harness.task import calls
 
 FINISH = "finish"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os.path import normpath
 
 from harness.core.text import count, labelled
-from harness.journal.turns import Turn
+from harness.journal.task.turns import Turn
 from harness.models.messages import clipped, fitting, tokens
 from harness.task.proposers.base import Observation
 from harness.tools.files import EditArguments, EditFile, WriteFile

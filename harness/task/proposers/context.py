@@ -22,10 +22,11 @@ from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Action, Gate
 from harness.gate.grants import Grant
-from harness.journal import edits, proposers, reviews, steps, turns
+from harness.journal import steps
 from harness.journal.database import Db, JournalError
-from harness.journal.reviews import Review
 from harness.journal.steps import Step
+from harness.journal.task import edits, proposers, reviews, turns
+from harness.journal.task.reviews import Review
 from harness.journal.writer import Journal
 from harness.models.messages import tokens
 from harness.task import calls, history, summary

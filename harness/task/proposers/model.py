@@ -7,8 +7,9 @@ from dataclasses import replace
 from harness.core.text import count
 from harness.events import Notice
 from harness.gate.secrets import REDACTED
-from harness.journal import steps, turns
-from harness.journal.turns import StoredReply, Turn
+from harness.journal import steps
+from harness.journal.task import turns
+from harness.journal.task.turns import StoredReply, Turn
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import (

@@ -10,7 +10,7 @@ from harness.core.patterns import map_strings
 from harness.core.text import count, labelled, one_line
 from harness.gate.gate import Action
 from harness.journal.database import to_json
-from harness.journal.turns import Compaction, StoredReply, Turn
+from harness.journal.task.turns import Compaction, StoredReply, Turn
 from harness.models.caller import CallLimits
 from harness.models.messages import (
     Exchange,

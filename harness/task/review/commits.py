@@ -22,9 +22,10 @@ from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.effects import Command
 from harness.gate.gate import Action, Gate
-from harness.journal import edits, outcomes, runs
+from harness.journal import runs
 from harness.journal.database import Db
-from harness.journal.edits import Edit
+from harness.journal.task import edits, outcomes
+from harness.journal.task.edits import Edit
 from harness.journal.writer import Journal
 from harness.task import checks
 from harness.task.history import History, by_step, in_result

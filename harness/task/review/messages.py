@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from harness.changes.git import Repository
 from harness.core.text import one_line, visible
-from harness.journal import reviews, runs
+from harness.journal import runs
 from harness.journal.database import Db
+from harness.journal.task import reviews
 from harness.task import calls
 from harness.task.summary import StepSummary
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from harness.journal.flags import Flag
 from harness.journal.steps import Step
+from harness.journal.task.flags import Flag
 
 
 @dataclass(frozen=True, slots=True)

@@ -16,12 +16,13 @@ from harness.events import RunFinished, Verification
 from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
-from harness.journal import attempts, edits, flags, outcomes, queue, reviews, runs, steps
+from harness.journal import attempts, queue, runs, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.edits import State
-from harness.journal.reviews import Review
 from harness.journal.steps import Step
+from harness.journal.task import edits, flags, outcomes, reviews
+from harness.journal.task.edits import State
+from harness.journal.task.reviews import Review
 from harness.journal.writer import Journal
 from harness.task import checks, ending, flagging, notes, whole
 from harness.task.apply import Applier

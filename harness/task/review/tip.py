@@ -13,7 +13,8 @@ from harness.core.folder import RunFolder
 from harness.core.states import Status
 from harness.core.text import some
 from harness.gate.gate import Gate
-from harness.journal import reviews, runs, steps
+from harness.journal import runs, steps
+from harness.journal.task import reviews
 from harness.journal.writer import Journal
 from harness.task import whole
 

@@ -11,21 +11,11 @@ from harness.core.text import count, one_line, some
 from harness.engine.job import Record
 from harness.events import RunReviewed
 from harness.gate.gate import Gate
-from harness.journal import (
-    attempts,
-    audit,
-    edits,
-    log,
-    outcomes,
-    queue,
-    reviews,
-    runs,
-    steps,
-    turns,
-)
+from harness.journal import attempts, audit, log, queue, runs, steps
 from harness.journal.database import Db
-from harness.journal.reviews import Review
 from harness.journal.steps import Step
+from harness.journal.task import edits, outcomes, reviews, turns
+from harness.journal.task.reviews import Review
 from harness.journal.writer import Journal
 from harness.reporting.coverage import state_text
 from harness.task import summary

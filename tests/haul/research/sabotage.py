@@ -1,7 +1,8 @@
 """Ways to break research's promises on purpose, in the watched process alone."""
 
 from harness.gate import gate
-from harness.journal import corrections, database, literature, spending
+from harness.journal import database, spending
+from harness.journal.research import corrections, literature
 from harness.research.literature import screening
 from harness.sources import cache
 from tests.haul.sabotage import on_resume

@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from harness import Run, Settings, Untrusted, UsageError
-from harness.journal import audit, literature
+from harness.journal import audit
+from harness.journal.research import literature
 from harness.sources.search import client
 from harness.steering.grammar import parse
 from tests.models.server import Server, researcher

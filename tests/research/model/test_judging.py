@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from harness.core.questions import Question
-from harness.journal.evidence import Doubt, Finding
+from harness.journal.research.evidence import Doubt, Finding
 from harness.research.model.judging import judge
 
 CLAUSE = (

@@ -12,7 +12,7 @@ import rispy
 
 from harness import Status
 from harness.core.documents import Work
-from harness.journal import literature
+from harness.journal.research import literature
 from tests.models.server import researcher
 
 REVIEW = {

@@ -11,7 +11,7 @@ from PIL import Image
 from pypdfium2 import raw
 
 from harness import Settings, Status
-from harness.sources.pictures import LONGEST_SIDE, MOST_PIXELS, page_as_jpeg
+from harness.sources.scanned.pictures import LONGEST_SIDE, MOST_PIXELS, page_as_jpeg
 from tests.models.fixtures import Research
 from tests.models.server import Fail, answers, item, researcher
 from tests.models.stand_in.pictures import pictures_in

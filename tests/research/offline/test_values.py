@@ -2,7 +2,7 @@ import pytest
 
 from harness.core.documents import Document, Scan
 from harness.core.questions import Question
-from harness.journal.evidence import Doubt
+from harness.journal.research.evidence import Doubt
 from harness.research.offline.examples import Example
 from harness.research.offline.values import find
 

@@ -8,8 +8,8 @@ import pytest
 from harness import Run, UsageError
 from harness.api.screen import defer_report
 from harness.events import ColumnTaught
-from harness.journal import corrections, rankings
 from harness.journal.database import connect
+from harness.journal.research import corrections, rankings
 from harness.research.offline import examples
 from harness.research.table import findings as findings_module
 from tests.models.server import Server

@@ -6,7 +6,7 @@ import pytest
 
 from harness import UsageError
 from harness.core.questions import Question
-from harness.journal.evidence import Doubt, Item
+from harness.journal.research.evidence import Doubt, Item
 from harness.journal.steps import Step
 from harness.research.table import query
 from harness.research.table.cells import Cell, CellState, Grid, Row

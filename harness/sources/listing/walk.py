@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from operator import attrgetter
 
 from harness.core.patterns import Globs, descend
-from harness.sources.ignore import Ignore
+from harness.sources.listing.ignore import Ignore
 
 _EVERYTHING: Globs = frozenset({("**",)})
 

@@ -3,7 +3,7 @@
 import io
 from itertools import islice
 
-from harness.sources.ocr import is_picture
+from harness.sources.scanned.ocr import is_picture
 
 # Providers shrink a larger picture, or charge more for it.
 LONGEST_SIDE, MOST_PIXELS = 1568, 1_150_000
@@ -11,7 +11,7 @@ LONGEST_SIDE, MOST_PIXELS = 1568, 1_150_000
 
 def page_as_jpeg(data: bytes, page: int) -> bytes:
     """One page, counted from 1, of a PDF or a picture file, as OCR saw it and with no metadata."""
-    from harness.sources import scans
+    from harness.sources.scanned import scans
 
     if is_picture(data):
         picture = next(islice(scans.pages_of(data), page - 1, None))

@@ -11,9 +11,9 @@ from pathlib import Path
 from harness.core.errors import UsageError
 from harness.core.patterns import WILDCARD, expand_braces, has_braces
 from harness.core.text import NotText, decode
-from harness.sources.ignore import Ignore
 from harness.sources.limits import MAX_LIST_ENTRIES, MAX_LIST_MEGABYTES
-from harness.sources.walk import Walk, is_unicode
+from harness.sources.listing.ignore import Ignore
+from harness.sources.listing.walk import Walk, is_unicode
 
 _URL = re.compile(r"https?://", re.IGNORECASE)
 _QUOTES = ('""', "''", "“”", "‘’")

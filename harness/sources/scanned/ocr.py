@@ -41,7 +41,7 @@ def languages() -> list[str]:
 
 def read_picture(data: bytes, language: str) -> Document:
     """The text in a picture, which may be none. A TIFF file may have several pages."""
-    from harness.sources import scans
+    from harness.sources.scanned import scans
 
     readings = [scans.recognise(page, language) for page in scans.pages_of(data)]
     draft = Draft()
@@ -60,7 +60,7 @@ def read_picture(data: bytes, language: str) -> Document:
 
 def read_page(pdf: bytes, page: int, language: str) -> Document:
     """The text on one page of a PDF, counted from 1, as it looks."""
-    from harness.sources import scans
+    from harness.sources.scanned import scans
 
     reading = scans.recognise(scans.render_page(pdf, page), language)
     gaps = _DOUBTFUL if reading.is_doubtful else ""

@@ -16,7 +16,7 @@ from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.files import Stale
+from harness.journal.research.files import Stale
 
 Author = Literal["offline", "model", "person"]
 _ITEM_FIELDS = ("value", "caveat", "working", "fields", "doubt", "missing")

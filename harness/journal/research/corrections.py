@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import Literal
 
 from harness.journal.database import Db, now, to_json
-from harness.journal.evidence import Author, Finding, Item, items_from_json, items_to_json
+from harness.journal.research.evidence import Author, Finding, Item, items_from_json, items_to_json
 
 Verb = Literal["set", "confirm", "unset", "exclude", "include"]
 LATEST = 2**62

@@ -136,7 +136,7 @@ def _sandbox() -> Health:
 
 
 def _ocr() -> Health:
-    from harness.sources import ocr
+    from harness.sources.scanned import ocr
 
     if not ocr.is_installed():
         return Health("ocr", "absent", "scans and pictures cannot be read", ocr.INSTALL)

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 
 from harness import events
-from harness.journal import corrections, log
+from harness.journal import log
 from harness.journal.database import Db, now, to_json
-from harness.journal.evidence import Finding
+from harness.journal.research import corrections
+from harness.journal.research.evidence import Finding
 
 # The events after which a question may have another answer.
 _CHANGES = (

@@ -7,9 +7,10 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.journal import corrections, queue
+from harness.journal import queue
 from harness.journal.database import Db, to_json
-from harness.journal.evidence import Finding, Item
+from harness.journal.research import corrections
+from harness.journal.research.evidence import Finding, Item
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 from harness.journal.database import Db, to_json
-from harness.journal.evidence import Finding
+from harness.journal.research.evidence import Finding
 
 _LISTS = ("statements", "disagreements", "rounds", "uncovered")  # columns of JSON
 

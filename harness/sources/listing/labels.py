@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from harness.core.text import NotText, decode, one_line
-from harness.sources.find import is_url
+from harness.sources.listing.find import is_url
 from harness.sources.plain import split_front_matter
 
 HEAD_BYTES = 2048

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.core.text import NotText, decode
-from harness.sources.checkout import Checkout, CheckoutError
+from harness.sources.listing.checkout import Checkout, CheckoutError
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from decimal import Decimal
 from typing import Any, Self
 
-from harness.journal import corrections, spot_checks
 from harness.journal.database import Db
+from harness.journal.research import corrections, spot_checks
 from harness.journal.spending import Spent
 
 

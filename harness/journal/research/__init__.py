@@ -1,0 +1,1 @@
+"""What research stores: its sources, cells, works and follow-ups."""

@@ -1,0 +1,1 @@
+"""What a task stores: its turns, changes, checks and reviews."""

@@ -1,0 +1,1 @@
+"""Pages that are pictures: recognising their words, and showing them to a model."""
