@@ -164,7 +164,8 @@ def sample(run: Run, snapshot: Snapshot, after: int) -> Iterator[str]:
             yield step_line(step)
             for question, cell in zip(questions, cells.get(step.id, ()), strict=True):
                 yield f"      {words.line(question.label)} {words.line(cell.text, 160)}"
-    left = count(snapshot.counts[StepState.PENDING], "step")
+    redos = sum(s.redo is not None and s.state != StepState.PENDING for s in snapshot.steps)
+    left = count(snapshot.counts[StepState.PENDING] + redos, "step")
     if rest := run.projected():
         yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."
     elif any(step.screened_out for step in snapshot.steps) and not snapshot.counts[StepState.DONE]:

@@ -70,6 +70,7 @@ class Operation:
     A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
     step by the same text. A `review` holds the run until a person has seen the plan.
     A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    A `sample` has its size as its `text`, and the pause or stop that follows as its target.
     A `drop_missing` lets its refresh drop any number of sources. A `remark` goes in the receipt.
     """
 

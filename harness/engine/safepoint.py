@@ -135,9 +135,11 @@ class SafePoint:
         if settings != self._stored_settings:
             self._stored_settings = settings
             self._current.settings = Settings.from_json(settings)
-        for instruction in queued:
-            if self.is_due(instruction):
+        if any(map(self.is_due, queued)):
+            for instruction in filter(self.is_due, queued):
                 await self._apply(instruction)
+            # A sample has queued its own end, and a redo has lowered the count of finished steps.
+            queued, self.reached = self._journal.read_now(queue.queued), -1
         self.barrier = min((i.at for i in queued if i.at and i.at > self.reached), default=None)
         if self._plan_file.stale:
             await self._plan_file.write()

@@ -145,7 +145,7 @@ class Schedule:
         return room and (self._due[0].begun or not self._at_barrier)
 
     def _start(self, step: Step) -> None:
-        if not step.attempts:
+        if not step.begun:
             self._started += 1
         number = step.attempts if step.begun else step.attempts + 1
         attempt = Attempt(step, number, self._current.plan, self._current.settings)
@@ -187,12 +187,12 @@ class Schedule:
         self._due_at_revision, self._ended_since_reload = plan.revision, False
         await self._journal.commit()
         due = await self._journal.read(steps.due, plan)
+        self._started = await self._journal.read(steps.progress, due.values())
         self._parked = {step: request for step, request in self._parked.items() if step in due}
         in_flight = (attempt.step.id for attempt in self._in_flight.values())
         for step in (*in_flight, *self._parked):
             due.pop(step, None)
         self._due = deque(sorted(due.values(), key=lambda step: not step.begun))
-        self._started = await self._journal.read(steps.count_started)
 
     async def _carry_out(self, attempt: Attempt) -> Parked | None:
         """Have the job do a step, and record how it ended. Return why it is parked, if it is."""

@@ -138,6 +138,11 @@ def count_started(db: Db) -> int:
     return int(db.execute("SELECT count(*) FROM steps WHERE attempts > 0").fetchone()[0])
 
 
+def progress(db: Db, due: Iterable[Step]) -> int:
+    """The count that `--at N` waits for: the steps that have started and are not to start again."""
+    return count_started(db) - sum(step.attempts > 0 and not step.begun for step in due)
+
+
 def is_last_at_work(db: Db, id: str) -> bool:
     """Whether no other step is running or still to start."""
     query = "SELECT 1 FROM steps WHERE state IN ('pending', 'running') AND id != ?"

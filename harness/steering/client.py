@@ -27,12 +27,7 @@ def queue_for_later(db: Db, text: str, at: int | None, by: str) -> int:
 def sample(db: Db, size: int, then: str, by: str) -> None:
     if size < 1:
         raise UsageError("--sample takes a number of steps, 1 or more")
-    known = steps.in_plan_order(db)
-    started = sum(step.attempts > 0 for step in known)
-    unstarted = sum(not step.attempts and step.skipped_by is None for step in known)
-    queue.submit(db, f"sample {size}", by, operations=[Operation("sample", text=str(size))])
-    if size < unstarted or runs.header(db).settings.find:  # Searches have yet to add their steps.
-        queue.submit(db, then, by, at=started + size)
+    queue.submit(db, f"sample {size}", by, operations=[Operation("sample", (then,), str(size))])
 
 
 def take_back(db: Db, id: int, by: str) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.core.current import Current
-from harness.core.plan import CONTROLS, Control, Operation
+from harness.core.plan import CONTROLS, Control, Operation, Plan
 from harness.core.states import StepState
 from harness.core.text import some
 from harness.journal import attempts, audit, queue, runs, steps
@@ -209,10 +209,21 @@ def _commit(
                 steps.cancel_redo(db, int(change.text))
     if any(change.kind in ("move", "reverse") for change in merged.changes):
         steps.reorder(db, merged.plan.order)
+    for sample in (op for op in operations if op.verb == "sample"):
+        _queue_end_of_sample(db, sample, merged.plan, instruction.submitted_by)
     if merged.control == "review":
         runs.set_unseen_steps(db, True)
     queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
+
+
+def _queue_end_of_sample(db: Db, sample: Operation, plan: Plan, by: str) -> None:
+    """Queue the pause or stop that follows a sample, unless that is all the work there is."""
+    due, size = steps.due(db, plan).values(), int(sample.text)
+    may_grow = runs.header(db).settings.find  # Searches have yet to add their steps.
+    if size < sum(not step.begun for step in due) or may_grow:
+        for control in sample.targets:
+            queue.submit(db, control, by, at=steps.progress(db, due) + size)
 
 
 def _retitles(merged: Merged) -> bool:

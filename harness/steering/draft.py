@@ -198,7 +198,9 @@ class DraftRevision:
             )
 
     def sample(self, size: int) -> None:
-        pool = [id for id in self.plan.order if self.steps[id].state == StepState.PENDING]
+        """Put first `size` steps from all over the work that is left, redos included."""
+        waiting = (self.steps[id] for id in self.plan.order if self.is_waiting(id))
+        pool = [s.id for s in waiting if s.state != StepState.SKIPPED and not s.begun]
         size = min(size, len(pool))
         spread = [pool[(2 * index + 1) * len(pool) // (2 * size)] for index in range(size)]
         self.change("prioritize", spread)

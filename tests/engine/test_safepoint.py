@@ -103,6 +103,17 @@ def test_a_sample_is_spread_over_the_plan(planned):
     assert started(planned) == ["S03", "S07"]
 
 
+def test_a_sample_counts_redos_and_a_later_resume_does_the_rest(planned):
+    planned.start().wait()
+    planned.steer("redo S01-S06")
+    planned.sample(3)
+    assert planned.start().wait().status == "stopped"
+    assert started(planned)[8:] == ["S02", "S04", "S06"]
+    planned.sample(3)  # That is all the rest, so nothing stops the run.
+    assert planned.start().wait().status == "candidate_ready"
+    assert started(planned)[11:] == ["S01", "S03", "S05"]
+
+
 @pytest.mark.parametrize("text", ["", " \n", "x" * 20_001, "bad \udcff"])
 def test_an_unusable_instruction_is_refused(planned, text):
     with pytest.raises(UsageError, match="the instruction is"):
