@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from cockpit.values import APPROVALS, EFFORT, NUMBER, ORDER
+from cockpit.values import APPROVALS, DURATION, EFFORT, NUMBER, ORDER
 from harness import Settings, UsageError
 from harness.core.text import NotText, decode
 
@@ -20,6 +20,7 @@ _FILE_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), (int,)),
     **dict.fromkeys(("pace", "timeout"), (int, float)),
     "budget": (str, int),
+    "max_wait": (str, int, float),
     **dict.fromkeys(("strict", "skim"), (bool,)),
     "convert": (list,),
     "ocr_language": (str,),
@@ -28,6 +29,7 @@ _VARIABLE_TYPES: dict[str, click.ParamType[Any]] = {
     **dict.fromkeys(("model", "base_url", "api_key_env", "budget"), click.STRING),
     **dict.fromkeys(("context", "jobs", "cost_threshold", "max_turns"), NUMBER),
     **dict.fromkeys(("pace", "timeout"), click.FLOAT),
+    "max_wait": DURATION,
     "approvals": APPROVALS,
     "order": ORDER,
     "effort": EFFORT,
@@ -79,6 +81,11 @@ def from_config_file() -> dict[str, Any]:
         values[name] = tuple(map(str, value)) if isinstance(value, list) else value
     if "budget" in values:
         values["budget"] = str(values["budget"])
+    if "max_wait" in values:
+        try:
+            values["max_wait"] = DURATION(values["max_wait"])
+        except click.BadParameter as error:
+            raise UsageError(f"{path}: max_wait: {error.message}") from None
     return values
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from harness.core.text import duration_seconds
+
 _LARGEST = 10**12
 
 
@@ -24,7 +26,23 @@ class _Number(click.ParamType[int]):
         return int(number)
 
 
+class _Duration(click.ParamType[float]):
+    """A length of time, in seconds: `90`, `15m` or `1h30m`."""
+
+    name = "duration"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        typed = str(value).strip()
+        seconds = duration_seconds(f"{typed}s" if typed.replace(".", "").isdigit() else typed)
+        if seconds is None:
+            self.fail(f"{value!r} is not a duration, such as 90s, 15m or 8h.", param, ctx)
+        return seconds
+
+
 NUMBER = _Number()
+DURATION = _Duration()
 APPROVALS = click.Choice(["deny", "wait", "defer"])
 EFFORT = click.Choice(["none", "low", "medium", "high"])
 ORDER = click.Choice(["given", "relevance"])

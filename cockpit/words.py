@@ -7,8 +7,8 @@ from typing import Any, TypeVar, assert_never
 
 from harness import AgentWork, AuditRow, Snapshot, Status, StepState
 from harness import events as e
-from harness.core.states import Cause
-from harness.core.text import count, some, visible_line
+from harness.core.states import Cause, Wait
+from harness.core.text import clock_time, count, some, visible_line
 from harness.gate.rules import plain_rules
 from harness.reporting.spend import of_agents
 
@@ -48,6 +48,11 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "paused", reason
         case e.RunUnpaused():
             return "resumed", "the run goes on"
+        case e.RunWaiting(waits_for, _, reason, resets_at):
+            until = f" until {clock_time(resets_at)}" if resets_at else ""
+            return "waiting", f"for {waits_for}{until}: {reason}"
+        case e.RunWaitEnded(waits_for):
+            return "resumed", f"{waits_for} answers again"
         case e.RunFinished(Status.STOPPED, reason) if reason:
             return "ended", reason
         case e.RunFinished(status, reason):
@@ -206,11 +211,20 @@ def tally(snapshot: Snapshot) -> str:
     return text
 
 
+def awaited(wait: Wait) -> str:
+    """The words that follow "waiting": for what, and until when."""
+    what = "usage limit" if wait.cause == Cause.USAGE_LIMIT else "server"
+    when = "which resets" if wait.is_reset else "next try"
+    return f"for the {what} of {line(wait.waits_for)}, {when} at {clock_time(wait.until)}"
+
+
 def after_status(snapshot: Snapshot) -> str:
     """The words that follow a run's status: its reason, or what it means."""
     if snapshot.status == Status.WAITING and snapshot.waiting_since:
         requests = count(len(snapshot.approvals), "request")
         return f" for {waited(snapshot.waiting_since)}: {requests} open"
+    if wait := snapshot.wait:
+        return f", but waiting {awaited(wait)}: {line(wait.reason)}"
     if snapshot.cause == Cause.TOLD_TO:
         return " at your request"
     if snapshot.reason:

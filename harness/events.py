@@ -42,6 +42,21 @@ class RunUnpaused(_Event):
 
 
 @dataclass(frozen=True)
+class RunWaiting(_Event):
+    """The run has begun to wait for a model or an agent, and needs nobody."""
+
+    waits_for: str
+    cause: str
+    reason: str
+    resets_at: str | None
+
+
+@dataclass(frozen=True)
+class RunWaitEnded(_Event):
+    waits_for: str
+
+
+@dataclass(frozen=True)
 class RunFinished(_Event):
     status: str
     reason: str
@@ -262,6 +277,8 @@ Event = (
     RunStarted
     | RunPaused
     | RunUnpaused
+    | RunWaiting
+    | RunWaitEnded
     | RunFinished
     | RunReviewed
     | StepStarted

@@ -10,7 +10,7 @@ import click
 from cockpit.cli import output
 from cockpit.cli.command import CommandWithExamples
 from cockpit.defaults import OFFLINE
-from cockpit.values import APPROVALS, EFFORT, NUMBER, ORDER
+from cockpit.values import APPROVALS, DURATION, EFFORT, NUMBER, ORDER
 from harness import Settings, UsageError
 from harness.core.settings import checked_text
 
@@ -105,6 +105,13 @@ LOOP = [
         "SECONDS",
         "For one command, check or call. An agent's turn gets 30 times as long. Default: 120.",
         type=float,
+    ),
+    _flag(
+        "--max-wait",
+        "DURATION",
+        "How long to wait for a server that is down, or a usage limit: 0, 90s, 8h."
+        " Default: 15m headless, no bound on the screen.",
+        type=DURATION,
     ),
 ]
 RESEARCH = [

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.settings import Settings
-from harness.core.states import Cause, Ending, Status, StepState
+from harness.core.states import Cause, Ending, Status, StepState, Wait
 from harness.gate.grants import waiting_ids
 from harness.journal import audit, log, queue, runs, spending, steps
 from harness.journal.audit import Request
@@ -38,6 +38,7 @@ class Snapshot:
     `flow` has the counts of a review, in a run that finds, screens or reads records.
     `flagged` has the steps whose result may have weakened a check, each with its flags.
     `accuracy` says how right each column is that has had a spot check.
+    `wait` is set while a live run waits for a server or a usage limit.
     """
 
     status: Status
@@ -65,6 +66,7 @@ class Snapshot:
     unchanged: int
     undecided: int
     accuracy: Sequence[Accuracy]
+    wait: Wait | None
 
     @property
     def cells_outstanding(self) -> int:
@@ -101,6 +103,7 @@ class Snapshot:
             "instructions": [instruction.to_json() for instruction in self.instructions],
             "approvals": [asdict(request) for request in self.approvals],
             "waiting_since": self.waiting_since,
+            "wait": self.wait and asdict(self.wait),
             "tokens": self.tokens,
             "cached_tokens": self.cached_tokens,
             "cache_write_tokens": self.cache_write_tokens,
@@ -169,4 +172,5 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         flagged=flags.in_force(db),
         flow=flow.count_flow(db),
         accuracy=accuracy.of_columns(db),
+        wait=runs.wait(db) if ending.status in (Status.RUNNING, Status.WAITING) else None,
     )

@@ -14,6 +14,7 @@ from harness.core.text import one_line
 MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 MAX_QUERIES = 100
 MAX_LIMIT = 10_000
+MAX_WAIT_DAYS = 365
 
 
 def check_settings(settings: Settings, root: Path) -> None:
@@ -39,6 +40,9 @@ def _check_values(settings: Settings) -> None:
             raise UsageError(f"--{name.replace('_', '-')} must be more than 0")
     if not 0 <= settings.pace < float("inf"):
         raise UsageError("--pace takes a number of seconds, 0 or more")
+    wait = settings.max_wait or 0
+    if not isinstance(wait, int | float) or not 0 <= wait <= MAX_WAIT_DAYS * 86_400:
+        raise UsageError(f"--max-wait takes from 0 seconds to {MAX_WAIT_DAYS} days")
     if settings.retries is not None and settings.retries < 0:
         raise UsageError("--retries takes a number, 0 or more")
     if settings.approvals not in (None, "deny", "wait", "defer"):

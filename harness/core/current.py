@@ -1,10 +1,13 @@
 """What is in force in a live run: its plan, its settings, and any request to halt."""
 
+import math
 from dataclasses import dataclass
 
 from harness.core.plan import Plan
 from harness.core.settings import Policy, Settings
 from harness.core.states import Ending
+
+HEADLESS_MAX_WAIT = 15 * 60
 
 
 @dataclass(slots=True)
@@ -24,6 +27,13 @@ class Current:
     def policy(self) -> Policy:
         """What becomes of a request that needs a person's answer."""
         return self.settings.approvals or ("wait" if self.attended else "deny")
+
+    @property
+    def max_wait(self) -> float:
+        """How many seconds the run may wait for a server or a usage limit."""
+        if self.settings.max_wait is not None:
+            return self.settings.max_wait
+        return math.inf if self.attended else HEADLESS_MAX_WAIT
 
     @property
     def halted(self) -> bool:

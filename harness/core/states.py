@@ -64,6 +64,8 @@ class Cause(StrEnum):
     AWAITS_REVIEW = "awaits_review"  # A person is yet to see the steps that `--split` proposed.
     REQUESTS_OPEN = "requests_open"
     REQUESTS_ANSWERED = "requests_answered"
+    OUTAGE = "outage"  # A server that had answered is down.
+    USAGE_LIMIT = "usage_limit"
 
 
 class Decider(StrEnum):
@@ -81,6 +83,20 @@ class Ending:
     status: Status
     reason: str = ""
     cause: Cause | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Wait:
+    """A wait for a model or an agent, which ends by itself. `reason` is the latest refusal.
+
+    `until` is the time of the next try, in UTC. It `is_reset` if the refusal stated it.
+    """
+
+    waits_for: str
+    cause: Cause
+    reason: str
+    until: str
+    is_reset: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from datetime import date, datetime
 from difflib import Match, SequenceMatcher
 from typing import TypeVar
 
@@ -16,6 +17,11 @@ _INVISIBLE = re.compile(
 
 class NotText(CockpitError):
     """The bytes are not text in any known encoding."""
+
+
+_UNIT = r"(?:ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?)(?![a-z])"
+DURATION = rf"(?:\d{{1,9}}(?:\.\d+)? ?{_UNIT},? ?)+"
+_UNIT_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3_600, "d": 86_400}
 
 
 def decode_with_encoding(data: bytes, declared: str | None = None) -> tuple[str, str]:
@@ -85,6 +91,20 @@ def one_line(text: str, limit: int | None = None) -> str:
 def visible_line(text: str, limit: int | None = None) -> str:
     """Put untrusted text on one line, with its control characters made visible."""
     return visible(one_line(text, limit))
+
+
+def duration_seconds(text: str) -> float | None:
+    """The seconds in a text such as `90s`, `1h30m` or `2 days 5 hours`, or None if it is none."""
+    if not re.fullmatch(DURATION, text, re.IGNORECASE):
+        return None
+    parts = re.findall(r"([\d.]+) ?(ms|[smhd])", text.lower())
+    return sum(float(number) * _UNIT_SECONDS[unit] for number, unit in parts)
+
+
+def clock_time(moment: str) -> str:
+    """An ISO time as the local clock shows it, with its date unless that is today."""
+    local = datetime.fromisoformat(moment).astimezone()
+    return f"{local:%H:%M:%S}" if local.date() == date.today() else f"{local:%a %d %b %H:%M}"
 
 
 def count(number: int, noun: str) -> str:

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from harness.core.folder import RunFolder
 from harness.core.settings import Settings
-from harness.core.states import Cause, Ending, Status
+from harness.core.states import Cause, Ending, Status, Wait
 from harness.journal.database import Db, now, to_json
 
 JobName = Literal["research", "task"]
@@ -67,7 +67,29 @@ def set_settings(db: Db, settings: Settings) -> None:
 
 
 def set_status(db: Db, status: Status, reason: str = "", cause: Cause | None = None) -> None:
-    db.execute("UPDATE run SET status = ?, reason = ?, cause = ?", (status, reason, cause))
+    query = "UPDATE run SET status = ?, reason = ?, cause = ?, wait = NULL"
+    db.execute(query, (status, reason, cause))
+
+
+def wait(db: Db) -> Wait | None:
+    """What the loop last said that it waits for. A killed loop leaves that behind."""
+    if (stored := db.execute("SELECT wait FROM run").fetchone()[0]) is None:
+        return None
+    fields = json.loads(stored)
+    return Wait(**fields | {"cause": Cause(fields["cause"])})
+
+
+def set_wait(db: Db, wait: Wait | None) -> None:
+    db.execute("UPDATE run SET wait = ?", (to_json(asdict(wait)) if wait else None,))
+
+
+def has_answered(db: Db, url: str) -> bool:
+    """Whether the model server at this address has ever answered in this run."""
+    return bool(db.execute("SELECT 1 FROM answering_servers WHERE url = ?", (url,)).fetchone())
+
+
+def note_answered(db: Db, url: str) -> None:
+    db.execute("INSERT OR IGNORE INTO answering_servers VALUES (?)", (url,))
 
 
 def set_goal(db: Db, goal: str) -> None:

@@ -54,7 +54,7 @@ def _style(event: ev.Event) -> str:
             return styled.ACTIVE
         case ev.Verdict():
             return styled.WARNING
-        case ev.ApprovalRequested() | ev.RunPaused():
+        case ev.ApprovalRequested() | ev.RunPaused() | ev.RunWaiting():
             return f"bold {styled.WARNING}"
         case ev.ToolResult():
             return ""

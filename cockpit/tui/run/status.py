@@ -5,9 +5,9 @@ from textual.widget import Widget
 
 from cockpit.tui.run.feed import Frame
 from cockpit.tui.widgets import styled
-from cockpit.words import after_status, waited
+from cockpit.words import after_status, awaited, waited
 from harness import Snapshot, Status, StepState
-from harness.core.text import count
+from harness.core.text import clock_time, count
 from harness.gate.budget import Limit
 
 _MIN_GOAL_WIDTH = 20
@@ -94,6 +94,8 @@ def _short(number: int) -> str:
 
 
 def _time_left(frame: Frame) -> str:
+    if wait := frame.snapshot.wait:
+        return f"waiting until {clock_time(wait.until)}"
     if frame.status != Status.RUNNING or frame.seconds_a_step is None or not frame.due:
         return ""
     seconds = max(1, round(frame.due * frame.seconds_a_step))
@@ -135,6 +137,9 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         wait = f"{count(len(requests), 'request')} waiting for {waited(requests[0].requested_at)}"
         waiting = styled.text(f"? {wait}: ", f"bold {styled.WARNING}")
         return waiting + styled.line(requests[0].summary), [("^o", "open")]
+    if outage := snapshot.wait:
+        waiting = styled.text(f"Waiting {awaited(outage)}: ", f"bold {styled.WARNING}")
+        return waiting + styled.line(outage.reason), []
     if snapshot.status not in _MESSAGES:
         return Content(), []
     words, style, keys = _MESSAGES[snapshot.status]

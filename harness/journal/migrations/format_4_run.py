@@ -65,7 +65,12 @@ INSERT INTO host_groups
     WHERE name = 'host groups' ORDER BY groups.key, sites.id;
 """
 
+_WAITING = """
+ALTER TABLE run ADD COLUMN wait TEXT;
+CREATE TABLE answering_servers (url TEXT PRIMARY KEY);
+"""
+
 # A run from before there were views has no such setting, and worked in place.
 _IN_PLACE = "UPDATE run SET settings = json_insert(settings, '$.isolate', json('false'));"
 
-STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _IN_PLACE)
+STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _WAITING, _IN_PLACE)
