@@ -23,6 +23,7 @@ _FILE_TYPES: dict[str, tuple[type, ...]] = {
     "max_wait": (str, int, float),
     **dict.fromkeys(("strict", "skim"), (bool,)),
     "convert": (list,),
+    "notify": (str,),
     "ocr_language": (str,),
 }
 _VARIABLE_TYPES: dict[str, click.ParamType[Any]] = {

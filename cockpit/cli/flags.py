@@ -67,6 +67,12 @@ LOOP = [
         type=(NUMBER, str),
         multiple=True,
     ),
+    _flag(
+        "--notify",
+        "COMMAND",
+        "Run this when the run needs you and when it ends, with JSON on its standard input."
+        " '' turns it off.",
+    ),
     _flag("--sample", "N", "Do N steps from all over the plan, then pause or stop.", type=NUMBER),
     _flag("--pace", "SECONDS", "Rest between steps.", type=float),
     _flag(

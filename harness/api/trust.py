@@ -54,6 +54,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "grant": settings.allow,
         "check": (*settings.checks, *settings.final_checks),
         "converter": settings.convert,
+        "command that notifies": as_tuple(settings.notify or ()),
         "cluster that is sent the documents": [settings.cluster] if settings.cluster else [],
         "model": [settings.model] if settings.model else [],
         "model address": [settings.base_url] if settings.base_url else [],

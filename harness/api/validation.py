@@ -53,6 +53,8 @@ def _check_values(settings: Settings) -> None:
         raise UsageError("--effort takes none, low, medium or high")
     if not all(check.strip() for check in (*settings.checks, *settings.final_checks)):
         raise UsageError("a check is an empty command, which could never fail")
+    if settings.notify:
+        checked_text(settings.notify, "--notify command")
     if len(settings.screen) > MAX_CRITERIA:
         raise UsageError(f"--screen takes at most {MAX_CRITERIA} criteria")
     for criterion in settings.screen:

@@ -78,6 +78,7 @@ class Settings:
     limit: int = 50
     api_key_env: str | None = None
     cluster: str | None = None
+    notify: str | None = None
     each_error: str | None = None
     max_wait: float | None = None  # in seconds
 

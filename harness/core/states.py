@@ -62,6 +62,7 @@ class Cause(StrEnum):
     # Of a run
     TOLD_TO = "told_to"  # A person told it to pause or stop.
     AWAITS_REVIEW = "awaits_review"  # A person is yet to see the steps that `--split` proposed.
+    MOVED = "moved"  # Its folder or its project was moved or removed under the loop.
     REQUESTS_OPEN = "requests_open"
     REQUESTS_ANSWERED = "requests_answered"
     OUTAGE = "outage"  # A server that had answered is down.
