@@ -18,6 +18,8 @@ _PROXY_SCHEMES = ("http", "https", "socks5", "socks5h")
 # pipe closes, `read` returns, and the watcher kills the child's whole process group.
 _WATCHDOG = 'exec 9<&0 </dev/null; (read _ <&9; kill -KILL 0) >/dev/null 2>&1 & exec "$@" 9<&-'
 
+KEPT_BYTES = 1 << 20
+
 
 @dataclass(frozen=True, slots=True)
 class Completed:
@@ -31,6 +33,18 @@ class Completed:
     errors: bytes
     cut: int
 
+    @property
+    def text(self) -> str:
+        """The output, with a mark where it is cut. A line cut in two may hold half a secret."""
+        if not self.cut:
+            return self.output.decode(errors="replace")
+        middle = len(self.output) // 2
+        head = self.output[:middle].rsplit(b"\n", 1)[0]
+        tail = self.output[middle:].split(b"\n", 1)[-1]
+        missing = self.cut + len(self.output) - len(head) - len(tail)
+        mark = f"\n[{missing:,} bytes were not kept]\n".encode()
+        return (head + mark + tail).decode(errors="replace")
+
 
 async def run_command(
     argv: Sequence[str],
@@ -38,7 +52,7 @@ async def run_command(
     cwd: Path,
     timeout: float,
     env: Mapping[str, str] | None = None,
-    keep: int = 1 << 20,
+    keep: int = KEPT_BYTES,
     merge_errors: bool = True,
 ) -> Completed:
     """Run a command to its end, keeping `keep` bytes of its output, and leave no process behind."""

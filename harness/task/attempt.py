@@ -16,7 +16,7 @@ from harness.events import Notice, Proposal, Verification
 from harness.gate.gate import Gate
 from harness.journal.database import JournalError
 from harness.journal.steps import Step
-from harness.journal.task import edits, turns
+from harness.journal.task import edits, outcomes, turns
 from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.task import calls, checks, notes, tools
@@ -234,7 +234,8 @@ class TaskAttempt:
             self.journal.emit(Verification(False, denial, step=self.step.id))
             return Judged(denial, cause=Cause.DENIED, mendable=False)
         verdict = checks.verdict(results)
-        failures = [result.output for result in results if not result.passed]
+        failures = [checks.useful_end(result.output) for result in results if not result.passed]
+        self.journal.add(outcomes.set_checks, self.step.id, results)
         self.journal.emit(Verification(not failures, verdict, bool(results), step=self.step.id))
         if failures:
             # An agent asks for much that it can do without, such as to run the tests itself.

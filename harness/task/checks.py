@@ -12,6 +12,7 @@ from harness.core import patterns
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.plan import REPAIR, SPLIT
+from harness.core.system import KEPT_BYTES
 from harness.core.text import count, one_line
 from harness.gate.effects import Command, Effect, Unknown
 from harness.gate.gate import Action, Gate
@@ -25,7 +26,8 @@ from harness.tools.base import Arguments, Context, Result, Tool
 from harness.tools.withholding import Withheld
 
 UNVERIFIED = "unverified: no check was given"
-_HEAD_KEPT, _TAIL_KEPT = 1_000, 5_000
+_SILENT = "it gave no reason"
+_HEAD_SHOWN, _TAIL_SHOWN = 1_000, 5_000
 _COLOURS = re.compile(r"\x1b\[[0-9;]*[mK]")
 
 
@@ -47,6 +49,12 @@ class Check(Protocol):
 AnyCheck = str | Check  # A string is a command, with `{file}` not yet filled in.
 
 
+class _TimedOut(Exception):
+    def __init__(self, seconds: float, output: str) -> None:
+        super().__init__(f"no result within {seconds:g} s (--timeout)")
+        self.output = output
+
+
 @dataclass(frozen=True, slots=True)
 class _CommandCheck:
     name: str
@@ -56,9 +64,9 @@ class _CommandCheck:
 
     async def run(self, root: Path, file: str) -> CheckResult:
         done = await self.withheld.run(["/bin/sh", "-c", self.name], root, self.view, self.timeout)
-        output = done.output.decode(errors="replace").rstrip()
+        output = done.text.rstrip()
         if done.code is None:
-            output += f"\nno result within {self.timeout:g} s (--timeout)"
+            raise _TimedOut(self.timeout, output)
         return CheckResult(done.code == 0, output or f"exit code {done.code}")
 
 
@@ -132,10 +140,12 @@ class Checker:
         try:
             root = view.path if view else self._gate.root
             result = await check.run(root, step.source if step else "")
-            passed, output = result.passed, result.output or "it gave no reason"
+            passed, output = result.passed, result.output or ("" if result.passed else _SILENT)
+        except _TimedOut as late:
+            return Checked(name, False, _kept(f"{late.output}\n{late}"), problem=str(late))
         except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
             passed, output = False, f"{type(error).__name__}: {error}"
-        return Checked(name, passed, useful_end(output))
+        return Checked(name, passed, _kept(output))
 
 
 def _with_withheld(failed: Checked, withheld: Withheld, root: Path) -> Checked:
@@ -152,13 +162,23 @@ def _with_withheld(failed: Checked, withheld: Withheld, root: Path) -> Checked:
     return replace(failed, output=f"[{note}]\n{failed.output}", withheld=names)
 
 
+def _kept(output: str) -> str:
+    """A check's output as it is stored. The margin spares a command's, which is cut already."""
+    half = KEPT_BYTES // 2 + 100
+    return _shortened(output, half, half)
+
+
 def useful_end(output: str) -> str:
-    """Shorten a check's output. Test runners say at its end what has failed."""
-    output = calls.redact_text(_COLOURS.sub("", output))
-    if (missing := len(output) - _HEAD_KEPT - _TAIL_KEPT) <= 0:
+    """Shorten a check's output for a model or a report. Test runners sum up at its end."""
+    return _shortened(output, _HEAD_SHOWN, _TAIL_SHOWN)
+
+
+def _shortened(output: str, head: int, tail: int) -> str:
+    output = calls.redact_text(_COLOURS.sub("", output).replace("\r\n", "\n"))
+    if (missing := len(output) - head - tail) <= 0:
         return output
     remark = f"[{missing:,} characters cut; run the check to see it all]"
-    return f"{output[:_HEAD_KEPT]}\n{remark}\n{output[-_TAIL_KEPT:]}"
+    return f"{output[:head]}\n{remark}\n{output[-tail:]}"
 
 
 def verdict(results: Sequence[Checked]) -> str:
@@ -171,7 +191,8 @@ def verdict(results: Sequence[Checked]) -> str:
 
 def transcript(results: Sequence[Checked]) -> str:
     parts = (
-        r.line if r.passed or "\n" not in r.output else f"{r.line}\n{r.output}" for r in results
+        r.line if r.passed or "\n" not in r.output else f"{r.line}\n{useful_end(r.output)}"
+        for r in results
     )
     return "\n".join(parts) or UNVERIFIED
 

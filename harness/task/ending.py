@@ -31,7 +31,7 @@ def _queue_repair(db: Db, failed: Sequence[Checked]) -> bool:
     if outcomes.repair_instruction(db):
         return False
     commands = one_line("; ".join(checked.name for checked in failed), 120)
-    outputs = (f"$ {checked.name}\n{checked.output}" for checked in failed)
+    outputs = (f"$ {checked.name}\n{checks.useful_end(checked.output)}" for checked in failed)
     assignment = Assignment(
         f"Repair what fails the final check: {commands}", details="\n".join([_ADVICE, *outputs])
     )

@@ -34,7 +34,7 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.task import calls, history, summary
+from harness.task import calls, checks, history, summary
 from harness.task.agent import usage
 from harness.task.history import FileHistory, History
 from harness.task.summary import StepSummary
@@ -179,7 +179,9 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     if not late:
         items += ((Code(calls.redact_text(c)), " has not been run") for c in settings.final_checks)
     yield Bullets(items)
-    yield from (Listing(checked.output) for checked in late if not checked.passed)
+    yield from (
+        Listing(checks.useful_end(checked.output)) for checked in late if not checked.passed
+    )
 
 
 def _requests(record: Record) -> list[Line]:

@@ -98,12 +98,23 @@ CREATE TABLE baselines (
     name TEXT NOT NULL, step TEXT NOT NULL, passed INTEGER NOT NULL, PRIMARY KEY (name, step)
 );
 
-CREATE TABLE ending_checks (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL, passed INTEGER NOT NULL, output TEXT NOT NULL,
-    failed_before INTEGER NOT NULL
+-- The checks that last judged each step. `step` is empty for those of the run's ending.
+CREATE TABLE check_results (
+    id INTEGER PRIMARY KEY, step TEXT NOT NULL, attempt INTEGER, name TEXT NOT NULL,
+    passed INTEGER NOT NULL, output TEXT NOT NULL, failed_before INTEGER NOT NULL,
+    problem TEXT NOT NULL DEFAULT ''
 );
-INSERT INTO ending_checks SELECT
-    NULL, json_extract(run.value, '$.name'), json_extract(run.value, '$.passed'),
+CREATE INDEX check_results_by_step ON check_results (step);
+-- Only the turn had what a step's failed checks printed, after its reason.
+INSERT INTO check_results (step, attempt, name, passed, output, failed_before)
+    SELECT step, attempt, 'its checks', 0, substr(output, length(reason) + 2), 0 FROM turns AS last
+    WHERE tool = 'finish' AND cause = 'check_failed' AND length(output) > length(reason)
+    AND NOT EXISTS (
+        SELECT 1 FROM turns WHERE step = last.step AND tool = 'finish'
+        AND (attempt, number) > (last.attempt, last.number)
+    );
+INSERT INTO check_results (step, name, passed, output, failed_before) SELECT
+    '', json_extract(run.value, '$.name'), json_extract(run.value, '$.passed'),
     json_extract(run.value, '$.output'), coalesce(json_extract(run.value, '$.failed_before'), 0)
     FROM facts, json_each(facts.value) AS run WHERE name = 'late_checks' ORDER BY run.key;
 

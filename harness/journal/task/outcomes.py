@@ -5,14 +5,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
+from harness.core.problem import what_went_wrong
 from harness.core.text import one_line
 from harness.journal.database import Db, to_json
+
+_ENDING = ""  # In place of a step's id.
+_LATEST_ATTEMPT = "SELECT attempts FROM steps WHERE id = ?1"
 
 
 @dataclass(frozen=True, slots=True)
 class Checked:
     """One run of one check. It `failed_before` if it also failed before the work began.
 
+    `output` is whole, and `problem` is the line of it that says why the check failed.
     `withheld` names the secrets that a failed one did not get. Only its output stores them.
     """
 
@@ -21,17 +26,20 @@ class Checked:
     output: str
     failed_before: bool = False
     withheld: Sequence[str] = ()
+    problem: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.passed and not self.problem:
+            object.__setattr__(self, "problem", what_went_wrong(self.output))
 
     @property
     def line(self) -> str:
         if self.passed:
             return f"check passed: {one_line(self.name)}"
-        # A test's last line nearly always says what is wrong.
-        last = self.output.strip().rpartition("\n")[2]
         before = "; it failed before too" if self.failed_before else ""
         names = one_line(", ".join(self.withheld), 60)
         lacked = f"; withheld, see --allow: {names}" if names else ""
-        return f"check failed: {one_line(last, 200)} ({one_line(self.name, 80)}{before}{lacked})"
+        return f"check failed: {self.problem} ({one_line(self.name, 80)}{before}{lacked})"
 
 
 class CheckKey(NamedTuple):
@@ -65,14 +73,32 @@ def set_passed_before(db: Db, name: str, step: str, passed: bool) -> None:
 
 def ending_checks(db: Db) -> list[Checked]:
     """The checks that ran at the latest ending."""
-    rows = db.execute("SELECT name, passed, output, failed_before FROM ending_checks ORDER BY id")
-    return [Checked(name, bool(ok), output, bool(before)) for name, ok, output, before in rows]
+    return checks_of(db, _ENDING)
 
 
 def set_ending_checks(db: Db, results: Iterable[Checked]) -> None:
-    db.execute("DELETE FROM ending_checks")
-    rows = ((r.name, r.passed, r.output, r.failed_before) for r in results)
-    db.executemany("INSERT INTO ending_checks VALUES (NULL, ?, ?, ?, ?)", rows)
+    set_checks(db, _ENDING, results)
+
+
+def checks_of(db: Db, step: str) -> list[Checked]:
+    """The checks that last judged the step, if they did so in its latest attempt."""
+    rows = db.execute(
+        "SELECT name, passed, output, failed_before, problem FROM check_results"
+        f" WHERE step = ?1 AND attempt IS ({_LATEST_ATTEMPT}) ORDER BY id",
+        (step,),
+    )
+    return [
+        Checked(name, bool(passed), output, bool(failed_before), problem=problem)
+        for name, passed, output, failed_before, problem in rows
+    ]
+
+
+def set_checks(db: Db, step: str, results: Iterable[Checked]) -> None:
+    db.execute("DELETE FROM check_results WHERE step = ?", (step,))
+    db.executemany(
+        f"INSERT INTO check_results VALUES (NULL, ?1, ({_LATEST_ATTEMPT}), ?2, ?3, ?4, ?5, ?6)",
+        ((step, r.name, r.passed, r.output, r.failed_before, r.problem) for r in results),
+    )
 
 
 def own_checks(db: Db) -> list[str]:

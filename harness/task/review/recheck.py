@@ -22,6 +22,7 @@ from harness.journal.database import Db
 from harness.journal.steps import Step
 from harness.journal.task import edits, flags, outcomes, reviews
 from harness.journal.task.edits import State
+from harness.journal.task.outcomes import Checked
 from harness.journal.task.reviews import Review
 from harness.journal.writer import Journal
 from harness.task import checks, ending, flagging, notes, whole
@@ -178,12 +179,13 @@ class _Rechecker:
         mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
         detail, passed = checks.verdict(results), all(result.passed for result in results)
         self.journal.emit(Verification(passed, detail, bool(results), step=step.id))
-        failure = "" if passed else one_line(detail, 400)
+        failure = _failure(results)
         unapplied = await self.journal.read(edits.draft, step.id)
+        await self.journal.write(outcomes.set_checks, step.id, results)
         if failure and unapplied and step.state == StepState.FAILED:
             return failure  # The step keeps its own work, since the hand edit is no better.
         if mends or passed != (step.state == StepState.DONE):
-            if not await self.journal.write(self._record, step, mends, failure):
+            if not await self.journal.write(self._record, step, mends, results):
                 return "a redo of it began meanwhile"
             if unapplied:
                 self.remarks.append(f"{step.id}: {_DROPPED}")
@@ -191,7 +193,7 @@ class _Rechecker:
             self.mended += (self.history.name(part.path) for part in mends)
         return failure
 
-    def _record(self, db: Db, step: Step, mends: Change, failure: str) -> bool:
+    def _record(self, db: Db, step: Step, mends: Change, results: Sequence[Checked]) -> bool:
         """Record the recheck as an attempt of its own, unless the step has moved on."""
         if steps.get(db, step.id) != step:
             return False
@@ -202,6 +204,8 @@ class _Rechecker:
         attempt = Attempt(step._replace(state=StepState.PENDING), step.attempts + 1, plan, settings)
         attempts.begin(db, attempt)
         edits.set_draft(db, step.id, ())
+        outcomes.set_checks(db, step.id, results)
+        failure = _failure(results)
         if mends:
             rows = self.history.store(db, mends)
             edits.add(db, rows, step=step.id, attempt=attempt.number, author=self.by)
@@ -228,6 +232,12 @@ class _Rechecker:
             end = await ending.conclude(self.whole, None)
             journal.emit(RunFinished(end.status, end.reason))
             await journal.write(runs.set_status, end.status, end.reason)
+
+
+def _failure(results: Sequence[Checked]) -> str:
+    return (
+        "" if all(result.passed for result in results) else one_line(checks.verdict(results), 400)
+    )
 
 
 def _has_concluded(db: Db) -> bool:
