@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Protocol, Self
 
+from harness.core import patterns
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.settings import Policy
@@ -201,7 +202,8 @@ class Gate:
             return False
         if step.source and path in (self.root / step.source, paths.resolve(step.source, self.root)):
             return False
-        if check_files.sets_up_a_check(path, self.root, commands):
+        filled = [patterns.fill(command, step.source) for command in commands]
+        if check_files.sets_up_a_check(path, self.root, filled):
             return True
         # A test that the step adds takes nothing away from a check.
         return check_files.is_test(path, self.root) and not self._is_added(path, step)

@@ -84,8 +84,8 @@ class Grant:
         return cls(kind, scope, text)
 
     def for_step(self, root: Path, source: str) -> list[Self]:
-        """Fill in `{file}`. A path's glob gives one absolute grant for each of its alternatives."""
-        if "{file}" in self.scope and not source:
+        """Fill in the step's file. A path's glob gives an absolute grant for each alternative."""
+        if patterns.needs_a_file(self.scope) and not source:
             return []
         file = patterns.escape(source)
         if self.kind == "shell":
@@ -94,10 +94,10 @@ class Grant:
             except CockpitError:
                 return []
         if self.kind not in ("read", "write"):
-            return [replace(self, scope=self.scope.replace("{file}", file))]
+            return [replace(self, scope=patterns.fill(self.scope, file))]
         # Braces are expanded first, so that nothing in the file's name can add an alternative.
         alternatives = _alternatives(os.path.expanduser(self.scope), root)
-        filled = (glob.replace("{file}", file) for glob in alternatives)
+        filled = (patterns.fill(glob, file) for glob in alternatives)
         return [replace(self, scope=_absolute(glob, root)) for glob in filled]
 
     def covers(self, effect: Effect) -> bool:

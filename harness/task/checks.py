@@ -105,7 +105,7 @@ class Checker:
     def described(self, step: Step) -> list[str]:
         """The step's checks in words for whoever does its work."""
         names = (check if isinstance(check, str) else check.name for check in self.of_step(step))
-        return [calls.redact_text(name.replace(patterns.FILE, step.source)) for name in names]
+        return [calls.redact_text(patterns.fill(name, step.source)) for name in names]
 
     @property
     def final(self) -> Sequence[AnyCheck]:
@@ -119,7 +119,7 @@ class Checker:
         if not isinstance(check, str):
             return await self._run(check, Unknown(check.name), step, view, "the program")
         try:
-            text = patterns.for_shell(check, step.source) if step and step.source else check
+            text = patterns.for_shell(check, step.source if step else "")
         except CockpitError as error:
             return Checked(calls.redact_text(check), False, str(error))
         settings, root, source = self._current.settings, self._gate.root, step and step.source
@@ -260,4 +260,4 @@ def key_of(check: AnyCheck, step: Step | None) -> CheckKey:
 
 
 def _needs_a_file(check: AnyCheck) -> bool:
-    return isinstance(check, str) and patterns.FILE in check
+    return isinstance(check, str) and patterns.needs_a_file(check)

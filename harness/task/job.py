@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from harness.changes import git
+from harness.core import patterns
 from harness.core.current import Current
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
@@ -99,6 +100,9 @@ class TaskJob:
             await self._agents().admit(command)
         await self._toolbox(self._current.settings)
         settings, started = self._current.settings, await self._journal.read(steps.count_started)
+        scripted = (str(line["args"].get("command", "")) for line in self._script)
+        if reminder := patterns.reminder([*settings.checks, *scripted]):
+            self._journal.add(log.append_once, Notice(reminder))
         if not started and (settings.isolate or self._retries(settings)):
             await self._whole.run_beforehand()
 

@@ -1,5 +1,9 @@
 """Format 4: the run, its steps and its decisions."""
 
+import json
+import re
+import sqlite3
+
 # Earlier formats had only the sentences that were shown, so the causes are read from those.
 _CAUSES = "".join(
     f"""
@@ -73,4 +77,23 @@ CREATE TABLE answering_servers (url TEXT PRIMARY KEY);
 # A run from before there were views has no such setting, and worked in place.
 _IN_PLACE = "UPDATE run SET settings = json_insert(settings, '$.isolate', json('false'));"
 
-STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _WAITING, _IN_PLACE)
+
+def _keep_plain_braces(db: sqlite3.Connection) -> None:
+    """Escape `{stem}` and `{dir}`, which were plain text, wherever they would now be filled in."""
+
+    def escaped(text: str) -> str:
+        return re.sub(r"(?<![${])\{(stem|dir)\}", r"{\\\1}", text)
+
+    for row in db.execute("SELECT settings, script FROM run").fetchall():
+        settings, script = map(json.loads, row)
+        for name in settings.keys() & {"allow", "checks", "final_checks"}:
+            settings[name] = [escaped(text) for text in settings[name]]
+        for line in script:
+            name = {"shell": "command", "http": "url"}.get(line["tool"], "path")
+            if isinstance(line["args"].get(name), str):
+                line["args"][name] = escaped(line["args"][name])
+        stored = json.dumps(settings), json.dumps(script)
+        db.execute("UPDATE run SET settings = ?, script = ?", stored)
+
+
+STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _WAITING, _IN_PLACE, _keep_plain_braces)

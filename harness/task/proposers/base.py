@@ -154,9 +154,7 @@ class ScriptProposer:
         args = line["args"]
         if "from" in line:
             args = await asyncio.to_thread(_args_with_secrets, line, index)
-        if observation.file:
-            args = patterns.for_arguments(line["tool"], args, observation.file)
-        return Propose(line["tool"], args)
+        return Propose(line["tool"], patterns.for_arguments(line["tool"], args, observation.file))
 
 
 def _args_with_secrets(line: dict[str, Any], index: int) -> dict[str, Any]:

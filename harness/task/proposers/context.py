@@ -125,8 +125,8 @@ async def file_text(place: Workplace, step: Step, name: str) -> str | None:
 def writable(settings: Settings, step: Step) -> tuple[str, ...]:
     """The globs of the step's write grants, as the user gave them."""
     globs = (grant.scope for grant in map(Grant.parse, settings.allow) if grant.kind == "write")
-    usable = (glob for glob in globs if step.source or patterns.FILE not in glob)
-    return tuple(glob.replace(patterns.FILE, step.source) for glob in usable)
+    usable = (glob for glob in globs if step.source or not patterns.needs_a_file(glob))
+    return tuple(patterns.fill(glob, step.source) for glob in usable)
 
 
 class ExampleChooser:
