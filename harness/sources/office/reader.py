@@ -74,7 +74,8 @@ def _read_stored_values(data: bytes) -> Document:
         if sheet.visible != SheetVisibleEnum.Visible:
             draft.pass_over("hidden sheet")
             continue
-        rows = workbook.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+        values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
+        rows = values.to_python(skip_empty_area=False)
         cells = {number: list(map(_shown, row)) for number, row in enumerate(rows, 1)}
         draft.add_sheet(cells, f'sheet "{sheet.name}"')
     return draft.finish("read as stored values, hidden rows too, without formats or merged cells")
