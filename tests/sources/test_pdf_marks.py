@@ -47,6 +47,68 @@ def test_text_under_a_bar_reads_as_blacked_out(page):
     assert read(page) == [BARRED]
 
 
+def scan(shades):
+    """A picture of the whole page, in upright stripes of these shades."""
+    entries = f"/W {len(shades) // 2} /H 1 /CS /G /BPC 8 /F /AHx"
+    return f"q 612 0 0 792 0 0 cm BI {entries} ID {shades}> EI Q "
+
+
+SCAN, FOUND = scan("ff90" * 200), LINE.replace("BT", "BT 3 Tr")
+GREY, WHITE = BAR.replace("0 g", "0.7 g"), BAR.replace("0 g", "1 g")
+WHITED, WHOLE = "We pay 950 a month.", "We pay Ann Oakes 950 a month."
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"),
+    [
+        pytest.param(SCAN + FOUND + GREY, BARRED, id="grey"),
+        pytest.param(SCAN + FOUND + WHITE, WHITED, id="white"),
+        pytest.param(SCAN + WHITE + FOUND, WHITED, id="text drawn last"),
+        pytest.param(LINE + SCAN + WHITE, WHITED, id="text under the scan"),
+        pytest.param(SCAN + FOUND + WHITE.replace(" f ", " B "), WHITED, id="outlined"),
+        pytest.param(SCAN + FOUND + BLACK_PICTURE.replace("00>", "b0>"), BARRED, id="picture"),
+        pytest.param(
+            SCAN + FOUND + WHITE + text(110, 700, "(b)(6)"),
+            f"{WHITED} (b)(6)",
+            id="labelled",
+        ),
+        pytest.param(
+            Page(SCAN + FOUND, (f"/Subtype /Square {AREA} /IC [1 1 1] /C [1 1 1]",)),
+            WHITED,
+            id="annotation",
+        ),
+        pytest.param(
+            Page(SCAN + FOUND, (f"/Subtype /Highlight {QUAD} /C [1 1 0]",)), WHOLE, id="highlight"
+        ),
+        pytest.param(WHITE + scan("ff") + FOUND, WHOLE, id="box under the scan"),
+    ],
+)
+def test_a_scans_text_is_hidden_where_its_picture_is(page, seen):
+    assert read(page) == [seen]
+
+
+@pytest.mark.parametrize(
+    ("page", "seen"),
+    [
+        (text(60, 700, "Net") + rule(84, 703, 5) + text(90, 700, "40"), "Net -40"),
+        (text(60, 700, "Net  40 in May") + rule(84, 703, 5), "Net -40 in May"),
+        (text(90, 700, "40") + "84 702.6 5 0.6 re f", "-40"),
+        (text(90, 700, "40") + rule(82, 703, 3.5), "40"),
+        (text(90, 700, "40") + rule(84, 699, 5), "40"),
+        (text(90, 700, "40") + rule(84, 702, 5) + rule(84, 704, 5), "40"),
+        (text(90, 700, "40") + rule(84, 703, 5) + "86.5 700.5 m 86.5 705.5 l S", "40"),
+    ],
+    ids=["between runs", "in a run", "filled", "tick", "underline", "equals", "plus"],
+)
+def test_a_minus_may_be_a_rule_with_no_letter(page, seen):
+    assert read(page) == [seen]
+
+
+def test_a_drawn_minus_holds_in_the_plain_reading(monkeypatch):
+    monkeypatch.setattr("harness.sources.pdf.reader.is_faithful", lambda *_, **__: False)
+    assert read(text(60, 700, "Net  40") + rule(84, 703, 5)) == ["Net -40"]
+
+
 @pytest.mark.parametrize("entry", ["/Rotate 90", "/Rotate 180", "/CropBox [50 600 400 750]"])
 def test_a_bar_holds_on_a_turned_or_cropped_page(entry):
     data = drawn(LINE + BAR).replace(b"/Annots []", entry.encode())

@@ -7,6 +7,7 @@ with such text is rendered, and the pixels decide.
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import median_high
+from typing import Any
 
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
@@ -17,6 +18,7 @@ from harness.sources.pdf.tables import Box
 
 _SCALE, _MOST_PIXELS = 2, 8_000_000
 _BLACK, _WHITE, _NOISE = 56, 240, 4  # shades of grey, from 0 to 255
+_EDGE = 2.5  # points of a patch that may be its outline
 
 
 class Covers:
@@ -26,6 +28,7 @@ class Covers:
         self, page: pypdfium2.PdfPage, drawing: Drawing, annotations: Sequence[Box]
     ) -> None:
         self._page = page
+        self._drawing = drawing
         self._annotations = annotations
         self.suspects = drawing.overlapped_text(annotations)
 
@@ -36,10 +39,13 @@ class Covers:
         """
         if not text.is_light and self._is_black(cell):
             return BLACKED_OUT
+        for patch in text.patches:
+            if patch.holds(*cell.middle) and (greys := self._blank_around(cell, patch)):
+                return _mark(greys)
         if text.is_painted_over:
             seen, bare = self._seen.greys(ink), self._bare.greys(ink)
             if seen and all(abs(a - b) <= _NOISE for a, b in zip(seen, bare, strict=True)):
-                return "" if median_high(self._seen.greys(cell) or seen) > _WHITE else BLACKED_OUT
+                return _mark(self._seen.greys(cell) or seen)
         return None
 
     def blacks_out(self, box: Box) -> bool:
@@ -53,6 +59,20 @@ class Covers:
         middle = Box(box.left + across, box.bottom + up, box.right - across, box.top - up)
         return max(self._seen.greys(middle), default=255) < _BLACK
 
+    def _blank_around(self, cell: Box, patch: Box) -> bytes:
+        """The pixels of a patch at a letter and to one side of it, if they show nothing.
+
+        OCR places a letter only roughly, so its own cell may be blank under a highlight too.
+        """
+        reach = cell.top - cell.bottom
+        bottom, top = max(cell.bottom, patch.bottom + _EDGE), min(cell.top, patch.top - _EDGE)
+        for left, right in ((cell.left - reach, cell.right), (cell.left, cell.right + reach)):
+            area = Box(max(left, patch.left + _EDGE), bottom, min(right, patch.right - _EDGE), top)
+            greys = self._unlabelled.greys(area) if area.left < area.right and bottom < top else b""
+            if greys and max(greys) - min(greys) <= _NOISE:
+                return greys
+        return b""
+
     @cached_property
     def _seen(self) -> "_Rendering":
         return _Rendering(self._page)
@@ -61,12 +81,24 @@ class Covers:
     def _bare(self) -> "_Rendering":
         """The page without the text that is painted over."""
         handles = [text.handle for text in self.suspects.values() if text.is_painted_over]
+        return self._without(handles)
+
+    @cached_property
+    def _unlabelled(self) -> "_Rendering":
+        """A scan and its patches, without the text that is typed on them."""
+        return self._without(self._drawing.texts_over_scan())
+
+    def _without(self, handles: Sequence[Any]) -> "_Rendering":
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, False)
         rendering = _Rendering(self._page)
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, True)
         return rendering
+
+
+def _mark(greys: bytes) -> str:
+    return "" if median_high(greys) > _WHITE else BLACKED_OUT
 
 
 class _Rendering:

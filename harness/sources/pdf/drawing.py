@@ -4,6 +4,7 @@ from bisect import bisect
 from collections.abc import Iterator, Sequence
 from ctypes import addressof, byref, c_float, c_int, c_uint
 from functools import cache, partial
+from itertools import dropwhile
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -13,19 +14,24 @@ from pypdfium2 import raw
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
-_THICKEST_RULE, _GREATEST_SHIFT = 3, 7  # points
+_THICKEST_RULE, _GREATEST_SHIFT, _LONGEST_DASH = 3, 7, 24  # points
 CHECKBOX = (6, 20)  # the least and the greatest side, in points
 _ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
 _IDENTITY = pypdfium2.PdfMatrix()
 SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
+_PATCH_SHARE = 0.1  # A picture that covers less may be pasted over a part of a scan.
 
 
 class Text(NamedTuple):
-    """A text object. It `is_painted_over` by a later shape, or lies on one of its own shade."""
+    """A text object. It `is_painted_over` by a later shape, or lies on one of its own shade.
+
+    Only the text that OCR found has `patches`: the areas that are painted over its scan.
+    """
 
     handle: Any
     is_light: bool
     is_painted_over: bool
+    patches: Sequence[Box] = ()
 
 
 class _Paint(NamedTuple):
@@ -66,6 +72,17 @@ class Drawing:
     def strikes(self, runs: Sequence[TextRun]) -> list[Box]:
         return [rule for rule in self.rules if _strikes(rule, runs)]
 
+    def dashes(self, runs: Sequence[TextRun]) -> list[Box]:
+        """The rules that have the length and height of a dash, and are no part of "=" or "+"."""
+        short = [rule for rule in self.rules if rule.right - rule.left < _LONGEST_DASH]
+        strokes = [*short, *self.borders, *self.marks]
+        return [
+            rule
+            for rule in short
+            if any(_is_like_dash(rule, run) for run in runs)
+            and not any(_is_part_of_sign(rule, stroke) for stroke in strokes)
+        ]
+
     def white_on_white(self) -> list[Box]:
         return [box for box in self._white_text if not self._has_background(box)]
 
@@ -82,25 +99,42 @@ class Drawing:
 
         for index, (item, matrix, grey) in enumerate(self._texts if paints else ()):
             first_above = bisect(paints, index, key=attrgetter("texts_before"))
-            suspect = suspect_under(grey) + paints[first_above:]
-            if not suspect:
-                continue
-            near = _overlapping(suspect, _bounds(item, matrix))
+            suspect = paints if self.pictures else suspect_under(grey) + paints[first_above:]
+            near = _overlapping(suspect, _bounds(item, matrix)) if suspect else []
             if not near:
                 continue
-            # The text that OCR found is invisible or lies under its scan, and is still wanted.
             is_inked = raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-            is_painted_over = is_inked and any(
-                index < paint.texts_before and not is_scan
-                if paint.grey is None
-                else index < paint.texts_before or abs(paint.grey - grey) < _ALIKE
-                for paint in near
-            )
             is_light = is_inked and grey > 127
+            above = [paint for paint in near if index < paint.texts_before]
+            hiding = [
+                paint.box
+                for paint in near
+                if paint.grey is not None
+                and (index < paint.texts_before or abs(paint.grey - grey) < _ALIKE)
+            ]
+            # The text that OCR found is invisible or lies under its scan, and is still wanted.
+            if not is_inked or any(map(self._is_scan, above)):
+                patches = self._patches(near) + hiding
+                found[addressof(item.contents)] = Text(item, is_light, False, patches)
+                continue
+            is_painted_over = bool(hiding or (above and not is_scan))
             may_be_black = any(paint.grey is None or paint.grey < 128 for paint in near)
             if is_painted_over or (may_be_black and not is_light):
                 found[addressof(item.contents)] = Text(item, is_light, is_painted_over)
         return found
+
+    def _is_scan(self, paint: _Paint) -> bool:
+        return paint.grey is None and self.share(paint.box) > SCAN_SHARE
+
+    def _patches(self, paints: Sequence[_Paint]) -> list[Box]:
+        """The shapes and small pictures that are painted after a picture."""
+        later = list(dropwhile(lambda paint: paint.grey is not None, paints))[1:]
+        return [p.box for p in later if p.grey is not None or self.share(p.box) < _PATCH_SHARE]
+
+    def texts_over_scan(self) -> list[Any]:
+        """The text objects that are drawn after any picture that fills the page."""
+        first = max((p.texts_before for p in self._paints if self._is_scan(p)), default=0)
+        return [item for item, _, _ in self._texts[first:]]
 
     def _has_background(self, box: Box) -> bool:
         return any(behind.holds(*box.middle) for behind in self._shades + self.pictures)
@@ -195,6 +229,21 @@ def _bounds(item: Any, matrix: pypdfium2.PdfMatrix) -> Box:
 
 def _area(box: Box) -> float:
     return (box.right - box.left) * (box.top - box.bottom)
+
+
+def _is_like_dash(rule: Box, run: TextRun) -> bool:
+    return (
+        0.15 < (rule.middle[1] - run.y) / run.size < 0.5
+        and 0.25 < (rule.right - rule.left) / run.size < 1.2
+        and run.left - run.size < rule.right < run.right
+    )
+
+
+def _is_part_of_sign(rule: Box, stroke: Box) -> bool:
+    """Whether another stroke crosses a rule, or lies just over or under it."""
+    (x, y), (other_x, other_y) = rule.middle, stroke.middle
+    is_same = abs(stroke.top - rule.top) < 1 and abs(stroke.bottom - rule.bottom) < 1
+    return not is_same and abs(x - other_x) < 1 and abs(y - other_y) < (rule.right - rule.left) / 2
 
 
 def _strikes(rule: Box, runs: Sequence[TextRun]) -> bool:

@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import groupby, pairwise
 from math import hypot
+from operator import attrgetter
 from typing import NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
@@ -26,6 +27,7 @@ from harness.sources.pdf.tables import Box
 _SYMBOL = re.compile("(?![\uf0a7\uf0b7])[\uf020-\uf0ff]")
 _SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+_MINUS = "-"
 _DASHES = set("-‐‑–—−")
 _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 
@@ -61,6 +63,7 @@ class Letters:
         self._covered = self._find_covered()
         self.is_covered = bool(self._covered)
         self._cuts: list[Box] | None = None  # as `as_seen` found them
+        self._minuses: dict[Box, _Letter] = {}  # likewise
         self.stored = _with_hyphens(self._text.get_text_range())
         if self.is_covered or RIGHT_TO_LEFT.search(self.stored):
             self.stored = _joined(self._all)
@@ -68,8 +71,9 @@ class Letters:
     def shown(self, invisible_too: bool = False) -> str:
         """`stored` without what is struck, unseen or a line's number."""
         cuts = self._find_cuts(self.runs()) if self._cuts is None else self._cuts
+        signed = set(self._minuses.values())
         letters = [
-            letter
+            letter._replace(text=_MINUS + letter.text) if letter in signed else letter
             for letter in self._all
             if letter.text.isspace()
             or ((invisible_too or self._is_shown(letter)) and not _is_cut(letter, cuts))
@@ -106,27 +110,40 @@ class Letters:
         symbols = []
         if _SYMBOL.search(self.stored):
             symbols = [letter for letter in self._all if letter.is_symbol]
-        seen = []
+        seen = [
+            TextRun(_MINUS, rule.left, letter.left, letter.y, self._size(letter))
+            for rule, letter in self._minuses.items()
+            if not _is_cut(letter, cuts)
+        ]
+        signs = [(rule.middle[0], letter.y) for rule, letter in self._minuses.items()]
         for run in runs:
             if not drawing.box.holds(run.left, run.y) and not drawing.box.holds(run.right, run.y):
                 continue
             own_cuts = [cut for cut in cuts if cut.crosses(run)]
             borders = [box.left for box in drawing.borders if box.bottom < run.y < box.top]
+            partings = borders + [x for x, y in signs if _holds(run, x, y)]
             is_mixed = (
-                any(run.left + 1 < x < run.right - 2 for x in borders)
+                any(run.left + 1 < x < run.right - 2 for x in partings)
                 or any(_holds(run, x, y) and abs(y - run.y) > 0.5 for x, y in drawing.shifts)
                 or any(_holds(run, symbol.x, symbol.y) for symbol in symbols)
             )
             if any(cut.left <= run.left and run.right <= cut.right for cut in own_cuts):
                 seen.append(replace(run, text=""))
                 continue
-            pieces = self._split(run, own_cuts, borders) if own_cuts or is_mixed else [run]
+            pieces = self._split(run, own_cuts, partings) if own_cuts or is_mixed else [run]
             seen += [_clear_of(borders, piece) for piece in pieces] if borders else pieces
         return seen
 
     def _find_cuts(self, runs: Sequence[TextRun]) -> list[Box]:
         drawing = self._drawing
-        strikes = [rule for rule in drawing.strikes(runs) if not self._is_dash(rule)]
+        self._minuses = {
+            rule: letter for rule in drawing.dashes(runs) if (letter := self._signed_by(rule))
+        }
+        strikes = [
+            rule
+            for rule in drawing.strikes(runs)
+            if rule not in self._minuses and not self._is_dash(rule)
+        ]
         numbers = [Box(n.left, n.y, n.right, n.y + n.size / 2) for n in line_numbers(runs)]
         return [*self._annotations.strikes, *strikes, *numbers, *drawing.white_on_white()]
 
@@ -140,6 +157,20 @@ class Letters:
             and not letter.text.isspace()
         }
         return bool(under) and under <= _DASHES
+
+    def _signed_by(self, rule: Box) -> _Letter | None:
+        """The letter that follows a rule, if the rule is a minus with no letter of its own.
+
+        A fraction's bar has letters over it. A bullet or an axis's tick stands further off.
+        """
+        _, y = rule.middle
+        line = [c for c in self._all if abs(y - c.y) < 0.7 * c.height and not c.text.isspace()]
+        after = min((c for c in line if c.x > rule.left), key=attrgetter("x"), default=None)
+        if after is None or after.x < rule.right or not self._is_shown(after):
+            return None
+        size = self._size(after)
+        is_between = any(rule.left - GUTTER * size < c.right and c.x < rule.left for c in line)
+        return after if after.left - rule.right < (GUTTER if is_between else 0.25) * size else None
 
     def _with_line_ends(self, letters: Sequence[_Letter]) -> Iterator[_Letter]:
         """PDFium runs a column of single letters together, so that a 4 above a 0 would be 40."""
