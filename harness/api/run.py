@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
-from harness.api import reports, research, review, snapshot, steering, trust
+from harness.api import approving, reports, research, review, snapshot, steering, trust
 from harness.api.client import POLL_SECONDS, Client
 from harness.api.reports import Format
 from harness.api.research import Corrected
@@ -322,22 +322,17 @@ class Run:
 
     # Answering its requests
 
-    def approve(self, id: int, *, grant: bool = False) -> None:
-        """Approve a request. With `grant`, the scope that it offers holds for the whole run."""
-        with self._client.writing() as db:
-            offered = [
-                g for asked in audit.open_requests(db) if asked.id == id for g in asked.grants
-            ]
-            audit.answer(db, id, "granted", self.by)
-            if grant:
-                settings = runs.header(db).settings
-                allow = tuple(dict.fromkeys([*settings.allow, *offered]))
-                runs.set_settings(db, replace(settings, allow=allow))
+    def approve(self, id: approving.Which, *, grant: bool = False) -> list[audit.Request]:
+        """Approve a request, several, or those of a selector's steps, and return them.
 
-    def deny(self, id: int, reason: str = "") -> None:
+        With `grant`, the scopes that they offer hold for the whole run.
+        """
+        return approving.answer(self._client, id, "granted", self.by, grant=grant)
+
+    def deny(self, id: approving.Which, reason: str = "") -> list[audit.Request]:
+        """Deny a request, several, or those of a selector's steps, and return them."""
         reason = reason.strip() and checked_text(reason, "reason", lines=True)
-        with self._client.writing() as db:
-            audit.answer(db, id, "denied", self.by, reason)
+        return approving.answer(self._client, id, "denied", self.by, reason=reason)
 
     def answer(self, id: int, text: str) -> None:
         """Answer a proposer's question. The answer grants nothing."""

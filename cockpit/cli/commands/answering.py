@@ -1,5 +1,7 @@
 """The commands that answer requests."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Literal
 
@@ -9,7 +11,7 @@ from cockpit import words
 from cockpit.cli import output, summary
 from cockpit.cli.command import command, json_option, run_option
 from cockpit.values import NUMBER
-from harness import Run, UsageError
+from harness import Request, Run, UsageError
 
 
 @command("requests", "", "3")
@@ -29,30 +31,60 @@ def requests(run: Run, id: int | None, as_json: bool) -> None:
     output.say("\n".join(lines[1:]) or "no request is open")
 
 
-@command("approve", "3", "3 --grant")
-@click.argument("id", type=NUMBER)
+_which_argument = click.argument("which", metavar="ID...|SELECTOR", nargs=-1, required=True)
+
+
+@command("approve", "3", "3 --grant", "3 4 7", "'src/**'")
+@_which_argument
 @click.option("--grant", is_flag=True, help="Also allow the scope shown, for the rest of the run.")
 @json_option
 @run_option
-def approve(run: Run, id: int, grant: bool, as_json: bool) -> None:
-    """Let the action in a request run, once."""
+def approve(run: Run, which: tuple[str, ...], grant: bool, as_json: bool) -> None:
+    """Let the actions in requests run, once.
+
+    A selector takes the approvals that its steps are waiting for.
+    """
     before = run.status(steps=False).settings.allow
-    run.approve(id, grant=grant)
+    answered = run.approve(_ids_or_selector(which), grant=grant)
     added = [g for g in run.status(steps=False).settings.allow if g not in before]
+    data = {"granted": True, "grants": added}
     also = f", and allowed {words.line(', '.join(added))} from now on" if added else ""
-    data = {"id": id, "granted": True, "grants": added}
-    _done(run, f"approved request {id}{also}", data, as_json)
+    _done(run, f"approved {_named(answered)}{also}", _ids(answered) | data, as_json)
 
 
-@command("deny", "3 --reason 'keep retries at 3'")
-@click.argument("id", type=NUMBER)
+@command("deny", "3 --reason 'keep retries at 3'", "S04-S09")
+@_which_argument
 @click.option("--reason", default="", metavar="TEXT", help="The proposer is told this.")
 @json_option
 @run_option
-def deny(run: Run, id: int, reason: str, as_json: bool) -> None:
-    """Refuse the action in a request, or decline a question."""
-    run.deny(id, reason)
-    _done(run, f"denied request {id}", {"id": id, "granted": False, "reason": reason}, as_json)
+def deny(run: Run, which: tuple[str, ...], reason: str, as_json: bool) -> None:
+    """Refuse the actions in requests, or decline a question."""
+    answered = run.deny(_ids_or_selector(which), reason)
+    data = {"granted": False, "reason": reason}
+    _done(run, f"denied {_named(answered)}", _ids(answered) | data, as_json)
+
+
+def _ids_or_selector(arguments: Sequence[str]) -> list[int] | str:
+    """Digits never select steps, so that a mistyped id cannot answer for the file `3-7.txt`."""
+    is_id = [bool(re.fullmatch(r"#?\d[\d\s#,._-]*", each.strip())) for each in arguments]
+    if not any(is_id):
+        return " ".join(arguments)
+    if not all(is_id):
+        raise UsageError("give either the ids of requests or a selector of steps")
+    typed = re.split(r",(?!\d{3}\b)|\s", " ".join(arguments))  # `1,200` is one id.
+    return [NUMBER(id) for id in typed if id]
+
+
+def _named(requests: Sequence[Request]) -> str:
+    if len(requests) == 1:
+        return f"request {requests[0].id}"
+    each = (f"{request.id} ({request.step or 'run'})" for request in requests)
+    return f"{len(requests):,} requests: {', '.join(each)}"
+
+
+def _ids(requests: Sequence[Request]) -> dict[str, object]:
+    ids = [request.id for request in requests]
+    return {"id": ids[0], "ids": ids} if len(ids) == 1 else {"ids": ids}
 
 
 @command("answer", "5 'use the staging database'")

@@ -156,3 +156,29 @@ async def test_an_isolated_step_asks_once_with_its_check_and_a_grant_for_all(scr
         await person.press("a")
         await person.sees("candidate ready")
     assert run.status().settings.allow == ("write:{file}",)
+
+
+async def test_alike_requests_are_approved_together_only_as_far_as_they_were_shown(screen, paused):
+    shown = [ask(paused, summary=f"parcel {number}") for number in range(12)]
+    question = ask(paused, "question", "which road?")
+    async with screen(paused, size=(80, 24)) as person:
+        await person.can_answer()
+        await person.press("l")
+        await person.sees("12 alike approvals", "read on to approve")
+        late = ask(paused, summary="a late parcel")
+        paused.deny(shown.pop(3))
+        await person.until(lambda: late in [r.id for r in person.app.run_screen.inbox.waiting])
+        await person.until(lambda: len(person.app.run_screen.inbox.waiting) == 13)
+        await person.press("end")
+        await person.sees("parcel 11")
+        await person.can_answer()
+        await person.press("enter", "y")
+        await person.loses_sight_of("parcel 11")
+        assert len(paused.status().approvals) == 13
+        while "approve all" not in person.view:
+            await person.press("pagedown")
+            await person.pilot.wait_for_scheduled_animations()
+        await person.can_answer()
+        await person.press("y")
+        await person.until(lambda: len(paused.status().approvals) < 13)
+    assert [request.id for request in paused.status().approvals] == [question, late]
