@@ -9,7 +9,7 @@ from contextlib import aclosing, closing, suppress
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from harness.api.steering import in_table, prices
+from harness.api.steering import finder, prices
 from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
@@ -125,8 +125,9 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
                 return await interpret(text, operations, model, journal, current.plan)
             return operations
 
+        find = finder(folder, root)
         merger = Merger(
-            journal, current, root, reader, with_model, in_table, prices, redoes_changed=is_research
+            journal, current, root, reader, with_model, find, prices, redoes_changed=is_research
         )
         safe_point = SafePoint(journal, current, PlanSync(folder, journal), merger)
         job: Job

@@ -3,12 +3,11 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.api import reports
 from harness.api.client import POLL_SECONDS, Client
-from harness.api.steering import in_table, select
+from harness.api.steering import finder, select
 from harness.core.errors import CockpitError, UsageError
 from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
@@ -78,7 +77,7 @@ def set_cell(
     if none != given.is_empty:
         raise UsageError("give a value or a quote or --caveat, or else --none")
     with client.writing() as db:
-        step, asked = _cell(db, client.root, source, question)
+        step, asked = _cell(db, client, source, question)
         corrections.set_cell(db, step, asked, given, by)
         receipt = Corrected(1, log.last_seq(db))
     reports.update(client)
@@ -90,7 +89,7 @@ def unset(client: Client, source: str, question: str, by: str) -> Corrected:
 
     client.require_research("table")
     with client.writing() as db:
-        step, asked = _cell(db, client.root, source, question)
+        step, asked = _cell(db, client, source, question)
         corrections.unset(db, step, asked, by)
         findings.lapse_spot_checks(db)
         receipt = Corrected(1, log.last_seq(db))
@@ -160,11 +159,11 @@ def _correct(client: Client, change: Callable[[Db], int]) -> Corrected:
     return receipt
 
 
-def _cell(db: Db, root: Path, source: str, question: str) -> tuple[Step, Question]:
+def _cell(db: Db, client: Client, source: str, question: str) -> tuple[Step, Question]:
     from harness.steering.lookup import one_step
 
     asked = _question(db, question)
-    return one_step(db, source, root, in_table), asked
+    return one_step(db, source, client.root, finder(client.folder, client.root)), asked
 
 
 def _rows(client: Client, selector: str) -> list[str]:

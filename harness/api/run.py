@@ -293,7 +293,8 @@ class Run:
         if unread:
             self._client.read_sources()
         with self._client.reading() as db:
-            situation = lookup.situation(db, operations, self.root, steering.in_table)
+            find = steering.finder(self.folder, self.root)
+            situation = lookup.situation(db, operations, self.root, find)
             situation = replace(situation, prices=steering.prices(db, operations))
         return merge(operations, situation, 0, dry=True).note
 

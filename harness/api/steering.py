@@ -1,16 +1,20 @@
 """What steering must be told about the two jobs: what a selector means, and what asking costs."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.api.client import Client
+from harness.core.folder import RunFolder
 from harness.core.plan import Operation
 from harness.core.settings import checked_text
+from harness.engine.job import Record
 from harness.journal import runs
 from harness.journal.database import Db
 from harness.journal.task import flags, reviews
 
 if TYPE_CHECKING:
+    from harness.steering.lookup import TableLookup
     from harness.steering.situation import Price
 
 
@@ -18,10 +22,29 @@ def select(client: Client, selector: str) -> list[str]:
     from harness.steering.lookup import matching
 
     with client.reading() as db:
-        return matching(db, checked_text(selector, "selector"), client.root, in_table)
+        return matching(
+            db, checked_text(selector, "selector"), client.root, finder(client.folder, client.root)
+        )
 
 
-def in_table(db: Db, selector: str) -> frozenset[str]:
+def finder(folder: RunFolder, root: Path) -> "TableLookup":
+    """Return what finds the steps for those selectors whose meaning depends on the job."""
+    from harness.steering.lookup import containing, is_about_text
+
+    def find(db: Db, selector: str) -> frozenset[str]:
+        if not is_about_text(selector):
+            return _in_table(db, selector)
+        if (header := runs.header(db)).job == "research":
+            return frozenset(containing(db, selector, {}))
+        from harness.task.summary import changed_lines
+
+        diffs = changed_lines(Record(db, folder, root, header.ending))
+        return frozenset(containing(db, selector, diffs))
+
+    return find
+
+
+def _in_table(db: Db, selector: str) -> frozenset[str]:
     """The steps whose cells meet a selector, or in a task those with such a review or a flag."""
     if selector.lower() == "flagged":
         return frozenset(flags.in_force(db))

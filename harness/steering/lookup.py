@@ -34,7 +34,7 @@ from harness.steering.selectors import (
 )
 from harness.steering.situation import Price, Situation
 
-# Gives the steps whose cells meet a selector. Only research has cells, and knows what they mean.
+# Gives the steps whose cells, reviews or texts meet a selector. Only the job knows what those are.
 TableLookup = Callable[[Db, str], frozenset[str]]
 # Gives the price of each question that the operations ask, by its text.
 Pricing = Callable[[Db, Sequence[Operation]], Mapping[str, Price]]
@@ -62,7 +62,7 @@ def understand(db: Db, text: str) -> list[Operation]:
 
 def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
     """Whether a `text:` selector needs sources that nobody has read yet."""
-    wanted = any(selector.lower().startswith("text") for selector in _selectors(operations))
+    wanted = any(map(is_about_text, _selectors(operations)))
     return wanted and len(evidence.known_texts(db)) < sum(steps.counts(db).values())
 
 
@@ -148,21 +148,27 @@ def _selectors(operations: Sequence[Operation]) -> set[str]:
 
 
 def _look_up(db: Db, selector: str, in_table: TableLookup) -> frozenset[str]:
-    if selector.lower().startswith("text"):
-        return frozenset(_containing(db, unquoted(selector[len("text:") :])))
-    if is_about_table(selector):
+    if is_about_text(selector) or is_about_table(selector):
         with suppress(UsageError):  # The receipt says that it matches no step.
             return in_table(db, selector)
         return frozenset()
     return frozenset(_finished_before(db, int(re.findall(r"\d+", selector)[0][:9])))
 
 
-def _containing(db: Db, phrase: str) -> Iterable[str]:
+def is_about_text(selector: str) -> bool:
+    return selector.lower().startswith(("text:", "text："))
+
+
+def containing(db: Db, selector: str, instead: Mapping[str, str]) -> Iterable[str]:
+    """The steps whose text has the words of `text:WORDS`: that in `instead`, or their source's."""
+    if not (phrase := unquoted(selector[len("text:") :]).strip()):
+        return
     # A Latin word matches from its start: `text:nda` is not in "standard".
     start = r"(?<![a-z0-9])" if phrase[:1].isascii() and phrase[:1].isalnum() else ""
     pattern = re.compile(start + r"\s+".join(map(re.escape, phrase.split())), re.IGNORECASE)
+    yield from (step for step, text in instead.items() if pattern.search(text))
     for step, hash in evidence.known_texts(db).items():
-        if hash and phrase.strip() and pattern.search(evidence.document(db, hash).text):
+        if hash and step not in instead and pattern.search(evidence.document(db, hash).text):
             yield step
 
 

@@ -1,5 +1,6 @@
 """A summary of what each step has done, from the record: the facts behind every report."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -19,6 +20,9 @@ from harness.journal.task.reviews import Review
 from harness.journal.task.turns import Turn
 from harness.task import history
 from harness.task.history import FileHistory, History
+
+_FILE_NAMES = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@)", re.MULTILINE)
+_CHANGED_LINE = re.compile(r"^[+-](.*)", re.MULTILINE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -141,6 +145,17 @@ def draft_diff(record: Record, step: str) -> str:
         return "".join(_without_secrets(stored.load(record.db, draft), stored))
     except OSError as error:
         return f"{error.strerror}\n"
+
+
+def changed_lines(record: Record) -> dict[str, str]:
+    """The lines that each step adds or removes, as shown, if it has ended or has a diff."""
+    found = {}
+    for each in of_steps(record, result_edits(record)):
+        applied = (shown.text for shown in shown_diffs(record, each.files))
+        diff = "".join(applied) + draft_diff(record, each.step.id)
+        if diff or each.step.state.finished:
+            found[each.step.id] = "\n".join(_CHANGED_LINE.findall(_FILE_NAMES.sub("", diff)))
+    return found
 
 
 def _without_secrets(change: Change, stored: History) -> list[str]:
