@@ -1,11 +1,13 @@
-"""The operating system: child processes, the clock for time limits, and the proxy."""
+"""The operating system: child processes, the clock for time limits, proxies and certificates."""
 
 import asyncio
 import os
 import signal
+import ssl
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
@@ -159,6 +161,14 @@ async def run_copies(work: Callable[[], Coroutine[Any, Any, None]], copies: int)
 def now() -> float:
     """The running event loop's time, in seconds."""
     return asyncio.get_running_loop().time()
+
+
+@cache
+def tls_context() -> ssl.SSLContext:
+    """The certificates that HTTP clients trust. They are slow to load, so all share one copy."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def proxy_problem() -> str | None:

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
 from harness.core.errors import CockpitError
@@ -48,15 +49,26 @@ def connect(path: Path, *, create: bool = False) -> Db:
             db.executescript("PRAGMA synchronous=FULL; PRAGMA trusted_schema=OFF")
             db.execute("PRAGMA fullfsync=ON")  # On macOS, `fsync` stops at the drive's cache.
             if create:
+                blank().backup(db)
                 db.execute("PRAGMA journal_mode=WAL")
             if frozen and _format(db) < len(MIGRATIONS):
                 db = _copy_in_memory(db)
-            _migrate(db, create)
+            if _format(db) == 0:
+                raise JournalError("the run's database is damaged: it holds no run")
+            _migrate(db)
             if frozen:
                 db.execute("PRAGMA query_only=ON")
         except BaseException:
             db.close()
             raise
+    return db
+
+
+@cache
+def blank() -> Db:
+    """An empty database in memory. Each new one is a copy, which is quicker than migrating."""
+    db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+    _migrate(db)
     return db
 
 
@@ -72,7 +84,7 @@ def _copy_in_memory(db: Db) -> Db:
     return copy
 
 
-def _migrate(db: Db, create: bool) -> None:
+def _migrate(db: Db) -> None:
     """Bring the database to the current format, one whole migration at a time."""
     version = _format(db)
     if version > len(MIGRATIONS):
@@ -80,8 +92,6 @@ def _migrate(db: Db, create: bool) -> None:
             f"this run was made by a newer cockpit (format {version}; this one reads up to"
             f" {len(MIGRATIONS)}): upgrade to open it"
         )
-    if version == 0 and not create:
-        raise JournalError("the run's database is damaged: it holds no run")
     for number, steps in enumerate(MIGRATIONS[version:], version + 1):
         with transaction(db):
             if _format(db) < number:  # Otherwise another process has just done the same.

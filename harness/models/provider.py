@@ -60,7 +60,7 @@ class Provider:
         # The clients warn their programmer of what they adapt, which a user can do nothing about.
         warnings.filterwarnings("ignore", module=r"(pydantic_ai|anthropic|harness\.models)\b")
         self._endpoint = endpoint
-        self._tls = httpx2.create_ssl_context()
+        self._tls = system.tls_context()
         self._clients: list[httpx2.AsyncClient] = []
         self._free_handles: list[Model] = self._add_client()
         self.takes_effort = self._free_handles[0].profile.get("supports_thinking", False)

@@ -102,6 +102,7 @@ class Fetcher:
                 headers={"User-Agent": "longhaul-cockpit"},
                 timeout=httpx2.Timeout(self._silence, pool=None),
                 follow_redirects=False,
+                verify=system.tls_context(),
             )
         try:
             async with self._client.stream("GET", url) as response:

@@ -4,10 +4,8 @@ import asyncio
 import json
 import os
 import re
-import ssl
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 import httpx2
 from pydantic import Field, JsonValue
@@ -70,7 +68,7 @@ class Http(Tool[HttpArguments]):
         if problem := system.proxy_problem():
             raise ToolError(problem)
         earlier = ""
-        async with httpx2.AsyncClient(verify=await asyncio.to_thread(_ssl_context)) as client:
+        async with httpx2.AsyncClient(verify=await asyncio.to_thread(system.tls_context)) as client:
             for _ in range(_MAX_REDIRECTS + 1):
                 try:
                     if earlier:
@@ -146,11 +144,6 @@ def _action(request: httpx2.Request, args: HttpArguments) -> Action:
         lines += ["", body]
     summary = one_line(redact(lines[0]), 120)
     return Action(Http.name, (call,), summary, "\n".join(lines), digest=repr(args.headers))
-
-
-@cache
-def _ssl_context() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
 
 
 async def _exchange(
