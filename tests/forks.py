@@ -29,7 +29,7 @@ from tests.preloaded import preload
 
 Fresh = subprocess.Popen
 _ANTHROPIC = ["anthropic.resources.beta.messages", "pydantic_ai.models.anthropic"]
-_READ_AT_START = re.compile(r"PYTHON|LANG|LC_|TZ$|LD_")  # Variables that come too late for a fork.
+_READ_AT_START = re.compile(r"PYTHON|LANG|LC_|TZ$|LD_|SSL_")  # These come too late for a fork.
 
 
 class Server(NamedTuple):

@@ -123,7 +123,7 @@ def live(
             assert time.monotonic() < deadline, f"the loop hangs, in {scene.folder}"
             if new and command[0] == process.RESUME[0]:
                 person.act()
-            loop.join(0.01)
+            loop.join(person.pace if events == math.inf else 0.01)
         loop.join(seconds)
     finally:
         loop.kill()

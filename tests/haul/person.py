@@ -26,6 +26,11 @@ class Person:
         self.said, self.written, self.granted = {}, [], set()
         self.reopened, self.retried = Counter(), Counter()
 
+    @property
+    def pace(self):
+        """Seconds between visits. One who only answers need not catch the loop at its work."""
+        return 0.01 if self._whims else 0.04
+
     def next_command(self, last):
         """What to run after the life `last` (None at first), or None when all is over."""
         return None if last and last.is_settled else RESUME
