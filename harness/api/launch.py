@@ -1,5 +1,6 @@
 """Putting a run's parts together and running its loop: in this process, or in one of its own."""
 
+import asyncio
 import os
 import subprocess
 import sys
@@ -27,6 +28,7 @@ from harness.journal.database import connect, transaction
 from harness.journal.writer import Journal
 from harness.models.caller import ModelPool
 from harness.models.ledger import Ledger
+from harness.models.waiting import Waiting
 from harness.research.reading import Reader
 from harness.steering.commit import Merger
 from harness.steering.plansync import PlanSync
@@ -40,7 +42,7 @@ def run_here(folder: RunFolder, root: Path, attended: bool, extensions: Extensio
     try:
         while (ledger := folder.try_hold_ledger()) is None:
             time.sleep(POLL_SECONDS)  # A client is answering a follow-up.
-        with ledger:
+        with ledger, system.kept_awake():
             return system.run(_run(folder, root, attended, extensions))
     except Exception as error:
         reason = one_line(f"the loop failed: {error}", 300)
@@ -101,7 +103,8 @@ def answer_followup(folder: RunFolder, root: Path, id: int) -> None:
     async def answer(journal: Journal, gate: Gate) -> None:
         current = await _current(journal, attended=False)
         ledger = await Ledger.open(journal, current)
-        async with aclosing(ModelPool(journal, current, gate, ledger, folder)) as models:
+        waiting = Waiting(journal, current, lambda: asyncio.sleep(0))  # No follow-up ever waits.
+        async with aclosing(ModelPool(journal, current, gate, ledger, folder, waiting)) as models:
             await Answerer(journal, current, models).answer(id)
 
     with_gate(folder, root, answer)
@@ -118,7 +121,6 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
         current = await _current(journal, attended)
         gate = Gate(journal, current, folder, root)
         reader = Reader(journal, current, gate, root)
-        models = ModelPool(journal, current, gate, await Ledger.open(journal, current), folder)
 
         async def with_model(text: str, operations: list[Operation]) -> list[Operation]:
             if model := models.caller(current.settings):
@@ -130,6 +132,9 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
             journal, current, root, reader, with_model, find, prices, redoes_changed=is_research
         )
         safe_point = SafePoint(journal, current, PlanSync(folder, journal), merger)
+        waiting = Waiting(journal, current, safe_point.checkpoint)
+        ledger = await Ledger.open(journal, current)
+        models = ModelPool(journal, current, gate, ledger, folder, waiting)
         job: Job
         if is_research:
             from harness.research.job import ResearchJob

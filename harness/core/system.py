@@ -2,8 +2,10 @@
 
 import asyncio
 import os
+import shutil
 import signal
 import ssl
+import subprocess
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -79,6 +81,29 @@ async def run_command(
                 os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
     return Completed(code, bytes(output.kept), bytes(errors.kept), output.cut)
+
+
+@contextmanager
+def kept_awake() -> Iterator[None]:
+    """Keep the machine from idle sleep, where it has a command for that.
+
+    The command holds while its `cat` runs, which reads a pipe that closes even if we are killed.
+    """
+    if shutil.which("caffeinate"):
+        command = ["caffeinate", "-i"]
+    elif shutil.which("systemd-inhibit") and Path("/run/systemd/system").is_dir():
+        command = ["systemd-inhibit", "--what=idle", "--who=cockpit", "--why=A run is at work"]
+    else:
+        yield
+        return
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        [*command, "cat"], stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
+    ) as holder:
+        try:
+            yield
+        finally:
+            holder.kill()
 
 
 @contextmanager

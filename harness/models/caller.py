@@ -18,13 +18,13 @@ from typing import TypeVar
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.settings import Settings
-from harness.core.states import Ending, Halt, Parked, Status
+from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.core.text import count
 from harness.events import Notice
 from harness.gate.effects import Spend
 from harness.gate.gate import Action, Gate
 from harness.gate.grants import largest_spend
-from harness.journal import audit
+from harness.journal import audit, runs
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.briefing import Brief, Briefing
@@ -45,10 +45,10 @@ from harness.models.messages import (
 )
 from harness.models.server import Reasoning, Server
 from harness.models.shapes import S, TypedRequest
+from harness.models.waiting import Outage, Waiting
 
 HOSTED_JOBS = 8
 FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds between tries
-LONGEST_RATE_LIMIT = 600
 PING = ModelRequest("Reply with one word.", ("Say OK.",), max_tokens=16)
 
 _TOOL = "model"  # as the gate and the audit know it
@@ -62,7 +62,7 @@ _T = TypeVar("_T")
 
 
 class Purpose(Enum):
-    """What a call is for. Only `WORK` ever parks or asks a person; the others fail instead."""
+    """What a call is for. Only `WORK` asks a person. It and `REPORT` wait out an outage."""
 
     WORK = auto()
     REPORT = auto()  # may use what the budget held back, and goes on after a stop
@@ -71,9 +71,9 @@ class Purpose(Enum):
 
 
 _TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.STEERING: 1, Purpose.FOLLOWUP: 3}
-_TRIES_IF_NEVER_REACHED = 3
+_QUICK_TRIES = 3  # After these, it is asked whether the server is there at all.
 _TRIES_IF_RATE_LIMITED = 20  # Enough to outlast a limit by the minute.
-_LONGEST_REPORT_WAIT = 60
+_LONGEST_RETRY_AFTER = 60  # A server that asks for longer is in an outage.
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +88,7 @@ class _Call:
     may_be_large: bool
     native: bool
     with_effort: bool = True
+    is_admitted: bool = False  # The gate has let this very call through already.
 
     @property
     def step_id(self) -> str | None:
@@ -100,17 +101,20 @@ class _Call:
         return bool(self.request.pictures) and (is_named or fault.kind is FaultKind.OVERFLOW)
 
     def worth_retrying(self, fault: Fault, tried: int, server_has_answered: bool) -> bool:
-        if fault.kind in (FaultKind.OVERFLOW, FaultKind.REJECTED, FaultKind.PERMANENT):
+        if not fault.kind.may_pass:
             return False
         if self.pictures_caused(fault) or (self.purpose is Purpose.FOLLOWUP and fault.billable):
             return False
         if fault.kind is FaultKind.UNREACHABLE and not server_has_answered:
-            return tried < min(_TRIES[self.purpose], _TRIES_IF_NEVER_REACHED)
-        asked_to_wait = fault.retry_after or 0
+            return tried < min(_TRIES[self.purpose], _QUICK_TRIES)
         if self.purpose is Purpose.WORK and fault.kind is FaultKind.RATE_LIMIT:
-            return tried < _TRIES_IF_RATE_LIMITED and asked_to_wait <= LONGEST_RATE_LIMIT
-        longest = LONGEST_RATE_LIMIT if self.purpose is Purpose.WORK else _LONGEST_REPORT_WAIT
-        return tried < _TRIES[self.purpose] and asked_to_wait <= longest
+            return tried < _TRIES_IF_RATE_LIMITED
+        return tried < _TRIES[self.purpose]
+
+    @property
+    def ping(self) -> "_Call":
+        """A tiny call, which tells a server that is down from a request that it chokes on."""
+        return replace(self, request=PING, key=f"ping/{self.key}", summary="see if the model is up")
 
 
 def _seconds_to_wait(fault: Fault, tried: int) -> float:
@@ -144,12 +148,17 @@ class Caller:
         gate: Gate,
         ledger: Ledger,
         replies: PaidReplies,
+        waiting: Waiting,
     ) -> None:
         self._journal, self._current, self._gate = journal, current, gate
-        self._ledger, self._replies = ledger, replies
+        self._ledger, self._replies, self._waiting = ledger, replies, waiting
         self._server = Server(settings)
         self._briefing = Briefing(journal, current)
-        self._asking = asyncio.Lock()
+        self._asking, self._pinging = asyncio.Lock(), asyncio.Lock()
+        self._answered_at = -math.inf
+        self._has_answered = journal.read_now(
+            lambda db: runs.has_answered(db, self._server.endpoint.url)
+        )
 
     @property
     def name(self) -> str:
@@ -295,6 +304,8 @@ class Caller:
             return await self._get_reply_without_pictures(call, fault)
         if call.purpose is not Purpose.WORK:
             raise ModelError(fault.cause)
+        if fault.kind is FaultKind.TRANSIENT and self._may_wait(call, fault):
+            await self._wait_until_up(call)  # The last try may have brought it down again.
         if not may_be_this_request or not await self._is_up(call):
             wait = f"; it asks for a wait of {fault.retry_after:g} s" if fault.retry_after else ""
             raise Halt(Ending(Status.BLOCKED, f"{self.name}: {fault.cause}{wait}"))
@@ -310,24 +321,67 @@ class Caller:
         return reply
 
     async def _send_with_retries(self, call: _Call) -> Reply:
-        """Try until it is answered, or raise the fault that trying again will not cure."""
-        throttle, tried = self._server.throttle, 0
+        """Try until it is answered, or raise the fault that trying again will not cure.
+
+        An outage of any length takes one try. The tries are still counted, so that a request
+        which brings the server down each time comes to an end.
+        """
+        tried = 0
         while True:
             try:
-                return await self._send(call)
-            except Fault as fault:
-                tried += 1
-                if not call.worth_retrying(fault, tried, self._server.has_answered):
-                    raise
-                wait = _seconds_to_wait(fault, tried)
-                until = time.monotonic() + wait
-                if fault.kind is FaultKind.RATE_LIMIT:
-                    throttle.keep_quiet(until)
-                max_in_flight = count(int(throttle.max_in_flight), "call")
-                await self._notify(
-                    call, f"{fault.cause}; trying again in {wait:.1f} s, {max_in_flight} at once"
-                )
-                await self._wait(call, until)
+                reply = await self._send(call)
+            except Fault as error:
+                fault, tried = error, tried + 1
+            else:
+                self._waiting.end(self.name)
+                return reply
+            if not call.worth_retrying(fault, tried, self._has_answered):
+                raise fault
+            if (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
+                if not self._may_wait(call, fault):
+                    raise fault
+                await self._waiting.pause(self._outage(fault))
+                continue
+            await self._back_off(call, fault, tried)
+            if (fault.billable or tried >= _QUICK_TRIES) and self._may_wait(call, fault):
+                await self._wait_until_up(call)
+
+    async def _back_off(self, call: _Call, fault: Fault, tried: int) -> None:
+        throttle, wait = self._server.throttle, _seconds_to_wait(fault, tried)
+        until = time.monotonic() + wait
+        if fault.kind is FaultKind.RATE_LIMIT:
+            throttle.keep_quiet(until)
+        max_in_flight = count(int(throttle.max_in_flight), "call")
+        await self._notify(
+            call, f"{fault.cause}; trying again in {wait:.1f} s, {max_in_flight} at once"
+        )
+        await self._wait(call, until)
+
+    def _may_wait(self, call: _Call, fault: Fault) -> bool:
+        """Whether to wait out this fault. A limit is an answer; silence may be a wrong address."""
+        is_last_report = call.purpose is Purpose.REPORT and self._current.ending is not None
+        if is_last_report or call.purpose not in (Purpose.WORK, Purpose.REPORT):
+            return False
+        return self._has_answered or fault.kind is FaultKind.RATE_LIMIT
+
+    async def _wait_until_up(self, call: _Call) -> None:
+        """Return once the server answers. One call pings for all, and passes the gate once."""
+        ping, began = call.ping, time.monotonic()
+        with self._waiting.shown():
+            async with self._pinging:
+                while self._answered_at < began:
+                    try:
+                        await self._send(ping)
+                        return
+                    except Fault as fault:
+                        if not fault.kind.may_pass:
+                            return  # The call itself will show what is wrong now.
+                        await self._waiting.pause(self._outage(fault))
+                    ping = replace(ping, is_admitted=True)
+
+    def _outage(self, fault: Fault) -> Outage:
+        cause = Cause.USAGE_LIMIT if fault.kind is FaultKind.RATE_LIMIT else Cause.OUTAGE
+        return Outage(self.name, cause, fault.cause, fault.retry_after)
 
     async def _send(self, call: _Call) -> Reply:
         """Make one try, or raise `Fault`. Reasoning that outgrows its room gets more, once."""
@@ -372,6 +426,9 @@ class Caller:
             room=room,
             for_report=call.purpose is Purpose.REPORT,
         )
+        if call.is_admitted:
+            await self._journal.commit()
+            return reservation
         action = self._action(call, room)
         granted_by = ""
         # The reservation shows that the call fits the budget.
@@ -408,13 +465,17 @@ class Caller:
         if call.purpose is Purpose.STEERING:
             timeout = min(timeout, _STEERING_TIMEOUT)
         try:
-            return await self._server.send(call.request, timeout, reasoning, native=call.native)
+            answered = await self._server.send(call.request, timeout, reasoning, native=call.native)
         except BaseException as error:
-            if isinstance(error, Fault) and not error.billable:
+            if isinstance(error, Fault) and (call.request is PING or not error.billable):
                 self._ledger.release(reservation)
             else:
                 self._ledger.settle(reservation, reservation.usage)
             raise
+        if not self._has_answered:
+            self._journal.add(runs.note_answered, self._server.endpoint.url)
+        self._has_answered, self._answered_at = True, time.monotonic()
+        return answered
 
     async def _record(self, call: _Call, reservation: Reservation, answered: Answered) -> Reply:
         """Commit the charge with the reply, unless the server read only a part of the prompt."""
@@ -442,9 +503,8 @@ class Caller:
         return TooLong(f"the prompt is too long for the model ({cause})")
 
     async def _is_up(self, call: _Call) -> bool:
-        ping = replace(call, request=PING, key=f"ping/{call.key}", summary="see if the model is up")
         try:
-            await self._send(ping)
+            await self._send(call.ping)
         except Fault:
             return False
         return True
@@ -479,8 +539,15 @@ class ModelPool:
     """Keeps a `Caller` for each model, since `resume` can change or drop a live run's model."""
 
     def __init__(
-        self, journal: Journal, current: Current, gate: Gate, ledger: Ledger, folder: RunFolder
+        self,
+        journal: Journal,
+        current: Current,
+        gate: Gate,
+        ledger: Ledger,
+        folder: RunFolder,
+        waiting: Waiting,
     ) -> None:
+        self.waiting = waiting
         self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
         self._replies = PaidReplies(journal, folder)
         self._callers: dict[object, Caller] = {}
@@ -492,7 +559,13 @@ class ModelPool:
         key = settings.model, settings.base_url, settings.api_key_env, settings.context
         if key not in self._callers:
             self._callers[key] = Caller(
-                settings, self._journal, self._current, self._gate, self._ledger, self._replies
+                settings,
+                self._journal,
+                self._current,
+                self._gate,
+                self._ledger,
+                self._replies,
+                self.waiting,
             )
         return self._callers[key]
 

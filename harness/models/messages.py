@@ -192,7 +192,12 @@ class FaultKind(Enum):
     UNREACHABLE = auto()
     OVERFLOW = auto()
     REJECTED = auto()  # this request, as it stands
-    PERMANENT = auto()  # a wrong key, an unknown model, a spent quota
+    PERMANENT = auto()  # a wrong key, an unknown model, a spent credit balance
+
+    @property
+    def may_pass(self) -> bool:
+        """Whether the same request may be answered later."""
+        return self in (FaultKind.RATE_LIMIT, FaultKind.TRANSIENT, FaultKind.UNREACHABLE)
 
 
 @dataclass(eq=False)

@@ -39,6 +39,7 @@ from harness.models.messages import (
     answer_in,
     tokens,
 )
+from harness.models.resets import LONGEST, seconds_until_reset
 from harness.models.server import Reasoning
 
 _OVERFLOW = re.compile(
@@ -46,6 +47,9 @@ _OVERFLOW = re.compile(
 )
 # OpenRouter's 404 for a model that it has, but not with something that the request asks for.
 _NO_ROUTE = re.compile(r"No endpoints found that (?:support|can handle)", re.I)
+
+# Gemini's quota for a day, which counts as spent, but comes back by itself.
+_DAILY = re.compile(r"per ?day|daily", re.I)
 
 # What is said for a side that has nothing to say, since strict chat templates want both in turn.
 _ASSISTANT_WAITS = "I have the results."
@@ -372,8 +376,9 @@ def _fault(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
     status = getattr(error, "status_code", None)
     cause = _error_text(getattr(error, "body", None)) or error.message
     cause = cause.replace(endpoint.key, "[key]") if len(endpoint.key) > 7 else cause
+    wait = getattr(error, "retry_after", None) or seconds_until_reset(cause)
+    wait = wait and min(wait, LONGEST.total_seconds())
     cause = one_line(storable(redact(f"HTTP {status}: {cause}" if status else cause)), 200)
-    wait = getattr(error, "retry_after", None)
     match error:
         case errors.ModelAuthenticationError():
             return Fault(FaultKind.PERMANENT, f"{_refused_key(endpoint)} ({cause})")
@@ -382,6 +387,10 @@ def _fault(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
         case errors.ModelNotFoundError():
             missing = f"{endpoint.url} has no model {endpoint.name} ({cause})"
             return Fault(FaultKind.PERMANENT, missing)
+        case errors.ModelQuotaExceededError() if status != 402 and (
+            wait or _DAILY.search(str(error))
+        ):
+            return Fault(FaultKind.RATE_LIMIT, f"the usage limit is reached ({cause})", wait)
         case errors.ModelQuotaExceededError():
             return Fault(FaultKind.PERMANENT, f"the account's quota is spent ({cause})")
         case errors.ModelRateLimitError():

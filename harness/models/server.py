@@ -103,7 +103,6 @@ class Server:
         self.endpoint = Endpoint.of(settings)
         self.window = self.endpoint.window(settings)
         self.throttle = Throttle()
-        self.has_answered = False
         self.takes_schemas = True
         self.takes_pictures = True
         self._has_seen_pictures = False
@@ -132,7 +131,6 @@ class Server:
             self.throttle.failed(started)
             raise
         self.throttle.succeeded()
-        self.has_answered = True
         self._has_seen_pictures |= answered.reply.saw_pictures
         return answered
 

@@ -195,6 +195,7 @@ class TaskJob:
                 self._safe_point,
                 self._gate,
                 self._checker,
+                self._models.waiting,
                 partial(self._isolated, writes_directly=True),
                 partial(self._run, has_session=True),
             )

@@ -1,5 +1,6 @@
 """The runs that get killed: their files, their servers, and what a finished step leaves behind."""
 
+import itertools
 import json
 import threading
 import time
@@ -7,11 +8,12 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import Run, Settings
+from harness.models.caller import PING
 from tests.haul import diffs, reviews
 from tests.haul.evidence import PART, SPOILT
 from tests.haul.research import scenarios as research
 from tests.haul.scene import CHECK, LATENCY, QUESTION, TICKED, UNTICKED, Scene, write_sources
-from tests.models.server import Server, researcher
+from tests.models.server import Fail, Server, researcher
 
 
 def _research(scene, size, **settings):
@@ -31,8 +33,14 @@ def offline(place, rng, size=60):
 @contextmanager
 def model(place, rng, size=20):
     scene = Scene.at("model", place, rng)
+    requests, waited = itertools.count(), threading.Event()
 
     def respond(seen):
+        # An outage, from when the server has surely answered until the run has had to wait.
+        if next(requests) >= size // 2 + scene.jobs and not waited.is_set():
+            if PING.instructions in seen.text:
+                waited.set()
+            return Fail(503)
         if seen.source:
             scene.witness.note("spend", PART.search(seen.source)[0], ",".join(seen.questions))
         return researcher(seen)

@@ -4,7 +4,7 @@ import pytest
 
 from harness import Run, Settings
 from harness.events import Notice
-from harness.models import caller
+from harness.models import caller, waiting
 from tests.models.server import Server
 
 
@@ -17,6 +17,7 @@ def server():
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(caller, "FIRST_WAIT", 0.0005)
+    monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
 
 
 @pytest.fixture(params=["openai", "anthropic"])

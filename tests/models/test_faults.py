@@ -47,7 +47,7 @@ def test_a_call_that_times_out_is_retried_and_charged_what_it_reserved(research,
 def test_a_wait_for_a_rate_limit_gives_way_to_a_stop(research, server, until):
     server.script.append(Fail(429, headers={"Retry-After": "500"}))
     run = research(3).start()
-    until(lambda: "trying again in 500.0 s" in run.notices)
+    until(lambda: run.status().wait)
     run.stop()
     end = run.wait()
     assert (end.status, end.counts["pending"], len(server.requests)) == (Status.STOPPED, 3, 1)
@@ -76,7 +76,7 @@ def test_every_source_is_done_though_a_fifth_of_the_calls_fail(research, server)
         (Fail(401, code="authentication_error"), "with --api-key-env"),
         (Fail(404, code="model_not_found"), "has no model stand-in"),
         (Fail(402, code="billing_error"), "quota is spent"),
-        (Fail(429, headers={"Retry-After": "7200"}), "a wait of 7200 s"),
+        (Fail(429, headers={"Retry-After": "7200"}), "or with a longer --max-wait"),
         (Fail(503, "down for repairs"), "down for repairs"),
         (Fail(400, "unknown parameter"), "unknown parameter"),
     ],

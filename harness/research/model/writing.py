@@ -9,7 +9,7 @@ from typing import Annotated
 
 from harness.core.current import Current
 from harness.core.questions import Question, answered_in_words
-from harness.core.states import Halt
+from harness.core.states import Halt, Parked
 from harness.core.text import count, one_line
 from harness.events import Notice, Progress
 from harness.journal import steps
@@ -108,7 +108,7 @@ async def write(
 ) -> dict[str, Written]:
     """Write an answer to each question that takes one and has findings, all at the same time.
 
-    It never parks or halts: an answer that cannot be written says why.
+    It never halts: an answer that cannot be written says why. It parks only while it waits.
     """
     earlier = await journal.read(written.stored)
     grid = await journal.read_long(lambda db: collected.table(steps.in_working_order(db)))
@@ -139,7 +139,9 @@ async def write(
 
     if due:
         journal.emit(Progress("writing the answer", len(answers), len(wanted)))
-    await asyncio.gather(*starmap(write_one, due))
+    for error in await asyncio.gather(*starmap(write_one, due), return_exceptions=True):
+        if error:
+            raise error
     return {
         question.id: replace(answers[question.id], findings_hash=written.hash_of(findings))
         for question, findings in wanted.items()
@@ -204,7 +206,7 @@ class _Writer:
                     reply = await self._ask(CONDENSE, group, max_tokens)
                 except Unusable:
                     reply = Written()
-                except (ModelError, Halt) as error:
+                except (ModelError, Halt, Parked) as error:
                     failures.append(error)
                     return ()
             notes = [_Note(f"Sources disagree: {d.text}", d.cites) for d in reply.disagreements]

@@ -15,6 +15,7 @@ from harness.journal.attempts import Attempt
 from harness.journal.steps import Step
 from harness.journal.task import turns
 from harness.journal.writer import Journal
+from harness.models.waiting import Waiting
 from harness.task.agent import proposer, requests
 from harness.task.agent.program import Agent, agent_for, started
 from harness.task.agent.proposer import AgentProposer
@@ -44,11 +45,12 @@ class Worker:
         place: Isolated,
         current: Current,
         checker: Checker,
+        outages: Waiting,
         left_open: str,
     ) -> None:
         self.agent, self.attempt, self.place, self._current = agent, attempt, place, current
         self.toolbox = Toolbox(checker, map(requests.Permission, requests.PERMISSIONS))
-        self._proposer = AgentProposer(self._open, place, current, left_open)
+        self._proposer = AgentProposer(self._open, place, current, outages, left_open)
         self.session: Session | None = None
         self.has_broken = False
 
@@ -105,11 +107,13 @@ class Workers:
         safe_point: SafePoint,
         gate: Gate,
         checker: Checker,
+        outages: Waiting,
         new_place: Callable[[Step, AsyncExitStack], Isolated],
         run: Callable[[Attempt, Proposer, Toolbox, Isolated], Awaitable[Outcome]],
     ) -> None:
         self._journal, self._current, self._safe_point = journal, current, safe_point
         self._gate, self._checker, self._new_place, self._run = gate, checker, new_place, run
+        self._outages = outages
         self._admitted: dict[str, Agent] = {}  # By command.
         self._kept: dict[str, _Kept] = {}  # By step, oldest first.
         self._ending: set[asyncio.Task[None]] = set()
@@ -157,7 +161,7 @@ class Workers:
         history = await self._journal.read(turns.history, attempt.step.id)
         left_open = history[-1].operation if history and history[-1].ok is None else ""
         place = self._new_place(attempt.step, AsyncExitStack())
-        return Worker(agent, attempt, place, self._current, self._checker, left_open)
+        return Worker(agent, attempt, place, self._current, self._checker, self._outages, left_open)
 
     def _take_kept(self, attempt: Attempt) -> Worker | None:
         if attempt.step.id not in self._kept:

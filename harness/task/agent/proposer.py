@@ -18,10 +18,11 @@ from harness.gate.secrets import is_secret_variable
 from harness.journal.task import proposers
 from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
+from harness.models.waiting import Outage, Waiting
 from harness.task.agent import requests
 from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
-from harness.task.agent.session import AgentFault, Session
+from harness.task.agent.session import AgentFault, Session, Unavailable
 from harness.task.proposers import briefing
 from harness.task.proposers.base import FINISH, NEEDS_DECISION, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance, task_paragraphs
@@ -39,6 +40,9 @@ _EXAMPLE_TOKENS = 8_000
 _BRIEFING_TOKENS = 8_000
 
 MAX_REQUESTS = 2_000
+# With no stated reset, these take about six hours. Most limits have lifted by then, so the cause
+# may be in the step itself.
+MAX_REFUSALS = 100
 
 
 @dataclass(slots=True)
@@ -54,10 +58,13 @@ class AgentProposer:
     open_session: Callable[[], Awaitable[Session]]
     place: Isolated
     current: Current
+    waiting: Waiting
     left_open: str
     _session: Session | None = field(default=None, init=False)
     _request: Request | None = field(default=None, init=False)
     _prompts: int = field(default=0, init=False)
+    _unanswered: str = field(default="", init=False)  # The prompt whose turn has not ended.
+    _refusals: int = field(default=0, init=False)
     _requests: int = field(default=0, init=False)
     _told_guidance: Sequence[str] = field(default=(), init=False)
     _told_denials: set[tuple[str, str]] = field(default_factory=set, init=False)
@@ -72,13 +79,22 @@ class AgentProposer:
         text = ""
         if not session.is_prompted:
             opening = [] if self._prompts else [await _opening_prompt(observation)]
+            if self._unanswered:  # The step was parked while it waited.
+                opening = [self._unanswered]
             sent_back = last if last and last.sent_back else None
             text = "\n\n".join([*opening, *self._news(observation, sent_back)]) or _GO_ON
         while True:
             if text and not await self._prompt(session, text, observation):
                 return Propose(STOP, {"reason": self._out_of_turns})
-            event = await session.next_event()
+            try:
+                event = await session.next_event()
+            except Unavailable as refusal:
+                await self._wait_out(refusal.outage)
+                text = self._unanswered  # The agent may not have kept what it refused.
+                continue
+            self.waiting.end(session.name)
             if isinstance(event, schema.PromptResponse):
+                self._unanswered, self._refusals = "", 0
                 if not (text := self._follow_up(event, observation)):
                     return await self._ending(event, session.reporter.take_words())
             elif self._needs_a_verdict(event, observation.turns):
@@ -87,12 +103,21 @@ class AgentProposer:
             else:
                 text = ""
 
+    async def _wait_out(self, outage: Outage) -> None:
+        """Wait with the session open, so that its work is kept. The refused prompt is no turn."""
+        self._prompts -= 1
+        self._refusals += 1
+        if self._refusals >= MAX_REFUSALS:
+            raise outage.halt(f"it has refused one prompt {MAX_REFUSALS} times; resume tries again")
+        await self.waiting.pause(outage)
+
     async def _prompt(self, session: Session, text: str, observation: Observation) -> bool:
         """Start the agent's next turn, and say whether it had one left."""
         if self._prompts < self.current.settings.max_turns:
             self._prompts += 1
             await self.place.enter()
             session.prompt(text)
+            self._unanswered = text
             return True
         if not observation.file and len(self.current.plan.order) == 1:
             raise Halt(Ending(Status.BUDGET_EXHAUSTED, self._out_of_turns))

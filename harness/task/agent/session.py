@@ -20,8 +20,10 @@ from harness.changes.view import Project, View
 from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
-from harness.core.states import Ending, Halt, Parked, Status
+from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.core.text import one_line
+from harness.models.resets import seconds_until_reset
+from harness.models.waiting import Outage
 from harness.task import calls
 from harness.task.agent.program import Agent, AgentProcess, started
 from harness.task.agent.requests import CAPABILITIES, Client, Request
@@ -34,9 +36,9 @@ _LIMIT_CODE = 429
 # In an error's data, Claude has `authentication_failed`, `rate_limit` or `billing_error`, and Codex
 # `usageLimitExceeded`. Others pass on their provider's message.
 _LOGIN_WORDS = re.compile(r"authentication_failed|invalid (x-)?api.key", re.IGNORECASE)
-_LIMIT_WORDS = re.compile(
-    r"(usage|rate).?limit|\bquota\b|insufficient_quota|billing_error|credit balance", re.IGNORECASE
-)
+_CREDIT_WORDS = re.compile(r"insufficient_quota|billing_error|credit balance", re.IGNORECASE)
+_LIMIT_WORDS = re.compile(r"(usage|rate).?limit|hit your [\w ]*limit|\bquota\b", re.IGNORECASE)
+_OVERLOAD_WORDS = re.compile(r"overloaded|service unavailable", re.IGNORECASE)
 
 # Both are for one prompt. An hour of words, streamed one at a time, takes about half of the first.
 MAX_MESSAGES = 500_000
@@ -58,6 +60,14 @@ T = TypeVar("T")
 
 class AgentFault(CockpitError):
     """The agent has crashed, hung or broken the protocol. The message follows its name."""
+
+
+class Unavailable(Halt):
+    """The agent refuses for now. A prompt is waited for; a session that will not open is not."""
+
+    def __init__(self, outage: Outage) -> None:
+        super().__init__(outage.halt("resume once that has passed").ending)
+        self.outage = outage
 
 
 class Wire:
@@ -131,6 +141,7 @@ class Session:
         self, agent: Agent, process: AgentProcess, client: Client, current: Current
     ) -> None:
         self._agent, self._process, self._current = agent, process, current
+        self.name = agent.name
         self.client, self.reporter = client, client.reporter
         self._wire = Wire(process)
         self._connection = acp.connect_to_agent(cast(acp.Client, self.client), self._wire)
@@ -181,7 +192,11 @@ class Session:
             self._worked_s += system.now() - since
         if client.requests and not (self._prompt.done() and self._prompt.exception()):
             return client.requests.popleft()
-        response, self._prompt = self._prompt.result(), None
+        ended, self._prompt = self._prompt, None
+        if ended.exception():
+            client.cancel_requests()
+            client.requests.clear()
+        response = ended.result()
         self.reporter.prompt_ended(response)
         return response
 
@@ -270,8 +285,14 @@ def _translated(error: RequestError, agent: Agent) -> Halt | AgentFault:
     cause = data.get("message") or data.get("details")
     said = one_line(calls.redact_text(f"{error}: {cause}" if cause else str(error)), 200)
     whole = f"{error} {error.data}"
-    if error.code == _LIMIT_CODE or _LIMIT_WORDS.search(whole):
-        reason = f"{agent.name} has hit its usage limit ({said}); resume once that has lifted"
+    resets_in = seconds_until_reset(whole)
+    if _CREDIT_WORDS.search(whole) and not resets_in:
+        reason = f"{agent.name} is out of credit ({said}); add some, then resume"
+    elif error.code == _LIMIT_CODE or _LIMIT_WORDS.search(whole) or _CREDIT_WORDS.search(whole):
+        reason = f"the usage limit is reached ({said})"
+        return Unavailable(Outage(agent.name, Cause.USAGE_LIMIT, reason, resets_in))
+    elif _OVERLOAD_WORDS.search(whole):
+        return Unavailable(Outage(agent.name, Cause.OUTAGE, said, resets_in))
     elif error.code in _LOGIN_CODES or _LOGIN_WORDS.search(whole):
         how = f"run `{agent.login}`" if agent.login else "log in to it"
         reason = f"{agent.name} needs a login ({said}); {how}, then resume"

@@ -1,6 +1,7 @@
 import pytest
 
 from harness import Status
+from harness.models import waiting
 from harness.task.agent import pool, proposer, session
 from tests.task.agent.kit import FIX, agent_task, fake, processes, words
 from tests.task.kit import CONFIG, FIXED, events, finish
@@ -92,13 +93,14 @@ def test_a_login_or_a_usage_limit_blocks_the_run_until_it_is_resumed(config):
     def internal(**data):
         return {"code": -32603, "message": "Internal error", "data": data}
 
-    run = agent_task(fake(start=[["error", {"code": -32000, "message": "Log in"}]]))
+    run = agent_task(fake(start=[["error", {"code": -32000, "message": "Log in"}]]), max_wait=0)
     assert "needs a login (Log in)" in finish(run).reason
     for error, expected in [
         (internal(errorKind="authentication_failed"), "needs a login"),
         (internal(errorKind="rate_limit"), "usage limit"),
         (internal(codexErrorInfo="usageLimitExceeded", message="Try at 5 PM"), "Try at 5 PM"),
         ({"code": 429, "message": "Later"}, "usage limit"),
+        (internal(errorKind="billing_error", message="Credit balance is too low"), "out of credit"),
     ]:
         fake([["error", error]])
         ended = finish(run)
@@ -108,3 +110,20 @@ def test_a_login_or_a_usage_limit_blocks_the_run_until_it_is_resumed(config):
     fake([FIX])
     assert finish(run).status == Status.CANDIDATE_READY
     assert config.read_text() == FIXED
+
+
+def test_a_usage_limit_is_waited_out_and_costs_no_turn_and_no_work(config, monkeypatch):
+    monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
+    limit = ["error", {"code": -32603, "message": "You've hit your limit · resets in 20ms"}]
+    run = agent_task(fake([FIX, limit], [limit], [limit], []), max_turns=1)
+    assert finish(run).status == Status.CANDIDATE_READY
+    assert config.read_text() == FIXED
+    assert [len(events(run, name)) for name in ("run_waiting", "run_wait_ended")] == [1, 1]
+    assert run.status().agent.sessions == 1
+
+
+def test_a_prompt_that_is_always_refused_is_not_waited_for_for_ever(config, monkeypatch):
+    monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr(proposer, "MAX_REFUSALS", 2)
+    limit = ["error", {"code": 429, "message": "Later"}]
+    assert "refused one prompt 2 times" in finish(agent_task(fake([limit], [limit]))).reason
