@@ -4,26 +4,30 @@ import codecs
 import csv
 import os
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from harness.core import diagnostics
 from harness.core.errors import UsageError
 from harness.core.plan import Assignment
 from harness.core.settings import MAX_CHARACTERS, STANDARD_INPUT, checked_text
-from harness.core.text import NotText, decode, one_line
+from harness.core.text import NotText, count, decode, one_line
+from harness.gate.secrets import redact
 from harness.sources.limits import MAX_LIST_ENTRIES, MAX_LIST_MEGABYTES
 from harness.sources.listing.find import find, is_url
 from harness.steering import assigning
 
 _MAX_TASK_BYTES = 8 * MAX_CHARACTERS  # A line end of Windows takes 8 in UTF-32.
+_MAX_COMPLAINT_CHARACTERS = 20_000  # for one file
 
 _HEADER = re.compile(r"(?i)(?:(?:file|path)s?|file ?(?:name|path)s?|names?|tasks?|steps?|items?):?")
 _COMMENT = re.compile(r"#+(?:\s|$)")
 _BULLET = re.compile(r"^(?:[-*+•]|\d+[.)])\s+(?:\[ \]\s+)?")
 _QUOTED_BY_GIT = re.compile(r'"(?:[^"\\]|\\[abtnvfr"\\]|\\[0-3][0-7]{2})*"')
 _SEVERAL_WORDS = re.compile(r"\s|[\u3400-\u9fff]")
+_PLAIN_WORDS = re.compile(r"(?!.*  )\w\D*")
 _EXTENSION = re.compile(r"\.\w{1,8}$")
 
 
@@ -90,6 +94,10 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     entries = dict(islice(_entries(data, label, root), MAX_LIST_ENTRIES + 1))
     if len(entries) > MAX_LIST_ENTRIES:
         raise UsageError(f"the list {label} has more than {MAX_LIST_ENTRIES:,} entries")
+    if complaints := _from_complaints(data, root):
+        if not complaints.assignments:
+            raise UsageError(f"the list {label} names no file that a step may work on")
+        return complaints
     is_csv = argument.lower().endswith(".csv")
     rows = {number: _cells(entry, is_csv, root) for number, entry in entries.items()}
     rows = {number: cells for number, cells in rows.items() if cells}
@@ -114,6 +122,39 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
     if not listed.names and not listed.assignments:
         raise UsageError(f"the list {label} names no file")
     return listed
+
+
+def _from_complaints(data: bytes, root: Path) -> Listed | None:
+    """A step for each file in a compiler's, a linter's or grep's lines. None for any other list."""
+    try:
+        text = decode(data)
+    except NotText:
+        return None
+    found = diagnostics.parse(text, root)
+    files = diagnostics.by_file(found)
+    read = {line for each in found for line in each.text.split("\n")}
+    # A tool's other lines are paths, counts and excerpts. Plain words suggest a person's list.
+    unread = (_BULLET.sub("", line.rstrip()) for line in text.split("\n") if line not in read)
+    others = [line for line in unread if _PLAIN_WORDS.fullmatch(line) and line not in files]
+    if not found or len(others) > len(found):
+        return None
+    listed = Listed(left_out=len(others) + len({each.file for each in found} - files.keys()))
+    for file, own in files.items():
+        try:
+            listed.assignments.append(assigning.checked(_to_mend(file, own), root))
+        except UsageError:  # It may hold secrets, or belongs to git.
+            listed.left_out += 1
+    return listed
+
+
+def _to_mend(file: str, own: Sequence[diagnostics.Diagnostic]) -> Assignment:
+    words = one_line(redact(own[0].message), 200)
+    if own[1:]:
+        words += f" (and {len(own) - 1:,} more)"
+    details = redact("\n".join(each.text for each in own))
+    if (cut := len(details) - _MAX_COMPLAINT_CHARACTERS) > 0:
+        details = f"{details[:_MAX_COMPLAINT_CHARACTERS]}\n[{count(cut, 'more character')} cut]"
+    return Assignment(words, file, details)
 
 
 def read_bytes(argument: str, what: str, root: Path, limit: int) -> bytes:

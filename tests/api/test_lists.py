@@ -89,3 +89,29 @@ def test_a_dash_reads_the_list_from_a_pipe(project, cockpit):
     assert done.returncode == 0, done.stderr
     with Run.open() as run:
         assert [step.source for step in run.status().steps] == NAMES
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "a.py:1:8: first\ndocs/café [1].md:1:1: other\na.py:2:1: second\nFound 3 errors.\n",
+        "a.py(1,8): first\r\na.py(2,1): second\r\ndocs/café [1].md(1,1): other\r\n",
+        "./a.py:1:first\n./.env:1:KEY=x\n./a.py:2:second\n./docs/café [1].md:1:other\n",
+        "\n{root}/a.py\n  1:1  error  first\n  2:1  warning  second\n\n"
+        "{root}/docs/café [1].md\n  1:1  error  other\n\n✖ 3 problems\n",
+    ],
+)
+def test_a_linters_lines_give_a_step_for_each_file(project, output):
+    (project / ".env").write_text("KEY=x\n")
+    (project.parent / "out.txt").write_text(output.format(root=project))
+    with Run.task("Fix it", each=["@../out.txt"]) as run:
+        first, second = run.plan().assignments.values()
+    assert (first.file, second.file) == ("a.py", "docs/café [1].md")
+    assert first.words.endswith("first (and 1 more)")
+    assert "second" in first.details
+    assert "other" not in first.text
+
+
+def test_a_list_in_words_may_mention_a_line(project):
+    entries = ["Write the manual", "Drop the old flags", "a.py:1: tidy this up"]
+    assert planned(project, "\n".join(entries)) == entries
