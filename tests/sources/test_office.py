@@ -14,7 +14,7 @@ from pptx.chart.data import CategoryChartData
 
 from harness.sources.office.reader import read_office
 from tests.sources.files import paragraphs, place, saved
-from tests.sources.office_files import compound_file, opendocument
+from tests.sources.office_files import compound_file, old_word, opendocument
 
 RELATION = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
 
@@ -213,27 +213,6 @@ def test_slides_keep_their_numbers_past_empty_and_hidden_ones():
 def test_rtf_reads_as_it_is_shown(rtf, expected):
     start = r"{\rtf1\ansi{\fonttbl{\f0 Arial;}{\f1\fcharset2 Symbol;}}"
     assert read_office(f"{start}{rtf}}}".encode()).text == expected
-
-
-def old_word(*runs, fields=b""):
-    """A DOC file of one paragraph. A run is its text and its stored character properties."""
-    text = "".join(text for text, _ in runs) + "\r"
-    main, page = bytearray(4096), 2048
-    struct.pack_into("<HH6xH", main, 0, 0xA5EC, 0xC1, 0x204)
-    struct.pack_into("<I", main, 0x4C, len(text))
-    main[1024 : 1024 + len(text)] = text.encode()
-    at = 1024
-    for index, (content, properties) in enumerate(runs):
-        struct.pack_into("<II", main, page + 4 * index, at, at + len(content))
-        at += len(content)
-        main[page + 4 * len(runs) + 4 + index] = 100 + 8 * index
-        struct.pack_into("16p", main, page + 200 + 16 * index, properties)
-    main[page + 511] = len(runs)
-    pieces = struct.pack("<BIIIHIH", 2, 16, 0, len(text), 0, 2048 | 1 << 30, 0)
-    struct.pack_into("<II", main, 0xFA, 0, 12)
-    struct.pack_into("<II", main, 0x1A2, 12, len(pieces))
-    table = struct.pack("<III", 1024, at, page // 512) + pieces
-    return compound_file({"Data": fields, "1Table": table, "WordDocument": main})
 
 
 def test_an_old_word_file_reads_as_it_is_shown():

@@ -12,9 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from harness.sources.layout.words import is_faithful
+from harness.sources.office.blocks import OfficeText
 from harness.sources.office.reader import read_office
 from tests.sources.files import paragraphs, place, saved
-from tests.sources.office_files import compound_file, opendocument
+from tests.sources.office_files import compound_file, old_word, opendocument
 
 
 def fill(table, rows):
@@ -88,6 +89,62 @@ def test_text_that_the_library_loses_is_restored_and_counted(write, tag, where, 
     assert document.gaps == f"1 {noun} read without its layout"
 
 
+def record(kind, content, version=0):
+    return struct.pack("<HHI", version, kind, len(content)) + content
+
+
+def old_slides(*saves):
+    """A PPT file of one slide, which had each of these texts when it was saved."""
+    stream = b""
+    for text in saves:
+        outline = record(4080, record(1011, struct.pack("<I16x", 2)), 0xF)
+        document, start = record(1000, outline, 0xF), len(stream)
+        stream += document + record(1006, record(3999, bytes(4)) + record(4008, text), 0xF)
+        stream += record(6002, struct.pack("<3I", 2 << 20 | 1, start, start + len(document)))
+    return compound_file({"Current User": b"", "PowerPoint Document": stream})
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        old_word(("\x13 IF \x13 PAGE \x141\x15 = 1 \x14Rope\x15 40", b""), ("X", b"\x3c\x08\x01")),
+        rb"{\rtf1{\info{\title Old}}{\*\new Odd}\trowd\cellx9\intbl R\'6fpe 40{\v X}\cell\row}",
+        old_slides(b"Deleted since", b"Rope 40"),
+    ],
+    ids=["doc", "rtf", "ppt"],
+)
+def test_only_what_an_old_file_shows_is_restored(data, monkeypatch):
+    monkeypatch.setattr("harness.sources.office.blocks.OfficeText._add_blocks", lambda *_: None)
+    document = read_office(data)
+    assert (document.text, document.gaps) == ("Rope 40", "1 paragraph read without its layout")
+
+
+def in_open_sheet(rows):
+    cell = '<table:table-cell office:value-type="float" office:value="{0}"><text:p>{0}</text:p>'
+    cells = "".join(cell.format(value) + "</table:table-cell>" for value in rows[0])
+    sheet = f'<table:table table:name="Stock"><table:table-row>{cells}</table:table-row>'
+    return opendocument("spreadsheet", sheet + "</table:table>")
+
+
+@pytest.mark.parametrize("write", [in_workbook, in_open_sheet])
+def test_a_figure_that_the_library_loses_is_restored(write, monkeypatch):
+    read = OfficeText._text
+    monkeypatch.setattr(OfficeText, "_text", lambda *given: read(*given).replace("40", ""))
+    document = read_office(write([[7, 40]]))
+    assert (paragraphs(document), document.gaps) == (["7", "40"], "1 cell read without its layout")
+
+
+@pytest.mark.parametrize("displayed_bytes", [0, 10**6], ids=["as XLSB is read", "as displayed"])
+def test_a_figure_that_the_layout_loses_is_restored(displayed_bytes, monkeypatch):
+    monkeypatch.setattr("harness.sources.office.reader.MAX_DISPLAYED_BYTES", displayed_bytes)
+    monkeypatch.setattr(
+        "harness.sources.layout.draft.sheet_lines", lambda rows: [r[0] for r in rows]
+    )
+    document = read_office(in_workbook([[40, 40]]))
+    assert paragraphs(document) == ["40", "40"]
+    assert document.gaps.endswith("1 cell read without its layout")
+
+
 def test_text_that_is_not_shown_is_not_restored():
     buffer = io.BytesIO()
     with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
@@ -95,6 +152,8 @@ def test_text_that_is_not_shown_is_not_restored():
         sheet.merge_range("A1:B1", "Shown")
         sheet.write("B1", "Covered")
         sheet.write("A2", "Blanked", book.add_format({"num_format": ";;;"}))
+        sheet.write("A3", 5, book.add_format({"num_format": ";;;"}))
+        sheet.write("A4", 0, book.add_format({"num_format": "0;-0;;@"}))
     document = read_office(buffer.getvalue())
     assert (document.text, document.gaps) == ("Shown", "")
 
@@ -112,9 +171,6 @@ def test_a_comment_on_an_opendocument_slide_is_read():
 
 
 def test_a_table_in_old_slides_is_read_by_row():
-    def record(kind, content, version=0):
-        return struct.pack("<HHI", version, kind, len(content)) + content
-
     def cell(text, left, top, width=1):
         anchor = record(0xF00F, struct.pack("<4i", left, top, left + width, top + 1))
         box = record(3999, bytes([4, 0, 0, 0])) + record(4008, text.encode())

@@ -37,6 +37,7 @@ class OfficeText:
         self.shown_as: dict[str, str] = {}  # paragraphs that read otherwise than they are stored
         self._later: list[tuple[str, str]] = []
         self._plain: dict[str, list[str]] = {}
+        self._struck: list[str] = []  # A style can strike text that a plain reading has.
         self._borrows_styles = borrows_styles
         self._cites_headings = True
         self._cues: list[Callable[[], None]] = []
@@ -55,6 +56,10 @@ class OfficeText:
     def expect(self, paragraphs: Iterable[str], place: str = "") -> None:
         """Have these paragraphs restored if the library loses them from a place, or the file."""
         self._plain.setdefault(place, []).extend(paragraphs)
+
+    def paragraphs_of(self, data: bytes, kind: anydoc.Format) -> list[str]:
+        """The text of a file that has no cues, without adding it."""
+        return [self._text(block) for block in anydoc.to_document(data, kind).blocks]
 
     def add_later(self, paragraphs: Iterable[str], place: str) -> None:
         """Have text that the library does not read added after the rest."""
@@ -75,7 +80,7 @@ class OfficeText:
             self.move_to(place)
             self.draft.add(text)
         stored = self.draft.text_by_place()
-        stored[""] = "".join(stored.values())
+        stored[""] = " ".join([*stored.values(), *self._struck])
         for place, plain in self._plain.items():
             restore(self.draft, place or "other text", "paragraph", plain, stored[place])
         self.move_to("")
@@ -156,7 +161,10 @@ class OfficeText:
     def _inline(self, inline: anydoc.Inline) -> str:
         match inline.kind:
             case "text":
-                return self._look(inline.style).show(inline.text or "")
+                look, text = self._look(inline.style), inline.text or ""
+                if look.is_gone:
+                    self._struck.append(text)
+                return look.show(text)
             case "link":
                 return "".join(map(self._inline, inline.content or ()))
             case "math":

@@ -27,12 +27,16 @@ _OPERAND_SIZES = (1, 1, 2, 4, 2, 2, 0, 3)  # 0: the operand starts with its size
 # Where the file's header points to these structures, and to the lengths of its stories.
 _STYLES, _RUNS, _FONTS, _PIECES, _STORIES = 0xA2, 0xFA, 0x112, 0x1A2, 0x4C
 _PLACES = {2: "header or footer", 4: "comments", 6: "text boxes"}  # the stories that anydoc drops
+_BODY_AND_NOTES = (0, 1, 5)
 _PAGE = 512
 _WORD_97 = 0xC1
 _CHECKBOX = re.compile("\x13 *FORMCHECKBOX *(\x01) *\x14?\x15")
 _FIELD_HEADER_SIZE = 68
 _AS_BY_DEFAULT = 25
-_FIELD_CODE = re.compile("\x13[^\x13-\x15]*[\x14\x15]")
+_FIELD_START, _FIELD_RESULT, _FIELD_END = "\x13\x14\x15"
+_PARAGRAPH_ENDS = "\r\x07\x0c\x0e"
+# The mark of a note, a hyphen that does not break, and one that shows only at a line's end.
+_SPECIAL_CHARACTERS = str.maketrans({"\x02": " ", "\x1e": "-", "\x1f": ""})
 
 
 def read_doc(data: bytes) -> Document:
@@ -46,7 +50,8 @@ def read_doc(data: bytes) -> Document:
         raise Unreadable("it is older than Word 97")
     table_name = "1Table" if flags & 0x200 else "0Table"
     table = bytearray(file.openstream(table_name).read())
-    runs = _borrow_styles(main, table)
+    symbol_fonts = set(_symbol_fonts(table[_span(main, _FONTS)]))
+    runs = _borrow_styles(main, table, symbol_fonts)
     pieces = list(_pieces(main, table))
     text = "".join(piece for piece, _ in pieces)
     offsets = [offset for _, own in pieces for offset in own]  # of each character, in `main`
@@ -66,18 +71,23 @@ def read_doc(data: bytes) -> Document:
     file.write_stream("WordDocument", bytes(main))
     file.write_stream(table_name, bytes(table))
 
-    reading = OfficeText(borrows_styles=True)
-    reading.add_file(buffer.getvalue(), "doc")
     stories = list(pairwise(accumulate(struct.unpack_from("<7I", main, _STORIES), initial=0)))
-    for number, place in _PLACES.items():
-        reading.move_to(place)
-        indexes = range(len(text))[slice(*stories[number])]
-        story = "".join(
-            _look(properties).show("".join(text[index] for index in run))
-            for properties, run in groupby(indexes, properties_at)
-        )
-        for paragraph in re.split("[\r\x07]", _FIELD_CODE.sub("", story)):
-            reading.draft.add(paragraph)
+
+    def paragraphs(story: int) -> Iterator[str]:
+        indexes = _outside_field_codes(text, slice(*stories[story]))
+        for is_end, paragraph in groupby(indexes, lambda index: text[index] in _PARAGRAPH_ENDS):
+            if not is_end:
+                yield "".join(
+                    _shown("".join(text[index] for index in run), properties, symbol_fonts)
+                    for properties, run in groupby(paragraph, properties_at)
+                )
+
+    reading = OfficeText(borrows_styles=True)
+    for story in _BODY_AND_NOTES:
+        reading.expect(paragraphs(story))
+    for story, place in _PLACES.items():
+        reading.add_later(paragraphs(story), place)
+    reading.add_file(buffer.getvalue(), "doc")
     for _ in re.finditer("FORMDROPDOWN|FORMCHECKBOX", _CHECKBOX.sub("", text)):
         reading.draft.pass_over("form field")
     for _ in re.finditer("\x13 *EMBED ", text):
@@ -85,19 +95,39 @@ def read_doc(data: bytes) -> Document:
     return reading.draft.finish()
 
 
+def _outside_field_codes(text: str, story: slice) -> Iterator[int]:
+    """The indexes of a story's characters, but for the instructions of fields, which can nest."""
+    in_code: list[bool] = []
+    for index in range(len(text))[story]:
+        if text[index] == _FIELD_START:
+            in_code.append(True)
+        elif text[index] == _FIELD_RESULT:
+            in_code[-1:] = [False]
+        elif text[index] == _FIELD_END:
+            del in_code[-1:]
+        elif not any(in_code):
+            yield index
+
+
+def _shown(run: str, properties: Properties, symbol_fonts: set[bytes]) -> str:
+    font = "Symbol" if properties.get(_FONT) in symbol_fonts else ""
+    return _look(properties, font).show(run.translate(_SPECIAL_CHARACTERS))
+
+
 def _span(main: bytearray, pointer: int) -> slice:
     start, size = struct.unpack_from("<II", main, pointer)
     return slice(start, start + size)
 
 
-def _borrow_styles(main: bytearray, table: bytearray) -> list[tuple[int, Properties]]:
+def _borrow_styles(
+    main: bytearray, table: bytearray, symbol_fonts: set[bytes]
+) -> list[tuple[int, Properties]]:
     """Make bold, italic and struck say what `OfficeText` takes them to. Nothing moves in the file.
 
     Returns where each run of text starts, and the properties that it had.
     """
     styles = _span(main, _STYLES)
     table[styles] = re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _OUTLINE[:1], table[styles])
-    symbol_fonts = set(_symbol_fonts(table[_span(main, _FONTS)]))
     index = table[_span(main, _RUNS)]
     runs: list[tuple[int, Properties]] = []
     for (number,) in struct.iter_unpack("<I", index[len(index) // 2 + 2 :]):
@@ -114,11 +144,11 @@ def _borrow_styles(main: bytearray, table: bytearray) -> list[tuple[int, Propert
     return runs
 
 
-def _look(properties: Properties) -> Look:
+def _look(properties: Properties, font: str = "") -> Look:
     gone = any(properties.get(code) in _ON for code in (_DELETED, _HIDDEN, _STRIKE, _DOUBLE_STRIKE))
     rise = {b"\x01": 1, b"\x02": -1}.get(properties.get(_SCRIPT, b""), 0)
     by_hand = int.from_bytes(properties.get(_POSITION, b""), "little", signed=True)
-    return Look(gone, by_hand if abs(by_hand) >= LEAST_RISE else rise)
+    return Look(gone, by_hand if abs(by_hand) >= LEAST_RISE else rise, font)
 
 
 def _borrowed(properties: Properties, symbol_fonts: set[bytes]) -> bytes:

@@ -1,6 +1,7 @@
 """ODT, ODS and ODP files."""
 
 import re
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 import anydoc
@@ -237,6 +238,13 @@ def _anchor(table: Element) -> SheetCells:
         if attribute(cell, "value-type") == "string"
         for text in paragraphs(cell)
     ]
+    sheet.figures = {
+        (rows.start, columns.start): text
+        for line, rows in _spans(table.iter("{*}table-row"), "row")
+        for cell, columns in _spans(line, "column")
+        if name_of(cell) == "table-cell" and attribute(cell, "value-type") not in ("", "string")
+        if (text := " ".join(paragraphs(cell)).strip())
+    }
     sheet.hidden_rows.update(*_hidden(table, "row"))
     anchor = build(table, "table-row/table-cell")
     anchor[0].append(_paragraph(table, ANCHOR))
@@ -245,13 +253,17 @@ def _anchor(table: Element) -> SheetCells:
 
 
 def _hidden(table: Element, kind: str) -> list[range]:
-    hidden, start = [], 1
-    for line in table.iter(f"{{*}}table-{kind}"):
-        end = start + int(attribute(line, f"number-{kind}s-repeated") or 1)
-        if attribute(line, "visibility") in ("collapse", "filter"):
-            hidden.append(range(start, end))
+    spans = _spans(table.iter(f"{{*}}table-{kind}"), kind)
+    return [span for line, span in spans if attribute(line, "visibility") in ("collapse", "filter")]
+
+
+def _spans(elements: Iterable[Element], kind: str) -> Iterator[tuple[Element, range]]:
+    """Each element with the numbers of the rows or the columns that it stands for."""
+    start = 1
+    for element in elements:
+        end = start + int(attribute(element, f"number-{kind}s-repeated") or 1)
+        yield element, range(start, end)
         start = end
-    return hidden
 
 
 def _drop_attributes(element: Element, pattern: str) -> None:

@@ -5,7 +5,7 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import olefile
 
@@ -20,6 +20,7 @@ _STREAM = "PowerPoint Document"
 _HEADER, _CONTAINER = struct.Struct("<HHI"), 0xF
 _TEXT_HEADER, _WIDE_TEXT, _NARROW_TEXT, _TEXT_STYLE = 3999, 4000, 4008, 4001
 _ENCODINGS = {_WIDE_TEXT: "utf-16-le", _NARROW_TEXT: "latin-1"}
+_DOCUMENT, _SLIDE, _NOTES, _OUTLINE, _OUTLINE_ENTRY, _DIRECTORY = 1000, 1006, 1008, 4080, 1011, 6002
 _SLIDE_SHOW_INFO, _EMBEDDED_OBJECT = 1017, 4044
 _GROUP, _SHAPE, _TEXT_BOX, _ANCHOR, _MORE_OPTIONS = 0xF003, 0xF004, 0xF00D, 0xF00F, 0xF122
 _TABLE_OPTION = 0x39F
@@ -45,6 +46,9 @@ def read_ppt(data: bytes) -> Document:
     for text, shown in _texts(stream):
         pairs = zip(text.replace("\v", " ").split("\r"), shown.split("\r"), strict=False)
         reading.shown_as.update(pairs)
+    for part in _current_parts(stream):
+        for _, shown in _texts(part):
+            reading.expect(shown.split("\r"))
     for kind, content in list(_records(stream)):
         if kind == _SLIDE_SHOW_INFO and _number(io.BytesIO(content[10:]), 2) & _HIDDEN:
             hidden += 1
@@ -66,6 +70,28 @@ def _records(stream: memoryview) -> Iterator[tuple[int, memoryview]]:
         yield kind, stream[at : at + size]
         if version & _CONTAINER != _CONTAINER:
             at += size
+
+
+def _current_parts(stream: memoryview) -> list[memoryview]:
+    """The outline, slides and notes of the last save. A file keeps those of earlier ones too."""
+    offsets: dict[int, int] = {}
+    outlines: list[memoryview] = []
+    for kind, content in _records(stream):
+        if kind == _DOCUMENT:
+            outlines = [part for own, part in _records(content) if own == _OUTLINE]
+        elif kind == _DIRECTORY:
+            entries = io.BytesIO(content)
+            while entry := _number(entries, 4):
+                length, first = divmod(entry, 1 << 20)
+                offsets |= {first + index: _number(entries, 4) for index in range(length)}
+    listed = [
+        offsets.get(_number(io.BytesIO(content), 4), len(stream))
+        for outline in outlines
+        for kind, content in _records(outline)
+        if kind == _OUTLINE_ENTRY
+    ]
+    parts = [record for at in listed for record in islice(_records(stream[at:]), 1)]
+    return outlines + [content for kind, content in parts if kind in (_SLIDE, _NOTES)]
 
 
 def _texts(stream: memoryview) -> list[tuple[str, str]]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time
+from itertools import chain
 
 import anydoc
 from python_calamine import CalamineWorkbook, SheetVisibleEnum
@@ -16,6 +17,7 @@ from harness.sources.office.doc import read_doc
 from harness.sources.office.epub import read_epub
 from harness.sources.office.opendocument import read_opendocument
 from harness.sources.office.package import Package
+from harness.sources.office.plain import restore
 from harness.sources.office.ppt import read_ppt
 from harness.sources.office.rtf import read_rtf
 from harness.sources.office.slides import read_slides
@@ -77,7 +79,9 @@ def _read_stored_values(data: bytes) -> Document:
         values = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
         rows = values.to_python(skip_empty_area=False)
         cells = {number: list(map(_shown, row)) for number, row in enumerate(rows, 1)}
-        draft.add_sheet(cells, f'sheet "{sheet.name}"')
+        place = f'sheet "{sheet.name}"'
+        lines = draft.add_sheet(cells, place)
+        restore(draft, place, "cell", list(chain(*cells.values())), "\n".join(lines))
     return draft.finish("read as stored values, hidden rows too, without formats or merged cells")
 
 

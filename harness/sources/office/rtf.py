@@ -1,7 +1,7 @@
 """RTF files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from harness.core.documents import Document
@@ -20,6 +20,20 @@ _AS_BY_DEFAULT = b"25"
 _MARGIN = re.compile(rb"\\(?:(header|footer)[lrf]?|annotation) ?")
 _GONE = (b"v", b"deleted", b"strike", b"striked")
 _RISES = {b"super": 1, b"up": 1, b"sub": -1, b"dn": -1, b"nosupersub": 0}
+_CONTROL_WORD = re.compile(rb"\\([a-z]+)")
+# The control words that are characters, or that decide which characters the text stands for.
+_SPELLING = re.compile(
+    rb"rtf|ansi(?:cpg)?|mac|pca?|deff|fonttbl|f|fcharset|cpg|uc?|b|plain"
+    rb"|tab|line|bullet|e[mn]dash|\w+quote|\w+space|zwn?j"
+)
+_BREAKS = {b"par", b"cell", b"nestcell", b"row", b"sect", b"page", b"column"}
+_OWN_PARAGRAPHS = {b"footnote", b"annotation", b"shpinst", b"do"}
+_OWN_PARAGRAPHS |= {
+    margin + side for margin in (b"header", b"footer") for side in (b"", b"l", b"r", b"f")
+}
+# Groups of settings, of numbering, and of second copies for old programs.
+_NO_TEXT = {b"colortbl", b"stylesheet", b"info", b"pict", b"sp", b"fldinst", b"xe", b"tc"}
+_NO_TEXT |= {b"listtext", b"pntext", b"shprslt", b"nonshppict", b"nonesttables"}
 
 
 def read_rtf(data: bytes) -> Document:
@@ -28,7 +42,9 @@ def read_rtf(data: bytes) -> Document:
     data = _SYMBOL_FIELD.sub(_with_symbol, data)
     for _ in range(data.count(b"\\objdata")):
         reading.draft.pass_over("embedded object")
-    reading.add_file(_move_margins(reading, _borrow_styles(data)), "rtf")
+    tokens = list(_borrow_styles(data))
+    reading.expect(reading.paragraphs_of(b"".join(_without_structure(tokens)), "rtf"))
+    reading.add_file(_move_margins(reading, iter(tokens)), "rtf")
     return reading.draft.finish()
 
 
@@ -58,15 +74,46 @@ def _move_margins(reading: OfficeText, tokens: Iterator[bytes]) -> bytes:
         if margin := _MARGIN.fullmatch(token):
             place = "comments" if margin[1] is None else margin[1].decode()
             moved += [b"\\par\\pard ", _encoded(reading.cue_place(place)), b"\\par{"]
-            depth = 1
-            while depth:
-                moved.append(next(tokens, b"}"))
-                depth += {b"{": 1, b"}": -1}.get(moved[-1], 0)
+            moved += _rest_of_group(tokens)
             body += [token, b"}"]
         else:
             body.append(token)
     start, _, end = b"".join(body).rpartition(b"}")
     return start + b"".join(moved) + b"}" + end
+
+
+def _without_structure(tokens: Sequence[bytes]) -> Iterator[bytes]:
+    """The file as bare paragraphs, with no table, shape or note in which text could be lost."""
+    rest = iter(tokens)
+    ends: list[bytes] = []  # what closes each open group
+    is_optional = False  # A reader may skip a group that begins with an asterisk.
+    for token in rest:
+        word = control[1] if (control := _CONTROL_WORD.match(token)) else b""
+        if word in _NO_TEXT or (word and is_optional and word not in _OWN_PARAGRAPHS):
+            yield list(_rest_of_group(rest))[-1]
+            del ends[-1:]
+        elif word in _OWN_PARAGRAPHS:
+            ends[-1:] = [b"\\par}"]
+            yield b"\\par "
+        elif word in _BREAKS:
+            yield b"\\par "
+        elif _SPELLING.fullmatch(word):
+            yield token.rstrip() + b" "
+        elif token == b"{":
+            ends.append(b"}")
+            yield token
+        elif token == b"}" and ends:
+            yield ends.pop()
+        elif not word and token != b"\\*":
+            yield token
+        is_optional = token == b"\\*"
+
+
+def _rest_of_group(tokens: Iterator[bytes]) -> Iterator[bytes]:
+    depth = 1
+    while depth:
+        yield (token := next(tokens, b"}"))
+        depth += {b"{": 1, b"}": -1}.get(token, 0)
 
 
 def _encoded(text: str) -> bytes:

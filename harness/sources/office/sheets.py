@@ -4,6 +4,7 @@ It trims the empty rows and columns around a sheet. So one row is added at a kno
 `ANCHOR` in its first column, and the other rows and columns are counted from there.
 """
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import anydoc
@@ -18,13 +19,14 @@ ANCHOR = "\ufdd3"
 
 @dataclass(slots=True)
 class SheetCells:
-    """Rows and columns are counted from 1. `texts` are the file's own, but for its figures."""
+    """Rows and columns are counted from 1. `texts` and `figures` are the file's own."""
 
     name: str
     anchor_row: int = 0
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: list[range] = field(default_factory=list)
     texts: list[str] = field(default_factory=list)
+    figures: dict[tuple[int, int], str] = field(default_factory=dict)  # by row and column
 
     @property
     def place(self) -> str:
@@ -38,6 +40,7 @@ def formula_gap(formulas: int) -> str:
 def add_sheet(reading: OfficeText, sheet: SheetCells, table: anydoc.Table) -> None:
     grid = reading.grid(table)
     first = sheet.anchor_row - [row[:1] for row in grid].index([ANCHOR])
+    plain = [*sheet.texts, *_figures(sheet, dict(enumerate(grid, first)))]
     rows = {}
     left_out: list[str] = []
     for number, row in enumerate(grid, first):
@@ -58,4 +61,11 @@ def add_sheet(reading: OfficeText, sheet: SheetCells, table: anydoc.Table) -> No
             if any(cells):
                 reading.draft.pass_over("hidden column")
     lines = reading.draft.add_sheet(rows, sheet.place)
-    restore(reading.draft, sheet.place, "cell", sheet.texts, "\n".join(lines + left_out))
+    restore(reading.draft, sheet.place, "cell", plain, "\n".join(lines + left_out))
+
+
+def _figures(sheet: SheetCells, rows: Mapping[int, Sequence[str]]) -> Iterator[str]:
+    """Each figure that is shown: as its format has it, or as stored if the library gave none."""
+    for (row, column), stored in sheet.figures.items():
+        if row not in sheet.hidden_rows and not any(column in h for h in sheet.hidden_columns):
+            yield "".join(rows.get(row, ())[column - 1 : column]) or stored

@@ -22,6 +22,8 @@ _RISES = {"superscript": 1, "subscript": -1}
 _HIDES_TEXT = re.compile(
     "(?:[^;]*;){3}[^@]*"
 )  # A format's fourth part shows text where it has "@".
+# A part of a format that shows even a zero: a digit, a date or a dash, outside any brackets.
+_SHOWS_FIGURE = re.compile(r"(?:[0dmyhs-]|general)(?![^\[]*\])", re.IGNORECASE)
 _LAST_ROW = 1_048_576
 
 
@@ -51,19 +53,22 @@ class _Cells:
         self.formulas = 0
         self._struck_styles: set[str] = set()
         self._blank_styles: set[str] = set()
+        self._sparing_styles: set[str] = set()
         self._symbol_styles: dict[str, Look] = {}
         self._strings: list[Element] = []
         for styles in map(package.xml, package.related(package.main_part, "styles")):
             fonts = dict(enumerate(map(_look, styles.iterfind("{*}fonts/{*}font"))))
-            blank_formats = {
-                each.get("numFmtId")
+            formats = {
+                each.get("numFmtId"): each.get("formatCode", "")
                 for each in styles.iterfind("{*}numFmts/{*}numFmt")
-                if _HIDES_TEXT.fullmatch(each.get("formatCode", ""))
             }
             for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
                 look = fonts.get(int(style.get("fontId", "0")), Look())
-                if style.get("numFmtId") in blank_formats:
+                code = formats.get(style.get("numFmtId"), "General")
+                if _HIDES_TEXT.fullmatch(code):
                     self._blank_styles.add(str(index))
+                if not all(map(_SHOWS_FIGURE.search, code.split(";")[:3])):
+                    self._sparing_styles.add(str(index))
                 if look.is_gone:
                     self._struck_styles.add(str(index))
                 elif look.font.lower().startswith(("symbol", "wingdings")):
@@ -91,6 +96,12 @@ class _Cells:
         if cell.get("t") == "s" and (index := cell.findtext("{*}v")):
             return own_text(self._strings[int(index)])
         return cell.findtext("{*}v", "") if cell.get("t") == "str" else own_text(cell)
+
+    def figure(self, cell: Element) -> str:
+        """A cell's stored number, unless its format may show nothing for it."""
+        if cell.get("t", "n") != "n" or cell.get("s") in self._sparing_styles:
+            return ""
+        return cell.findtext("{*}v", "")
 
     def _apply_font(self, cell: Element, style: str) -> None:
         if style not in self._struck_styles and style not in self._symbol_styles:
@@ -136,7 +147,11 @@ def _rewrite(root: Element, name: str, cells: _Cells) -> SheetCells:
             last = max(last, bottom)
         else:
             remove(merged)
-    sheet.texts = [text for cell in _uncovered(root) if (text := cells.text(cell))]
+    for cell, position in _uncovered(root):
+        if figure := cells.figure(cell):
+            sheet.figures[position] = figure
+        elif text := cells.text(cell):
+            sheet.texts.append(text)
     sheet.anchor_row = last + 1
     anchor = build(data, "row/c")
     anchor.set("r", str(sheet.anchor_row))
@@ -145,18 +160,20 @@ def _rewrite(root: Element, name: str, cells: _Cells) -> SheetCells:
     return sheet
 
 
-def _uncovered(root: Element) -> Iterator[Element]:
-    """The cells of a sheet, but for those that lie under a merged cell."""
+def _uncovered(root: Element) -> Iterator[tuple[Element, tuple[int, int]]]:
+    """Each cell with its row and column, but for those that lie under a merged cell."""
     covered: defaultdict[int, list[range]] = defaultdict(list)
     for merged in root.iterfind("{*}mergeCells/{*}mergeCell"):
         corners = merged.get("ref", "").upper().split(":")
         (top, left), (bottom, right) = map(xl_cell_to_rowcol, (corners[0], corners[-1]))
         for row in range(top, bottom + 1):
             covered[row].append(range(left + (row == top), right + 1))
-    for cell in root.iterfind("{*}sheetData/{*}row/{*}c[@t]"):
-        row, column = xl_cell_to_rowcol(cell.get("r", "").upper())
-        if not any(column in columns for columns in covered.get(row, ())):
-            yield cell
+    for line in root.iterfind("{*}sheetData/{*}row"):
+        row, column = int(line.attrib["r"]) - 1, -1
+        for cell in line.iterfind("{*}c"):
+            column = xl_cell_to_rowcol(name.upper())[1] if (name := cell.get("r")) else column + 1
+            if not any(column in columns for columns in covered.get(row, ())):
+                yield cell, (row + 1, column + 1)
 
 
 def _set_text(cell: Element, text: str) -> None:
