@@ -99,7 +99,7 @@ class Drawing:
 
         for index, (item, matrix, grey) in enumerate(self._texts if paints else ()):
             first_above = bisect(paints, index, key=attrgetter("texts_before"))
-            suspect = paints if self.pictures else suspect_under(grey) + paints[first_above:]
+            suspect = paints if is_scan else suspect_under(grey) + paints[first_above:]
             near = _overlapping(suspect, _bounds(item, matrix)) if suspect else []
             if not near:
                 continue

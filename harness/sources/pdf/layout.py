@@ -18,15 +18,17 @@ _STOPS = (".", "。")
 _SHORTEST_PROSE = 15  # letters in a full line of a column
 
 
-def lay_out(
-    runs: Sequence[TextRun], rules: Sequence[Box], stored: str = ""
-) -> tuple[str, list[str]]:
-    """A page's printed lines, with each row of a table set apart, and its footnotes.
+def printed_lines(runs: Sequence[TextRun]) -> list[Line]:
+    """A page's lines from the top down, but for rules that are typed."""
+    lines = lines_of([cell for run in runs for cell in _fixed_width_cells(run)])
+    return [line for line in lines if not _TYPED_RULE.fullmatch(_text(line))]
+
+
+def lay_out(lines: list[Line], rules: Sequence[Box], stored: str = "") -> tuple[str, list[str]]:
+    """A page's text, with each row of a table set apart, and its footnotes.
 
     `stored` is the page's text in the order in which it is drawn, where that is known.
     """
-    lines = lines_of([cell for run in runs for cell in _fixed_width_cells(run)])
-    lines = [line for line in lines if not _TYPED_RULE.fullmatch(_text(line))]
     if not lines:
         return "", []
     size = median(line[0].size for line in lines)

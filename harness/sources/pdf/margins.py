@@ -79,9 +79,8 @@ def _runs_on(above: str, below: str) -> bool:
     return is_open and len(above) >= _SHORTEST_PROSE and below[0].islower()
 
 
-def running_lines(runs: Sequence[TextRun]) -> list[str]:
+def running_lines(lines: Sequence[Line]) -> list[str]:
     """The first or the last line, if it stands apart and is small or has a page number."""
-    lines = lines_of(runs)
     if len(lines) < 3:
         return []
     size = median(line[0].size for line in lines)

@@ -17,7 +17,7 @@ from harness.sources.layout.words import is_faithful
 from harness.sources.pdf.annotations import Annotations, paint_redactions
 from harness.sources.pdf.checkboxes import with_checkboxes
 from harness.sources.pdf.drawing import SCAN_SHARE, Drawing
-from harness.sources.pdf.layout import lay_out
+from harness.sources.pdf.layout import lay_out, printed_lines
 from harness.sources.pdf.letters import RIGHT_TO_LEFT, Letters
 from harness.sources.pdf.lines import TextRun, overprinted
 from harness.sources.pdf.margins import running_lines
@@ -140,9 +140,10 @@ def _checked_page(
     ticks = ""
     if not is_turned:
         runs, ticks = with_checkboxes(letters.as_seen(runs), drawing)
-    running = running_lines(runs)
     fields, unlabelled = annotations.filled_in(runs)
-    text, notes = lay_out([*runs, *fields], [] if is_turned else drawing.rules, letters.stored)
+    lines = printed_lines([*runs, *fields])
+    running = running_lines(lines)
+    text, notes = lay_out(lines, [] if is_turned else drawing.rules, letters.stored)
     slanted = _slanted([item for item in items if not _is_level(item)])
     notes.append(slanted)
 

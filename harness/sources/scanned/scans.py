@@ -17,7 +17,7 @@ from PIL import Image, ImageDraw, ImageFilter, ImageOps, ImageSequence
 from harness.core.documents import Unreadable
 from harness.core.text import one_line
 from harness.sources.pdf.annotations import paint_redactions
-from harness.sources.pdf.layout import lay_out
+from harness.sources.pdf.layout import lay_out, printed_lines
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
@@ -84,7 +84,7 @@ class Reading:
         runs = [run for line in self.lines for run in _runs(line, size)]
         # A misread cell looks like the rest of the one above it, so each line is ruled off.
         rules = [Box(run.left, run.y - 1, run.right, run.y - 1) for run in runs]
-        text, footnotes = lay_out(runs, rules)
+        text, footnotes = lay_out(printed_lines(runs), rules)
         return "\n\n".join([_ENDS_IN_AMOUNT.sub(r"\n\g<0>\n", text), *footnotes])
 
 
