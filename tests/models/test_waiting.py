@@ -77,6 +77,27 @@ def test_a_server_that_answered_an_earlier_loop_is_waited_for_and_no_other(resea
     assert run.wait().counts["done"] == 3
 
 
+def test_a_server_that_has_gone_since_the_last_loop_is_waited_for(research, until):
+    with Server() as first:
+        fail_from(first, Fail(401))
+        run = research(3, base_url=first.url)
+        assert "wants a key" in run.finish().reason
+    run.start()
+    assert "nothing answers" in until(lambda: run.status().wait).reason
+    run.stop()
+    assert run.wait().status == Status.STOPPED
+
+
+@pytest.mark.parametrize(
+    ("said", "cause"),
+    [("Check your billing details.", None), ("Please try again in 2h.", Cause.USAGE_LIMIT)],
+)
+def test_a_spent_quota_is_a_usage_limit_only_if_it_comes_back(research, server, said, cause):
+    server.respond = lambda seen: Fail(429, said, "insufficient_quota")
+    end = research().finish()
+    assert (end.status, end.cause, len(server.requests)) == (Status.BLOCKED, cause, 1)
+
+
 def test_a_stated_reset_is_waited_for_while_steering_and_pausing_work(research, server, until):
     fail_from(server, LIMIT)
     run = research(3).start(attended=True)
