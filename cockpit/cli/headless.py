@@ -37,15 +37,17 @@ class Headless:
         # A handler may interrupt this thread inside a transaction, so another one asks to stop.
         threading.Thread(target=self._stop_when_signalled, daemon=True).start()
         with self._bar() if self._has_bar else nullcontext():
-            self._follow(after)
+            shown = self._follow(after)
         run.wait()
+        self._follow(shown)  # The `--notify` command runs after the ending, and may have failed.
         snapshot = run.status()
         sampled = summary.sample(run, snapshot, after) if self._flags.sample else []
         for text in ["", *sampled, *summary.outcome(run, snapshot)]:
             self._say(text)
         return snapshot.status.exit_code
 
-    def _follow(self, after: int) -> None:
+    def _follow(self, after: int) -> int:
+        """Show events until no loop is left, and return the number of the last."""
         start = self._run.status(steps=False)
         every_turn = start.job == "task" and sum(start.counts.values()) == 1
         as_json = self._flags.as_json
@@ -63,6 +65,8 @@ class Headless:
                     self._on_event(event)
                 elif start.settings.approvals == "wait":
                     self._show_requests(event)
+            after = events[-1].seq
+        return after
 
     def _is_printed(self, event: e.Event, every_turn: bool) -> bool:
         """Whether to print the event. With many steps, routine ones are left to `cockpit log`."""
@@ -98,7 +102,7 @@ class Headless:
             return
         with suppress(OSError):
             if self._has_bar:
-                os.write(2, _SHOW_CURSOR)
+                os.write(1, _SHOW_CURSOR)
             os.write(2, b"killed; `cockpit resume` goes on\n")
         os._exit(128 + number)
 

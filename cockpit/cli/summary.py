@@ -88,6 +88,8 @@ def _proposed_steps(run: Run, snapshot: Snapshot) -> Iterator[str]:
 
 def _next(run: Run, snapshot: Snapshot) -> str:
     flag = output.run_flag(run)
+    if not run.folder.database.exists():
+        return "cockpit resume --run DIR, with the folder's new place"
     if snapshot.status == Status.CANDIDATE_READY:
         if any(row.queued and row.at is None for row in snapshot.instructions):
             return f"cockpit resume{flag}"

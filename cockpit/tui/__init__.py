@@ -22,6 +22,8 @@ def show_screen(run: Run | None) -> Run | None:
     gc.set_threshold(10_000, 5, 200)
     # At Python's usual 5 ms, a key waits that long each time a thread reading the run has the GIL.
     sys.setswitchinterval(0.0002)
+    # Textual draws on `sys.__stderr__`, which may be a file. Errors go on to `sys.stderr`.
+    sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
     app.run()
     if app.return_code:
         raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")

@@ -8,7 +8,7 @@ from textual.binding import Binding, BindingType
 
 from cockpit.tui.help import Help
 from cockpit.tui.run.requests import RequestDialog
-from cockpit.tui.run.screen import RunScreen
+from cockpit.tui.run.screen import News, RunScreen
 from cockpit.tui.table.source import SourceView
 from cockpit.tui.themes import DARK, LIGHT, PLAIN
 from cockpit.tui.widgets.dialog import Dialog
@@ -58,11 +58,16 @@ class Cockpit(OrderedApp):
     def _retitle(self, title: str | None) -> None:
         self._send(f"\x1b]2;{visible(one_line(title or 'cockpit', 80))}\x07")
 
+    def on_news(self, news: News) -> None:
+        # OSC 9 is what iTerm2, kitty, WezTerm, Ghostty and foot have in common. Some take a text
+        # that starts with a number for a command, so the first word is ours.
+        self._send(f"\x1b]9;cockpit: {news.summary}\x07")
+
     def on_unmount(self) -> None:
         self._send(_RESTORE_TITLE)
 
     def _send(self, sequence: str) -> None:
-        # Textual has no call for the terminal's title, and only its driver may write.
+        # Textual has no call for a title or a notification, and only its driver may write.
         if self._driver:
             self._driver.write(sequence)
 

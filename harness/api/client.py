@@ -1,15 +1,17 @@
 """One client's connection to a run, which the calls of `Run` work through."""
 
+import os
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from harness.api import snapshot, trust
-from harness.core.errors import UsageError
+from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.engine.job import Record
-from harness.journal import runs
+from harness.journal import queue, runs, steps
 from harness.journal.database import Db, connect, transaction
 
 if TYPE_CHECKING:
@@ -82,6 +84,20 @@ class Client:
     def require_trust(self) -> None:
         with self.reading() as db:
             trust.require(db, self.folder)
+
+    def require_project(self) -> None:
+        """Raise if the project has left its place, and `root` has none of its files either."""
+        with self.reading() as db:
+            if Path(first_place := runs.header(db).root).is_dir():
+                return
+            planned = queue.plan(db).assignments  # Their files may be yet to be made.
+            sources = [step.source for step in steps.in_plan_order(db) if step.id not in planned]
+        files = [name for name in sources if name and not os.path.isabs(name) and ":" not in name]
+        if files and not any((self.root / name).exists() for name in files):
+            raise CockpitError(
+                f"the project was moved or removed from {first_place}, and its files are not in"
+                f" {self.root}; resume it where it is now"
+            )
 
     def require_research(self, what: str) -> None:
         if self.job != "research":

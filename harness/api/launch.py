@@ -5,18 +5,20 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import aclosing, closing, suppress
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import aclosing, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from harness.api.notifying import Notifier
 from harness.api.steering import finder, prices
 from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.plan import Operation
-from harness.core.states import Ending, Halt, Status
+from harness.core.states import Cause, Ending, Halt, Status
 from harness.core.text import one_line
 from harness.engine.interpret import interpret
 from harness.engine.job import Job
@@ -24,7 +26,7 @@ from harness.engine.loop import run_loop
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
 from harness.gate.gate import Gate
 from harness.journal import queue, runs
-from harness.journal.database import connect, transaction
+from harness.journal.database import JournalError
 from harness.journal.writer import Journal
 from harness.models.caller import ModelPool
 from harness.models.ledger import Ledger
@@ -37,18 +39,75 @@ from harness.task.extensions import Extensions
 T = TypeVar("T")
 
 
-def run_here(folder: RunFolder, root: Path, attended: bool, extensions: Extensions) -> Ending:
-    """Run the loop to its end. The caller holds the run's lock."""
-    try:
+class _Moved(JournalError):
+    """A folder that the loop works in is no longer where it was."""
+
+
+def run_here(
+    folder: RunFolder, root: Path, lock: BinaryIO, attended: bool, extensions: Extensions
+) -> None:
+    """Run the loop to its end, let go of the run's `lock`, and tell the person how it ended."""
+    with lock:
         while (ledger := folder.try_hold_ledger()) is None:
             time.sleep(POLL_SECONDS)  # A client is answering a follow-up.
         with ledger, system.kept_awake():
-            return system.run(_run(folder, root, attended, extensions))
-    except Exception as error:
-        reason = one_line(f"the loop failed: {error}", 300)
-        with suppress(CockpitError), closing(connect(folder.database)) as db, transaction(db):
-            runs.set_status(db, Status.INTERRUPTED, reason)
-        raise
+            loop = partial(_run, folder, root, attended, extensions)
+            system.run(_supervise(loop, folder, root, [ledger, lock]))
+
+
+async def _supervise(
+    loop: Callable[[Callable[[], None]], Awaitable[Ending]],
+    folder: RunFolder,
+    root: Path,
+    locks: Sequence[BinaryIO],
+) -> None:
+    """Run the loop beside a notifier, and record why it failed if it does."""
+    require_in_place = _guard(folder, root)
+    # A journal of its own still works after the loop's has failed, and follows a moved folder.
+    async with Journal(folder.database) as journal:
+        gate = Gate(journal, await _current(journal, attended=False), folder, root)
+        notifier = Notifier(journal, gate, folder.path)
+        watching = asyncio.create_task(notifier.watch())
+        try:
+            try:
+                await loop(require_in_place)
+            except Exception:
+                require_in_place()  # After a move, any other error is only its symptom.
+                raise
+        except Exception as error:
+            reason = one_line(f"the loop failed: {error}", 500)
+            cause = Cause.MOVED if isinstance(error, _Moved) else None
+            with suppress(CockpitError):
+                await journal.write(runs.set_status, Status.INTERRUPTED, reason, cause)
+            raise
+        finally:
+            watching.cancel()
+            await asyncio.gather(watching, return_exceptions=True)
+            with suppress(CockpitError):
+                if notifier.command and not (ended := await notifier.look()).status.alive:
+                    # Once its threads have ended, the run is free, however slow the command is.
+                    await asyncio.get_running_loop().shutdown_default_executor()
+                    for lock in locks:
+                        lock.close()
+                    await notifier.call(ended)
+
+
+def _guard(folder: RunFolder, root: Path) -> Callable[[], None]:
+    """Return a test that the project and the run are where they are now.
+
+    Without it, a move would fail steps for files that are well, and the record would keep that.
+    """
+    places = [("project", root, root), ("run's folder", folder.path, folder.database)]
+    known = [(what, place, mark, mark.stat()) for what, place, mark in places]
+
+    def require_in_place() -> None:
+        for what, place, mark, before in known:
+            with suppress(FileNotFoundError, NotADirectoryError):
+                if os.path.samestat(before, mark.stat()):
+                    continue
+            raise _Moved(f"the {what} was moved or removed from {place}; resume it where it is now")
+
+    return require_in_place
 
 
 def run_detached(
@@ -115,8 +174,10 @@ async def _current(journal: Journal, attended: bool) -> Current:
     return Current(await journal.read(queue.plan), header.settings, attended)
 
 
-async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extensions) -> Ending:
-    async with Journal(folder.database) as journal:
+async def _run(
+    folder: RunFolder, root: Path, attended: bool, extensions: Extensions, guard: Callable[[], None]
+) -> Ending:
+    async with Journal(folder.database, guard) as journal:
         is_research = (await journal.read(runs.header)).job == "research"
         current = await _current(journal, attended)
         gate = Gate(journal, current, folder, root)
@@ -151,4 +212,5 @@ async def _run(folder: RunFolder, root: Path, attended: bool, extensions: Extens
 if __name__ == "__main__":
     path, start, descriptor, person = sys.argv[1:]
     os.set_inheritable(int(descriptor), False)
-    run_here(RunFolder(Path(path)), Path(start), bool(person), Extensions())
+    held = os.fdopen(int(descriptor), "r+b")
+    run_here(RunFolder(Path(path)), Path(start), held, bool(person), Extensions())

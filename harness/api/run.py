@@ -59,6 +59,7 @@ class Run:
 
     def __init__(self, folder: RunFolder) -> None:
         self._client = Client(folder)
+        self._thread: threading.Thread | None = None
         self._failure: Exception | None = None
         self.folder, self.root, self.job = folder, self._client.root, self._client.job
 
@@ -154,14 +155,14 @@ class Run:
         lock, self._failure = self._prepare(), None
 
         def loop() -> None:
-            with lock:
-                try:
-                    run_here(self.folder, self.root, attended, extensions or Extensions())
-                except Exception as error:
-                    self._failure = error
+            try:
+                run_here(self.folder, self.root, lock, attended, extensions or Extensions())
+            except Exception as error:
+                self._failure = error
 
         self.folder.record_pid(lock, os.getpid())
-        threading.Thread(target=loop, name="cockpit loop", daemon=True).start()
+        self._thread = threading.Thread(target=loop, name="cockpit loop", daemon=True)
+        self._thread.start()
         return self
 
     def detach(self, *, attended: bool = True) -> Self:
@@ -179,6 +180,7 @@ class Run:
         lock = self.folder.hold()
         try:
             self._client.require_trust()
+            self._client.require_project()
             self.folder.make_subfolders()
             with self._client.writing() as db:
                 reopen(db, self.folder.plan)
@@ -189,6 +191,8 @@ class Run:
 
     def wait(self) -> Snapshot:
         """Block until no loop is left. If one that `start` began has failed, raise its error."""
+        if self._thread:
+            self._thread.join()
         while self.alive:
             time.sleep(POLL_SECONDS)
         if self._failure:

@@ -178,6 +178,8 @@ class RunFolder:
         return None
 
     def _open_lock(self, name: str) -> BinaryIO:
+        if not self.path.is_dir():
+            raise CockpitError(f"the run's folder was moved or removed from {self.path}")
         return os.fdopen(os.open(self.path / name, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW), "r+b")
 
     @staticmethod

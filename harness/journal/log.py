@@ -72,6 +72,12 @@ def last_seq(db: Db) -> int:
     return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
 
 
+def last_of(db: Db, kind: type[Event]) -> int:
+    """The number of the latest event of this kind, or 0."""
+    query = "SELECT coalesce(max(seq), 0) FROM events WHERE event = ?"
+    return int(db.execute(query, (kind.event,)).fetchone()[0])
+
+
 def agent_reports(db: Db, step: str) -> list[AgentReported]:
     """What another agent has reported in this step."""
     [started] = db.execute("SELECT started FROM steps WHERE id = ?", (step,)).fetchone()

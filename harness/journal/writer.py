@@ -41,10 +41,11 @@ class Journal:
     A transaction's statements run on the event loop: on another thread, each would have to win the
     interpreter's lock back from it. The wait for the disk, and reads of any size, are on threads.
     After a failed commit every later one fails too, so nothing can act on a record with a hole.
+    `guard` is called before each commit, and may refuse it with a `JournalError`.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, guard: Callable[[], None] = lambda: None) -> None:
+        self._path, self._guard = path, guard
         self._queued: list[Callable[[Db], object]] = []
         self._latest: asyncio.Task[None] | None = None
         self._gathering = False  # Whether the latest commit has yet to take what is queued.
@@ -78,6 +79,7 @@ class Journal:
 
     async def commit(self) -> None:
         """Return once all that was queued before this call is on the disk."""
+        self._guard()
         if self._queued and not self._gathering:
             self._gathering = True
             self._latest = asyncio.create_task(self._commit(after=self._latest))

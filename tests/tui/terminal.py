@@ -17,7 +17,7 @@ _IN_TERMINAL = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[
 
 
 class Terminal:
-    def __init__(self, *args, size=(80, 24), piped=None, **env):
+    def __init__(self, *args, size=(80, 24), piped=None, errors=None, **env):
         self.master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", size[1], size[0], 0, 0))
         self.screen, self.raw = pyte.Screen(*size), b""
@@ -26,6 +26,8 @@ class Terminal:
         command = [sys.executable, "-m", "cockpit", *map(str, args)]
         if piped:
             command = ["/bin/sh", "-c", f'{piped} | "$@"', "sh", *command]
+        if errors:
+            command = ["/bin/sh", "-c", f'exec "$@" 2>{errors}', "sh", *command]
         self.process = subprocess.Popen(
             [sys.executable, "-c", _IN_TERMINAL, *command],
             stdin=slave,

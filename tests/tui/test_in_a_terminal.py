@@ -1,6 +1,7 @@
 import re
+import shutil
 
-from harness import Run
+from harness import Run, Settings
 from tests.tui.terminal import Terminal
 
 CTRL_C = "\x03"
@@ -37,6 +38,25 @@ def test_steer_close_the_terminal_attach_again_and_stop(docs):
         terminal.send("s")
         assert terminal.exit_code() == 4
         terminal.sees("stopped", "report.md")
+
+
+def test_questions_the_screen_and_its_news_reach_the_terminal_when_errors_go_to_a_file(
+    docs, project
+):
+    settings = Settings(notify="true")
+    with Run.research("Why\x07 did checkout fail?", ["docs"], settings=settings, folder="a") as run:
+        run.steer("pause", at=1)
+    shutil.copytree("a", "b")
+    with Terminal("resume", "--run", "b", errors="err.log") as terminal:
+        terminal.sees("command that notifies: true", "Trust it?")
+        terminal.send("y\r")
+        terminal.sees("‖ paused")
+        terminal.send("/stop\r")
+        news = rb"\x1b]9;cockpit: stopped[^\x07]*Why\\x07 did checkout fail\?\x07"
+        terminal.until(lambda: re.search(news, terminal.raw))
+        terminal.send(CTRL_C)
+        assert terminal.exit_code() == 4
+    assert (project / "err.log").read_text() == ""
 
 
 def test_the_screen_has_the_keyboard_after_a_list_was_piped_in(project):

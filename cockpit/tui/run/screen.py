@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar
 
@@ -13,6 +14,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
+from textual.message import Message
 from textual.screen import Screen
 from textual.style import Style
 from textual.widget import Widget
@@ -34,7 +36,8 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.small import Bordered, Hints
 from cockpit.tui.widgets.workers import attempt, in_thread, show_error
-from harness import CockpitError, Run, Status, UsageError
+from harness import CockpitError, Run, Snapshot, Status, UsageError
+from harness.api.notifying import needs_somebody, news
 from harness.core.text import visible
 
 Tab = EventsPane | ChangesPane | FindingsPane | TablePane | AuditPane | ReportPane
@@ -42,6 +45,13 @@ Tab = EventsPane | ChangesPane | FindingsPane | TablePane | AuditPane | ReportPa
 _FRAME_SECONDS = 0.15
 _NARROW_COLUMNS = 100
 _WIDE_TABS = ("changes", "table", "report")
+
+
+@dataclass
+class News(Message):
+    """The run needs somebody or has ended. `summary` is one line, with no control character."""
+
+    summary: str
 
 
 class RunScreen(Screen[None]):
@@ -109,6 +119,8 @@ class RunScreen(Screen[None]):
         self.title = f"{state} · {frame.plan.goal}"
         if frame.status != was:
             self._status_changed(was, frame.status)
+            if was and _is_news(was, frame.snapshot):
+                self.post_message(News(news(frame.snapshot)[1]))
 
     def _status_changed(self, was: Status | None, status: Status) -> None:
         self.refresh_bindings()
@@ -279,6 +291,12 @@ class RunScreen(Screen[None]):
             show_error(self, f"{editor} ended with exit code {code}; $EDITOR names the editor")
         elif not (self.frame and self.frame.status.alive):
             self.notify("A change to the plan takes effect when the run resumes.")
+
+
+def _is_news(was: Status, run: Snapshot) -> bool:
+    if run.status == Status.PAUSED:
+        return needs_somebody(run)
+    return run.status == Status.WAITING or (was.alive and not run.status.alive)
 
 
 class Tabs(Bordered):
