@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any, TypeVar, assert_never
 
-from harness import AgentWork, AuditRow, Snapshot, Status, StepState
+from harness import AgentWork, AuditRow, FailureGroup, Snapshot, Status, StepState
 from harness import events as e
 from harness.core.states import Cause, Wait
 from harness.core.text import clock_time, count, some, visible_line
@@ -230,3 +230,10 @@ def after_status(snapshot: Snapshot) -> str:
     if snapshot.reason:
         return f": {line(snapshot.reason)}"
     return ": ready for you to look at" if snapshot.status == Status.CANDIDATE_READY else ""
+
+
+def failure(group: FailureGroup) -> str:
+    """A group's size, its cause and its first steps, on one line."""
+    redoing = f" ({len(group.redoing):,} to be redone)" if group.redoing else ""
+    size = count(len(group.steps), "step")
+    return f"{size:>8}  {line(group.line, 200)}  [{some(group.steps, 8)}]{redoing}"

@@ -11,6 +11,7 @@ from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
 from harness.journal.audit import AuditRow, Request
+from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
 from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Followup
@@ -62,6 +63,7 @@ __all__ = [
     "Context",
     "Corrected",
     "Extensions",
+    "FailureGroup",
     "Finding",
     "Flag",
     "FlagKind",

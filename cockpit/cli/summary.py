@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from cockpit import words
 from cockpit.cli import output
-from harness import Instruction, Request, Run, Snapshot, Status, Step, StepState
+from harness import FailureGroup, Instruction, Request, Run, Snapshot, Status, Step, StepState
 from harness.core.states import Cause
 from harness.core.text import count, some
 from harness.events import StepFinished
@@ -12,6 +12,7 @@ from harness.gate.grants import plain_grants
 from harness.gate.rules import plain_rules
 
 _MAX_LISTED = 10
+_MAX_FAILED_LISTED = 5  # More are grouped by cause.
 _DETAIL_LINES = 20
 _WHY_ASKED = {"outcome": "its outcome is unknown", "question": "a question"}
 _PARTIAL = (Status.BLOCKED, Status.STOPPED, Status.BUDGET_EXHAUSTED)
@@ -58,6 +59,8 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         f"#{row.id} {words.line(row.text, 40)}" for row in snapshot.instructions if row.queued
     ]:
         yield f"queued  {words.line(', '.join(queued), 200)}"
+    if snapshot.counts[StepState.FAILED] > 1 and status != Status.BLOCKED:
+        yield f"failed  cockpit failures{output.run_flag(run)} groups them by cause"
     if advice := _next(run, snapshot):
         yield f"next    {advice}"
     if snapshot.cause == Cause.AWAITS_REVIEW:
@@ -71,11 +74,26 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         for step in snapshot.steps
         if step.state == StepState.FAILED and (step.source or len(snapshot.steps) > 1)
     ]
-    if failed:
-        yield from ["", *map(step_line, failed[:_MAX_LISTED])]
-    if rest := failed[_MAX_LISTED:]:
-        yield f"  and {len(rest):,} more, which the report lists"
+    if len(failed) > _MAX_FAILED_LISTED:
+        groups = run.failures()
+        yield from ["", *(f"  {line}" for line in failure_lines(groups[:_MAX_LISTED]))]
+        if rest := groups[_MAX_LISTED:]:
+            yield f"  and {len(rest):,} more: cockpit failures{output.run_flag(run)}"
+    elif failed:
+        yield from ["", *map(step_line, failed)]
     yield from requests(run, snapshot.approvals)
+
+
+def failure_lines(groups: Sequence[FailureGroup]) -> list[str]:
+    width = max((len(group.selector) for group in groups), default=0)
+    return [f"{group.selector:{width}}  {words.failure(group)}" for group in groups]
+
+
+def triage(run: Run, group: FailureGroup) -> str:
+    """The commands that read one of the group's steps, and redo them all."""
+    flag = output.run_flag(run)
+    redo = f"cockpit steer 'redo {group.selector}: GUIDANCE'{flag}"
+    return f"cockpit show {group.steps[0]}{flag}; {redo}; cockpit resume{flag}"
 
 
 def _proposed_steps(run: Run, snapshot: Snapshot) -> Iterator[str]:
@@ -103,7 +121,11 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
         if any(step.cause == Cause.NEEDS_GRANT for step in snapshot.steps):
             return f"cockpit resume{flag} with the --allow that is needed"
+        if any(row.queued and row.at is None for row in snapshot.instructions):
+            return f"cockpit resume{flag}"
         redo = f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
+        if snapshot.counts[StepState.FAILED] > 1:
+            redo = f"cockpit failures{flag}, then steer 'redo cause:ID' or 'redo failed'; resume"
         return f"{redo}; or mend by hand, then cockpit recheck{flag}" if run.job == "task" else redo
     return f"cockpit {advice.format(flag)}" if (advice := _NEXT.get(snapshot.status)) else ""
 

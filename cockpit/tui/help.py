@@ -26,6 +26,7 @@ _SECTIONS = {
     "Instructions, in English or Chinese": {
         "prioritize X": "also skip, unskip, only, postpone and redo",
         "X": "S12, S3-S9, a tag, folder, glob, word of the title, text:WORD, Q1=yes, failed",
+        "redo cause:2: TEXT": "redo a group of /failures, with guidance for it alone",
         "add PATH": "more sources",
         "ask QUESTION": "a further question, and a new column in the table",
         "anything else": "guidance for the work to come",

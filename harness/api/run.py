@@ -23,9 +23,10 @@ from harness.core.plan import Control, Operation, Plan
 from harness.core.settings import Settings, as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught, Event
-from harness.journal import attempts, audit, log, queue, runs, steps
+from harness.journal import attempts, audit, failures, log, queue, runs, steps
 from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
+from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
 from harness.journal.research import followups, literature, rankings
 from harness.journal.research.evidence import Finding, Item
@@ -370,6 +371,10 @@ class Run:
 
     def step(self, id: str) -> Step | None:
         return self._client.read(lambda db: steps.get(db, id))
+
+    def failures(self) -> list[FailureGroup]:
+        """The failed steps, grouped by cause, largest first. `cause:ID` selects a group."""
+        return self._client.read(failures.groups)
 
     def attempts(self, step: str) -> list[PastAttempt]:
         """A step's attempts, each with its note."""

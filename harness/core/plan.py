@@ -70,6 +70,7 @@ class Operation:
     A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
     step by the same text. A `review` holds the run until a person has seen the plan.
     A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    A `guide` with `targets` is for those steps alone.
     A `sample` has its size as its `text`, and the pause or stop that follows as its target.
     A `drop_missing` lets its refresh drop any number of sources. A `remark` goes in the receipt.
     """
@@ -117,6 +118,7 @@ class PlanChange:
     So has a `name` or an `instruct`, which gives a question its name or its instructions.
     A `skim` or an `unskim` names its cells as a `reask` does, and says how they are to be read.
     An `assign` gives one step its words, and has its file there.
+    A `guide` with no steps is for all of them.
     """
 
     kind: ChangeKind
@@ -178,6 +180,7 @@ class Plan:
 
     `columns` has the history of each question, by its id. `assignments` has the steps that have
     words of their own, by theirs. `restored` are those brought back after screening.
+    `own_guidance` has, by step, the entries that are for some steps alone.
     """
 
     revision: int
@@ -192,6 +195,14 @@ class Plan:
     restored: frozenset[str] = frozenset()
     queries: tuple[str, ...] = ()  # one for each `find`, repeats included
     title: str = ""  # what a person called a research run, which is then its goal too
+    own_guidance: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+
+    def guidance_for(self, step: str) -> Mapping[str, int]:
+        """The run's guidance and the step's own, in the order given."""
+        if step not in self.own_guidance:
+            return self.guidance
+        entries = {**self.guidance, **self.own_guidance[step]}
+        return dict(sorted(entries.items(), key=lambda entry: entry[1]))
 
     @property
     def purpose(self) -> str:
@@ -229,6 +240,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
     undone = reversed_instructions(revisions)
     goal = title = ""
     guidance: dict[str, int] = {}
+    own_guidance: dict[str, dict[str, int]] = {}
     order: OrderedDict[str, None] = OrderedDict()
     skipped: dict[str, int] = {}
     names: list[str] = []
@@ -244,6 +256,9 @@ def fold(revisions: Sequence[Revision]) -> Plan:
                     goal = change.text
                 case "title":
                     goal = title = change.text
+                case "guide" if change.steps:
+                    for step in change.steps:
+                        own_guidance.setdefault(step, {})[change.text] = by
                 case "guide":
                     guidance.setdefault(change.text, by)
                 case "unguide":
@@ -279,6 +294,7 @@ def fold(revisions: Sequence[Revision]) -> Plan:
         frozenset(restored),
         tuple(queries),
         title,
+        own_guidance,
     )
 
 

@@ -114,13 +114,17 @@ class Note:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """How an attempt at a step ended. `note` becomes the step's note in the workspace."""
+    """How an attempt at a step ended. `note` becomes the step's note in the workspace.
+
+    Failures are grouped by their `problem`, where the `reason` says more than what went wrong.
+    """
 
     state: StepState
     reason: str = ""
     note: Note | None = None
     findings: int = 0
     cause: Cause | None = None
+    problem: str = ""
 
 
 class Parked(Exception):

@@ -86,7 +86,7 @@ def _names_steps(target: str, selector: Selector) -> bool:
 def _is_unread(op: Operation, selector: Selector) -> bool:
     if op.verb in _VERBS:
         return not all(_names_steps(target, selector) for target in (*op.targets, *op.but))
-    return op.verb == "guide"
+    return op.verb == "guide" and not op.targets
 
 
 def _as_understood(op: Operation, selector: Selector) -> Iterator[Operation]:

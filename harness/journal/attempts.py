@@ -12,7 +12,7 @@ from harness.core.plan import SPLIT, Plan
 from harness.core.settings import Settings
 from harness.core.states import Cause, Note, Outcome, StepState
 from harness.events import StepFinished, StepParked, StepResumed, StepStarted
-from harness.journal import audit, log
+from harness.journal import audit, failures, log
 from harness.journal.database import Db, now, to_json
 from harness.journal.steps import IDLE_STATE, Step
 from harness.journal.task import edits
@@ -111,6 +111,8 @@ def finish(db: Db, attempt: Attempt, outcome: Outcome) -> None:
         " WHERE id = ?",
         (state, reason, cause, findings, step.id),
     )
+    if state == StepState.FAILED:
+        failures.record(db, step.id, cause, outcome.problem or reason)
     log.append(db, StepFinished(step.source, state, reason, findings, step=step.id))
 
 

@@ -56,13 +56,13 @@ class Briefing:
         self._fresh_until = 0.0
         self._warned_of: list[str] = []
 
-    async def brief(self, limit: int) -> Brief:
+    async def brief(self, limit: int, step: str = "") -> Brief:
         """The briefing for a call of at most `limit` tokens."""
         plan = self._current.plan
         if not self._progress or time.monotonic() >= self._fresh_until:
             self._fresh_until = time.monotonic() + len(plan.order) / _STEPS_PER_SECOND_CACHED
             self._progress = await self._journal.read(_progress)
-        given = list(plan.guidance)
+        given = list(plan.guidance_for(step))
         kept = latest(given, limit // 5)
         if kept != given and kept != self._warned_of:
             self._warned_of = kept

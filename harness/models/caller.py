@@ -239,9 +239,9 @@ class Caller:
         """The replies already paid for whose keys start with `prefix`, oldest first."""
         return await self._replies.starting_with(prefix)
 
-    async def briefing(self) -> Brief:
-        """The run's goal, guidance and progress, for a prompt."""
-        return await self._briefing.brief(self.limit)
+    async def briefing(self, step: str = "") -> Brief:
+        """The run's goal, guidance and progress, for a prompt. A `step` adds its own guidance."""
+        return await self._briefing.brief(self.limit, step)
 
     async def limits(self, for_reasoning: float) -> CallLimits:
         """How large the next call may be. It is the window, if someone may agree to that.

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import groupby
 
-from harness.core.plan import fold
+from harness.core.plan import Plan, fold
 from harness.core.states import StepState
 from harness.core.text import count
 from harness.journal import attempts, queue, steps
@@ -30,13 +30,16 @@ def guidance(db: Db) -> list[Block]:
     done = [step.id for step in steps.in_plan_order(db) if step.state == StepState.DONE]
 
     @cache
-    def under(revision: int) -> str:
-        given = fold([r for r in revisions if r.number <= revision]).guidance
+    def plan_at(revision: int) -> Plan:
+        return fold([r for r in revisions if r.number <= revision])
+
+    def under(step: str) -> str:
+        given = plan_at(in_force[step]).guidance_for(step)
         return "; ".join(f"“{text}” (#{by})" if by else f"“{text}”" for text, by in given.items())
 
     groups: dict[str, list[str]] = {}
     for id in sorted(done, key=in_force.__getitem__):
-        groups.setdefault(under(in_force[id]), []).append(id)
+        groups.setdefault(under(id), []).append(id)
     items: list[Line] = [
         (Strong(count(len(ids), "step")), f" under {given or 'no guidance'}: {ranges(ids)}")
         for given, ids in groups.items()

@@ -187,7 +187,7 @@ class ResearchJob:
     async def _answer(self, attempt: Attempt) -> Outcome:
         """Answer the questions from one source. For single cells, reuse its stored text."""
         step, asked = attempt.step, attempt.plan.questions
-        guidance = tuple(attempt.plan.guidance)
+        guidance = tuple(attempt.plan.guidance_for(step.id))
         questions, earlier, reason = list(asked), list[Reading](), ""
         if attempt.extends:
             text, questions, earlier, reason = await self._journal.read(_left_to_do, attempt)

@@ -1,11 +1,12 @@
 """A revision in the making: its changes, the plan that they give, and the receipt's notes."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from harness.core.plan import SPLIT, ChangeKind, Operation, Plan, PlanChange, Revision, fold
 from harness.core.states import StepState
 from harness.core.text import count, one_line, some
-from harness.steering.selectors import Selector
+from harness.steering.selectors import CAUSE, Selector
 from harness.steering.situation import Situation
 
 _UNSTARTED = (StepState.PENDING, StepState.SKIPPED)
@@ -92,14 +93,12 @@ class DraftRevision:
         unclear = [target for target, ids in spared.items() if not ids]
         missed = [target for target, ids in matches.items() if not ids]
         # So does half of an `only`, which would skip the other half.
-        if unclear or len(missed) == len(matches) or (missed and op.verb == "only"):
-            if op.text:
-                self.notes.append(f"no step matches “{'”, “'.join(unclear or missed)}”")
+        if (unclear or missed) and op.text:
+            self.notes.append(f"no step matches “{'”, “'.join(unclear or missed)}”")
+            if not any(map(CAUSE.fullmatch, op.targets)):  # That is a command beyond doubt.
                 self.guide(op.text)
+        if unclear or len(missed) == len(matches) or (missed and op.verb == "only"):
             return []
-        if missed and op.text:
-            self.notes.append(f"no step matches “{'”, “'.join(missed)}”")
-            self.guide(op.text)
         place = {id: index for index, id in enumerate(self.plan.order)}
         left_out = set().union(*spared.values())
         chosen = (id for ids in matches.values() for id in sorted(ids, key=place.__getitem__))
@@ -196,6 +195,13 @@ class DraftRevision:
                 f" ({count(finished, 'step')} finished before it;"
                 f" `redo before #{self.instruction}` repeats them under it)"
             )
+
+    def guide_some(self, op: Operation) -> None:
+        """Give guidance to the selected steps, and to no others."""
+        if chosen := self.select(replace(op, text="")):
+            self.change("guide", chosen, op.text)
+            whom = count(len(chosen), "step")
+            self.say("keep", f"as guidance for only the {whom}: “{one_line(op.text, 80)}”")
 
     def sample(self, size: int) -> None:
         """Put first `size` steps from all over the work that is left, redos included."""

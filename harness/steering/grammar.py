@@ -8,6 +8,7 @@ it is guidance if no step goes by that name.
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from harness.core.plan import CONTROLS, Operation, Verb
 from harness.core.text import as_typed, indentation, one_line
@@ -15,6 +16,7 @@ from harness.steering import phrases
 
 NamesSteps = Callable[[str], bool]
 
+_ARRANGING = ("skip", "unskip", "only", "prioritize", "postpone")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})[^`]*$")
 
 
@@ -25,7 +27,53 @@ def parse(
 
     `names_steps` says whether a phrase selects any step, where that decides how it is read.
     Unless the run `can_search`, "find the cause" is guidance.
+    Guidance that comes with `redo cause:2` is for those steps alone.
     """
+    read = partial(_read, names_steps=names_steps, can_search=can_search)
+    operations = read(instruction)
+    before, *redos = phrases.REDO_CAUSE.split(instruction)
+    if not redos or all(_is_command(op, names_steps) for op in operations):
+        return operations
+    operations = []
+    for targets, but, after in zip(redos[::3], redos[1::3], redos[2::3], strict=True):
+        redo = Operation("redo", _selectors(targets), f"redo {targets}", _selectors(but or ""))
+        operations += [*_beside(redo, before, read, names_steps), redo]
+        operations += _beside(redo, after, read, names_steps)
+        before = ""
+    return operations
+
+
+def _selectors(listed: str) -> tuple[str, ...]:
+    """The selectors in `cause:1,2 and S07`."""
+    words = re.findall(r"[^\s,，、和]+", re.sub(r"(?i)cause ?[:：]?|\band\b", " ", listed))
+    return tuple(f"cause:{word}" if word.isdigit() else word for word in words)
+
+
+def _beside(
+    redo: Operation, text: str, read: Callable[[str], list[Operation]], names_steps: NamesSteps
+) -> list[Operation]:
+    """Read the text beside the redo of a cause. All but its commands is that redo's guidance."""
+    text = as_typed(text).strip().rstrip(",;，；")
+    if not any(map(str.isalnum, text)):
+        return []
+    operations = read(text)
+    if not any(_is_command(op, names_steps) for op in operations):
+        return [replace(redo, verb="guide", text=text)]
+    return [
+        op if _is_command(op, names_steps) else replace(redo, verb="guide", text=op.text)
+        for op in operations
+        if op.text
+    ]
+
+
+def _is_command(op: Operation, names_steps: NamesSteps) -> bool:
+    """Whether it controls the run or arranges steps that exist, and so cannot be guidance."""
+    if op.verb in (*_ARRANGING, "redo", "unskim"):
+        return all(map(names_steps, (*op.targets, *op.but)))
+    return op.verb in CONTROLS
+
+
+def _read(instruction: str, names_steps: NamesSteps, can_search: bool) -> list[Operation]:
     operations: list[Operation] = []
     passage: list[str] = []  # The lines of guidance since the last command.
     for line, is_example in _lines(instruction):
@@ -54,7 +102,7 @@ def _is_prose(op: Operation, names_steps: NamesSteps) -> bool:
         return not any(
             len(t.split()) <= 2 or phrases.PATH_OR_ID.fullmatch(t.split()[-1]) for t in op.targets
         )
-    if op.verb in ("skip", "unskip", "only", "prioritize", "postpone"):
+    if op.verb in _ARRANGING:
         return not any(map(names_steps, op.targets))
     return op.verb == "guide"
 

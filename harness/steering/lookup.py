@@ -13,7 +13,7 @@ from harness.core.plan import CONTROLS, REPAIR, Assignment, Operation, Plan
 from harness.core.settings import checked_text
 from harness.core.states import StepState
 from harness.core.text import as_typed
-from harness.journal import attempts, audit, queue, runs, steps
+from harness.journal import attempts, audit, failures, queue, runs, steps
 from harness.journal.attempts import applied, cancellable
 from harness.journal.database import Db
 from harness.journal.research import evidence, literature
@@ -25,6 +25,7 @@ from harness.steering.draft import listed
 from harness.steering.grammar import parse
 from harness.steering.phrases import BRACES
 from harness.steering.selectors import (
+    CAUSE,
     COMPARISON,
     Names,
     Selector,
@@ -148,6 +149,9 @@ def _selectors(operations: Sequence[Operation]) -> set[str]:
 
 
 def _look_up(db: Db, selector: str, in_table: TableLookup) -> frozenset[str]:
+    if cause := CAUSE.fullmatch(selector):
+        groups = {group.id: group.steps for group in failures.groups(db)}
+        return frozenset(groups.get(int(cause[1]), ()))
     if is_about_text(selector) or is_about_table(selector):
         with suppress(UsageError):  # The receipt says that it matches no step.
             return in_table(db, selector)

@@ -58,6 +58,8 @@ class _Merge(DraftRevision):
                 self.control = op.verb
             case "remark":
                 self.notes.append(op.text)
+            case "guide" if op.targets:
+                self.guide_some(op)
             case "guide":
                 self.guide(op.text)
             case "unguide":

@@ -58,6 +58,16 @@ REWORD = [
     _pattern(r"请?(?:改写|修改) ?([qs]\d+) ?(?:[:：]|[成为][:：]?)(.*)"),
     _pattern(r"请?[把将]? ?([qs]\d+) ?改写?[成为][:：]?(.*)"),
 ]
+_CAUSE = r"cause(?: ?[:：] ?| )\d{1,9}(?:,\d{1,9})*\b"
+_IDS = r"s\d+(?:-s?\d+)?\b"
+_AND = r"(?:,? and | ?[,，、和] ?| )"
+# The redo of a group of failures, where a clause begins, with the words that lead to its guidance.
+REDO_CAUSE = _pattern(
+    r"(?:^|(?<=[\n.;,；，。])|\b(?:and|then) ) *(?:please )?(?:re-?do |retry |re-?run |重做 ?)"
+    rf"(?P<targets>{_CAUSE}(?:{_AND}(?:{_CAUSE}|{_IDS}(?=[,:;.]| and |$)))*)"
+    rf"(?:,? (?:except(?: for)?|but not) (?P<but>\S+?(?:{_AND}{_IDS})*)(?=[,:;.]?(?:\s|$)))?"
+    r"(?:[\s,:;.，：；。–—-]*(?:(?:and|but|with(?: the)? guidance)\b:?|guid(?:e|ance) ?:)?)"
+)
 IN_FULL = _pattern(r"(?:^| )in full\b| ?的?全文$")
 QUESTION_ID = _pattern(r"q\d+")
 _COLUMNS = r"(?:the )?(?:columns? |questions? )?(?P<columns>q\d+(?: q\d+)*)(?: column| ?列)?"

@@ -20,7 +20,10 @@ _TABLE_WORDS = (
     *("matched", "unsure", "skimmed", "unreviewed", "excluded"),
     *("accepted", "rejected", "flagged"),
 )
-_LOOKED_UP = re.compile(r"text[:：].+|before\s*#?\d+|#\d+\s*之?前的?", re.IGNORECASE)
+CAUSE = re.compile(r"cause\s*[:：]\s*(\d{1,9})", re.IGNORECASE)
+_LOOKED_UP = re.compile(
+    rf"{CAUSE.pattern}|text[:：].+|before\s*#?\d+|#\d+\s*之?前的?", re.IGNORECASE
+)
 _EVERYTHING = {"all", "everything", "everything else", "rest", "所有", "全部", "其余", "剩下"}
 _STATES = {
     **dict.fromkeys(["failed", "failures", "失败"], StepState.FAILED),
@@ -39,7 +42,7 @@ _QUOTES = "\"'`“”‘’「」《》"
 
 
 def needs_lookup(selector: str) -> bool:
-    """Whether the steps alone cannot answer it: `text:WORD`, `Q1=yes`, `before #2`."""
+    """Whether the steps alone cannot answer it: `text:WORD`, `Q1=yes`, `before #2`, `cause:2`."""
     return bool(_LOOKED_UP.fullmatch(selector)) or is_about_table(selector)
 
 

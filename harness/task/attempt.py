@@ -89,7 +89,8 @@ class TaskAttempt:
             remark = await self.place.after_failure(has_acted=bool(self._own_turns))
             reason = f"{failed.reason}; {remark}" if remark else failed.reason
             note = self._note(f"failed: {reason}")
-            return Outcome(StepState.FAILED, one_line(reason, 400), note, cause=failed.cause)
+            line = one_line(reason, 400)
+            return Outcome(StepState.FAILED, line, note, cause=failed.cause, problem=failed.reason)
         await self.place.after_success()
         note = self._note("done")
         if self.step.role == SPLIT or await self.journal.read(has_changed_a_file, self.step.id):
@@ -151,7 +152,7 @@ class TaskAttempt:
         assignment = self.current.plan.assignments.get(self.step.id)
         observation = Observation(
             goal=self.current.plan.goal,
-            guidance=tuple(self.current.plan.guidance),
+            guidance=tuple(self.current.plan.guidance_for(self.step.id)),
             step=self.step.id,
             file=self.step.source,
             attempt=self.number,

@@ -17,11 +17,12 @@ from harness.gate.grants import waiting_ids
 from harness.gate.inspection import written_path
 from harness.journal import audit, queue, runs, spending
 from harness.journal.database import Db
+from harness.journal.failures import groups as failure_groups
 from harness.journal.task import edits, outcomes, reviews, turns
 from harness.journal.task.edits import State
 from harness.journal.task.outcomes import WrittenReport
 from harness.journal.writer import Journal
-from harness.reporting import coverage, html, markdown, sheet, spend, steering
+from harness.reporting import coverage, failures, html, markdown, sheet, spend, steering
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -82,6 +83,7 @@ def build(record: Record, goal: str) -> list[Block]:
         *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
         Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
+        *failures.section(failure_groups(record.db)),
         *_flagged(summaries),
         *_left_out(runs.left_out(record.db)),
         *_checks(record, files),

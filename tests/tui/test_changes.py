@@ -108,3 +108,16 @@ async def test_an_unchanged_step_is_marked_and_counted(screen, task):
     run.start().wait()
     async with screen(run) as person:
         await person.sees("1 unchanged")
+
+
+async def test_failures_are_shown_by_cause_and_a_key_begins_their_redo(screen, task):
+    run = task("a.txt", "b.txt")
+    run.configure(allow=("write:{file}",), checks=("echo Error: [/bold] in {file}; false",))
+    run.start().wait()
+    async with screen(run) as person:
+        await person.sees("/failures")
+        person.type("/failures\n")
+        await person.sees("cause:1", "2 steps  check failed: Error: [/bold] in …  [S01, S02]")
+        person.type("1mind it")
+        await person.sees("would redo 2: S01, S02; would keep as guidance for only the 2 steps")
+        assert person.draft == "redo cause:1: mind it"

@@ -39,6 +39,24 @@ def status(run: Run, steps: bool, as_json: bool) -> None:
         output.say(text)
 
 
+@command("failures", "", "--json | jq '.[0].steps'")
+@json_option
+@run_option
+def failures(run: Run, as_json: bool) -> None:
+    """Group the failed steps by cause, the largest group first.
+
+    `cockpit steer 'redo cause:2: GUIDANCE'` redoes a group, with guidance for it alone.
+    """
+    groups = run.failures()
+    if as_json:
+        output.say_json([asdict(group) for group in groups])
+        return
+    for text in summary.failure_lines(groups) or ["no step has failed"]:
+        output.say(text)
+    if groups:
+        output.remark(f"next    {summary.triage(run, groups[0])}", err=True)
+
+
 @command("log", "--follow", "--json | jq 'select(.event == \"approval\")'")
 @click.option("--follow", "-f", is_flag=True, help="Go on printing until the run ends.")
 @click.option("--step", metavar="ID", help="Only this step's events.")
@@ -189,4 +207,4 @@ def _listed(path: Path) -> dict[str, Any]:
     return place | {key: value for key, value in state.items() if key not in lists}
 
 
-COMMANDS = [status, log, audit, report, verify, list_runs]
+COMMANDS = [status, failures, log, audit, report, verify, list_runs]

@@ -16,6 +16,7 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
+from cockpit.words import failure
 from harness import CockpitError, Run, Untrusted, UsageError
 from harness.api.reports import format_for
 from harness.api.screen import defer_report
@@ -105,6 +106,15 @@ class Controls:
                 return
             reason = chosen.words
         await self.do(lambda run: run.reject(reason))
+
+    async def choose_failures(self) -> str:
+        """Show the failed steps by cause. Return the start of the redo that is chosen, if any."""
+        if not (groups := await read_run(self._run, Run.failures)):
+            raise CockpitError("no step has failed")
+        blocks = [labelled(group.selector, styled.text(failure(group))) for group in groups]
+        choices = [Choice(str(group.id), "redo") for group in groups if group.id <= 9]
+        chosen = await self._ask(Dialog("Failures by cause", blocks, choices))
+        return f"redo cause:{chosen.choice.key}: " if chosen else ""
 
     async def leave(self) -> Choice | None:
         """Ask what is to become of a live run, and do it. None means that the person stays."""

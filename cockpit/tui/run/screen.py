@@ -189,6 +189,10 @@ class RunScreen(Screen[None]):
                 raise UsageError(f"/{name} takes nothing after it")
             case "resume":
                 await controls.resume()
+            case "failures":
+                if redo := await controls.choose_failures():
+                    self.action_steer()
+                    self.steering.box.put(redo)
             case "review":
                 await self._review()
             case "help":

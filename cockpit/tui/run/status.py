@@ -143,6 +143,8 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
     if snapshot.status not in _MESSAGES:
         return Content(), []
     words, style, keys = _MESSAGES[snapshot.status]
+    if snapshot.counts[StepState.FAILED] > 1 and not snapshot.status.alive:
+        keys = [("/failures", "by cause"), *keys]
     queued = sum(row.queued and row.at is None for row in snapshot.instructions)
     reason = after_status(snapshot) if snapshot.reason else ""
     if queued and not snapshot.status.alive and _RESUME not in keys:

@@ -158,4 +158,15 @@ def _parse_names_of_facts(db: sqlite3.Connection) -> None:
             db.executemany("INSERT INTO committed_edits VALUES (?, ?, ?)", rows)
 
 
-STEPS = (_CHANGES, _OUTCOMES, _parse_names_of_facts)
+# `failed_check` is the place, among the step's checks, of the one whose `problem` this is.
+_FAILURES = """
+CREATE TABLE failures (
+    id INTEGER PRIMARY KEY, step TEXT NOT NULL, cause TEXT, failed_check INTEGER,
+    problem TEXT NOT NULL
+);
+INSERT INTO failures (step, cause, problem)
+SELECT id, cause, iif(cause = 'check_failed', replace(reason, 'check failed: ', ''), reason)
+FROM steps WHERE state = 'failed' ORDER BY position;
+"""
+
+STEPS = (_CHANGES, _OUTCOMES, _parse_names_of_facts, _FAILURES)

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.states import Cause, StepState
 from harness.core.text import one_line
-from harness.journal import audit
+from harness.journal import audit, failures
 from harness.journal.database import Db, to_json
 
 
@@ -165,6 +165,8 @@ def reset(
         " WHERE id = ? AND skipped_by IS NULL",
         (state, reason, cause, step),
     )
+    if state == StepState.FAILED:
+        failures.record(db, step, cause, reason)
 
 
 @dataclass(frozen=True, slots=True)

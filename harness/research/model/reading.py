@@ -194,7 +194,8 @@ class ModelReader:
         lasting_scale = scale
         for tried in range(_TRIES):
             missing = [question for question in run.found if question not in entries]
-            frame = partial(prompt.request, await self._model.briefing(), missing, source.name)
+            brief = await self._model.briefing(step.id)
+            frame = partial(prompt.request, brief, missing, source.name)
             preface = self._preface(run, start, missing)
             for limit in (unasked, largest):
                 max_tokens = prompt.reply_size(missing, limit, scale)
@@ -272,7 +273,7 @@ class ModelReader:
         shown = sorted({*run.opening, *cited}, key=lambda passage: passage.number)
         limit = (await self._model.limits(for_reasoning=1 / 2)).unasked
         request = prompt.request(
-            await self._model.briefing(),
+            await self._model.briefing(source.step.id),
             questions,
             source.name,
             shown,
@@ -336,7 +337,8 @@ class Twins:
         plan = attempt.plan
         # A redo comes with a new revision, so it is never given an earlier answer.
         since = plan.revision if attempt.step.attempts else 0
-        key = (hash, since, tuple(questions), tuple(plan.guidance), attempt.settings.skim)
+        guidance = tuple(plan.guidance_for(attempt.step.id))
+        key = (hash, since, tuple(questions), guidance, attempt.settings.skim)
         async with self._turns[key]:
             if key in self._read:
                 return _as_of(attempt.step, self._read[key])

@@ -25,10 +25,11 @@ def paid_answers(
         return {}
     revisions = queue.revisions(db)
     since = _last_redo(db, step.id, revisions)
-    guidance = {
-        number: list(fold([each for each in revisions if each.number <= number]).guidance)
+    plans = {
+        number: fold([each for each in revisions if each.number <= number])
         for number in {reading.revision for reading in earlier}
     }
+    guidance = list(plan.guidance_for(step.id))
     asked = {question.id: plan.columns[question.id] for question in questions}
 
     def serves(reading: Reading) -> bool:
@@ -38,7 +39,7 @@ def paid_answers(
             and reading.models == (settings.model,)
             and reading.revision >= since
             and column.is_met_by(step.id, reading.revision)
-            and guidance[reading.revision] == list(plan.guidance)
+            and list(plans[reading.revision].guidance_for(reading.step)) == guidance
             and (not reading.answer.skimmed or column.skims(step.id, settings.skim))
         )
 

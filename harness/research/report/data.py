@@ -7,8 +7,9 @@ from functools import cached_property
 
 from harness.core.documents import Work
 from harness.core.states import Ending, StepState
-from harness.journal import queue, runs, spending, steps
+from harness.journal import failures, queue, runs, spending, steps
 from harness.journal.database import Db
+from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
 from harness.journal.research import evidence, followups, literature
 from harness.journal.research.evidence import Finding
@@ -51,6 +52,7 @@ class Report:
     left_out: Mapping[str, int]
     instructions: Sequence[Instruction]
     guidance: Sequence[Block]
+    failures: Sequence[FailureGroup]
     written: Mapping[str, Written]
     around: Mapping[str, str]
     spent: Spent
@@ -154,6 +156,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         left_out=runs.left_out(db),
         instructions=queue.everything(db),
         guidance=steering.guidance(db),
+        failures=failures.groups(db),
         written=written,
         around=_around_cited(db, collected, written),
         spent=spent,

@@ -15,7 +15,7 @@ from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal.research.evidence import Finding, Reading
 from harness.journal.research.written import Statement, Written
-from harness.reporting import coverage, references, spend, steering
+from harness.reporting import coverage, failures, references, spend, steering
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -96,6 +96,7 @@ def _record(report: Report) -> list[Block]:
         *flow.provenance_blocks(report.provenance, names),
         *_bibliography(report),
         *coverage.exceptions(steps, names),
+        *failures.section(report.failures),
         *table.corrections(report),
         *_also_worth_knowing(report),
         *steering.instructions(report.instructions),

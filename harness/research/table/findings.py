@@ -116,15 +116,14 @@ def rank_column(
     revisions = queue.revisions(db)
 
     @cache
-    def guidance(revision: int) -> tuple[str, ...]:
-        return tuple(fold([r for r in revisions if r.number <= revision]).guidance)
+    def plan_at(revision: int) -> Plan:
+        return fold([r for r in revisions if r.number <= revision])
 
     claimed = _as_claimed(db, [reading for reading in readings if reading.models])
     searched = [reading for reading in readings if not reading.models]
     given = examples.load(db, question, taught) if searched else []
-    picked = researcher.ranked(
-        db, question, searched, [guidance(r.revision) for r in searched], given
-    )
+    guidance = [tuple(plan_at(r.revision).guidance_for(r.step)) for r in searched]
+    picked = researcher.ranked(db, question, searched, guidance, given)
     return _combined(question, claimed, picked) if claimed else picked
 
 

@@ -133,7 +133,7 @@ class AgentProposer:
         own = (turn for turn in observation.turns if turn.attempt == observation.attempt)
         denials = {(turn.summary, turn.output): turn for turn in own if _is_denied_call(turn)}
         untold = [turn for key, turn in denials.items() if key not in self._told_denials]
-        guidance = tuple(self.current.plan.guidance)
+        guidance = tuple(self.current.plan.guidance_for(observation.step))
         news = _news_prompt(self._told_guidance, guidance, untold, sent_back)
         self._told_guidance = guidance
         self._told_denials.update(denials)
