@@ -15,7 +15,7 @@ from harness.sources import cache
 # What most runs import only at first use.
 _LIBRARIES = """
     anyio._backends._asyncio babel.dates babel.units genai_prices.data genai_prices.data_units
-    httpcore2 importlib.readers jiter openai.resources.chat.chat
+    httpcore2 importlib.readers jiter openai.resources.chat.chat pathspec
     openai.resources.responses.responses pydantic_ai.models.openai pydantic_ai.providers.openai
 """
 _LEFT_OUT = {"harness.sources.cluster"}  # Importing Dask changes logging and pickling for all.
@@ -38,7 +38,9 @@ def preload(packages, libraries=()):
 def _fill_caches():
     """Load the tables that are the same for every process, which each would load at first use."""
     chardet.detect("A first call loads its tables, à la carte.".encode("cp1252"))
-    config.look_up("openai", "stand-in")
+    config.look_up("openai", "gpt-4o")
+    import_module("openai.types.chat").ChatCompletion.model_rebuild()
+    import_module("pydantic_ai.models.openai").LenientChatCompletion.model_rebuild()
     system.tls_context()
     database.blank()
     cache._library_versions()

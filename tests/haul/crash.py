@@ -11,6 +11,7 @@ import argparse
 import itertools
 import math
 import multiprocessing
+import py_compile
 import random
 import shutil
 import signal
@@ -240,6 +241,7 @@ def main():
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append")
     options = parser.parse_args()
+    py_compile.compile(__file__)  # multiprocessing runs this module again in every life.
     scenarios = options.scenario or list(SCENARIOS)
     if options.every_point:
         jobs = EveryPoint(scenarios, options.seed)
