@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from harness.api.detail import StepDetail
 from harness.api.research import Corrected
 from harness.api.run import Run
 from harness.api.snapshot import Snapshot
@@ -86,6 +87,7 @@ __all__ = [
     "Status",
     "Step",
     "StepChange",
+    "StepDetail",
     "StepState",
     "Tool",
     "ToolError",

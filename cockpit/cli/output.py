@@ -21,6 +21,7 @@ _COLOURS = {
     "yellow": "asks unknown waiting paused notice stopped budget_exhausted",
     "cyan": "steered queued proposal running",
 }
+_DIFF_COLOURS = {"#": "yellow", "@": "cyan", "+": "green", "-": "red"}
 _COLOUR_OF = {word: colour for colour, listed in _COLOURS.items() for word in listed.split()}
 
 
@@ -82,6 +83,13 @@ def marked(before: str, word: str, after: str) -> Styled:
     colour = _COLOUR_OF.get(word.strip())
     middle = click.style(visible(word), fg=colour) if colour else visible(word)
     return Styled(f"{visible(before)}{middle}{visible(after)}")
+
+
+def listing(text: str, syntax: str, margin: str = "") -> Styled:
+    """Several lines, each after the margin. Those of a diff are in colour."""
+    colours = _DIFF_COLOURS if syntax == "diff" else {}
+    lines = visible(text).removesuffix("\n").split("\n")
+    return Styled("\n".join(margin + click.style(x, fg=colours.get(x[:1])) for x in lines))
 
 
 def entry(time: str, step: str | None, kind: str, text: str) -> Styled:

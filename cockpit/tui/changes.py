@@ -1,8 +1,10 @@
 """A task's steps over the diff of the chosen one, with a key for each verdict."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import ClassVar
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
@@ -11,12 +13,14 @@ from cockpit.tui.run.feed import Frame
 from cockpit.tui.run.plan import StepView
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, InputDialog
+from cockpit.tui.widgets.keyboard import act
 from cockpit.tui.widgets.pager import Block, Pager, listing, paragraph
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import Reloader, attempt, read_run, show_error
 from cockpit.words import steps_by
 from harness import CockpitError, Run, StepState
 from harness import events as ev
+from harness.api.screen import changed_lines
 from harness.core.text import count, visible, visible_line
 from harness.task.review.receipts import Reviewed, StepChange
 
@@ -37,6 +41,27 @@ _CHANGES_A_RESULT = (
 class DiffView(Pager, can_focus=False):
     """The chosen step's diff. The list above it has the focus, and scrolls it."""
 
+    _sought = ""
+
+    def seek(self, text: str) -> None:
+        """Mark this text wherever it stands, and scroll to the first place."""
+        self._sought = text
+        self._go_to_sought()
+        self.refresh()
+
+    def on_pager_laid_out(self) -> None:
+        self._go_to_sought()
+
+    def _go_to_sought(self) -> None:
+        if sought := self._sought.casefold():
+            found = (y for y, line in enumerate(self.lines) if sought in line.plain.casefold())
+            self.scroll_to(y=max(0, next(found, 0) - 2), animate=False)
+
+    def marked(self, line: Content) -> Content:
+        if not self._sought:
+            return line
+        return line.highlight_regex(f"(?i){re.escape(self._sought)}", style="reverse")
+
 
 class ChangesPane(Rows[StepChange]):
     """Lists the steps that have a result. Only a key moves the cursor."""
@@ -45,12 +70,13 @@ class ChangesPane(Rows[StepChange]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "accept", "accept"),
         Binding("r", "reject", "reject"),
+        Binding("m", "apply", "apply to mend"),
         Binding("t", "recheck", "recheck"),
         Binding("c", "commit", "commit"),
         Binding("space", "page(1)", "scroll"),
         Binding("b", "page(-1)", show=False),
         Binding("enter", "open", show=False),
-        Binding("slash", "search", show=False),
+        Binding("slash", "search", "search"),
     ]
 
     def __init__(self, run: Run, corrector: Corrector, id: str) -> None:
@@ -62,6 +88,8 @@ class ChangesPane(Rows[StepChange]):
         self._judging: set[str] = set()  # Steps whose verdict has not been read back yet.
         self._loading = Reloader(self, self.fill, rest=4)
         self._diffing = Reloader(self, self._load_diff)
+        self._changed_lines: dict[str, str] | None = None  # Read only once there is a search.
+        self._searching = Reloader(self, self._load_changed_lines)
 
     def follow(self, frame: Frame) -> None:
         self.id_width = styled.id_width(len(frame.steps))
@@ -74,6 +102,27 @@ class ChangesPane(Rows[StepChange]):
         self.show([change for change in changes if _has_ended(change) or change.review])
         if was_empty:
             self._go_to_unreviewed(0)
+        if self.search_text:
+            self._searching.ask()
+
+    def search_changed(self) -> None:
+        if not self.search_text:
+            self._changed_lines = None
+        elif self._changed_lines is None:
+            self._changed_lines = {}
+            self._searching.ask()
+        self.diff.seek(self.search_text)
+        super().search_changed()
+
+    async def _load_changed_lines(self) -> None:
+        self._changed_lines = await read_run(self._run, changed_lines)
+        self.search_changed()
+
+    def type_into_search(self, event: events.Key | events.Paste) -> bool:
+        is_taken = super().type_into_search(event)
+        if is_taken and not self.typing:
+            act(self, self._searching.caught_up)  # The next key is meant for what it finds.
+        return is_taken
 
     def on_captioned(self) -> None:
         if self.current != self._diff_of:
@@ -104,7 +153,8 @@ class ChangesPane(Rows[StepChange]):
         return row.step.id
 
     def words(self, row: StepChange) -> str:
-        return " ".join([row.step.id, _name(row), row.result, row.review, row.summary, *row.files])
+        about = [row.step.id, _name(row), row.result, row.review, row.summary, *row.files]
+        return " ".join([*about, (self._changed_lines or {}).get(row.step.id, "")])
 
     def draw(self, row: StepChange, width: int) -> Content:
         id = styled.text(row.step.id.ljust(self.id_width), styled.FAINT)
@@ -132,6 +182,8 @@ class ChangesPane(Rows[StepChange]):
         change = self.current
         if action == "accept":
             return bool(change and _has_ended(change) and change.step.state == StepState.DONE)
+        if action == "apply":
+            return bool(change and _has_ended(change) and change.step.state == StepState.FAILED)
         if action in ("reject", "recheck"):
             return bool(change and _has_ended(change))
         return super().check_action(action, parameters)
@@ -168,6 +220,17 @@ class ChangesPane(Rows[StepChange]):
 
         words = "Its files are put back, and it is done again with your reason as guidance."
         self.app.push_screen(InputDialog(title, [paragraph(words)], _REJECT, reject))
+
+    def action_apply(self) -> None:
+        assert self.current
+        id = self.current.step.id
+
+        async def apply() -> None:
+            _raise_if_refused(await self._review(lambda run: run.apply(id)))
+            self._diffing.ask()
+            self.notify(f"The diff of {id} is in your files. Mend them; t then rechecks it.")
+
+        attempt(self, apply)
 
     def action_recheck(self) -> None:
         assert self.current

@@ -45,8 +45,10 @@ _SECTIONS = {
     },
     "In a task's changes": {
         "a  r": "accept the step, or reject it with a reason; then go to the next unreviewed one",
+        "m": "apply a failed step's diff to your files, to mend it by hand",
         "t": "recheck it, taking in what you have mended by hand",
         "c": "commit the accepted steps, on a new branch if you name one",
+        "/": "search the steps and their diffs",
         "space  b": "scroll the diff, as pgdn and pgup do",
     },
     "In the table": {

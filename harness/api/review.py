@@ -1,4 +1,4 @@
-"""What a client does to a task's changes: show, accept, reject, recheck and undo them."""
+"""What a client does to a task's changes: show, accept, reject, apply, recheck and undo them."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -71,6 +71,15 @@ def reject(client: Client, reason: str, selector: str | None, by: str) -> Review
     ids = _steps_to_review(client, selector, "reject by file")
     work = partial(verdicts.reject, folder=client.folder, ids=ids, reason=reason, by=by)
     receipt = client.with_gate(work)
+    reports.update(client)
+    return receipt
+
+
+def apply(client: Client, selector: str, by: str) -> Reviewed:
+    from harness.task.review import salvage
+
+    ids = _steps_to_review(client, selector, "apply")
+    receipt = client.with_gate(partial(salvage.apply, folder=client.folder, ids=ids, by=by))
     reports.update(client)
     return receipt
 

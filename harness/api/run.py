@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
-from harness.api import approving, reports, research, review, snapshot, steering, trust
+from harness.api import approving, detail, reports, research, review, snapshot, steering, trust
 from harness.api.client import POLL_SECONDS, Client
+from harness.api.detail import StepDetail
 from harness.api.reports import Format
 from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
@@ -376,6 +377,10 @@ class Run:
         """The failed steps, grouped by cause, largest first. `cause:ID` selects a group."""
         return self._client.read(failures.groups)
 
+    def show(self, step: str) -> StepDetail:
+        """All of the one step that a selector means, with its checks' whole output."""
+        return detail.show(self._client, step)
+
     def attempts(self, step: str) -> list[PastAttempt]:
         """A step's attempts, each with its note."""
         return self._client.read(lambda db: attempts.past(db, step))
@@ -605,6 +610,10 @@ class Run:
         With no selector it rejects the whole candidate, and leaves the files as they are.
         """
         return review.reject(self._client, reason, selector, self.by)
+
+    def apply(self, selector: str) -> Reviewed:
+        """Put the matching failed steps' diffs into the project, to be mended and rechecked."""
+        return review.apply(self._client, selector, self.by)
 
     def recheck(self, selector: str = "all", *, checks: Sequence["Check"] = ()) -> Reviewed:
         """Take in hand edits of the matching steps' files, and let the checks decide again.

@@ -4,12 +4,13 @@ from harness.api.run import Run
 from harness.core.documents import Document
 from harness.core.errors import UsageError
 from harness.journal.research import evidence
-from harness.journal.task import turns
+from harness.task import summary
 
 
-def summaries(run: Run) -> dict[str, str]:
-    """By step, what a task's proposer said that it had done. The host has not checked it."""
-    return run._client.read(turns.summaries_of_done)
+def changed_lines(run: Run) -> dict[str, str]:
+    """By step, the lines that its diff adds or removes."""
+    with run._client.record() as record:
+        return summary.changed_lines(record)
 
 
 def source_text(run: Run, step: str) -> tuple[Document, str]:

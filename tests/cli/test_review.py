@@ -45,3 +45,16 @@ def test_a_hooks_refusal_is_shown_once_and_can_be_skipped(cockpit, project, rewr
     squashed = cockpit("accept", "--branch", "work", "--squash", "--no-verify")
     assert squashed.returncode == 0
     assert "accepted 2 steps, and made 1 commit on work; go to it with `git " in squashed.stdout
+
+
+def test_a_failed_step_is_shown_and_applied(cockpit, data, project, rewrite):
+    check = r"printf 'Error: \033[2J\nDiff\n'; exit 1"
+    cockpit(*rewrite, "--isolate", "--allow", "write:{file}", "--check", check)
+
+    shown = cockpit("show", "s1").stdout
+    assert "cause   check failed\n" in shown
+    assert "  +new\n" in shown
+    assert shown.endswith("  Error: \\x1b[2J\n  Diff\n")
+    assert data("show", "a.txt")["checks"][0]["problem"] == "Error: \x1b[2J"
+    assert "then `cockpit recheck S01`" in cockpit("apply", "S01").stdout
+    assert (project / "a.txt").read_text() == "new\n"

@@ -3,7 +3,6 @@
 import pytest
 
 from harness import CockpitError, UsageError
-from harness.api.screen import summaries
 from harness.task.proposers.base import Propose
 from tests.gate.service import Service
 from tests.task.kit import call, events, finish, task
@@ -73,7 +72,7 @@ def test_a_summary_is_plain_text_in_the_plan_and_the_report_and_steers_nothing(c
     run.folder.plan.write_text(plan.replace("## Guidance\n", "## Guidance\n- be brief\n"))
     finish(run, proposer=Recorder())
     assert (list(run.plan().skipped), list(run.plan().guidance)) == ([], ["be brief"])
-    assert list(summaries(run)) == ["S01", "S02"]
+    assert [step.id for step in run.status().steps if run.show(step.id).summary] == ["S01", "S02"]
 
 
 def test_a_step_is_given_the_notes_of_its_own_folders(configs, project):

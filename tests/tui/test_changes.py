@@ -121,3 +121,20 @@ async def test_failures_are_shown_by_cause_and_a_key_begins_their_redo(screen, t
         person.type("1mind it")
         await person.sees("would redo 2: S01, S02; would keep as guidance for only the 2 steps")
         assert person.draft == "redo cause:1: mind it"
+
+
+async def test_a_failed_step_is_found_by_its_diff_read_and_applied(screen, task, project):
+    run = task("a.txt", "b.txt", content="needle-{file}\n")
+    check = r"printf 'Error: [/bold] \033[2J\nafterword\n'; exit 1"
+    run.configure(allow=("write:{file}",), checks=(check,), isolate=True)
+    run.start().wait()
+    async with screen(run, size=(120, 70)) as person:
+        await person.press("tab")
+        person.type("2/needle-b\n\n")
+        await person.sees("Turns", r"│ Error: [/bold] \x1b[2J", "│ afterword")
+        await person.press("escape", "m")
+        await person.sees("The diff of S02 is in your files")
+    assert [(project / name).read_text() for name in ("a.txt", "b.txt")] == [
+        "old\n",
+        "needle-b.txt\n",
+    ]

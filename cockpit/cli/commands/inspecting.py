@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cockpit import exporting, words
+from cockpit import exporting, step_text, words
 from cockpit.cli import output, summary
 from cockpit.cli.command import command, folder_option, json_option, run_option, trust_option
 from harness import CockpitError, Run, Status, StepState, UsageError
@@ -55,6 +55,28 @@ def failures(run: Run, as_json: bool) -> None:
         output.say(text)
     if groups:
         output.remark(f"next    {summary.triage(run, groups[0])}", err=True)
+
+
+@command("show", "S07", "src/cache.py", "S07 --json | jq -r '.checks[].output'")
+@click.argument("step")
+@json_option
+@run_option
+def show(run: Run, step: str, as_json: bool) -> None:
+    """Print all of one step, with its checks' whole output.
+
+    A task's step has its turns, diff and checks. A source has its attempts and cells.
+    """
+    detail = run.show(step)
+    if as_json:
+        output.say_json(detail.to_json())
+        return
+    output.say(words.line(f"{detail.step.id} {detail.step.title}"))
+    for name, value in step_text.facts(detail).items():
+        output.say(f"{name:8}{value}")
+    for section in step_text.sections(detail):
+        output.say(output.Styled("\n" + click.style(visible(section.heading), bold=True)))
+        if section.text:
+            output.say(output.listing(section.text, section.syntax, margin="  "))
 
 
 @command("log", "--follow", "--json | jq 'select(.event == \"approval\")'")
@@ -207,4 +229,4 @@ def _listed(path: Path) -> dict[str, Any]:
     return place | {key: value for key, value in state.items() if key not in lists}
 
 
-COMMANDS = [status, failures, log, audit, report, verify, list_runs]
+COMMANDS = [status, failures, show, log, audit, report, verify, list_runs]

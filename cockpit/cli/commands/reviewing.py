@@ -1,4 +1,4 @@
-"""The commands that show a task's changes, and accept, reject, recheck or undo the work."""
+"""The commands that show a task's changes, and accept, reject, mend or undo the work."""
 
 from dataclasses import asdict
 
@@ -8,19 +8,19 @@ from cockpit import words
 from cockpit.cli import consent, output
 from cockpit.cli.command import command, json_option, run_option, trust_option
 from harness import Reviewed, Run, Status
-from harness.core.text import count, visible
+from harness.core.text import count
 
-_DIFF_COLOURS = {"#": "yellow", "@": "cyan", "+": "green", "-": "red"}
 _MOST_NAMED = 5
 
 
-@command("diff", "", "S07", "unreviewed")
+@command("diff", "", "S07", "unreviewed", "text:noqa")
 @click.argument("selector", default="all")
 @json_option
 @run_option
 def diff(run: Run, selector: str, as_json: bool) -> None:
     """Show what a task's steps have changed.
 
+    The selector text:WORD searches the lines that they add or remove.
     With --json it lists the steps, each with its result, summary, files and review.
     """
     if as_json:
@@ -30,9 +30,7 @@ def diff(run: Run, selector: str, as_json: bool) -> None:
         ]
         output.say_json(rows)
         return
-    lines = run.diff(selector).split("\n")[:-1] or ["no changes"]
-    coloured = (click.style(visible(line), fg=_DIFF_COLOURS.get(line[:1])) for line in lines)
-    output.say(output.Styled("\n".join(coloured)))
+    output.say(output.listing(run.diff(selector) or "no changes", "diff"))
 
 
 @command("accept", "", "S01-S03", "--commit", "done --branch shorter-timeouts")
@@ -107,6 +105,26 @@ def reject(run: Run, selector: str | None, reason: str, trust: bool, as_json: bo
     return _acknowledge(run, receipt, [f"restored {path}" for path in receipt.files], done, as_json)
 
 
+@command("apply", "S07")
+@click.argument("selector")
+@trust_option
+@json_option
+@run_option
+def apply(run: Run, selector: str, trust: bool, as_json: bool) -> int:
+    """Put a failed step's diff into your files, to mend it by hand.
+
+    The step stays failed until `recheck` passes, and `undo` takes the diff out again.
+    The exit code is 3 if a diff cannot be applied.
+    """
+    _ensure_trusted(run, trust, as_json)
+    receipt = run.apply(selector)
+    done = f"applied {count(len(receipt.steps), 'failed diff')}"
+    if receipt.steps:
+        which = receipt.steps[0] if len(receipt.steps) == 1 else "failed"
+        done += f"; mend the files, then `cockpit recheck {which}{output.run_flag(run)}`"
+    return _acknowledge(run, receipt, [f"changed {path}" for path in receipt.files], done, as_json)
+
+
 @command("recheck", "failed", "S07")
 @click.argument("selector", default="all")
 @trust_option
@@ -174,4 +192,4 @@ def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_js
     return Status.BLOCKED.exit_code if receipt.refused else 0
 
 
-COMMANDS = [diff, accept, reject, recheck, undo]
+COMMANDS = [diff, accept, reject, apply, recheck, undo]

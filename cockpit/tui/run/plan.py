@@ -7,17 +7,17 @@ from typing import ClassVar
 from textual.binding import Binding, BindingType
 from textual.content import Content
 
+from cockpit import step_text
 from cockpit.tui.run import event_text
 from cockpit.tui.run.feed import Frame
 from cockpit.tui.run.steering import InstructionEntered
 from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Dialog
 from cockpit.tui.widgets.keyboard import act
-from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, markdown
+from cockpit.tui.widgets.pager import GAP, Block, PagerText, heading, labelled, listing
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import read_run
-from harness import Run, Step, StepState
-from harness.api.screen import summaries
+from harness import Run, Step, StepDetail, StepState
 
 # The states of a step in which each key applies.
 _VERBS = {
@@ -119,39 +119,34 @@ class PlanPane(Rows[Step]):
 
 
 class StepView(Dialog):
-    """All of one step: its state, its latest note and its events."""
+    """All of one step, as `cockpit show` prints it, and then its events."""
 
     def __init__(self, run: Run, step: Step) -> None:
-        super().__init__(f"{step.id} {step.title}", [*_facts(step)])
-        self._run, self._step = run, step
+        super().__init__(f"{step.id} {step.title}", [*_details(StepDetail(step))])
+        self._run, self._step = run, step.id
 
     def on_mount(self) -> None:
         act(self, self._load)
 
     async def _load(self) -> None:
-        step = self._step
-        self.pager.show(
-            await read_run(self._run, lambda run: [*_facts(step), *_history(run, step)])
-        )
+        def read(run: Run) -> list[Block]:
+            return [*_details(run.show(self._step)), *_events(run, self._step)]
+
+        self.pager.show(await read_run(self._run, read))
 
 
-def _facts(step: Step) -> Iterator[Block]:
-    yield labelled("state", styled.mark(step.state) + " " + step.state.replace("_", " "))
-    if step.reason:
-        style = styled.BAD if step.state == StepState.FAILED else ""
-        yield labelled("reason", styled.text(step.reason, style))
-    attempts = str(step.attempts) if step.attempts > 1 else ""
-    facts = {"source": step.source, "tags": ", ".join(step.tags), "attempts": attempts}
-    yield from (labelled(name, value) for name, value in facts.items() if value)
+def _details(detail: StepDetail) -> Iterator[Block]:
+    for name, value in step_text.facts(detail).items():
+        is_bad = name == "reason" and detail.step.state == StepState.FAILED
+        yield labelled(name, styled.text(value, styled.BAD if is_bad else ""))
+    for section in step_text.sections(detail):
+        yield from (GAP, heading(section.heading))
+        if section.text:
+            yield from listing(section.text, section.syntax)
 
 
-def _history(run: Run, step: Step) -> Iterator[Block]:
-    if summary := summaries(run).get(step.id):
-        yield labelled("summary", styled.line(summary))
-    # A note's title and source are shown already. A research step's note lists its findings.
-    if notes := [attempt.note_body for attempt in run.attempts(step.id) if attempt.note_body]:
-        yield from (GAP, *markdown(notes[-1]))
-    if events := run.events(step=step.id):
+def _events(run: Run, step: str) -> Iterator[Block]:
+    if events := run.events(step=step):
         yield from (GAP, heading("Events"))
     for event in events:
         kind, words = event_text.columns(event)

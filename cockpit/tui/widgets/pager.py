@@ -125,9 +125,13 @@ class Pager(ScrollView, can_focus=True):
         """A new size lays out the whole screen, so all texts that fit are given the same."""
         self.virtual_size = Size(0, max(len(self.lines), self.size.height))
 
+    def marked(self, line: Content) -> Content:
+        """A line as it is drawn. A subclass may highlight parts of it."""
+        return line
+
     def render_line(self, y: int) -> Strip:
         index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
-        content = self.lines[index] if index < len(self.lines) else Content()
+        content = self.marked(self.lines[index]) if index < len(self.lines) else Content()
         return Strip(
             styled.fit(content.pad_left(1), width).render_segments(self.visual_style), width
         )

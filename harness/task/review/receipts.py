@@ -35,12 +35,12 @@ class Commit:
 
 @dataclass(frozen=True, slots=True)
 class Reviewed:
-    """The receipt for `accept`, `reject` or `recheck`.
+    """The receipt for `accept`, `reject`, `apply` or `recheck`.
 
-    `steps` were accepted, were rejected, or have passed. `refused` says, by step, why another was
-    not, or was not committed. `passed_over` have no result to review. `files` were put back, or
-    were taken in as hand edits. `remarks` are whatever else a person should know. `switch` is a
-    shell command that takes the checkout to a new branch.
+    `steps` were accepted, rejected or applied, or have passed. `refused` says, by step, why another
+    was not, or was not committed. `passed_over` have no result to review. `files` were put back,
+    changed, or taken in as hand edits. `remarks` are whatever else a person should know. `switch`
+    is a shell command that takes the checkout to a new branch.
     """
 
     steps: Sequence[str] = ()
