@@ -176,6 +176,11 @@ TASK = [
         help="A test that runs once, when all steps have ended. Repeatable.",
     ),
     _flag(
+        "--each-error",
+        "COMMAND",
+        "A compiler or linter: one step for each file that it complains of, until it is clean.",
+    ),
+    _flag(
         "--retries",
         "N",
         "How often a failed check goes back. Default: 2 for a model or agent, 0 for a script.",

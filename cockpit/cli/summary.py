@@ -33,6 +33,8 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.after_status(snapshot))
     yield f"steps   {words.tally(snapshot)}"
+    if snapshot.errors:
+        yield f"errors  {snapshot.errors.line}"
     explained = [step for step in snapshot.steps if step.is_unchanged and step.reason]
     for step in explained[:3]:
         yield f"        {words.line(f'{step.source or step.id} {step.reason}', 200)}"
@@ -111,6 +113,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.status == Status.CANDIDATE_READY:
         if any(row.queued and row.at is None for row in snapshot.instructions):
             return f"cockpit resume{flag}"
+        if run.job == "task" and not snapshot.steps:
+            return ""
         if run.job == "task":
             return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
         return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"

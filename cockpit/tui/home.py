@@ -126,6 +126,7 @@ _FIELDS = {
     "task": {
         "goal": ("Task", "What is to be done?"),
         "names": ("Each", "globs, for one step a file; one step if empty"),
+        "each_error": ("Errors", "or a compiler or linter, for one step a file with errors"),
         "check": ("Check", "a command that passes when the work is right"),
         "model": ("Model", "PROVIDER:NAME; your default if empty"),
         "agent": ("Agent", "or claude, codex, gemini, opencode, vibe or a command"),
@@ -251,6 +252,7 @@ def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim:
         raise UsageError("a task needs a model or an agent")
     checks = (values["check"],) if values["check"] else ()
     settings = replace(settings, checks=checks, isolate=isolate, agent=agent)
+    settings = replace(settings, each_error=values["each_error"] or None)
     return Run.task(values["goal"], each=names, settings=settings, split=split).detach()
 
 

@@ -140,6 +140,8 @@ def create(spec: JobSpec, settings: Settings, root: Path, path: Path | None) -> 
     check_fits(settings, spec.job, bool(spec.script))
     check_settings(settings, root)
     check_questions(spec.questions, settings)
+    if settings.each_error and (spec.names or spec.assignments):
+        raise UsageError("--each-error makes the steps itself: leave out --each and --split")
     folder = RunFolder.new(root, spec.goal, path)
     folder.make_subfolders()
     # A kill while the database is being filled must not leave something that looks like a run.
@@ -153,7 +155,7 @@ def create(spec: JobSpec, settings: Settings, root: Path, path: Path | None) -> 
                 runs.set_inputs(db, spec.script, spec.lists, spec.found.left_out)
                 if spec.names:
                     lookup.record_listing(db, spec.names)
-            planned = _steps(spec, root)
+            planned = [] if settings.each_error else _steps(spec, root)
             with transaction(db):
                 for intake in records.take(db, spec.records, planned).values():
                     planned += intake.added

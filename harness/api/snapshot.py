@@ -16,7 +16,8 @@ from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork
 from harness.journal.steps import Step
-from harness.journal.task import flags
+from harness.journal.task import errors, flags
+from harness.journal.task.errors import ErrorCount
 from harness.journal.task.flags import Flag
 from harness.research.literature import flow
 from harness.research.literature.flow import Flow
@@ -38,6 +39,7 @@ class Snapshot:
     `flow` has the counts of a review, in a run that finds, screens or reads records.
     `flagged` has the steps whose result may have weakened a check, each with its flags.
     `accuracy` says how right each column is that has had a spot check.
+    `errors` has the counts of `--each-error`, once its command has run.
     `wait` is set while a live run waits for a server or a usage limit.
     """
 
@@ -66,6 +68,7 @@ class Snapshot:
     unchanged: int
     undecided: int
     accuracy: Sequence[Accuracy]
+    errors: ErrorCount | None
     wait: Wait | None
 
     @property
@@ -112,6 +115,7 @@ class Snapshot:
             "estimated": self.estimated,
             "agent": self.agent and self.agent.to_json(),
             "accuracy": [column.to_json() for column in self.accuracy],
+            "errors": self.errors and asdict(self.errors),
             **({"flow": self.flow.to_json()} if self.flow else {}),
         }
 
@@ -172,5 +176,6 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         flagged=flags.in_force(db),
         flow=flow.count_flow(db),
         accuracy=accuracy.of_columns(db),
+        errors=errors.counted(db),
         wait=runs.wait(db) if ending.status in (Status.RUNNING, Status.WAITING) else None,
     )

@@ -52,7 +52,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     lists = {name: paths.resolve(place(name, root), root) for name in runs.lists(db)}
     listed = {
         "grant": settings.allow,
-        "check": (*settings.checks, *settings.final_checks),
+        "check": settings.check_commands,
         "converter": settings.convert,
         "command that notifies": as_tuple(settings.notify or ()),
         "cluster that is sent the documents": [settings.cluster] if settings.cluster else [],

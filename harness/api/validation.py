@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import get_args
 
+from harness.core import patterns
 from harness.core.errors import UsageError
 from harness.core.questions import Question, problem
 from harness.core.settings import Effort, Settings, checked_text
@@ -55,11 +56,21 @@ def _check_values(settings: Settings) -> None:
         raise UsageError("a check is an empty command, which could never fail")
     if settings.notify:
         checked_text(settings.notify, "--notify command")
+    if settings.each_error is not None:
+        _check_each_error(settings.each_error, settings)
     if len(settings.screen) > MAX_CRITERIA:
         raise UsageError(f"--screen takes at most {MAX_CRITERIA} criteria")
     for criterion in settings.screen:
         if len(checked_text(criterion, "criterion")) > MAX_CRITERION:
             raise UsageError(f"a criterion is longer than {MAX_CRITERION:,} characters")
+
+
+def _check_each_error(command: str, settings: Settings) -> None:
+    checked_text(command, "command of --each-error")
+    if patterns.needs_a_file(command):
+        raise UsageError("--each-error runs on the whole project, so it has no {file} to fill in")
+    if not settings.isolate and (settings.jobs or 1) > 1:
+        raise UsageError("--in-place steps see each other's errors: --each-error needs --jobs 1")
 
 
 def _check_usable(settings: Settings, root: Path) -> None:
@@ -98,6 +109,8 @@ def check_fits(settings: Settings, job: str, has_script: bool) -> None:
         raise UsageError("--screen chooses among the sources of research; a task has none")
     if settings.cluster and job != "research":
         raise UsageError("--cluster converts the sources of research; a task has none")
+    if settings.each_error and job != "task":
+        raise UsageError("--each-error makes the steps of a task, not of research")
     if settings.agent is None:
         return
     if job == "research":

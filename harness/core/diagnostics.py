@@ -46,6 +46,12 @@ class Diagnostic:
         return not os.path.isabs(self.file)
 
     @property
+    def brief(self) -> str:
+        """Its place and its message, without the lines that explain it."""
+        first, *rest = self.text.split("\n", 2)
+        return f"{first}\n{rest[0]}" if rest and _BELOW_ITS_MESSAGE.fullmatch(rest[0]) else first
+
+    @property
     def identity(self) -> tuple[str, str]:
         """What stays the same when the line moves."""
         return self.file, _POSITION.sub("", self.message)
@@ -60,12 +66,13 @@ def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]
     prefixes = {f"{form}/" for path in (root, folder) for form in (path, path.resolve())}
     in_project = re.compile("|".join(map(re.escape, sorted(prefixes, key=len, reverse=True))))
 
+    def relative(path: str) -> str:
+        return path[start.end() :] if (start := in_project.match(path)) else path
+
     @cache
     def named(name: str) -> str:
-        path = os.path.normpath(folder / name.strip())
-        if not os.path.isfile(path):
-            return ""
-        return path[start.end() :] if (start := in_project.match(path)) else path
+        path = folder / relative(os.path.normpath(root / name.strip()))
+        return relative(os.path.realpath(path)) if os.path.isfile(path) else ""
 
     found: list[tuple[str, str, list[str]]] = []
     block: list[str] = []  # The lines of the latest complaint, while more of them may follow.

@@ -13,6 +13,7 @@ from harness.core.text import one_line
 # The tags of the two steps that the host adds itself. Neither has a file.
 SPLIT = "split"
 REPAIR = "repair"
+ERRORS = "errors"  # The tag of a step that `--each-error` has made for a file.
 
 _WITH_FILE = re.compile(r"(?P<words>.*)\(file: ?`?(?P<file>.+?)`?\)\.?", re.IGNORECASE)
 
@@ -68,7 +69,8 @@ class Operation:
     Those of `reask`, `drop` and `reword` name questions too, by ids such as `Q2`. So do those of
     `skim`, and of `unskim`, which is a redo "in full".
     A `step` or a `repair` adds a step with its `text` as its words, and a `move` may name that
-    step by the same text. A `review` holds the run until a person has seen the plan.
+    step by the same text. The `targets` of a `step` are its tags.
+    A `review` holds the run until a person has seen the plan.
     A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
     A `guide` with `targets` is for those steps alone.
     A `sample` has its size as its `text`, and the pause or stop that follows as its target.

@@ -107,6 +107,11 @@ class Settings:
         return replace(self, **changes)
 
     @property
+    def check_commands(self) -> tuple[str, ...]:
+        """Every command that judges a task's work."""
+        return (*self.checks, *self.final_checks, *as_tuple(self.each_error or ()))
+
+    @property
     def threshold_in_force(self) -> int:
         """The most tokens that one model call may use without approval."""
         return self.cost_threshold or DEFAULT_COST_THRESHOLD

@@ -197,7 +197,7 @@ class Gate:
     def _is_of_check(self, path: Path, step: Step | None) -> bool:
         """Whether the file is part of a check, and not the step's own."""
         settings = self._current.settings
-        commands = (*settings.checks, *settings.final_checks)
+        commands = settings.check_commands
         if not commands or step is None or within(path, self._workspace):
             return False
         if step.source and path in (self.root / step.source, paths.resolve(step.source, self.root)):

@@ -69,7 +69,12 @@ def is_refresh(db: Db, id: int) -> bool:
 
 
 def queued(db: Db) -> list[Instruction]:
-    return _select(db, "WHERE applied_at IS NULL AND withdrawn_at IS NULL")
+    """The oldest first. A round of errors precedes all, as they may be meant for its steps."""
+    waiting = _select(db, "WHERE applied_at IS NULL AND withdrawn_at IS NULL")
+    if len(waiting) > 1:
+        rounds = {id for (id,) in db.execute("SELECT instruction FROM error_rounds")}
+        waiting.sort(key=lambda instruction: instruction.id not in rounds)
+    return waiting
 
 
 def get(db: Db, id: int) -> Instruction | None:

@@ -215,7 +215,7 @@ class _NewSteps:
                 except UsageError as error:
                     self.refused[op.text] = str(error)
                 else:
-                    self._assign(op.text, assignment)
+                    self._assign(op.text, assignment, op.targets)
 
     def _for_source(self, source: str) -> Step:
         if source not in self._by_source:

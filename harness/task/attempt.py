@@ -8,7 +8,7 @@ from functools import partial
 
 from harness.changes.view import View
 from harness.core.current import Current
-from harness.core.plan import SPLIT
+from harness.core.plan import ERRORS, SPLIT
 from harness.core.states import Cause, Ending, Halt, Note, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.safepoint import SafePoint
@@ -39,6 +39,7 @@ from harness.task.tools import Toolbox
 from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
 
+_CURED = "had no errors left when its turn came"
 _TRY_AGAIN = "Put this right, then finish again."
 
 
@@ -84,6 +85,9 @@ class TaskAttempt:
         self._turns = await self._history()
         try:
             await self._begin()
+            if await self._is_cured():
+                note = self._note(f"done: {_CURED}")
+                return Outcome(StepState.DONE, _CURED, note, cause=Cause.UNCHANGED)
             await self._take_turns()
         except StepFailed as failed:
             remark = await self.place.after_failure(has_acted=bool(self._own_turns))
@@ -107,6 +111,20 @@ class TaskAttempt:
             await self.place.begin(self._turns)
         except Refused as refused:
             raise redo_refused(refused) from None
+
+    async def _is_cured(self) -> bool:
+        """Find the errors that the step starts from. Say whether those it was made for are gone."""
+        if not (errors := self.checker.errors):
+            return False
+        if self._turns:
+            await errors.go_on(self.step)
+            return False
+        _, view = await self.place.enter()
+        async with self.place.checking():
+            has_errors = await errors.begin(self.step, view)
+        await self.place.discard()
+        replaces_a_result = self.step.state == StepState.DONE
+        return ERRORS in self.step.tags and not has_errors and not replaces_a_result
 
     async def _take_turns(self) -> None:
         """Return once the step is done, or raise `StepFailed`."""
@@ -162,6 +180,7 @@ class TaskAttempt:
             conventions=self.conventions,
             examples=self.examples,
             assignment=assignment.text if assignment else "",
+            errors=self.checker.errors.shown(self.step) if self.checker.errors else "",
             checks=self.checker.described(self.step),
             writable=context.writable(self.current.settings, self.step),
             read=partial(context.file_text, self.place, self.step),

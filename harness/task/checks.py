@@ -21,6 +21,7 @@ from harness.journal.task import outcomes
 from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task import calls
+from harness.task.errors.check import ErrorCheck
 from harness.tools import withholding
 from harness.tools.base import Arguments, Context, Result, Tool
 from harness.tools.withholding import Withheld
@@ -46,7 +47,7 @@ class Check(Protocol):
     async def run(self, root: Path, file: str) -> CheckResult: ...
 
 
-AnyCheck = str | Check  # A string is a command, with `{file}` not yet filled in.
+AnyCheck = str | Check | ErrorCheck  # A string is a command, with `{file}` not yet filled in.
 
 
 class _TimedOut(Exception):
@@ -73,8 +74,15 @@ class _CommandCheck:
 class Checker:
     """Runs the checks that are in force, each through the gate. `own` are a program's."""
 
-    def __init__(self, gate: Gate, current: Current, own: Sequence[Check]) -> None:
-        self._gate, self._current, self.own = gate, current, own
+    def __init__(
+        self, gate: Gate, current: Current, own: Sequence[Check], errors: ErrorCheck
+    ) -> None:
+        self._gate, self._current, self.own, self._errors = gate, current, own, errors
+
+    @property
+    def errors(self) -> ErrorCheck | None:
+        """The check of `--each-error`, if the run has one."""
+        return self._errors if self._current.settings.each_error else None
 
     @property
     def has_any(self) -> bool:
@@ -88,7 +96,7 @@ class Checker:
         if step.role == REPAIR:
             shared = (command for command in commands if not _needs_a_file(command))
             return list(dict.fromkeys([*shared, *self.final]))
-        return [*commands, *self.own]
+        return [*filter(None, [self.errors]), *commands, *self.own]
 
     def obstacle(self, step: Step) -> str:
         """Say why one of the step's checks cannot run, or return '' if all can."""
@@ -104,18 +112,20 @@ class Checker:
 
     def described(self, step: Step) -> list[str]:
         """The step's checks in words for whoever does its work."""
-        names = (check if isinstance(check, str) else check.name for check in self.of_step(step))
+        names = (_described(check, step) for check in self.of_step(step))
         return [calls.redact_text(patterns.fill(name, step.source)) for name in names]
 
     @property
     def final(self) -> Sequence[AnyCheck]:
-        return self._current.settings.final_checks
+        return [*filter(None, [self.errors]), *self._current.settings.final_checks]
 
     async def check_step(self, step: Step, view: View | None = None) -> list[Checked]:
         return [await self.run(check, step, view) for check in self.of_step(step)]
 
     async def run(self, check: AnyCheck, step: Step | None, view: View | None) -> Checked:
         """Run one check, in the view or else on the real files. With no step, it is a final one."""
+        if isinstance(check, ErrorCheck):
+            return await check.judge(step, view)
         if not isinstance(check, str):
             return await self._run(check, Unknown(check.name), step, view, "the program")
         try:
@@ -146,6 +156,12 @@ class Checker:
         except Exception as error:  # A check that breaks has shown nothing, so it has not passed.
             passed, output = False, f"{type(error).__name__}: {error}"
         return Checked(name, passed, _kept(output))
+
+
+def _described(check: AnyCheck, step: Step) -> str:
+    if isinstance(check, ErrorCheck):
+        return check.described(step)
+    return check if isinstance(check, str) else check.name
 
 
 def _with_withheld(failed: Checked, withheld: Withheld, root: Path) -> Checked:
@@ -224,6 +240,8 @@ class Baseline:
 
     async def lacking(self, checks: Sequence[AnyCheck], step: Step | None) -> list[AnyCheck]:
         """The checks that nobody has run yet. The caller is to `take` them."""
+        if step:  # A step is there because its file has errors, so that goes without saying.
+            checks = [check for check in checks if not isinstance(check, ErrorCheck)]
         fresh = [check for check in checks if key_of(check, step) not in self._begun]
         self._begun.update(key_of(check, step) for check in fresh)
         return [check for check in fresh if await self._passed(check, step) is None]

@@ -17,6 +17,7 @@ from harness.journal.task.outcomes import Checked
 from harness.task import checks, report
 from harness.task.apply import Applier
 from harness.task.checks import verdict
+from harness.task.errors import rounds
 from harness.task.history import History, reversible
 from harness.task.whole import WholeChecks
 
@@ -99,6 +100,12 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
     # A run that is blocked anyway does not wait for every step's checks.
     results = await whole.run([] if problems else done)
     failed = [checked for checked in results if not checked.passed]
+    if checker.errors:
+        await checker.errors.recount()
+        name = checks.key_of(checker.errors, None).name
+        # The rounds have had their turn, and a repair would not keep out of a skipped file.
+        if left := next((checked for checked in failed if checked.name == name), None):
+            problems.append(f"{await journal.read(rounds.why_no_more)}: {left.problem}")
     if failed and may_repair and not problems and await journal.write(_queue_repair, failed):
         raise Parked("a step is to repair the final check")
     final = {checks.key_of(check, None).name for check in checker.final}
@@ -107,6 +114,8 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
         problems.append(where + checked.line)
     if problems:
         ending = Ending(Status.BLOCKED, problems[0])
+    elif checker.errors and not all_steps:
+        ending = Ending(Status.CANDIDATE_READY, "the command reports no errors: nothing to do")
     else:
         ending = Ending(Status.CANDIDATE_READY, "" if checker.has_any else checks.UNVERIFIED)
     detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"

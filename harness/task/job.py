@@ -14,7 +14,7 @@ from harness.core.errors import UsageError
 from harness.core.folder import RunFolder
 from harness.core.plan import SPLIT
 from harness.core.settings import Settings
-from harness.core.states import Ending, Halt, Outcome, Status, StepState
+from harness.core.states import Ending, Halt, Outcome, Parked, Status, StepState
 from harness.core.text import count
 from harness.engine.safepoint import SafePoint
 from harness.events import Notice
@@ -33,6 +33,7 @@ from harness.task.apply import Applier, Refused
 from harness.task.attempt import TaskAttempt, redo_refused
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker
+from harness.task.errors.check import ErrorCheck
 from harness.task.extensions import Extensions
 from harness.task.proposers import context
 from harness.task.proposers.base import Propose, Proposer, ScriptProposer
@@ -72,10 +73,11 @@ class TaskJob:
         self._gate, self._models, self._folder = gate, models, folder
         self._extensions = extensions
         self._examples = ExampleChooser(journal, folder, gate.root)
-        self._checker = Checker(gate, current, extensions.checks)
+        self._views = Views(journal, folder, gate.root)
+        errors = ErrorCheck(journal, gate, current, self._views)
+        self._checker = Checker(gate, current, extensions.checks, errors)
         self._applier = Applier(journal, gate, folder)
         self._baseline = Baseline(journal, self._checker)
-        self._views = Views(journal, folder, gate.root)
         self._whole = WholeChecks(
             journal, current, self._checker, self._baseline, self._views, self._applier.history
         )
@@ -94,6 +96,8 @@ class TaskJob:
             raise Halt(Ending(Status.BLOCKED, git.NOT_INSTALLED))
         self._script = await self._journal.read(runs.script)
         await self._applier.recover()
+        if errors := self._checker.errors:
+            await errors.first_round()  # Before the merge of `--sample`, which needs steps.
         await self._safe_point.checkpoint()
         await self._journal.write(_retry_denied, self._permissions_hash())
         if command := self._current.settings.agent:
@@ -143,6 +147,12 @@ class TaskJob:
         if self._workers:
             await self._workers.end_all()
         await self._applier.recover()
+        if not early and (errors := self._checker.errors):
+            try:
+                if await errors.next_round():
+                    raise Parked("another round of errors begins")
+            except Halt as halt:
+                early = halt.ending
         may_repair = not self._script and self._retries(self._current.settings) > 0
         return await ending.conclude(self._whole, early, may_repair=may_repair)
 
@@ -179,6 +189,8 @@ class TaskJob:
             new_execution=partial(Execution, self._applier),
             has_session=has_session,
         ).run()
+        if errors := self._checker.errors:
+            await errors.end(attempt.step, done=outcome.state == StepState.DONE)
         if outcome.state != StepState.DONE:
             return outcome
         found = await self._journal.read(flagging.of_step, self._applier.history, attempt.step.id)

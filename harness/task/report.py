@@ -18,7 +18,7 @@ from harness.gate.inspection import written_path
 from harness.journal import audit, queue, runs, spending
 from harness.journal.database import Db
 from harness.journal.failures import groups as failure_groups
-from harness.journal.task import edits, outcomes, reviews, turns
+from harness.journal.task import edits, errors, outcomes, reviews, turns
 from harness.journal.task.edits import State
 from harness.journal.task.outcomes import WrittenReport
 from harness.journal.writer import Journal
@@ -78,11 +78,14 @@ def build(record: Record, goal: str) -> list[Block]:
     all_steps = [each.step for each in summaries]
     noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
+    by_result = ", ".join(f"{n:,} {result}" for result, n in tally.items())
+    falling = errors.counted(record.db)
     return [
         Heading(one_line(goal.partition("\n")[0]), 1),
         *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
-        Paragraph("By result: " + ", ".join(f"{n:,} {result}" for result, n in tally.items())),
+        *([Paragraph(f"By result: {by_result}")] if by_result else []),
+        *([Paragraph(f"Errors: {falling.line}")] if falling else []),
         *failures.section(failure_groups(record.db)),
         *_flagged(summaries),
         *_left_out(runs.left_out(record.db)),
@@ -164,10 +167,10 @@ def _left_out(reasons: Mapping[str, int]) -> list[Block]:
 def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
     db, settings = record.db, runs.header(record.db).settings
     each = [*settings.checks, *outcomes.own_checks(db)]
-    if not each and not settings.final_checks:
+    if not each and not settings.check_commands:
         yield Banner("Unverified: no check was given, so nothing shows that the work is right")
         return
-    if scripts := _check_files(record, [*settings.checks, *settings.final_checks], files):
+    if scripts := _check_files(record, settings.check_commands, files):
         yield Banner(f"The run changed what a check runs: {some(scripts)}")
     yield Heading("Checks")
     has_ended = not record.ending.status.alive and record.ending.status != Status.INTERRUPTED

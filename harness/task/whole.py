@@ -16,6 +16,7 @@ from harness.journal.task import edits, outcomes
 from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
+from harness.task.errors.check import ErrorCheck
 from harness.task.history import History
 from harness.task.views import Views
 
@@ -79,6 +80,8 @@ class WholeChecks:
             key_of(check, step): _Wanted(check, step, checks[:position])
             for step, checks in [*lists, (None, self.checker.final if final else ())]
             for position, check in enumerate(checks)
+            # That the project has no errors says as much of each step's file.
+            if not (final and step and isinstance(check, ErrorCheck))
         }
 
     async def _run_in_parallel(
@@ -105,7 +108,7 @@ class WholeChecks:
                 checked = await self._run_after_earlier(wanted, prepare) or checked
         except Halt as halt:
             return Checked(key_of(check, step).name, False, halt.ending.reason)
-        if step and step.source and not isinstance(check, str):
+        if step and step.source and not isinstance(check, str | ErrorCheck):
             return replace(checked, name=f"{checked.name}, on {step.source}")
         return checked
 
@@ -156,7 +159,8 @@ async def opened(
     """The checks of a run, for a command that is not its loop. `own` are a program's."""
     header = await journal.read(runs.header)
     current = Current(await journal.read(queue.plan), header.settings, attended=False)
-    checker, history = Checker(gate, current, own), History(folder, gate.root)
     views = Views(journal, folder, gate.root, beside_loop=True, all_packages=all_packages)
+    checker = Checker(gate, current, own, ErrorCheck(journal, gate, current, views))
+    history = History(folder, gate.root)
     async with aclosing(views):
         yield WholeChecks(journal, current, checker, Baseline(journal, checker), views, history)

@@ -17,7 +17,7 @@ from harness.changes.view import View, holds_packages
 from harness.core import patterns
 from harness.core.folder import HOME, xdg_folders
 from harness.core.settings import Settings
-from harness.core.system import Completed, run_command
+from harness.core.system import KEPT_BYTES, Completed, run_command
 from harness.gate.effects import Read
 from harness.gate.grants import Grant
 from harness.gate.secrets import holds_secret, is_secret_variable, looks_secret, sets_secret
@@ -66,7 +66,12 @@ class Withheld:
         return [*self.variables, *(_spelled(path, root) for path in (*self.files, *self.folders))]
 
     async def run(
-        self, argv: Sequence[str], root: Path, view: View | None, timeout: float
+        self,
+        argv: Sequence[str],
+        root: Path,
+        view: View | None,
+        timeout: float,
+        keep: int = KEPT_BYTES,
     ) -> Completed:
         """Run a command without these secrets, in the view or else on the real files."""
         env = {name: value for name, value in os.environ.items() if name not in self.variables}
@@ -78,7 +83,7 @@ class Withheld:
                 argv = view.command(argv, guarded=True, further=hiding)
             elif self.confined:
                 argv = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", *hiding, "--", *argv]
-            return await run_command(argv, cwd=root, timeout=timeout, env=env)
+            return await run_command(argv, cwd=root, timeout=timeout, env=env, keep=keep)
 
     def _mounts(self, masks: Path) -> Iterator[str]:
         for number, (path, shown) in enumerate(self.files.items()):

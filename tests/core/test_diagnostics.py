@@ -84,11 +84,15 @@ def test_an_error_keeps_the_lines_that_explain_it(root):
     assert diagnostics.parse(RUFF, root)[0].text == RUFF.split("\n\n")[0]
     [found] = diagnostics.parse("b.x:3: error: bad\n    x = 1\nb.x:3: note: why\nFound 1", root)
     assert found.text == "b.x:3: error: bad\n    x = 1\nb.x:3: note: why"
+    assert found.brief == "b.x:3: error: bad"
+    assert diagnostics.parse(RUFF, root)[0].brief == RUFF.partition("\n  |")[0]
 
 
 def test_a_copy_of_the_project_gives_the_same_errors(root, tmp_path):
     here = diagnostics.parse(f"{root}/b.x:1: bad in {root}/src", root)
     assert diagnostics.parse(f"{root}/b.x:1: bad in {root}/src", tmp_path / "real", root) == here
+    mounted = f"{tmp_path}/real/b.x:1: bad in {tmp_path}/real/src"
+    assert diagnostics.parse(mounted, tmp_path / "real", root) == here
 
 
 def test_a_file_outside_the_project_is_in_no_group(root):

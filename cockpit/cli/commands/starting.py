@@ -171,6 +171,7 @@ def _print_estimate(run: Run, as_json: bool) -> None:
     "do",
     "'Set timeout to 5 in config.json' --model ollama:qwen3 --check 'make test'",
     "'Add type hints' --each 'src/**/*.py' --agent opencode --check 'mypy {file}'",
+    "'Make it compile' --each-error 'npx tsc --noEmit' --agent claude --allow 'write:{file}'",
     "'Migrate' --each 'conf/*.json' --script steps.jsonl --allow 'write:{file}'",
 )
 @click.argument("task", metavar="TASK|@FILE")

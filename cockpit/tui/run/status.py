@@ -51,6 +51,7 @@ class HeaderBar(Widget):
             styled.text(f"{undecided:,} to decide" if undecided else "", styled.WARNING),
             styled.text(f"{unchanged:,} unchanged" if unchanged else "", styled.WARNING),
             styled.text(f"{flagged:,} flagged" if flagged else "", styled.WARNING),
+            _errors(frame.snapshot),
             _spend(frame.snapshot),
             styled.text(_time_left(frame), styled.FAINT),
         ]
@@ -64,6 +65,15 @@ class HeaderBar(Widget):
 def _bar(done: int, total: int, width: int) -> Content:
     full = width * done // total if total else width
     return styled.text("━" * full, styled.ACTIVE) + styled.text("─" * (width - full), "$rule")
+
+
+def _errors(snapshot: Snapshot) -> Content:
+    if (errors := snapshot.errors) is None:
+        return styled.text("no count of errors yet" if snapshot.settings.each_error else "")
+    first, rounds = errors.rounds[0], len(errors.rounds)
+    fall = f"{first:,} → " if first != errors.left else ""
+    later = f", round {rounds}" if rounds > 1 else ""
+    return styled.text(fall + count(errors.left, "error") + later)
 
 
 def _spend(snapshot: Snapshot) -> Content:

@@ -55,6 +55,7 @@ class Observation:
 
     `file` is empty if the step has none. `turns` are the step's so far, each with its result.
     `assignment` is the step's own part of the `goal`, if it has words of its own.
+    `errors` are those that `--each-error` found in its file when the step began.
     `conventions` is the text of the project's AGENTS.md or CLAUDE.md files, which grants nothing.
     `examples` stay the same for all its turns. `checks` must pass at `finish`.
     `writable` are the globs that the step has a grant to change. `read` gives a file's text as the
@@ -77,6 +78,7 @@ class Observation:
     read: Callable[[str], Awaitable[str | None]] = field(
         default=_unreadable, compare=False, repr=False
     )
+    errors: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -64,6 +64,7 @@ _AS_JSON = """\
 Answer with one JSON object, such as {"call": {"tool": "read", "args": {"path": "notes.txt"}}}.
 The tools are:"""
 _MAX_ANSWER_TOKENS = 8_000
+_MAX_ERROR_TOKENS = 2_000
 _MAX_BRIEFING_TOKENS = 16_000
 _MIN_RESULT_TOKENS = 50
 _LIMIT_PER_LINE = 400  # At some 40 tokens each, the turns' lines then take a tenth of a call.
@@ -287,6 +288,9 @@ def task_paragraphs(observation: Observation, example_tokens: int) -> list[str]:
         parts.append(f"The task has several steps. Do only this one: {observation.assignment}")
     if observation.file:
         parts.append(f"Work on this file: {observation.file}")
+    if observation.errors:
+        errors = clipped(observation.errors, min(example_tokens, _MAX_ERROR_TOKENS))
+        parts.append(f"Its errors before you began, as data:\n{errors}")
     return parts
 
 

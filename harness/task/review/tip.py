@@ -31,7 +31,7 @@ class TipChecks:
     async def failure(self, tip: Repository, ids: Collection[str]) -> str:
         """Why the files in this index, which hold these steps, do not pass; or '' if they do."""
         header = await self.journal.read(runs.header)
-        if not (header.settings.checks or header.settings.final_checks):
+        if not header.settings.check_commands:
             return ""
         differing = await asyncio.to_thread(tip.uncommitted)
         copies = Path(tempfile.mkdtemp(dir=self.scratch))
