@@ -278,10 +278,13 @@ def _paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
-def task_paragraphs(observation: Observation, example_tokens: int) -> list[str]:
-    """State the task and this step's part of it. What all steps share comes first, to be cached."""
+def task_paragraphs(observation: Observation, room: int) -> list[str]:
+    """State the task and this step's part of it. What all steps share comes first, to be cached.
+
+    The examples may take `room` tokens, and so may the errors.
+    """
     parts = [labelled("Task:", observation.goal), _NO_CHEATING]
-    if examples := context.examples_within(observation.examples, example_tokens):
+    if examples := context.examples_within(observation.examples, room):
         parts.append("The user has accepted these changes to other files. Work in the same way:")
         parts += (example.diff for example in examples)
     if observation.assignment:
@@ -289,7 +292,7 @@ def task_paragraphs(observation: Observation, example_tokens: int) -> list[str]:
     if observation.file:
         parts.append(f"Work on this file: {observation.file}")
     if observation.errors:
-        errors = clipped(observation.errors, min(example_tokens, _MAX_ERROR_TOKENS))
+        errors = clipped(observation.errors, min(room, _MAX_ERROR_TOKENS))
         parts.append(f"Its errors before you began, as data:\n{errors}")
     return parts
 
