@@ -8,6 +8,7 @@ import pytest
 from cockpit import words
 from cockpit.values import DURATION
 from harness import Status
+from harness.api import notifying
 from harness.core.states import Cause
 from harness.events import RunWaitEnded, RunWaiting
 from harness.models.resets import seconds_until_reset
@@ -53,6 +54,21 @@ def test_an_outage_is_waited_out_and_spends_nothing(research, server, until, fau
     refused_tries = 3
     answered = len(server.requests) - len(failed)
     assert sum(row.tool == "model" for row in run.audit()) == answered + refused_tries
+
+
+def test_an_outage_calls_nobody_until_it_blocks_the_run(
+    research, server, until, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(notifying, "GATHER_SECONDS", 0.01)
+    failed, calls = fail_from(server, Fail(503)), tmp_path / "calls"
+    run = research(3, notify=f"cat >> {calls}").start(attended=True)
+    until(lambda: len(failed) > 12)
+    assert not calls.exists()
+    run.configure(max_wait=0)
+    until(lambda: calls.exists() and '"run_paused"' in calls.read_text())
+    run.stop()
+    run.wait()
+    assert len(calls.read_text().splitlines()) == 2
 
 
 def test_a_gateway_that_is_down_is_sent_the_work_only_once(research, server):
