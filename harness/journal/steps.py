@@ -138,6 +138,12 @@ def count_started(db: Db) -> int:
     return int(db.execute("SELECT count(*) FROM steps WHERE attempts > 0").fetchone()[0])
 
 
+def count_redos(db: Db) -> int:
+    """How many finished steps are due for a redo."""
+    query = "SELECT count(*) FROM steps WHERE redo IS NOT NULL AND state IN ('done', 'failed')"
+    return int(db.execute(query).fetchone()[0])
+
+
 def progress(db: Db, due: Iterable[Step]) -> int:
     """The count that `--at N` waits for: the steps that have started and are not to start again."""
     return count_started(db) - sum(step.attempts > 0 and not step.begun for step in due)

@@ -7,6 +7,7 @@ import pytest
 
 from harness import Extensions, Propose, Run, Settings
 from harness.steering.grammar import parse
+from tests.models.server import Fail, Server, researcher
 
 FAULTS = {"a": "{}['key_of_%s']", "b": "name_of_%s", "c": "import no_%s"}
 FILES = ["a1.py", "b1.py", "a2.py", "c1.py", "b2.py", "b3.py", "b4.py"]
@@ -49,7 +50,7 @@ def test_failures_are_read_steered_and_redone_by_cause(project, cockpit, data):
         assert "next    cockpit failures" in cockpit("status").stdout
         assert "| cause:1 | 2 | check failed: KeyError: … | S01, S03 |" in run.report()
 
-        run.steer("redo cause:1: mend a")
+        assert "would redo 2: S01, S03" in cockpit("steer", "redo cause:1: mend a").stdout
         assert resume() == "blocked"
         assert run.select("cause:2") == ["S02", "S05", "S06", "S07"]  # The ids stand.
         run.steer("redo cause:2, mend b")
@@ -80,6 +81,29 @@ def test_unread_sources_are_grouped_and_redone(notes):
         assert {step.id for step in run.status().steps if step.attempts == 2} == set(pdfs.steps)
         assert not run.plan().guidance
         assert run.failures() == [pdfs, other]
+
+
+def test_a_model_reads_one_group_under_its_guidance_and_the_rest_is_priced(notes):
+    for n in (1, 2, 3):
+        Path(notes, f"n{n}.txt").write_text(f"Valve {n} stuck open for the whole of the night.")
+
+    def respond(seen):
+        is_refused = "Valve" in (seen.source or "") and "mind the valves" not in seen.text
+        return Fail(400, "not this one") if is_refused else researcher(seen)
+
+    with Server(respond) as server:
+        settings = Settings(model="openai:stand-in", base_url=server.url, jobs=1)
+        with Run.research("Why did the pump fail?", [notes], settings=settings) as run:
+            run.start().wait()
+            run.steer("redo cause:1: mind the valves")
+            run.steer("redo S04")
+            run.sample(1)
+            assert run.start().wait().status == "stopped"
+            assert run.projected().tokens > 0
+            run.start().wait()
+            assert run.failures() == []
+    told = [seen.source for seen in server.requests if "mind the valves" in seen.text]
+    assert [source[:5] for source in told] == ["Valve"] * 3
 
 
 @pytest.mark.parametrize(

@@ -33,7 +33,8 @@ def steer(run: Run, text: tuple[str, ...], dry_run: bool, as_json: bool) -> None
         return
     id = run.steer(instruction)
     _receipt(run, id, as_json)
-    if not as_json and _is_unpriced_question(run, id):
+    is_unconfirmed_group = "cause:" in instruction.lower() and not run.alive
+    if not as_json and (is_unconfirmed_group or _is_unpriced_question(run, id)):
         output.say(words.line(run.preview(instruction)))
 
 

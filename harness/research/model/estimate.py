@@ -111,6 +111,7 @@ def projected(db: Db) -> Spent | None:
     """Project the cost of the steps left from the mean of those done, if any was paid for."""
     counts, spent = steps.counts(db), spending.on_done_steps(db)
     done, left = counts[StepState.DONE], counts[StepState.PENDING] + counts[StepState.RUNNING]
+    left += steps.count_redos(db)
     if not spent.tokens or not done:
         return None
     done += literature.count_out(db)  # As many of the rest are expected to be screened out.
