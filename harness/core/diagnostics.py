@@ -11,15 +11,18 @@ from pathlib import Path
 from harness.core.text import one_line
 
 _LONGEST_LINE = 2_000  # Minified code is quoted whole, and no pattern need read all of it.
-_COLOURS_AND_LINKS = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
+_COLOURS_AND_LINKS = re.compile(r"\x1b\[[0-9;]*[mK]|\x1b\(B|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
 
 # a.py:3: …    a.c:3:7: …    a.ts:3:7 - …    a.ts(3,7): …
 _ON_ONE_LINE = re.compile(
-    r"(?P<file>.+?)(?::\d+(?::\d+)*+(?::|(?= ))|\(\d+(?:,\d+)*\) ?:)(?: -)? *(?P<message>.+)"
+    r"(?P<file>.+?)(?::\d+(?::\d+)*+(?::|(?= ))|\(\d+(?:,\d+)*\) ?:)(?: -)? ?(?P<message>.+)"
 )
 _BELOW_ITS_FILE = re.compile(r"\s+\d+:\d+\s+(?P<message>(?:error|warning)\s.*)")  # ESLint
 _BELOW_ITS_MESSAGE = re.compile(r"\s*--> (?P<file>.+?):\d+:\d+")  # Rust, ruff
 _GOES_ON = re.compile(r"\s+\S|\d+ +[|+-]|\.\.\.|(?:help|note|info)\b")
+
+# `mypy --pretty` wraps a message, at places that depend on its line's number, and then quotes code.
+_WRAPPED = re.compile(r"(?<=\d: error:).*(?:\n(?!.*:\d+: )\S.*){1,20}(?=\n    .*\n +\^)")
 
 _NOTE = re.compile(r"(?i)(?:note|help|hint|info|information|remark):|in \S+$|\s*required from ")
 _WARNING = re.compile(r"\w*[Ww]arning\b")
@@ -77,7 +80,8 @@ def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]
     found: list[tuple[str, str, list[str]]] = []
     block: list[str] = []  # The lines of the latest complaint, while more of them may follow.
     heading = previous = ""
-    for whole in _COLOURS_AND_LINKS.sub("", output).splitlines():
+    plain = _COLOURS_AND_LINKS.sub("", output)
+    for whole in _WRAPPED.sub(lambda message: message[0].replace("\n", " "), plain).splitlines():
         line = whole[:_LONGEST_LINE].rstrip()
         file, message, lines = "", "", [line]
         if match := _BELOW_ITS_MESSAGE.fullmatch(line):
@@ -88,7 +92,9 @@ def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]
             file, message, lines = heading, match["message"], [f"{heading}:{one_line(line)}"]
         elif match := _ON_ONE_LINE.fullmatch(line):
             file, message = named(match["file"]), match["message"]
-        if file and not _NOTE.match(message):
+        # A compiler puts a space before its "note:". Without one, grep is quoting the file.
+        is_note = _NOTE.match(message) and (message == previous or f" {message}" in line)
+        if file and not is_note:
             block = lines
             found.append((file, message, block))
         elif file or _GOES_ON.match(line):

@@ -61,6 +61,11 @@ def root(tmp_path):
         ("  {root}/b.x:3:7 - error: not {root}/src/a.x", [("b.x", "error: not src/a.x")]),
         ("b.x:3:7: warning: odd", [("b.x", "warning: odd")]),
         ("b.x:3:7: warning: odd\nsrc/a.x:1:1: error: bad", [("src/a.x", "error: bad")]),
+        ("b.x:1:note: x\nb.x:2:    note: str", [("b.x", "note: x"), ("b.x", "note: str")]),
+        (
+            "b.x:3: error: it is\nbad  [code]\n    x = 1\n    ^~",
+            [("b.x", "error: it is bad [code]")],
+        ),
         (RUST, [("src/a.x", "error[E0061]: this function takes 1 argument")]),
         (RUFF, [("src/a.x", "F401 [*] `os` imported but unused")]),
         (
