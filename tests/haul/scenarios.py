@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import Run, Settings
 from harness.models.caller import PING
-from tests.haul import diffs, reviews
+from tests.haul import diffs, reviews, rounds
 from tests.haul.evidence import PART, SPOILT
 from tests.haul.research import scenarios as research
 from tests.haul.scene import CHECK, LATENCY, QUESTION, TICKED, UNTICKED, Scene, write_sources
@@ -114,6 +114,7 @@ SCENARIOS = {
     "task": task,
     "isolated": diffs.isolated,
     "agent": diffs.agent,
+    "errors": rounds.errors,
     "commit": reviews.commit,
     "branch": reviews.branch,
     **research.SCENARIOS,

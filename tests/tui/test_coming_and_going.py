@@ -122,6 +122,6 @@ async def test_the_form_isolates_a_task_unless_told_otherwise(screen, monkeypatc
     async with screen(None, size=(80, 24)) as person:
         await person.press("n", "ctrl+t")
         await person.sees("Isolate   [x]", "Split     [ ]", "enter start")
-        await person.press(*["tab"] * 6, *keys, "enter")
+        await person.press(*["tab"] * 7, *keys, "enter")
         await person.sees("that is far enough")
     assert planned == [chosen]
