@@ -142,6 +142,10 @@ RESEARCH = [
     ),
     _switch("--strict/--no-strict", "Let any failed source block a research run."),
     _switch("--skim/--no-skim", "Send a model only the best passages of a long source."),
+    _switch(
+        "--batch/--no-batch",
+        "Read through the batch service of Anthropic, OpenAI or Gemini: half the price, in hours.",
+    ),
     _flag("--ocr-language", "CODES", "The languages of scans, such as deu+eng. Default: eng."),
     _flag("--convert", "EXT=COMMAND", "Your own converter to text. Repeatable.", multiple=True),
     _flag(

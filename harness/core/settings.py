@@ -81,6 +81,7 @@ class Settings:
     notify: str | None = None
     each_error: str | None = None
     max_wait: float | None = None  # in seconds
+    batch: bool = False
 
     def __post_init__(self) -> None:
         for name in ("allow", "convert", "checks", "final_checks", "screen", "find", "query"):
