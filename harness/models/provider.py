@@ -81,12 +81,8 @@ class Provider:
         reasoning = reasoning or Reasoning.usual(request.effort, self.takes_effort)
         self._free_handles = self._free_handles or self._add_client()
         model = self._free_handles.pop()
-        native = native and model.profile.get("supports_json_schema_output", False)
-        if self._endpoint.service.protocol == "anthropic" and _has_free_keys(request.schema):
-            native = False
-        if not native or model.profile.get("native_output_requires_schema_in_instructions"):
-            request = _with_schema_in_instructions(request)
-        settings = _settings(request, reasoning)
+        messages, settings, parameters = prepare(request, self._endpoint, model, reasoning, native)
+        native = parameters.output_mode == "native"
         if self._endpoint.service.protocol != "bedrock":  # Its client takes none for one call.
             settings["timeout"] = timeout * 2
         if extra := self._extra_body(request, reasoning, native):
@@ -96,9 +92,9 @@ class Provider:
             async with asyncio.timeout(timeout):
                 response = await model_request(
                     model,
-                    history(request, self._endpoint.label),
+                    messages,
                     model_settings=settings,
-                    model_request_parameters=_parameters(request, native),
+                    model_request_parameters=parameters,
                     instrument=False,
                 )
         except TimeoutError:
@@ -106,7 +102,7 @@ class Provider:
         except errors.ModelEmptyResponseError:
             return Answered(Reply())
         except errors.AgentRunError as error:
-            raise _fault(error, self._endpoint) from None
+            raise fault_of(error, self._endpoint) from None
         except SOCKSError:  # httpx lets it through when a proxy does not speak SOCKS.
             raise _unreachable(self._endpoint) from None
         except Exception as error:
@@ -153,6 +149,19 @@ class Provider:
 
 async def _note_sent(_: httpx2.Request) -> None:
     _sent.get(asyncio.Event()).set()
+
+
+def prepare(
+    request: ModelRequest, endpoint: Endpoint, model: Model, reasoning: Reasoning, native: bool
+) -> tuple[list[parts.ModelMessage], ModelSettings, ModelRequestParameters]:
+    """A request in pydantic-ai's terms, whether it is to be sent alone or in a batch."""
+    native = native and model.profile.get("supports_json_schema_output", False)
+    if endpoint.service.protocol == "anthropic" and _has_free_keys(request.schema):
+        native = False
+    if not native or model.profile.get("native_output_requires_schema_in_instructions"):
+        request = _with_schema_in_instructions(request)
+    messages = history(request, endpoint.label)
+    return messages, _settings(request, reasoning), _parameters(request, native)
 
 
 def _settings(request: ModelRequest, reasoning: Reasoning) -> ModelSettings:
@@ -371,7 +380,7 @@ def _usage(response: parts.ModelResponse, reasoning_tokens: int) -> Usage | None
     )
 
 
-def _fault(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
+def fault_of(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
     """The kind of fault that a client's error is, with its cause in a line."""
     status = getattr(error, "status_code", None)
     cause = _error_text(getattr(error, "body", None)) or error.message
