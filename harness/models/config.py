@@ -23,7 +23,13 @@ class CatalogEntry:
     window: int | None
 
     def cost(
-        self, input_tokens: int, output_tokens: int, cached: int = 0, written: int = 0
+        self,
+        input_tokens: int,
+        output_tokens: int,
+        cached: int = 0,
+        written: int = 0,
+        *,
+        batch: bool = False,
     ) -> Decimal:
         """In US dollars. Of the input, `cached` came from the cache and `written` went into it."""
         from genai_prices import Usage, calc_price
@@ -34,7 +40,9 @@ class CatalogEntry:
             cache_read_tokens=cached,
             cache_write_tokens=written,
         )
-        return calc_price(usage, self.name, provider_id=self.provider).total_price
+        context = {"processing": "batch"} if batch else None
+        price = calc_price(usage, self.name, provider_id=self.provider, price_context=context)
+        return price.total_price
 
 
 @cache
