@@ -51,8 +51,11 @@ def _apart_from_the_user(_homes, monkeypatch):
     providers = tuple(f"{name.upper()}_" for name in SERVICES)
     for name, value in list(os.environ.items()):
         is_secret = is_secret_variable(name) or holds_secret(value)
-        if is_secret or name.startswith(("COCKPIT_", "AWS_", *providers)):
+        if is_secret or name.startswith(("COCKPIT_", "AWS_", "GOOGLE_", *providers)):
             monkeypatch.delenv(name)
+    # Without these, boto3 looks for credentials in /etc and at the machine's metadata address.
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("BOTO_CONFIG", str(home / "absent"))
 
 
 @pytest.fixture(scope="session")
