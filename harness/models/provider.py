@@ -25,6 +25,7 @@ from harness.core import system
 from harness.core.text import one_line, storable
 from harness.gate.secrets import redact
 from harness.journal.spending import Usage
+from harness.models import refusals
 from harness.models.clients import model_for
 from harness.models.config import Endpoint
 from harness.models.messages import (
@@ -307,7 +308,8 @@ def answered(
         saw_pictures=bool(request.pictures),
     )
     if response.finish_reason == "content_filter":
-        reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=_refusal(response))
+        refusal = refusals.describe(response.provider_details or {})
+        reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=refusal)
     elif not reply.text.strip() and not reply.calls and not reply.cut_off:
         reply = replace(reply, text=answer_in(reasoning))
     elif request.tools:  # No provider wants reasoning back outside a conversation with tools.
@@ -340,12 +342,6 @@ def _arguments(call: parts.ToolCallPart) -> dict[str, object] | None:
         return call.args_as_dict(raise_if_invalid=True)
     except (ValueError, AssertionError):
         return None
-
-
-def _refusal(response: parts.ModelResponse) -> str:
-    if words := (response.provider_details or {}).get("refusal"):
-        return f"the model refused ({one_line(str(words), 200)})"
-    return "the model refused, or the provider's content filter stopped the reply"
 
 
 def _reasoning_tokens(response: parts.ModelResponse) -> int:

@@ -1,4 +1,4 @@
-"""Each provider's real client, against a loopback server. Those without their extra are skipped.
+"""Each provider's real client, against a loopback server.
 
 The replies follow the clients' own types: `google.genai.types.GenerateContentResponse`, botocore's
 description of `bedrock-runtime` and `mistralai`'s `ChatCompletionResponse`.
@@ -100,18 +100,13 @@ CASES = [
 
 
 @pytest.fixture(autouse=True)
-def aws_looks_nowhere_else(monkeypatch, tmp_path):
+def aws_region(monkeypatch):
     monkeypatch.setenv("AWS_REGION", "us-east-1")
-    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-    for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
-        monkeypatch.setenv(name, str(tmp_path / "absent"))
 
 
 @pytest.fixture(params=CASES, ids=lambda case: case.model.partition(":")[0])
 def case(request, monkeypatch):
     service = SERVICES[request.param.model.partition(":")[0]]
-    if service.extra and not service.extra.is_installed():
-        pytest.skip(service.extra.install)
     if service.protocol == "bedrock":  # Its client sends an API key only over HTTPS.
         monkeypatch.setenv("AWS_ACCESS_KEY_ID", KEY)
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "made-up")
@@ -179,6 +174,45 @@ async def test_no_client_retries_and_the_cause_is_kept(case, status, kind):
     assert f"(HTTP {status}: not now)" in raised.value.cause
 
 
+def stopped(finish_reason, **more):
+    reply = completion({"content": ""}, provider="Google")
+    reply["choices"][0] |= {"finish_reason": finish_reason, **more}
+    return reply
+
+
+HARM = [
+    {"category": "HARM_CATEGORY_HARASSMENT", "probability": "HIGH", "blocked": True},
+    {"category": "HARM_CATEGORY_HATE_SPEECH", "probability": "LOW"},
+]
+FILTERS = {"violence": {"filtered": True}, "hate": {"filtered": False}}
+AZURE = {"code": "content_filter", "innererror": {"content_filter_result": FILTERS}}
+AZURE_CASE, DEEPSEEK, _, OPENROUTER, _, GEMINI_CASE, BEDROCK_CASE = CASES
+
+
+@pytest.mark.parametrize(
+    ("case", "reply", "reason"),
+    [
+        (AZURE_CASE, {"error": AZURE}, "content_filter; violence"),
+        (AZURE_CASE, completion({"content": None, "refusal": "Not that."}), "Not that."),
+        (DEEPSEEK, stopped("content_filter"), "content_filter"),
+        (OPENROUTER, stopped("content_filter", native_finish_reason="SPII"), "SPII"),
+        (GEMINI_CASE, {"candidates": [{"finishReason": "RECITATION"}]}, "RECITATION"),
+        (
+            GEMINI_CASE,
+            {"candidates": [{"finishReason": "SAFETY", "safetyRatings": HARM}]},
+            "SAFETY; HARM_CATEGORY_HARASSMENT",
+        ),
+        (GEMINI_CASE, {"promptFeedback": {"blockReason": "BLOCKLIST"}}, "BLOCKLIST"),
+        (BEDROCK_CASE, BEDROCK | {"stopReason": "guardrail_intervened"}, "guardrail_intervened"),
+    ],
+    indirect=["case"],
+)
+async def test_a_refusal_names_its_reason(case, reply, reason):
+    with canned(lambda seen: (400 if "error" in reply else 200, reply)) as server:
+        answered = await send(case.model, server, REQUEST)
+    assert answered.reply.refusal.endswith(f"({reason})")
+
+
 async def test_a_server_that_is_not_there_costs_nothing(case):
     with canned(None) as gone:
         pass
@@ -197,7 +231,6 @@ def test_a_hosted_model_has_a_price(model):
 
 
 async def test_bedrock_says_when_there_are_no_credentials(monkeypatch):
-    pytest.importorskip("boto3")
     with canned(None) as server, pytest.raises(CockpitError, match="no AWS credentials"):
         monkeypatch.setenv("BEDROCK_BASE_URL", server.url)
         await probe(Settings(model=f"bedrock:{CLAUDE_AT_AWS}"))

@@ -118,6 +118,8 @@ def test_a_refusal_is_named_and_paid_for_once(research, server, model, say):
     first, second = research(2, model=model).finish().steps
     assert (first.state, second.state, len(server.readings)) == ("failed", "done", 2)
     assert first.reason.startswith("the model refused")
+    if say.refusal:
+        assert say.refusal in first.reason
 
 
 def test_the_estimate_allows_for_reasoning(research, server):
