@@ -14,7 +14,7 @@ from harness.journal.audit import Request
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
-from harness.journal.spending import AgentWork
+from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
 from harness.journal.task import errors, flags
 from harness.journal.task.errors import ErrorCount
@@ -32,6 +32,7 @@ class Snapshot:
     `approvals` are the requests that wait for a person: open, and not covered by a grant since.
     `cost` is in US dollars, or None where a price is unknown. With `tokens`, it includes what
     another agent has reported, and `agent` tells what it has not.
+    `maybe_billed` is the most that the calls which got no reply can have cost besides.
     `seq` is that of the latest event. `outstanding` has the steps that count as done and yet have
     work left, each with the ids of the questions whose cells are still to be worked out.
     `unchanged` counts the done steps that changed no file, and `undecided` the failed ones that
@@ -56,6 +57,7 @@ class Snapshot:
     tokens: int
     cost: Decimal | None
     estimated: bool
+    maybe_billed: Spent | None
     seq: int
     outstanding: Mapping[str, tuple[str, ...]]
     cached_tokens: int
@@ -113,6 +115,7 @@ class Snapshot:
             "reasoning_tokens": self.reasoning_tokens,
             "cost": None if self.cost is None else float(self.cost),
             "estimated": self.estimated,
+            "maybe_billed": self.maybe_billed and self.maybe_billed.to_json(),
             "agent": self.agent and self.agent.to_json(),
             "accuracy": [column.to_json() for column in self.accuracy],
             "errors": self.errors and asdict(self.errors),
@@ -170,6 +173,7 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         reasoning_tokens=spent.reasoning_tokens,
         cost=spent.cost,
         estimated=spent.estimated,
+        maybe_billed=spending.maybe_billed(db, ending.status.alive),
         seq=log.last_seq(db),
         outstanding=outstanding,
         agent=agent,

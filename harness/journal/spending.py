@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass, field, replace
 from decimal import Decimal
+from enum import StrEnum
 from typing import Any
 
 from harness.journal.database import Db, now
@@ -9,6 +10,15 @@ from harness.journal.research.literature import IS_OUT
 
 DOLLARS = "USD"
 _PAID_UNDER = "key >= ?1 AND key < ?1 || char(0x10FFFF) AND answer IS NOT NULL"
+
+
+class CallState(StrEnum):
+    """Only an answered call is known to be billed. The others stand at the most they can cost."""
+
+    SENT = "sent"
+    HELD = "held"  # Its reply is collected later, perhaps by another process.
+    ANSWERED = "answered"
+    LOST = "lost"  # No reply came, though the server may have made one.
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +39,9 @@ class Spent:
         """This and what other agents have reported, which can only be taken as an estimate."""
         cost = None if self.cost is None or work.dollars is None else self.cost + work.dollars
         return replace(self, tokens=self.tokens + (work.tokens or 0), cost=cost, estimated=True)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"tokens": self.tokens, "cost": None if self.cost is None else float(self.cost)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +76,7 @@ class Paid:
 
 
 def reserve(db: Db, id: int, step: str | None, key: str, model: str, usage: Usage) -> None:
-    """Record a call at the most that it can cost. That charge stays if the process dies."""
+    """Record a call as sent, at the most that it can cost."""
     db.execute(
         "INSERT INTO calls (id, time, step, key, model, input_tokens, output_tokens, cost,"
         " estimated) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -77,10 +90,28 @@ def settle(db: Db, id: int, usage: Usage, paid: Paid | None) -> None:
     reply = (paid.reply, paid.is_private) if paid else (None, False)
     db.execute(
         "UPDATE calls SET input_tokens = ?, output_tokens = ?, cost = ?, estimated = ?,"
-        " cached_tokens = ?, cache_write_tokens = ?, reasoning_tokens = ?, answer = ?, private = ?"
-        " WHERE id = ?",
+        " cached_tokens = ?, cache_write_tokens = ?, reasoning_tokens = ?, answer = ?, private = ?,"
+        " state = 'answered' WHERE id = ?",
         (*usage.row, *kinds, *reply, id),
     )
+
+
+def set_state(db: Db, id: int, state: CallState) -> None:
+    db.execute("UPDATE calls SET state = ? WHERE id = ?", (state, id))
+
+
+def lose_sent(db: Db) -> None:
+    """Give up on the calls that an earlier process was waiting for."""
+    db.execute("UPDATE calls SET state = 'lost' WHERE state = 'sent'")
+
+
+def held(db: Db) -> dict[int, Usage]:
+    """What is set aside for each held call, by its id."""
+    query = "SELECT id, input_tokens, output_tokens, cost FROM calls WHERE state = 'held'"
+    return {
+        id: Usage(sent, output, None if cost is None else Decimal(cost))
+        for id, sent, output, cost in db.execute(query)
+    }
 
 
 def release(db: Db, id: int) -> None:
@@ -115,9 +146,9 @@ def models(db: Db, prefix: str) -> list[str]:
 
 
 def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
-    """The tokens and dollars that count against the budget: all that are known."""
-    tokens = _sum(db, "").tokens
-    costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL")
+    """The tokens and dollars that count against the budget: all known to be billed."""
+    tokens = total(db).tokens
+    costs = db.execute("SELECT cost FROM calls WHERE cost IS NOT NULL AND state = 'answered'")
     dollars = sum((Decimal(cost) for [cost] in costs), Decimal())
     if work := agent_work(db, without_session):
         return tokens + (work.tokens or 0), dollars + (work.dollars or 0)
@@ -125,21 +156,28 @@ def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
 
 
 def total(db: Db) -> Spent:
-    """What the run's own calls came to, without any other agent's."""
-    return _sum(db, "")
+    """What the run's answered calls came to, without any other agent's."""
+    return _sum(db, "state = 'answered'")
+
+
+def maybe_billed(db: Db, is_alive: bool = False) -> Spent | None:
+    """The most that the calls with no reply can have cost. A live loop still awaits some."""
+    most = _sum(db, "state = 'lost'" if is_alive else "state IN ('lost', 'sent')")
+    return most if most.tokens else None
 
 
 def on_done_steps(db: Db) -> Spent:
     """What was spent on the steps that are done, and on those that were screened out."""
-    return _sum(db, f"WHERE step IN (SELECT id FROM steps WHERE state = 'done' OR {IS_OUT})")
+    done = f"SELECT id FROM steps WHERE state = 'done' OR {IS_OUT}"
+    return _sum(db, f"state = 'answered' AND step IN ({done})")
 
 
-def _sum(db: Db, clause: str) -> Spent:
+def _sum(db: Db, condition: str) -> Spent:
     # The screen asks often, so the sum is sqlite's, in whole billionths of a dollar to stay exact.
     tokens, billionths, unpriced, estimated, cached, written, reasoning = db.execute(
         "SELECT total(input_tokens + output_tokens), total(round(cost * 1e9)),"
         " count(*) - count(cost), total(estimated), total(cached_tokens),"
-        f" total(cache_write_tokens), total(reasoning_tokens) FROM calls {clause}"
+        f" total(cache_write_tokens), total(reasoning_tokens) FROM calls WHERE {condition}"
     ).fetchone()
     cost = None if unpriced else Decimal(int(billionths)) / 10**9
     return Spent(int(tokens), cost, bool(estimated), int(cached), int(written), int(reasoning))

@@ -393,7 +393,7 @@ class Caller:
             had_extra_room = server.reasons_at_length
             chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
             wanted = server.reasoning(chosen, call.request.effort, has_reasoned)
-            fitted = server.fit(wanted, call.request)
+            fitted = wanted.within(0) if call.request is PING else server.fit(wanted, call.request)
             reservation = await self._admit(call, fitted.room)
             answered = await self._exchange(call, reservation, fitted.within(reservation.room))
         reply, room = answered.reply, reservation.room
@@ -460,18 +460,20 @@ class Caller:
     async def _exchange(
         self, call: _Call, reservation: Reservation, reasoning: Reasoning
     ) -> Answered:
-        """Send the request. If that fails, the reservation is charged or released."""
+        """Send the request. If that fails, the reservation is lost or released."""
         timeout = self._current.settings.timeout
         if call.purpose is Purpose.STEERING:
             timeout = min(timeout, _STEERING_TIMEOUT)
         try:
             answered = await self._server.send(call.request, timeout, reasoning, native=call.native)
         except BaseException as error:
-            if isinstance(error, Fault) and (call.request is PING or not error.billable):
+            if isinstance(error, Fault) and not error.billable:
                 self._ledger.release(reservation)
             else:
-                self._ledger.settle(reservation, reservation.usage)
+                self._ledger.lose(reservation)
             raise
+        if call.request is not PING:
+            self._ledger.note_work_answered()
         if not self._has_answered:
             self._journal.add(runs.note_answered, self._server.endpoint.url)
         self._has_answered, self._answered_at = True, time.monotonic()

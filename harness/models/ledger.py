@@ -1,4 +1,9 @@
-"""Reserving each call against the budget before it starts, and keeping what it was paid for."""
+"""Reserving each call against the budget before it starts, and keeping what it was paid for.
+
+Only answered calls use up the budget. Calls lost since the last reply have an allowance of the same
+size, past which nothing more is sent. So a gateway that fails now and then ends no run, and one
+that loses every reply cannot run up the bill.
+"""
 
 import asyncio
 from dataclasses import dataclass, replace
@@ -9,12 +14,12 @@ from typing import Self
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.questions import answered_in_words
-from harness.core.states import Ending, Halt, Status
+from harness.core.states import Cause, Ending, Halt, Status
 from harness.gate import paths
 from harness.gate.budget import Charge, Limit
 from harness.gate.secrets import json_holds_secret
 from harness.journal import spending
-from harness.journal.spending import Paid, Usage
+from harness.journal.spending import CallState, Paid, Usage
 from harness.journal.writer import Journal
 from harness.models.config import Endpoint
 from harness.models.messages import Answered, Exchange, ModelRequest, Reply, tokens
@@ -23,6 +28,7 @@ from harness.models.server import SMALLEST_ROOM
 # Input and output tokens of the shortest useful written answer, and of a full one.
 _SHORT_ANSWER = (1_100, 400)
 _FULL_ANSWER = (16_000, 4_000)
+FULL_PRICE = Decimal(1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +47,22 @@ class Ledger:
         self._journal, self._current = journal, current
         self._spent, self._last_id = spent, last_id
         self.has_reasoned = False
+        self.held: dict[int, Reservation] = {}
         self._reserved = Charge()
+        self._lost_in_a_row = Charge()
         self._settled = asyncio.Event()
 
     @classmethod
     async def open(cls, journal: Journal, current: Current) -> Self:
-        """A ledger that starts from what earlier processes have spent."""
+        """A ledger that starts from what earlier processes have spent, and still hold."""
+        journal.add(spending.lose_sent)
         total = await journal.read(spending.total)
         spent = Charge(*await journal.read(spending.counted))
         ledger = cls(journal, current, spent, await journal.read(spending.last_id))
         ledger.has_reasoned = total.reasoning_tokens > 0
+        for id, usage in (await journal.read(spending.held)).items():
+            ledger.held[id] = Reservation(id, usage, room=0)
+            ledger._reserved += _charge(usage)
         return ledger
 
     def tokens_left(self, endpoint: Endpoint) -> int | None:
@@ -79,6 +91,7 @@ class Ledger:
         *,
         room: int,
         for_report: bool,
+        price_share: Decimal = FULL_PRICE,
     ) -> Reservation:
         """Set aside the most that a call can cost, or raise `Halt` if the budget cannot cover it.
 
@@ -86,18 +99,21 @@ class Ledger:
         The `room` for reasoning is halved until the budget can cover it.
         """
         sent = request.input_tokens
-        usage = _at_most(endpoint, sent, request.max_tokens + room)
+        usage = _at_most(endpoint, sent, request.max_tokens + room, price_share)
         while limit := self._limit:
+            if limit.measure(self._lost_in_a_row) >= limit.amount:
+                raise self._too_many_lost(endpoint)
             ceiling = limit.amount - (0 if for_report else self._held_back(endpoint, limit))
             alone = self._spent + _charge(usage)
-            if limit.measure(alone + self._reserved) <= ceiling:
+            at_risk = limit.measure(self._lost_in_a_row + self._reserved)
+            if limit.measure(alone + self._reserved) <= ceiling and at_risk < limit.amount:
                 break
             if limit.measure(alone) <= ceiling:
                 self._settled.clear()
                 await self._settled.wait()
             elif room:
                 room //= 2
-                usage = _at_most(endpoint, sent, request.max_tokens + room)
+                usage = _at_most(endpoint, sent, request.max_tokens + room, price_share)
             else:
                 raise self.exhausted()
         self._last_id += 1
@@ -109,11 +125,27 @@ class Ledger:
         reason = f"the next call does not fit in the budget of {self._limit}"
         return Halt(Ending(Status.BUDGET_EXHAUSTED, f"{reason}; resume --budget raises it"))
 
+    def hold(self, reservation: Reservation) -> None:
+        """Keep a reservation past this process: the next one finds it in `held`."""
+        self.held[reservation.id] = reservation
+        self._journal.add(spending.set_state, reservation.id, CallState.HELD)
+
     def settle(self, reservation: Reservation, usage: Usage, paid: Paid | None = None) -> None:
+        """Charge a call that was answered."""
         self._spent += _charge(usage)
         self.has_reasoned |= usage.reasoning_tokens > 0
         self._journal.add(spending.settle, reservation.id, usage, paid)
         self._close(reservation)
+
+    def lose(self, reservation: Reservation) -> None:
+        """Give up on a call that may have been billed, though no reply came."""
+        self._lost_in_a_row += _charge(reservation.usage)
+        self._journal.add(spending.set_state, reservation.id, CallState.LOST)
+        self._close(reservation)
+
+    def note_work_answered(self) -> None:
+        """Replies come through. A ping's does not show that: a gateway may lose only long ones."""
+        self._lost_in_a_row = Charge()
 
     def release(self, reservation: Reservation) -> None:
         self._journal.add(spending.release, reservation.id)
@@ -121,7 +153,17 @@ class Ledger:
 
     def _close(self, reservation: Reservation) -> None:
         self._reserved -= _charge(reservation.usage)
+        self.held.pop(reservation.id, None)
         self._settled.set()
+
+    def _too_many_lost(self, endpoint: Endpoint) -> Halt:
+        if self._current.attended:
+            self._lost_in_a_row = Charge()  # The run only pauses, and `resume` begins a new count.
+        reason = (
+            f"{endpoint.label}: the calls lost since its last reply may have cost as much as the"
+            f" budget of {self._limit}; resume tries again"
+        )
+        return Halt(Ending(Status.BLOCKED, reason, Cause.OUTAGE))
 
     @property
     def _limit(self) -> Limit | None:
@@ -143,7 +185,12 @@ class Ledger:
         return limit.held_back(least, most)
 
 
-def charged(endpoint: Endpoint, reservation: Reservation, answered: Answered) -> Usage:
+def charged(
+    endpoint: Endpoint,
+    reservation: Reservation,
+    answered: Answered,
+    price_share: Decimal = FULL_PRICE,
+) -> Usage:
     """What an answered call comes to: by the server's figures, or else by an estimate."""
     usage, reply, entry = answered.usage, answered.reply, endpoint.catalog_entry
     if usage is None:
@@ -156,15 +203,17 @@ def charged(endpoint: Endpoint, reservation: Reservation, answered: Answered) ->
     cost = entry.cost(
         usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens
     )
-    return replace(usage, cost=cost)
+    return replace(usage, cost=cost * price_share)
 
 
-def _at_most(endpoint: Endpoint, sent: int, output: int) -> Usage:
+def _at_most(
+    endpoint: Endpoint, sent: int, output: int, price_share: Decimal = FULL_PRICE
+) -> Usage:
     """The most that these tokens can cost: some providers charge more for input that they cache."""
     if (entry := endpoint.catalog_entry) is None:
         return Usage(sent, output)
     cost = max(entry.cost(sent, output), entry.cost(sent, output, written=sent))
-    return Usage(sent, output, cost)
+    return Usage(sent, output, cost * price_share)
 
 
 def _charge(usage: Usage) -> Charge:

@@ -30,18 +30,17 @@ def test_a_passing_fault_is_retried_with_a_visible_wait(
     assert (end.status, end.counts["done"]) == (Status.CANDIDATE_READY, 1)
     assert told in run.notices
     assert "trying again in" in run.notices
-    assert end.estimated == charged
+    assert (end.estimated, bool(end.maybe_billed)) == (False, charged)
 
 
-def test_a_call_that_times_out_is_retried_and_charged_what_it_reserved(research, server, model):
+def test_a_call_that_times_out_is_retried_and_may_have_been_billed(research, server, model):
     server.script.append(HANG)
     run = research(model=model, timeout=0.5)
     end = run.finish()
     assert end.counts["done"] == 1
     assert "no answer in 0.5 s" in run.notices
-    assert end.tokens > server.requests[0].body["max_tokens"] + sum(
-        s.tokens for s in server.requests
-    )
+    assert end.tokens == sum(usage.input + usage.output for usage in server.usage)
+    assert end.maybe_billed.tokens > server.requests[0].body["max_tokens"]
 
 
 def test_a_wait_for_a_rate_limit_gives_way_to_a_stop(research, server, until):

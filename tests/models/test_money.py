@@ -87,7 +87,7 @@ def test_a_kill_inside_a_source_loses_only_the_call_in_flight(research, server, 
     run = research([long_text(700)]).detach(attended=False)
     until(lambda: len(server.requests) == 3)
     run.kill()
-    assert run.status().estimated
+    assert run.status().maybe_billed
     run.configure(context=8000)
     assert run.finish().counts["done"] == 1
     answered = [*server.readings[:2], *server.readings[3:]]

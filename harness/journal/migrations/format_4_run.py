@@ -74,6 +74,13 @@ ALTER TABLE run ADD COLUMN wait TEXT;
 CREATE TABLE answering_servers (url TEXT PRIMARY KEY);
 """
 
+# A call that got no reply was charged what it had reserved, as an estimate.
+_CALL_STATES = """
+ALTER TABLE calls ADD COLUMN state TEXT NOT NULL DEFAULT 'sent';
+UPDATE calls SET state = CASE WHEN estimated AND answer IS NULL THEN 'lost' ELSE 'answered' END;
+CREATE INDEX calls_by_state ON calls (state);
+"""
+
 # A run from before there were views has no such setting, and worked in place.
 _IN_PLACE = "UPDATE run SET settings = json_insert(settings, '$.isolate', json('false'));"
 
@@ -96,4 +103,13 @@ def _keep_plain_braces(db: sqlite3.Connection) -> None:
         db.execute("UPDATE run SET settings = ?, script = ?", stored)
 
 
-STEPS = (_CAUSES, _RUN_CAUSE, _DECIDERS, _FACTS, _WAITING, _IN_PLACE, _keep_plain_braces)
+STEPS = (
+    _CAUSES,
+    _RUN_CAUSE,
+    _DECIDERS,
+    _FACTS,
+    _WAITING,
+    _CALL_STATES,
+    _IN_PLACE,
+    _keep_plain_braces,
+)
