@@ -8,6 +8,8 @@ or a dict to be sent as JSON. `server.script` holds such answers to give first, 
 
 A model that is listed in `stand_in/catalog.py` refuses what the real one refuses, reasons, caches
 and is billed. Any other name gets a plain compatible server, which is free and has no cache.
+
+It also has the batch services of Anthropic, OpenAI and Gemini: see `stand_in/batches/jobs.py`.
 """
 
 import asyncio
@@ -19,16 +21,18 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from tests.models.stand_in import chat, messages, responses
+from tests.models.stand_in import chat, gemini, messages, responses
+from tests.models.stand_in.batches import routes
+from tests.models.stand_in.batches.jobs import Batches
 from tests.models.stand_in.cache import Cache
 from tests.models.stand_in.catalog import THREE_EFFORTS, Rules, rules_for
-from tests.models.stand_in.exchange import BadRequestError, Fail, Say, Seen, digest
+from tests.models.stand_in.exchange import BadRequestError, Fail, Raw, Say, Seen, digest
 from tests.models.stand_in.generation import Usage, generate
 
 __all__ = ["CUT", "HANG", "Fail", "Say", "Seen", "Server", "answers", "item", "researcher"]
 
 CUT, HANG = object(), object()
-PROTOCOLS = {"chat": chat, "responses": responses, "messages": messages}
+PROTOCOLS = {"chat": chat, "responses": responses, "messages": messages, "gemini": gemini}
 
 
 def item(value, *cites, **more):
@@ -76,6 +80,7 @@ class Server:
         self.script = deque()
         self.requests, self.refusals, self.usage = [], [], []
         self.flying = self.peak = 0
+        self.batches = Batches(self._answer)
         self._cache = Cache()
 
     @property
@@ -110,6 +115,7 @@ class Server:
 
     async def _serve(self, ready):
         self._loop, self._closing = asyncio.get_running_loop(), asyncio.Event()
+        self.batches.loop = self._loop
         server = await asyncio.start_server(self._talk, "127.0.0.1", self.port, backlog=1024)
         self.port = server.sockets[0].getsockname()[1]
         ready.set()
@@ -121,9 +127,12 @@ class Server:
             while True:
                 first, *lines = (await reader.readuntil(b"\r\n\r\n")).decode().strip().split("\r\n")
                 headers = {k.lower(): v for k, _, v in (line.partition(": ") for line in lines)}
-                body = json.loads(await reader.readexactly(int(headers["content-length"])))
-                seen = Seen(first.split()[1], headers, body)
-                answer = await self._answer(seen)
+                data = await reader.readexactly(int(headers.get("content-length", 0)))
+                call = routes.Call(*first.split()[:2], headers, data)
+                if call.is_for_batches:
+                    answer = await routes.answer(call, self.batches, self.refusals)
+                else:
+                    answer = await self._answer(Seen(call.target, headers, json.loads(data)))
                 if answer is HANG:
                     await reader.read()
                 if answer in (HANG, CUT):
@@ -147,7 +156,7 @@ class Server:
         return answer
 
     def _rules(self, seen):
-        name = seen.body["model"]
+        name = seen.model
         if real := rules_for(self.aliases.get(name, name), seen.protocol):
             return real
         plain = Rules(strict_template=self.strict_template)
@@ -170,7 +179,7 @@ class Server:
         protocol = PROTOCOLS[seen.protocol]
         say, usage = generate(say, prompt)
         if rules.hosted:
-            read, written = protocol.use_cache(self._cache, seen.body["model"], prompt, rules)
+            read, written = protocol.use_cache(self._cache, seen.model, prompt, rules)
             usage = replace(
                 usage,
                 input=prompt.tokens,
@@ -178,6 +187,7 @@ class Server:
                 cache_write=written,
                 one_hour_cache=prompt.one_hour_cache,
                 prices=rules.prices,
+                batched=seen.batched,
             )
         else:
             usage = replace(usage, input=seen.tokens)
@@ -207,7 +217,9 @@ def _read(seen, rules):
 def _http(answer):
     """Bytes are sent as the whole body, so a test can stand for a server that breaks protocol."""
     status, headers = 200, {}
-    if isinstance(answer, Fail):
+    if isinstance(answer, Raw):
+        answer, headers = answer.body, answer.headers
+    elif isinstance(answer, Fail):
         status, headers = answer.status, answer.headers
         error = {"type": answer.code, "code": answer.code, "message": answer.message}
         answer = json.dumps({"type": "error", "error": error}).encode()

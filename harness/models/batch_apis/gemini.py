@@ -60,7 +60,8 @@ class GeminiBatches:
     async def state(self, handle: str) -> State:
         job = await self._batches.get(name=handle)
         if job.state == JobState.JOB_STATE_FAILED:
-            return State(True, fault=failure(FaultKind.REJECTED, job.error and job.error.message))
+            said = job.error.message if job.error else None
+            return State(True, fault=failure(FaultKind.REJECTED, said))
         return State(job.state in _ENDED)
 
     async def results(self, handle: str) -> AsyncIterator[BatchResult]:

@@ -110,11 +110,12 @@ ANTHROPIC = {
     "claude-sonnet-5-5": (SONNET_5_5, "2 0.1 2.5 10"),
     "claude-opus-5-5": (OPUS_5_5, "4 0.2 5 20"),
 }
+GEMINI = {"gemini-3.8-flash": (Rules(True, 1_048_576, 65_536), "1.5 0.15 1.5 7.5")}
 
 
 def rules_for(name, protocol):
     """The rules of a listed model or of a dated snapshot of it, or else None."""
-    models = ANTHROPIC if protocol == "messages" else OPENAI
+    models = {"messages": ANTHROPIC, "gemini": GEMINI}.get(protocol, OPENAI)
     undated = re.sub(r"-\d{4}-?\d\d-?\d\d$", "", name)
     if undated not in models:
         return None

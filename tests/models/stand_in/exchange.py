@@ -30,6 +30,12 @@ class Fail:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Raw:
+    body: bytes
+    headers: dict
+
+
 class BadRequestError(Exception):
     """A request breaks a rule of the provider."""
 
@@ -45,17 +51,24 @@ class Seen:
     path: str
     headers: dict
     body: dict
+    batched: bool = False
+
+    @property
+    def model(self):
+        return self.body.get("model") or re.search(r"models/([^:]+)", self.path)[1]
 
     @property
     def protocol(self):
-        """One of chat, responses and messages."""
+        """One of chat, responses, messages and gemini."""
+        if "contents" in self.body:
+            return "gemini"
         last = self.path.partition("?")[0].rpartition("/")[2]
         return last if last in ("responses", "messages") else "chat"
 
     @property
     def text(self):
         """Everything that was said in it, tool results included."""
-        fields = ("system", "instructions", "messages", "input")
+        fields = ("system", "instructions", "systemInstruction", "messages", "input", "contents")
         return "\n".join(strings([self.body.get(name) for name in fields]))
 
     @property
@@ -95,7 +108,7 @@ def strings(value):
         for item in value:
             yield from strings(item)
     elif isinstance(value, dict):
-        yield from strings([value.get("content"), value.get("text"), value.get("output")])
+        yield from strings([value.get(name) for name in ("content", "text", "output", "parts")])
 
 
 def count_tokens(text):

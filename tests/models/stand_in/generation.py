@@ -44,6 +44,7 @@ class Usage:
     reasoning: int = 0
     one_hour_cache: bool = False
     prices: Prices | None = None
+    batched: bool = False
 
     @property
     def uncached(self):
@@ -62,7 +63,7 @@ class Usage:
             + self.cache_read * prices.cache_read
             + self.cache_write * write_price
             + self.output * prices.output
-        ) / 1_000_000
+        ) / (2_000_000 if self.batched else 1_000_000)
 
 
 def generate(say, prompt):
