@@ -21,7 +21,7 @@ _FILE_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("pace", "timeout"), (int, float)),
     "budget": (str, int),
     "max_wait": (str, int, float),
-    **dict.fromkeys(("strict", "skim", "batch"), (bool,)),
+    **dict.fromkeys(("strict", "skim"), (bool,)),
     "convert": (list,),
     "notify": (str,),
     "ocr_language": (str,),
@@ -34,7 +34,7 @@ _VARIABLE_TYPES: dict[str, click.ParamType[Any]] = {
     "approvals": APPROVALS,
     "order": ORDER,
     "effort": EFFORT,
-    **dict.fromkeys(("strict", "skim", "batch"), click.BOOL),
+    **dict.fromkeys(("strict", "skim"), click.BOOL),
 }
 
 

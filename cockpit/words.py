@@ -166,11 +166,12 @@ def spend(tokens: int, cost: Decimal | None, estimated: bool = False) -> str:
         amount = count(tokens, "token")
     else:
         amount = f"{tokens / 1e3:.0f}k tokens" if tokens < 1e6 else f"{tokens / 1e6:.2f}M tokens"
-    if cost is None:
-        price = "price unknown"
-    else:
-        price = f"${cost:.4f}" if 0 < cost < Decimal("0.01") else f"${cost:,.2f}"
+    price = "price unknown" if cost is None else dollars(cost)
     return f"about {amount}, {price}" if estimated else f"{amount}, {price}"
+
+
+def dollars(cost: Decimal) -> str:
+    return f"${cost:.4f}" if 0 < cost < Decimal("0.01") else f"${cost:,.2f}"
 
 
 def spent(snapshot: Snapshot) -> str:

@@ -28,7 +28,7 @@ MAX_FILTERS = 50
 MAX_FOLLOWUP_CHARACTERS = 2000
 
 
-def estimate(client: Client) -> Spent:
+def estimate(client: Client, batch: bool | None) -> Spent:
     from harness.research.model.estimate import estimate
 
     client.require_research("estimate")
@@ -36,7 +36,9 @@ def estimate(client: Client) -> Spent:
     with client.reading() as db:
         plan, known = queue.plan(db), evidence.known_texts(db)
         hashes = [hash for step, hash in known.items() if hash and step not in plan.skipped]
-        return estimate(runs.header(db).settings, plan.questions, evidence.Documents(db, hashes))
+        settings = runs.header(db).settings
+        settings = settings if batch is None else replace(settings, batch=batch)
+        return estimate(settings, plan.questions, evidence.Documents(db, hashes))
 
 
 # Querying the table

@@ -226,9 +226,12 @@ class Run:
         with self._client.writing() as db:
             runs.set_identity(db, self.folder.identity())
 
-    def estimate(self) -> Spent:
-        """What research with a model should cost. It reads the sources, and calls no model."""
-        return research.estimate(self._client)
+    def estimate(self, *, batch: bool | None = None) -> Spent:
+        """What research with a model should cost. It reads the sources, and calls no model.
+
+        `batch` prices it with or without batches, whichever the run uses.
+        """
+        return research.estimate(self._client, batch)
 
     def projected(self) -> Spent | None:
         """What the remaining steps should cost, going by the finished ones."""

@@ -109,6 +109,10 @@ def check_fits(settings: Settings, job: str, has_script: bool) -> None:
         raise UsageError("--screen chooses among the sources of research; a task has none")
     if settings.cluster and job != "research":
         raise UsageError("--cluster converts the sources of research; a task has none")
+    if settings.batch and job != "research":
+        raise UsageError("--batch is for research: each call of a task needs the one before it")
+    if settings.batch and settings.model is None:
+        raise UsageError("--batch sends a model's calls, and this run has no --model")
     if settings.each_error and job != "task":
         raise UsageError("--each-error makes the steps of a task, not of research")
     if settings.agent is None:

@@ -185,6 +185,10 @@ class Endpoint:
         return self.url == self.service.url and not self.local
 
     @property
+    def has_batches(self) -> bool:
+        return self.provider in ("anthropic", "openai", "gemini")
+
+    @property
     def key(self) -> str:
         return os.environ.get(self.key_variable, "").strip()
 
@@ -294,6 +298,11 @@ def check(settings: Settings) -> None:
     if settings.model is None:
         return
     endpoint = Endpoint.of(settings)
+    if settings.batch and not endpoint.has_batches:
+        raise UsageError(
+            "--batch knows the batch services of anthropic, openai and gemini, and none of"
+            f" {endpoint.provider}: choose one of their models, or give --no-batch"
+        )
     if problem := client_problem(endpoint):
         raise UsageError(problem)
     variable = endpoint.key_variable

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 
@@ -148,12 +149,23 @@ def _reads_as_question(argument: str) -> bool:
     return argument.endswith(("?", "？", "]")) and not os.path.exists(argument)
 
 
+def _cost_the_other_way(run: Run, settings: Settings) -> Decimal | None:
+    """The cost with batches for a run without them, and the reverse, if the provider has any."""
+    from harness.models.config import Endpoint
+
+    if settings.model is None or not Endpoint.of(settings).has_batches:
+        return None
+    return run.estimate(batch=not settings.batch).cost
+
+
 def _print_estimate(run: Run, as_json: bool) -> None:
     expected, snapshot = run.estimate(), run.status()
     sources, questions = [step.source for step in snapshot.steps], len(run.plan().questions)
+    batched, other = snapshot.settings.batch, _cost_the_other_way(run, snapshot.settings)
     if as_json:
-        cost = None if expected.cost is None else float(expected.cost)
+        cost, other_cost = (None if c is None else float(c) for c in (expected.cost, other))
         figures = {"tokens": expected.tokens, "cost": cost, "estimated": expected.estimated}
+        figures["cost_without_batch" if batched else "cost_with_batch"] = other_cost
         output.say_json({"sources": sources, "model": snapshot.settings.model} | figures)
         return
     for step in snapshot.steps:
@@ -163,6 +175,8 @@ def _print_estimate(run: Run, as_json: bool) -> None:
         cost_words = f"{words.spend(expected.tokens, expected.cost, True)} with {model}"
         if snapshot.settings.screen:
             cost_words += ", if screening turns none down"
+        if other is not None:
+            cost_words += f"; {words.dollars(other)} {'without' if batched else 'with'} --batch"
     output.say(f"{count(len(sources), 'source')}, {count(questions, 'question')}: {cost_words}")
 
 

@@ -84,7 +84,7 @@ def estimate(
     cost = None
     if listing := endpoint.catalog_entry:
         # Priced call by call, since some models charge more for a long prompt.
-        cost = Decimal(scale) * sum(listing.cost(*call) for call in calls)
+        cost = Decimal(scale) * sum(listing.cost(*call, batch=settings.batch) for call in calls)
         cost += sum(listing.cost(*call) for call in once)
     return Spent(int(scale * sum(map(sum, calls))) + sum(map(sum, once)), cost, estimated=True)
 
