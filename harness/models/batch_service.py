@@ -5,11 +5,13 @@ the provider's own client, since pydantic-ai cannot tag a batch, holds all its r
 and forgets at exit which files it uploaded.
 """
 
+import asyncio
 import secrets
 from collections.abc import AsyncIterator, Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 import httpx2
 from pydantic_ai import exceptions as errors
@@ -25,6 +27,7 @@ from harness.models.server import Reasoning
 
 _CLOCKS_DIFFER = timedelta(days=1)  # Enough for a clock that is set to the wrong time zone.
 _ID_ROOM = 64  # The longest id, which each request's size allows for.
+_SHORT_CALL_S = 60  # The clients would wait up to an hour on a connection that a sleep has cut.
 _NO_REQUEST = ModelRequest("", (), 0)
 
 
@@ -96,7 +99,7 @@ class BatchService:
 
     async def state(self, handle: str) -> State:
         with self._faults():
-            return await self._api.state(handle)
+            return await asyncio.wait_for(self._api.state(handle), _SHORT_CALL_S)
 
     async def results(self, handle: str) -> AsyncIterator[tuple[str, Answered | Fault]]:
         """The ids and results of a batch that has ended, in any order. Some ids may be missing."""
@@ -109,7 +112,7 @@ class BatchService:
         """Ask for a batch to end early. What it has finished is billed, and can be collected."""
         try:
             with self._faults():
-                await self._api.cancel(handle)
+                await asyncio.wait_for(self._api.cancel(handle), _SHORT_CALL_S)
         except Fault:
             if not (await self.state(handle)).ended:
                 raise
@@ -120,7 +123,7 @@ class BatchService:
         A failure is let pass, since every service deletes it by itself within 30 days.
         """
         with suppress(Fault), self._faults():
-            await self._api.forget(handle)
+            await asyncio.wait_for(self._api.forget(handle), _SHORT_CALL_S)
 
     async def aclose(self) -> None:
         await self._http.aclose()
@@ -151,6 +154,8 @@ class BatchService:
 def _fault(error: Exception, endpoint: Endpoint) -> Fault:
     """The fault that a client's error is. It is `billable` if the service may have acted."""
     status = getattr(error, "status_code", None) or getattr(error, "code", None)
+    if isinstance(error, ValueError | LookupError | AttributeError | TypeError):
+        return Fault(FaultKind.TRANSIENT, "the batch service's answer is unreadable", billable=True)
     if not isinstance(status, int):
         never_left = any(isinstance(e, httpx2.ConnectError) for e in (error, error.__cause__))
         cut = errors.ModelConnectionError(
@@ -159,9 +164,11 @@ def _fault(error: Exception, endpoint: Endpoint) -> Fault:
         return fault_of(cut, endpoint)
     if status == 404:
         return Fault(FaultKind.REJECTED, f"{endpoint.url} has no such batch, or no batch service")
-    category: type[errors.ModelRateLimitError | errors.ModelRequestRejectedError] | None = None
+    category: Any = None
     if status in (401, 403):
         category = errors.ModelAuthenticationError
+    elif getattr(error, "code", None) in ("insufficient_quota", "billing_hard_limit_reached"):
+        category = errors.ModelQuotaExceededError
     elif status == 429:
         category = errors.ModelRateLimitError
     elif status < 500 and status != 408:

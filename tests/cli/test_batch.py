@@ -36,5 +36,5 @@ def test_a_dry_run_gives_both_prices_where_there_are_batches(cockpit, data, note
 
     assert plain["cost"] == batched["cost_without_batch"]
     assert plain["cost"] / 2 < plain["cost_with_batch"] == batched["cost"] < plain["cost"]
-    assert said.endswith(f"; ${batched['cost']:.4f} with --batch\n")
+    assert said.endswith(f"; ${batched['cost']:.2f} with --batch\n")
     assert "$" in other and "--batch" not in other

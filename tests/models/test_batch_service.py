@@ -103,10 +103,11 @@ async def test_a_reply_knows_that_it_saw_pictures(service, server):
 
 
 @pytest.mark.parametrize("ending", ["expired", "cancelled"])
-async def test_what_ran_before_the_end_is_kept_and_the_rest_is_free(service, server, ending):
+async def test_what_ran_before_the_end_is_kept_and_the_rest_is_free(service, server, model, ending):
     server.script += [Say("cut", cut_off=True), Fail(400, f"no {KEY}"), Fail(500), NO_LINE]
-    handle = await make(service, *"abcde")
-    server.batches[0].run(4)
+    server.script.append(Fail(499 if model == GEMINI else 529))
+    handle = await make(service, *"abcdef")
+    server.batches[0].run(5)
     if ending == "expired":
         server.batches[0].expire()
     await service.cancel(handle)
@@ -175,6 +176,7 @@ async def test_the_sizes_of_the_lines_cover_what_the_service_counts(service, ser
         (Fail(401, f"bad {KEY}"), FaultKind.PERMANENT, "the key in TEST_KEY was refused"),
         (Fail(404), FaultKind.REJECTED, "no such batch"),
         (Fail(503), FaultKind.TRANSIENT, "HTTP 503"),
+        (b"<html>", FaultKind.TRANSIENT, "unreadable"),
         (CUT, FaultKind.TRANSIENT, "the connection was cut"),
     ],
 )
@@ -184,6 +186,14 @@ async def test_a_failure_of_the_service_is_a_fault(service, server, answer, kind
         await service.state("batches/1")
     assert raised.value.kind == kind
     assert said in raised.value.cause and KEY not in raised.value.cause
+
+
+@pytest.mark.parametrize("model", [GPT])
+async def test_spent_credit_is_not_waited_out(service, server):
+    server.batches.script.append(Fail(429, "No credit is left.", "insufficient_quota"))
+    with pytest.raises(Fault) as raised:
+        await make(service, "a")
+    assert (raised.value.kind, raised.value.billable) == (FaultKind.PERMANENT, False)
 
 
 @pytest.mark.parametrize("model", [CLAUDE, GPT])

@@ -6,11 +6,12 @@ import tempfile
 from collections.abc import AsyncIterator, Container, Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from google.genai.errors import APIError, ClientError
 from google.genai.types import JobState
 from pydantic_ai.models import Model
-from pydantic_ai.models.batch import BatchResult, BatchResultStatus, EncodedBatchRequest
+from pydantic_ai.models.batch import BatchResult, EncodedBatchRequest
 from pydantic_ai.models.google import GoogleModel
 
 from harness.models.batch_apis import Search, State, failure
@@ -72,9 +73,7 @@ class GeminiBatches:
             await self._files.download(file=job.dest.file_name, destination=file)
             file.seek(0)
             for line in map(json.loads, filter(bytes.strip, file)):
-                status: BatchResultStatus = "succeeded" if "response" in line else "errored"
-                body = json.dumps(line.get("response", line.get("error")))
-                yield BatchResult(custom_id=line["key"], status=status, body=body)
+                yield _result(line)
 
     async def cancel(self, handle: str) -> None:
         await self._batches.cancel(name=handle)
@@ -87,3 +86,13 @@ class GeminiBatches:
     async def _delete_upload(self, tag: str | None) -> None:
         with suppress(APIError):  # There may be none, and any goes by itself in two days.
             await self._files.delete(name=f"files/{tag}")
+
+
+def _result(line: dict[str, Any]) -> BatchResult:
+    id = line["key"]
+    match line:
+        case {"response": response}:
+            return BatchResult(custom_id=id, status="succeeded", body=json.dumps(response))
+        case {"error": {"code": 1}}:  # CANCELLED, in `google.rpc.Code`
+            return BatchResult(custom_id=id, status="canceled")
+    return BatchResult(custom_id=id, status="errored", body=json.dumps(line.get("error")))

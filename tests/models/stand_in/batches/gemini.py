@@ -7,7 +7,7 @@ from tests.models.stand_in.batches.jobs import as_lines
 from tests.models.stand_in.exchange import BadRequestError, Fail, Raw, Seen
 
 STATES = {"completed": "SUCCEEDED", "cancelling": "RUNNING"}
-RPC_CODES = {400: 3, 429: 8, 503: 14}
+RPC_CODES = {400: 3, 429: 8, 499: 1, 503: 14}
 
 
 async def serve(call, batches):
