@@ -27,7 +27,7 @@ def test_deferred_requests_are_printed_answered_and_carried_out(cockpit, data, p
     granted = data("approve", 1, "--grant")
     assert granted["grants"] == list(Run.open().status().settings.allow) != []
     assert "already answered" in cockpit("deny", 1).stderr
-    assert data("approve", 2) == {"id": 2, "granted": True, "grants": []}
+    assert data("approve", 2) == {"id": 2, "ids": [2], "granted": True, "grants": []}
     assert cockpit("resume").returncode == 0
     assert (project / "b.txt").read_text() == "new\n"
     writes = [row for row in data("audit") if row["tool"] == "write"]

@@ -11,7 +11,7 @@ HOSTILE = "a\x1b[2J\nb\u202e"
 
 @pytest.mark.parametrize("kind", EVENT_TYPES.values())
 def test_every_event_is_one_safe_line(kind):
-    samples = {str: HOSTILE, int: 2, bool: True, list[str]: [HOSTILE]}
+    samples = {str: HOSTILE, int: 2, bool: True, list[str]: [HOSTILE], str | None: None}
     states = {"state": "done", "status": "accepted", "verb": "rejected", "kind": "call"}
     own = [field for field in fields(kind) if not field.kw_only]
 

@@ -252,7 +252,7 @@ def test_a_confirmed_finding_is_no_longer_unsure(research, findings):
 
 def test_a_cell_that_is_set_before_its_question_is_read_is_not_flagged(run):
     run.steer("add a column for the rent")
-    run.steer("stop", at=8)
+    run.steer("stop", at=0)
     run.start().wait()
     assert cell(run, column=2).state == "not read"
     run.set("S01", "Q3", "500")
