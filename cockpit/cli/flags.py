@@ -109,7 +109,8 @@ LOOP = [
     _flag(
         "--timeout",
         "SECONDS",
-        "For one command, check or call. An agent's turn gets 30 times as long. Default: 120.",
+        "For one command or check, or a model's silence. A whole reply, or an agent's turn, gets"
+        " 30 times as long. Default: 120.",
         type=float,
     ),
     _flag(

@@ -52,7 +52,10 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     if snapshot.agent:
         yield f"agent   {words.agent_work(snapshot.agent)}"
     if spent := words.spent(snapshot):
-        yield f"spent   {spent}"
+        yield f"{'used ' if snapshot.estimated and not snapshot.agent else 'spent'}   {spent}"
+    if lost := snapshot.maybe_billed:
+        most = words.spend(lost.tokens, lost.cost)
+        yield f"lost    calls with no reply may have been billed up to {most}"
     if run.folder.report.exists() and not status.alive and status != Status.INTERRUPTED:
         yield f"report  {output.path(run.folder.report)}"
     else:

@@ -137,7 +137,8 @@ def effective_status(db: Db, root: Path, held: bool) -> Ending:
 
 
 def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
-    header, spent, counts = runs.header(db), spending.total(db), steps.counts(db)
+    header, counts = runs.header(db), steps.counts(db)
+    spent = spending.total(db, ending.status.alive)
     if agent := spending.agent_work(db):
         spent = spent.plus(agent)
     listed = steps.in_working_order(db) if with_steps else []
@@ -173,7 +174,7 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         reasoning_tokens=spent.reasoning_tokens,
         cost=spent.cost,
         estimated=spent.estimated,
-        maybe_billed=spending.maybe_billed(db, ending.status.alive),
+        maybe_billed=spent.maybe_billed,
         seq=log.last_seq(db),
         outstanding=outstanding,
         agent=agent,

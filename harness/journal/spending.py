@@ -25,7 +25,8 @@ class CallState(StrEnum):
 class Spent:
     """What some calls came to. `cost` is in US dollars, or None if a price is unknown.
 
-    The cached, cache-write and reasoning tokens are among `tokens`.
+    The cached, cache-write and reasoning tokens are among `tokens`. `maybe_billed` is the most
+    that the calls which got no reply can have cost besides.
     """
 
     tokens: int
@@ -34,6 +35,7 @@ class Spent:
     cached_tokens: int = 0
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
+    maybe_billed: "Spent | None" = None
 
     def plus(self, work: "AgentWork") -> "Spent":
         """This and what other agents have reported, which can only be taken as an estimate."""
@@ -155,15 +157,10 @@ def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
     return tokens, dollars
 
 
-def total(db: Db) -> Spent:
-    """What the run's answered calls came to, without any other agent's."""
-    return _sum(db, "state = 'answered'")
-
-
-def maybe_billed(db: Db, is_alive: bool = False) -> Spent | None:
-    """The most that the calls with no reply can have cost. A live loop still awaits some."""
-    most = _sum(db, "state = 'lost'" if is_alive else "state IN ('lost', 'sent')")
-    return most if most.tokens else None
+def total(db: Db, is_alive: bool = False) -> Spent:
+    """What the run's own calls came to, without any other agent's. A live loop awaits some."""
+    lost = _sum(db, "state = 'lost'" if is_alive else "state IN ('lost', 'sent')")
+    return replace(_sum(db, "state = 'answered'"), maybe_billed=lost if lost.tokens else None)
 
 
 def on_done_steps(db: Db) -> Spent:

@@ -88,6 +88,7 @@ class _Call:
     may_be_large: bool
     native: bool
     with_effort: bool = True
+    patient: bool = False  # It has timed out, perhaps at a server that holds a reply back whole.
     is_admitted: bool = False  # The gate has let this very call through already.
 
     @property
@@ -114,7 +115,8 @@ class _Call:
     @property
     def ping(self) -> "_Call":
         """A tiny call, which tells a server that is down from a request that it chokes on."""
-        return replace(self, request=PING, key=f"ping/{self.key}", summary="see if the model is up")
+        key, summary = f"ping/{self.key}", "see if the model is up"
+        return replace(self, request=PING, key=key, summary=summary, patient=False)
 
 
 def _seconds_to_wait(fault: Fault, tried: int) -> float:
@@ -337,14 +339,17 @@ class Caller:
                 return reply
             if not call.worth_retrying(fault, tried, self._has_answered):
                 raise fault
+            call = replace(call, patient=call.patient or fault.timed_out)
             if (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
                 if not self._may_wait(call, fault):
                     raise fault
                 await self._waiting.pause(self._outage(fault))
                 continue
             await self._back_off(call, fault, tried)
-            if (fault.billable or tried >= _QUICK_TRIES) and self._may_wait(call, fault):
-                await self._wait_until_up(call)
+            may_be_down = (fault.billable or tried >= _QUICK_TRIES) and self._may_wait(call, fault)
+            if may_be_down and (answer := await self._wait_until_up(call, fault)):
+                self._waiting.end(self.name)
+                return answer
 
     async def _back_off(self, call: _Call, fault: Fault, tried: int) -> None:
         throttle, wait = self._server.throttle, _seconds_to_wait(fault, tried)
@@ -364,20 +369,31 @@ class Caller:
             return False
         return self._has_answered or fault.kind is FaultKind.RATE_LIMIT
 
-    async def _wait_until_up(self, call: _Call) -> None:
-        """Return once the server answers. One call pings for all, and passes the gate once."""
+    async def _wait_until_up(self, call: _Call, refusal: Fault | None = None) -> Reply | None:
+        """Return once the server answers. One call pings for all, and passes the gate once.
+
+        While the call's `refusal` is the free one that a ping gets too, the call itself goes first
+        after each pause. Then no ping is paid for, and the call's reply is returned.
+        """
         ping, began = call.ping, time.monotonic()
         with self._waiting.shown():
             async with self._pinging:
                 while self._answered_at < began:
                     try:
                         await self._send(ping)
-                        return
-                    except Fault as fault:
-                        if not fault.kind.may_pass:
-                            return  # The call itself will show what is wrong now.
-                        await self._waiting.pause(self._outage(fault))
+                        break
+                    except Fault as error:
+                        fault = error
+                    if not fault.kind.may_pass:
+                        break  # The call itself will show what is wrong now.
+                    await self._waiting.pause(self._outage(fault))
                     ping = replace(ping, is_admitted=True)
+                    if refusal and _is_same_free_refusal(refusal, fault):
+                        try:
+                            return await self._send(replace(call, is_admitted=True))
+                        except Fault as error:
+                            refusal = error
+        return None
 
     def _outage(self, fault: Fault) -> Outage:
         cause = Cause.USAGE_LIMIT if fault.kind is FaultKind.RATE_LIMIT else Cause.OUTAGE
@@ -462,10 +478,15 @@ class Caller:
     ) -> Answered:
         """Send the request. If that fails, the reservation is lost or released."""
         timeout = self._current.settings.timeout
-        if call.purpose is Purpose.STEERING:
-            timeout = min(timeout, _STEERING_TIMEOUT)
+        longest = min(timeout, _STEERING_TIMEOUT) if call.purpose is Purpose.STEERING else None
         try:
-            answered = await self._server.send(call.request, timeout, reasoning, native=call.native)
+            async with asyncio.timeout(longest):
+                answered = await self._server.send(
+                    call.request, timeout, reasoning, native=call.native, patient=call.patient
+                )
+        except TimeoutError:
+            self._ledger.lose(reservation)
+            raise Fault(FaultKind.TRANSIENT, f"no answer in {longest:g} s", billable=True) from None
         except BaseException as error:
             if isinstance(error, Fault) and not error.billable:
                 self._ledger.release(reservation)
@@ -574,6 +595,11 @@ class ModelPool:
     async def aclose(self) -> None:
         for caller in self._callers.values():
             await caller.aclose()
+
+
+def _is_same_free_refusal(one: Fault, other: Fault) -> bool:
+    are_limits = one.kind is other.kind is FaultKind.RATE_LIMIT  # Their words hold figures.
+    return not one.billable and (are_limits or one.cause == other.cause)
 
 
 def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:

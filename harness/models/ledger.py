@@ -22,7 +22,7 @@ from harness.journal import spending
 from harness.journal.spending import CallState, Paid, Usage
 from harness.journal.writer import Journal
 from harness.models.config import Endpoint
-from harness.models.messages import Answered, Exchange, ModelRequest, Reply, tokens
+from harness.models.messages import Answered, ModelRequest, Reply
 from harness.models.server import SMALLEST_ROOM
 
 # Input and output tokens of the shortest useful written answer, and of a full one.
@@ -194,7 +194,7 @@ def charged(
     """What an answered call comes to: by the server's figures, or else by an estimate."""
     usage, reply, entry = answered.usage, answered.reply, endpoint.catalog_entry
     if usage is None:
-        output = tokens(Exchange(reply).text) + reply.reasoning_tokens
+        output = reply.estimated_tokens
         usage = Usage(
             reservation.usage.input_tokens, output, reasoning_tokens=reply.reasoning_tokens
         )

@@ -133,6 +133,10 @@ class Reply:
                 return dict(json.loads(storable(_dumps(found))))
         return None
 
+    @property
+    def estimated_tokens(self) -> int:
+        return tokens(Exchange(self).text) + self.reasoning_tokens
+
     def to_json(self) -> str:
         return storable(_dumps(asdict(self)))
 
@@ -208,6 +212,7 @@ class Fault(Exception):
     cause: str
     retry_after: float | None = None
     billable: bool = False
+    timed_out: bool = False
 
 
 def tokens(text: str) -> int:

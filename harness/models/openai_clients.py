@@ -41,7 +41,6 @@ class _Dialect:
 
 
 def openai_model(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
-    http.event_hooks["response"].append(_restore_error_status)
     key = endpoint.key or "none"
     client = AsyncOpenAI(api_key=key, base_url=endpoint.url, max_retries=0, http_client=http)
     client.chat.completions, client.responses  # noqa: B018 - a first use would stall the loop
@@ -151,21 +150,3 @@ def _build(endpoint: Endpoint, client: AsyncOpenAI, dialect: _Dialect) -> Model:
         router = OpenRouterProvider(openai_client=client)
         return OpenRouterModel(name, provider=router, profile=profile)
     return OpenAIChatModel(name, provider=provider, profile=profile)
-
-
-async def _restore_error_status(response: httpx2.Response) -> None:
-    """Turn an error inside a 200 into the HTTP error that it stands for.
-
-    OpenRouter sends its 200 before the model has run, and then has only the body to fail in.
-    """
-    if response.status_code != 200 or b'"error"' not in await response.aread():
-        return
-    try:
-        body = response.json()
-    except ValueError:
-        return
-    match body:
-        case {"error": dict(error)} | {"choices": [{"error": dict(error)}]}:
-            if error.get("code") in range(400, 600):
-                failed = httpx2.Response(error["code"], json=error, request=response.request)
-                failed.raise_for_status()

@@ -6,7 +6,6 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from contextvars import ContextVar
 from dataclasses import replace
 from decimal import Decimal
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import httpx2
 from pydantic_ai import exceptions as errors
 from pydantic_ai import messages as parts
-from pydantic_ai.direct import model_request
+from pydantic_ai.direct import model_request, model_request_stream
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import CacheConfig, ModelSettings
@@ -25,7 +24,7 @@ from harness.core import system
 from harness.core.text import one_line, storable
 from harness.gate.secrets import redact
 from harness.journal.spending import Usage
-from harness.models import refusals
+from harness.models import refusals, wire
 from harness.models.clients import model_for
 from harness.models.config import Endpoint
 from harness.models.messages import (
@@ -43,6 +42,9 @@ from harness.models.messages import (
 from harness.models.resets import LONGEST, seconds_until_reset
 from harness.models.server import Reasoning
 
+# OpenAI's 429 for a request that is more than a whole minute's tokens.
+_NEVER_FITS = re.compile(r"request too large .* tokens per min", re.I)
+_ABOUT_STREAMING = re.compile(r"(?<!up)(?<!down)stream", re.I)
 _OVERFLOW = re.compile(
     r"context[ _](?:size|length|window)|prompt is too long|too many (?:input )?tokens", re.I
 )
@@ -57,7 +59,8 @@ _ASSISTANT_WAITS = "I have the results."
 _USER_WAITS = "Go on."
 
 _CALLS_PER_CLIENT = 16
-_sent: ContextVar[asyncio.Event] = ContextVar("whether the call has left this process")
+# In times the timeout. Pings break a silence, so a call that sends nothing else needs an end too.
+_PATIENT_SILENCE, _LONGEST_CALL = 5, 30
 
 
 class Provider:
@@ -65,6 +68,7 @@ class Provider:
         # The clients warn their programmer of what they adapt, which a user can do nothing about.
         warnings.filterwarnings("ignore", module=r"(pydantic_ai|anthropic|harness\.models)\b")
         self._endpoint = endpoint
+        self._streams = True
         self._tls = system.tls_context()
         self._clients: list[httpx2.AsyncClient] = []
         self._free_handles: list[Model] = self._add_client()
@@ -77,37 +81,75 @@ class Provider:
         *,
         native: bool = True,
         reasoning: Reasoning | None = None,
+        patient: bool = False,
     ) -> Answered:
-        """Make one call, or raise `Fault`. Unless `native`, a schema only goes into the prompt."""
+        """Make one call, or raise `Fault`. Unless `native`, a schema only goes into the prompt.
+
+        `timeout` limits silence. A `patient` call gets longer, as does a model that is to think,
+        since many show nothing of that.
+        """
         reasoning = reasoning or Reasoning.usual(request.effort, self.takes_effort)
+        thinks = reasoning.takes_effort and reasoning.effort != "none"
+        silence = timeout * _PATIENT_SILENCE if patient or thinks else timeout
+        while True:
+            transfer = wire.Transfer(silence, asks_for_stream=self._streams)
+            try:
+                return await self._send(
+                    request, timeout * _LONGEST_CALL, native, reasoning, transfer
+                )
+            except Fault as fault:
+                is_refused = fault.kind in (FaultKind.REJECTED, FaultKind.PERMANENT)
+                fault.billable |= transfer.failed_midway
+                if not (
+                    transfer.asks_for_stream and is_refused and _ABOUT_STREAMING.search(fault.cause)
+                ):
+                    raise
+            self._streams = False
+
+    async def _send(
+        self,
+        request: ModelRequest,
+        longest: float,
+        native: bool,
+        reasoning: Reasoning,
+        transfer: wire.Transfer,
+    ) -> Answered:
         self._free_handles = self._free_handles or self._add_client()
         model = self._free_handles.pop()
         messages, settings, parameters = prepare(request, self._endpoint, model, reasoning, native)
         native = parameters.output_mode == "native"
-        if self._endpoint.service.protocol != "bedrock":  # Its client takes none for one call.
-            settings["timeout"] = timeout * 2
+        is_bedrock = self._endpoint.service.protocol == "bedrock"
+        if not is_bedrock:  # Its client takes none for one call.
+            settings["timeout"] = longest * 2
         if extra := self._extra_body(request, reasoning, native):
             settings["extra_body"] = extra
-        _sent.set(sent := asyncio.Event())
+        wire.transfer.set(transfer)
         try:
-            async with asyncio.timeout(timeout):
-                response = await model_request(
-                    model,
-                    messages,
-                    model_settings=settings,
-                    model_request_parameters=parameters,
-                    instrument=False,
-                )
+            async with asyncio.timeout(longest):
+                if is_bedrock:
+                    response = await _from_bedrock(model, messages, settings, parameters, transfer)
+                else:
+                    response = await model_request(
+                        model,
+                        messages,
+                        model_settings=settings,
+                        model_request_parameters=parameters,
+                        instrument=False,
+                    )
+        except Fault:
+            raise
         except TimeoutError:
-            raise Fault(FaultKind.TRANSIENT, f"no answer in {timeout:g} s", billable=True) from None
+            raise _timed_out(transfer, longest) from None
         except errors.ModelEmptyResponseError:
             return Answered(Reply())
         except errors.AgentRunError as error:
+            if transfer.fell_silent:
+                raise _timed_out(transfer, longest) from None
             raise fault_of(error, self._endpoint) from None
         except SOCKSError:  # httpx lets it through when a proxy does not speak SOCKS.
             raise _unreachable(self._endpoint) from None
         except Exception as error:
-            if sent.is_set():  # Anthropic's client does not validate a reply.
+            if transfer.was_sent:  # Anthropic's client does not validate a reply.
                 cause = "the server's reply is no message"
                 raise Fault(FaultKind.TRANSIENT, cause, billable=True) from None
             cause = f"the request could not be made ({one_line(redact(str(error)), 200)})"
@@ -142,14 +184,51 @@ class Provider:
         httpx scans its whole pool on every request, so several small pools beat one large one.
         """
         # A proxy named in the environment is for the outside, and could not reach a local server.
-        client = httpx2.AsyncClient(verify=self._tls, trust_env=not self._endpoint.local)
-        client.event_hooks["request"].append(_note_sent)
+        client = wire.Client(verify=self._tls, trust_env=not self._endpoint.local)
+        client.must_ask_for_usage = self._endpoint.service.protocol != "mistral"
         self._clients.append(client)
         return [model_for(self._endpoint, client)] * _CALLS_PER_CLIENT
 
 
-async def _note_sent(_: httpx2.Request) -> None:
-    _sent.get(asyncio.Event()).set()
+async def _from_bedrock(
+    model: Model,
+    messages: list[parts.ModelMessage],
+    settings: ModelSettings,
+    parameters: ModelRequestParameters,
+    transfer: wire.Transfer,
+) -> parts.ModelResponse:
+    """Bedrock's client makes its own connections, so here the silences are timed between events."""
+    clock = asyncio.get_running_loop().time
+    try:
+        async with asyncio.timeout(transfer.longest_silence) as limit:
+            if not transfer.asks_for_stream:
+                return await model.request(messages, settings, parameters)
+            async with model_request_stream(
+                model,
+                messages,
+                model_settings=settings,
+                model_request_parameters=parameters,
+                instrument=False,
+            ) as stream:
+                async for _ in stream:
+                    transfer.failed_midway = True  # If it fails at all.
+                    limit.reschedule(clock() + transfer.longest_silence)
+    except TimeoutError:
+        transfer.fell_silent = True
+        raise
+    response = stream.get()
+    if "finish_reason" not in (response.provider_details or {}):
+        raise Fault(
+            FaultKind.TRANSIENT, f"the connection was cut ({wire.ENDED_EARLY})", billable=True
+        )
+    return response
+
+
+def _timed_out(transfer: wire.Transfer, longest: float) -> Fault:
+    cause = f"the reply had not ended after {longest:g} s"
+    if transfer.fell_silent:
+        cause = f"no answer in {transfer.longest_silence:g} s"
+    return Fault(FaultKind.TRANSIENT, cause, billable=True, timed_out=True)
 
 
 def prepare(
@@ -314,7 +393,7 @@ def answered(
         reply = replace(reply, text=answer_in(reasoning))
     elif request.tools:  # No provider wants reasoning back outside a conversation with tools.
         reply = replace(reply, state=_state_of(response, model))
-    return Answered(reply, _usage(response, reply.reasoning_tokens), reasoning)
+    return Answered(reply, _usage(response, reply), reasoning)
 
 
 def _state_of(response: parts.ModelResponse, model: str) -> dict[str, Any] | None:
@@ -359,20 +438,23 @@ def _reasoning_tokens(response: parts.ModelResponse) -> int:
     return min(shown, usage.output_tokens or shown)
 
 
-def _usage(response: parts.ModelResponse, reasoning_tokens: int) -> Usage | None:
+def _usage(response: parts.ModelResponse, reply: Reply) -> Usage | None:
+    """The server's counts, if it gave any. Output that it did not count is estimated."""
     usage, details = response.usage, response.provider_details or {}
     if not usage.input_tokens:
         return None
+    has_output = reply.text or reply.calls
+    uncounted = reply.estimated_tokens if has_output and not usage.output_tokens else 0
     # OpenRouter says what it billed. With the user's own key upstream, that is only its fee.
     billed = None if details.get("is_byok") else details.get("cost")
     return Usage(
         usage.input_tokens,
-        usage.output_tokens,
+        usage.output_tokens + uncounted,
         Decimal(str(billed)) if billed else None,
-        estimated=False,
+        estimated=bool(uncounted),
         cached_tokens=usage.cache_read_tokens,
         cache_write_tokens=usage.cache_write_tokens,
-        reasoning_tokens=reasoning_tokens,
+        reasoning_tokens=reply.reasoning_tokens,
     )
 
 
@@ -385,6 +467,8 @@ def fault_of(error: errors.AgentRunError, endpoint: Endpoint) -> Fault:
     wait = wait and min(wait, LONGEST.total_seconds())
     cause = one_line(storable(redact(f"HTTP {status}: {cause}" if status else cause)), 200)
     match error:
+        case _ if _NEVER_FITS.search(cause):
+            return Fault(FaultKind.OVERFLOW, cause)
         case errors.ModelAuthenticationError():
             return Fault(FaultKind.PERMANENT, f"{_refused_key(endpoint)} ({cause})")
         case errors.ModelNotFoundError() if _NO_ROUTE.search(cause):

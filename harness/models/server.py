@@ -120,13 +120,21 @@ class Server:
             return self._provider
 
     async def send(
-        self, request: ModelRequest, timeout: float, reasoning: Reasoning, *, native: bool = True
+        self,
+        request: ModelRequest,
+        timeout: float,
+        reasoning: Reasoning,
+        *,
+        native: bool = True,
+        patient: bool = False,
     ) -> Answered:
         """Send one request, or raise `Fault`. Either way the throttle learns from it."""
         started = time.monotonic()
         try:
             provider = await self.connect()
-            answered = await provider.send(request, timeout, native=native, reasoning=reasoning)
+            answered = await provider.send(
+                request, timeout, native=native, reasoning=reasoning, patient=patient
+            )
         except BaseException:
             self.throttle.failed(started)
             raise

@@ -9,16 +9,27 @@ from harness.reporting.blocks import Block, Paragraph
 
 def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
     """Say what was spent. `projected` is what the steps that are left would cost."""
-    if not spent.tokens:
-        return []
-    rest = f" The rest would take {amount(projected)}." if projected and projected.tokens else ""
-    return [Paragraph(f"Spent {amount(spent)}.{_kinds(spent)}{rest}")]
+    said = []
+    if spent.tokens and spent.estimated:
+        said.append(f"Used {amount(spent)}, by estimate: the server did not count every reply.")
+    elif spent.tokens:
+        said.append(f"Spent {amount(spent)}.")
+    if kinds := _kinds(spent):
+        said.append(f"Of those tokens: {kinds}.")
+    if lost := spent.maybe_billed:
+        said.append(f"Calls that got no reply may have been billed up to {_figures(lost)}.")
+    if projected and projected.tokens:
+        said.append(f"The rest would take {amount(projected)}.")
+    return [Paragraph(" ".join(said))] if said else []
 
 
 def amount(spent: Spent) -> str:
+    return f"about {_figures(spent)}" if spent.estimated else _figures(spent)
+
+
+def _figures(spent: Spent) -> str:
     price = "price unknown" if spent.cost is None else _dollars(spent.cost)
-    words = f"{count(spent.tokens, 'token')} ({price})"
-    return f"about {words}" if spent.estimated else words
+    return f"{count(spent.tokens, 'token')} ({price})"
 
 
 def of_agents(work: AgentWork) -> str:
@@ -37,8 +48,7 @@ def _kinds(spent: Spent) -> str:
         "written to the cache": spent.cache_write_tokens,
         "reasoning": spent.reasoning_tokens,
     }
-    listed = ", ".join(f"{tokens:,} {kind}" for kind, tokens in kinds.items() if tokens)
-    return f" Of those tokens: {listed}." if listed else ""
+    return ", ".join(f"{tokens:,} {kind}" for kind, tokens in kinds.items() if tokens)
 
 
 def _dollars(cost: Decimal) -> str:

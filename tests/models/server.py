@@ -21,7 +21,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
-from tests.models.stand_in import chat, gemini, messages, responses
+from tests.models.stand_in import chat, gemini, messages, responses, streams
 from tests.models.stand_in.batches import routes
 from tests.models.stand_in.batches.jobs import Batches
 from tests.models.stand_in.cache import Cache
@@ -152,7 +152,8 @@ class Server:
         if isinstance(answer, dict | str):
             answer = Say(answer if isinstance(answer, str) else json.dumps(answer))
         if isinstance(answer, Say):
-            return json.dumps(self._reply(seen, rules, prompt, answer)).encode()
+            reply = self._reply(seen, rules, prompt, answer)
+            return streams.events(seen.path, seen.body, reply) or json.dumps(reply).encode()
         return answer
 
     def _rules(self, seen):
@@ -202,8 +203,6 @@ class Server:
 
 def _read(seen, rules):
     """The prompt of a request. Raises `BadRequestError` if the request breaks a rule."""
-    if seen.body.get("stream"):
-        raise BadRequestError("This stand-in cannot stream, though the providers can.")
     prompt = PROTOCOLS[seen.protocol].read(seen.body, rules)
     if rules.window and prompt.tokens > rules.window:
         if seen.protocol == "messages":
@@ -217,6 +216,8 @@ def _read(seen, rules):
 def _http(answer):
     """Bytes are sent as the whole body, so a test can stand for a server that breaks protocol."""
     status, headers = 200, {}
+    if isinstance(answer, list):
+        headers, answer = {"Content-Type": "text/event-stream"}, b"".join(answer)
     if isinstance(answer, Raw):
         answer, headers = answer.body, answer.headers
     elif isinstance(answer, Fail):

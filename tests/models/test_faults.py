@@ -135,8 +135,12 @@ def test_a_server_that_refuses_schemas_is_given_them_in_the_prompt(research, ser
 
 @pytest.mark.parametrize(
     "too_long",
-    [Fail(400, "request exceeds the available context size"), Say("{}", input_tokens=2000)],
-    ids=["refused", "cut silently"],
+    [
+        Fail(400, "request exceeds the available context size"),
+        Say("{}", input_tokens=2000),
+        Fail(429, "Request too large for m on tokens per min (TPM): Limit 3200, Requested 9000."),
+    ],
+    ids=["refused", "cut silently", "over a minute's tokens"],
 )
 def test_a_prompt_too_long_for_the_server_is_read_whole_in_smaller_pieces(
     research, server, model, long_text, too_long

@@ -8,8 +8,9 @@ import pytest
 from harness import Settings, Status
 from harness.core.documents import Document
 from harness.core.questions import Question
+from harness.core.states import Cause
 from harness.research.model.estimate import estimate
-from tests.models.server import HANG, Say, researcher
+from tests.models.server import HANG, Fail, Say, researcher
 
 PRICED = "openai:gpt-4o-mini"
 
@@ -33,6 +34,32 @@ def test_a_budget_in_money_holds(research):
     end = research(60, model=PRICED, budget="0.003usd", jobs=4).finish()
     assert end.status == Status.BUDGET_EXHAUSTED
     assert Decimal("0.001") < end.cost <= Decimal("0.003")
+
+
+def test_lost_calls_leave_the_budget_alone_and_are_shown_apart(research, server):
+    def respond(seen):
+        is_lost = seen.source and len(server.readings) % 2
+        return Fail(502) if is_lost else researcher(seen)
+
+    server.respond = respond
+    run = research(10, model="openai:gpt-5.5", budget="0.5usd", jobs=1)
+    end = run.finish()
+    assert (end.status, end.counts["done"], end.estimated) == (Status.CANDIDATE_READY, 10, False)
+    assert end.cost == pytest.approx(server.bill, rel=Decimal("0.02"))
+    assert end.to_json()["maybe_billed"]["cost"] > 0.5
+    assert f"may have been billed up to {end.maybe_billed.tokens:,} tokens" in run.report()
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_the_budget_bounds_the_bill_when_only_pings_come_back(research, server, jobs):
+    server.respond = lambda seen: Fail(504) if seen.source else researcher(seen)
+    run = research(12, model=PRICED, budget="20k", jobs=jobs)
+    end = run.finish()
+    assert (end.status, end.cause) == (Status.BLOCKED, Cause.OUTAGE)
+    one_call = end.maybe_billed.tokens / len(server.readings)
+    assert 20_000 <= end.maybe_billed.tokens < 20_010 + one_call
+    server.respond = researcher
+    assert run.finish().status == Status.CANDIDATE_READY
 
 
 def test_a_budget_too_small_for_one_call_makes_none(research, server):
@@ -65,8 +92,11 @@ def test_usage_is_the_providers_and_each_call_is_an_audited_spend(research, serv
 
 def test_usage_that_the_server_leaves_out_is_estimated_and_marked(research, server):
     server.script.append(Say('{"answers": [{"question": "Q1", "items": []}]}', input_tokens=0))
-    end = research().finish()
+    run = research()
+    end = run.finish()
     assert end.estimated
+    assert "by estimate" in run.report()
+    assert "Spent" not in run.report()
     assert end.tokens >= server.requests[0].tokens
 
 

@@ -94,8 +94,12 @@ CASES = [
     Case("lmstudio:qwen3", "/v1/chat/completions", CHAT),
     Case("openrouter:google/gemini-2.5-pro", "/v1/chat/completions", ROUTED),
     Case("mistral:magistral-medium-latest", "/v1/chat/completions", MISTRAL),
-    Case("gemini:gemini-3.8-flash", "/v1beta/models/gemini-3.8-flash:generateContent", GEMINI),
-    Case(f"bedrock:{CLAUDE_AT_AWS}", f"/model/{CLAUDE_AT_AWS}/converse", BEDROCK),
+    Case(
+        "gemini:gemini-3.8-flash",
+        "/v1beta/models/gemini-3.8-flash:streamGenerateContent?alt=sse",
+        GEMINI,
+    ),
+    Case(f"bedrock:{CLAUDE_AT_AWS}", f"/model/{CLAUDE_AT_AWS}/converse-stream", BEDROCK),
 ]
 
 

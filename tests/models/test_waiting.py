@@ -1,7 +1,8 @@
 """A run waits for a server that is down or at its limit, and goes on by itself."""
 
 import time
-from datetime import UTC, datetime
+from dataclasses import replace
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 
@@ -167,6 +168,9 @@ def test_a_request_that_brings_the_server_down_each_time_fails_alone(research, s
         ("or try again at Jun 2nd, 2026 12:30 PM UTC.", 24.5 * HOUR),
         ("Access resets at 10:57 AM GMT-3.", HOUR + 57 * 60),
         ("You will regain access on 2026-07-01 at 00:00 UTC.", 29.5 * 24 * HOUR),
+        ("You've hit your usage limit. Try again after 5m17s.", 317),
+        ("Please retry after 86400 seconds. Please go here", 24 * HOUR),
+        ("You will regain access on Jun 3, 2026 at 00:00 UTC.", 36 * HOUR),
         ("resets 11:58am (UTC)", None),
         ("resets May 30, 9am (UTC)", None),
         ("resets 3pm (Nowhere/Known)", None),
@@ -192,3 +196,32 @@ def test_a_duration_is_read_as_people_type_it():
         5400,
         172800,
     ]
+
+
+@pytest.mark.parametrize("fault", [Fail(503), Fail(429)])
+def test_no_ping_is_paid_for_after_refusals_that_were_free(research, server, fault):
+    pings = []
+
+    def respond(seen):
+        if "Say OK." in seen.text:
+            pings.append(seen)
+            return fault
+        return fault if "number 1." in seen.text and len(pings) < 3 else researcher(seen)
+
+    server.respond = respond
+    end = research(3, max_wait=60).finish()
+    assert (end.counts["done"], len(pings), end.maybe_billed) == (3, 3, None)
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Fail(400, "You have reached your specified API usage limits. @", "invalid_request_error"),
+        Fail(429, "You have reached your API usage limits. @", "rate_limit_error"),
+    ],
+)
+def test_anthropics_limit_for_a_month_is_a_usage_limit(research, server, fault):
+    reset = f"You will regain access on {date.today() + timedelta(9)} at 00:00 UTC."
+    server.respond = lambda seen: replace(fault, message=fault.message.replace("@", reset))
+    end = research(model="anthropic:stand-in").finish()
+    assert (end.cause, len(server.requests)) == (Cause.USAGE_LIMIT, 1)

@@ -94,7 +94,10 @@ def _spend(snapshot: Snapshot) -> Content:
             tokens += f"/{_short(int(limit.amount))}"
     priced = snapshot.cost or (limit and limit.in_money)
     about = "~" if snapshot.estimated and snapshot.tokens else ""
-    return styled.text(f"{about}{tokens} tokens" + (f"  {money}" if priced else ""), style)
+    shown = f"{about}{tokens} tokens" + (f"  {money}" if priced else "")
+    if lost := snapshot.maybe_billed:
+        shown += f" (maybe +${lost.cost:.2f})" if lost.cost else f" (maybe +{_short(lost.tokens)})"
+    return styled.text(shown, style)
 
 
 def _short(number: int) -> str:

@@ -31,6 +31,8 @@ class AsWritten:
 
 def _spent(fields: dict[str, Any]) -> Spent:
     cost = fields.pop("cost")
+    if lost := fields.get("maybe_billed"):
+        fields["maybe_billed"] = _spent(lost)
     return Spent(cost=None if cost is None else Decimal(cost), **fields)
 
 
