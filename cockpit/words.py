@@ -219,6 +219,16 @@ def awaited(wait: Wait) -> str:
     return f"for the {what} of {line(wait.waits_for)}, {when} at {clock_time(wait.until)}"
 
 
+def batches_out(snapshot: Snapshot) -> str:
+    """What is out in batches, and since when. Empty if nothing is."""
+    if not (out := snapshot.batches):
+        return ""
+    calls, done = sum(batch.calls for batch in out), sum(batch.done for batch in out)
+    where = "a batch" if len(out) == 1 else f"{len(out):,} batches"
+    text = f"{count(calls, 'call')} in {where} since {clock_time(out[0].sent_at)}"
+    return f"{text}, {done:,} done" if done else text
+
+
 def after_status(snapshot: Snapshot) -> str:
     """The words that follow a run's status: its reason, or what it means."""
     if snapshot.status == Status.WAITING and snapshot.waiting_since:

@@ -33,6 +33,8 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
     status = snapshot.status
     yield output.marked("", status, words.after_status(snapshot))
     yield f"steps   {words.tally(snapshot)}"
+    if out := words.batches_out(snapshot):
+        yield f"out     {out}" + ("" if status.alive else "; resume collects them")
     if snapshot.errors:
         yield f"errors  {snapshot.errors.line}"
     explained = [step for step in snapshot.steps if step.is_unchanged and step.reason]

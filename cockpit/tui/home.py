@@ -155,7 +155,11 @@ class Form(ModalScreen[Run | None]):
         self._isolate = Toggle("each step works in a private view, and asks once", checked=True)
         self._split = Toggle("the model proposes the steps, for you to edit first", checked=False)
         self._skim = Toggle("a model reads only the best passages of long sources", checked=False)
-        self._skim_row = Horizontal(Label("Skim"), self._skim)
+        self._batch = Toggle("read through the batch service: half price, in hours", checked=False)
+        self._research_rows = [
+            Horizontal(Label("Skim"), self._skim),
+            Horizontal(Label("Batch"), self._batch),
+        ]
         self._task_rows = [
             Horizontal(Label("Isolate"), self._isolate),
             Horizontal(Label("Split"), self._split),
@@ -165,7 +169,7 @@ class Form(ModalScreen[Run | None]):
         keys = {"enter": "start", "tab": "next field", "^t": "research or task", "esc": "back"}
         with self._frame:
             yield from self._rows.values()
-            yield self._skim_row
+            yield from self._research_rows
             yield from self._task_rows
             yield self._note
             yield Static(styled.joined(styled.key(*key) for key in keys.items()), classes="choices")
@@ -181,7 +185,8 @@ class Form(ModalScreen[Run | None]):
         self._frame.border_title = f"New {'task' if self._job == 'task' else 'research run'}"
         for name, row in self._rows.items():
             row.display = name in _FIELDS[self._job]
-        self._skim_row.display = self._job == "research"
+        for row in self._research_rows:
+            row.display = self._job == "research"
         for row in self._task_rows:
             row.display = self._job == "task"
         for name, (label, hint) in _FIELDS[self._job].items():
@@ -199,8 +204,8 @@ class Form(ModalScreen[Run | None]):
 
     async def _start(self) -> None:
         values = {name: as_typed(text_input.text) for name, text_input in self._entries.items()}
-        isolate, split, skim = self._isolate.checked, self._split.checked, self._skim.checked
-        self.dismiss(await in_thread(lambda: start(self._job, values, isolate, split, skim)))
+        switches = [each.checked for each in (self._isolate, self._split, self._skim, self._batch)]
+        self.dismiss(await in_thread(lambda: start(self._job, values, *switches)))
 
     def _refused(self, error: Exception) -> None:
         self._starting = False
@@ -227,12 +232,15 @@ class Toggle(Widget, can_focus=True):
         self.action_flip()
 
 
-def start(job: str, values: Mapping[str, str], isolate: bool, split: bool, skim: bool) -> Run:
+def start(
+    job: str, values: Mapping[str, str], isolate: bool, split: bool, skim: bool, batch: bool
+) -> Run:
     """Start the run that the form's `values` describe, in a process of its own."""
     settings = new_settings({name: values[name] for name in ("model", "budget") if values[name]})
     names = _names(values["names"])
     if job == "research":
         settings = replace(settings, screen=_entries(values["screen"]), skim=skim or settings.skim)
+        settings = replace(settings, batch=batch or settings.batch)
         records = _names(values["records"])
         settings = _with_searches(settings, values)
         sources = names if names or records or settings.find else ["."]

@@ -206,7 +206,7 @@ async def _run(
 
             job = TaskJob(journal, current, safe_point, gate, models, folder, extensions)
         async with aclosing(reader), aclosing(models):
-            return await run_loop(job, journal, current, safe_point, folder)
+            return await run_loop(job, journal, current, safe_point, models.batches, folder)
 
 
 if __name__ == "__main__":

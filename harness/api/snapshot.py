@@ -9,8 +9,9 @@ from typing import Any
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Status, StepState, Wait
 from harness.gate.grants import waiting_ids
-from harness.journal import audit, log, queue, runs, spending, steps
+from harness.journal import audit, batches, log, queue, runs, spending, steps
 from harness.journal.audit import Request
+from harness.journal.batches import Batch
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
@@ -42,6 +43,7 @@ class Snapshot:
     `accuracy` says how right each column is that has had a spot check.
     `errors` has the counts of `--each-error`, once its command has run.
     `wait` is set while a live run waits for a server or a usage limit.
+    `batches` are those that are out, oldest first, whether or not a loop is there to collect them.
     """
 
     status: Status
@@ -72,6 +74,7 @@ class Snapshot:
     accuracy: Sequence[Accuracy]
     errors: ErrorCount | None
     wait: Wait | None
+    batches: Sequence[Batch]
 
     @property
     def cells_outstanding(self) -> int:
@@ -109,6 +112,7 @@ class Snapshot:
             "approvals": [asdict(request) for request in self.approvals],
             "waiting_since": self.waiting_since,
             "wait": self.wait and asdict(self.wait),
+            "batches": [batch.to_json() for batch in self.batches],
             "tokens": self.tokens,
             "cached_tokens": self.cached_tokens,
             "cache_write_tokens": self.cache_write_tokens,
@@ -182,5 +186,6 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         flow=flow.count_flow(db),
         accuracy=accuracy.of_columns(db),
         errors=errors.counted(db),
+        batches=batches.out(db),
         wait=runs.wait(db) if ending.status in (Status.RUNNING, Status.WAITING) else None,
     )

@@ -8,7 +8,7 @@ from harness.core.settings import as_tuple
 from harness.core.text import count, one_line
 from harness.gate import paths
 from harness.gate.inspection import reads_freely
-from harness.journal import audit, queue, runs, steps
+from harness.journal import audit, batches, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.research import literature
 
@@ -59,6 +59,12 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
         "model": [settings.model] if settings.model else [],
         "model address": [settings.base_url] if settings.base_url else [],
         "variable sent to the model as its key": as_tuple(settings.api_key_env or ()),
+        "batches to collect": sorted(
+            {
+                " ".join(filter(None, (batch.model, batch.base_url, batch.api_key_env)))
+                for batch in batches.out(db)
+            }
+        ),
         "search service": settings.find,
         "agent": [settings.agent] if settings.agent else [],
         "MCP servers": [settings.mcp] if settings.mcp else [],

@@ -138,6 +138,10 @@ class Parked(Exception):
         self.request = request
 
 
+class InBatch(Parked):
+    """A step waits for a batch, and is taken up once that is back."""
+
+
 class Halt(Exception):
     """No step can go on: the budget is spent, or the model is out of reach. The step is parked.
 

@@ -12,17 +12,24 @@ from harness.events import RunFinished, RunStarted
 from harness.journal import acceptance, log, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
+from harness.models.batching import Batches
 
 
 async def run_loop(
-    job: Job, journal: Journal, current: Current, safe_point: SafePoint, folder: RunFolder
+    job: Job,
+    journal: Journal,
+    current: Current,
+    safe_point: SafePoint,
+    batches: Batches,
+    folder: RunFolder,
 ) -> Ending:
     """Work through the plan until it is done or the run is told to end."""
     resumed = await journal.read(runs.has_started)
     journal.add(steps.recover)
     await journal.write(log.append, RunStarted(current.plan.goal, len(current.plan.order), resumed))
     safe_point.hold_for_unseen_steps()
-    schedule = Schedule(job, journal, current, safe_point, folder)
+    await batches.recover()
+    schedule = Schedule(job, journal, current, safe_point, batches, folder)
     try:
         while True:
             await schedule.prepare()

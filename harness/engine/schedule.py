@@ -7,32 +7,43 @@ from collections import deque
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
-from harness.core.states import Cause, Ending, Halt, Outcome, Parked, Status, StepState
+from harness.core.plan import Plan, fold
+from harness.core.states import Cause, Ending, Halt, InBatch, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
-from harness.journal import attempts, steps
+from harness.journal import attempts, queue, steps
 from harness.journal.attempts import Attempt
+from harness.journal.batches import read_under
 from harness.journal.database import Db, JournalError
 from harness.journal.steps import Step
 from harness.journal.task import turns
 from harness.journal.writer import Journal
+from harness.models.batching import Batches
 
 # Steps that start together go through each stage together. Hundreds would all call the model at one
 # moment and then all wait, so that the server and the loop took turns at being idle.
 _MAX_STARTS_PER_TICK = 8
 _MAX_REQUESTS_NAMED = 20
+_BATCH_POLL_SECONDS = 0.25  # Between safe points, in the hours when there are only batches.
 
 
 class Schedule:
     """Starts the steps that are due, in plan order, and keeps track of them until they end."""
 
     def __init__(
-        self, job: Job, journal: Journal, current: Current, safe_point: SafePoint, folder: RunFolder
+        self,
+        job: Job,
+        journal: Journal,
+        current: Current,
+        safe_point: SafePoint,
+        batches: Batches,
+        folder: RunFolder,
     ) -> None:
         self._job, self._journal, self._current = job, journal, current
-        self._safe_point, self._folder = safe_point, folder
+        self._safe_point, self._batches, self._folder = safe_point, batches, folder
+        self._batched_under: dict[str, Plan] = {}
         self._due: deque[Step] = deque()
         self._due_at_revision: int | None = None
         self._in_flight: dict[asyncio.Task[Parked | None], Attempt] = {}
@@ -65,6 +76,11 @@ class Schedule:
         """Fill the free places, in plan order. Only to be called at a safe point."""
         woken = self._wake()  # First, since a request made just now is not yet known as open.
         self._collect_ended()
+        try:
+            self._batches.advance(self._safe_point.open_requests)
+        except Halt as halt:
+            self._safe_point.halt(halt.ending)
+        woken |= self._batches.take_news()
         # The plan may have given a step more to do while it was in flight.
         drained = self._ended_since_reload and not (self._due or self._in_flight)
         if self._due_at_revision != self._current.plan.revision:
@@ -81,12 +97,14 @@ class Schedule:
     @property
     def busy(self) -> bool:
         """Whether there is something to wait for, before the run may end."""
-        if self._in_flight or self._current.ending:
-            return bool(self._in_flight)
+        if self._in_flight or self._batches.busy or self._may_start():
+            return True
+        if self._current.ending:
+            return False
         unprepared = not self._prepared and not self._requests
         unpaused = None in self._parked.values()  # Parked by a pause that is already over.
         held = self._current.paused or self._waiting or self._at_barrier
-        return held or unprepared or unpaused or self._may_start()
+        return held or unprepared or unpaused
 
     async def wait(self) -> None:
         """Return when a step has ended, or it is time to look for instructions again."""
@@ -97,6 +115,9 @@ class Schedule:
                 self._in_flight, timeout=POLL_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
             self._collect_ended()
+        elif self._batches.busy and not self._may_start():
+            self._batches.end_wave()
+            await self._batches.wait(_BATCH_POLL_SECONDS)
         elif self._at_barrier and not self._waiting and not self._current.paused:
             self._safe_point.reached = self._started
         else:
@@ -107,7 +128,7 @@ class Schedule:
     @property
     def early_ending(self) -> Ending | None:
         """Why the run ends with work left, if it does."""
-        if self._prepared and not self._due and not self._parked:
+        if self._prepared and not (self._due or self._parked or self._batches.held):
             return None
         ids = ", ".join(map(str, self._requests[:_MAX_REQUESTS_NAMED]))
         if len(self._requests) > _MAX_REQUESTS_NAMED:
@@ -123,7 +144,8 @@ class Schedule:
 
     @property
     def _requests(self) -> list[int]:
-        return sorted(filter(None, {*self._parked.values(), self._preparing_awaits}))
+        awaited = {*self._parked.values(), self._preparing_awaits, *self._batches.requests}
+        return sorted(filter(None, awaited))
 
     @property
     def _waiting(self) -> bool:
@@ -139,16 +161,22 @@ class Schedule:
         return self._may_start() and time.monotonic() >= self._rest_until
 
     def _may_start(self) -> bool:
-        if not self._prepared or self._current.halted or not self._due:
+        in_flight = len(self._in_flight)
+        if not self._due or in_flight >= (self._current.settings.jobs or self._job.jobs):
             return False
-        room = len(self._in_flight) < (self._current.settings.jobs or self._job.jobs)
-        return room and (self._due[0].begun or not self._at_barrier)
+        step = self._due[0]
+        if self._current.halted:
+            return step.begun and step.id in self._batches.arrived
+        has_room = self._prepared and self._batches.has_room(in_flight)
+        return has_room and (step.begun or not self._at_barrier)
 
     def _start(self, step: Step) -> None:
         if not step.begun:
             self._started += 1
         number = step.attempts if step.begun else step.attempts + 1
-        attempt = Attempt(step, number, self._current.plan, self._current.settings)
+        self._batches.arrived.discard(step.id)
+        plan = self._batched_under.get(step.id, self._current.plan)
+        attempt = Attempt(step, number, plan, self._current.settings)
         self._journal.add(attempts.begin, attempt)
         self._in_flight[asyncio.create_task(self._carry_out(attempt))] = attempt
 
@@ -164,7 +192,8 @@ class Schedule:
             if task.cancelling():
                 self._journal.add(turns.withdraw_requests, step)
                 self._due_at_revision = None  # It may have been unskipped already.
-            if not task.cancelled() and (parked := task.result()):
+            parked = None if task.cancelled() else task.result()
+            if parked and not isinstance(parked, InBatch):
                 self._parked[step] = parked.request
             self._ended_since_reload = True
             self._rest_until = time.monotonic() + self._current.settings.pace
@@ -190,9 +219,11 @@ class Schedule:
         self._started = await self._journal.read(steps.progress, due.values())
         self._parked = {step: request for step, request in self._parked.items() if step in due}
         in_flight = (attempt.step.id for attempt in self._in_flight.values())
-        for step in (*in_flight, *self._parked):
+        for step in (*in_flight, *self._parked, *self._batches.held):
             due.pop(step, None)
-        self._due = deque(sorted(due.values(), key=lambda step: not step.begun))
+        self._batched_under = await self._journal.read(_plans_of_batched, plan)
+        arrived = self._batches.arrived
+        self._due = deque(sorted(due.values(), key=lambda s: (not s.begun, s.id not in arrived)))
 
     async def _carry_out(self, attempt: Attempt) -> Parked | None:
         """Have the job do a step, and record how it ended. Return why it is parked, if it is."""
@@ -213,6 +244,18 @@ class Schedule:
         if await self._journal.write(_finish, attempt, outcome) and outcome.note:
             write_note(self._folder, attempt.step.id, outcome.note.text)
         return None
+
+
+def _plans_of_batched(db: Db, latest: Plan) -> dict[str, Plan]:
+    """The plan under which each step's reading was sent in a batch.
+
+    Such a step is as good as in flight, so it ends under that plan, with the reply that is paid
+    for. A question that was asked meanwhile is then outstanding, as for any finished step.
+    """
+    numbers, plans = read_under(db), {latest.revision: latest}
+    for number in set(numbers.values()) - plans.keys():
+        plans[number] = fold([each for each in queue.revisions(db) if each.number <= number])
+    return {step: plans[number] for step, number in numbers.items()}
 
 
 def _is_cancelled(db: Db, attempt: Attempt) -> bool:

@@ -25,11 +25,13 @@ from harness.gate.effects import Spend
 from harness.gate.gate import Action, Gate
 from harness.gate.grants import largest_spend
 from harness.journal import audit, runs
+from harness.journal.batches import BatchedCall
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
+from harness.models.batching import Batches
 from harness.models.briefing import Brief, Briefing
 from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
-from harness.models.ledger import Ledger, PaidReplies, Reservation, charged
+from harness.models.ledger import BudgetTaken, Ledger, PaidReplies, Reservation, charged
 from harness.models.messages import (
     Answered,
     CallDenied,
@@ -89,6 +91,7 @@ class _Call:
     native: bool
     with_effort: bool = True
     patient: bool = False  # It has timed out, perhaps at a server that holds a reply back whole.
+    is_batched: bool = False
     is_admitted: bool = False  # The gate has let this very call through already.
 
     @property
@@ -151,7 +154,9 @@ class Caller:
         ledger: Ledger,
         replies: PaidReplies,
         waiting: Waiting,
+        batches: Batches,
     ) -> None:
+        self._named_by, self._batches = settings, batches
         self._journal, self._current, self._gate = journal, current, gate
         self._ledger, self._replies, self._waiting = ledger, replies, waiting
         self._server = Server(settings)
@@ -219,7 +224,10 @@ class Caller:
             call = _Call(
                 request, key, step, summary, purpose, may_be_large, self._server.takes_schemas
             )
-            reply = await self._get_reply(call)
+            if step and purpose is Purpose.WORK:
+                reply = await self._get_reply_for(step, call)
+            else:
+                reply = await self._get_reply(call)
         if reply.refusal:
             raise NoAnswer(reply.refusal)
         return reply
@@ -281,6 +289,28 @@ class Caller:
 
     async def aclose(self) -> None:
         await self._server.aclose()
+
+    async def _get_reply_for(self, step: Step, call: _Call) -> Reply:
+        """Make a step's call. If that is for a batch, or behind one, the step parks instead."""
+        try:
+            if self._batches.takes(step.id, call.key):
+                with suppress(Fault):  # An ordinary call shows what is wrong, or gets round it.
+                    raise await self._add_to_batch(step, replace(call, is_batched=True))
+            return await self._get_reply(call)
+        except BudgetTaken:
+            raise self._batches.hold_for_budget(step.id) from None
+
+    async def _add_to_batch(self, step: Step, call: _Call) -> Parked:
+        server, request = self._server, call.request
+        await server.connect()
+        chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
+        fitted = server.fit(server.reasoning(chosen, request.effort, has_reasoned), request)
+        reservation = await self._admit(call, fitted.room)
+        batched = BatchedCall(reservation.id, step.id, call.key)
+        reasoning = fitted.within(reservation.room)
+        return await self._batches.add(
+            self._named_by, batched, request, reasoning, native=call.native
+        )
 
     async def _get_reply(self, call: _Call) -> Reply:
         """Send the call. If it is refused, leave out what the server may not take."""
@@ -441,6 +471,7 @@ class Caller:
             call.key,
             room=room,
             for_report=call.purpose is Purpose.REPORT,
+            batch=call.is_batched,
         )
         if call.is_admitted:
             await self._journal.commit()
@@ -573,6 +604,7 @@ class ModelPool:
         self.waiting = waiting
         self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
         self._replies = PaidReplies(journal, folder)
+        self.batches = Batches(journal, current, ledger, self._replies)
         self._callers: dict[object, Caller] = {}
 
     def caller(self, settings: Settings) -> Caller | None:
@@ -589,10 +621,12 @@ class ModelPool:
                 self._ledger,
                 self._replies,
                 self.waiting,
+                self.batches,
             )
         return self._callers[key]
 
     async def aclose(self) -> None:
+        await self.batches.aclose()
         for caller in self._callers.values():
             await caller.aclose()
 

@@ -22,13 +22,16 @@ from harness.journal import spending
 from harness.journal.spending import CallState, Paid, Usage
 from harness.journal.writer import Journal
 from harness.models.config import Endpoint
-from harness.models.messages import Answered, ModelRequest, Reply
+from harness.models.messages import Answered, ModelError, ModelRequest, Reply
 from harness.models.server import SMALLEST_ROOM
 
 # Input and output tokens of the shortest useful written answer, and of a full one.
 _SHORT_ANSWER = (1_100, 400)
 _FULL_ANSWER = (16_000, 4_000)
-FULL_PRICE = Decimal(1)
+
+
+class BudgetTaken(ModelError):
+    """The call does not fit beside what batches have reserved, which may stay so for hours."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,15 +94,16 @@ class Ledger:
         *,
         room: int,
         for_report: bool,
-        price_share: Decimal = FULL_PRICE,
+        batch: bool = False,
     ) -> Reservation:
         """Set aside the most that a call can cost, or raise `Halt` if the budget cannot cover it.
 
         Calls in flight mostly use less than they reserved, so it waits for them before giving up.
-        The `room` for reasoning is halved until the budget can cover it.
+        The `room` for reasoning is halved until the budget can cover it. A call for a
+        `batch` is `held`: its reservation outlasts this process.
         """
         sent = request.input_tokens
-        usage = _at_most(endpoint, sent, request.max_tokens + room, price_share)
+        usage = _at_most(endpoint, sent, request.max_tokens + room, batch)
         while limit := self._limit:
             if limit.measure(self._lost_in_a_row) >= limit.amount:
                 raise self._too_many_lost(endpoint)
@@ -108,27 +112,28 @@ class Ledger:
             at_risk = limit.measure(self._lost_in_a_row + self._reserved)
             if limit.measure(alone + self._reserved) <= ceiling and at_risk < limit.amount:
                 break
+            if self.held:
+                raise BudgetTaken(f"batches have reserved the rest of the budget of {limit}")
             if limit.measure(alone) <= ceiling:
                 self._settled.clear()
                 await self._settled.wait()
             elif room:
                 room //= 2
-                usage = _at_most(endpoint, sent, request.max_tokens + room, price_share)
+                usage = _at_most(endpoint, sent, request.max_tokens + room, batch)
             else:
                 raise self.exhausted()
         self._last_id += 1
         self._reserved += _charge(usage)
         self._journal.add(spending.reserve, self._last_id, step, key, endpoint.label, usage)
-        return Reservation(self._last_id, usage, room)
+        reservation = Reservation(self._last_id, usage, room)
+        if batch:
+            self.held[reservation.id] = reservation
+            self._journal.add(spending.set_state, reservation.id, CallState.HELD)
+        return reservation
 
     def exhausted(self) -> Halt:
         reason = f"the next call does not fit in the budget of {self._limit}"
         return Halt(Ending(Status.BUDGET_EXHAUSTED, f"{reason}; resume --budget raises it"))
-
-    def hold(self, reservation: Reservation) -> None:
-        """Keep a reservation past this process: the next one finds it in `held`."""
-        self.held[reservation.id] = reservation
-        self._journal.add(spending.set_state, reservation.id, CallState.HELD)
 
     def settle(self, reservation: Reservation, usage: Usage, paid: Paid | None = None) -> None:
         """Charge a call that was answered."""
@@ -186,10 +191,7 @@ class Ledger:
 
 
 def charged(
-    endpoint: Endpoint,
-    reservation: Reservation,
-    answered: Answered,
-    price_share: Decimal = FULL_PRICE,
+    endpoint: Endpoint, reservation: Reservation, answered: Answered, *, batch: bool = False
 ) -> Usage:
     """What an answered call comes to: by the server's figures, or else by an estimate."""
     usage, reply, entry = answered.usage, answered.reply, endpoint.catalog_entry
@@ -200,20 +202,17 @@ def charged(
         )
     if usage.cost is not None or entry is None:
         return usage
-    cost = entry.cost(
-        usage.input_tokens, usage.output_tokens, usage.cached_tokens, usage.cache_write_tokens
-    )
-    return replace(usage, cost=cost * price_share)
+    cache = usage.cached_tokens, usage.cache_write_tokens
+    cost = entry.cost(usage.input_tokens, usage.output_tokens, *cache, batch=batch)
+    return replace(usage, cost=cost)
 
 
-def _at_most(
-    endpoint: Endpoint, sent: int, output: int, price_share: Decimal = FULL_PRICE
-) -> Usage:
+def _at_most(endpoint: Endpoint, sent: int, output: int, batch: bool = False) -> Usage:
     """The most that these tokens can cost: some providers charge more for input that they cache."""
     if (entry := endpoint.catalog_entry) is None:
         return Usage(sent, output)
-    cost = max(entry.cost(sent, output), entry.cost(sent, output, written=sent))
-    return Usage(sent, output, cost * price_share)
+    cost = max(entry.cost(sent, output, written=written, batch=batch) for written in (0, sent))
+    return Usage(sent, output, cost)
 
 
 def _charge(usage: Usage) -> Charge:

@@ -9,8 +9,8 @@ from typing import Protocol
 from harness.core.current import Current
 from harness.core.plan import CONTROLS, Control, Operation, Plan
 from harness.core.states import StepState
-from harness.core.text import some
-from harness.journal import attempts, audit, queue, runs, steps
+from harness.core.text import count, some
+from harness.journal import attempts, audit, batches, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
 from harness.journal.research import literature
@@ -213,6 +213,9 @@ def _commit(
         _queue_end_of_sample(db, sample, merged.plan, instruction.submitted_by)
     if merged.control == "review":
         runs.set_unseen_steps(db, True)
+    if merged.changes and (sent := batches.count_sent_steps(db)):
+        already = f"{count(sent, 'source')} had already been sent in batches"
+        merged = replace(merged, note=f"{merged.note}; {already}")
     queue.mark_applied(db, instruction, merged.note, situation.finished)
     return merged
 

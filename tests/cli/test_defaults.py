@@ -130,7 +130,7 @@ def test_the_form_chooses_a_model_as_the_flag_does(notes, monkeypatch, typed, mo
     monkeypatch.setattr(Run, "detach", lambda run: run)
 
     values = defaultdict(str, goal="Why?", names=notes, model=typed)
-    with home.start("research", values, isolate=False, split=False, skim=False) as run:
+    with home.start("research", values, isolate=False, split=False, skim=False, batch=False) as run:
         settings = run.status().settings
 
     assert (settings.model, settings.base_url) == (model, base_url)

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Callable
 
 from harness.journal.migrations import (
+    format_4_batches,
     format_4_errors,
     format_4_literature,
     format_4_outcomes,
@@ -21,6 +22,7 @@ FORMAT_4: tuple[Step, ...] = (
     *format_4_outcomes.STEPS,
     *format_4_proposers.STEPS,
     *format_4_errors.STEPS,
+    *format_4_batches.STEPS,
     *format_4_literature.STEPS,  # It reads the table of findings, which the next ones replace.
     *format_4_table.STEPS,
     "DROP TABLE facts",

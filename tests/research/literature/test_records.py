@@ -135,5 +135,5 @@ def test_the_screens_form_reads_only_the_records_if_it_is_given_no_source(projec
     (project / "a.ris").write_text(ris("Tea", "AB  - Tea delays sleep."))
     (project / "other.txt").write_text("Tea.")
     values = defaultdict(str, goal=QUESTION, records="a.ris")
-    with home.start("research", values, isolate=False, split=False, skim=False) as run:
+    with home.start("research", values, isolate=False, split=False, skim=False, batch=False) as run:
         assert [step.source for step in run.wait().steps] == ["Obi 2021"]

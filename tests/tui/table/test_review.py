@@ -180,7 +180,7 @@ async def test_a_named_column_heads_the_table_and_is_added_up(screen, project):
     for name, rent in {"a": "$100", "b": "$250", "c": "€70"}.items():
         (project / f"{name}.lease.txt").write_text(f"The rent is {rent}.")
     values = defaultdict(str, names="*.lease.txt", columns="c.toml", title="Our flats")
-    with home.start("research", values, isolate=False, split=False, skim=False) as run:
+    with home.start("research", values, isolate=False, split=False, skim=False, batch=False) as run:
         run.wait()
         async with screen(run) as person:
             await person.press("shift+tab", "3")

@@ -1,0 +1,17 @@
+"""Format 4: calls that go through a provider's batch service."""
+
+_TABLES = """
+-- A row is the intent to make a batch, and its `handle` is the receipt.
+CREATE TABLE batches (
+    tag TEXT PRIMARY KEY, model TEXT NOT NULL, base_url TEXT, api_key_env TEXT,
+    calls INTEGER NOT NULL, sent_at TEXT NOT NULL, handle TEXT,
+    done INTEGER NOT NULL DEFAULT 0, ended_at TEXT
+);
+CREATE TABLE batch_misses (
+    key TEXT PRIMARY KEY, misses INTEGER NOT NULL, is_abandoned INTEGER NOT NULL
+);
+ALTER TABLE calls ADD COLUMN batch TEXT;
+CREATE INDEX calls_by_batch ON calls (batch) WHERE batch IS NOT NULL;
+"""
+
+STEPS = (_TABLES,)
