@@ -15,7 +15,7 @@ from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
 from harness.journal import attempts, queue, steps
 from harness.journal.attempts import Attempt
-from harness.journal.batches import read_under
+from harness.journal.batches import readings
 from harness.journal.database import Db, JournalError
 from harness.journal.steps import Step
 from harness.journal.task import turns
@@ -252,7 +252,8 @@ def _plans_of_batched(db: Db, latest: Plan) -> dict[str, Plan]:
     Such a step is as good as in flight, so it ends under that plan, with the reply that is paid
     for. A question that was asked meanwhile is then outstanding, as for any finished step.
     """
-    numbers, plans = read_under(db), {latest.revision: latest}
+    numbers = {sent.step: sent.revision for sent in readings(db)}
+    plans = {latest.revision: latest}
     for number in set(numbers.values()) - plans.keys():
         plans[number] = fold([each for each in queue.revisions(db) if each.number <= number])
     return {step: plans[number] for step, number in numbers.items()}

@@ -40,6 +40,12 @@ class BatchedCall(NamedTuple):
     key: str
 
 
+class SentReading(NamedTuple):
+    step: str
+    key: str
+    revision: int  # of the plan that it was made under
+
+
 def begin(db: Db, batch: Batch, calls: Iterable[int]) -> None:
     """Record the intent to make a batch of these calls."""
     db.execute("INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?, ?, ?, NULL)", astuple(batch))
@@ -85,10 +91,10 @@ def count_sent_steps(db: Db) -> int:
     return int(db.execute(query).fetchone()[0])
 
 
-def read_under(db: Db) -> dict[str, int]:
-    """For each unfinished step whose reading was sent in a batch, the plan's revision then."""
-    query = f"SELECT steps.id, revision {_OF_UNFINISHED_ATTEMPTS} AND key GLOB 'read/*'"
-    return dict(db.execute(query))
+def readings(db: Db) -> list[SentReading]:
+    """The unfinished steps' reading calls that were sent in a batch."""
+    query = f"SELECT steps.id, key, revision {_OF_UNFINISHED_ATTEMPTS} AND key GLOB 'read/*'"
+    return [SentReading(*row) for row in db.execute(query)]
 
 
 def note_misses(db: Db, key: str, misses: int, is_abandoned: bool = False) -> None:

@@ -135,7 +135,7 @@ class Batches:
         for batch in await journal.read(batches.out):
             self._out[batch.tag] = await journal.read(batches.unanswered, batch.tag)
             self._hold(self._out[batch.tag])
-        self.arrived = (await journal.read(batches.read_under)).keys() - self.held
+        self.arrived = {sent.step for sent in await journal.read(batches.readings)} - self.held
         self._has_recovered = bool(self.held or self.arrived)
         self._grow(await journal.read(batches.count_answered))
 

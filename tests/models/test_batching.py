@@ -106,7 +106,7 @@ def test_a_correction_does_not_change_the_skim_that_is_out(batched, server, unti
     server.batches[0].end()
     until(lambda: len(server.batches) == 2)
     done = next(step for step in run.status().steps if step.state == StepState.DONE)
-    run.correct(done.id, "Q1", "entry 150", quote="wrote entry 150 about the valves")
+    run.set(done.id, "Q1", ["entry 150"], quotes=["wrote entry 150 about the valves"])
     end_all(server)
 
     assert run.wait().status == "candidate_ready"
@@ -242,7 +242,7 @@ def test_a_batch_that_cannot_be_looked_for_is_for_a_person(batched, server, answ
 @pytest.mark.parametrize("changes", [{}, {"batch": False, "model": CLAUDE}])
 def test_a_kill_while_a_batch_is_made_pays_for_nothing_twice(batched, server, killed, changes):
     server.batches.receipts.append(HANG)
-    run = batched(["The pump failed in the north.\n"] * 2 + ["The pump failed in the south.\n"])
+    run = batched([f"The pump failed in the {where}.\n" for where in ("north", "north", "south")])
     killed(run, lambda: server.batches)
 
     [shown] = run.status().to_json()["batches"]

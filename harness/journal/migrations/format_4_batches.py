@@ -10,6 +10,7 @@ CREATE TABLE batches (
 CREATE TABLE batch_misses (
     key TEXT PRIMARY KEY, misses INTEGER NOT NULL, is_abandoned INTEGER NOT NULL
 );
+CREATE TABLE excerpts (key TEXT PRIMARY KEY, spans TEXT NOT NULL);
 ALTER TABLE calls ADD COLUMN batch TEXT;
 CREATE INDEX calls_by_batch ON calls (batch) WHERE batch IS NOT NULL;
 """

@@ -70,6 +70,7 @@ class ModelReader:
         self._model, self._current, self._safe_point = model, current, safe_point
         self._journal, self._examples = journal, examples.Examples()
         self._skimmer = Skimmer(model, journal)
+        self._keys = reuse.ReadingKeys(journal)
         self._reply_scale = 1
 
     async def read(
@@ -106,13 +107,14 @@ class ModelReader:
         questions: Sequence[Question],
         draw: Draw,
     ) -> _Pass:
-        excerpt = await self._skimmer.excerpt(attempt, document, questions)
+        asked = ",".join(_as_asked(attempt, question) for question in questions)
+        skim = f"{attempt.step.id}/{attempt.number}/{hash}/{asked}"
+        excerpt = await self._skimmer.excerpt(attempt, document, questions, skim)
         cut = partial(Source.of, attempt.step, document, hash, excerpt, questions)
         source = cut() if len(document.text) < _INLINE_LIMIT else await asyncio.to_thread(cut)
-        asked = ",".join(_as_asked(attempt, question) for question in questions)
         run = _Pass(
             source,
-            key=f"read/{attempt.step.id}/{attempt.number}/{source.key}/{asked}/",
+            key=self._keys.of(attempt, source.key, asked),
             found={question: Gathered(source, question) for question in questions},
             scans=Scans(document, draw, self._model.picture_tokens or 0),
         )

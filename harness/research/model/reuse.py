@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from harness.core.plan import Revision, fold, reversed_instructions
 from harness.core.questions import Question
-from harness.journal import queue
+from harness.journal import batches, queue
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.research import evidence
 from harness.journal.research.evidence import Answer, Reading
+from harness.journal.writer import Journal
 
 
 def paid_answers(
@@ -49,6 +50,29 @@ def paid_answers(
 
     latest = {reading.answer.question: reading for reading in earlier if serves(reading)}
     return {question: as_own(reading) for question, reading in latest.items()}
+
+
+class ReadingKeys:
+    """Names the calls that read a source. Copies of a text that wait for a batch share one name."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._first: dict[tuple[str, str, int], str] = {}  # by text, questions and revision
+        for _, key, revision in journal.read_now(batches.readings):
+            _, step, attempt, text, asked, *_ = key.split("/")
+            if attempt == "1":
+                self._first[text, asked, revision] = step
+
+    def of(self, attempt: Attempt, text: str, asked: str) -> str:
+        """The start of the keys for reading this numbered `text` for the questions `asked`."""
+        step, plan = attempt.step.id, attempt.plan
+        if attempt.number == 1:
+            reading = text, asked, plan.revision
+            if attempt.settings.batch:
+                self._first.setdefault(reading, step)
+            first = self._first.get(reading, step)
+            if list(plan.guidance_for(first)) == list(plan.guidance_for(step)):
+                step = first
+        return f"read/{step}/{attempt.number}/{text}/{asked}/"
 
 
 def _last_redo(db: Db, step: str, revisions: Sequence[Revision]) -> int:

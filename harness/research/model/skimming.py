@@ -16,7 +16,7 @@ from harness.core.text import one_line
 from harness.events import Notice
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.research import corrections, evidence
+from harness.journal.research import corrections, evidence, excerpts
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
@@ -77,11 +77,12 @@ class Skimmer:
         self._learning = asyncio.Lock()
 
     async def excerpt(
-        self, attempt: Attempt, document: Document, questions: Sequence[Question]
+        self, attempt: Attempt, document: Document, questions: Sequence[Question], key: str
     ) -> list[Span]:
         """The spans to send for these questions, or none for the whole source.
 
         If one question needs the whole source, the others get it too, since it is paid for.
+        The choice is kept under `key`: a correction must not change it while its call is out.
         """
         columns = [attempt.plan.columns[question.id] for question in questions]
         wanted = all(column.skims(attempt.step.id, attempt.settings.skim) for column in columns)
@@ -89,9 +90,13 @@ class Skimmer:
             return []
         if asks_about_references(questions) and references(document):
             return []
+        if spans := self._journal.read_now(lambda db: excerpts.get(db, key)):
+            return spans
         async with self._learning:
             queries = [await self._query(attempt, question) for question in questions]
-        return await asyncio.to_thread(choose, document, queries)
+        spans = await asyncio.to_thread(choose, document, queries)
+        self._journal.add(excerpts.store, key, spans)
+        return spans
 
     async def _query(self, attempt: Attempt, question: Question) -> Query:
         """The question's query, which is learned again after each correction in its column."""
