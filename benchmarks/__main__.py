@@ -22,6 +22,7 @@ NAMES = (
     "screen",
     "models",
     "caching",
+    "batches",
     "isolation",
     "skimming",
     "growth",

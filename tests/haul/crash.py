@@ -151,6 +151,8 @@ def landing(life):
         "a diff being applied": "finish" in trying and journal.intents,
         "a POST with no receipt": "http" in trying,
         "a file's change with no receipt": journal.intents,
+        "a batch with no receipt": any(not (b.handle or b.ended_at) for b in journal.batches),
+        "a batch out": any(not batch.ended_at for batch in journal.batches),
         "a call to the model in flight": any(call.answer is None for call in calls),
         "an instruction not yet merged": journal.queued,
         "elsewhere in a step": running,
