@@ -12,6 +12,7 @@ from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
 from harness.journal.audit import AuditRow, Request
+from harness.journal.batches import Batch
 from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
 from harness.journal.research.evidence import Finding, Item
@@ -55,6 +56,7 @@ __all__ = [
     "AgentWork",
     "Arguments",
     "AuditRow",
+    "Batch",
     "Call",
     "Check",
     "CheckResult",

@@ -97,6 +97,21 @@ def readings(db: Db) -> list[SentReading]:
     return [SentReading(*row) for row in db.execute(query)]
 
 
+def note_text(db: Db, step: str, attempt: int, source_hash: str, document: str) -> None:
+    query = "INSERT OR REPLACE INTO batched_texts VALUES (?, ?, ?, ?)"
+    db.execute(query, (step, attempt, source_hash, document))
+
+
+def sent_text(db: Db, step: str, attempt: int) -> tuple[str, str] | None:
+    """The hashes of the source and of the text that this attempt has sent in a batch, if any."""
+    found: tuple[str, str] | None = db.execute(
+        "SELECT source_hash, document FROM batched_texts WHERE step = ?1 AND attempt = ?2"
+        f" AND EXISTS (SELECT 1 {_OF_UNFINISHED_ATTEMPTS} AND calls.step = ?1)",
+        (step, attempt),
+    ).fetchone()
+    return found
+
+
 def note_misses(db: Db, key: str, misses: int, is_abandoned: bool = False) -> None:
     db.execute("INSERT OR REPLACE INTO batch_misses VALUES (?, ?, ?)", (key, misses, is_abandoned))
 

@@ -23,7 +23,7 @@ from harness.gate import paths
 from harness.gate.effects import Call, Command, Read
 from harness.gate.gate import Action, Decision, Gate
 from harness.gate.hosts import address
-from harness.journal import audit, steps
+from harness.journal import audit, batches, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.research import evidence, files, literature
@@ -74,6 +74,9 @@ class Reader:
     async def read(self, attempt: Attempt) -> SourceText:
         """Read a step's source and queue its text for the journal. May raise `Unreadable`."""
         journal, step = self._journal, attempt.step
+        # A page may differ at each fetch, and a batch's reply is only for the text that was sent.
+        if step.begun and (sent := await journal.read(batches.sent_text, step.id, attempt.number)):
+            return SourceText(*sent, await journal.read(evidence.document, sent[1]))
 
         async def admit(action: Action) -> Decision:
             journal.emit(Proposal(action.tool, action.summary, 0, step=step.id))
@@ -88,6 +91,8 @@ class Reader:
         except Unreadable as reason:
             journal.emit(ToolResult("read", False, str(reason), step=step.id))
             raise
+        if attempt.settings.batch:
+            journal.add(batches.note_text, step.id, attempt.number, text.source_hash, text.hash)
         size = count(len(text.document.text), "character")
         detail = f"{size}; {text.document.gaps}" if text.document.gaps else size
         journal.emit(ToolResult("read", True, detail, step=step.id))

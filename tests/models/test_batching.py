@@ -113,6 +113,30 @@ def test_a_correction_does_not_change_the_skim_that_is_out(batched, server, unti
     assert len(server.readings) == 3
 
 
+def test_a_source_that_changes_while_it_is_out_is_not_paid_for_again(batched, server, out):
+    run = batched(1).start()
+    out(run)
+    (run.root / run.status().steps[0].source).write_text("The page has a new date on it today.\n")
+    end_all(server)
+
+    assert run.wait().counts[StepState.DONE] == len(server.readings) == 1
+    assert "changed" in " ".join(run.verify())
+
+
+def test_screening_and_then_reading_each_take_a_batch(batched, server):
+    def screen(seen):
+        if "You screen" not in seen.text:
+            return researcher(seen)
+        verdict = "exclude" if "number 0" in seen.text else "include"
+        return {"verdict": verdict, "criterion": "C1", "cites": [1]}
+
+    server.batches.auto, server.respond = True, screen
+    ended = batched(2, screen=["It is about pumps."]).finish()
+
+    assert (ended.counts[StepState.DONE], ended.counts[StepState.SKIPPED]) == (1, 1)
+    assert sizes(server) == [2, 1]
+
+
 def test_stop_cancels_and_reports_what_was_finished(batched, server, out):
     run = batched(5).start()
     out(run)

@@ -5,7 +5,7 @@ from textual.widget import Widget
 
 from cockpit.tui.run.feed import Frame
 from cockpit.tui.widgets import styled
-from cockpit.words import after_status, awaited, batches_out, waited
+from cockpit.words import after_status, awaited, waited
 from harness import Snapshot, Status, StepState
 from harness.core.text import clock_time, count
 from harness.gate.budget import Limit
@@ -109,8 +109,8 @@ def _short(number: int) -> str:
 def _time_left(frame: Frame) -> str:
     if wait := frame.snapshot.wait:
         return f"waiting until {clock_time(wait.until)}"
-    if frame.snapshot.batches:
-        return batches_out(frame.snapshot)
+    if out := frame.snapshot.batches:
+        return f"{sum(batch.calls for batch in out):,} out since {clock_time(out[0].sent_at)}"
     if frame.status != Status.RUNNING or frame.seconds_a_step is None or not frame.due:
         return ""
     seconds = max(1, round(frame.due * frame.seconds_a_step))

@@ -10,9 +10,14 @@ CREATE TABLE batches (
 CREATE TABLE batch_misses (
     key TEXT PRIMARY KEY, misses INTEGER NOT NULL, is_abandoned INTEGER NOT NULL
 );
+CREATE TABLE batched_texts (
+    step TEXT PRIMARY KEY, attempt INTEGER NOT NULL, source_hash TEXT NOT NULL,
+    document TEXT NOT NULL
+);
 CREATE TABLE excerpts (key TEXT PRIMARY KEY, spans TEXT NOT NULL);
 ALTER TABLE calls ADD COLUMN batch TEXT;
 CREATE INDEX calls_by_batch ON calls (batch) WHERE batch IS NOT NULL;
+CREATE INDEX batched_calls_by_step ON calls (step) WHERE batch IS NOT NULL;
 """
 
 STEPS = (_TABLES,)
