@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from harness.api.notifying import Notifier
-from harness.api.steering import finder, prices
+from harness.api.steering import cells_to_redo, finder, prices
 from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
@@ -190,7 +190,15 @@ async def _run(
 
         find = finder(folder, root)
         merger = Merger(
-            journal, current, root, reader, with_model, find, prices, redoes_changed=is_research
+            journal,
+            current,
+            root,
+            reader,
+            with_model,
+            find,
+            prices,
+            cells_to_redo,
+            redoes_changed=is_research,
         )
         safe_point = SafePoint(journal, current, PlanSync(folder, journal), merger)
         waiting = Waiting(journal, current, safe_point.checkpoint)

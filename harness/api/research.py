@@ -41,6 +41,15 @@ def estimate(client: Client, batch: bool | None) -> Spent:
         return estimate(settings, plan.questions, evidence.Documents(db, hashes))
 
 
+def skim_warning(client: Client) -> str:
+    from harness.research.model.estimate import skim_warning
+
+    client.require_research("skim_warning")
+    client.read_sources()
+    with client.reading() as db:
+        return skim_warning(db, runs.header(db).settings)
+
+
 # Querying the table
 
 

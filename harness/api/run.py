@@ -233,6 +233,10 @@ class Run:
         """
         return research.estimate(self._client, batch)
 
+    def skim_warning(self) -> str:
+        """Why `skim` would save next to nothing on the sources that are left, or else ''."""
+        return research.skim_warning(self._client)
+
     def projected(self) -> Spent | None:
         """What the remaining steps should cost, going by the finished ones."""
         from harness.research.model.estimate import projected
@@ -304,7 +308,11 @@ class Run:
         with self._client.reading() as db:
             find = steering.finder(self.folder, self.root)
             situation = lookup.situation(db, operations, self.root, find)
-            situation = replace(situation, prices=steering.prices(db, operations))
+            situation = replace(
+                situation,
+                prices=steering.prices(db, operations),
+                cells=steering.cells_to_redo(db, operations),
+            )
         return merge(operations, situation, 0, dry=True).note
 
     def unsteer(self, id: int) -> int:

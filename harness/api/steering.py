@@ -15,7 +15,7 @@ from harness.journal.task import flags, reviews
 
 if TYPE_CHECKING:
     from harness.steering.lookup import TableLookup
-    from harness.steering.situation import Price
+    from harness.steering.situation import Cells, Price
 
 
 def select(client: Client, selector: str) -> list[str]:
@@ -55,6 +55,16 @@ def _in_table(db: Db, selector: str) -> frozenset[str]:
     from harness.research.table import query
 
     return query.select(db, selector)
+
+
+def cells_to_redo(db: Db, operations: Sequence[Operation]) -> "dict[str, Cells]":
+    """The cells for each selector of a redo that is a cell's state, such as `unsure`."""
+    if runs.header(db).job != "research":
+        return {}
+    from harness.research.table import query
+
+    redos = (operation for operation in operations if operation.verb in ("redo", "reask"))
+    return query.cells_in_state(db, [target for redo in redos for target in redo.targets])
 
 
 def prices(db: Db, operations: Sequence[Operation]) -> "dict[str, Price]":

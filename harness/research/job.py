@@ -15,7 +15,7 @@ from harness.core.questions import Question
 from harness.core.states import Cause, Ending, Outcome, Status, StepState
 from harness.core.text import count, some
 from harness.engine.safepoint import SafePoint
-from harness.events import Verification
+from harness.events import Notice, Verification
 from harness.gate.gate import Gate
 from harness.gate.inspection import Inspection
 from harness.journal import attempts, queue, steps
@@ -86,6 +86,11 @@ class ResearchJob:
         await safe_point.checkpoint()
         while not await self._reader.survey(safe_point.halt_requested, with_skipped=False):
             await safe_point.checkpoint()
+        if settings.skim and settings.model:
+            from harness.research.model.estimate import skim_warning
+
+            if warning := await journal.read_long(skim_warning, settings):
+                journal.emit(Notice(warning))
         if is_ordered:
             return
         questions, terms = self._current.plan.questions, {}

@@ -1,6 +1,6 @@
 """Merging what an instruction does to the questions: ask, drop, reword, name, skim and redo."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from harness.core.plan import PlanChange
@@ -79,6 +79,15 @@ def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> No
         draft.notes.append(f"{len(failed):,} failed, which `redo failed` reads: {listed(failed)}")
     if not read and not failed:
         draft.notes.append("none of those cells has been worked out yet")
+
+
+def redo_cells(
+    draft: DraftRevision, cells: Collection[tuple[str, str]], rows: Sequence[str]
+) -> None:
+    """Ask again for those of the cells, given as (step, question), that are in these rows."""
+    for id in draft.plan.columns:
+        if chosen := [draft.steps[row] for row in rows if (row, id) in cells]:
+            redo(draft, [id], chosen)
 
 
 def skim(draft: DraftRevision, ids: Sequence[str]) -> None:

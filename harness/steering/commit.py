@@ -59,6 +59,7 @@ class Merger:
     interpret: Interpreter
     in_table: lookup.TableLookup
     pricing: lookup.Pricing
+    cells_to_redo: lookup.CellLookup
     redoes_changed: bool
     _names: Names = field(default=Names(()), init=False)
 
@@ -79,6 +80,9 @@ class Merger:
         if any(operation.verb == "ask" for operation in operations):
             prices = await self.journal.read_long(self.pricing, operations)
             situation = replace(situation, prices=prices)
+        if any(operation.verb in ("redo", "reask") for operation in operations):
+            cells = await self.journal.read_long(self.cells_to_redo, operations)
+            situation = replace(situation, cells=cells)
         loaded = await self._records(operations)
         merged = await self.journal.write(_commit, instruction, operations, situation, loaded)
         if merged is None:

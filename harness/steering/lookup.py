@@ -33,12 +33,14 @@ from harness.steering.selectors import (
     needs_lookup,
     unquoted,
 )
-from harness.steering.situation import Price, Situation
+from harness.steering.situation import Cells, Price, Situation
 
 # Gives the steps whose cells, reviews or texts meet a selector. Only the job knows what those are.
 TableLookup = Callable[[Db, str], frozenset[str]]
 # Gives the price of each question that the operations ask, by its text.
 Pricing = Callable[[Db, Sequence[Operation]], Mapping[str, Price]]
+# Gives the cells for each selector that the operations redo, if it is a state such as `unsure`.
+CellLookup = Callable[[Db, Sequence[Operation]], Mapping[str, Cells]]
 
 
 def understand(db: Db, text: str) -> list[Operation]:

@@ -83,6 +83,8 @@ class _Merge(DraftRevision):
                 self.reword_step(op)
             case "reword":
                 columns.reword(self, op.targets[0], op.text)
+            case "redo" | "reask" if any(map(self.names_cells, op.targets)):
+                self.redo_in_state(op)
             case "reask" | "unskim":
                 self.reask(op)
             case "name":
@@ -137,6 +139,31 @@ class _Merge(DraftRevision):
             self.apply(replace(op, verb="redo", targets=(phrase,)))
         elif chosen := self.select(replace(op, targets=rows or ("all",))):
             columns.redo(self, ids, [self.steps[id] for id in chosen])
+
+    def names_cells(self, target: str) -> bool:
+        """Whether it is a cell's state. If no cell is `unsure`, that may be a folder's name."""
+        if target not in self.situation.cells:
+            return False
+        return bool(self.situation.looked_up.get(target)) or not self.selector.match(target)
+
+    def redo_in_state(self, op: Operation) -> None:
+        """Redo only the cells in a state, and not their rows. Other targets are redone as usual."""
+        states = tuple(filter(self.names_cells, op.targets))
+        others = tuple(target for target in op.targets if target not in states)
+        ids = [target for target in others if op.verb == "reask" and QUESTION_ID.fullmatch(target)]
+        cells = {
+            (step, id)
+            for state in states
+            for step, id in self.situation.cells[state]
+            if not ids or id in ids
+        }
+        rows = self.select(replace(op, targets=("all",)))
+        before = len(self.notes)
+        columns.redo_cells(self, cells, rows)
+        if len(self.notes) == before:
+            self.notes.append(f"no cell to redo for “{', '.join(op.targets)}”")
+        if len(others) > len(ids):
+            self.apply(replace(op, targets=others))
 
     def add(self, op: Operation) -> None:
         names = [name for name in op.targets if name in self.situation.found]

@@ -17,7 +17,7 @@ _ID = re.compile(r"s0*(\d{1,9})(?:\s*(?:-|–|\.\.|to|through|到|至)\s*s?0*(\d
 COMPARISON = re.compile(r"(?P<question>q\d+)\s*(?P<sign>[<>!]?=|[<>])\s*(?P<value>.+)", re.I)
 _TABLE_WORDS = (
     "sampled",
-    *("matched", "unsure", "skimmed", "unreviewed", "excluded"),
+    *("matched", "unsure", "unsupported", "skimmed", "unreviewed", "excluded"),
     *("accepted", "rejected", "flagged"),
 )
 CAUSE = re.compile(r"cause\s*[:：]\s*(\d{1,9})", re.IGNORECASE)

@@ -8,6 +8,8 @@ from harness.core.text import count
 from harness.journal.steps import Step
 from harness.steering.selectors import Names
 
+Cells = frozenset[tuple[str, str]]  # as (step, question)
+
 
 @dataclass(frozen=True, slots=True)
 class Price:
@@ -49,8 +51,8 @@ class Situation:
     By the text of each `step` or `repair`, `assigned` has its step, or `refused` why it has none.
     `cancellable` has the steps in flight that a skip may still cancel, and `applied` those that
     are pending and yet too far on to skip.
-    `skims` is the run's setting, `skimmed` has such cells as (step, question), and `prices` are by
-    the text of each `ask`.
+    `skims` is the run's setting, `skimmed` has such cells, and `prices` are by the text of each
+    `ask`. `cells` has those to redo for each selector that is a cell's state.
     """
 
     revisions: Sequence[Revision]
@@ -66,7 +68,8 @@ class Situation:
     applied: frozenset[str] = frozenset()
     has_model: bool = False
     skims: bool = False
-    skimmed: frozenset[tuple[str, str]] = frozenset()
+    skimmed: Cells = frozenset()
+    cells: Mapping[str, Cells] = field(default_factory=dict)
     prices: Mapping[str, Price] = field(default_factory=dict)
     records: Mapping[str, Intake] = field(default_factory=dict)  # by the name of their file
     results: Intake = field(default_factory=Intake)  # of the searches, for a `found`

@@ -139,6 +139,8 @@ def research(
 
     with TemporaryDirectory() as scratch, plan(folder=scratch) as run:
         _print_estimate(run, flags.as_json)
+        if settings.skim and (warning := run.skim_warning()):
+            output.remark(warning, err=True)
     if settings.find:
         output.remark("A dry run does not search: what --find would add is not counted.", err=True)
     return 0

@@ -16,7 +16,6 @@ _STYLES = {
     CellState.NOT_READ: f"italic {styled.FAINT}",
 }
 _MARK_STYLES = {Mark.REVIEWED: styled.HUMAN, Mark.OUTDATED: f"bold {styled.BAD}"}
-_AUTHORS = {"offline": "read offline", "model": "by the model"}
 DOT = " · "
 
 
@@ -62,7 +61,8 @@ def standing(row: Row, cell: Cell) -> Content:
     if cell.doubt:
         parts.append(styled.line(cell.doubt, _STYLES[cell.state]))
     if cell.state != CellState.NOT_READ and cell.by != "person":
-        parts.append(styled.text(_AUTHORS[cell.by], styled.FAINT))
+        author = "read offline" if cell.by == "offline" else f"by {cell.given_by}"
+        parts.append(styled.line(author, styled.FAINT))
     if cell.review:
         parts.append(styled.line(cell.review, styled.HUMAN))
     parts.append(styled.text(cell.quote_origin, styled.FAINT))

@@ -89,6 +89,7 @@ ALTER TABLE answers DROP COLUMN ranked;
 _ITEMS = """
 ALTER TABLE answers RENAME COLUMN answer TO items;
 ALTER TABLE corrections RENAME COLUMN "values" TO items;
+ALTER TABLE corrections ADD COLUMN model TEXT NOT NULL DEFAULT '';
 DROP TRIGGER corrections_no_update;
 DROP TRIGGER corrections_no_delete;
 """

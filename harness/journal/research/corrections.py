@@ -20,7 +20,7 @@ class Correction:
 
     `author` gave the items: for a confirmation that is the model or the offline researcher.
     `source_hash` and `document` name the source as it was then, and are empty if it was unread.
-    `wording` is the question's text then.
+    `wording` is the question's text then. `model` names the model whose answer was confirmed.
     """
 
     verb: Verb
@@ -34,6 +34,7 @@ class Correction:
     source_hash: str = ""
     document: str = ""
     wording: str = ""
+    model: str = ""
     id: int = 0
     time: str = ""
 
@@ -59,7 +60,7 @@ def add(db: Db, correction: Correction) -> None:
     row["items"] = items_to_json(correction.items)
     db.execute(
         "INSERT INTO corrections VALUES (NULL, :time, :verb, :step, :question, :decided_by,"
-        " :author, :items, :findings, :note, :source_hash, :document, :wording)",
+        " :author, :items, :findings, :note, :source_hash, :document, :wording, :model)",
         row,
     )
 

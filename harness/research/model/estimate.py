@@ -9,8 +9,9 @@ from harness.core.documents import Document
 from harness.core.questions import Question, answered_in_words
 from harness.core.settings import Settings
 from harness.core.states import StepState
+from harness.core.text import count
 from harness.gate.grants import largest_spend
-from harness.journal import spending, steps
+from harness.journal import queue, spending, steps
 from harness.journal.database import Db
 from harness.journal.research import evidence, literature
 from harness.journal.spending import Spent
@@ -29,6 +30,7 @@ _REPLY, _NOTES, _ANSWER = 50, 60, 500
 _VERDICT = 50  # the reply to a screening call
 SEARCH_TERMS = 700, 100  # the call that asks for them, and its reply
 _MOST_PRICED = 100  # sources that a receipt's price is worked out from
+_WORTH_SKIMMING = 0.05  # the least share of the text that a skim should leave out
 _SMALLEST_PIECE = 50
 _NUMBERS = 1.15  # what the passages' numbers add to a source
 _GAPS = 1.02  # what the marks between a skim's passages add to them
@@ -87,6 +89,29 @@ def estimate(
         cost = Decimal(scale) * sum(listing.cost(*call, batch=settings.batch) for call in calls)
         cost += sum(listing.cost(*call) for call in once)
     return Spent(int(scale * sum(map(sum, calls))) + sum(map(sum, once)), cost, estimated=True)
+
+
+def skim_warning(db: Db, settings: Settings) -> str:
+    """Why skimming would save next to nothing on the sources that are left, or else ''."""
+    if not settings.skim or settings.model is None:
+        return ""
+    questions, texts = queue.plan(db).questions, evidence.known_texts(db)
+    left = (step.id for step in steps.in_plan_order(db) if step.state == StepState.PENDING)
+    limit = call_limit(Endpoint.of(settings).window(settings), settings)
+    batches = list(prompt.batches(questions, limit))
+    whole = saved = 0
+    for document in evidence.Documents(db, [texts[id] for id in left if texts.get(id)]):
+        length = len(document.text) - document.body
+        for batch in batches:
+            whole += length
+            saved += length - (skimming.size_for(document, len(batch)) or length)
+    if saved >= _WORTH_SKIMMING * whole:
+        return ""
+    how_much = f"under {_WORTH_SKIMMING:.0%}" if saved else "nothing"
+    return (
+        f"--skim saves {how_much} here: {'most' if saved else 'the'} sources are too short to skim"
+        f" for {count(len(questions), 'question')} at once, and are read whole"
+    )
 
 
 def late_prices(db: Db, settings: Settings, asked: Sequence[str]) -> dict[str, Price]:

@@ -77,6 +77,16 @@ class Report:
         return found | followups.passages(self.followups)
 
     @cached_property
+    def models(self) -> dict[tuple[str, str], str]:
+        """The model behind each cell that a model gave, by step and question."""
+        return {
+            (row.step.id, question.id): cell.model
+            for row in self.grid.rows
+            for question, cell in zip(self.grid.questions, row.cells, strict=True)
+            if cell.model
+        }
+
+    @cached_property
     def abstracts(self) -> dict[str, str]:
         """The steps that had only an abstract to read, each with any failure of its full text."""
         return {r.step: r.full_text_failure for r in self.evidence.readings if r.abstract_only}

@@ -58,6 +58,8 @@ def findings_sheet(report: Report) -> str:
     )
     if report.stale:
         columns += ("source_changed",)
+    if report.models:
+        columns += ("model",)
     rows = ([row.get(column, "") for column in columns] for row in _findings(report))
     return sheet.render([columns, *rows])
 
@@ -67,6 +69,8 @@ def table_sheet(report: Report) -> str:
     questions = report.grid.questions
     head = ["step", "source", "state", *(f"{q.id}: {q.name or q.text}" for q in questions)]
     head += [f"evidence for {question.label}" for question in questions]
+    if report.models:
+        head += [f"{question.label} given by" for question in questions]
     rows = (
         [
             row.step.id,
@@ -74,6 +78,7 @@ def table_sheet(report: Report) -> str:
             coverage.state_text(row.step),
             *(cell.text for cell in row.cells),
             *map(_evidence, row.cells),
+            *(cell.given_by for cell in row.cells if report.models),
         ]
         for row in report.grid.in_step_order
         if not row.exclusion
@@ -114,6 +119,7 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
             for key in dict.fromkeys(finding.key for finding in listed.item.findings):
                 items[key].append(listed.item.to_json())
     for line, finding in enumerate(report.evidence.findings, 1):
+        model = report.models.get((finding.step, finding.question), "")
         yield {
             "id": f"F{line}",
             "question": finding.question,
@@ -127,6 +133,7 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
             "end": finding.end,
             "key": finding.key,
             "by": finding.by,
+            "model": model if finding.by == "model" else "",
             "sure": finding.sure,
             "value": finding.value,
             "items": items[finding.key],

@@ -61,6 +61,21 @@ def sources(report: Report) -> Iterator[Block]:
         for row, own in zip(rows, cells, strict=True)
     ]
     yield Table(("Step", "Source", "State", *head), lines)
+    yield from _readers(report)
+
+
+def _readers(report: Report) -> Iterator[Block]:
+    """Which cells each reader gave, if there were several. Those of people have their own list."""
+    cells: dict[str, list[str]] = {}
+    for row in report.grid.in_step_order:
+        for question, cell in zip(report.grid.questions, row.cells, strict=True):
+            if cell.given_by and cell.by != "person" and not row.exclusion:
+                cells.setdefault(cell.given_by, []).append(f"{row.step.id} {question.id}")
+    if len(cells) > 1:
+        *others, usual = sorted(cells, key=lambda reader: len(cells[reader]))
+        for reader in others:
+            yield Paragraph(Faint(f"Given by {reader}: {', '.join(cells[reader])}."))
+        yield Paragraph(Faint(f"Given by {usual}: the others that no person has set."))
 
 
 def _source(report: Report, row: Row) -> Line:

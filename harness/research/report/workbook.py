@@ -46,7 +46,7 @@ _EVIDENCE_COLUMNS = (
     SheetColumn("Quote", 64),
     SheetColumn("Locator", 12),
     SheetColumn("State", 13),
-    SheetColumn("Given by", 14),
+    SheetColumn("Given by", 26),
     SheetColumn("Reviewed", 22),
     SheetColumn("Note", 24),
 )
@@ -246,7 +246,7 @@ def _evidence(question: Question, cell: Cell) -> Iterator[list[Entry | str]]:
                 finding.quote if finding else Entry("no quote", style="faint"),
                 finding.locator if finding else "",
                 cell.label,
-                _AUTHORS[cell.by],
+                cell.model or _AUTHORS[cell.by],
                 _reviewed(cell),
                 _note(cell, item, finding),
             ]

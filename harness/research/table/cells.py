@@ -84,6 +84,7 @@ class Cell:
     `gaps` says what could not be read of the source. If it is `skimmed`, the model was sent only
     the passages that ranked best. If it is `by_ocr`, its best quote may hold wrong letters.
     If it is `stale`, its source is no longer what was read, and only a refresh mends that.
+    `model` names the model that gave it, or both if the run's model changed within its source.
     """
 
     state: CellState
@@ -100,6 +101,7 @@ class Cell:
     abstract_only: bool = False
     by_ocr: bool = False
     stale: Stale | None = None
+    model: str = ""
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -177,6 +179,11 @@ class Cell:
     def quote_by(self) -> str:
         """Who chose its best quote, or '' if it has none. A typed value leaves that as it was."""
         return self.findings[0].by if self.findings else ""
+
+    @property
+    def given_by(self) -> str:
+        """Its model's name, or else who gave it, in words. It is '' for a cell that is not read."""
+        return "" if self.state == CellState.NOT_READ else self.model or _CHOOSERS[self.by]
 
     @property
     def quote_origin(self) -> str:
@@ -330,8 +337,15 @@ def _by_model(question: Question, reading: Reading, findings: Sequence[Finding])
         state = CellState.UNSUPPORTED
     else:
         state = CellState.NOT_MENTIONED
-    rejected = answer.rejected_quotes
-    return Cell(state, items, answer.findings, "model", rejected=rejected, skimmed=answer.skimmed)
+    return Cell(
+        state,
+        items,
+        answer.findings,
+        "model",
+        rejected=answer.rejected_quotes,
+        skimmed=answer.skimmed,
+        model=" and ".join(reading.models),
+    )
 
 
 def corrected(cell: Cell, question: Question, correction: Correction, source_hash: str) -> Cell:
@@ -349,6 +363,7 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
         items=correction.items,
         findings=correction.findings,
         by=correction.author,
+        model=correction.model,
         candidates=others,
         rejected=cell.rejected,
         correction=correction,
@@ -469,6 +484,7 @@ class Grid:
                     "state": cell.state.key,
                     "doubt": cell.doubt,
                     "by": cell.by,
+                    "model": cell.model,
                     "quote_by": cell.quote_by,
                     "reviewed": cell.reviewed,
                     "findings": [finding.key for finding in cell.findings],

@@ -148,6 +148,7 @@ def _as_confirmed(cell: Cell, step: Step, question: Question, by: str) -> Correc
         question.id,
         by,
         author=cell.by,
+        model=cell.model,
         wording=question.text,
         items=tuple(replace(item, doubt=None, missing=()) for item in cell.items),
         findings=tuple(replace(finding, sure=True) for finding in cell.support),

@@ -16,7 +16,7 @@ from harness.journal.research.evidence import Item
 from harness.research import values
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, Grid, Row
-from harness.steering.selectors import COMPARISON, unquoted
+from harness.steering.selectors import COMPARISON, is_about_table, unquoted
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EXAMPLES = {"date": "2014-05-20", "duration": "3 years", "number": "1250000", "money": "1250 USD"}
@@ -71,6 +71,36 @@ def select(db: Db, selector: str) -> frozenset[str]:
         return frozenset(row.step.id for row in table.rows if row.exclusion)
     meets = row_test(table.questions, selector, table.rows)
     return frozenset(row.step.id for row in table.rows if meets(row))
+
+
+def cells_in_state(db: Db, selectors: Iterable[str]) -> dict[str, frozenset[tuple[str, str]]]:
+    """For each selector like `unsure` or `Q2=unsure`, such cells as (step, question).
+
+    Other selectors are left out, and so are the cells that a person has reviewed or excluded.
+    """
+    wanted = {selector: state for selector in selectors if (state := _state_named(selector))}
+    if not wanted:
+        return {}
+    table = findings.as_it_stands(db).table(steps.in_plan_order(db))
+    return {
+        selector: frozenset(
+            (row.step.id, question.id)
+            for row in table.rows
+            if not row.exclusion
+            for question, cell in zip(table.questions, row.cells, strict=True)
+            if column in ("", question.id) and _CELL_WORDS[state](cell) and not cell.reviewed
+        )
+        for selector, (column, state) in wanted.items()
+    }
+
+
+def _state_named(selector: str) -> tuple[str, str] | None:
+    """The id of its question ('' for all) and its state, if the selector is a cell's state."""
+    column, word = "", selector
+    if (comparison := COMPARISON.fullmatch(selector)) and comparison["sign"] == "=":
+        column, word = comparison["question"].upper(), unquoted(comparison["value"])
+    state = word.casefold().replace("_", " ")
+    return (column, state) if state in _CELL_WORDS and is_about_table(selector) else None
 
 
 def row_test(

@@ -154,3 +154,13 @@ def test_a_question_for_an_ended_run_is_priced_before_it_is_paid_for(research, s
     shown = cockpit("steer", "ask What cracked?", "--run", run.folder.path).stdout
     assert "queued" in shown
     assert "in full; `skim Q2` makes it about" in shown
+
+
+@pytest.mark.parametrize(("questions", "is_warned"), [(1, False), (5, True)])
+def test_a_skim_that_saves_nothing_says_so(research, sources, questions, is_warned):
+    run = research(sources, ask=[f"What of seal {n}?" for n in range(1, questions)], skim=True)
+    warning = run.skim_warning()
+    run.finish()
+    assert warning.startswith("--skim saves nothing") == is_warned
+    assert run.notices.count("--skim saves") == is_warned
+    assert any(cell.skimmed for cell in cells(run)) != is_warned
