@@ -24,7 +24,7 @@ from harness.core import system
 from harness.core.text import one_line, storable
 from harness.gate.secrets import redact
 from harness.journal.spending import Usage
-from harness.models import refusals, wire
+from harness.models import gemini, refusals, wire
 from harness.models.clients import model_for
 from harness.models.config import Endpoint
 from harness.models.messages import (
@@ -241,7 +241,8 @@ def prepare(
     if not native or model.profile.get("native_output_requires_schema_in_instructions"):
         request = _with_schema_in_instructions(request)
     messages = history(request, endpoint.label)
-    return messages, _settings(request, reasoning), _parameters(request, native)
+    parameters = _parameters(gemini.within_limits(request, endpoint.name), native)
+    return messages, _settings(request, reasoning), parameters
 
 
 def _settings(request: ModelRequest, reasoning: Reasoning) -> ModelSettings:
