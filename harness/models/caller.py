@@ -182,6 +182,11 @@ class Caller:
         return call_limit(self._window_less_reasoning(at_most=1 / 2), self._current.settings)
 
     @property
+    def window_option(self) -> str:
+        """The flag or the variable that gives the model a larger window."""
+        return self._server.window_option
+
+    @property
     def picture_tokens(self) -> int | None:
         """What one picture may cost, or None once the server has refused pictures."""
         return self._server.endpoint.picture_tokens if self._server.takes_pictures else None
@@ -232,11 +237,17 @@ class Caller:
             raise NoAnswer(reply.refusal)
         return reply
 
+    async def learn_window(self) -> None:
+        """Have `limit` follow the server's real window, where the server can be asked for it."""
+        if advice := await self._server.learn_window(self._current.settings.timeout):
+            self._journal.emit(Notice(advice))
+
     async def until_it_fits(self, work: Callable[[], Awaitable[_T]]) -> _T:
         """Run `work`, and run it again whenever a call of it shows the window to be smaller.
 
         `work` must size its requests anew each time, by `limit` or `limits`.
         """
+        await self.learn_window()
         while True:
             window = self._server.window
             try:
@@ -258,6 +269,7 @@ class Caller:
 
         `for_reasoning` is the largest share of the window to leave for reasoning.
         """
+        await self.learn_window()
         settings = self._current.settings
         window = self._window_less_reasoning(at_most=for_reasoning)
         usual = call_limit(window, settings)
@@ -274,7 +286,9 @@ class Caller:
             flags = "--cost-threshold"
             if settings.cost_threshold is None:
                 flags = "--budget or --cost-threshold"
-        return CallLimits(usual, unasked, largest, "--context" if largest == window else flags)
+        return CallLimits(
+            usual, unasked, largest, self.window_option if largest == window else flags
+        )
 
     @asynccontextmanager
     async def turn_to_ask(self, step: Step) -> AsyncIterator[None]:

@@ -117,7 +117,7 @@ SERVICES = {
 
 
 SMALLEST_WINDOW = 1024
-LOCAL_WINDOW = 4096  # What Ollama serves unless told otherwise, whatever the model could take.
+LOCAL_WINDOW = 4096  # The least that Ollama serves by default, whatever the model could take.
 HOSTED_WINDOW = 32_000
 
 # The most tokens for a picture of 1.15 million pixels with its caption, by a part of the model's

@@ -60,10 +60,11 @@ async def probe(settings: Settings) -> list[Trial]:
             await server.send(PING, min(settings.timeout, 30), NO_REASONING)
         except Fault as fault:
             raise CockpitError(f"{settings.model}: {fault.cause}") from None
+        advice = await server.learn_window(settings.timeout)
         schema = await _try_schema(server, settings)
         tools, calling = await _try_tool(server, settings)
         turns = await _try_second_turn(server, settings, calling)
-    return [Trial("model", _describe(server, settings)), schema, tools, turns]
+    return [Trial("model", _describe(server, settings, advice)), schema, tools, turns]
 
 
 async def _send(
@@ -76,12 +77,14 @@ async def _send(
     return answered.reply
 
 
-def _describe(server: Server, settings: Settings) -> str:
+def _describe(server: Server, settings: Settings, advice: str) -> str:
     endpoint = server.endpoint
-    known = settings.context or (endpoint.catalog_entry and endpoint.catalog_entry.window)
+    listed = endpoint.catalog_entry and endpoint.catalog_entry.window
+    known = settings.context or listed or server.is_window_served
     window = f"{server.window:,} tokens{'' if known else ' (assumed: see --context)'}"
     price = "known" if endpoint.catalog_entry else "unknown"
-    return f"{settings.model} answers at {endpoint.url}; window {window}, price {price}"
+    facts = f"{settings.model} answers at {endpoint.url}; window {window}, price {price}"
+    return f"{facts}. {advice}" if advice else facts
 
 
 async def _try_schema(server: Server, settings: Settings) -> Trial:

@@ -26,6 +26,7 @@ _EXPECTED: dict[Effort, int] = {"none": 0, "low": 1_000, "medium": 3_000, "high"
 _LEAST_GROWN = 16_000
 SMALLEST_ROOM = _ROOM["none"]  # Some models cannot stop reasoning, only do less of it.
 
+_AMPLE_WINDOW = 16_384  # In less, most documents are read in pieces.
 _BACK_OFF = 0.7  # the share of the calls in flight that is still allowed after a failure
 
 
@@ -102,6 +103,10 @@ class Server:
     def __init__(self, settings: Settings) -> None:
         self.endpoint = Endpoint.of(settings)
         self.window = self.endpoint.window(settings)
+        self.window_option = "--context"  # What a user changes for a larger window.
+        self.is_window_served = False  # Whether the server itself has named its window.
+        self._may_ask_window = self.endpoint.provider == "ollama"
+        self._context, self._has_answered = settings.context, False
         self.throttle = Throttle()
         self.takes_schemas = True
         self.takes_pictures = True
@@ -118,6 +123,30 @@ class Server:
             if self._provider is None:
                 self._provider = await asyncio.to_thread(_connect, self.endpoint)
             return self._provider
+
+    async def learn_window(self, timeout: float) -> str:
+        """Ask Ollama for its window, once. Return advice if that is too small, or else ''."""
+        if not self._may_ask_window:
+            return ""
+        from harness.models.ollama import served_window
+
+        async with self._connecting:
+            if not self._may_ask_window:
+                return ""
+            served = await served_window(self.endpoint, timeout)
+            self._may_ask_window = not served and not self._has_answered  # It may be down still.
+        if not served:
+            return ""
+        self.is_window_served = True
+        if self._context and self._context < served:
+            return ""
+        self.window, self.window_option = max(served, SMALLEST_WINDOW), "OLLAMA_CONTEXT_LENGTH"
+        if served >= (self._context or _AMPLE_WINDOW):
+            return ""
+        return (
+            f"Ollama gives {self.endpoint.name} a window of only {served:,} tokens; for more,"
+            f" start Ollama with OLLAMA_CONTEXT_LENGTH={self._context or 2 * _AMPLE_WINDOW}"
+        )
 
     async def send(
         self,
@@ -139,6 +168,7 @@ class Server:
             self.throttle.failed(started)
             raise
         self.throttle.succeeded()
+        self._has_answered = True
         self._has_seen_pictures |= answered.reply.saw_pictures
         return answered
 

@@ -135,6 +135,7 @@ class ResearchJob:
         if model := self._models.caller(self._current.settings):
             from harness.research.model.writing import write
 
+            await model.learn_window()
             answers = await write(model, journal, self._current, collected)
         else:
             answers = await self._journal.read_long(findings.current_answers, collected)

@@ -81,6 +81,7 @@ class Server:
         self.requests, self.refusals, self.usage = [], [], []
         self.flying = self.peak = 0
         self.batches = Batches(self._answer)
+        self.ollama_window, self._loaded = None, []
         self._cache = Cache()
 
     @property
@@ -132,7 +133,9 @@ class Server:
                 if call.is_for_batches:
                     answer = await routes.answer(call, self.batches, self.refusals)
                 else:
-                    answer = await self._answer(Seen(call.target, headers, json.loads(data)))
+                    answer = await self._answer(
+                        Seen(call.target, headers, json.loads(data or "{}"))
+                    )
                 if answer is HANG:
                     await reader.read()
                 if answer in (HANG, CUT):
@@ -140,7 +143,20 @@ class Server:
                 writer.write(_http(answer))
         writer.close()
 
+    def _as_ollama(self, seen):
+        """Ollama's own API, if there is an `ollama_window`. It lists a model once it is loaded."""
+        if not self.ollama_window:
+            return Fail(404)
+        if seen.path == "/api/generate":
+            name = seen.body["model"] + ("" if ":" in seen.body["model"] else ":latest")
+            self._loaded = [{"name": name, "context_length": self.ollama_window}]
+            return b'{"done": true}'
+        other = {"name": "other:latest", "context_length": 2048}
+        return json.dumps({"models": [other, *self._loaded]}).encode()
+
     async def _answer(self, seen):
+        if seen.path in ("/api/generate", "/api/ps"):
+            return self._as_ollama(seen)
         self.requests.append(seen)
         rules = self._rules(seen)
         try:

@@ -117,6 +117,7 @@ class Answerer:
         journal = self._journal
         asked = await journal.read(followups.get, id)
         if model := self._models.caller(self._current.settings):
+            await model.learn_window()
             answer = await _Calls(journal, model, replace(asked, model=model.name)).answer()
         else:
             answer = await journal.read_long(material.best_passages, asked)
@@ -178,7 +179,9 @@ class _Calls:
 
     async def _ask(self, request: TypedRequest[S]) -> S:
         if request.size > self._limit:
-            raise ModelError("the prompt needs a larger --context or --cost-threshold")
+            raise ModelError(
+                f"the prompt needs a larger {self.model.window_option} or --cost-threshold"
+            )
         id, number = self.draft.id, self.draft.calls + 1
         self.draft = replace(self.draft, calls=number)
         key, summary = f"followup/{id}/{number}", f"answer follow-up {id}"

@@ -82,6 +82,7 @@ class ModelReader:
         draw: Draw,
     ) -> SourceAnswers:
         """Read a source for these questions. Raises `ModelError` if no reply was usable."""
+        await self._model.learn_window()
         paid = await self._journal.read(reuse.paid_answers, attempt, hash, questions)
         unanswered = [question for question in questions if question.id not in paid]
         answers = list(paid.values())
@@ -214,7 +215,7 @@ class ModelReader:
             if not entries:
                 end = run.paid.pop((start, tried), fitting_end)
             if end == start:
-                raise _no_room(limit)
+                raise _no_room(limit, self._model.window_option)
             if not start and end < len(source.passages):
                 preface += f"\n\n{prompt.FIRST_PIECE}"
             shown = source.passages[start:end]
@@ -306,10 +307,10 @@ def _answers(found: dict[Question, Gathered]) -> dict[Question, Answer]:
     return {question: gathered.answer() for question, gathered in found.items()}
 
 
-def _no_room(limit: int) -> Halt:
+def _no_room(limit: int, window_option: str) -> Halt:
     reason = (
         f"the questions leave no room for a source in a call of {limit:,}"
-        " tokens: shorten them, or raise --context or --cost-threshold"
+        f" tokens: shorten them, or raise {window_option} or --cost-threshold"
     )
     return Halt(Ending(Status.BLOCKED, reason))
 

@@ -102,7 +102,8 @@ class ModelProposer:
                 return _proposal(reply, places[0], observation)
             unusable += 1
             cut_off = reply.cut_off
-        advice = "; the last was cut off, so raise --context or lower --effort" if cut_off else ""
+        remedy = f"raise {self._model.window_option} or lower --effort"
+        advice = f"; the last was cut off, so {remedy}" if cut_off else ""
         raise ModelError(f"the model made no usable call in {_TRIES} answers{advice}")
 
     async def _call(
