@@ -5,9 +5,10 @@ import os
 import pytest
 
 from harness import Run, Settings, UsageError
-from tests.models.server import Server
+from tests.models.server import HANG, Server
 
 QUESTION = "Why did the pump fail?"
+KEY = "plain0words0as0a0key"
 CLAUDE = ("--model", "anthropic:claude-haiku-4-5")
 
 
@@ -38,3 +39,36 @@ def test_a_dry_run_gives_both_prices_where_there_are_batches(cockpit, data, note
     assert plain["cost"] / 2 < plain["cost_with_batch"] == batched["cost"] < plain["cost"]
     assert said.endswith(f"; ${batched['cost']:.2f} with --batch\n")
     assert "$" in other and "--batch" not in other
+
+
+@pytest.mark.parametrize(
+    "model", ["anthropic:claude-haiku-4-5", "openai-chat:gpt-4.1", "gemini:gemini-3.8-flash"]
+)
+def test_a_killed_run_collects_its_batch_and_pays_once(
+    cockpit, until, data, notes, project, monkeypatch, model
+):
+    if model.startswith("gemini"):
+        pytest.importorskip("google.genai")
+    monkeypatch.setenv("TEST_KEY", KEY)
+    with Server() as server:
+        server.batches.receipts.append(HANG)
+        to = ("--model", model, "--base-url", server.url, "--api-key-env", "TEST_KEY")
+        process = cockpit.spawn("run", QUESTION, notes, "--batch", *to)
+        until(lambda: server.batches)
+        process.kill()
+        process.wait()
+        server.batches[0].run(4)
+        server.batches[0].expire()
+        server.batches.auto = True
+
+        done = cockpit("resume")
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert [len(batch.requests) for batch in server.batches] == [6, 2]
+    assert [seen.batched for seen in server.readings] == [True] * 6
+    status = data("status")
+    assert status["counts"]["done"] == 6
+    assert status["cost"] == pytest.approx(float(server.bill))
+    assert not server.batches.files and not server.refusals
+    stored = (path for path in (project / ".cockpit").rglob("*") if path.is_file())
+    assert not any(KEY.encode() in path.read_bytes() for path in stored)
