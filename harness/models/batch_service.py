@@ -56,7 +56,6 @@ class BatchService:
         self._endpoint = endpoint
         self._http = httpx2.AsyncClient(verify=system.tls_context(), trust_env=not endpoint.local)
         self._model = model_for(endpoint, self._http)
-        self._http.event_hooks["response"].clear()  # A hook would read a file of results whole.
         self._api = api_for(endpoint, self._model)
         self.max_requests = self._model.batch_max_requests or 0
         self.max_bytes = self._model.batch_max_bytes or 0
