@@ -13,6 +13,7 @@ Spans = tuple[tuple[int, int], ...]
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
 ABSTRACT_ONLY = "abstract only"
 BY_OCR = "by OCR"
+RETRACTED = "retracted"
 
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
@@ -97,6 +98,8 @@ class Work:
     abstract: str = ""
     full_text: tuple[str, ...] = ()
     origin: str = ""
+    pmcid: str = ""  # its number in PubMed Central: "PMC1234567"
+    retracted: bool = False
 
     @property
     def short_name(self) -> str:

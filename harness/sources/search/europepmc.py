@@ -53,18 +53,30 @@ class EuropePmc(Service):
             abstract=fields.prose(result, "abstractText"),
             full_text=self._full_text(result),
             origin=self.name,
+            retracted=_is_retracted(result),
         )
+
+    def full_text_address(self, pmcid: str) -> str:
+        return f"{self.address}/{pmcid}/fullTextXML"
 
     def _full_text(self, result: Any) -> tuple[str, ...]:
         pmcid = text(result, "pmcid")
         if at(result, "isOpenAccess") == "Y" and re.fullmatch(r"PMC\d+", pmcid):
-            return (f"{self.address}/{pmcid}/fullTextXML",)
+            return (self.full_text_address(pmcid),)
         free_pdfs = (
             text(link, "url")
             for link in items(result, "fullTextUrlList", "fullTextUrl")
             if at(link, "availabilityCode") in ("OA", "F") and at(link, "documentStyle") == "pdf"
         )
         return fields.addresses(*free_pdfs)
+
+
+def _is_retracted(result: Any) -> bool:
+    """The notice itself is a "Retraction of Publication", and is not retracted."""
+    links = items(result, "commentCorrectionList", "commentCorrection")
+    labels = [text(link, "type") for link in links]
+    labels += map(text, items(result, "pubTypeList", "pubType"))
+    return any(label.lower() in ("retracted publication", "retraction in") for label in labels)
 
 
 def _author(author: Any) -> str:

@@ -14,7 +14,7 @@ _PAGE_SIZE = 100
 _MAX_FULL_TEXTS = 3
 _SELECTED = (
     "id,doi,title,publication_year,type,authorships,biblio,primary_location,best_oa_location,"
-    "locations,abstract_inverted_index"
+    "locations,abstract_inverted_index,is_retracted"
 )
 _KINDS: dict[str, Kind] = {
     "article": "article",
@@ -75,6 +75,7 @@ class OpenAlex(Service):
             abstract=_abstract(at(result, "abstract_inverted_index")),
             full_text=fields.addresses(*pdfs)[:_MAX_FULL_TEXTS],
             origin=self.name,
+            retracted=at(result, "is_retracted") is True,
         )
 
 
