@@ -34,6 +34,7 @@ from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.research.literature.likelihood import Ranker
 from harness.research.table.accuracy import Accuracy
 from harness.task.extensions import Extensions
 from harness.task.review.receipts import Reviewed, StepChange
@@ -61,6 +62,7 @@ class Run:
 
     def __init__(self, folder: RunFolder) -> None:
         self._client = Client(folder)
+        self._ranker = Ranker()
         self._thread: threading.Thread | None = None
         self._failure: Exception | None = None
         self.folder, self.root, self.job = folder, self._client.root, self._client.job
@@ -544,6 +546,16 @@ class Run:
     def unset(self, source: str, question: str) -> Corrected:
         """Take back a correction or a confirmation."""
         return research.unset(self._client, source, question, self.by)
+
+    def to_screen(self, count: int = 1, *, turned_down: bool = False) -> list[Step]:
+        """The steps that no person has judged, likeliest first, learned from every verdict so far.
+
+        A model's judgement counts in the order. `turned_down` gives only those that it rejected.
+        """
+        self._client.require_research("screening")
+        if count < 0:
+            raise UsageError(f"the count cannot be negative: {count}")
+        return self._client.read(lambda db: self._ranker.likeliest(db, count, turned_down))
 
     def exclude(self, selector: str, reason: str) -> Corrected:
         """Take the matching sources out of the table and its counts. Unread ones are skipped."""
