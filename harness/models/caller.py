@@ -31,7 +31,14 @@ from harness.journal.writer import Journal
 from harness.models.batching import Batches
 from harness.models.briefing import Brief, Briefing
 from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
-from harness.models.ledger import BudgetTaken, Ledger, PaidReplies, Reservation, charged
+from harness.models.ledger import (
+    BudgetTaken,
+    Ledger,
+    PaidReplies,
+    Reservation,
+    TooManyLost,
+    charged,
+)
 from harness.models.messages import (
     Answered,
     CallDenied,
@@ -375,7 +382,7 @@ class Caller:
         tried = 0
         while True:
             try:
-                reply = await self._send(call)
+                reply = await self._send_within_allowance(call)
             except Fault as error:
                 fault, tried = error, tried + 1
             else:
@@ -394,6 +401,19 @@ class Caller:
             if may_be_down and (answer := await self._wait_until_up(call, fault)):
                 self._waiting.end(self.name)
                 return answer
+
+    async def _send_within_allowance(self, call: _Call) -> Reply:
+        """Make one try. If too many calls were lost, first see whether that was an outage."""
+        try:
+            with suppress(TooManyLost):
+                return await self._send(call)
+            if call.purpose is Purpose.WORK and self._has_answered:
+                await self._wait_until_up(call)
+            return await self._send(call)
+        except TooManyLost:
+            if self._current.attended:
+                self._ledger.forget_lost()  # The run only pauses, and `resume` tries again.
+            raise
 
     async def _back_off(self, call: _Call, fault: Fault, tried: int) -> None:
         throttle, wait = self._server.throttle, _seconds_to_wait(fault, tried)
@@ -425,6 +445,8 @@ class Caller:
                 while self._answered_at < began:
                     try:
                         await self._send(ping)
+                        if ping.is_admitted:  # An earlier one failed.
+                            self._ledger.note_outage_over()
                         break
                     except Fault as error:
                         fault = error
@@ -485,6 +507,7 @@ class Caller:
             call.key,
             room=room,
             for_report=call.purpose is Purpose.REPORT,
+            is_ping=call.request is PING,
             batch=call.is_batched,
         )
         if call.is_admitted:
@@ -539,7 +562,7 @@ class Caller:
                 self._ledger.lose(reservation)
             raise
         if call.request is not PING:
-            self._ledger.note_work_answered()
+            self._ledger.forget_lost()
         if not self._has_answered:
             self._journal.add(runs.note_answered, self._server.endpoint.url)
         self._has_answered, self._answered_at = True, time.monotonic()

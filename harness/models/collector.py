@@ -178,7 +178,7 @@ class Collector:
         reservation = self._ledger.held[id]
         usage = charged(self._endpoint, reservation, answered, batch=True)
         self._ledger.settle(reservation, usage, await self._replies.keep(id, answered))
-        self._ledger.note_work_answered()
+        self._ledger.forget_lost()
         self._answered += 1
         if self._answered % _REPLIES_PER_COMMIT == 0:
             await self._journal.commit()

@@ -2,7 +2,8 @@
 
 Only answered calls use up the budget. Calls lost since the last reply have an allowance of the same
 size, past which nothing more is sent. So a gateway that fails now and then ends no run, and one
-that loses every reply cannot run up the bill.
+that loses every reply cannot run up the bill. An outage catches every call in flight, so its
+end renews the allowance, once between replies.
 """
 
 import asyncio
@@ -43,6 +44,10 @@ class Reservation:
     room: int
 
 
+class TooManyLost(Halt):
+    """The lost calls have used up their allowance."""
+
+
 class Ledger:
     """The run's spending. Its writes are only queued, so whoever acts on them commits first."""
 
@@ -53,6 +58,7 @@ class Ledger:
         self.held: dict[int, Reservation] = {}
         self._reserved = Charge()
         self._lost_in_a_row = Charge()
+        self._may_renew = True
         self._settled = asyncio.Event()
 
     @classmethod
@@ -94,6 +100,7 @@ class Ledger:
         *,
         room: int,
         for_report: bool,
+        is_ping: bool = False,
         batch: bool = False,
     ) -> Reservation:
         """Set aside the most that a call can cost, or raise `Halt` if the budget cannot cover it.
@@ -105,12 +112,13 @@ class Ledger:
         sent = request.input_tokens
         usage = _at_most(endpoint, sent, request.max_tokens + room, batch)
         while limit := self._limit:
-            if limit.measure(self._lost_in_a_row) >= limit.amount:
+            allowance = limit.amount * (2 if is_ping else 1)  # Pings must outlast the work.
+            if limit.measure(self._lost_in_a_row) >= allowance:
                 raise self._too_many_lost(endpoint)
             ceiling = limit.amount - (0 if for_report else self._held_back(endpoint, limit))
             alone = self._spent + _charge(usage)
             at_risk = limit.measure(self._lost_in_a_row + self._reserved)
-            if limit.measure(alone + self._reserved) <= ceiling and at_risk < limit.amount:
+            if limit.measure(alone + self._reserved) <= ceiling and at_risk < allowance:
                 break
             if self.held:
                 raise BudgetTaken(f"batches have reserved the rest of the budget of {limit}")
@@ -148,9 +156,13 @@ class Ledger:
         self._journal.add(spending.set_state, reservation.id, CallState.LOST)
         self._close(reservation)
 
-    def note_work_answered(self) -> None:
-        """Replies come through. A ping's does not show that: a gateway may lose only long ones."""
-        self._lost_in_a_row = Charge()
+    def forget_lost(self) -> None:
+        """Begin a new count. A ping's reply is no reason to: a gateway may lose only long ones."""
+        self._lost_in_a_row, self._may_renew = Charge(), True
+
+    def note_outage_over(self) -> None:
+        if self._may_renew:
+            self._lost_in_a_row, self._may_renew = Charge(), False
 
     def release(self, reservation: Reservation) -> None:
         self._journal.add(spending.release, reservation.id)
@@ -162,13 +174,11 @@ class Ledger:
         self._settled.set()
 
     def _too_many_lost(self, endpoint: Endpoint) -> Halt:
-        if self._current.attended:
-            self._lost_in_a_row = Charge()  # The run only pauses, and `resume` begins a new count.
         reason = (
             f"{endpoint.label}: the calls lost since its last reply may have cost as much as the"
             f" budget of {self._limit}; resume tries again"
         )
-        return Halt(Ending(Status.BLOCKED, reason, Cause.OUTAGE))
+        return TooManyLost(Ending(Status.BLOCKED, reason, Cause.OUTAGE))
 
     @property
     def _limit(self) -> Limit | None:

@@ -79,3 +79,14 @@ def test_the_causes_of_doubt_become_values(stored):
     with closing(database.connect(stored("format_3/review", statement, *rows))) as db:
         found = [literature.screening(db, step, ()).doubt for step, _ in rows]
     assert found == list(causes.values())
+
+
+def test_a_stored_call_that_got_no_reply_is_no_longer_spent(stored):
+    statement = (
+        "INSERT INTO calls (time, key, model, input_tokens, output_tokens, cost, estimated)"
+        " VALUES ('', 'lost', 'm', ?, 0, '0.5', 1)"
+    )
+    with closing(database.connect(stored("format_3/review", statement, [10**7]))) as db:
+        spent = spending.total(db)
+    assert 0 < spent.tokens < 10**7
+    assert spent.maybe_billed.to_json() == {"tokens": 10**7, "cost": 0.5}

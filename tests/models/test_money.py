@@ -51,6 +51,17 @@ def test_lost_calls_leave_the_budget_alone_and_are_shown_apart(research, server)
 
 
 @pytest.mark.parametrize("jobs", [1, 8])
+def test_ten_bad_gateways_in_a_row_do_not_end_a_run(research, server, jobs):
+    def respond(seen):
+        return Fail(502) if 1 < len(server.requests) <= 11 else researcher(seen)
+
+    server.respond = respond
+    run = research(6, model="openai:gpt-5.5", budget="0.5usd", jobs=jobs)
+    end = run.finish()
+    assert (end.status, end.counts["done"]) == (Status.CANDIDATE_READY, 6)
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
 def test_the_budget_bounds_the_bill_when_only_pings_come_back(research, server, jobs):
     server.respond = lambda seen: Fail(504) if seen.source else researcher(seen)
     run = research(12, model=PRICED, budget="20k", jobs=jobs)
