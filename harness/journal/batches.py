@@ -112,6 +112,21 @@ def sent_text(db: Db, step: str, attempt: int) -> tuple[str, str] | None:
     return found
 
 
+def take_back_unsent(db: Db) -> None:
+    """Take back each attempt that waited for a batch and has nothing to show for it.
+
+    A begun step goes before all others, and past a `--sample`. A stop may have left thousands.
+    """
+    unsent = db.execute(
+        "SELECT id, attempt FROM batched_texts JOIN steps ON id = step AND attempts = attempt"
+        " WHERE begun AND id NOT IN (SELECT step FROM approvals WHERE answer IS NULL AND step > '')"
+        " AND id NOT IN (SELECT step FROM calls JOIN attempts USING (step)"
+        " WHERE finished_at IS NULL AND time >= started_at)"
+    ).fetchall()
+    db.executemany("DELETE FROM attempts WHERE step = ? AND number = ?", unsent)
+    db.executemany("UPDATE steps SET begun = 0, attempts = ?2 - 1 WHERE id = ?1", unsent)
+
+
 def note_misses(db: Db, key: str, misses: int, is_abandoned: bool = False) -> None:
     db.execute("INSERT OR REPLACE INTO batch_misses VALUES (?, ?, ?)", (key, misses, is_abandoned))
 

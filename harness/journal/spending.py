@@ -26,7 +26,7 @@ class Spent:
     """What some calls came to. `cost` is in US dollars, or None if a price is unknown.
 
     The cached, cache-write and reasoning tokens are among `tokens`. `maybe_billed` is the most
-    that the calls which got no reply can have cost besides.
+    that the calls which got no reply can have cost besides, and `in_batches` those still out.
     """
 
     tokens: int
@@ -36,6 +36,7 @@ class Spent:
     cache_write_tokens: int = 0
     reasoning_tokens: int = 0
     maybe_billed: "Spent | None" = None
+    in_batches: "Spent | None" = None
 
     def plus(self, work: "AgentWork") -> "Spent":
         """This and what other agents have reported, which can only be taken as an estimate."""
@@ -160,7 +161,12 @@ def counted(db: Db, without_session: str = "") -> tuple[int, Decimal]:
 def total(db: Db, is_alive: bool = False) -> Spent:
     """What the run's own calls came to, without any other agent's. A live loop awaits some."""
     lost = _sum(db, "state = 'lost'" if is_alive else "state IN ('lost', 'sent')")
-    return replace(_sum(db, "state = 'answered'"), maybe_billed=lost if lost.tokens else None)
+    held = _sum(db, "state = 'held'")
+    return replace(
+        _sum(db, "state = 'answered'"),
+        maybe_billed=lost if lost.tokens else None,
+        in_batches=held if held.tokens else None,
+    )
 
 
 def on_done_steps(db: Db) -> Spent:

@@ -132,6 +132,7 @@ class Batches:
         journal = self._journal
         for call in await journal.read(batches.unanswered, None):
             self._ledger.release(self._ledger.held[call.id])
+        await journal.write(batches.take_back_unsent)
         for batch in await journal.read(batches.out):
             self._out[batch.tag] = await journal.read(batches.unanswered, batch.tag)
             self._hold(self._out[batch.tag])

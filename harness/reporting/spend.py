@@ -18,6 +18,8 @@ def section(spent: Spent, projected: Spent | None = None) -> list[Block]:
         said.append(f"Of those tokens: {kinds}.")
     if lost := spent.maybe_billed:
         said.append(f"Calls that got no reply may have been billed up to {_figures(lost)}.")
+    if out := spent.in_batches:
+        said.append(f"Batches that are still out may cost up to {_figures(out)}.")
     if projected and projected.tokens:
         said.append(f"The rest would take {amount(projected)}.")
     return [Paragraph(" ".join(said))] if said else []

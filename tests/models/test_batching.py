@@ -148,7 +148,20 @@ def test_stop_cancels_and_reports_what_was_finished(batched, server, out):
     assert (stopped.status, stopped.counts[StepState.DONE]) == ("stopped", 1)
     assert not (stopped.batches or stopped.maybe_billed)
     end_all(server)
+    run.steer("stop", at=1)  # The cancelled step is no longer under way, so this holds it back.
+    assert run.finish().counts[StepState.DONE] == 1
     assert run.finish().counts[StepState.DONE] == len(server.readings) == 5
+
+
+def test_a_stop_that_cannot_reach_the_service_says_what_is_still_out(batched, server, out):
+    run = batched(2).start()
+    out(run)
+    server.batches.script.extend([Fail(503, "Down.")] * 100_000)
+    run.stop()
+    stopped = run.wait()
+
+    assert (stopped.status, len(stopped.batches)) == ("stopped", 1)
+    assert "Batches that are still out may cost up to" in run.folder.report.read_text()
 
 
 def test_a_pause_collects_what_is_out_and_sends_no_more(batched, server, out, until):
