@@ -1,6 +1,6 @@
 """The memory and the idle CPU of a headless run of 10,000 sources, with its batches out.
 
-The stand-in ends the first four waves at once, and keeps the last, which is all the other sources.
+The stand-in ends each batch at once until it has read four waves, and keeps all later ones.
 The figures are those of the command and of all the processes that it has started.
 """
 

@@ -427,18 +427,20 @@ class Run:
         self, after: int = 0, *, without: Collection[type[Event]] = ()
     ) -> Iterator[list[Event]]:
         """What `follow` gives, as many at a time as there are, and `without` some kinds."""
+        heard_at = time.monotonic()
         while True:
             alive = self.alive
             with self._client.reading() as db:
                 batch = log.read(db, after, _BATCH_SIZE, without=without)
             if batch:
-                after = batch[-1].seq
+                after, heard_at = batch[-1].seq, time.monotonic()
                 yield batch
             elif not alive:
                 return
             if alive and len(batch) < _BATCH_SIZE:
                 busy = len(batch) > 10  # A busy loop is disturbed less often.
-                time.sleep(5 * POLL_SECONDS if busy else POLL_SECONDS)
+                idle = time.monotonic() - heard_at > 2  # It may be so for hours.
+                time.sleep(5 * POLL_SECONDS if busy or idle else POLL_SECONDS)
 
     def audit(self, after: int = 0, limit: int = -1) -> list[AuditRow]:
         return self._client.read(lambda db: audit.rows(db, after, limit))

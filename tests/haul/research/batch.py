@@ -7,7 +7,7 @@ from functools import cached_property
 from harness import Run, Settings
 from tests.haul.evidence import PART
 from tests.haul.promises import PROMISES
-from tests.haul.scene import QUESTION, Scene, write_sources
+from tests.haul.scene import LATENCY, QUESTION, Scene, write_sources
 from tests.models.server import Server
 
 
@@ -30,11 +30,11 @@ class Batched(Scene):
 
     @cached_property
     def server(self):
-        return Server()
+        return Server(latency=LATENCY)
 
 
 @contextmanager
-def batch(place, rng, size=24):
+def batch(place, rng, size=4):
     planned = Scene.at("batch", place, rng)
     # Every step may be out at once, so a kill may find them all unfinished.
     scene = Batched(**vars(planned) | {"jobs": size})
