@@ -162,6 +162,7 @@ def test_a_stop_that_cannot_reach_the_service_says_what_is_still_out(batched, se
 
     assert (stopped.status, len(stopped.batches)) == ("stopped", 1)
     assert "Batches that are still out may cost up to" in run.folder.report.read_text()
+    assert not run.verify()
 
 
 def test_a_pause_collects_what_is_out_and_sends_no_more(batched, server, out, until):

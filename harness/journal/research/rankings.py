@@ -31,8 +31,9 @@ class AsWritten:
 
 def _spent(fields: dict[str, Any]) -> Spent:
     cost = fields.pop("cost")
-    if lost := fields.get("maybe_billed"):
-        fields["maybe_billed"] = _spent(lost)
+    for name in ("maybe_billed", "in_batches"):
+        if besides := fields.get(name):
+            fields[name] = _spent(besides)
     return Spent(cost=None if cost is None else Decimal(cost), **fields)
 
 
