@@ -106,9 +106,11 @@ def _describe(event: e.Event) -> tuple[str, str]:
         case e.SpotCheckDrawn(question, steps, by):
             return "sampled", f"{question}: {count(len(steps), 'cell')} drawn at random by {by}"
         case e.SourceExcluded(reason, by):
-            return "excluded", f"by {by}: {reason}"
-        case e.SourceIncluded(by):
-            return "included", f"by {by}"
+            return "excluded", _because(f"by {by}", reason)
+        case e.SourceIncluded(by, reason):
+            return "included", _because(f"by {by}", reason)
+        case e.SourceUnjudged(by):
+            return "unjudged", f"verdict taken back by {by}"
         case e.FollowupAnswered(id, question):
             return "followup", f"{id} answered: {question}"
         case e.Verification(True, detail, checked=False):

@@ -242,6 +242,12 @@ class SourceExcluded(_Event):
 @dataclass(frozen=True)
 class SourceIncluded(_Event):
     decided_by: str
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class SourceUnjudged(_Event):
+    decided_by: str
 
 
 @dataclass(frozen=True)
@@ -305,6 +311,7 @@ Event = (
     | SpotCheckDrawn
     | SourceExcluded
     | SourceIncluded
+    | SourceUnjudged
     | FollowupAnswered
     | Verification
     | Progress

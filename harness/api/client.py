@@ -33,6 +33,7 @@ class Client:
         self.job = header.job
         self.root = folder.root(header.root, header.folder)
         self.defers_report = False
+        self.owes_report = False
 
     def close(self) -> None:
         with self._lock:

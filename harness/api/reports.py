@@ -69,6 +69,7 @@ def export(client: Client, format: Format, table: bool, saved_as: str | Path | N
 
 
 def verify(client: Client, trusted: bool) -> list[str]:
+    catch_up(client)
     with client.record() as record:
         return _reporter(client).verify(replace(record, trusted=trusted))
 
@@ -79,7 +80,22 @@ def update(client: Client) -> None:
         rewrite(client)
 
 
+def put_off(client: Client) -> None:
+    """Mark a research run's written report as out of date, and leave it to `catch_up`."""
+    from harness.research.report import verify
+
+    verify.mark_outdated(client.folder)
+    client.owes_report = True
+
+
+def catch_up(client: Client) -> None:
+    """Rewrite the report, if this client has put that off."""
+    if client.owes_report:
+        rewrite(client)
+
+
 def rewrite(client: Client) -> None:
+    client.owes_report = False
     with client.record() as record:
         ending = record.ending
     if ending.status.alive or ending.status == Status.INTERRUPTED:
@@ -95,7 +111,7 @@ def _rewrite_research(client: Client, ending: Ending) -> None:
     from harness.research.report import publish, verify
     from harness.research.table import findings
 
-    if not client.read(verify.is_outdated):
+    if not (client.read(verify.is_outdated) or verify.is_marked(client.folder)):
         return
     with client.folder.hold():
         with client.reading() as db:

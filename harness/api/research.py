@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from harness.api import reports
@@ -13,10 +14,11 @@ from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
-from harness.journal.research import evidence, followups, spot_checks
+from harness.journal.research import evidence, followups, literature, spot_checks
 from harness.journal.research.followups import Followup
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
+from harness.research.literature import verdicts
 from harness.research.table import accuracy
 from harness.research.table.accuracy import Accuracy
 
@@ -132,22 +134,33 @@ def _confirm_sampled(db: Db, question: Question | None, by: str) -> int:
 
 
 def exclude(client: Client, selector: str, reason: str, by: str) -> Corrected:
-    from harness.research.table import corrections
-
-    ids, reason = _rows(client, selector), checked_text(reason, "reason")
-    return _correct(client, lambda db: corrections.exclude(db, ids, reason, by))
+    return _judge(client, selector, partial(verdicts.exclude, reason=_reason(reason), by=by))
 
 
-def include(client: Client, selector: str, by: str) -> Corrected:
-    from harness.research.table import corrections, findings
+def include(client: Client, selector: str, reason: str, by: str) -> Corrected:
+    return _judge(client, selector, partial(verdicts.include, reason=_reason(reason), by=by))
 
-    def put_back(db: Db) -> int:
-        included = corrections.include(db, ids, by)
-        findings.lapse_spot_checks(db)
-        return included
 
-    ids = _rows(client, selector)
-    return _correct(client, put_back)
+def unjudge(client: Client, selector: str, by: str) -> Corrected:
+    return _judge(client, selector, partial(verdicts.unjudge, by=by))
+
+
+def _reason(text: str) -> str:
+    return checked_text(text, "reason") if text else ""
+
+
+def _judge(client: Client, selector: str, judge: Callable[[Db, list[str]], int]) -> Corrected:
+    """Store verdicts. In a review they come by the thousand, so the report waits for the last."""
+    client.require_research("table")
+    is_id = selector.isascii() and client.read(lambda db: steps.get(db, selector))
+    ids = [selector] if is_id else select(client, selector)
+    if not client.read(literature.is_review):
+        return _correct(client, lambda db: judge(db, ids))
+    with client.writing() as db:
+        receipt = Corrected(judge(db, ids), log.last_seq(db))
+        if receipt.count:
+            reports.put_off(client)  # Before the commit, so that no kill leaves it unmarked.
+    return receipt
 
 
 def spot_check(client: Client, question: str, size: int | None, by: str) -> Accuracy:

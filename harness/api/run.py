@@ -29,7 +29,8 @@ from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
-from harness.journal.research import followups, literature, rankings
+from harness.journal.research import corrections, followups, literature, rankings
+from harness.journal.research.corrections import Verdict
 from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Followup
 from harness.journal.spending import Spent
@@ -142,7 +143,11 @@ class Run:
         return [folder.path for folder in RunFolder.under(Path(root))]
 
     def close(self) -> None:
-        self._client.close()
+        """Let go of the run, once its written report has the verdicts given here."""
+        try:
+            reports.catch_up(self._client)
+        finally:
+            self._client.close()
 
     def __enter__(self) -> Self:
         return self
@@ -559,13 +564,25 @@ class Run:
             raise UsageError(f"the count cannot be negative: {count}")
         return self._client.read(lambda db: self._ranker.likeliest(db, count, turned_down))
 
-    def exclude(self, selector: str, reason: str) -> Corrected:
+    def exclude(self, selector: str, reason: str = "") -> Corrected:
         """Take the matching sources out of the table and its counts. Unread ones are skipped."""
         return research.exclude(self._client, selector, reason, self.by)
 
-    def include(self, selector: str) -> Corrected:
-        """Put excluded sources back. Where sources are screened, these are kept in for good."""
-        return research.include(self._client, selector, self.by)
+    def include(self, selector: str, reason: str = "") -> Corrected:
+        """Include the matching sources, even if they were excluded or a model turned them down.
+
+        In a review, a verdict only marks the written report as out of date. `close`, `verify`,
+        `accept` and `rewrite_report` write it again.
+        """
+        return research.include(self._client, selector, reason, self.by)
+
+    def unjudge(self, selector: str) -> Corrected:
+        """Take back `include` or `exclude`, so that the matching sources have no verdict."""
+        return research.unjudge(self._client, selector, self.by)
+
+    def verdicts(self) -> dict[str, Verdict]:
+        """People's verdicts that stand, by step, in the order in which they were given."""
+        return self._client.read(corrections.verdicts)
 
     def spot_check(self, question: str, size: int | None = None) -> Accuracy:
         """Draw `size` of a column's unreviewed cells at random, 30 by default, for review.
@@ -619,6 +636,7 @@ class Run:
         `commit` makes a git commit of each, and `branch` makes those on a new branch. `squash`
         makes one commit of them all, and `no_verify` skips hooks as it does for `git commit`.
         """
+        reports.catch_up(self._client)
         return review.accept(
             self._client,
             selector,

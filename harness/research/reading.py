@@ -269,8 +269,8 @@ class Reader:
                 return text
             failures.append(f"{place}: it has no text")
         failure = failures[0] if failures else ""
-        if not work.abstract:
-            raise NotRetrieved(failure or "its record has no abstract and no full text")
+        if not (work.abstract or work.title):
+            raise NotRetrieved(failure or "its record has no title, abstract or full text")
         document = _abstract(work, failure)
         return await self._stored(document, await _hash(document.text.encode()))
 
@@ -341,7 +341,8 @@ class Reader:
 
 def _abstract(work: Work, failure: str) -> Document:
     opening = f"{work.title}\n\n" if work.title else ""
-    marks = ((0, "title"), (len(opening), "abstract")) if opening else ((0, "abstract"),)
+    parts = ((0, "title", work.title), (len(opening), "abstract", work.abstract))
+    marks = tuple((start, name) for start, name, words in parts if words)
     gaps = f"{ABSTRACT_ONLY}: {failure}" if failure else ABSTRACT_ONLY
     text = opening + work.abstract
     return Document(text, marks, gaps=gaps, abstract_only=True, full_text_failure=failure)

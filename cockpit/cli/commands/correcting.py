@@ -88,7 +88,7 @@ def unset(run: Run, source: str, question: str, as_json: bool) -> None:
 
 @command("exclude", "drafts/ --reason 'never signed'")
 @click.argument("selector")
-@click.option("--reason", required=True, metavar="TEXT", help="The report gives it.")
+@click.option("--reason", default="", metavar="TEXT", help="The report gives it.")
 @json_option
 @run_option
 def exclude(run: Run, selector: str, reason: str, as_json: bool) -> None:
@@ -98,11 +98,21 @@ def exclude(run: Run, selector: str, reason: str, as_json: bool) -> None:
 
 @command("include", "S07", "excluded")
 @click.argument("selector")
+@click.option("--reason", default="", metavar="TEXT", help="Kept with the verdict.")
 @json_option
 @run_option
-def include(run: Run, selector: str, as_json: bool) -> None:
-    """Put excluded sources back. With --screen, also keep them from being screened out."""
-    _acknowledge_rows(run.include(selector), "included", as_json)
+def include(run: Run, selector: str, reason: str, as_json: bool) -> None:
+    """Include sources, even if they were excluded or a model turned them down."""
+    _acknowledge_rows(run.include(selector, reason), "included", as_json)
+
+
+@command("unjudge", "S07")
+@click.argument("selector")
+@json_option
+@run_option
+def unjudge(run: Run, selector: str, as_json: bool) -> None:
+    """Take back `include` or `exclude`."""
+    _acknowledge_rows(run.unjudge(selector), "took back the verdict on", as_json)
 
 
 @command("spot-check", "Q2", "Expiry --size 100")
@@ -157,4 +167,4 @@ def _acknowledge_rows(receipt: Corrected, verb: str, as_json: bool) -> None:
     output.result(f"{verb} {count(receipt.count, 'source')}", {"sources": receipt.count}, as_json)
 
 
-COMMANDS = [set_cell, confirm, unset, exclude, include, spot_check]
+COMMANDS = [set_cell, confirm, unset, exclude, include, unjudge, spot_check]

@@ -69,7 +69,9 @@ def standing(row: Row, cell: Cell) -> Content:
     if cell.outdated and not cell.stale:  # The label says that it is stale.
         parts.append(styled.text(cell.outdated, f"bold {styled.BAD}"))
     if row.exclusion:
-        parts.append(styled.line(f"excluded: {row.exclusion.note}", styled.HUMAN))
+        parts.append(
+            styled.line(f"excluded: {row.exclusion.note or 'no reason given'}", styled.HUMAN)
+        )
     elif row.step.reason and cell.state == CellState.NOT_READ:
         parts.append(styled.line(row.step.reason, styled.FAINT))
     return styled.joined(parts, DOT)

@@ -46,7 +46,7 @@ _SELECTORS = {
 
 _NARROWEST = 14  # a date with its mark, and a gap
 _PAUSE_SECONDS = 1
-_ROW_CHANGES = (ev.CellCorrected, ev.SourceExcluded, ev.SourceIncluded)
+_ROW_CHANGES = (ev.CellCorrected, ev.SourceExcluded, ev.SourceIncluded, ev.SourceUnjudged)
 _TABLE_CHANGES = (ev.StepFinished, ev.SteeringApplied, ev.RunFinished)
 
 

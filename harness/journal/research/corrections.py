@@ -1,4 +1,4 @@
-"""People's corrections of the table's cells, and their exclusions of rows.
+"""People's corrections of the table's cells, and their verdicts on whole rows.
 
 Nothing here is ever changed or removed. The latest entry for a cell or a row is the one in force.
 """
@@ -34,6 +34,7 @@ class Correction:
     source_hash: str = ""
     document: str = ""
     wording: str = ""
+    in_bulk: bool = False
     model: str = ""
     id: int = 0
     time: str = ""
@@ -54,13 +55,28 @@ class Correction:
         return tuple(item.text for item in self.items)
 
 
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """A person's word on whether a source belongs. Later ones have higher ids.
+
+    `in_bulk` says that it was given to several sources at once. `reason` may be empty.
+    """
+
+    included: bool
+    in_bulk: bool
+    reason: str
+    decided_by: str
+    id: int
+    time: str
+
+
 def add(db: Db, correction: Correction) -> None:
     row = asdict(correction)
     row["time"], row["findings"] = now(), to_json(row["findings"])
     row["items"] = items_to_json(correction.items)
     db.execute(
         "INSERT INTO corrections VALUES (NULL, :time, :verb, :step, :question, :decided_by,"
-        " :author, :items, :findings, :note, :source_hash, :document, :wording, :model)",
+        " :author, :items, :findings, :note, :source_hash, :document, :wording, :in_bulk, :model)",
         row,
     )
 
@@ -88,21 +104,45 @@ def in_force(
     return found
 
 
+def verdicts(db: Db, step: str | None = None) -> dict[str, Verdict]:
+    """The verdicts in force, or that on one step, by step and in the order they were given."""
+    # With `max`, SQLite takes the other columns from the row that has the maximum.
+    rows = db.execute(
+        "SELECT step, verb, in_bulk, note, decided_by, max(id) AS latest, time FROM corrections"
+        f" WHERE +question = '' {'AND step = :step' if step else ''} GROUP BY step ORDER BY latest",
+        {"step": step},
+    )
+    return {
+        id: Verdict(verb == "include", bool(in_bulk), *rest)
+        for id, verb, in_bulk, *rest in rows
+        if verb != "unset"
+    }
+
+
 def exclusions(db: Db) -> dict[str, str]:
     """The reason of each row that is excluded now."""
-    latest = "SELECT max(id) FROM corrections WHERE question = '' GROUP BY step"
-    query = f"SELECT step, note FROM corrections WHERE verb = 'exclude' AND id IN ({latest})"
-    return dict(db.execute(query))
+    return {step: given.reason for step, given in verdicts(db).items() if not given.included}
 
 
 def included(db: Db, step: str | None = None) -> set[str]:
-    """The rows, or that one, for which a person's latest entry is `include`."""
-    rows = db.execute(
-        "SELECT step FROM corrections WHERE verb = 'include' AND id IN (SELECT max(id) FROM"
-        f" corrections WHERE question = '' {'AND step = :step' if step else ''} GROUP BY step)",
-        {"step": step},
-    )
-    return {id for [id] in rows}
+    """The rows, or that one, which a person has included."""
+    return {id for id, given in verdicts(db, step).items() if given.included}
+
+
+def was_ever_judged(db: Db, step: str) -> bool:
+    query = "SELECT 1 FROM corrections WHERE step = ? AND +question = ''"
+    return db.execute(query, (step,)).fetchone() is not None
+
+
+def key_of_skip(db: Db) -> str:
+    """The key for the instruction that skips the unread among the rows just excluded."""
+    return f"exclude {last_id(db)}"
+
+
+def is_skip(db: Db, instruction: int | None) -> bool:
+    """Whether the instruction was queued for an exclusion."""
+    query = "SELECT 1 FROM instructions WHERE id = ? AND key LIKE 'exclude %'"
+    return db.execute(query, (instruction,)).fetchone() is not None
 
 
 def last_id(db: Db) -> int:

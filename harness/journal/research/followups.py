@@ -18,6 +18,7 @@ _CHANGES = (
     events.ColumnTaught,
     events.SourceExcluded,
     events.SourceIncluded,
+    events.SourceUnjudged,
 )
 
 

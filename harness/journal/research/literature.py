@@ -11,6 +11,7 @@ from typing import Literal
 
 from harness.core.documents import Work
 from harness.core.states import Cause
+from harness.journal import runs
 from harness.journal.database import Db, now, to_json
 
 
@@ -77,7 +78,12 @@ def works_by_step(db: Db) -> dict[str, Work]:
     return {step: work_from_json(record) for step, record in db.execute("SELECT * FROM works")}
 
 
-def any_listed(db: Db) -> bool:
+def is_review(db: Db) -> bool:
+    """Whether the run finds, screens or reads records."""
+    return bool(runs.header(db).settings.screen or searches(db) or _any_listed(db))
+
+
+def _any_listed(db: Db) -> bool:
     """Whether any work came from a file of records or a search, not from its own file."""
     query = (
         "SELECT 1 FROM works WHERE json_extract(record, '$.origin') != ''"
@@ -215,6 +221,16 @@ def screening(db: Db, step: str, criteria: Sequence[str]) -> Screening | None:
 def rejections(db: Db) -> dict[str, str]:
     """By step, the criterion that it was found to fail, even if a person has brought it back."""
     return dict(db.execute("SELECT step, criterion FROM screenings WHERE verdict = 'out'"))
+
+
+def kept(db: Db, criteria: Sequence[str]) -> set[str]:
+    """The steps that a model judged by all these criteria, and let in or was unsure of."""
+    rows = db.execute(
+        "SELECT step, criteria FROM screenings WHERE verdict = 'in' OR doubt = 'unsure'"
+    ).fetchall()
+    distinct = {judged_by for _, judged_by in rows}
+    covering = {judged_by for judged_by in distinct if {*criteria} <= {*json.loads(judged_by)}}
+    return {step for step, judged_by in rows if judged_by in covering}
 
 
 def doubts(db: Db) -> dict[Doubt, int]:

@@ -38,10 +38,13 @@ _DOUBTS: dict[Doubt, str] = {
 
 @dataclass(frozen=True, slots=True)
 class Flow:
-    """Each source that was found is counted in just one of these fields.
+    """Each source that was found is counted in just one field, from `duplicates` to `unscreened`.
 
-    `screened_out` were turned down unread, by the model or by a person, and `excluded` by a person
-    after reading. Both are counted by reason. `failed` were retrieved, and then not read.
+    A person's verdict comes before all else. `screened_out` were turned down unread, by the model
+    or by a person, and `excluded` by a person once the run had read them. Both are counted by
+    reason. `failed` were retrieved, and then not read. `unscreened` were read, and nobody has
+    judged them. `read` counts all that were read, whatever became of them.
+    `can_stop` says whether 95% of the relevant sources have been found, with 95% confidence.
     """
 
     duplicates: int
@@ -51,60 +54,73 @@ class Flow:
     failed: int
     not_reached: int
     excluded: Mapping[str, int]
-    included: int
+    included_by_person: int
+    kept_by_model: int
+    unscreened: int
+    read: int
+    can_stop: bool
 
     @property
-    def read(self) -> int:
-        return self.included + sum(self.excluded.values())
+    def included(self) -> int:
+        return self.included_by_person + self.kept_by_model
 
     @property
     def found(self) -> int:
-        unread = self.skipped + self.not_retrieved + self.failed + self.not_reached
-        return self.duplicates + sum(self.screened_out.values()) + unread + self.read
+        return sum(self._outcomes.values())
 
     @property
-    def stages(self) -> dict[str, int]:
-        """The counts by name, in order. The stages that most runs lack are left out at zero."""
-        stages = {
-            "found": self.found,
+    def _outcomes(self) -> dict[str, int]:
+        return {
             "duplicates": self.duplicates,
             "screened out": sum(self.screened_out.values()),
             "skipped": self.skipped,
             "not retrieved": self.not_retrieved,
             "failed": self.failed,
             "not reached": self.not_reached,
-            "read": self.read,
-            "excluded after reading": sum(self.excluded.values()),
-            "included": self.included,
+            "unscreened": self.unscreened,
+            "excluded": sum(self.excluded.values()),
+            "included by a person": self.included_by_person,
+            "kept by a model": self.kept_by_model,
         }
-        rare = ("skipped", "failed", "not reached", "excluded after reading")
-        return {name: number for name, number in stages.items() if number or name not in rare}
+
+    @property
+    def stages(self) -> dict[str, int]:
+        """`found`, and then the counts that add up to it. Most are left out at zero."""
+        always = ("duplicates", "unscreened", "included by a person")
+        outcomes = {name: n for name, n in self._outcomes.items() if n or name in always}
+        return {"found": self.found, **outcomes}
 
     @property
     def line(self) -> str:
         return ", ".join(f"{name} {number:,}" for name, number in self.stages.items())
 
     def to_json(self) -> dict[str, Any]:
-        return {"found": self.found, **asdict(self), "read": self.read}
+        return {"found": self.found, **asdict(self), "included": self.included}
 
 
 def count_flow(db: Db) -> Flow | None:
     """The run's counts as they stand. None if it neither finds, screens nor reads records."""
-    if not _is_review(db):
+    if not literature.is_review(db):
         return None
-    exclusions = corrections.exclusions(db)
-    rejected_by = literature.rejections(db)
+    verdicts, rejected_by = corrections.verdicts(db), literature.rejections(db)
+    kept = literature.kept(db, runs.header(db).settings.screen)
+    settled = steps.settled(db)
     others: Counter[str] = Counter()
     screened_out: Counter[str] = Counter()
     excluded: Counter[str] = Counter()
-    for id, state, cause in steps.settled(db):
-        if cause == Cause.SCREENED_OUT:
-            screened_out[one_line(rejected_by[id])] += 1
-        elif id in exclusions:
+    for id, state, cause in settled:
+        verdict = verdicts.get(id)
+        if verdict and verdict.included:
+            others["included"] += 1
+        elif verdict:
             by_reason = excluded if state == StepState.DONE else screened_out
-            by_reason[f"{exclusions[id]} (by a person)"] += 1
+            by_reason[f"{one_line(verdict.reason) or 'no reason given'} (by a person)"] += 1
+        elif cause == Cause.SCREENED_OUT:
+            screened_out[one_line(rejected_by[id])] += 1
         elif state == StepState.FAILED and cause == Cause.NOT_RETRIEVED:
             others[Cause.NOT_RETRIEVED] += 1
+        elif state == StepState.DONE and id in kept:
+            others["kept"] += 1
         else:
             others[state] += 1
     return Flow(
@@ -115,13 +131,11 @@ def count_flow(db: Db) -> Flow | None:
         failed=others[StepState.FAILED],
         not_reached=others[StepState.PENDING],
         excluded=dict(excluded.most_common()),
-        included=others[StepState.DONE],
-    )
-
-
-def _is_review(db: Db) -> bool:
-    return bool(
-        runs.header(db).settings.screen or literature.searches(db) or literature.any_listed(db)
+        included_by_person=others["included"],
+        kept_by_model=others["kept"],
+        unscreened=others[StepState.DONE],
+        read=sum(state == StepState.DONE for _, state, _ in settled),
+        can_stop=False,
     )
 
 
@@ -143,7 +157,7 @@ class Selection:
         """Each stage with its count, followed by its reasons with theirs."""
         reasons = {
             "screened out": self.flow.screened_out,
-            "excluded after reading": self.flow.excluded,
+            "excluded": self.flow.excluded,
         }
         rows = []
         for stage, number in self.flow.stages.items():

@@ -157,7 +157,9 @@ async def rejection(model: Caller, journal: Journal, attempt: Attempt, text: Sou
 
 def _is_kept_by_person(db: Db, attempt: Attempt) -> bool:
     id = attempt.step.id
-    return id in attempt.plan.restored or labels(db, id).get(id, False)
+    # A verdict that was taken back leaves behind the `unskip` that it made.
+    is_unskipped = id in attempt.plan.restored and not corrections.was_ever_judged(db, id)
+    return is_unskipped or labels(db, id).get(id, False)
 
 
 async def _judge(model: Caller, journal: Journal, attempt: Attempt, text: SourceText) -> Screening:

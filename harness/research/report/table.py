@@ -168,7 +168,8 @@ def corrections(report: Report) -> Iterator[Block]:
     if items:
         yield Bullets(items)
     excluded: list[Line] = [
-        f"{row.step.id} {report.name(row.step.source)}, by {why.decided_by}: {why.note}"
+        f"{row.step.id} {report.name(row.step.source)}, by {why.decided_by}"
+        + (f": {why.note}" if why.note else "")
         for row in report.grid.rows
         if (why := row.exclusion)
     ]

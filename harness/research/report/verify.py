@@ -15,7 +15,7 @@ from functools import lru_cache, partial
 from itertools import groupby, zip_longest
 from pathlib import Path
 
-from harness.core.folder import RunFolder
+from harness.core.folder import RunFolder, write_whole
 from harness.core.states import Ending, StepState
 from harness.core.text import count, one_line
 from harness.gate import paths
@@ -36,6 +36,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import CellState
 from harness.research.table.findings import collect
 
+_MARK = "**Out of date:** verdicts have been given since. `cockpit report` has them.\n"
 _REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
     **dict.fromkeys((*_REPEATED, "quote", "claim"), str),
@@ -49,6 +50,19 @@ def is_outdated(db: Db) -> bool:
     """Whether the report is to be written again, for a correction or a follow-up."""
     published = rankings.published(db) or Published("", "", layout.VERSION, 0, {}, 0)
     return _lacks_corrections(db, published) or followups.count_answered(db) != published.followups
+
+
+def mark_outdated(folder: RunFolder) -> None:
+    """Have report.md say in its first line that it is out of date, until it is written again."""
+    if folder.report.exists() and not is_marked(folder):
+        write_whole(folder.report, f"{_MARK}\n{_read(folder, folder.report)}")
+
+
+def is_marked(folder: RunFolder) -> bool:
+    if not folder.report.exists():
+        return False
+    with _open(folder, folder.report) as opened:
+        return opened.read(len(_MARK)) == _MARK
 
 
 def _lacks_corrections(db: Db, published: Published) -> bool:
@@ -89,7 +103,9 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
         problems = _unfounded(db, folder, report)
     except OSError as error:
         return [f"{Path(error.filename).name} cannot be read: {error.strerror}"]
-    if _lacks_corrections(db, published):
+    if has_mark := text.startswith(_MARK):
+        changed = [name for name in changed if name != folder.report.name]
+    if has_mark or _lacks_corrections(db, published):
         problems.append("report.md is from before the latest corrections: `resume` writes it again")
     else:
         problems += _misquoted(report, text)

@@ -179,7 +179,7 @@ class _Sheets:
     def _outcome(self, row: Row) -> tuple[str, str]:
         step = row.step
         if row.exclusion:
-            return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})"
+            return "excluded", f"{row.exclusion.note} (by {row.exclusion.decided_by})".lstrip()
         if step.state == StepState.FAILED:
             return "failed", step.reason
         if step.screened_out:

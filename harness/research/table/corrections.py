@@ -1,4 +1,4 @@
-"""Checking and recording a person's correction of a cell, or exclusion of a row."""
+"""Checking and recording a person's correction of a cell."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -6,13 +6,11 @@ from dataclasses import dataclass, replace
 
 from harness.core.documents import Document
 from harness.core.errors import UsageError
-from harness.core.plan import Operation
 from harness.core.questions import Question
 from harness.core.settings import checked_text
-from harness.core.states import StepState
-from harness.core.text import count, one_line
-from harness.events import CellCorrected, SourceExcluded, SourceIncluded
-from harness.journal import log, queue, runs, steps
+from harness.core.text import one_line
+from harness.events import CellCorrected
+from harness.journal import log, steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, evidence
 from harness.journal.research.corrections import Correction
@@ -88,44 +86,6 @@ def unset(db: Db, step: Step, question: Question, by: str) -> None:
     if (step.id, question.id) not in corrections.in_force(db, step.id):
         raise UsageError(f"{step.id} {question.id} has not been set or confirmed")
     _record(db, Correction("unset", step.id, question.id, by))
-
-
-def exclude(db: Db, ids: Sequence[str], reason: str, by: str) -> int:
-    """Take these rows out of the table, and skip those not yet read. Return how many were in."""
-    excluded = corrections.in_force(db)
-    fresh = [id for id in ids if (id, "") not in excluded]
-    for id in fresh:
-        corrections.add(db, Correction("exclude", id, "", by, note=reason))
-        log.append(db, SourceExcluded(reason, by, step=id))
-    if unread := _in_state(db, fresh, StepState.PENDING):
-        text = f"exclude {count(len(unread), 'source')}: {reason}"
-        queue.submit(db, text, by, operations=[Operation("skip", unread)])
-    return len(fresh)
-
-
-def include(db: Db, ids: Sequence[str], by: str) -> int:
-    """Put these rows back, and have those read that never were. Return how many needed it.
-
-    Where sources are screened, this also overrules any verdict against them.
-    """
-    if runs.header(db).settings.screen:
-        included = corrections.included(db)
-        back = [id for id in ids if id not in included]
-    else:
-        excluded = corrections.in_force(db)
-        back = [id for id in ids if (id, "") in excluded]
-    for id in back:
-        corrections.add(db, Correction("include", id, "", by))
-        log.append(db, SourceIncluded(by, step=id))
-    # One that is running may be screened out before the loop has seen this.
-    if unread := _in_state(db, back, StepState.PENDING, StepState.RUNNING, StepState.SKIPPED):
-        text = f"include {count(len(unread), 'source')}"
-        queue.submit(db, text, by, operations=[Operation("unskip", unread)])
-    return len(back)
-
-
-def _in_state(db: Db, ids: Sequence[str], *states: StepState) -> tuple[str, ...]:
-    return tuple(id for id in ids if (step := steps.get(db, id)) and step.state in states)
 
 
 def _record(db: Db, given: Correction) -> None:

@@ -36,7 +36,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
         assert finish(run) == {
             "Obi 2021": ("done", ""),
             "Obi 2021 (2)": ("done", ""),
-            "Wei 2021": ("failed", "not retrieved: its record has no abstract and no full text"),
+            "Wei 2021": ("done", ""),
         }
         assert {(row["source"], row["locator"]) for row in findings(run)} >= {
             ("Obi 2021", "line 1"),
@@ -47,7 +47,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 duplicate records (1 by DOI, 1 by title and year)",
             "a.ris, line 21: it has no title",
             "1 attached file not found: gone.pdf",
-            "2 of 3 sources done, 1 failed, 1 abstract only",
+            "3 of 3 sources done; 2 abstract only",
         ):
             assert words in report
         assert run.records_problems() == [
@@ -58,7 +58,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
         assert [row.cells[0].text.endswith("(abstract only)") for row in rows] == [
             False,
             True,
-            False,
+            True,
         ]
         assert [run.original(row.step) for row in rows] == ["full.txt", "", "https://example.org/x"]
         assert run.preview("redo Wei 2021") == "would redo 1: S03"

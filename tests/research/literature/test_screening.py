@@ -78,7 +78,9 @@ def test_only_a_rejection_that_cites_a_passage_keeps_a_source_unread(screened, s
     assert run.plan().revision == 1  # No verdict adds to what every instruction must fold.
     assert "mice.txt` → screened out" in run.folder.plan.read_text()
 
+    assert run.status().flow.kept_by_model == 2
     run.exclude("vague.txt", "retracted")
+    run.include("garbled.txt")
     assert run.status().to_json()["flow"] == {
         "found": 9,
         "duplicates": 0,
@@ -89,9 +91,13 @@ def test_only_a_rejection_that_cites_a_passage_keeps_a_source_unread(screened, s
         "not_reached": 0,
         "read": 6,
         "excluded": {"retracted (by a person)": 1},
-        "included": 5,
+        "included": 2,
+        "included_by_person": 1,
+        "kept_by_model": 1,
+        "unscreened": 3,  # Nobody has judged those on which the model's call came to nothing.
+        "can_stop": False,
     }
-    assert "| Included | 5 |" in run.report()
+    assert "| Included by a person | 1 |\n| Kept by a model | 1 |" in run.report()
     assert "1 where what was cited against it is not in the source" in run.report()
     assert f"of those: {HUMANS}" in run.report("html")
     assert "<b>mice" not in run.report("html")
@@ -165,7 +171,7 @@ def test_a_verdict_is_paid_for_once_and_later_steps_are_screened_too(screened, s
     server.respond = lambda seen: screener(seen) if is_screening(seen) else Fail(401)
     run.start().wait()
     assert run.status().flow.line == (
-        "found 2, duplicates 0, screened out 1, not retrieved 0, not reached 1, read 0, included 0"
+        "found 2, duplicates 0, screened out 1, not reached 1, unscreened 0, included by a person 0"
     )
     assert run.projected() is None
 
@@ -244,7 +250,8 @@ def test_records_are_screened_by_what_they_say_and_each_is_counted_once(server, 
         run.configure(screen=(HUMANS, ADULTS))
         finish(run)
         assert run.status().flow.line == (
-            "found 5, duplicates 1, screened out 2, not retrieved 1, read 1, included 1"
+            "found 5, duplicates 1, screened out 2, unscreened 0, included by a person 0,"
+            " kept by a model 2"
         )
         assert f"“{CHILDREN}” (its record)" in run.report()
 
