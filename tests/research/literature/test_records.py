@@ -47,7 +47,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 duplicate records (1 by DOI, 1 by title and year)",
             "a.ris, line 21: it has no title",
             "1 attached file not found: gone.pdf",
-            "3 of 3 sources done; 2 abstract only",
+            "3 of 3 sources done, 2 abstract only",
         ):
             assert words in report
         assert run.records_problems() == [
