@@ -12,7 +12,7 @@ from harness.events import RunFinished, RunStarted
 from harness.journal import acceptance, log, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.writer import Journal
-from harness.models.batching import Batches
+from harness.models.batches.batching import Batches
 
 
 async def run_loop(

@@ -20,7 +20,7 @@ from harness.journal.database import Db, JournalError
 from harness.journal.steps import Step
 from harness.journal.task import turns
 from harness.journal.writer import Journal
-from harness.models.batching import Batches
+from harness.models.batches.batching import Batches
 
 # Steps that start together go through each stage together. Hundreds would all call the model at one
 # moment and then all wait, so that the server and the loop took turns at being idle.

@@ -28,7 +28,7 @@ from harness.journal import audit, runs
 from harness.journal.batches import BatchedCall
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.batching import Batches
+from harness.models.batches.batching import Batches
 from harness.models.briefing import Brief, Briefing
 from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
 from harness.models.ledger import (

@@ -17,7 +17,7 @@ from harness.models.config import SMALLEST_WINDOW, Endpoint, client_problem
 from harness.models.messages import Answered, Fault, FaultKind, ModelRequest
 
 if TYPE_CHECKING:
-    from harness.models.provider import Provider
+    from harness.models.providers.provider import Provider
 
 # Each is above the thinking budget that pydantic-ai gives Claude for that effort.
 _ROOM: dict[Effort, int] = {"none": 2_048, "low": 4_096, "medium": 12_000, "high": 24_000}
@@ -128,7 +128,7 @@ class Server:
         """Ask Ollama for its window, once. Return advice if that is too small, or else ''."""
         if not self._may_ask_window:
             return ""
-        from harness.models.ollama import served_window
+        from harness.models.providers.ollama import served_window
 
         async with self._connecting:
             if not self._may_ask_window:
@@ -242,7 +242,7 @@ def expected_tokens(endpoint: Endpoint, effort: Effort | None) -> int:
 
 
 def _connect(endpoint: Endpoint) -> "Provider":
-    from harness.models.provider import Provider
+    from harness.models.providers.provider import Provider
 
     if problem := client_problem(endpoint):  # A run may be resumed in another environment.
         raise Fault(FaultKind.PERMANENT, problem)

@@ -11,11 +11,11 @@ from openai.types import Batch
 from PIL import Image
 
 from harness.core.settings import Settings
-from harness.models.batch_apis import Search, State
-from harness.models.batch_service import BatchService, new_tag
+from harness.models.batches.apis import Search, State
+from harness.models.batches.batch_service import BatchService, new_tag
 from harness.models.config import Endpoint
 from harness.models.messages import TEXT, Fault, FaultKind, ModelRequest, Picture, object_of
-from harness.models.provider import Provider
+from harness.models.providers.provider import Provider
 from harness.models.server import NO_REASONING
 from tests.models.server import CUT, Fail, Say
 from tests.models.stand_in.batches import anthropic, openai

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from harness import StepState
-from harness.models import batching, collector
+from harness.models.batches import batching, collector
 from tests.models.server import CUT, HANG, Fail, researcher
 from tests.models.stand_in.batches.jobs import NO_LINE
 

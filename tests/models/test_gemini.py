@@ -15,9 +15,9 @@ from harness.core.questions import Question
 from harness.core.settings import Settings
 from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint
-from harness.models.gemini import within_limits
 from harness.models.messages import ModelRequest, ToolSpec, object_of, one_of
-from harness.models.provider import Provider
+from harness.models.providers.gemini import within_limits
+from harness.models.providers.provider import Provider
 from harness.models.shapes import Shape
 from harness.research.literature import screening
 from harness.research.model import prompt

@@ -21,7 +21,7 @@ from harness.models.messages import (
     ToolSpec,
     object_of,
 )
-from harness.models.provider import Provider
+from harness.models.providers.provider import Provider
 from tests.models.server import Fail, Say
 from tests.task.kit import finish, task
 

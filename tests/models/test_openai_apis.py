@@ -11,10 +11,10 @@ import pytest
 from pydantic_ai.models.openai import OpenAIResponsesModel
 
 from harness.core.settings import Settings
-from harness.models.clients import model_for
 from harness.models.config import Endpoint
 from harness.models.messages import Exchange, Fault, ModelRequest, Reply, ToolSpec, object_of
-from harness.models.provider import Provider
+from harness.models.providers.clients import model_for
+from harness.models.providers.provider import Provider
 from tests.models.canned import canned
 from tests.models.server import Fail, Say
 

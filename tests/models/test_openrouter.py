@@ -12,7 +12,7 @@ import pytest
 from harness.core.settings import Settings
 from harness.models.config import Endpoint
 from harness.models.messages import Fault, FaultKind, ModelRequest
-from harness.models.provider import Provider
+from harness.models.providers.provider import Provider
 from tests.models.canned import canned, completion
 
 NO_TOOLS = "No endpoints found that support tool use. To learn more about provider routing, visit"

@@ -24,7 +24,7 @@ from harness.models.messages import (
     object_of,
 )
 from harness.models.probe import probe
-from harness.models.provider import Provider
+from harness.models.providers.provider import Provider
 from tests.models.canned import canned, completion
 
 KEY = "plain0words0as0a0key"

@@ -10,9 +10,9 @@ import pytest
 from harness.core.settings import Settings
 from harness.models.config import Endpoint
 from harness.models.messages import Fault, FaultKind
-from harness.models.provider import Provider
+from harness.models.providers.provider import Provider
+from harness.models.providers.streams import fold_chat
 from harness.models.server import NO_REASONING, Reasoning
-from harness.models.streams import fold_chat
 from tests.models.canned import canned
 from tests.models.stand_in import messages, responses
 from tests.models.stand_in.catalog import Rules

@@ -18,11 +18,11 @@ from pydantic_ai import exceptions as errors
 from pydantic_ai.models.batch import BatchRequest, BatchResult, EncodedBatchRequest
 
 from harness.core import system
-from harness.models.batch_apis import Search, State, api_for
-from harness.models.clients import model_for
+from harness.models.batches.apis import Search, State, api_for
 from harness.models.config import Endpoint
 from harness.models.messages import Answered, Fault, FaultKind, ModelRequest, Reply
-from harness.models.provider import answered, fault_of, prepare
+from harness.models.providers.clients import model_for
+from harness.models.providers.provider import answered, fault_of, prepare
 from harness.models.server import Reasoning
 
 _CLOCKS_DIFFER = timedelta(days=1)  # Enough for a clock that is set to the wrong time zone.

@@ -16,7 +16,7 @@ def model_for(endpoint: Endpoint, http: httpx2.AsyncClient) -> Model:
     """The model behind its provider's client, which must not retry: every wait is ours."""
     match endpoint.service.protocol:
         case "openai":
-            from harness.models.openai_clients import openai_model
+            from harness.models.providers.openai_clients import openai_model
 
             return openai_model(endpoint, http)
         case "anthropic":

@@ -11,8 +11,8 @@ from typing import Any
 
 import httpx2
 
-from harness.models import streams
-from harness.models.streams import Json
+from harness.models.providers import streams
+from harness.models.providers.streams import Json
 
 ENDED_EARLY = "the stream ended before the reply did"
 _LEAST_TO_CONNECT = 10  # seconds

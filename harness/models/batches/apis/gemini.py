@@ -14,7 +14,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.batch import BatchResult, EncodedBatchRequest
 from pydantic_ai.models.google import GoogleModel
 
-from harness.models.batch_apis import Search, State, failure
+from harness.models.batches.apis import Search, State, failure
 from harness.models.messages import FaultKind
 
 _ENDED = (

@@ -12,7 +12,7 @@ from pydantic_ai.models.batch import BatchResult, EncodedBatchRequest
 from pydantic_ai.models.openai import OpenAIResponsesModel
 from pydantic_ai.models.wrapper import WrapperModel
 
-from harness.models.batch_apis import Search, State, failure
+from harness.models.batches.apis import Search, State, failure
 from harness.models.messages import FaultKind
 
 _UPLOAD_LIFE_S = 3 * 24 * 3600  # It outlasts its batch, and goes even if this process is killed.

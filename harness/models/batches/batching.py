@@ -17,7 +17,7 @@ from harness.journal import batches
 from harness.journal.batches import Batch, BatchedCall
 from harness.journal.database import now
 from harness.journal.writer import Journal
-from harness.models.collector import (
+from harness.models.batches.collector import (
     MAX_MISSES,
     Collected,
     Collector,
@@ -31,7 +31,7 @@ from harness.models.messages import Fault, FaultKind, ModelError, ModelRequest
 from harness.models.server import Reasoning
 
 if TYPE_CHECKING:
-    from harness.models.batch_service import BatchService, Line
+    from harness.models.batches.batch_service import BatchService, Line
 
 FIRST_WAVE, LARGEST_WAVE = 20, 10_000  # steps that are out at once
 MAX_BYTES = 8 * 2**20  # of one batch, which is in memory several times over while it is made
@@ -236,7 +236,7 @@ class Batches:
             self._release(draft.calls)
 
     def _send(self, draft: _Draft) -> None:
-        from harness.models.batch_service import new_tag
+        from harness.models.batches.batch_service import new_tag
 
         to, size = draft.settings, len(draft.calls)
         batch = Batch(new_tag(), to.model or "", to.base_url, to.api_key_env, size, now())
@@ -315,7 +315,7 @@ class Batches:
 
 
 def _connect(endpoint: Endpoint) -> "BatchService":
-    from harness.models.batch_service import BatchService
+    from harness.models.batches.batch_service import BatchService
 
     if problem := client_problem(endpoint):
         raise Fault(FaultKind.PERMANENT, problem)

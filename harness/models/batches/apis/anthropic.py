@@ -9,7 +9,7 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.batch import BatchResult, EncodedBatchRequest
 
-from harness.models.batch_apis import Search, State
+from harness.models.batches.apis import Search, State
 
 
 class AnthropicBatches:

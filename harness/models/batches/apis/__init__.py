@@ -51,14 +51,14 @@ class BatchApi(Protocol):
 
 def api_for(endpoint: Endpoint, model: "Model") -> BatchApi:
     if endpoint.provider == "anthropic":
-        from harness.models.batch_apis.anthropic import AnthropicBatches
+        from harness.models.batches.apis.anthropic import AnthropicBatches
 
         return AnthropicBatches(model)
     if endpoint.provider == "gemini":
-        from harness.models.batch_apis.gemini import GeminiBatches
+        from harness.models.batches.apis.gemini import GeminiBatches
 
         return GeminiBatches(model)
-    from harness.models.batch_apis.openai import OpenAIBatches
+    from harness.models.batches.apis.openai import OpenAIBatches
 
     return OpenAIBatches(model)
 

@@ -22,13 +22,13 @@ from harness.journal import audit, batches, log, runs
 from harness.journal.batches import Batch, BatchedCall
 from harness.journal.database import Db
 from harness.journal.writer import Journal
-from harness.models.batch_apis import Search, State
+from harness.models.batches.apis import Search, State
 from harness.models.config import Endpoint
 from harness.models.ledger import Ledger, PaidReplies, charged
 from harness.models.messages import Answered, Fault, FaultKind
 
 if TYPE_CHECKING:
-    from harness.models.batch_service import BatchService, Line
+    from harness.models.batches.batch_service import BatchService, Line
 
 SHORTEST_PAUSE, LONGEST_PAUSE = 0.5, 60.0  # seconds between looks at a batch
 MAX_MISSES = 3  # A call that has been left without a reply this often becomes an ordinary one.

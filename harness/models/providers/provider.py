@@ -24,8 +24,6 @@ from harness.core import system
 from harness.core.text import one_line, storable
 from harness.gate.secrets import redact
 from harness.journal.spending import Usage
-from harness.models import gemini, refusals, wire
-from harness.models.clients import model_for
 from harness.models.config import Endpoint
 from harness.models.messages import (
     Answered,
@@ -39,6 +37,8 @@ from harness.models.messages import (
     answer_in,
     tokens,
 )
+from harness.models.providers import gemini, refusals, wire
+from harness.models.providers.clients import model_for
 from harness.models.resets import LONGEST, seconds_until_reset
 from harness.models.server import Reasoning
 

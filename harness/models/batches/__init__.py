@@ -1,0 +1,1 @@
+"""`--batch`: making calls through the batch service of a provider."""

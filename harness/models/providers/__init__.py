@@ -1,0 +1,1 @@
+"""Speaking to the providers: their clients, their streams, and what is peculiar to each."""
