@@ -80,11 +80,12 @@ def update(client: Client) -> None:
         rewrite(client)
 
 
-def put_off(client: Client) -> None:
-    """Mark a research run's written report as out of date, and leave it to `catch_up`."""
+def put_off(client: Client, has_changed: bool) -> None:
+    """Leave a research run's written report to `catch_up`. After a change, mark it as outdated."""
     from harness.research.report import verify
 
-    verify.mark_outdated(client.folder)
+    if has_changed:
+        verify.mark_outdated(client.folder)
     client.owes_report = True
 
 

@@ -158,8 +158,7 @@ def _judge(client: Client, selector: str, judge: Callable[[Db, list[str]], int])
         return _correct(client, lambda db: judge(db, ids))
     with client.writing() as db:
         receipt = Corrected(judge(db, ids), log.last_seq(db))
-        if receipt.count:
-            reports.put_off(client)  # Before the commit, so that no kill leaves it unmarked.
+        reports.put_off(client, bool(receipt.count))  # Before the commit, which a kill may follow.
     return receipt
 
 

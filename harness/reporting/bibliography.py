@@ -2,13 +2,20 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote
 
 from harness.core.documents import Kind
 from harness.core.text import visible_line
 from harness.reporting.references import Reference, family_name, folded, page_range
+
+
+class Marks(NamedTuple):
+    """What a reference manager shows beside a work: a keyword to filter by, and notes."""
+
+    keyword: str = ""
+    notes: tuple[str, ...] = ()
 
 
 class _Type(NamedTuple):
@@ -48,8 +55,12 @@ def as_bibtex(references: Iterable[Reference]) -> str:
     return "\n".join(_bibtex_entry(key, reference) for key, reference in _keyed(references))
 
 
-def as_ris(references: Iterable[Reference]) -> str:
-    return "\r\n".join(_ris_entry(key, reference) for key, reference in _keyed(references))
+def as_ris(references: Iterable[Reference], marks: Mapping[str, Marks] = {}) -> str:
+    """`marks` are by step."""
+    return "\r\n".join(
+        _ris_entry(key, reference, marks.get(reference.step, Marks()))
+        for key, reference in _keyed(references)
+    )
 
 
 def _keyed(references: Iterable[Reference]) -> Iterator[tuple[str, Reference]]:
@@ -112,7 +123,7 @@ def _address(text: str) -> str:
     return _UNSAFE_IN_ADDRESS.sub(lambda found: quote(found[0]), visible_line(text))
 
 
-def _ris_entry(key: str, reference: Reference) -> str:
+def _ris_entry(key: str, reference: Reference, marks: Marks) -> str:
     work = reference.work
     is_published_alone = work.kind in ("book", "thesis", "report")
     fields = [
@@ -128,6 +139,8 @@ def _ris_entry(key: str, reference: Reference) -> str:
         ("DO", work.doi),
         ("UR", work.url.replace(";", "%3B")),  # A semicolon would begin another address.
         ("AB", work.abstract),
+        ("KW", marks.keyword),
+        *(("N1", note) for note in marks.notes),
     ]
     lines = "".join(f"{tag}  - {visible_line(text)}\r\n" for tag, text in fields if text)
     return f"{lines}ER  - \r\n"

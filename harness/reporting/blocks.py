@@ -78,7 +78,29 @@ class Quote:
     remarks: Sequence[Line] = ()
 
 
-Block = Heading | Paragraph | Banner | Bullets | Table | Listing | Quote
+@dataclass(frozen=True, slots=True)
+class Box:
+    title: str
+    lines: Sequence[Line] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Stage:
+    """One row of a flow chart: what reached it, and beside that what left there."""
+
+    phase: str
+    box: Box
+    aside: Box | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FlowChart:
+    """Boxes joined by arrows. Markdown cannot draw it, so a table must give its numbers too."""
+
+    stages: Sequence[Stage]
+
+
+Block = Heading | Paragraph | Banner | Bullets | Table | Listing | Quote | FlowChart
 
 
 def spans(line: Line) -> tuple[Span, ...]:

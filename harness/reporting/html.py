@@ -11,16 +11,19 @@ from harness.core.text import visible
 from harness.reporting.blocks import (
     Banner,
     Block,
+    Box,
     Bullets,
     Cite,
     Code,
     Faint,
+    FlowChart,
     Heading,
     Line,
     Listing,
     Paragraph,
     Quote,
     Span,
+    Stage,
     Strong,
     Table,
     spans,
@@ -110,6 +113,20 @@ def _block(block: Block, anchor: str) -> str:
                 f'<figure><blockquote dir="auto">{escape(text)}</blockquote><figcaption>'
                 f"{_cite_button(id, f'{id} · {place}')}{after}</figcaption></figure>"
             )
+        case FlowChart(stages):
+            return f'<ol class="flow">{"".join(map(_stage, stages))}</ol>'
+
+
+def _stage(stage: Stage) -> str:
+    aside = _box(stage.aside, "aside") if stage.aside else ""
+    return (
+        f'<li><div class="phase">{escape(stage.phase)}</div>{_box(stage.box, "main")}{aside}</li>'
+    )
+
+
+def _box(box: Box, place: str) -> str:
+    lines = "".join(f"<div>{_line(line)}</div>" for line in (Strong(box.title), *box.lines))
+    return f'<div class="box {place}">{lines}</div>'
 
 
 def _diff_line(line: str) -> str:

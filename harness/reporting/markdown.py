@@ -12,6 +12,7 @@ from harness.reporting.blocks import (
     Cite,
     Code,
     Faint,
+    FlowChart,
     Heading,
     Line,
     Listing,
@@ -48,10 +49,10 @@ def opening(line: str) -> str:
 
 
 def render(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    return "\n\n".join(_block(block) for block in blocks if not isinstance(block, FlowChart)) + "\n"
 
 
-def _block(block: Block) -> str:
+def _block(block: Heading | Paragraph | Banner | Bullets | Table | Listing | Quote) -> str:
     match block:
         case Heading(text, level):
             return f"{'#' * level} {escape(f' {text}'.rstrip()).strip()}"

@@ -11,31 +11,38 @@ import docx
 from docx.document import Document
 from docx.enum.section import WD_ORIENT
 from docx.enum.style import WD_STYLE_TYPE
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
 from docx.oxml.parser import OxmlElement
 from docx.shared import Mm, Pt, RGBColor
+from docx.table import _Cell
 from docx.text.paragraph import Paragraph as WordParagraph
 
 from harness.reporting import office
 from harness.reporting.blocks import (
     Banner,
     Block,
+    Box,
     Bullets,
     Cite,
     Code,
     Faint,
+    FlowChart,
     Heading,
     Line,
     Listing,
     Paragraph,
     Quote,
     Span,
+    Stage,
     Strong,
     Table,
     spans,
 )
 
 SHORT_SIDE, LONG_SIDE, MARGIN = 210, 297, 20  # millimetres of an A4 page
+CHART_COLUMNS = (31, 3, 56, 12, 68)  # millimetres: the phase, a gap, a box, an arrow, a box
 REPEATED_COLUMNS = 2  # that name a row, in each part of a table too wide for a page
 
 
@@ -66,6 +73,10 @@ def _blank(title: str) -> Document:
     _define(document, "Heading 2", 11.5, office.ACCENT, before=12, after=4)
     _define(document, "Footer", 8, office.FAINT)
     _define(document, "Table Text", 8.5, office.INK, before=2, after=2)
+    _define(document, "Chart", 9, office.INK, before=3, after=3)
+    _define(
+        document, "Arrow", 18, office.INK
+    ).paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     _define(document, "Reference", 9, office.INK, after=5)
     _define(document, "Listing", 8.5, office.INK, after=6).font.name = "Consolas"
     _define(document, "Attribution", 8.5, office.FAINT, after=7, indent=6)
@@ -124,6 +135,8 @@ class _DocumentWriter:
                     self._paragraph(item, "List Bullet")
             case Table():
                 self._table(block)
+            case FlowChart(stages):
+                self._chart(stages)
             case Listing(text):
                 self._paragraph(text.rstrip(), "Listing")
             case Quote(id, text, place, remarks):
@@ -184,6 +197,38 @@ class _DocumentWriter:
         for cell in header.cells:
             cell.paragraphs[0].paragraph_format.keep_with_next = True
             cell._tc.get_or_add_tcPr().append(_element("shd", val="clear", fill=office.RULE))
+
+    def _chart(self, stages: Sequence[Stage]) -> None:
+        """Draw a flow chart as a table, so that an author can edit it for a paper."""
+        chart = self.document.add_table(0, len(CHART_COLUMNS))
+        chart.autofit = False
+        for column, width in zip(chart.columns, CHART_COLUMNS, strict=True):
+            column.width = Mm(width)
+        for stage in stages:
+            if chart.rows:
+                self._fill(chart.add_row().cells[2].paragraphs[0], "↓", "Arrow")
+            phase, _, main, arrow, aside = chart.add_row().cells
+            self._fill(phase.paragraphs[0], Strong(stage.phase), "Chart")
+            phase._tc.get_or_add_tcPr().append(_element("shd", val="clear", fill=office.RULE))
+            self._box(main, stage.box)
+            if stage.aside:
+                self._fill(arrow.paragraphs[0], "→", "Arrow")
+                self._box(aside, stage.aside)
+        for row in chart.rows:
+            row._tr.get_or_add_trPr().append(_element("cantSplit"))
+            for cell in row.cells:
+                cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
+                cell.paragraphs[0].paragraph_format.keep_with_next = True
+        self._paragraph("", "Table Text")
+
+    def _box(self, cell: _Cell, box: Box) -> None:
+        borders = _element("tcBorders")
+        for side in ("top", "left", "bottom", "right"):
+            borders.append(_element(side, val="single", sz="8", color=office.INK))
+        cell._tc.get_or_add_tcPr().append(borders)
+        self._fill(cell.paragraphs[0], Strong(box.title), "Chart")
+        for line in box.lines:
+            self._fill(cell.add_paragraph(), line, "Chart")
 
     def turn(self, orientation: WD_ORIENT) -> None:
         """Go on with pages that stand or lie this way."""

@@ -271,6 +271,8 @@ class Reader:
         failure = failures[0] if failures else ""
         if not (work.abstract or work.title):
             raise NotRetrieved(failure or "its record has no title, abstract or full text")
+        if not work.abstract:
+            failure = "; ".join(filter(None, [failure, "its record has only a title"]))
         document = _abstract(work, failure)
         return await self._stored(document, await _hash(document.text.encode()))
 

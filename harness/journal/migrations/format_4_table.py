@@ -89,8 +89,8 @@ ALTER TABLE answers DROP COLUMN ranked;
 _ITEMS = """
 ALTER TABLE answers RENAME COLUMN answer TO items;
 ALTER TABLE corrections RENAME COLUMN "values" TO items;
--- Whether a verdict on a row was given to several at once.
-ALTER TABLE corrections ADD COLUMN in_bulk INTEGER NOT NULL DEFAULT 0;
+-- Whether a verdict on a row was given to several at once. Any earlier one may have been.
+ALTER TABLE corrections ADD COLUMN in_bulk INTEGER NOT NULL DEFAULT 1;
 ALTER TABLE corrections ADD COLUMN model TEXT NOT NULL DEFAULT '';
 DROP TRIGGER corrections_no_update;
 DROP TRIGGER corrections_no_delete;

@@ -243,6 +243,10 @@ def count_screened(db: Db) -> int:
     return int(db.execute("SELECT count(*) FROM screenings").fetchone()[0])
 
 
+def screened_out(db: Db) -> set[str]:
+    return {id for [id] in db.execute(f"SELECT id FROM steps WHERE {IS_OUT}")}
+
+
 def count_out(db: Db) -> int:
     return int(db.execute(f"SELECT count(*) FROM steps WHERE {IS_OUT}").fetchone()[0])
 

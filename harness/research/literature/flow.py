@@ -12,28 +12,20 @@ from harness.journal import runs, steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, literature
 from harness.journal.research.evidence import Reading
-from harness.journal.research.literature import Doubt, Duplicate, RecordsFile, Search
+from harness.journal.research.literature import Duplicate, RecordsFile, Search
 from harness.reporting.blocks import (
     Banner,
     Block,
     Bullets,
-    Faint,
     Heading,
     Line,
     Paragraph,
-    Strong,
     Table,
 )
 
 _HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
 _LISTED = 50
-_DOUBTS: dict[Doubt, str] = {
-    "call_failed": "the call failed",
-    "no_room": "the criteria leave no room for the source in a call",
-    "unsure": "the model was unsure",
-    "false_quote": "what was cited against it is not in the source",
-    "malformed": "the reply was malformed",
-}
+NO_REASON = "no reason given"
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,7 +106,7 @@ def count_flow(db: Db) -> Flow | None:
             others["included"] += 1
         elif verdict:
             by_reason = excluded if state == StepState.DONE else screened_out
-            by_reason[f"{one_line(verdict.reason) or 'no reason given'} (by a person)"] += 1
+            by_reason[f"{one_line(verdict.reason) or NO_REASON} (by a person)"] += 1
         elif cause == Cause.SCREENED_OUT:
             screened_out[one_line(rejected_by[id])] += 1
         elif state == StepState.FAILED and cause == Cause.NOT_RETRIEVED:
@@ -137,69 +129,6 @@ def count_flow(db: Db) -> Flow | None:
         read=sum(state == StepState.DONE for _, state, _ in settled),
         can_stop=False,
     )
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """How sources were selected. `doubts` counts, by cause, those that screening left undecided.
-
-    `overruled` counts those that it turned down and a person brought back.
-    """
-
-    flow: Flow
-    criteria: tuple[str, ...]
-    judged: int
-    doubts: Mapping[Doubt, int]
-    overruled: int
-
-    @property
-    def rows(self) -> list[tuple[str, int]]:
-        """Each stage with its count, followed by its reasons with theirs."""
-        reasons = {
-            "screened out": self.flow.screened_out,
-            "excluded": self.flow.excluded,
-        }
-        rows = []
-        for stage, number in self.flow.stages.items():
-            rows.append((stage.capitalize(), number))
-            rows += ((f"of those: {why}", n) for why, n in reasons.get(stage, {}).items())
-        return rows
-
-
-def collect_selection(db: Db) -> Selection | None:
-    if (counts := count_flow(db)) is None:
-        return None
-    criteria = runs.header(db).settings.screen
-    overruled = len(literature.rejections(db)) - literature.count_out(db)
-    return Selection(
-        counts, criteria, literature.count_screened(db), literature.doubts(db), overruled
-    )
-
-
-def selection_blocks(selection: Selection | None) -> Iterator[Block]:
-    if selection is None:
-        return
-    yield Heading("Selection of sources")
-    yield Table(("Stage", "Sources"), [(name, f"{n:,}") for name, n in selection.rows])
-    if selection.criteria:
-        criteria: list[Line] = [one_line(criterion) for criterion in selection.criteria]
-        yield from (Paragraph(Strong("Criteria")), Bullets(criteria))
-        yield Paragraph(Faint(_method(selection)))
-
-
-def _method(selection: Selection) -> str:
-    if not selection.judged:
-        return "No model has judged a source by them. Without one, they only decide the order."
-    method = (
-        f"A model judged {selection.judged:,} by title, abstract and best passages."
-        " The quote behind each rejection was checked against its source."
-    )
-    kept = selection.doubts
-    if doubts := "; ".join(f"{kept[d]:,} where {why}" for d, why in _DOUBTS.items() if d in kept):
-        method += f" Kept in doubt: {doubts}."
-    if selection.overruled:
-        method += f" A person brought back {selection.overruled:,} that it had turned down."
-    return method
 
 
 def search_blocks(db: Db) -> list[Block]:

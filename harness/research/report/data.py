@@ -23,7 +23,8 @@ from harness.reporting import references, steering
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
 from harness.research.literature import flow
-from harness.research.literature.flow import Provenance, Selection
+from harness.research.literature.flow import Provenance
+from harness.research.literature.selection import Selection, collect_selection
 from harness.research.offline.terms import is_foreign
 from harness.research.table import accuracy, sampling
 from harness.research.table.accuracy import Accuracy
@@ -174,7 +175,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         provenance=flow.collect_provenance(db, readings),
         outstanding=steps.outstanding(db, collected.plan),
         works=literature.works_by_step(db),
-        selection=flow.collect_selection(db),
+        selection=collect_selection(db),
         followups=followups.answered(db),
         searches=flow.search_blocks(db),
     )

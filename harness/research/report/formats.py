@@ -5,15 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from harness.core.documents import Work
 from harness.core.text import visible_json
 from harness.journal.database import Db, to_json
 from harness.journal.research import evidence
 from harness.journal.research.evidence import Finding
-from harness.reporting import coverage, html, sheet, word
+from harness.reporting import bibliography, coverage, html, sheet, word
 from harness.reporting.blocks import Quote, cited
+from harness.reporting.references import Reference
 from harness.research.report import layout
 from harness.research.report.data import Report
 from harness.research.table.cells import Cell
+from harness.sources.listing.find import is_url
 
 AROUND, LINES_AROUND = 500, 8  # the most characters and lines on each side of a quote
 
@@ -27,6 +30,19 @@ def as_html(db: Db, report: Report) -> str:
         if id in ids
     }
     return html.render(layout.title(report), blocks, contexts)
+
+
+def as_ris(report: Report) -> str:
+    """The cited works. Once screening has begun, the others follow, and each has its verdict."""
+    selection, listed = report.selection, dict(report.references)
+    if not (selection and selection.has_begun):
+        return bibliography.as_ris(listed.values())
+    for step in (row.step for row in report.grid.rows):
+        if step.id not in listed:
+            work = report.works.get(step.id) or Work(url=step.source if is_url(step.source) else "")
+            listed[step.id] = Reference(step.id, report.name(step.source), work)
+    marks = {row.step.id: selection.marks(row.step) for row in report.grid.rows}
+    return bibliography.as_ris(listed.values(), marks)
 
 
 def as_docx(report: Report) -> bytes:

@@ -34,6 +34,7 @@ from harness.reporting.references import Reference
 from harness.research import values
 from harness.research.followup import layout as followup_layout
 from harness.research.literature import flow
+from harness.research.literature.selection import selection_blocks
 from harness.research.offline.passages import first_duplicates
 from harness.research.report import table
 from harness.research.report.data import Report
@@ -92,7 +93,7 @@ def _record(report: Report) -> list[Block]:
     return [
         *followup_layout.section(report.followups, report.place),
         *report.searches,
-        *flow.selection_blocks(report.selection),
+        *selection_blocks(report.selection),
         *flow.provenance_blocks(report.provenance, names),
         *_bibliography(report),
         *coverage.exceptions(steps, names),

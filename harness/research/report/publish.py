@@ -72,7 +72,7 @@ def report(record: Record, format: str = "md", table: bool = False) -> str:
         case "bib":
             return bibliography.as_bibtex(built.references.values())
         case "ris":
-            return bibliography.as_ris(built.references.values())
+            return formats.as_ris(built)
         case _:
             return "".join(formats.json_lines(built))
 

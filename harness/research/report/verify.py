@@ -28,7 +28,7 @@ from harness.journal.research.rankings import Published
 from harness.reporting import coverage, markdown
 from harness.reporting.blocks import Block, Faint, Heading, Paragraph, Quote, Table, cited
 from harness.research.identity import files_read, hash_file
-from harness.research.literature import flow
+from harness.research.literature.selection import selection_blocks
 from harness.research.model.judging import judge
 from harness.research.offline.passages import quote
 from harness.research.report import data, layout
@@ -287,7 +287,7 @@ def _misstated(report: Report, blocks: Sequence[Block], text: str) -> Iterator[s
             yield f"report.md cites {id}, which is not in findings.jsonl"
     sources = next(b for b in blocks[blocks.index(Heading("Sources")) :] if isinstance(b, Table))
     citing = [block for block in blocks if block is not sources and any(cited([block]))]
-    selection = [b for b in flow.selection_blocks(report.selection) if isinstance(b, Table)]
+    selection = [b for b in selection_blocks(report.selection) if isinstance(b, Table | Paragraph)]
     for block in (*citing, *selection, sources):
         for line in missing(block):
             yield f"report.md lacks a line of the true report: {one_line(line, 160)}"

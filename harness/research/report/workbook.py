@@ -148,6 +148,7 @@ class _Sheets:
             notes.append(layout.method(readings))
         if report.selection:
             notes += (f"{stage}: {number:,}" for stage, number in report.selection.rows)
+            notes.append(report.selection.stopping)
         return Sheet("Summary", notes, columns, rows)
 
     def coverage(self) -> Sheet:
