@@ -20,6 +20,7 @@ NAMES = (
     "pdfs",
     "large",
     "screen",
+    "screening",
     "models",
     "caching",
     "batches",

@@ -12,6 +12,10 @@ from harness.core.text import clock_time, count, some, visible_line
 from harness.gate.rules import plain_rules
 from harness.reporting.spend import of_agents
 
+CAN_STOP = (
+    "You can stop. With 95% confidence, you have found at least 95% of the relevant records;"
+    " a few may be among those left."
+)
 _LONGEST = 400
 _STATES = {
     StepState.DONE: "done",

@@ -122,6 +122,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
             return ""
         if run.job == "task":
             return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
+        if snapshot.flow and snapshot.flow.unscreened and not snapshot.flow.can_stop:
+            return f"cockpit screen{flag}, to include or exclude the records, likeliest first"
         return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")

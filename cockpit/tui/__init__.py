@@ -3,8 +3,12 @@
 import gc
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from harness import CockpitError, Run
+
+if TYPE_CHECKING:
+    from cockpit.tui.app import Cockpit
 
 # Textual reads this as it is imported. The Kitty keyboard mode loses Chinese input in iTerm2.
 os.environ.setdefault("TEXTUAL_DISABLE_KITTY_KEY", "1")
@@ -17,6 +21,19 @@ def show_screen(run: Run | None) -> Run | None:
     from cockpit.tui.app import Cockpit
 
     app = Cockpit(run)
+    _run_app(app)
+    return app.shown
+
+
+def show_screening(run: Run, turned_down: bool) -> None:
+    """Show a review's records to be judged, until the person leaves."""
+    from cockpit.tui.app import Cockpit
+    from cockpit.tui.screening.screen import ScreeningScreen
+
+    _run_app(Cockpit(run, only=ScreeningScreen(run, turned_down)))
+
+
+def _run_app(app: "Cockpit") -> None:
     # On a large run, a key would otherwise wait for the collector to sweep every step and cell.
     gc.freeze()
     gc.set_threshold(10_000, 5, 200)
@@ -27,4 +44,3 @@ def show_screen(run: Run | None) -> Run | None:
     app.run()
     if app.return_code:
         raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")
-    return app.shown

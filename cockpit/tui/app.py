@@ -9,6 +9,7 @@ from textual.binding import Binding, BindingType
 from cockpit.tui.help import Help
 from cockpit.tui.run.requests import RequestDialog
 from cockpit.tui.run.screen import News, RunScreen
+from cockpit.tui.screening.screen import ScreeningScreen
 from cockpit.tui.table.source import SourceView
 from cockpit.tui.themes import DARK, LIGHT, PLAIN
 from cockpit.tui.widgets.dialog import Dialog
@@ -29,10 +30,11 @@ class Cockpit(OrderedApp):
         Binding("f2", "other_theme", show=False, priority=True),
     ]
 
-    def __init__(self, run: Run | None) -> None:
+    def __init__(self, run: Run | None, only: ScreeningScreen | None = None) -> None:
+        """With `only`, that is shown in place of the run's screen."""
         plain = "NO_COLOR" in os.environ
         super().__init__(ansi_color=plain)
-        self.shown = run
+        self.shown, self._only = run, only
         self.run_screen: RunScreen | None = None
         self.animation_level = "none"
         for theme in (DARK, LIGHT, PLAIN):
@@ -42,7 +44,9 @@ class Cockpit(OrderedApp):
 
     def on_mount(self) -> None:
         self._send(_SAVE_TITLE)
-        if self.shown:
+        if self._only:
+            self.push_screen(self._only, lambda _: self.exit())
+        elif self.shown:
             self._show(self.shown)
         else:
             from cockpit.tui.home import Home
@@ -85,7 +89,7 @@ class Cockpit(OrderedApp):
         await super().route(event)
 
     def action_leave(self) -> None:
-        if isinstance(self.screen, SourceView):
+        if isinstance(self.screen, SourceView | ScreeningScreen):
             self.screen.dismiss()
         elif self.run_screen:
             self.run_screen.action_command("quit")
@@ -93,7 +97,9 @@ class Cockpit(OrderedApp):
             self.exit()
 
     def action_help(self) -> None:
-        if not isinstance(self.screen, Dialog):
+        if isinstance(self.screen, ScreeningScreen):
+            self.push_screen(Help(first="In screening"))
+        elif not isinstance(self.screen, Dialog):
             self.push_screen(Help())
         elif isinstance(self.screen, Help):
             self.screen.close()

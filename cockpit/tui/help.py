@@ -67,6 +67,16 @@ _SECTIONS = {
         "u  x  i": "unset the cell; exclude the source; include it again",
         "← →  pgup pgdn": "the source's other cells; scroll",
     },
+    "In screening": {
+        "i  →": "include the record",
+        "x  ←": "exclude it",
+        "1 to 9": "exclude it, with that criterion as the reason",
+        "n  tab": "leave it for later",
+        "u  backspace": "take back your last verdict, and again for the one before",
+        "t": "only the records that the model turned down, or all again",
+        "↑ ↓  space  b": "scroll the record; c scrolls the criteria",
+        "o  q": "open the original; leave, with every verdict saved",
+    },
     "Marks": {
         "✓ ▶ · – ✗ ?": "a step is done, running, pending, skipped, failed, waits for you",
         "✓ ~ ? ! ×": "a cell is reviewed, matched by words, in doubt, out of date, excluded",
@@ -75,9 +85,10 @@ _SECTIONS = {
 
 
 class Help(Dialog):
-    def __init__(self) -> None:
+    def __init__(self, first: str = "") -> None:
+        """The section named `first` comes before the others."""
         blocks: list[Block] = []
-        for name, keys in _SECTIONS.items():
+        for name, keys in sorted(_SECTIONS.items(), key=lambda section: section[0] != first):
             blocks += [GAP, heading(name)]
             for key, meaning in keys.items():
                 label = styled.fit(styled.text(key, "bold"), 16)

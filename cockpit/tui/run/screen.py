@@ -30,6 +30,7 @@ from cockpit.tui.run.report import ReportPane
 from cockpit.tui.run.requests import Inbox
 from cockpit.tui.run.status import HeaderBar, StatusBanner
 from cockpit.tui.run.steering import InstructionEntered, SteeringPane
+from cockpit.tui.screening.screen import ScreeningScreen
 from cockpit.tui.table.findings import FindingsPane
 from cockpit.tui.table.pane import TablePane
 from cockpit.tui.widgets import styled
@@ -38,6 +39,7 @@ from cockpit.tui.widgets.small import Bordered, Hints
 from cockpit.tui.widgets.workers import attempt, in_thread, show_error
 from harness import CockpitError, Run, Snapshot, Status, UsageError
 from harness.api.notifying import needs_somebody, news
+from harness.api.screening import require_review
 from harness.core.text import visible
 
 Tab = EventsPane | ChangesPane | FindingsPane | TablePane | AuditPane | ReportPane
@@ -195,6 +197,10 @@ class RunScreen(Screen[None]):
                     self.steering.box.put(redo)
             case "review":
                 await self._review()
+            case "screen":
+                await in_thread(lambda: require_review(self.run))
+                await self.app.push_screen_wait(ScreeningScreen(self.run))
+                self._corrector.report_is_outdated()
             case "help":
                 await self.app.run_action("help")
             case "quit":

@@ -12,12 +12,13 @@ from harness.gate.budget import Limit
 
 _MIN_GOAL_WIDTH = 20
 _RESUME, _ACCEPT, _REJECT = ("^r", "resume"), ("^y", "accept"), ("^n", "reject")
+_REVIEW = ("/review", "check it")
 _MESSAGES: dict[Status, tuple[str, str, list[tuple[str, str]]]] = {
     Status.PAUSED: ("Paused", styled.WARNING, [_RESUME]),
     Status.CANDIDATE_READY: (
         "Ready for your word, or steer further",
         styled.GOOD,
-        [("/review", "check it"), _ACCEPT, _REJECT],
+        [_REVIEW, _ACCEPT, _REJECT],
     ),
     Status.BLOCKED: ("Blocked", styled.BAD, [_RESUME, _REJECT]),
     Status.STOPPED: ("Stopped", styled.WARNING, [_RESUME]),
@@ -158,6 +159,8 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
     if snapshot.status not in _MESSAGES:
         return Content(), []
     words, style, keys = _MESSAGES[snapshot.status]
+    if snapshot.flow and snapshot.flow.unscreened and not snapshot.flow.can_stop:
+        keys = [("/screen", "records"), *(key for key in keys if key is not _REVIEW)]
     if snapshot.counts[StepState.FAILED] > 1 and not snapshot.status.alive:
         keys = [("/failures", "by cause"), *keys]
     queued = sum(row.queued and row.at is None for row in snapshot.instructions)

@@ -40,6 +40,7 @@ COMMANDS = {
     "unsteer": "take back instruction N, or the latest one",
     "budget": "set the budget: /budget 400k, or /budget 5usd",
     "review": "go through the table's cells, least sure first, or a task's changes",
+    "screen": "include or exclude a review's records one by one, likeliest first",
     "failures": "group the failed steps by cause, and redo a group",
     "spot-check": "review a random sample, to learn how right a column is: /spot-check Q2",
     "accept": "accept the finished work",

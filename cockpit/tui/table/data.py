@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cockpit.tui.widgets.workers import in_thread, read_run
 from harness import Run
+from harness.api.screening import likeliest_first
 from harness.core.questions import Question
 from harness.research.table.cells import Cell, CellState, Grid, Row
 
@@ -92,7 +93,12 @@ class TableData:
     def left_to_review(self) -> int:
         return len(self._to_review())
 
-    def next_to_review(self) -> CellId | None:
+    async def next_to_review(self) -> CellId | None:
+        """The least sure cell. In a literature review, that of the likeliest record."""
+        if not self.sample and (order := await in_thread(lambda: likeliest_first(self._run))):
+            places = {step: place for place, step in enumerate(order)}
+            if fresh := [id for id in self._unreviewed if id not in self._postponed]:
+                return min(fresh, key=lambda id: places.get(id.step, len(places)))
         return next(iter(self._to_review()), None)
 
     def _to_review(self) -> Collection[CellId]:

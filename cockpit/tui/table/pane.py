@@ -248,7 +248,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         """Review an unfinished spot check, or else the least sure of the unreviewed cells."""
         if waiting := [column for column in await self._accuracy() if column.is_open]:
             await self._review_sample(waiting[0])
-        elif at := self._table.next_to_review():
+        elif at := await self._table.next_to_review():
             self._open_review(at)
         else:
             self.notify("Nothing is left to review.")
@@ -298,7 +298,7 @@ class TablePane(LoadsWhenShown, Rows[str]):
         await self._load(replace(self._table.query, where=()))
         asked = (question for question in self._table.questions if question.id == check.question)
         self._table.sample = [CellId(step, question) for question in asked for step in check.steps]
-        if at := self._table.next_to_review():
+        if at := await self._table.next_to_review():
             self._awaited = check
             self._open_review(at)
         else:

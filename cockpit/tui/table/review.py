@@ -386,7 +386,7 @@ class Review(Dialog):
 
     async def _next(self) -> None:
         self._table.postpone(self.at)
-        await self._go(self._table.next_to_review() or self.at)
+        await self._go(await self._table.next_to_review() or self.at)
         if not self._table.left_to_review:
             self._acknowledge("Nothing is left to review.")
 

@@ -97,6 +97,10 @@ class Pager(ScrollView, can_focus=True):
         self._blocks = blocks
         self._wrapping.ask()
 
+    async def laid_out(self) -> None:
+        """Return once what was last given to `show` is wrapped."""
+        await self._wrapping.caught_up()
+
     def clear(self) -> None:
         """Show nothing, at once."""
         self._blocks, self.lines = (), []

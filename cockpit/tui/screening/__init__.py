@@ -1,0 +1,1 @@
+"""Screening a review's records, one at a time."""

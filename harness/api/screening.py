@@ -1,0 +1,119 @@
+"""What a person is shown while screening: a record, and how far the work has come."""
+
+import sys
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from harness.api.run import Run
+from harness.core.documents import Work
+from harness.core.errors import UsageError
+from harness.journal import log, runs, steps
+from harness.journal.database import Db
+from harness.journal.research import evidence, literature
+from harness.journal.research.literature import Screening
+from harness.journal.steps import Step
+
+OPENING = 10_000  # characters that stand in for a missing abstract
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A step's work. `opening` is the start of its text, where the work has no abstract.
+
+    `judgement` is the model's, and `lookalikes` are the steps that may be the same work.
+    """
+
+    step: Step
+    work: Work
+    opening: str
+    judgement: Screening | None
+    lookalikes: tuple[Step, ...]
+
+    @property
+    def title(self) -> str:
+        return self.work.title or self.step.title or self.step.source
+
+    def to_json(self) -> dict[str, Any]:
+        work = self.work
+        return {
+            "step": self.step.id,
+            "source": self.step.source,
+            "title": self.title,
+            "authors": work.authors,
+            "year": work.year,
+            "venue": work.venue,
+            "doi": work.doi,
+            "text": work.abstract or self.opening,
+            "retracted": work.retracted,
+            "looks_like": [step.id for step in self.lookalikes],
+            "model": asdict(self.judgement) if self.judgement else None,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """People's verdicts, counted. `turned_down` are those of the `left` that a model rejected."""
+
+    included: int
+    excluded: int
+    left: int
+    turned_down: int
+    can_stop: bool
+    requests: int  # that the run waits for a person to answer
+
+
+def is_review(run: Run) -> bool:
+    return run.job == "research" and run._client.read(literature.is_review)
+
+
+def require_review(run: Run) -> None:
+    if not is_review(run):
+        raise UsageError("only a research run with --records, --find or --screen is screened")
+
+
+def last_event(run: Run) -> int:
+    return run._client.read(log.last_seq)
+
+
+def criteria(run: Run) -> tuple[str, ...]:
+    return run._client.read(runs.header).settings.screen
+
+
+def record(run: Run, id: str) -> Record:
+    with run._client.reading() as db:
+        step, work = steps.get(db, id), literature.work(db, id) or Work()
+        assert step
+        judgement = literature.screening(db, id, runs.header(db).settings.screen)
+        return Record(step, work, _opening(db, id, work), judgement, _lookalikes(db, id))
+
+
+def _opening(db: Db, id: str, work: Work) -> str:
+    is_title_only = work.origin and not work.full_text
+    if work.abstract or is_title_only or not (hash := evidence.known_texts(db).get(id)):
+        return ""
+    return evidence.excerpt(db, hash, 0, OPENING)
+
+
+def _lookalikes(db: Db, id: str) -> tuple[Step, ...]:
+    return ()
+
+
+def likeliest_first(run: Run) -> list[str]:
+    """A review's steps: those that a person included, then the unjudged by their likelihood."""
+    if not is_review(run):
+        return []
+    included = [id for id, verdict in run.verdicts().items() if verdict.included]
+    return included + [step.id for step in run.to_screen(sys.maxsize)]
+
+
+def progress(run: Run) -> Progress:
+    snapshot, verdicts = run.status(steps=False), run.verdicts()
+    included = sum(verdict.included for verdict in verdicts.values())
+    return Progress(
+        included=included,
+        excluded=len(verdicts) - included,
+        left=sum(snapshot.counts.values()) - len(verdicts),
+        turned_down=len(run._client.read(literature.rejections).keys() - verdicts.keys()),
+        can_stop=bool(snapshot.flow and snapshot.flow.can_stop),
+        requests=len(snapshot.approvals),
+    )
