@@ -21,9 +21,6 @@ class Job(Protocol):
     async def prepare(self) -> None:
         """Run before the first step of each process. It may raise `Parked` or `Halt`."""
 
-    def must_prepare_again(self) -> bool:
-        """Whether `prepare` has more to do before another step starts. It is asked very often."""
-
     def seek_steps(self) -> bool:
         """At a safe point, start or cancel work that adds steps. Say whether to wait for some."""
 

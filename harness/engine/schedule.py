@@ -87,8 +87,6 @@ class Schedule:
             self._journal.read_now(self._cancel_skipped)
         if woken or drained or self._due_at_revision != self._current.plan.revision:
             await self._reload()
-        if self._due and self._job.must_prepare_again():
-            self._prepared = False
         for _ in range(len(self._due) if self._current.settings.pace else _MAX_STARTS_PER_TICK):
             if not self._ready:
                 break

@@ -128,6 +128,18 @@ def revisions(db: Db) -> list[Revision]:
     return _parsed(_stored(db))
 
 
+def added_at(db: Db) -> dict[str, str]:
+    """When each step joined the plan, if that was after the run was made."""
+    applied = dict(db.execute("SELECT id, applied_at FROM instructions"))
+    return {
+        step: applied[revision.instruction]
+        for revision in revisions(db)
+        for change in revision.changes
+        if change.kind == "add" and revision.instruction
+        for step in change.steps
+    }
+
+
 def _stored(db: Db) -> _Rows:
     return tuple(db.execute("SELECT number, instruction, changes FROM revisions ORDER BY number"))
 

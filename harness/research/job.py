@@ -73,11 +73,7 @@ class ResearchJob:
     async def prepare(self) -> None:
         """Put the most relevant sources first, if that order is wanted."""
         journal, safe_point, settings = self._journal, self._safe_point, self._current.settings
-        if screening.orders_by_likelihood(settings):
-            self._finder.require_finished()
-            await screening.put_likeliest_first(journal, self._current, safe_point, self._reader)
-            return
-        wanted = settings.order or ("relevance" if settings.model else "given")
+        wanted = settings.order or ("relevance" if settings.model or settings.screen else "given")
         if wanted == "relevance":
             self._finder.require_finished()
         is_ordered = wanted == "given" or await journal.read(order.is_decided)
@@ -99,14 +95,11 @@ class ResearchJob:
 
             terms = await search_terms(model, journal, questions, await journal.read(order.samples))
         queries = [f"{question.wording} {terms.get(question.id, '')}" for question in questions]
+        if not model:  # A model applies the criteria itself.
+            queries += settings.screen
         relevance = await self._journal.read_long(order.relevance, queries)
         while not await journal.write(order.submit, relevance):
             await safe_point.checkpoint()
-
-    def must_prepare_again(self) -> bool:
-        if not screening.orders_by_likelihood(self._current.settings):
-            return False
-        return self._journal.read_now(lambda db: screening.needs_new_order(db, self._current))
 
     def seek_steps(self) -> bool:
         return self._finder.advance()

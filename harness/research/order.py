@@ -1,6 +1,6 @@
 """Putting the most relevant sources first, around whatever a person has placed."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence
 
 from harness.core.plan import Operation, Revision, fold, reversed_instructions
 from harness.core.states import StepState
@@ -12,18 +12,10 @@ from harness.research.offline.ranking import best_scores
 _SAMPLES, _SAMPLE_LENGTH = 6, 1000
 
 
-def given(db: Db) -> set[int]:
-    """The instructions by which the host has ordered the steps."""
-    return {
-        instruction.id
-        for instruction in queue.everything(db)
-        if any(op.verb == "order" for op in instruction.operations or ())
-    }
-
-
 def is_decided(db: Db) -> bool:
     """Whether the order has been set already, or too few steps are left for it to matter."""
-    return bool(given(db)) or steps.counts(db)[StepState.PENDING] < 2
+    operations = (op for each in queue.everything(db) for op in each.operations or ())
+    return any(op.verb == "order" for op in operations) or steps.counts(db)[StepState.PENDING] < 2
 
 
 def samples(db: Db) -> list[str]:
@@ -50,25 +42,20 @@ def relevance(db: Db, questions: Sequence[str]) -> dict[str, float]:
     return totals
 
 
-def submit(db: Db, scores: Mapping[str, float], key: str = "order") -> bool:
+def submit(db: Db, scores: Mapping[str, float]) -> bool:
     """Queue the order, unless an instruction that it could overrule has yet to be merged."""
     if any(not instruction.at for instruction in queue.queued(db)):
         return False
     waiting = {step.id for step in steps.in_plan_order(db) if not step.attempts}
-    ids = tuple(id for id in arranged(queue.revisions(db), scores, given(db)) if id in waiting)
+    ids = tuple(id for id in arranged(queue.revisions(db), scores) if id in waiting)
     order = [Operation("order", ids)]
-    queue.submit(db, "order by relevance", "the host", operations=order, key=key)
+    queue.submit(db, "order by relevance", "the host", operations=order, key="order")
     return True
 
 
-def arranged(
-    revisions: Sequence[Revision], scores: Mapping[str, float], own: Set[int] = frozenset()
-) -> list[str]:
-    """The plan's order, in which only steps that no person has moved change places.
-
-    `own` are the host's earlier orders.
-    """
-    ignored = reversed_instructions(revisions) | own
+def arranged(revisions: Sequence[Revision], scores: Mapping[str, float]) -> list[str]:
+    """The plan's order, in which only steps that no person has moved change places."""
+    ignored = reversed_instructions(revisions)
     placed = {
         step
         for revision in revisions

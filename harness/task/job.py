@@ -113,9 +113,6 @@ class TaskJob:
     def seek_steps(self) -> bool:
         return False
 
-    def must_prepare_again(self) -> bool:
-        return False
-
     async def work(self, attempt: Attempt) -> Outcome:
         step = attempt.step
         if step.redo is not None and attempt.plan.is_whole_task(step.id, step.source):

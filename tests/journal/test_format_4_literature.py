@@ -11,7 +11,7 @@ import pytest
 from harness import Run
 from harness.journal import database, spending
 from harness.journal.research import literature
-from harness.journal.research.literature import OrderBasis, RecordsFile
+from harness.journal.research.literature import RecordsFile
 
 STORED = Path(__file__).parents[1]
 
@@ -29,12 +29,11 @@ def stored(project):
     return copy
 
 
-def test_records_queries_and_the_order_keep_their_values(stored):
+def test_records_and_queries_keep_their_values(stored):
     file = {"count": 2, "broken": ["entry 3"], "missing": [], "seen": {"a/1": ["S01", True]}}
     facts = {
         "records": {"z.ris": file, "a.ris": file},
         "queries": ["sleep", '"jet lag"'],
-        "screening order": [json.dumps([6, ["in humans"]]), 4],
     }
     rows = [(name, json.dumps(value)) for name, value in facts.items()]
     path = stored("format_3/review", "REPLACE INTO facts VALUES (?, ?)", *rows)
@@ -42,7 +41,6 @@ def test_records_queries_and_the_order_keep_their_values(stored):
         files = list(literature.records_files(db).items())
         assert files == [("z.ris", RecordsFile(**file)), ("a.ris", RecordsFile(**file))]
         assert literature.made_queries(db) == facts["queries"]
-        assert literature.order_basis(db) == OrderBasis(6, ("in humans",), 4)
 
 
 def test_a_reply_in_a_private_file_is_still_paid_for(stored):

@@ -24,15 +24,6 @@ INSERT INTO records_files
 CREATE TABLE made_queries (query TEXT NOT NULL);
 INSERT INTO made_queries SELECT made.value
     FROM facts, json_each(facts.value) AS made WHERE name = 'queries' ORDER BY made.key;
-
--- At most one row: what the steps were last put in order of likelihood by.
-CREATE TABLE screening_order (
-    steps INTEGER NOT NULL, criteria TEXT NOT NULL, last_correction INTEGER NOT NULL
-);
-INSERT INTO screening_order
-    SELECT json_extract(json_extract(value, '$[0]'), '$[0]'),
-        json_extract(json_extract(value, '$[0]'), '$[1]'), json_extract(value, '$[1]')
-    FROM facts WHERE name = 'screening order';
 """
 
 _DOUBTS = """

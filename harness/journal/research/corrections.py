@@ -129,6 +129,15 @@ def included(db: Db, step: str | None = None) -> set[str]:
     return {id for id, given in verdicts(db, step).items() if given.included}
 
 
+def reconsidered(db: Db) -> set[str]:
+    """The rows that have had more than one verdict of their own."""
+    rows = db.execute(
+        "SELECT step FROM corrections WHERE verb IN ('include', 'exclude') AND NOT in_bulk"
+        " GROUP BY step HAVING count(*) > 1"
+    )
+    return {step for [step] in rows}
+
+
 def was_ever_judged(db: Db, step: str) -> bool:
     query = "SELECT 1 FROM corrections WHERE step = ? AND +question = ''"
     return db.execute(query, (step,)).fetchone() is not None

@@ -266,21 +266,19 @@ def forget_dropped(db: Db, criteria: Collection[str]) -> None:
     db.executemany("DELETE FROM screenings WHERE step = ?", ((step,) for step in void))
 
 
-@dataclass(frozen=True, slots=True)
-class OrderBasis:
-    """What the steps were last put in order of likelihood by."""
-
-    steps: int
-    criteria: tuple[str, ...]
-    last_correction: int
-
-
-def order_basis(db: Db) -> OrderBasis | None:
-    row = db.execute("SELECT steps, criteria, last_correction FROM screening_order").fetchone()
-    return OrderBasis(row[0], tuple(json.loads(row[1])), row[2]) if row else None
+def set_aside(db: Db) -> set[str]:
+    """The steps that an instruction has skipped, other than the one that follows an exclusion."""
+    rows = db.execute(
+        "SELECT steps.id FROM steps JOIN instructions ON instructions.id = skipped_by"
+        " WHERE coalesce(key, '') NOT LIKE 'exclude %'"
+    )
+    return {step for [step] in rows}
 
 
-def store_order_basis(db: Db, basis: OrderBasis) -> None:
-    row = (basis.steps, to_json(basis.criteria), basis.last_correction)
-    db.execute("DELETE FROM screening_order")
-    db.execute("INSERT INTO screening_order VALUES (?, ?, ?)", row)
+def texts_version(db: Db) -> tuple[int, ...]:
+    """Numbers that are quick to get, and change when a step, a work or a text is stored."""
+    row = db.execute(
+        "SELECT count(*), count(surveyed), sum(state = 'done'), (SELECT max(rowid) FROM works),"
+        " (SELECT max(rowid) FROM documents) FROM steps"
+    ).fetchone()
+    return tuple(row)

@@ -22,6 +22,7 @@ from harness.reporting.blocks import (
     Paragraph,
     Table,
 )
+from harness.research.literature.stopping import can_stop
 
 _HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
 _LISTED = 50
@@ -127,7 +128,7 @@ def count_flow(db: Db) -> Flow | None:
         kept_by_model=others["kept"],
         unscreened=others[StepState.DONE],
         read=sum(state == StepState.DONE for _, state, _ in settled),
-        can_stop=False,
+        can_stop=can_stop(db, [id for id, _, _ in settled], verdicts),
     )
 
 

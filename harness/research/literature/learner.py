@@ -1,42 +1,67 @@
 """Learning from a person's verdicts which records are likely to belong in a review.
 
-Importing this takes a second, so import it only where something is learned.
+It is a logistic regression on the TF-IDF of words and pairs, and on the topics that those form.
+docs/figures.md says how the numbers were chosen. Importing this module takes a second.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.svm import LinearSVC
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
 
 from harness.research.offline.terms import terms
 
-_PRESUMED = 100
+_TITLE_TIMES = 3
+# Topics lead to a relevant record that has few words in common with those found so far.
+_TOPICS, _TOPIC_WEIGHT = 30, 0.5
+_PRESUMED = 400  # Most records are irrelevant, so some unjudged ones serve as examples of that.
+_FIT = 0.3  # scikit-learn's C: a low one keeps a few verdicts from deciding too much
+# The rest are added to a score, in standard deviations.
+_CRITERIA = 0.15  # the weight to which likeness to the criteria fades, as records are found
+_NO_ABSTRACT = 0.4  # A title alone has few of the telling words, even where it is relevant.
+
+
+class Learner:
+    """Records, each a title and an abstract, and the words that say which are `wanted`."""
+
+    def __init__(self, records: Mapping[str, tuple[str, str]], wanted: str) -> None:
+        self.records, self.wanted = records, wanted
+        texts = [f"{title}. " * _TITLE_TIMES + abstract for title, abstract in records.values()]
+        vectorizer = TfidfVectorizer(analyzer=_features, sublinear_tf=True, min_df=2)
+        # scikit-learn refuses texts that share no word, so two fillers do, and are then dropped.
+        words = vectorizer.fit_transform([*texts, wanted, "0", "0"])[:-2]
+        *_, axes = randomized_svd(words, _TOPICS, n_iter=2, random_state=0)
+        topics = _TOPIC_WEIGHT * normalize(words @ axes.T)
+        self._vectors = sparse.hstack([words, topics], format="csr")  # The last is the criteria's.
+        self._likeness = _standardised(self._vectors @ self._vectors[-1].toarray().ravel())
+        self._is_bare = np.array([not abstract for _, abstract in records.values()])
+        self._shuffled = np.random.default_rng(0).permutation(len(records)).tolist()
+
+    def ranks(self, verdicts: Mapping[str, bool]) -> dict[str, float]:
+        """Each record's place, from 0 for the least likely to almost 1. Some must be unjudged."""
+        judged = {row: verdicts[id] for row, id in enumerate(self.records) if id in verdicts}
+        presumed = [row for row in self._shuffled if row not in judged][:_PRESUMED]
+        examples = {len(self.records): True} | judged | dict.fromkeys(presumed, False)
+        model = LogisticRegression(
+            C=_FIT, class_weight="balanced", solver="liblinear", dual=True, tol=0.1, random_state=0
+        )
+        model.fit(self._vectors[list(examples)], list(examples.values()))
+        scores = _standardised(self._vectors @ model.coef_[0])
+        scores += (_CRITERIA + 1 / (2 + sum(judged.values()))) * self._likeness
+        places = (scores[:-1] + _NO_ABSTRACT * self._is_bare).argsort(kind="stable").argsort()
+        return dict(zip(self.records, (places / len(places)).tolist(), strict=True))
 
 
 def _features(text: str) -> list[str]:
     found = terms(text)
-    return ["", *found, *map(" ".join, pairwise(found))]
+    return [*found, *map(" ".join, pairwise(found))]
 
 
-class Learner:
-    """The records' words, from which any set of verdicts gives each record a score."""
-
-    def __init__(self, records: Mapping[str, tuple[str, str]], wanted: Sequence[str]) -> None:
-        self._ids = list(records)
-        texts = [f"{title} {title} {title} {abstract}" for title, abstract in records.values()]
-        vectorizer = TfidfVectorizer(analyzer=_features, sublinear_tf=True)
-        self._vectors = vectorizer.fit_transform([*texts, " ".join(wanted)])
-
-    def scores(self, verdicts: Mapping[str, bool]) -> dict[str, float]:
-        judged = [row for row, id in enumerate(self._ids) if id in verdicts]
-        left = [row for row, id in enumerate(self._ids) if id not in verdicts]
-        presumed = np.random.default_rng(0).permutation(left)[:_PRESUMED]
-        labels = [True, *(verdicts[self._ids[row]] for row in judged), *[False] * len(presumed)]
-        if not left:
-            return {}
-        model = LinearSVC(C=0.11, class_weight="balanced", random_state=0)
-        model.fit(self._vectors[[-1, *judged, *presumed]], labels)
-        scores = model.decision_function(self._vectors)
-        return {self._ids[row]: scores[row] for row in left}
+def _standardised(scores: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray((scores - scores.mean()) / (scores.std() or 1))

@@ -1,37 +1,27 @@
-"""Deciding which sources belong in a review: by a model's judgement, or by likelihood."""
+"""A model's judgement of whether a source belongs in a review."""
 
 import asyncio
 import hashlib
-import math
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
-from harness.core.current import Current
 from harness.core.documents import Document, Work
-from harness.core.plan import reversed_instructions
-from harness.core.settings import Settings
 from harness.core.states import StepState
 from harness.core.text import one_line
-from harness.engine.safepoint import SafePoint
-from harness.journal import queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db, to_json
-from harness.journal.research import corrections, evidence, literature
-from harness.journal.research.literature import OrderBasis, Screening
+from harness.journal.research import corrections, literature
+from harness.journal.research.literature import Screening
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
 from harness.models.messages import ModelError, ModelRequest, Unusable
 from harness.models.shapes import Shape, Text, Texts, TypedRequest, asking
-from harness.research import order
 from harness.research.model.numbering import Numbered, as_text, how_many_fit, numbered
 from harness.research.model.prompt import EFFORT, in_tags
 from harness.research.model.skimming import best_spans
-from harness.research.offline.ranking import trust
-from harness.research.offline.terms import terms
-from harness.research.reading import Reader, SourceText
+from harness.research.reading import SourceText
 
 REPLY_TOKENS = 300
 ABSTRACT, PASSAGES = 2000, 1500  # characters
@@ -49,14 +39,6 @@ not show enough to tell; otherwise include. You see only part of it, so silence 
 _CLOSING = "Now give your verdict on this source, as JSON."
 
 _MOST_CITES = 3
-
-_OPENING = 3000  # characters by which sources are compared: about a title and an abstract
-_LEARNED = 3  # against the criteria's 1, so that a single example weighs as much as they do
-# Each new order is a revision that lists every step. Waiting for a tenth more corrections keeps
-# their number logarithmic.
-_GROWTH = 1.1
-
-_Vector = Mapping[str, float]
 
 
 class _Verdict(Shape):
@@ -206,91 +188,3 @@ def _checked(reply: _Verdict, criteria: Sequence[str], places: Mapping[Numbered,
         return Screening("doubt", doubt="false_quote")
     quotes = ", ".join(f"“{passage.words}” ({places[passage]})" for passage in cited[:_MOST_CITES])
     return Screening("out", criterion, f"screened out by “{one_line(criterion)}”: {quotes}")
-
-
-def orders_by_likelihood(settings: Settings) -> bool:
-    return bool(settings.screen) and not settings.model and settings.order != "given"
-
-
-def needs_new_order(db: Db, current: Current) -> bool:
-    """Whether there are new steps, other criteria or enough corrections since the last order."""
-    last, now = literature.order_basis(db), _basis(db, current)
-    if last is None or (last.steps, last.criteria) != (now.steps, now.criteria):
-        return True
-    return now.last_correction > int(last.last_correction * _GROWTH)
-
-
-async def put_likeliest_first(
-    journal: Journal, current: Current, safe_point: SafePoint, reader: Reader
-) -> None:
-    """Order the steps that wait, around those that a person has placed."""
-    await safe_point.checkpoint()
-    if not journal.read_now(lambda db: needs_new_order(db, current)):
-        return
-    basis = journal.read_now(lambda db: _basis(db, current))
-    if not await journal.read(_is_order_final):
-        while not await reader.survey(safe_point.halt_requested):
-            await safe_point.checkpoint()
-        queries = [*current.settings.screen, *(q.wording for q in current.plan.questions)]
-        scores = await safe_point.meanwhile(journal.read_long(likelihood, queries))
-        while not await journal.write(order.submit, scores, f"order {to_json(astuple(basis))}"):
-            await safe_point.checkpoint()
-    journal.add(literature.store_order_basis, basis)
-
-
-def _basis(db: Db, current: Current) -> OrderBasis:
-    return OrderBasis(len(current.plan.order), current.settings.screen, corrections.last_id(db))
-
-
-def _is_order_final(db: Db) -> bool:
-    """Whether too few steps are left to order, or a person has taken an earlier order back."""
-    taken_back = order.given(db) & reversed_instructions(queue.revisions(db))
-    return bool(taken_back) or steps.counts(db)[StepState.PENDING] < 2
-
-
-def likelihood(db: Db, queries: list[str]) -> dict[str, float]:
-    """Score each source by the queries, and by its likeness to those that a person has judged."""
-    matching, judged = _scaled(order.relevance(db, queries)), labels(db)
-    if not judged:
-        return matching
-    hashes = evidence.known_texts(db)
-    openings = {step: evidence.excerpt(db, hashes[step], 0, _OPENING) for step in matching}
-    likeness, weight = _scaled(_likeness(openings, judged)), _LEARNED * trust(len(judged))
-    scores = {step: score + weight * likeness.get(step, 0) for step, score in matching.items()}
-    return {step: score + weight for step, score in scores.items()}  # Above any unreadable one.
-
-
-def _likeness(texts: Mapping[str, str], judged: Mapping[str, bool]) -> dict[str, float]:
-    """Rocchio's score of each unjudged text: its cosine to those kept, less that to the others."""
-    counted = {step: Counter(terms(text)) for step, text in texts.items()}
-    spread = Counter(term for counts in counted.values() for term in counts)
-
-    def vector(step: str) -> _Vector:
-        weights = {
-            term: (1 + math.log(number)) * math.log(len(texts) / spread[term])
-            for term, number in counted[step].items()
-        }
-        length = math.hypot(*weights.values()) or 1
-        return {term: weight / length for term, weight in weights.items()}
-
-    kept = _mean(vector(step) for step in texts if judged.get(step) is True)
-    dropped = _mean(vector(step) for step in texts if judged.get(step) is False)
-    return {
-        step: sum(w * (kept.get(t, 0) - dropped.get(t, 0)) for t, w in vector(step).items())
-        for step in texts
-        if step not in judged
-    }
-
-
-def _mean(vectors: Iterable[_Vector]) -> _Vector:
-    every = list(vectors)
-    mean: dict[str, float] = defaultdict(float)
-    for vector in every:
-        for term, weight in vector.items():
-            mean[term] += weight / len(every)
-    return mean
-
-
-def _scaled(scores: Mapping[str, float]) -> dict[str, float]:
-    largest = max(map(abs, scores.values()), default=0) or 1
-    return {step: score / largest for step, score in scores.items()}

@@ -213,7 +213,7 @@ def test_a_long_source_is_judged_from_little_and_the_forecasts_count_that(screen
     assert projected == pytest.approx(run.status().tokens - spent, rel=0.15)
 
 
-def test_offline_the_likely_come_first_as_a_person_teaches_and_around_their_own_order(research):
+def test_offline_the_likely_come_first_around_a_persons_own_order(research):
     sources = {
         "a.txt": "Harbour cranes and their upkeep in winter.",
         "b.txt": "A randomised trial of the drug on blood pressure in caged mice and rodents.",
@@ -229,9 +229,8 @@ def test_offline_the_likely_come_first_as_a_person_teaches_and_around_their_own_
 
     run.exclude("b.txt", "animals")
     run.include("d.txt")
-    steps = finish(run)
-    assert list(steps).index("f.txt") < list(steps).index("a.txt") < list(steps).index("c.txt")
-    assert all(step.state == StepState.DONE for step in steps.values())
+    assert run.to_screen(1)[0].source == "docs/f.txt"
+    assert all(step.state == StepState.DONE for step in finish(run).values())
 
 
 def test_records_are_screened_by_what_they_say_and_each_is_counted_once(server, project):
