@@ -108,12 +108,15 @@ def likeliest_first(run: Run) -> list[str]:
 
 def progress(run: Run) -> Progress:
     snapshot, verdicts = run.status(steps=False), run.verdicts()
+    with run._client.reading() as db:
+        not_left = verdicts.keys() | literature.set_aside(db)
+        rejected = literature.rejections(db)
     included = sum(verdict.included for verdict in verdicts.values())
     return Progress(
         included=included,
         excluded=len(verdicts) - included,
-        left=sum(snapshot.counts.values()) - len(verdicts),
-        turned_down=len(run._client.read(literature.rejections).keys() - verdicts.keys()),
+        left=sum(snapshot.counts.values()) - len(not_left),
+        turned_down=len(rejected.keys() - not_left),
         can_stop=bool(snapshot.flow and snapshot.flow.can_stop),
         requests=len(snapshot.approvals),
     )

@@ -202,11 +202,11 @@ class ScreeningScreen(Screen[None]):
             styled.text(f"{progress.excluded:,} excluded", "bold"),
             styled.text(f"{progress.left:,} left", "bold"),
         ]
-        rejected = f"{progress.turned_down:,} turned down"
+        rejected = f"{progress.turned_down:,} turned down by the model"
         if self._turned_down:
-            parts += [styled.text(f"Only the {rejected}", styled.WARNING), styled.key("t", "all")]
+            parts += [styled.text(rejected, styled.WARNING), styled.key("t", "all")]
         elif progress.turned_down:
-            parts.append(styled.key("t", f"{rejected} by the model"))
+            parts.append(styled.key("t", rejected))
         if progress.requests:
             waiting = f"{count(progress.requests, 'request')} waiting"
             parts.append(styled.text(waiting, f"bold {styled.WARNING}"))
