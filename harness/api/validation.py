@@ -150,11 +150,12 @@ def _check_searches(settings: Settings) -> None:
     from harness.sources.search.catalog import services
     from harness.sources.search.query import checked_query
 
-    if not services(settings.find):
+    if not (named := services(settings.find)):
         raise UsageError("--query and --limit need a service to search, such as --find openalex")
     if not 0 < settings.limit <= MAX_LIMIT:
         raise UsageError(f"--limit takes a number from 1 to {MAX_LIMIT:,}")
     if len(settings.query) > MAX_QUERIES:
         raise UsageError(f"{len(settings.query):,} queries: the limit is {MAX_QUERIES}")
     for query in settings.query:
-        checked_query(query)
+        for service in named:
+            service.translate(checked_query(query))

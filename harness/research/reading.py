@@ -30,14 +30,16 @@ from harness.journal.research import evidence, files, literature
 from harness.journal.research.files import Seen
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.research import identity
+from harness.research import copies, identity
 from harness.research.converters import Converters
 from harness.sources import cache
 from harness.sources.convert import OnProgress
-from harness.sources.fetch import Fetched, Fetcher
+from harness.sources.fetch import Fetched, Fetcher, Redirect
 from harness.sources.limits import check_size
 from harness.sources.listing.find import is_url
 from harness.sources.scanned.pictures import page_as_jpeg
+from harness.sources.search.arxiv import Arxiv
+from harness.sources.search.catalog import is_at_arxiv
 from harness.steering.refresh import Changes
 
 MOST_REDIRECTS = 10
@@ -69,6 +71,7 @@ class Reader:
         self._journal, self._current, self._gate, self.root = journal, current, gate, root
         self.converters = Converters(current, gate, root)
         self._fetcher = Fetcher()
+        self._arxiv, self._arxiv_queue = Arxiv.pdf_fetcher(), asyncio.Lock()
         self._hosts = FullTextHosts(journal, current, gate)
 
     async def read(self, attempt: Attempt) -> SourceText:
@@ -182,6 +185,7 @@ class Reader:
 
     async def aclose(self) -> None:
         await self._fetcher.aclose()
+        await self._arxiv.aclose()
         await self.converters.aclose()
         await asyncio.to_thread(cache.trim)
 
@@ -258,7 +262,7 @@ class Reader:
         work = self._listed_work(step)
         if work is None:
             return await self._text_at(step.source, step, admit, should_halt)
-        failures = []
+        failures: list[str] = []
         for place in work.full_text:
             try:
                 text = await self._text_at(place, step, admit, should_halt)
@@ -266,6 +270,8 @@ class Reader:
                 failures.append(f"{place}: {reason}")
                 continue
             if text.document.text.strip():
+                if failures:
+                    self._journal.emit(Notice(f"read {place}, not {failures[0]}", step=step.id))
                 return text
             failures.append(f"{place}: it has no text")
         failure = failures[0] if failures else ""
@@ -280,7 +286,7 @@ class Reader:
         self, place: str, step: Step, admit: _Admit, should_halt: Callable[[], bool]
     ) -> SourceText:
         seen = None if is_url(place) else identity.look_at(place, self.root)
-        fetched = await self._fetch(place, admit)
+        fetched = await self._fetch(place, admit, should_halt)
         source_hash = await _hash(fetched.data)
         if seen:
             self._journal.add(files.remember, {place: seen._replace(hash=source_hash)})
@@ -290,6 +296,8 @@ class Reader:
             _require(await self._gate.admit_own(action, step, "--convert"))
         progress = self._progress(step, should_halt)
         document = await converter.convert(place, fetched.data, fetched.media_type, progress)
+        if is_url(place):
+            copies.require_work(place, fetched, document, self._listed_work(step))
         if place == step.source and (
             work := await converter.work_in(place, fetched.data, fetched.media_type)
         ):
@@ -319,9 +327,11 @@ class Reader:
 
         return report
 
-    async def _fetch(self, place: str, admit: _Admit) -> Fetched:
+    async def _fetch(
+        self, place: str, admit: _Admit, should_halt: Callable[[], bool] = lambda: False
+    ) -> Fetched:
         if is_url(place):
-            return await self._download(place, admit)
+            return await self._download(place, admit, should_halt)
         action = Action("read", (Read(Path(place)),), f"read {place}")
         [path] = _require(await admit(action)).paths
         try:
@@ -331,14 +341,22 @@ class Reader:
         except OSError as error:
             raise Unreadable(f"it cannot be opened: {error.strerror or error}") from None
 
-    async def _download(self, url: str, admit: _Admit) -> Fetched:
+    async def _download(self, url: str, admit: _Admit, should_halt: Callable[[], bool]) -> Fetched:
         for _ in range(MOST_REDIRECTS + 1):
             _require(await admit(Action("read", (Call("GET", url),), f"read {url}")))
-            result = await self._fetcher.fetch(url)
+            result = await self._get(url, should_halt)
             if isinstance(result, Fetched):
                 return result
             url = result.url
         raise Unreadable(f"it redirects more than {MOST_REDIRECTS} times")
+
+    async def _get(self, url: str, should_halt: Callable[[], bool]) -> Fetched | Redirect:
+        if not is_at_arxiv(url, self._current.settings.find):
+            return await self._fetcher.fetch(url)
+        async with self._arxiv_queue:
+            if should_halt():
+                raise Parked("it was waiting for its turn at arXiv")
+            return await self._arxiv.fetch(url)
 
 
 def _abstract(work: Work, failure: str) -> Document:

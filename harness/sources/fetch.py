@@ -1,11 +1,14 @@
 """Fetching one URL. Redirects are handed back, because the gate judges each hop."""
 
 import asyncio
+import time
 from collections import defaultdict
+from collections.abc import AsyncIterator, Collection
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from harness.core import system
 from harness.core.documents import Gone, Unreadable
@@ -17,6 +20,7 @@ if TYPE_CHECKING:
 
 _RETRY_STATUSES = {408, 425, 429, 500, 502, 503, 504}
 MAX_RETRY_WAIT_S = 60.0
+_MAX_ERROR_BYTES = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,15 +35,39 @@ class Redirect:
 
 
 class Refused(Unreadable):
-    """A failed fetch. `status` is the server's, if it answered, and `wait` what it asked for."""
+    """A failed fetch. `status` and `body` are the server's, and `wait` is what it asked for."""
 
-    def __init__(self, reason: str, status: int = 0, wait: float | None = None) -> None:
+    def __init__(
+        self, reason: str, status: int = 0, wait: float | None = None, body: bytes = b""
+    ) -> None:
         super().__init__(reason)
-        self.status, self.wait = status, wait
+        self.status, self.wait, self.body = status, wait, body
 
 
 class Retryable(Refused):
     """A failure that is worth another try."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pace:
+    """The rest between requests to one service. All fetchers of a process keep to it together."""
+
+    service: str
+    interval_s: float
+    _rest_until: ClassVar[dict[str, float]] = {}
+
+    @asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        while (wait := self._rest_until.get(self.service, 0) - time.monotonic()) > 0:
+            await asyncio.sleep(wait)
+        self._rest()
+        try:
+            yield
+        finally:
+            self._rest()
+
+    def _rest(self) -> None:
+        self._rest_until[self.service] = time.monotonic() + self.interval_s
 
 
 class Fetcher:
@@ -54,7 +82,11 @@ class Fetcher:
         backoff: float = 0.5,
         per_host: int = 4,
         max_bytes: int | None = None,
+        pace: Pace | None = None,
+        busy_statuses: Collection[int] = (),
     ) -> None:
+        self._turn = pace.turn if pace else nullcontext
+        self._retry_statuses = _RETRY_STATUSES.union(busy_statuses)
         self._silence = silence
         self._total = total
         self._tries = tries
@@ -105,8 +137,8 @@ class Fetcher:
                 verify=system.tls_context(),
             )
         try:
-            async with self._client.stream("GET", url) as response:
-                return await _receive(response, self._max_bytes)
+            async with self._turn(), self._client.stream("GET", url) as response:
+                return await _receive(response, self._max_bytes, self._retry_statuses)
         except httpx2.TimeoutException:
             raise Retryable(f"the server was silent for {self._silence:g} s") from None
         except (httpx2.ProxyError, SOCKSError) as error:
@@ -115,7 +147,9 @@ class Fetcher:
             raise Retryable(_failure(error) + system.proxy_route(url)) from None
 
 
-async def _receive(response: "httpx2.Response", max_bytes: int | None) -> Fetched | Redirect:
+async def _receive(
+    response: "httpx2.Response", max_bytes: int | None, retry_statuses: Collection[int]
+) -> Fetched | Redirect:
     if response.next_request is not None:
         target = response.next_request.url
         if target.scheme not in ("http", "https"):
@@ -126,15 +160,24 @@ async def _receive(response: "httpx2.Response", max_bytes: int | None) -> Fetche
         reason = one_line(f"the server answered {status}", 99)
         if response.status_code in (404, 410):
             raise Gone(reason)
-        failure = Retryable if response.status_code in _RETRY_STATUSES else Refused
+        failure = Retryable if response.status_code in retry_statuses else Refused
         wait = _retry_after(response.headers.get("Retry-After", ""))
-        raise failure(reason, response.status_code, wait)
+        raise failure(reason, response.status_code, wait, await _error_body(response))
     check_size(int(response.headers.get("Content-Length", 0)), max_bytes)
     data = bytearray()
     async for chunk in response.aiter_bytes():
         data += chunk
         check_size(len(data), max_bytes)
     return Fetched(bytes(data), response.headers.get("Content-Type", "").strip().lower())
+
+
+async def _error_body(response: "httpx2.Response") -> bytes:
+    import httpx2
+
+    with suppress(httpx2.HTTPError):  # The status stands without it.
+        async for chunk in response.aiter_bytes(_MAX_ERROR_BYTES):
+            return chunk
+    return b""
 
 
 def _retry_after(value: str) -> float | None:

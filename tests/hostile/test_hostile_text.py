@@ -128,7 +128,7 @@ def test_research_writes_hostile_text_as_text(fresh, library, with_model, text, 
             ask=[f"{name.lstrip('@')} Which pump? [text]"],
             records=["works.ris"],
             find=[f"openalex={service.url}"],
-            query=[text],
+            query=['"{}"'.format(text.replace('"', ""))],  # Outside quotes, it is refused.
             settings=Settings(**model) if with_model else None,
         ) as run:
             once("steer", f"guide: {line}")

@@ -26,6 +26,14 @@ INSERT INTO made_queries SELECT made.value
     FROM facts, json_each(facts.value) AS made WHERE name = 'queries' ORDER BY made.key;
 """
 
+_SEARCHES = """
+-- `sent` is the query in the service's syntax, and `gap` what the service said that its pages lack.
+ALTER TABLE searches ADD COLUMN sent TEXT NOT NULL DEFAULT '';
+ALTER TABLE searches ADD COLUMN gap TEXT NOT NULL DEFAULT '';
+-- Queries are now translated, so a cursor into the results of the old wording leads nowhere.
+UPDATE searches SET cursor = '' WHERE cursor IS NOT NULL;
+"""
+
 _DOUBTS = """
 -- Why screening left a source undecided. `reason` now holds only the evidence for a rejection.
 ALTER TABLE screenings ADD COLUMN doubt TEXT;
@@ -85,4 +93,11 @@ def _findings_hash(db: sqlite3.Connection, question: str, cited: int) -> str:
     return hashlib.sha256(listed.encode()).hexdigest()
 
 
-STEPS = (_PRIVATE_REPLIES, _LITERATURE, _DOUBTS, _WRITTEN_ANSWERS, _convert_written_answers)
+STEPS = (
+    _PRIVATE_REPLIES,
+    _LITERATURE,
+    _SEARCHES,
+    _DOUBTS,
+    _WRITTEN_ANSWERS,
+    _convert_written_answers,
+)

@@ -105,7 +105,7 @@ def duplicates(db: Db) -> list[Duplicate]:
     return [Duplicate(*row) for row in db.execute("SELECT * FROM duplicates ORDER BY rowid")]
 
 
-_COLUMNS = "id, service, query, time, total, taken, failure, cursor"
+_COLUMNS = "id, service, query, time, total, taken, failure, cursor, sent, gap"
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +114,7 @@ class Search:
 
     `total` is how many results the service says it has, if it says, and `taken` how many of them
     the run took. `cursor` is where the next page begins, or None once there is none to fetch.
+    `sent` is the query as the service got it, and `gap` what the service said that a page lacks.
     """
 
     id: int
@@ -124,6 +125,8 @@ class Search:
     taken: int
     failure: str
     cursor: str | None
+    sent: str
+    gap: str
 
     def is_finished(self, limit: int) -> bool:
         return self.cursor is None or self.taken >= limit
@@ -150,17 +153,21 @@ def ensure_search(db: Db, services: Sequence[str], queries: Sequence[str]) -> li
 
 
 def add_page(
-    db: Db, id: int, found: Sequence[Work], total: int | None, cursor: str | None
+    db: Db, id: int, found: Sequence[Work], total: int | None, cursor: str | None, gap: str
 ) -> Search:
     """Store a page's results together with the place to go on from."""
     records = [(id, to_json(asdict(work))) for work in found]
     db.executemany("INSERT INTO search_results (search, record) VALUES (?, ?)", records)
     row = db.execute(
         "UPDATE searches SET time = ?, total = coalesce(?, total), taken = taken + ?, failure = '',"
-        f" cursor = ? WHERE id = ? RETURNING {_COLUMNS}",
-        (now(), total, len(found), cursor, id),
+        f" cursor = ?, gap = coalesce(nullif(?, ''), gap) WHERE id = ? RETURNING {_COLUMNS}",
+        (now(), total, len(found), cursor, gap, id),
     ).fetchone()
     return Search(*row)
+
+
+def note_sent(db: Db, id: int, sent: str) -> None:
+    db.execute("UPDATE searches SET sent = ? WHERE id = ?", (sent, id))
 
 
 def fail_search(db: Db, id: int, reason: str) -> None:

@@ -24,7 +24,7 @@ from harness.reporting.blocks import (
 )
 from harness.research.literature.stopping import can_stop
 
-_HEAD = ("Service", "Query", "Time (UTC)", "Matches", "Taken", "Outcome")
+_HEAD = ("Service", "Query", "Sent as", "Time (UTC)", "Matches", "Taken", "Outcome")
 _LISTED = 50
 NO_REASON = "no reason given"
 
@@ -161,14 +161,17 @@ def ending(db: Db, strict: bool) -> Ending | None:
 def _row(search: Search, limit: int) -> tuple[str, ...]:
     time = search.time[:19].replace("T", " ")
     matches = "" if search.total is None else f"{search.total:,}"
-    return search.service, search.query, time, matches, f"{search.taken:,}", _outcome(search, limit)
+    taken, outcome = f"{search.taken:,}", _outcome(search, limit)
+    return search.service, search.query, search.sent, time, matches, taken, outcome
 
 
 def _outcome(search: Search, limit: int) -> str:
     if search.failure:
         return f"failed: {search.failure}"
+    if search.gap:
+        return f"incomplete: {search.gap}"
     if search.cursor is None or search.taken == search.total:
-        return "complete"
+        return "complete" if search.taken >= (search.total or 0) else "incomplete"
     return "cut at the limit" if search.taken >= limit else "not finished"
 
 

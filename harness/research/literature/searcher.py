@@ -1,11 +1,11 @@
 """Carrying out the searches at one service, a gated and journalled page at a time."""
 
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
 from harness.core.current import Current
+from harness.core.documents import Work
 from harness.core.errors import UsageError
 from harness.core.states import Parked
 from harness.core.text import count, one_line
@@ -21,10 +21,13 @@ from harness.models.shapes import Items, Shape, asking
 from harness.research.offline.terms import asked, is_everyday
 from harness.research.offline.terms import terms as stems
 from harness.sources.search.client import SearchClient, SearchFailed
-from harness.sources.search.query import MAX_QUERY_CHARACTERS, checked_query, terms
-from harness.sources.search.service import Service
-
-_BOOLEAN = re.compile(r"\b(?:OR|NOT)\b")
+from harness.sources.search.query import (
+    MAX_QUERY_CHARACTERS,
+    checked_query,
+    has_small_operator,
+    terms,
+)
+from harness.sources.search.service import Page, Service
 
 _MAX_QUERIES = 3
 _MAX_WORDS = 6  # A result must have them all.
@@ -37,7 +40,7 @@ quotes. Use no operators. Reply with JSON only: {{"queries": [""]}}"""
 
 class Searcher:
     def __init__(self, service: Service, journal: Journal, current: Current, gate: Gate) -> None:
-        self.client = SearchClient(service)
+        self.client = SearchClient(service, lambda text: journal.emit(Notice(text)))
         self._journal, self._current, self._gate = journal, current, gate
 
     async def finish(self, wanted: Sequence[Search], limit: int) -> None:
@@ -59,31 +62,47 @@ class Searcher:
     async def _finish(self, search: Search, limit: int) -> None:
         journal, summary = self._journal, _named(search)
         journal.emit(Proposal("search", summary, 0))
-        seen = set(await journal.read(literature.search_results, search.id))
+        try:
+            sent = self.client.service.translate(search.query)
+        except UsageError as error:  # It is from `find`, or older than this service in the run.
+            raise SearchFailed(str(error)) from None
+        stored = set(await journal.read(literature.search_results, search.id))
+        to_pass = set() if search.cursor else set(stored)  # A search may be beginning again.
+        passed: set[Work] = set()
         while not search.is_finished(limit):
-            if self._current.halted:
-                raise Parked("the run is paused or ending")
             cursor, wanted = search.cursor or "", limit - search.taken
-            url = self.client.url(search.query, cursor, wanted)
-            action = Action("search", (Call("GET", url),), summary)
-            if not (decision := await self._gate.admit_unasked(action, None)).allowed:
-                raise SearchFailed(f"it was denied: {decision.reason}")
-            page = await self.client.page(url, cursor)
-            new = [work for work in page.works if work not in seen]
-            seen.update(new)
-            following = page.cursor
-            if not new:  # Past its last page, a service may repeat itself.
-                following = None
-            elif len(new) > wanted:  # A higher limit will want the rest of this page.
+            page = await self._page(search, sent, wanted + len(to_pass - passed))
+            new = [work for work in page.works if work not in stored]
+            # Past its last page, a service may repeat itself.
+            following = None if passed.issuperset(page.works) else page.cursor
+            stored.update(new)
+            passed.update(page.works)
+            is_short = following is None and search.taken + len(new) < (page.total or 0)
+            if is_short or len(new) > wanted:  # `resume`, or a higher limit, asks for it again.
                 following = cursor
             search = await journal.write(
-                literature.add_page, search.id, new[:wanted], page.total, following
+                literature.add_page, search.id, new[:wanted], page.total, following, page.gap
             )
+            if is_short and search.taken < limit:
+                raise SearchFailed(f"it sent only {search.taken:,} of {search.total:,} results")
         of_all = "" if search.total is None else f" of {search.total:,}"
         taken = f"{count(search.taken, 'result')}{of_all}"
         journal.emit(ToolResult("search", True, taken))
-        caveat = "; OR and NOT are not operators here" if _BOOLEAN.search(search.query) else ""
-        journal.emit(Notice(f"{summary} took {taken}{caveat}"))
+        remarks = [f"{summary} took {taken}", search.gap]
+        if has_small_operator(search.query):
+            remarks.append("“or” and “not” are operators only in capitals")
+        journal.emit(Notice("; ".join(filter(None, remarks))))
+
+    async def _page(self, search: Search, sent: str, size: int) -> Page:
+        if self._current.halted:
+            raise Parked("the run is paused or ending")
+        cursor = search.cursor or ""
+        url = self.client.url(sent, cursor, size)
+        action = Action("search", (Call("GET", url),), _named(search))
+        if not (decision := await self._gate.admit_unasked(action, None)).allowed:
+            raise SearchFailed(f"it was denied: {decision.reason}")
+        self._journal.add(literature.note_sent, search.id, sent)
+        return await self.client.page(url, cursor, search.taken)
 
 
 def _named(search: Search) -> str:
@@ -100,7 +119,7 @@ def from_words(question: str) -> str:
     words = [word for word in terms(question) if topic.intersection(stems(word))]
     telling = [word for word in words if not all(map(is_everyday, stems(word)))]
     chosen = list(dict.fromkeys(telling if len(telling) > 1 else words))[:_MAX_WORDS]
-    query = " ".join(f'"{word}"' if " " in word else word for word in chosen)
+    query = " ".join(word if word.isalnum() else f'"{word}"' for word in chosen or terms(question))
     return (query or question)[:MAX_QUERY_CHARACTERS]
 
 

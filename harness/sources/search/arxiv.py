@@ -1,13 +1,15 @@
 """arXiv: preprints, as an Atom feed that is paged by position."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+from urllib.parse import urlsplit
 
 from harness.core.documents import Unreadable, Work, doi_in
 from harness.core.text import one_line
-from harness.sources.fetch import Retryable
+from harness.sources.fetch import Fetcher, Pace, Retryable
 from harness.sources.search import fields
-from harness.sources.search.query import quoted, terms
+from harness.sources.search.query import parse, written
 from harness.sources.search.service import Page, Service
 
 if TYPE_CHECKING:
@@ -29,11 +31,34 @@ class Arxiv(Service):
     default_address = "https://export.arxiv.org"
     path = "api/query"
     interval_s = 3.0
+    busy_statuses = frozenset({406, 429})
+    advice: ClassVar[Mapping[int, str]] = dict.fromkeys(
+        busy_statuses, "it is throttling this address; `resume` in some minutes"
+    )
+
+    @classmethod
+    def pdf_fetcher(cls) -> Fetcher:
+        """A fetcher that takes turns with the searches, since the one limit covers both."""
+        return Fetcher(
+            pace=Pace(cls.name, cls.interval_s),
+            backoff=5 * cls.interval_s,
+            busy_statuses=cls.busy_statuses,
+        )
+
+    def serves(self, url: str) -> bool:
+        host = urlsplit(url).netloc.lower()
+        return host == urlsplit(self.address).netloc.lower() or f".{host}".endswith(".arxiv.org")
+
+    def translate(self, query: str) -> str:
+        return written(parse(query), field="all:", not_=" ANDNOT ", stop_words=_STOP_WORDS)
+
+    def backoff(self, status: int) -> Sequence[int]:
+        # It throttles for minutes, and does not say for how long.
+        return (10, 30, 90, 240) if status in self.busy_statuses else super().backoff(status)
 
     def parameters(self, query: str, cursor: str, wanted: int) -> dict[str, str | int]:
-        required = [term for term in terms(query) if term not in _STOP_WORDS] or terms(query)
         return {
-            "search_query": " AND ".join(f"all:{quoted(term)}" for term in required),
+            "search_query": query,
             "sortBy": "relevance",
             "start": cursor or 0,
             "max_results": min(wanted, _PAGE_SIZE),

@@ -26,6 +26,15 @@ def services(find: Sequence[str]) -> list[Service]:
     return list(named.values())
 
 
+def is_at_arxiv(url: str, find: Sequence[str]) -> bool:
+    """Whether the address is arXiv's own, or of the host that `find` names for it."""
+    named = (service for service in services(find) if isinstance(service, Arxiv))
+    try:
+        return next(named, Arxiv()).serves(url)
+    except ValueError:  # Fetching it will say what is wrong with the address.
+        return False
+
+
 def _service(entry: str) -> Service:
     name, equals, address = (part.strip() for part in entry.partition("="))
     if (kind := _SERVICES.get(name.lower())) is None:

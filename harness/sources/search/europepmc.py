@@ -2,12 +2,13 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from harness.core.documents import Unreadable, Work, doi_in
+from harness.sources.fetch import Retryable
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
-from harness.sources.search.query import quoted, terms
 from harness.sources.search.service import Page, Service
 
 _PAGE_SIZE = 200  # It allows 1,000, but full records are large, and a kill loses the page.
@@ -18,9 +19,12 @@ class EuropePmc(Service):
     default_address = "https://www.ebi.ac.uk/europepmc/webservices/rest"
     path = "search"
 
+    def backoff(self, status: int) -> Sequence[int]:
+        return (1, 1, 1, 2, 2, 4, 4)  # As many as a third of its replies are empty.
+
     def parameters(self, query: str, cursor: str, wanted: int) -> dict[str, str | int]:
         return {
-            "query": " ".join(map(quoted, terms(query))),
+            "query": query,
             "format": "json",
             "resultType": "core",
             "pageSize": min(wanted, _PAGE_SIZE),
@@ -31,6 +35,8 @@ class EuropePmc(Service):
         body = json.loads(reply)
         if message := text(body, "errMsg"):
             raise Unreadable(f"it answered: {message}")
+        if isinstance(body, dict) and body.keys() <= {"version"}:
+            raise Retryable("it sent an empty reply")
         if (total := fields.number(body, "hitCount")) is None:
             raise ValueError
         works = [self._work(result) for result in items(body, "resultList", "result")]

@@ -1,6 +1,7 @@
 """Reading the fields of a reply, any of which may be missing, null or of another type."""
 
 import html
+import json
 import re
 from typing import Any
 
@@ -8,6 +9,8 @@ from harness.core.text import one_line, storable
 from harness.sources.listing.find import is_url
 
 _TAG = re.compile(r"</?(?:i|b|em|strong|su[bp]|p|h\d|br|span|scp|italic)\b[^<>]*>", re.IGNORECASE)
+_MARKUP = re.compile(r"<(script|style)\b.*?(?:</\1>|\Z)|<[^<>]*>", re.IGNORECASE | re.DOTALL)
+_SUMMARY = re.compile(r"<summary>([^<]*)")
 _YEAR = re.compile(r"\d{4}")
 
 
@@ -52,6 +55,17 @@ def year(value: Any, *path: str) -> int | None:
 def addresses(*given: str) -> tuple[str, ...]:
     """Those that are web addresses, each once. A service may not point at a local file."""
     return tuple(dict.fromkeys(filter(is_url, given)))
+
+
+def error_text(reply: bytes) -> str:
+    """What a reply says that is no page of results, be it JSON, Atom, HTML or plain text."""
+    said = storable(reply[:100_000].decode(errors="replace"))
+    try:
+        body = json.loads(said)
+    except (ValueError, RecursionError):
+        summary = _SUMMARY.search(said) if "<feed" in said else None
+        return one_line(html.unescape(_MARKUP.sub(" ", summary[1] if summary else said)))
+    return text(body, "message") or text(body, "errMsg") or text(body, "error") or one_line(said)
 
 
 def family_first(name: str) -> str:

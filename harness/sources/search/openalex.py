@@ -7,7 +7,6 @@ from typing import Any, ClassVar
 from harness.core.documents import Kind, Work, doi_in
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
-from harness.sources.search.query import quoted, terms
 from harness.sources.search.service import Page, Service
 
 _PAGE_SIZE = 100
@@ -39,9 +38,16 @@ class OpenAlex(Service):
         429: "the day's allowance may be spent; a free key in OPENALEX_API_KEY has a larger one",
     }
 
+    def translate(self, query: str) -> str:
+        sent = super().translate(query)
+        # Its server cuts these letters off the end of a query, even from "England".
+        return f"({sent})" if sent.lower().endswith(("and", "not")) else sent
+
     def parameters(self, query: str, cursor: str, wanted: int) -> dict[str, str | int]:
+        # Plain `search` matches full texts too. A wildcard is refused where words are stemmed.
+        field = "search.title_and_abstract" + (".exact" if "*" in query else "")
         return {
-            "search": " ".join(map(quoted, terms(query))),
+            field: query,
             "per_page": min(wanted, _PAGE_SIZE),
             "cursor": cursor or "*",
             "select": _SELECTED,

@@ -7,15 +7,20 @@ from typing import ClassVar
 from urllib.parse import urlsplit
 
 from harness.core.documents import Work
+from harness.sources.search.query import is_plain, parse, written
 
 
 @dataclass(frozen=True, slots=True)
 class Page:
-    """One reply. `cursor` is where the next page begins, or None if this is the last."""
+    """One reply. `cursor` is where the next page begins, or None if this is the last.
+
+    `gap` says what the page lacks, by the service's own account.
+    """
 
     works: Sequence[Work]
     total: int | None
     cursor: str | None
+    gap: str = ""
 
 
 class Service(ABC):
@@ -36,9 +41,18 @@ class Service(ABC):
             base = base.removesuffix(f"/{segment}")
         self.address = parts._replace(path=base).geturl()
 
+    def translate(self, query: str) -> str:
+        """The query in this service's syntax. Raises `UsageError` if it cannot be said there."""
+        parsed = parse(query)
+        return written(parsed, and_=" " if is_plain(parsed) else " AND ")
+
+    def backoff(self, status: int) -> Sequence[int]:
+        """The length of the wait before each further try, in `BACKOFF_S`."""
+        return (1, 2, 4)
+
     @abstractmethod
     def parameters(self, query: str, cursor: str, wanted: int) -> dict[str, str | int]:
-        """The request for up to `wanted` more results. The first page's `cursor` is empty."""
+        """The request for up to `wanted` results of a translated query. `cursor` begins empty."""
 
     @abstractmethod
     def page(self, reply: bytes, cursor: str) -> Page:

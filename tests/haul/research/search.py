@@ -53,7 +53,7 @@ class Papers(Library):
     def _check(self, path, asked):
         journal = Journal(self._scene.witness.database)
         service = "openalex" if path == "/works" else "europepmc"
-        query = asked.get("search") or asked["query"]
+        query = asked.get("search.title_and_abstract") or asked["query"]
         cursor = asked.get("cursor") or asked["cursorMark"]
         start = 0 if cursor == "*" else int(cursor)
         [search] = (row for row in journal.searches if (row.service, row.query) == (service, query))

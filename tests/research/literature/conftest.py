@@ -1,6 +1,7 @@
 """Loopback servers that answer as each search service's documents say it does."""
 
 import json
+import re
 import threading
 from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -25,8 +26,9 @@ FEED = (
 class Library(ThreadingHTTPServer):
     """All four services over `size` papers a query, and their full texts.
 
-    `script` holds what the next searches get instead: a status, bytes, an event to wait for, or
-    None for the usual reply. The full texts are at the `hosts`, in turn, or `moved_to` another.
+    `script` holds what the next searches get instead: a status, bytes, both, an event to wait for,
+    or None for the usual reply. `pages` has the same for full texts, by path.
+    The full texts are at the `hosts`, in turn, or `moved_to` another.
     """
 
     def __init__(self):
@@ -34,6 +36,7 @@ class Library(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.size, self.hosts, self.script = 5, [self.url], deque()
         self.searches, self.downloads, self.moved_to = [], [], ""
+        self.pages, self.understood = {}, []
 
     def numbers(self, query, start, wanted):
         first = 100 if "later" in query else 0
@@ -42,7 +45,13 @@ class Library(ThreadingHTTPServer):
     def link(self, n):
         return f"{self.hosts[n % len(self.hosts)]}/paper/{n}.txt"
 
-    def works(self, search, per_page, cursor, select, api_key=""):
+    def works(self, per_page, cursor, select, api_key="", **searched):
+        [(field, search)] = searched.items()
+        if "*" in search and not field.endswith(".exact"):
+            return 400, {"error": "Invalid query", "message": "A wildcard needs an exact search."}
+        if re.search(r'["*]| (AND|OR|NOT) ', search):
+            search = re.sub("(?i)(and|not)$", "", search)
+        self.understood.append(search)
         start = 0 if cursor == "*" else int(cursor)
         results = [
             {
@@ -102,6 +111,8 @@ class Library(ThreadingHTTPServer):
         return {"number_of_results": 0, "results": results, "unresponsive_engines": []}
 
     def answer(self, path, asked):
+        if self.pages.get(path):
+            return self.pages[path].pop(0)
         if self.moved_to and path.endswith(".txt"):
             return self.moved_to + path
         if path.endswith(("fullTextXML", ".txt")):
@@ -124,6 +135,8 @@ class Handler(BaseHTTPRequestHandler):
         url = urlsplit(self.path)
         answer = self.server.answer(url.path, dict(parse_qsl(url.query)))
         status, body = (answer, b"") if isinstance(answer, int) else (200, answer)
+        if isinstance(answer, tuple):
+            status, body = answer
         if isinstance(answer, str):
             self.send_response(302)
             self.send_header("Location", answer)

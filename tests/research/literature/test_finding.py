@@ -8,11 +8,13 @@ import pytest
 from harness import Run, Settings, Untrusted, UsageError
 from harness.journal import audit
 from harness.journal.research import literature
+from harness.sources.fetch import Pace
 from harness.sources.search import client
 from harness.steering.grammar import parse
 from tests.models.server import Server, researcher
 
 QUESTION = "Does melatonin shorten jet lag?"
+IN_ABSTRACTS = "search.title_and_abstract"
 EMPTY_FEED = (
     b'<feed xmlns="http://www.w3.org/2005/Atom"><totalResults'
     b' xmlns="http://a9.com/-/spec/opensearch/1.1/">5</totalResults></feed>'
@@ -31,17 +33,17 @@ def report(run):
 @pytest.mark.parametrize(
     ("service", "parameter", "sent"),
     [
-        ("openalex", "search", '"jet lag" ti "COVID-19" g'),
-        ("europepmc", "query", '"jet lag" ti "COVID-19" g'),
-        ("arxiv", "search_query", 'all:"jet lag" AND all:ti AND all:"COVID-19" AND all:g'),
-        ("searxng", "q", '"jet lag" NOT (ti:COVID-19* g &'),
+        ("openalex", IN_ABSTRACTS, '"jet lag" "COVID-19" "C++"'),
+        ("europepmc", "query", '"jet lag" "COVID-19" "C++"'),
+        ("arxiv", "search_query", 'all:"jet lag" AND all:"COVID-19" AND all:"C++"'),
+        ("searxng", "q", '"jet lag" COVID-19 C++'),
     ],
 )
 def test_each_service_is_paged_to_the_limit_and_later_on_from_there(
     research, library, findings, service, parameter, sent
 ):
     server = library()
-    query = '"jet lag" NOT (ti:COVID-19* !!g &'
+    query = "“jet lag” AND COVID-19 !!C++"
     run = research(QUESTION, [], find=f"{service}={server.url}", query=query, limit=4)
     ended = run.start().wait()
     assert (ended.status, len(ended.steps)) == ("candidate_ready", 4)
@@ -52,6 +54,7 @@ def test_each_service_is_paged_to_the_limit_and_later_on_from_there(
     if service != "searxng":
         assert (work.authors, work.year) == (("van Dijk, Ada",), 2020)
     assert "cut at the limit" in report(run)
+    assert f"| {sent} |" in report(run)
 
     run.start().wait()
     assert len(server.searches) == 2
@@ -70,7 +73,7 @@ def test_a_service_that_is_down_fails_alone_and_resume_tries_it_again(
     ended = run.start().wait()
     assert (ended.status, len(ended.steps)) == ("candidate_ready", 5)
     assert "allowance may be spent" in report(run)
-    assert down.searches[0]["search"] == "melatonin shorten jet lag"
+    assert down.searches[0][IN_ABSTRACTS] == "melatonin shorten jet lag"
 
     asked = len(up.searches)
     assert len(run.start().wait().steps) == 5
@@ -99,10 +102,84 @@ def test_a_bad_reply_is_explained(research, library, monkeypatch, service, reply
     assert reason in ended.reason
 
 
-def test_an_empty_page_from_arxiv_is_asked_for_again(research, library):
+@pytest.mark.parametrize(
+    ("service", "script"),
+    [
+        ("arxiv", [406, 429, None, EMPTY_FEED]),
+        ("europepmc", [{"version": "6.9"}] * 5 + [None, b" ", {"hitCount": 5}]),
+    ],
+)
+def test_a_throttled_or_empty_reply_is_asked_for_again(research, library, service, script):
     server = library()
-    server.script += [None, EMPTY_FEED]
-    assert len(research(QUESTION, [], find=f"arxiv={server.url}").start().wait().steps) == 5
+    server.script += script
+    run = research(QUESTION, [], find=f"{service}={server.url}")
+    assert len(run.start().wait().steps) == 5
+    assert "| complete" in report(run)
+
+
+def test_openalex_gets_a_wildcard_and_a_last_word_whole(research, library):
+    server = library()
+    run = research(QUESTION, [], find=f"openalex={server.url}", query="child* NOT England", limit=1)
+    assert len(run.start().wait().steps) == 1
+    assert server.understood == ["(child* NOT England)"]
+
+
+def test_a_search_that_ends_short_of_its_count_goes_on_at_resume(research, library):
+    server = library()
+    server.script.append({"meta": {"count": 5}, "results": [{"title": "Only this"}]})
+    run = research(QUESTION, [], find=f"openalex={server.url}")
+    run.start().wait()
+    assert "failed: it sent only 1 of 5 results" in report(run)
+    assert len(run.start().wait().steps) == 6
+
+
+@pytest.mark.parametrize("has_results", [True, False])
+def test_a_search_that_met_a_captcha_is_not_complete(research, library, has_results):
+    server = library()
+    page = server.searxng("", "json", 2) if has_results else {"results": []}
+    server.script += [None, *[page | {"unresponsive_engines": [["bing", "CAPTCHA"]]}] * 4]
+    run = research(QUESTION, [], find=f"searxng={server.url}")
+    run.start().wait()
+    assert "bing: CAPTCHA" in report(run)
+    assert "| complete" not in report(run)
+
+
+def test_a_service_s_error_is_shown_without_the_key(research, library, monkeypatch):
+    monkeypatch.setenv("OPENALEX_API_KEY", "k3y")
+    server = library()
+    server.script.append((400, {"error": "Invalid", "message": "No key k3y\x1b[2J here"}))
+    run = research(QUESTION, [], find=f"openalex={server.url}")
+    assert "400 Bad Request (“No key [key]\\x1b[2J here”)" in run.start().wait().reason
+    assert "k3y" not in stored(run, lambda db: "".join(db.iterdump()))
+
+
+def test_a_bot_check_gives_way_to_the_next_copy_or_the_abstract(research, library, findings):
+    server = library()
+    page = server.works(2, "*", "", search="")
+    page["results"][0]["locations"] = [{"is_oa": True, "pdf_url": server.link(7)}]
+    server.script.append(page)
+    check = b"<html><p>Einen Moment bitte. Wir pruefen Ihren Browser.</p></html>"
+    server.pages = {f"/paper/{n}.pdf": [check] * 9 for n in (0, 1)}
+    for n, work in enumerate(page["results"]):
+        work["best_oa_location"]["pdf_url"] = f"{server.url}/paper/{n}.pdf"
+    run = research(QUESTION, [], find=f"openalex={server.url}", limit=2)
+    run.start().wait()
+    quotes = " ".join(finding["quote"] for finding in findings(run))
+    assert "full text of /paper/7" in quotes
+    assert "by 1 days in the abstract" in quotes
+    assert "check for robots" in report(run)
+    assert any(f"read {server.link(7)}, not" in str(event) for event in run.events())
+
+
+def test_arxiv_s_pdfs_take_turns_with_its_searches(research, library, monkeypatch):
+    turns, turn = [], Pace.turn
+    monkeypatch.setattr(Pace, "turn", lambda pace: turns.append(pace.service) or turn(pace))
+    server = library()
+    server.pages = {"/paper/0.txt": [406]}
+    run = research(QUESTION, [], find=f"arxiv={server.url}", limit=2)
+    run.start().wait()
+    assert "abstract only" not in report(run)
+    assert turns == ["arxiv"] * (len(server.searches) + len(server.downloads) + 1)
 
 
 @pytest.mark.parametrize("answer", ["approve", "deny", None])
@@ -165,7 +242,7 @@ def test_a_slow_search_holds_up_neither_instructions_nor_a_stop(research, librar
     assert "not finished" in report(run)
     release.set()
     assert len(run.start().wait().steps) == 10
-    first_query = [s["cursor"] for s in server.searches if "later" not in s["search"]]
+    first_query = [s["cursor"] for s in server.searches if "later" not in s[IN_ABSTRACTS]]
     assert first_query.count("*") == 1
 
 
@@ -230,6 +307,8 @@ def test_find_is_a_search_only_where_there_is_a_service(text, verbs):
         ({"find": "arxiv=http://127.0.0.1:1", "limit": 0}, "from 1 to"),
         ({"find": "arxiv=http://127.0.0.1:1", "query": "AND ?"}, "no word"),
         ({"find": "arxiv=http://127.0.0.1:1", "query": "x" * 401}, "longer than 400"),
+        ({"find": "arxiv=http://127.0.0.1:1", "query": "sleep[tiab]"}, "field tag"),
+        ({"find": "searxng=http://127.0.0.1:1", "query": "a OR b"}, "searxng cannot"),
         ({"query": "melatonin"}, "need a service"),
     ],
 )
