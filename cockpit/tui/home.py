@@ -115,7 +115,7 @@ _FIELDS = {
         "names": ("Sources", "files, folders, globs or URLs; this folder if empty"),
         "columns": ("Columns", "a TOML file of questions, beside the one above or alone"),
         "title": ("Title", "what the run and its report are called"),
-        "records": ("Records", "RIS, BibTeX or PubMed exports, beside the sources or alone"),
+        "records": ("Records", "RIS, BibTeX, PubMed or CSV exports, beside the sources or alone"),
         "find": ("Find", "openalex, europepmc, arxiv or searxng=URL, to search there"),
         "query": ("Query", "a ; between queries; made from the question if empty"),
         "limit": ("Limit", "results for each query and service; 50 if empty"),

@@ -416,6 +416,10 @@ class Run:
         files = self._client.read(literature.records_files)
         return [problem for name, file in files.items() for problem in file.problems(name)]
 
+    def lookalikes(self, step: str | None = None) -> list[literature.Lookalike]:
+        """The pairs of sources that may be one work, and were both kept: all, or one step's."""
+        return self._client.read(lambda db: literature.lookalikes(db, step))
+
     def events(self, after: int = 0, limit: int = -1, step: str | None = None) -> list[Event]:
         return self._client.read(lambda db: log.read(db, after, limit, step))
 

@@ -1,7 +1,6 @@
 """A source after reading, and the published work that it may stand for."""
 
 import re
-import unicodedata
 from bisect import bisect_right
 from dataclasses import dataclass, field, fields, replace
 from typing import Literal, NamedTuple, Self
@@ -18,7 +17,6 @@ RETRACTED = "retracted"
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
 _NAME_WORD = re.compile(r"[^\s/\\,，、.:;*?\[\]{}`~\x00-\x1f]+")  # nothing of a path or a glob
 _LONGEST_NAME = 50
-_SHORTEST_TITLE = 20  # letters. Many works of one year are called "Editorial" or "Introduction".
 
 
 class Unreadable(CockpitError):
@@ -133,36 +131,3 @@ def doi_in(text: str) -> str:
     """The DOI in a field or an address, in lower case, or nothing if it has none."""
     found = _DOI.search(unquote(text))
     return found[0].rstrip(".,;").lower() if found else ""
-
-
-class KnownWorks:
-    """The works that have a step, to look a new record up among."""
-
-    def __init__(self) -> None:
-        self._by_doi: dict[str, str] = {}
-        self._by_title: dict[tuple[str, int], tuple[str, Work]] = {}
-
-    def add(self, step: str, work: Work) -> None:
-        if work.doi:
-            self._by_doi.setdefault(work.doi, step)
-        if key := _title_and_year(work):
-            self._by_title.setdefault(key, (step, work))
-
-    def match(self, work: Work) -> tuple[str, str] | None:
-        """The step that has this work already, and what shows it to be the same."""
-        if work.doi in self._by_doi:
-            return self._by_doi[work.doi], "DOI"
-        key = _title_and_year(work)
-        if key is None or key not in self._by_title:
-            return None
-        step, known = self._by_title[key]
-        if work.doi and known.doi and "preprint" not in (work.kind, known.kind):
-            return None  # Two DOIs are two works, but for a preprint and its paper.
-        return step, "title and year"
-
-
-def _title_and_year(work: Work) -> tuple[str, int] | None:
-    letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", work.title).casefold()))
-    if work.year is None or len(letters.encode()) < _SHORTEST_TITLE:
-        return None
-    return letters, work.year

@@ -1,18 +1,19 @@
 """Bringing works into the plan, from records files and searches. A work gets one step."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.core.documents import KnownWorks, Work
+from harness.core.documents import Work
 from harness.core.errors import UsageError
 from harness.core.text import one_line
-from harness.journal import audit, steps
+from harness.core.works import KnownWorks, merged, titles_agree
+from harness.journal import audit, runs, steps
 from harness.journal.database import Db, to_json
 from harness.journal.research import literature
-from harness.journal.research.literature import Duplicate, RecordsFile
+from harness.journal.research.literature import Duplicate, Lookalike, RecordsFile
 from harness.journal.steps import Step
 from harness.sources.listing.find import is_url
 from harness.sources.references import own
@@ -53,6 +54,7 @@ class _Works:
             self._index(step, work)
         self.added: list[Step] = []
         self.improved: list[str] = []
+        self.lookalikes: list[Lookalike] = []
         self.duplicates = 0
 
     def take(self, work: Work) -> tuple[str, bool]:
@@ -68,6 +70,9 @@ class _Works:
         new = Step(step_id(self._count), self._unused(work.short_name), title or work.short_name)
         self.added.append(new)
         self._readers[new.source] = new.id
+        if alike := self._known.lookalike(work):
+            self.lookalikes.append(Lookalike(new.id, *alike))
+            literature.add_lookalike(self._db, self.lookalikes[-1])
         self._store(new.id, work)
         return new.id, True
 
@@ -77,16 +82,34 @@ class _Works:
         if not old.origin:  # A person named its file, and a record knows more than a file does.
             new = replace(work.completed_by(old), origin="", full_text=())
         else:
-            new = work.completed_by(old) if overrule else old.completed_by(work)
+            new = merged(work, old) if overrule else merged(old, work)
             if not old.full_text and (new.full_text or new.abstract != old.abstract):
                 self.improved.append(step)
         if new != old:
             self._store(step, new)
 
+    def link_full_texts(self) -> None:
+        """Give Europe PMC's copy to each work that has no other, if the run names that service."""
+        lacking = {s: w for s, w in self._works.items() if w.pmcid and w.origin and not w.full_text}
+        if not lacking:
+            return
+        from harness.sources.search.catalog import services
+        from harness.sources.search.europepmc import EuropePmc
+
+        for service in services(runs.header(self._db).settings.find):
+            if isinstance(service, EuropePmc):
+                for step, work in lacking.items():
+                    address = service.full_text_address(work.pmcid)
+                    self.update(step, replace(work, full_text=(address,)), overrule=False)
+
     def _same_file(self, work: Work) -> tuple[str, str] | None:
-        """The step that reads this work's full text already."""
+        """The step that reads this work's full text already. Chapters may share their book's."""
         step = self._readers.get(work.full_text[0]) if work.full_text else None
-        return (step, "file") if step else None
+        if step is None:
+            return None
+        known = self._works.get(step, Work())
+        is_from_record = known.origin or known.kind == "chapter"
+        return None if is_from_record and not titles_agree(known, work) else (step, "file")
 
     def _store(self, step: str, work: Work) -> None:
         self._index(step, work)
@@ -138,12 +161,15 @@ def take(db: Db, loaded: Loaded, unsaved: Sequence[Step]) -> dict[str, Intake]:
     intakes = {name: Intake(problem=problem) for name, problem in loaded.refused.items()}
     for name, exports in loaded.exports.items():
         added, improved, duplicates = len(works.added), len(works.improved), works.duplicates
+        lookalikes = len(works.lookalikes)
         for export in exports:
             files[export.name] = _take_export(db, works, export, files.get(export.name))
+        works.link_full_texts()
         intakes[name] = Intake(
             added=works.added[added:],
             improved=works.improved[improved:],
             duplicates=works.duplicates - duplicates,
+            lookalikes=works.lookalikes[lookalikes:],
             broken=[entry for export in exports for entry in export.broken],
         )
     literature.store_records_files(db, files)
@@ -155,7 +181,8 @@ def take_results(db: Db) -> Intake:
     works = _Works(db)
     for work in literature.take_unplanned(db):
         works.take(work)
-    return Intake(works.added, works.improved, works.duplicates)
+    works.link_full_texts()
+    return Intake(works.added, works.improved, works.duplicates, works.lookalikes)
 
 
 def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | None) -> RecordsFile:
@@ -164,8 +191,7 @@ def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | No
     audit.record(db, None, "records", effects, "allow", [], "named by a person")
     seen = dict(before.seen) if before else {}
     alike: Counter[str] = Counter()
-    for work in export.works:
-        mark = _fingerprint(work)
+    for work, mark in zip(export.works, _fingerprints(export.works), strict=True):
         alike[mark] += 1
         key = f"{mark}/{alike[mark]}"
         if key not in seen:
@@ -176,7 +202,19 @@ def _take_export(db: Db, works: _Works, export: Export, before: RecordsFile | No
     return RecordsFile(len(export.works), export.broken, export.missing, seen)
 
 
-def _fingerprint(work: Work) -> str:
-    """Hash the parts of a record that stay the same when its abstract or file is added."""
-    named = (work.title, work.year, work.authors[:1]) if work.title else work.full_text
-    return hashlib.sha256(to_json(work.doi or named).encode()).hexdigest()[:16]
+def _fingerprints(works: Sequence[Work]) -> Iterator[str]:
+    """Hash the parts of each record that stay the same when its abstract or file is added.
+
+    Records that share those, as chapters may share a DOI, are told apart by title and venue.
+    """
+    names = [
+        work.doi or ((work.title, work.year, work.authors[:1]) if work.title else work.full_text)
+        for work in works
+    ]
+    details = defaultdict(set)
+    for name, work in zip(names, works, strict=True):
+        details[name].add((work.title, work.venue))
+    for name, work in zip(names, works, strict=True):
+        is_shared = len(details[name]) > 1 or work.kind == "chapter"
+        parts = (name, work.title, work.venue) if is_shared else name
+        yield hashlib.sha256(to_json(parts).encode()).hexdigest()[:16]

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from harness.core.plan import Assignment, Revision
-from harness.core.text import count
+from harness.core.text import count, some
+from harness.journal.research.literature import Lookalike
 from harness.journal.steps import Step
 from harness.steering.selectors import Names
 
@@ -30,6 +31,7 @@ class Intake:
     added: Sequence[Step] = ()
     improved: Sequence[str] = ()
     duplicates: int = 0
+    lookalikes: Sequence[Lookalike] = ()
     broken: Sequence[str] = ()
     problem: str = ""
 
@@ -38,6 +40,8 @@ class Intake:
             yield f"no new work in {name}"
         if self.duplicates:
             yield f"{count(self.duplicates, 'record')} in the plan already"
+        if self.lookalikes:
+            yield f"kept both where {some([pair.sentence for pair in self.lookalikes], 3)}"
         if self.broken:
             yield f"{len(self.broken):,} unreadable, the first at {self.broken[0]}"
 

@@ -146,8 +146,8 @@ def test_an_attachment_is_found_as_each_manager_spells_it(read, tmp_path, field)
 
 
 def test_a_file_that_is_no_export_or_too_large_is_refused(read, monkeypatch):
-    with pytest.raises(UsageError, match="holds no RIS, BibTeX or PubMed records"):
-        read("Title,Year\nTea,2021\n")
+    with pytest.raises(UsageError, match=r"export\.txt holds no RIS.* no column named Title"):
+        read("Name,Year\nTea,2021\n")
     monkeypatch.setattr(exports, "MAX_RECORDS", 2)
     with pytest.raises(UsageError, match="has 3 records: the limit is 2"):
         read(ZOTERO * 3)

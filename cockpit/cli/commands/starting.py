@@ -19,7 +19,7 @@ from harness import Run, Settings, Status, UsageError
 from harness.api.validation import check_settings
 from harness.core.errors import Busy
 from harness.core.settings import STANDARD_INPUT
-from harness.core.text import count
+from harness.core.text import count, some
 from harness.events import Event
 
 new_folder_option = folder_option("The new run's folder. Default: .cockpit/DATE-SLUG.")
@@ -88,7 +88,7 @@ def demo(
     "--records",
     metavar="FILE",
     multiple=True,
-    help="A RIS, BibTeX or PubMed export, whose records become sources. Repeatable.",
+    help="A RIS, BibTeX, PubMed or CSV export, whose records become sources. Repeatable.",
 )
 @click.option("--ask", metavar="QUESTION", multiple=True, help="A further question. Repeatable.")
 @click.option(
@@ -134,16 +134,24 @@ def research(
         records=records,
     )
     if not dry_run:
-        return _launch(plan(folder=folder), flags)
+        run = plan(folder=folder)
+        _remark_on_lookalikes(run)
+        return _launch(run, flags)
     from tempfile import TemporaryDirectory
 
     with TemporaryDirectory() as scratch, plan(folder=scratch) as run:
         _print_estimate(run, flags.as_json)
+        _remark_on_lookalikes(run)
         if settings.skim and (warning := run.skim_warning()):
             output.remark(warning, err=True)
     if settings.find:
         output.remark("A dry run does not search: what --find would add is not counted.", err=True)
     return 0
+
+
+def _remark_on_lookalikes(run: Run) -> None:
+    if pairs := [pair.sentence for pair in run.lookalikes()]:
+        output.remark(f"Kept both where {some(pairs, 3)}.", err=True)
 
 
 def _reads_as_question(argument: str) -> bool:

@@ -21,6 +21,9 @@ INSERT INTO records_files
         json_extract(file.value, '$.missing'), json_extract(file.value, '$.seen')
     FROM facts, json_each(facts.value) AS file WHERE name = 'records' ORDER BY file.id;
 
+-- A step whose work may be that of an earlier one, and what the two share.
+CREATE TABLE lookalikes (step TEXT NOT NULL, other TEXT NOT NULL, same TEXT NOT NULL);
+
 CREATE TABLE made_queries (query TEXT NOT NULL);
 INSERT INTO made_queries SELECT made.value
     FROM facts, json_each(facts.value) AS made WHERE name = 'queries' ORDER BY made.key;

@@ -11,6 +11,7 @@ from typing import Literal
 
 from harness.core.documents import Work
 from harness.core.states import Cause
+from harness.core.works import Likeness
 from harness.journal import runs
 from harness.journal.database import Db, now, to_json
 
@@ -23,6 +24,19 @@ class Duplicate:
     title: str
     origin: str
     same: str
+
+
+@dataclass(frozen=True, slots=True)
+class Lookalike:
+    """A step whose work may be that of the earlier step `other`, as they have the `same` title."""
+
+    step: str
+    other: str
+    same: Likeness
+
+    @property
+    def sentence(self) -> str:
+        return f"{self.step} looks like {self.other}: same {self.same}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +117,16 @@ def add_duplicate(db: Db, duplicate: Duplicate) -> None:
 
 def duplicates(db: Db) -> list[Duplicate]:
     return [Duplicate(*row) for row in db.execute("SELECT * FROM duplicates ORDER BY rowid")]
+
+
+def add_lookalike(db: Db, lookalike: Lookalike) -> None:
+    db.execute("INSERT INTO lookalikes VALUES (:step, :other, :same)", asdict(lookalike))
+
+
+def lookalikes(db: Db, step: str | None = None) -> list[Lookalike]:
+    """The pairs of works that were both kept in doubt: all, or those that a step is one of."""
+    query = "SELECT * FROM lookalikes WHERE ?1 IS NULL OR ?1 IN (step, other) ORDER BY rowid"
+    return [Lookalike(*row) for row in db.execute(query, (step,))]
 
 
 _COLUMNS = "id, service, query, time, total, taken, failure, cursor, sent, gap"

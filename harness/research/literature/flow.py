@@ -5,14 +5,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from harness.core.documents import KnownWorks
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count, one_line, some
+from harness.core.works import KnownWorks
 from harness.journal import runs, steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, literature
 from harness.journal.research.evidence import Reading
-from harness.journal.research.literature import Duplicate, RecordsFile, Search
+from harness.journal.research.literature import Duplicate, Lookalike, RecordsFile, Search
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -185,6 +185,7 @@ class Provenance:
     files: Mapping[str, RecordsFile]
     duplicates: Sequence[Duplicate]
     repeats: Mapping[str, tuple[str, str]]
+    lookalikes: Sequence[Lookalike]
 
 
 def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
@@ -199,7 +200,8 @@ def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
             repeats[step] = match
         if work:
             known.add(step, work)
-    return Provenance(literature.records_files(db), literature.duplicates(db), repeats)
+    files, duplicates = literature.records_files(db), literature.duplicates(db)
+    return Provenance(files, duplicates, repeats, literature.lookalikes(db))
 
 
 def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Iterator[Block]:
@@ -207,7 +209,7 @@ def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Itera
     if provenance.files:
         yield Heading("Records")
         yield Bullets([line for item in provenance.files.items() for line in _file(*item)])
-    if provenance.duplicates or provenance.repeats:
+    if provenance.duplicates or provenance.repeats or provenance.lookalikes:
         yield Heading("Duplicates")
     if duplicates := provenance.duplicates:
         ways = Counter(duplicate.same for duplicate in duplicates)
@@ -216,6 +218,9 @@ def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Itera
             f"{count(len(duplicates), 'duplicate record')} ({by}): each work is read once."
         )
         yield _first_of([_duplicate(each, names[each.step]) for each in duplicates])
+    if pairs := provenance.lookalikes:
+        yield Paragraph("These look alike, and both were kept. If two are one work, exclude one.")
+        yield _first_of([f"{p.sentence} ({names[p.step]}; {names[p.other]})" for p in pairs])
     if repeats := provenance.repeats:
         yield Paragraph(
             f"{count(len(repeats), 'duplicate source')} came to light in reading. Each keeps its"

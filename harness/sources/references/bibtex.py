@@ -6,22 +6,24 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 
 from bibtexparser import model
-from bibtexparser.library import Library
-from bibtexparser.middlewares import default_parse_stack
 from bibtexparser.middlewares.names import split_multiple_persons_names
 from bibtexparser.splitter import Splitter
 from pylatexenc import latex2text  # type: ignore[import-untyped]
 
 from harness.core.documents import Kind, Work, doi_in
+from harness.core.errors import UsageError
 from harness.sources.references.fields import (
     Entry,
     page_range,
     people_as_spoken,
     plain,
+    pmcid_in,
+    says_retracted,
     year_in,
 )
 
 START = re.compile(r"^[ \t]*@\w+[ \t]*[{(]", re.MULTILINE)
+MAX_JOINED = 10_000  # characters of a value that is joined with #
 
 _KINDS: dict[str, Kind] = {
     "article": "article",
@@ -39,6 +41,7 @@ _MACRO = re.compile(r"\\[^%&_$#{}]")
 _BARE = re.compile(r"(?<!\\)[%&#]")
 # pylatexenc would drop the text in these, or fail on it.
 _WRAPPER = re.compile(r"\\(?:text(?:tt|sf|up|md|normal)|mbox|url|href\{[^{}]*\})(?=\{)")
+_BRACED_FAMILY = re.compile(r"(.*\.) \{([^\\].*)\}")  # IEEE's "G. {Ruiz Soto}"
 _TIE = re.compile(r"(?<=[\w.])~(?=\w)")
 _DESCRIBED = re.compile(r"(?:\\.|[^:\\])*:(.+):[\w/.+ -]*")  # description:path:type
 # Zotero writes these, and pylatexenc would drop them.
@@ -56,8 +59,8 @@ for _name in ("bibtexparser", "pylatexenc"):
 
 
 def entries(text: str) -> Iterator[Entry]:
-    blocks: list[model.Block] = []
-    keys: dict[str, model.Entry] = {}
+    blocks: list[model.Entry] = []
+    strings: dict[str, str] = {}
     for block in Splitter(_LACKS_COMMA.sub(",", text)).split().blocks:
         while isinstance(block, model.ParsingFailedBlock) and block.ignore_error_block:
             block = block.ignore_error_block  # Databases repeat keys and fields, which is harmless.
@@ -65,32 +68,51 @@ def entries(text: str) -> Iterator[Entry]:
             key = _KEY.match(block.raw or "")
             problem = "a brace, a quote or a comma is missing"
             yield Entry(_line(block), Work(title=key[1] if key else ""), problem)
+        elif isinstance(block, model.String):
+            strings[block.key.lower()] = _expanded(block.value, strings)
         elif isinstance(block, model.Entry):
-            keys.setdefault(block.key, block)
-            block.key = str(len(blocks))
             blocks.append(block)
-        else:
-            blocks.append(block)
-    library = Library()
-    library.add(blocks, fail_on_duplicate_key=False)
-    for middleware in default_parse_stack(allow_inplace_modification=True):
-        library = middleware.transform(library)
-    for entry in library.entries:
-        fields = _fields(entry)
+    keys = {entry.key: entry for entry in reversed(blocks)}
+    for entry in blocks:
+        fields = _fields(entry, strings)
         if fields.get("crossref") and (parent := keys.get(fields["crossref"])):
-            shared = _fields(parent)
+            shared = _fields(parent, strings)
             fields = {"booktitle": shared.get("title", ""), "year": shared.get("year", "")} | fields
         yield Entry(_line(entry), _work(entry.entry_type.lower(), fields))
+
+
+def _expanded(value: str, strings: Mapping[str, str]) -> str:
+    """The text of a value such as `pear # " Letters"`, in which a bare word names a `@string`."""
+    parts = [
+        part[1:-1] if part.startswith(("{", '"')) else strings.get(part.lower(), part)
+        for part in map(str.strip, _joined_parts(value))
+    ]
+    if len(parts) > 1 and sum(map(len, parts)) > MAX_JOINED:
+        raise UsageError(f"a BibTeX value joined with # is over {MAX_JOINED:,} characters long")
+    return "".join(parts)
+
+
+def _joined_parts(value: str) -> Iterator[str]:
+    """Split at each `#` that is outside braces and quotes."""
+    start, depth, is_quoted = 0, 0, False
+    for sign in re.finditer(r'\\.|[{}"#]', value if "#" in value else ""):
+        depth += {"{": 1, "}": -1}.get(sign[0], 0)
+        if depth == 0 and sign[0] == '"':
+            is_quoted = not is_quoted
+        elif depth == 0 and sign[0] == "#" and not is_quoted:
+            yield value[start : sign.start()]
+            start = sign.end()
+    yield value[start:]
 
 
 def _line(block: model.Block) -> int:
     return (block.start_line or 0) + 1
 
 
-def _fields(entry: model.Entry) -> dict[str, str]:
+def _fields(entry: model.Entry, strings: Mapping[str, str]) -> dict[str, str]:
     """By name. A comment before a field is parsed as part of its name, and is dropped here."""
     named = [field for field in reversed(entry.fields) if field.key.strip()]
-    return {field.key.split()[-1].lower(): str(field.value) for field in named}
+    return {field.key.split()[-1].lower(): _expanded(field.value, strings) for field in named}
 
 
 def _work(type: str, fields: Mapping[str, str]) -> Work:
@@ -116,6 +138,8 @@ def _work(type: str, fields: Mapping[str, str]) -> Work:
         url=url,
         abstract=field("abstract"),
         full_text=tuple(_files(raw("file", "pdf", "local-url"))),
+        pmcid=pmcid_in(raw("pmcid")),
+        retracted=says_retracted(raw("type"), raw("note")),
     )
 
 
@@ -124,6 +148,8 @@ def _authors(names: str) -> tuple[str, ...]:
     for name in split_multiple_persons_names(" ".join(names.split())):
         if name.startswith("{") and name.endswith("}") and "}" not in name[:-1]:
             authors.append(_text(name).replace(",", ""))  # Braces keep an organisation whole.
+        elif "," not in name and (braced := _BRACED_FAMILY.fullmatch(name)):
+            authors += people_as_spoken([f"{_text(braced[2])}, {_text(braced[1])}"])
         elif name != "others":
             authors += people_as_spoken([_text(name)])
     return tuple(authors)

@@ -5,12 +5,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote
 
 from harness.core.documents import Work
 from harness.core.errors import UsageError
 from harness.core.text import NotText, decode, one_line
+from harness.core.works import RETRACTED_IN_TITLE
 from harness.sources.listing.find import find, is_url
 from harness.sources.references.fields import Entry
 
@@ -103,6 +105,8 @@ def _read(name: str, root: Path) -> Export:
             broken.append(f"line {entry.line}{label}: {entry.problem or 'it has no title'}")
             continue
         url = work.url or next(filter(is_url, work.full_text), "")
+        if RETRACTED_IN_TITLE.search(work.title):
+            work = replace(work, retracted=True)
         works.append(replace(work, abstract=abstract, url=url, full_text=files, origin=name))
         missing += [] if files else not_found[:1]
     if not works:
@@ -125,8 +129,14 @@ def _text(name: str, root: Path) -> str:
 
 def _entries(name: str, text: str) -> Iterable[Entry]:
     """Tell the format by its content: EndNote and PubMed both save theirs as .txt."""
-    from harness.sources.references import bibtex, medline, ris
+    from harness.sources.references import bibtex, medline, ris, tabular
 
+    first = (found.start() for each in (ris, medline, bibtex) if (found := each.START.search(text)))
+    if header := tabular.header(text[: min(first, default=None)]):
+        rows = list(islice(tabular.entries(text, header), MAX_RECORDS + 1))
+        if len(rows) > MAX_RECORDS:
+            raise UsageError(f"{name} has too many records: the limit is {MAX_RECORDS:,} a file")
+        return rows
     starts, entries = max(
         (
             (len(ris.START.findall(text)), ris.entries),
@@ -136,7 +146,10 @@ def _entries(name: str, text: str) -> Iterable[Entry]:
         key=lambda format: format[0],
     )
     if not starts:
-        raise UsageError(f"{name} holds no RIS, BibTeX or PubMed records: export it as RIS")
+        raise UsageError(
+            f"{name} holds no RIS, BibTeX or PubMed records, and no column named Title:"
+            " export it as RIS, or name the column"
+        )
     if starts > MAX_RECORDS:
         raise UsageError(f"{name} has {starts:,} records: the limit is {MAX_RECORDS:,} a file")
     return entries(text)

@@ -8,16 +8,15 @@ from dataclasses import dataclass
 
 from harness.core.documents import Work
 from harness.core.text import one_line, storable
+from harness.sources.references.names import family_first
 
 _MARKUP = re.compile(r"</?(?:i|b|em|strong|sub|sup|inf|scp?|span|italic|bold)(?: [^<>=]+=[^<>]+)?>")
 _BREAK = re.compile(r"</?(?:p|br|h\d|jats:\w+) ?/?>")
 _ENTITY = re.compile(r"&#?\w+;")
 _YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|20\d\d)(?:[01]\d[0-3]\d)?(?!\d)")
-_INITIALS_LAST = re.compile(r"(.{1,80}[a-zß-ɏ]) ((?:[A-Z]\.?-?){1,3})")
-_ORGANISATION = re.compile(
-    r"\b(?:group|team|consortium|collaborat\w+|committee|organi[sz]ation|institute|university"
-    r"|association|society|network|investigators|council|agency|cent(?:er|re)s?|foundation|inc)\b",
-    re.IGNORECASE,
+_RETRACTED = re.compile(
+    r"(?:^|[;:])\s*(?:retracted(?: publication| article)?\.?\s*(?:;|$)|retraction in\b)",
+    re.I | re.M,
 )
 
 
@@ -49,26 +48,27 @@ def page_range(text: str) -> str:
     return "-".join(filter(None, map(str.strip, re.split("[-–—]", text))))
 
 
+def pmcid_in(text: str) -> str:
+    found = re.search(r"\bPMC\d+", text)
+    return found[0] if found else ""
+
+
+def says_retracted(*labels: str) -> bool:
+    """Whether a record's types or notes call it retracted. Those of the notice itself do not."""
+    return any(map(_RETRACTED.search, labels))
+
+
 def people(names: Iterable[str]) -> tuple[str, ...]:
-    """Each name as "Family, Given". "Okafor NC" is turned round, and the others are left."""
-    cleaned = (plain(name).strip(" ,;") for name in names)
-    return tuple(_with_comma(name) for name in cleaned if name)
+    """Each name of a database's record. EndNote ends an organisation's with a comma."""
+    cleaned = (plain(name).lstrip(" ,;") for name in names)
+    return tuple(
+        name.rstrip(" ,") if name.endswith(",") else family_first(name.strip(";"), abbreviated=True)
+        for name in cleaned
+        if name
+    )
 
 
 def people_as_spoken(names: Iterable[str]) -> tuple[str, ...]:
-    """Like `people`, for a format in which "Ada van Dijk" is a person too."""
-    return tuple(map(_family_first, people(names)))
-
-
-def _with_comma(name: str) -> str:
-    found = None if "," in name else _INITIALS_LAST.fullmatch(name)
-    return f"{found[1]}, {found[2]}" if found and not _ORGANISATION.search(name) else name
-
-
-def _family_first(name: str) -> str:
-    words = name.split()
-    if "," in name or len(words) < 2 or _ORGANISATION.search(name):
-        return name
-    particles = (place for place, word in enumerate(words) if place and word.islower())
-    family = next(particles, len(words) - 1)
-    return f"{' '.join(words[family:])}, {' '.join(words[:family])}"
+    """Like `people`, for a format in which "J. Ada Obi" has two given names."""
+    cleaned = (plain(name).strip(" ,;") for name in names)
+    return tuple(family_first(name) for name in cleaned if name)

@@ -5,7 +5,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from harness.core.documents import Kind, Work, doi_in
-from harness.sources.references.fields import Entry, page_range, people, plain, year_in
+from harness.sources.references.fields import (
+    Entry,
+    page_range,
+    people,
+    plain,
+    pmcid_in,
+    says_retracted,
+    year_in,
+)
 
 START = re.compile(r"^PMID- ", re.MULTILINE)
 
@@ -40,6 +48,8 @@ def _work(record: str) -> Work:
         pages=page_range(field("PG")),
         url=f"https://pubmed.ncbi.nlm.nih.gov/{field('PMID')}/",
         abstract=field("AB", "OAB"),
+        pmcid=pmcid_in(field("PMC")),
+        retracted=bool(tags["RIN"]) or says_retracted(*tags["PT"]),
     )
 
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Mapping
 import rispy  # type: ignore[import-untyped]
 
 from harness.core.documents import Kind, Work, doi_in
-from harness.sources.references.fields import Entry, page_range, people, plain, year_in
+from harness.sources.references.fields import (
+    Entry,
+    page_range,
+    people,
+    plain,
+    pmcid_in,
+    says_retracted,
+    year_in,
+)
 
 START = re.compile(r"^[ \t]*TY([ \t]+)-", re.MULTILINE)
 
@@ -63,8 +71,10 @@ def _work(type: str, tags: Mapping[str, list[str]]) -> Work:
     addresses = [word.rstrip(";") for line in lines("UR", "LK") for word in line.split()[:1]]
     resolvers = [address for address in addresses if "doi.org/" in address]
     kind = _KINDS.get(type.upper(), "other")
+    title = field("TI", "T1", "CT", "BT")
+    keywords = [] if "retract" in title.lower() else lines("KW")  # They may be only its subject.
     return Work(
-        title=field("TI", "T1", "CT", "BT"),
+        title=title,
         authors=people(lines("AU", "A1") or lines("ED", "A2")),
         year=year_in(" ".join(lines("PY", "Y1", "DA"))),
         doi=doi_in(" ".join([*lines("DO", "DI", "M3", "L3"), *resolvers])),
@@ -76,4 +86,6 @@ def _work(type: str, tags: Mapping[str, list[str]]) -> Work:
         url=next((address for address in addresses if address.startswith("http")), ""),
         abstract=field("AB", "N2"),
         full_text=tuple(lines("L1", "L2", "L4")),
+        pmcid=pmcid_in(field("C2")),
+        retracted=says_retracted(*lines("M3", "PT", "N1"), *keywords),
     )

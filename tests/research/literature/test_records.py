@@ -29,7 +29,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
         + "TY  - JOUR\nER  - \n"
     )
     (project / "b.bib").write_text(
-        "@article{x, title={Other}, doi={10.5555/A}}\n"
+        "@article{x, doi={10.5555/A}}\n"
         f"@article{{y, title={{{TITLE.upper()}.}}, year=2021, file={{full.txt}}}}"
     )
     with Run.research(QUESTION, records=["a.ris", "b.bib"]) as run:
