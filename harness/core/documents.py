@@ -118,6 +118,11 @@ class Work:
         )
 
 
+def flagged(name: str, retracted: bool) -> str:
+    """A source's name or a place in it, with the mark that a retracted work has everywhere."""
+    return f"{name} ({RETRACTED})" if retracted else name
+
+
 def original(source: str, work: Work | None) -> str:
     """The file or address at which a person can read a step's source. Empty if none is known."""
     if work is None or not work.origin:

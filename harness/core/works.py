@@ -44,9 +44,9 @@ class _Record:
         self.is_preprint = _is_preprint(work)
         self.is_of_book = work.kind in ("chapter", "book")
         # The last word of the first author's family name, since databases disagree on particles.
-        self.author = (
-            "".join(_words(work.authors[0].partition(",")[0])[-1:]) if work.authors else ""
-        )
+        family, _, given = next(iter(work.authors), "").partition(",")
+        self.author = "".join(_words(family)[-1:])
+        self.initial = "".join(_words(given))[:1]
 
     @cached_property
     def numbers(self) -> list[list[str]]:

@@ -94,6 +94,7 @@ def _bibtex_entry(key: str, reference: Reference) -> str:
         "pages": "--".join(map(_latex, page_range(work))),
         "doi": _address(work.doi),
         "url": _address(work.url),
+        "note": "Retracted" if work.retracted else "",
         "abstract": _latex(work.abstract),
     }
     lines = "".join(f"  {name} = {{{value}}},\n" for name, value in fields.items() if value)
@@ -105,7 +106,9 @@ def _bibtex_name(author: str) -> str:
     family, _, given = (_latex(part) for part in author.partition(","))
     if not family or not given:
         return f"{{{family or given}}}"
-    return ", ".join(f"{{{p}}}" if _NAME_SEPARATOR.search(p) else p for p in (family, given))
+    given, _, suffix = (part.strip() for part in given.partition(","))
+    parts = filter(None, (family, suffix, given))
+    return ", ".join(f"{{{p}}}" if _NAME_SEPARATOR.search(p) else p for p in parts)
 
 
 def _title_word(word: str) -> str:
@@ -141,6 +144,7 @@ def _ris_entry(key: str, reference: Reference, marks: Marks) -> str:
         ("AB", work.abstract),
         ("KW", marks.keyword),
         *(("N1", note) for note in marks.notes),
+        ("N1", "Retracted" if work.retracted else ""),
     ]
     lines = "".join(f"{tag}  - {visible_line(text)}\r\n" for tag, text in fields if text)
     return f"{lines}ER  - \r\n"

@@ -82,6 +82,8 @@ def entry(reference: Reference) -> tuple[str, str]:
         rest = [published]
     if work.kind == "preprint":
         rest.append("Preprint")
+    if work.retracted:
+        rest.append("Retracted")
     sentences = [part if part.endswith((".", "?", "!")) else f"{part}." for part in rest if part]
     address = f"doi:{work.doi}" if work.doi else work.url
     if address and address != head:

@@ -201,3 +201,94 @@ def test_a_pdfs_metadata_counts_only_where_its_first_page_bears_it_out():
     junk = {"Title": "Microsoft Word - x.doc", "Author": "Office User", "CreationDate": "D:2024"}
     assert described("pdf", pdf(page, **junk)) == Work(doi="10.5555/tea_1")
     assert described("pdf", pdf("See 10.5555/a and 10.5555/b.", **junk)) is None
+
+
+T, A = f'"{PAPER.title}"', f'"{PAPER.abstract}"'
+TABLES = {
+    "scopus": "Authors,Author full names,Title,Year,Source title,Volume,Issue,Page start,Page end,"
+    'DOI,Abstract,Document Type\nMüller J.; van Dijk A.,"Müller, Jörg (57); van Dijk, Ana (58)",'
+    f"{T},2021,Journal of Rest,7,2,10,19,10.5555/tea_1,{A},Article\n",
+    "wos": "PT\tAF\tTI\tSO\tDT\tAB\tPY\tVL\tIS\tBP\tEP\tDI\nJ\tMüller, Jörg; van Dijk, Ana\t"
+    f"{PAPER.title}\tJournal of Rest\tArticle\t{PAPER.abstract}"
+    "\t2021\t7\t2\t10\t19\t10.5555/tea_1\t",
+    "zotero": "Item Type,Publication Year,Author,Title,Publication Title,DOI,Abstract Note,Pages,"
+    f'Issue,Volume\njournalArticle,2021,"Müller, Jörg; van Dijk, Ana",{T},Journal of Rest,'
+    f"10.5555/tea_1,{A},10-19,2,7\n",
+    "rayyan": "My review\n\ntitle;year;journal;volume;issue;pages;authors;abstract;doi\n"
+    f"{T};2021;Journal of Rest;7;2;10-19;Müller, Jörg and van Dijk, Ana;{A};10.5555/tea_1\n;;;\n",
+}
+
+
+@pytest.mark.parametrize("exporter", TABLES)
+def test_a_table_of_records_gives_the_same_work(read, exporter):
+    export = read(TABLES[exporter], "utf-8-sig")
+    assert [replace(work, origin="") for work in export.works] == [PAPER]
+    assert not export.broken
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "A. B. van Dijk; L. Wei",
+        "van Dijk A. B., Wei L.",
+        "van Dijk, A. B., Wei, L.",
+        "['van Dijk, A. B.', 'Wei, L.']",
+    ],
+)
+def test_a_cell_of_authors_is_split_as_each_exporter_joins_it(read, cell):
+    [work] = read(f'Document Title,Authors\nTea,"{cell}"\n').works
+    assert work.authors == ("van Dijk, A. B.", "Wei, L.")
+
+
+def test_a_broken_row_is_named(read):
+    export = read('title,year\nTea, milk,2021\nRest,2020\n"Open,2019\n')
+    assert [work.title for work in export.works] == ["Rest"]
+    assert export.broken == (
+        "line 2: it has more cells than the header",
+        "line 4: a quotation mark is unmatched, up to line 4",
+    )
+
+
+@pytest.mark.parametrize(
+    ("given", "cited"),
+    {
+        "Y. -C. Chen": "Chen, Y.-C.",
+        "G. Ruiz Soto": "Ruiz Soto, G.",
+        "X. LI": "LI, X.",
+        "Ada Van Dijk": "Van Dijk, Ada",
+        "J. Roe, Jr.": "Roe, J., Jr.",
+        "Roe, Jr., John": "Roe, John, Jr.",
+        "Roe JB 3rd": "Roe, JB, 3rd",
+        "Roe JR": "Roe, JR",
+        "de la Cruz ÉM": "de la Cruz, ÉM",
+        "A. Board": "Board, A.",
+        "Public Health England": "Public Health England",
+        "Blue Orchard,": "Blue Orchard",
+    }.items(),
+)
+def test_a_name_is_cited_by_its_family_name(read, given, cited):
+    assert read(f"TY  - JOUR\nTI  - Tea\nAU  - {given}\nER  - \n").works[0].authors == (cited,)
+
+
+def test_bibtex_values_are_joined(read):
+    strings = '@string{P = "Pear " # {Let}}\n@string{pl = p # "ters"}\n'
+    [work] = read(strings + '@article{a, title="C# " # {and {F#}}, journal=PL # " B"}').works
+    assert (work.title, work.venue) == ("C# and F#", "Pear Letters B")
+    with pytest.raises(UsageError, match="over 10,000 characters"):
+        read('@string{a = "x"}\n' + "@string{a = a # a}\n" * 60)
+
+
+@pytest.mark.parametrize(
+    ("record", "retracted"),
+    [
+        ("PMID- 1\nTI  - Tea\nRIN - J Rest. 2022;8:1.", True),
+        ("PMID- 1\nTI  - Retraction: Tea\nPT  - Retraction of Publication", False),
+        ("TY  - JOUR\nTI  - RETRACTED ARTICLE: Tea", True),
+        ("TY  - JOUR\nTI  - Tea (Retracted article. See vol. 8, 2022)", True),
+        ("TY  - JOUR\nTI  - Tea\nM3  - Article; Retracted Publication", True),
+        ("TY  - JOUR\nTI  - Retracted papers on tea\nKW  - retracted publication", False),
+        ("Title,Document Type\nTea,Retracted", True),
+    ],
+)
+def test_a_record_says_whether_its_work_is_retracted(read, record, retracted):
+    assert read(f"{record}\n").works[0].retracted is retracted

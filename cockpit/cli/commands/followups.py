@@ -61,7 +61,7 @@ def _show(answer: Followup) -> None:
         heading = f"[{answer.figure_id(position)}] {layout.FIGURES_NOTE}"
         _paragraph(f"{heading} (cockpit table {figure.query})", figure.text)
     for id, passage in answer.passages_by_id.items():
-        _paragraph(f"[{id}] {passage.source}, {passage.locator}", f"“{passage.quote}”")
+        _paragraph(f"[{id}] {passage.place}", f"“{passage.quote}”")
     _paragraph(layout.method(answer))
 
 

@@ -62,7 +62,7 @@ def _blocks(answer: Followup) -> Iterator[Block]:
     for position, figure in enumerate(answer.figures):
         yield from _cited(answer.figure_id(position), figure.text, layout.FIGURES_NOTE)
     for id, passage in answer.passages_by_id.items():
-        yield from _cited(id, f"“{passage.quote}”", f"{passage.source}, {passage.locator}")
+        yield from _cited(id, f"“{passage.quote}”", passage.place)
     yield from (paragraph(layout.method(answer), styled.FAINT), GAP)
 
 

@@ -11,6 +11,7 @@ from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled
 from cockpit.tui.widgets.rows import Rows
 from cockpit.tui.widgets.workers import LoadsWhenShown, Reloader, read_run
 from harness import Finding, Run, Status
+from harness.core.documents import RETRACTED, flagged
 from harness.events import RunFinished, StepFinished
 
 _BAR = styled.text("▎ ", styled.ACTIVE)
@@ -39,7 +40,7 @@ class QuotesView(Dialog):
                 quote, f"bold {styled.WARNING}"
             )
             yield GAP
-            yield PagerText(styled.line(finding.locator, styled.ACTIVE))
+            yield PagerText(styled.line(flagged(finding.locator, finding.retracted), styled.ACTIVE))
             yield PagerText(text + styled.text(after.rstrip(), styled.FAINT), _BAR, _BAR)
             if finding.claim:
                 yield labelled("claim", finding.claim, 8)
@@ -86,7 +87,8 @@ class FindingsPane(LoadsWhenShown, Rows[Finding]):
         assert self._frame
         step = styled.text(row.step.ljust(self.id_width), styled.FAINT)
         question = styled.text(row.question if self._frame.plan.asked > 1 else "", styled.ACTIVE)
-        return styled.joined([step, question, styled.line(row.quote)], " ")
+        mark = styled.text(f"({RETRACTED})" if row.retracted else "", styled.BAD)
+        return styled.joined([step, question, mark, styled.line(row.quote)], " ")
 
     def open(self, row: Finding) -> None:
         assert self._frame

@@ -4,14 +4,14 @@ import hashlib
 import json
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import Any, Literal, Self
 
-from harness.core.documents import Document, Scan, Spans
+from harness.core.documents import Document, Scan, Spans, flagged
 from harness.core.plan import Plan
 from harness.journal import queue
 from harness.journal.attempts import Attempt
@@ -61,16 +61,27 @@ class Finding:
     by: Author = "offline"
     caveat: str = ""
     doubt: Doubt | None = None
+    retracted: bool = field(default=False, compare=False)  # of its work, as that now stands
 
     @classmethod
     def from_json(cls, doubt: str | None = None, **stored: Any) -> Self:
         return cls(**stored, doubt=Doubt(doubt) if doubt else None)
 
     @property
+    def place(self) -> str:
+        """Its source and locator: "Obi 2021 (retracted), page 3"."""
+        return f"{flagged(self.source, self.retracted)}, {self.locator}"
+
+    @property
     def key(self) -> str:
         """A name for it that no ranking, redo or resume changes."""
         basis = (self.question, self.step, self.document, self.start, self.end, self.value)
         return hashlib.sha256(to_json(basis).encode()).hexdigest()[:16]
+
+
+def with_retractions(found: Iterable[Finding], retracted: Container[str]) -> tuple[Finding, ...]:
+    """The findings, with those of the `retracted` steps marked."""
+    return tuple(replace(f, retracted=True) if f.step in retracted else f for f in found)
 
 
 @dataclass(frozen=True, slots=True)

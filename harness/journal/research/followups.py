@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass, replace
 from harness import events
 from harness.journal import log
 from harness.journal.database import Db, now, to_json
-from harness.journal.research import corrections
-from harness.journal.research.evidence import Finding
+from harness.journal.research import corrections, literature
+from harness.journal.research.evidence import Finding, with_retractions
 
 # The events after which a question may have another answer.
 _CHANGES = (
@@ -94,7 +94,7 @@ class Followup:
     def to_json(self) -> dict[str, object]:
         """As `cockpit followup --json` prints it."""
         plain = ("id", "time", "by", "question", "looked_at", "model", "calls", "failure")
-        quoted = ("step", "source", "locator", "quote", "start", "end")
+        quoted = ("step", "source", "locator", "quote", "start", "end", "retracted")
         return {name: getattr(self, name) for name in plain} | {
             "claims": [{"text": c.text, "cites": self.cited_by(c)} for c in self.claims],
             "figures": [{"id": self.figure_id(n)} | asdict(f) for n, f in enumerate(self.figures)],
@@ -165,7 +165,8 @@ def get(db: Db, id: int) -> Followup:
     if record is None:
         return Followup(id, time, by, question)
     stored = _load(record)
-    return replace(stored, corrected=_corrected_since(db, stored.basis))
+    marked = with_retractions(stored.passages, literature.retracted(db))
+    return replace(stored, passages=marked, corrected=_corrected_since(db, stored.basis))
 
 
 def answered(db: Db) -> list[Followup]:

@@ -106,6 +106,13 @@ def _any_listed(db: Db) -> bool:
     return db.execute(query).fetchone() is not None
 
 
+def retracted(db: Db, step: str | None = None) -> frozenset[str]:
+    """The steps whose works are retracted, among all or just the one."""
+    query = "SELECT step FROM works WHERE json_extract(record, '$.retracted')"
+    rows = db.execute(f"{query} AND step = ?", (step,)) if step else db.execute(query)
+    return frozenset(id for [id] in rows)
+
+
 def work_from_json(record: str) -> Work:
     fields = json.loads(record)
     return Work(**fields | {name: tuple(fields[name]) for name in ("authors", "full_text")})

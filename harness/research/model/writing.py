@@ -8,6 +8,7 @@ from itertools import starmap
 from typing import Annotated
 
 from harness.core.current import Current
+from harness.core.documents import flagged
 from harness.core.questions import Question, answered_in_words
 from harness.core.states import Halt, Parked
 from harness.core.text import count, one_line
@@ -323,7 +324,8 @@ def _as_notes(findings: Sequence[Finding], cells: Mapping[str, str]) -> list[_No
 
 def _note(finding: Finding, cell: str) -> str:
     claim = "" if finding.claim in cell else finding.claim
-    note = f'{one_line(finding.source, 80)}: "{finding.quote}" {claim}'.strip()
+    source = flagged(one_line(finding.source, 80), finding.retracted)
+    note = f'{source}: "{finding.quote}" {claim}'.strip()
     if finding.by == "person":
         return f"{note} (chosen by the user)"
     return note if finding.sure else f"{note} (unsure)"

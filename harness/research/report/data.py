@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from harness.core.documents import Work
+from harness.core.documents import Work, flagged
 from harness.core.states import Ending, StepState
 from harness.journal import failures, queue, runs, spending, steps
 from harness.journal.database import Db
@@ -125,7 +125,8 @@ class Report:
         return {step: known.label for step, known in self.references.items() if known.label}
 
     def cited_as(self, finding: Finding) -> str:
-        return self.labels.get(finding.step) or self.name(finding.source)
+        name = self.labels.get(finding.step) or self.name(finding.source)
+        return flagged(name, finding.step in self.evidence.retracted)
 
     def place(self, finding: Finding) -> str:
         place = f"{self.cited_as(finding)}, {finding.locator}"

@@ -74,6 +74,8 @@ def findings_sheet(report: Report) -> str:
     )
     if report.stale:
         columns += ("source_changed",)
+    if report.evidence.retracted:
+        columns += ("retracted",)
     if report.models:
         columns += ("model",)
     rows = ([row.get(column, "") for column in columns] for row in _findings(report))
@@ -153,5 +155,6 @@ def _findings(report: Report) -> Iterator[dict[str, Any]]:
             "sure": finding.sure,
             "value": finding.value,
             "items": items[finding.key],
+            **({"retracted": True} if finding.retracted else {}),
             **({"source_changed": True} if finding.step in report.stale else {}),
         }

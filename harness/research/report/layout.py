@@ -69,6 +69,7 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
         Heading(title(report), 1),
         *_opening(report),
         *_stale_sources(report),
+        *_retracted_works(report),
         *spend.section(report.spent, report.projected),
         *([Paragraph(Faint(method(readings)))] if readings else []),
     ]
@@ -126,6 +127,12 @@ def _stale_sources(report: Report) -> Iterator[Block]:
     ]
     if stale:
         yield Banner(f"Out of date: {some(stale, 3)}. `resume --refresh` reads what has changed.")
+
+
+def _retracted_works(report: Report) -> Iterator[Block]:
+    works = report.references.values()
+    if names := [each.label or each.name for each in works if each.work.retracted]:
+        yield Banner(f"Retracted, and cited here: {some(names)}.")
 
 
 def _has_gaps(report: Report, row: Row) -> bool:
@@ -274,9 +281,8 @@ def _unsupported(
     grounds = [finding.quote for finding in passages]
     grounds += (cell.answer for cell in cells if cell.state == CellState.FOUND and cell.working)
     grounds += (cell.answer for cell in cells if cell.by == "person")
-    names = [
-        name for f in passages for name in (f.source, report.name(f.source), report.cited_as(f))
-    ]
+    names = [name for f in passages for name in (f.source, report.name(f.source))]
+    names += (report.labels[f.step] for f in passages if f.step in report.labels)
     for name in names:  # Taken out, since the digits of a file's name bear out no number.
         words = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "it", words)
     around = {finding.quote: report.around[finding.key] for finding in passages}
@@ -315,7 +321,7 @@ def _citations(report: Report, findings: Sequence[Finding]) -> list[Span]:
 
     It is " [F1] [F4] [F2]" in a report that knows no source's author.
     """
-    if not report.labels:
+    if not report.labels and not report.evidence.retracted:
         return [span for finding in findings for span in (" ", Cite(report.ids[finding.key]))]
     by_source: dict[str, list[Span]] = {}
     for finding in findings:

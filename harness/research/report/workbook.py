@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from pathlib import Path
 
-from harness.core.documents import original
+from harness.core.documents import flagged, original
 from harness.core.questions import Question, ValueType
 from harness.core.states import StepState
 from harness.core.text import one_line
@@ -202,7 +202,8 @@ class _Sheets:
         source = row.step.source
         place = original(source, self._report.works.get(row.step.id))
         link = self._path_to(place) if place and not is_url(place) else place or None
-        return [row.step.id, Entry(self._report.name(source), link=link)]
+        name = flagged(self._report.name(source), row.step.id in self._report.evidence.retracted)
+        return [row.step.id, Entry(name, link=link)]
 
     def _path_to(self, source: str) -> Path:
         """A file's path from the workbook, or its full path if no folder holds them both."""
@@ -279,7 +280,7 @@ def _link(cell: Cell, evidence_row: int) -> Entry:
     if not cell.findings:
         return Entry("no quote", link=Jump("Evidence", evidence_row))
     best = cell.findings[0]
-    place = best.locator + "".join(f" ({note})" for note in (cell.extent, cell.staleness) if note)
+    place = best.locator + "".join(f" ({note})" for note in (*cell.limits, cell.staleness) if note)
     return Entry(place, link=Jump("Evidence", evidence_row, tip=best.quote))
 
 

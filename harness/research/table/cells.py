@@ -4,15 +4,22 @@
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from harness.core.documents import ABSTRACT_ONLY, BY_OCR, Spans
+from harness.core.documents import ABSTRACT_ONLY, BY_OCR, RETRACTED, Spans
 from harness.core.questions import Field, Question
 from harness.core.text import one_line
 from harness.journal.research.corrections import Correction
-from harness.journal.research.evidence import Author, Doubt, Finding, Item, Reading
+from harness.journal.research.evidence import (
+    Author,
+    Doubt,
+    Finding,
+    Item,
+    Reading,
+    with_retractions,
+)
 from harness.journal.research.files import Stale
 from harness.journal.steps import Step
 
@@ -102,6 +109,7 @@ class Cell:
     by_ocr: bool = False
     stale: Stale | None = None
     model: str = ""
+    retracted: bool = False
 
     @property
     def values(self) -> tuple[str, ...]:
@@ -204,8 +212,8 @@ class Cell:
         state = "no matching passage" if is_silent and self.only_searched else self.state.value
         if is_silent and not self.abstract_only and (self.skimmed or self.gaps):
             part = "skimmed" if self.skimmed else "read"
-            return _with_notes(f"{state} in the part {part}", self.staleness)
-        return _with_notes(state, self.extent, self.staleness)
+            return _with_notes(f"{state} in the part {part}", self.retraction, self.staleness)
+        return _with_notes(state, *self.limits, self.staleness)
 
     @property
     def text(self) -> str:
@@ -214,7 +222,7 @@ class Cell:
             return self.label
         state = "" if self.state == CellState.FOUND else self.state.value
         return _with_notes(
-            self.content, _computed(self.working), state, self.extent, self.staleness
+            self.content, _computed(self.working), state, *self.limits, self.staleness
         )
 
     @property
@@ -252,7 +260,7 @@ class Cell:
         return "" if self.only_searched else self.doubt
 
     def _notes(self, mark: str) -> tuple[str, ...]:
-        notes = (_computed(self.working), BY_OCR if self.by_ocr else "", mark, self.extent)
+        notes = (_computed(self.working), BY_OCR if self.by_ocr else "", mark, *self.limits)
         return tuple(filter(None, notes)) if self.content else ()
 
     @property
@@ -261,6 +269,15 @@ class Cell:
         if self.abstract_only:
             return ABSTRACT_ONLY
         return "skimmed" if self.skimmed else ""
+
+    @property
+    def retraction(self) -> str:
+        return RETRACTED if self.retracted else ""
+
+    @property
+    def limits(self) -> tuple[str, str]:
+        """What to beware of in its source. Either may be ''."""
+        return self.retraction, self.extent
 
     @property
     def review(self) -> str:
@@ -418,7 +435,7 @@ class ListedItem:
         """Its state, with any doubt, its working, and what limits its whole cell."""
         state = ": ".join(filter(None, [self.state.value, doubt_of(self.item)]))
         return _with_notes(
-            state, _computed(self.item.working), self.cell.extent, self.cell.outdated
+            state, _computed(self.item.working), *self.cell.limits, self.cell.outdated
         )
 
     def to_json(self) -> dict[str, object]:
@@ -426,6 +443,7 @@ class ListedItem:
         return {
             "step": self.step.id,
             "source": self.step.source,
+            "retracted": self.cell.retracted,
             "row": self.number,
             **self.item.to_json(),
             "state": self.state.key,
@@ -491,6 +509,7 @@ class Grid:
                     "type": question.type,
                     "source_changed": cell.source_changed or bool(cell.stale),
                     "question_changed": cell.question_changed,
+                    "retracted": cell.retracted,
                     "gaps": cell.gaps,
                     "skimmed": cell.skimmed,
                     "by_ocr": cell.by_ocr,
@@ -525,6 +544,7 @@ class Grid:
             parts.append(f"excluded {excluded:,}")
         remarks = {
             "with a caveat": sum(any(i.bare and i.caveat for i in cell.items) for cell in found),
+            "from a retracted work": sum(cell.retracted for cell in column),
             "from a source that has changed since": sum(bool(cell.stale) for cell in column),
             "only skimmed": sum(cell.skimmed for cell in column),
         }
@@ -547,6 +567,7 @@ def build(
     findings: Iterable[Finding],
     corrections: Mapping[tuple[str, str], Correction],
     scans: Mapping[str, Spans],
+    retracted: Container[str] = (),
 ) -> Grid:
     """Make the table from what the sources said, with each correction in its cell's place."""
     read = {(reading.step, reading.answer.question): reading for reading in readings}
@@ -573,6 +594,9 @@ def build(
             made = corrected(made, question, correction, hashes.get(step.id, ""))
         if key in read and read[key].stale:
             made = replace(made, stale=read[key].stale)
+        if step.id in retracted:
+            marked = with_retractions(made.findings, retracted)
+            made = replace(made, findings=marked, retracted=True)
         if made.findings and _is_scanned(made.findings[0], scans):
             made = replace(made, by_ocr=True)
         if made.by == "person":

@@ -10,7 +10,14 @@ from harness.core.plan import Plan, fold
 from harness.core.questions import Question
 from harness.journal import queue, steps
 from harness.journal.database import Db, to_json
-from harness.journal.research import corrections, evidence, rankings, spot_checks, written
+from harness.journal.research import (
+    corrections,
+    evidence,
+    literature,
+    rankings,
+    spot_checks,
+    written,
+)
 from harness.journal.research.corrections import Correction
 from harness.journal.research.evidence import Finding, Reading
 from harness.journal.research.written import Written
@@ -39,6 +46,7 @@ class Evidence:
     last_correction: int
     scans: Mapping[str, Spans]
     taught: Mapping[str, int] = field(default_factory=dict)
+    retracted: frozenset[str] = frozenset()  # steps
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -49,7 +57,7 @@ class Evidence:
         given = [f for c in self.corrections.values() for f in c.findings if f.key not in present]
         return [
             finding
-            for finding in (*given, *standing)
+            for finding in evidence.with_retractions((*given, *standing), self.retracted)
             if finding.question in asked and (finding.step, "") not in self.corrections
         ]
 
@@ -72,7 +80,13 @@ class Evidence:
 
     def table(self, steps: Sequence[Step]) -> Grid:
         return cells.build(
-            self.plan.questions, steps, self.readings, self.ranked, self.corrections, self.scans
+            self.plan.questions,
+            steps,
+            self.readings,
+            self.ranked,
+            self.corrections,
+            self.scans,
+            self.retracted,
         )
 
 
@@ -91,6 +105,7 @@ def as_it_stands(db: Db, step: str | None = None) -> Evidence:
         corrections=corrections.in_force(db, step),
         last_correction=corrections.last_id(db),
         scans=evidence.scans(db, step),
+        retracted=literature.retracted(db, step),
     )
 
 
