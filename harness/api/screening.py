@@ -95,7 +95,9 @@ def _opening(db: Db, id: str, work: Work) -> str:
 
 
 def _lookalikes(db: Db, id: str) -> tuple[Step, ...]:
-    return ()
+    pairs = literature.lookalikes(db, id)
+    others = (pair.other if pair.step == id else pair.step for pair in pairs)
+    return tuple(step for other in others if (step := steps.get(db, other)))
 
 
 def likeliest_first(run: Run) -> list[str]:

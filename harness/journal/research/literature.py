@@ -28,7 +28,7 @@ class Duplicate:
 
 @dataclass(frozen=True, slots=True)
 class Lookalike:
-    """A step whose work may be that of the earlier step `other`, as they have the `same` title."""
+    """A step whose work may be that of the earlier step `other`, and what is the `same`."""
 
     step: str
     other: str

@@ -119,6 +119,9 @@ def _work(cells: Mapping[str, str]) -> Work:
     def field(name: str) -> str:
         return plain(raw(name))
 
+    def number(name: str) -> str:
+        return field(name).removesuffix(".0")  # as pandas writes a column that has gaps
+
     url = next(iter(re.findall(r"https?://[^\s'\"]+", raw("url"))), "")
     kinds = (kind for words, kind in _KINDS.items() if re.search(words, raw("type"), re.I))
     is_from_pubmed = "journal book" in cells  # It ends the list of authors with a full stop.
@@ -129,9 +132,9 @@ def _work(cells: Mapping[str, str]) -> Work:
         doi=doi_in(raw("doi") or (url if "doi.org/" in url else "")),
         kind=next(kinds, "article" if raw("venue") else "other"),
         venue=field("venue"),
-        volume=field("volume"),
-        issue=field("issue"),
-        pages=page_range(f"{field('pages')}-{field('last page')}"),
+        volume=number("volume"),
+        issue=number("issue"),
+        pages=page_range(f"{number('pages')}-{number('last page')}"),
         url=url,
         abstract=field("abstract"),
         full_text=tuple(filter(None, map(str.strip, raw("files").split(";")))),
