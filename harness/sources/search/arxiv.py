@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from harness.core.documents import Unreadable, Work, doi_in
 from harness.core.text import one_line
 from harness.sources.fetch import Fetcher, Pace, Retryable
+from harness.sources.references.names import family_first
 from harness.sources.search import fields
 from harness.sources.search.query import parse, written
 from harness.sources.search.service import Page, Service
@@ -94,7 +95,7 @@ class Arxiv(Service):
             pdfs = [_MAIN_SITE.sub(self.address, pdf) for pdf in pdfs]
         return Work(
             title=_text(entry, "a:title"),
-            authors=tuple(fields.family_first(name) for name in names if name),
+            authors=tuple(family_first(name) for name in names if name),
             year=fields.year(_text(entry, "a:published")),
             doi=doi_in(_text(entry, "arxiv:doi")) or own_doi,
             kind="preprint",

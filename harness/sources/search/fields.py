@@ -66,13 +66,3 @@ def error_text(reply: bytes) -> str:
         summary = _SUMMARY.search(said) if "<feed" in said else None
         return one_line(html.unescape(_MARKUP.sub(" ", summary[1] if summary else said)))
     return text(body, "message") or text(body, "errMsg") or text(body, "error") or one_line(said)
-
-
-def family_first(name: str) -> str:
-    """Turn "Ada van der Berg" into "van der Berg, Ada"."""
-    words = name.split()
-    if "," in name or len(words) < 2:
-        return name
-    particles = (place for place, word in enumerate(words) if place and word.islower())
-    start = next(particles, len(words) - 1)
-    return f"{' '.join(words[start:])}, {' '.join(words[:start])}"

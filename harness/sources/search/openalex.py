@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from harness.core.documents import Kind, Work, doi_in
+from harness.sources.references.names import family_first
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
 from harness.sources.search.service import Page, Service
@@ -69,7 +70,7 @@ class OpenAlex(Service):
         pdfs = (text(each, "pdf_url") for each in (at(result, "best_oa_location"), *open_copies))
         return Work(
             title=fields.prose(result, "title") or fields.prose(result, "display_name"),
-            authors=tuple(fields.family_first(name) for name in names if name),
+            authors=tuple(family_first(name) for name in names if name),
             year=fields.year(result, "publication_year"),
             doi=doi_in(text(result, "doi")),
             kind=_KINDS.get(text(result, "type"), "other"),

@@ -9,6 +9,7 @@ from harness.core.documents import Work, doi_in
 from harness.core.errors import UsageError
 from harness.core.text import one_line
 from harness.sources.fetch import Retryable
+from harness.sources.references.names import family_first
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
 from harness.sources.search.query import is_plain, parse, straightened
@@ -56,7 +57,7 @@ class Searxng(Service):
         url = text(result, "url")
         return Work(
             title=text(result, "title"),
-            authors=tuple(fields.family_first(text(name)) for name in items(result, "authors")),
+            authors=tuple(family_first(text(name)) for name in items(result, "authors")),
             year=fields.year(result, "publishedDate"),
             doi=doi_in(text(result, "doi")),
             venue=text(result, "journal"),
