@@ -68,7 +68,11 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"queued  {words.line(', '.join(queued), 200)}"
     if snapshot.counts[StepState.FAILED] > 1 and status != Status.BLOCKED:
         yield f"failed  cockpit failures{output.run_flag(run)} groups them by cause"
-    if advice := _next(run, snapshot):
+    to_screen = flow and (flow.unscreened or flow.kept_by_model) and not flow.can_stop
+    if to_screen and status == Status.CANDIDATE_READY:
+        yield f"next    cockpit screen{output.run_flag(run)}, to include or exclude each record"
+        yield f"        {_next(run, snapshot)}"
+    elif advice := _next(run, snapshot):
         yield f"next    {advice}"
     if snapshot.cause == Cause.AWAITS_REVIEW:
         yield from _proposed_steps(run, snapshot)
@@ -122,8 +126,6 @@ def _next(run: Run, snapshot: Snapshot) -> str:
             return ""
         if run.job == "task":
             return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
-        if snapshot.flow and snapshot.flow.unscreened and not snapshot.flow.can_stop:
-            return f"cockpit screen{flag}, to include or exclude the records, likeliest first"
         return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")
