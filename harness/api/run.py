@@ -566,7 +566,8 @@ class Run:
         self._client.require_research("screening")
         if count < 0:
             raise UsageError(f"the count cannot be negative: {count}")
-        return self._client.read(lambda db: self._ranker.likeliest(db, count, turned_down))
+        pool = self._client.read(lambda db: self._ranker.pool(db, turned_down))
+        return [step for id in self._ranker.likeliest(pool, count) if (step := self.step(id))]
 
     def exclude(self, selector: str, reason: str = "") -> Corrected:
         """Take the matching sources out of the table and its counts. Unread ones are skipped."""

@@ -313,10 +313,8 @@ def set_aside(db: Db) -> set[str]:
     return {step for [step] in rows}
 
 
-def texts_version(db: Db) -> tuple[int, ...]:
-    """Numbers that are quick to get, and change when a step, a work or a text is stored."""
-    row = db.execute(
-        "SELECT count(*), count(surveyed), sum(state = 'done'), (SELECT max(rowid) FROM works),"
-        " (SELECT max(rowid) FROM documents) FROM steps"
-    ).fetchone()
-    return tuple(row)
+def works_version(db: Db) -> tuple[int, int]:
+    """Two numbers that are quick to get, and change when a step is added or a work is stored."""
+    query = "SELECT count(*), (SELECT coalesce(max(rowid), 0) FROM works) FROM steps"
+    steps, last_work = db.execute(query).fetchone()
+    return steps, last_work
