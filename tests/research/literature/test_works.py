@@ -6,6 +6,7 @@ from harness import Run, Settings
 from harness.core.documents import Work
 from harness.core.works import KnownWorks, merged
 from harness.journal.research import literature
+from harness.sources.search.catalog import services
 
 TITLE = "Evening tea and the sleep of nurses"
 PAPER = {"title": TITLE, "authors": ("Obi, Ada",), "year": 2021, "venue": "Journal of Rest"}
@@ -111,3 +112,18 @@ def test_a_retraction_survives_a_merge_and_is_marked_wherever_the_work_is_cited(
             assert mark in run.report(format)
         assert json.loads(run.folder.findings.read_text().splitlines()[0])["retracted"]
         assert not run.verify()
+
+
+@pytest.mark.parametrize(
+    ("service", "result", "retracted"),
+    [
+        ("openalex", {"is_retracted": True}, True),
+        ("openalex", {"is_retracted": None}, False),
+        ("europepmc", {"pubTypeList": {"pubType": ["Retracted Publication"]}}, True),
+        ("europepmc", {"pubTypeList": {"pubType": ["Retraction of Publication"]}}, False),
+    ],
+)
+def test_a_service_says_whether_a_work_is_retracted(service, result, retracted):
+    reply = {"results": [result], "hitCount": 1, "resultList": {"result": [result]}}
+    [work] = services([service])[0].page(json.dumps(reply).encode(), "").works
+    assert work.retracted is retracted
