@@ -3,12 +3,13 @@
 import json
 import math
 from contextlib import asynccontextmanager
+from dataclasses import replace
 
 import pytest
 from textual import events
 
 from cockpit.tui.app import Cockpit
-from cockpit.tui.screening.record import marked, telling_terms
+from cockpit.tui.screening.record import marked, record_blocks, telling_terms
 from cockpit.tui.screening.screen import ScreeningScreen
 from harness import CockpitError, Run, Settings
 from harness.api import screening
@@ -164,3 +165,18 @@ def test_without_a_terminal_the_next_records_are_printed(review, cockpit):
 def test_each_form_of_a_criterion_s_words_is_marked(criterion, text, found):
     spans = marked(text, telling_terms(criterion)).spans
     assert [text[span.start : span.end] for span in spans if span.style] == found
+
+
+def test_a_record_says_that_it_is_retracted_or_looks_like_another(project):
+    entry = "TY  - JOUR\nTI  - Reminders on trial\nAU  - {}\nJO  - {}\nPY  - 2020\nER  - \n"
+    (project / "two.ris").write_text(
+        entry.format("Lee, A", "Care") + entry.format("Obi, B", "Ward")
+    )
+    with Run.research("Do reminders work?", records=["two.ris"]) as run:
+        record = screening.record(run, "S01")
+    record = replace(record, work=replace(record.work, retracted=True))
+    lines = [line.plain for block in record_blocks(record, CRITERIA) for line in block.lines(80)]
+    assert lines[2:4] == [
+        "! This work is retracted.",
+        "! Looks like S02 Obi 2020: Reminders on trial",
+    ]
