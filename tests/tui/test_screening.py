@@ -168,7 +168,7 @@ def test_each_form_of_a_criterion_s_words_is_marked(criterion, text, found):
 
 
 def test_a_record_says_that_it_is_retracted_or_looks_like_another(project):
-    entry = "TY  - JOUR\nTI  - Reminders on trial\nAU  - {}\nJO  - {}\nPY  - 2020\nER  - \n"
+    entry = "TY  - JOUR\nTI  - Reminders for ward nurses\nAU  - {}\nJO  - {}\nPY  - 2020\nER  - \n"
     (project / "two.ris").write_text(
         entry.format("Lee, A", "Care") + entry.format("Obi, B", "Ward")
     )
@@ -178,5 +178,5 @@ def test_a_record_says_that_it_is_retracted_or_looks_like_another(project):
     lines = [line.plain for block in record_blocks(record, CRITERIA) for line in block.lines(80)]
     assert lines[2:4] == [
         "! This work is retracted.",
-        "! Looks like S02 Obi 2020: Reminders on trial",
+        "! Looks like S02 Obi 2020: Reminders for ward nurses",
     ]
