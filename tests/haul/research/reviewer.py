@@ -7,8 +7,7 @@ from tests.haul.person import Person
 from tests.haul.process import RESUME
 
 REASON = "a draft"
-_WHIMS = ("set", "set", "confirm", "confirm", "exclude", "followup", "redo", "unset", "include")
-_EVENTS = ("cell_corrected", "source_excluded", "source_included")
+_EVENTS = ("cell_corrected", "source_excluded", "source_included", "source_unjudged")
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,8 @@ class Reviewer(Person):
     `excluded`, and in `answers`, as each follow-up by its question.
     """
 
+    verbs = ("set", "set", "confirm", "confirm", "exclude", "followup", "redo", "unset", "include")
+
     def __init__(self, scene, rng, whims=14):
         super().__init__(scene, rng, whims)
         self.cells, self.excluded, self.answers = {}, set(), {}
@@ -54,7 +55,7 @@ class Reviewer(Person):
         self._has_ended |= last.is_settled
         with Run.open(self._scene.folder) as run:
             if self._by_chance(0.3):
-                self._word = self._choose(run, self._rng.choice(_WHIMS))
+                self._word = self._choose(run, self._rng.choice(self.verbs))
             while self._has_ended and self._errands and not self._word:
                 verb = self._errands.pop(0)
                 self._word = self._choose(run, verb)
@@ -87,7 +88,7 @@ class Reviewer(Person):
     def _steer(self, run, status):
         if self._word or self._rng.random() < 0.3:
             super()._steer(run, status)
-        elif word := self._choose(run, self._rng.choice(_WHIMS)):
+        elif word := self._choose(run, self._rng.choice(self.verbs)):
             word.give(run)
             self._remember(run, word)
 

@@ -1,10 +1,11 @@
 """The scenarios for what research adds to a run, and the promises that go with each."""
 
-from tests.haul.research import batch, migration, scan, search, table
+from tests.haul.research import batch, migration, scan, screening, search, table
 
 SCENARIOS = {
     "corrections": table.corrections,
     "followups": table.followups,
+    "screening": screening.screening,
     "batch": batch.batch,
     "search": search.search,
     "migration": migration.migration,

@@ -68,7 +68,7 @@ class Paid(Corrected):
 @contextmanager
 def corrections(place, rng, size=12):
     scene = Corrected.at("corrections", place, rng)
-    _plan(scene, size)
+    plan(scene, size)
     yield scene
 
 
@@ -76,11 +76,11 @@ def corrections(place, rng, size=12):
 def followups(place, rng, size=6):
     scene = Paid.at("followups", place, rng)
     with Server(scene.model, latency=LATENCY) as server:
-        _plan(scene, size, model="openai:stand-in", base_url=server.url)
+        plan(scene, size, model="openai:stand-in", base_url=server.url)
         yield scene
 
 
-def _plan(scene, size, **settings):
+def plan(scene, size, **settings):
     Run.research(
         QUESTION,
         write_sources(scene.project, size),

@@ -8,7 +8,7 @@ import pytest
 
 from tests.haul.crash import to_the_end
 from tests.haul.process import die
-from tests.haul.research import migration, sabotage, scan, search, table
+from tests.haul.research import migration, sabotage, scan, screening, search, table
 
 needs_tesseract = pytest.mark.skipif(not scan.HAS_TESSERACT, reason="no tesseract for OCR")
 
@@ -44,6 +44,7 @@ def objects(result, pattern):
     [
         (sabotage.drop_the_correction, table.corrections, "word on .* the table has None"),
         (sabotage.overwrite_corrections, table.corrections, "a person excluded"),
+        (sabotage.drop_the_correction, screening.screening, "a person's verdicts were"),
         (sabotage.forget_followups, table.followups, "was acknowledged and is lost"),
         (sabotage.search_from_the_start, search.search, "was asked again"),
         (sabotage.search_off_the_record, search.search, "no audit row came before the search"),

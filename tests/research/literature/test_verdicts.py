@@ -1,0 +1,153 @@
+"""A person's verdicts: how they are kept and taken back, counted, drawn and exported."""
+
+import io
+import re
+
+import docx
+import pytest
+
+from harness import Run, Settings, StepState
+from tests.models.server import Server
+from tests.research.literature.test_screening import (
+    ADULTS,
+    CHILDREN,
+    HUMANS,
+    QUESTION,
+    TRIAL,
+    screener,
+)
+
+ENTRIES = [
+    f"TI  - Among adults\nDO  - 10.1000/a\nAB  - {TRIAL}",
+    "TI  - Among adults\nDO  - 10.1000/A",
+    f"TI  - In a school\nAB  - {CHILDREN}",
+    "TI  - Blood pressure, with only a title",
+    "TI  - Harbour cranes\nAB  - They rust.",
+]
+
+
+@pytest.fixture
+def review(project):
+    (project / "found.ris").write_text("".join(f"TY  - JOUR\n{e}\nER  - \n" for e in ENTRIES))
+    settings = Settings(screen=[HUMANS, ADULTS], order="given")
+    with Run.research(QUESTION, records=["found.ris"], settings=settings) as run:
+        yield run
+
+
+def states(run):
+    run.start().wait()
+    assert run.verify() == []
+    return {step.id: step.state for step in run.status().steps}
+
+
+def marks(run):
+    """Each exported record's keywords and notes, by its title."""
+    entries = run.report("ris").split("ER  - ")[:-1]
+    return {re.search("TI  - (.*)\r", e)[1]: re.findall("(?:KW|N1)  - (.*)\r", e) for e in entries}
+
+
+def test_verdicts_are_kept_in_order_and_only_the_latest_counts(review):
+    states(review)
+    assert (
+        review.status().flow.line == "found 5, duplicates 1, unscreened 4, included by a person 0"
+    )
+
+    review.include("S03", "fits")
+    review.exclude("S01, S04")
+    review.exclude("S02", "children")
+    assert review.include("S03").count == 0
+    review.include("S01")
+    assert (review.unjudge("S04").count, review.unjudge("S04").count) == (1, 0)
+    review.steer("redo all")
+    states(review)
+
+    given = [(id, v.included, v.reason, v.decided_by) for id, v in review.verdicts().items()]
+    by = review.by
+    assert given == [
+        ("S03", True, "fits", by),
+        ("S02", False, "children", by),
+        ("S01", True, "", by),
+    ]
+    assert review.status().flow.line == (
+        "found 5, duplicates 1, unscreened 1, excluded 1, included by a person 2"
+    )
+
+
+def test_the_written_report_says_that_it_is_out_of_date_until_the_client_closes(review):
+    states(review)
+    with Run.open(review.folder.path) as screening:
+        screening.include("S01")
+        screening.exclude("S02")
+        report = review.folder.report.read_text()
+        assert report.startswith("**Out of date:**") and report.count("Out of date") == 1
+        assert review.verify() == [
+            "report.md is from before the latest corrections: `resume` writes it again"
+        ]
+    report = review.folder.report.read_text()
+    assert "Out of date" not in report and "| Included by a person | 1 |" in report
+    assert "The stopping test was not met" in report
+    assert review.verify() == []
+
+    review.folder.report.write_text(report.replace("| Unscreened | 2 |", "| Unscreened | 0 |"))
+    assert "report.md lacks a line of the true report: | Unscreened | 2 |" in review.verify()
+
+
+def test_taking_an_exclusion_back_undoes_its_own_skip_and_no_other(review):
+    review.steer("skip S04")
+    review.exclude("S02, S03")
+    review.unjudge("S03")
+    assert [id for id, state in states(review).items() if state == StepState.DONE] == ["S01", "S03"]
+
+    review.exclude("S04")
+    review.unjudge("all")
+    assert [id for id, state in states(review).items() if state != StepState.DONE] == ["S04"]
+
+
+def test_a_models_judgement_is_said_apart_and_stands_again_once_a_verdict_is_gone(review):
+    with Server(screener) as server:
+        review.configure(model="openai:stand-in", base_url=server.url)
+        assert states(review)["S02"] == StepState.SKIPPED
+        review.exclude("S04", "off topic")
+        review.include("S01")
+        exported = marks(review)
+        review.include("S02")
+        flow = review.status().flow
+        assert (flow.included_by_person, flow.kept_by_model, flow.screened_out) == (2, 1, {})
+        review.unjudge("S02")
+        assert states(review)["S02"] == StepState.SKIPPED
+
+    assert exported.pop("In a school")[:2] == ["turned down by a model", "ASReview_not_seen"]
+    assert exported == {
+        "Among adults": ["included by a person", "ASReview_relevant", f"included by {review.by}"],
+        "Blood pressure, with only a title": ["kept by a model", "ASReview_not_seen"],
+        "Harbour cranes": [
+            "excluded by a person",
+            "ASReview_irrelevant",
+            f"excluded by {review.by}: off topic",
+        ],
+    }
+    drawn = [
+        *("Records identified (n = 5)", "Removed before screening (n = 1)", "Duplicates (n = 1)"),
+        *("Records screened (n = 4)", "Records excluded (n = 2)"),
+        *("By a person (n = 1)", "– off topic (n = 1)"),
+        *("By a model (n = 1)", f"– not met: {ADULTS} (n = 1)"),
+        *("Records included (n = 2)", "By a person (n = 1)", "Kept by a model (n = 1)"),
+    ]
+    assert boxes(review) == drawn
+    tables = docx.Document(io.BytesIO(review.export("docx"))).tables
+    [chart] = (table for table in tables if table.cell(0, 0).text == "Identification")
+    lines = (p.text for row in chart.rows for cell in row.cells for p in cell.paragraphs)
+    assert [line.replace("\xa0", " ") for line in lines if "(n" in line] == drawn
+
+
+def boxes(run):
+    return re.findall(r">([^<>]+ \(n = \d+\))<", run.report("html").replace("\xa0", " "))
+
+
+def test_the_chart_has_no_stage_that_did_not_happen(review):
+    assert boxes(review)[3:] == [
+        "Records to screen (n = 4)",
+        "Records not screened (n = 4)",
+        "Not reached (n = 4)",
+        "Records included (n = 0)",
+    ]
