@@ -52,6 +52,7 @@ class HeaderBar(Widget):
             styled.text(f"{undecided:,} to decide" if undecided else "", styled.WARNING),
             styled.text(f"{unchanged:,} unchanged" if unchanged else "", styled.WARNING),
             styled.text(f"{flagged:,} flagged" if flagged else "", styled.WARNING),
+            _screening(frame.snapshot),
             _errors(frame.snapshot),
             _spend(frame.snapshot),
             styled.text(_time_left(frame), styled.FAINT),
@@ -66,6 +67,17 @@ class HeaderBar(Widget):
 def _bar(done: int, total: int, width: int) -> Content:
     full = width * done // total if total else width
     return styled.text("━" * full, styled.ACTIVE) + styled.text("─" * (width - full), "$rule")
+
+
+def _screening(snapshot: Snapshot) -> Content:
+    if (flow := snapshot.flow) is None:
+        return Content()
+    counts = {
+        "included": flow.included_by_person,
+        "kept by model": flow.kept_by_model,
+        "unscreened": flow.unscreened,
+    }
+    return styled.joined(styled.text(f"{n:,} {name}") for name, n in counts.items() if n)
 
 
 def _errors(snapshot: Snapshot) -> Content:
