@@ -1,8 +1,9 @@
 """Recognising secrets: in a file's path, in the environment, and in text."""
 
+import heapq
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 REDACTED = "[redacted]"
@@ -40,8 +41,8 @@ _FIELD = re.compile(f"{_FIELD_NAME}$", re.IGNORECASE)
 _JSON_FIELD = re.compile(rf'{_FIELD_NAME}\\*"\s*:', re.IGNORECASE)
 _JSON_ESCAPE = re.compile(r"\\[nrt]")
 _IN_TEXT = re.compile(
-    rf"""(?=[aAxXsg:?&])  # What any of these can start with. It makes the search thrice as fast.
-    ( (?P<header>(?i:\b(authorization|(x-[a-z]+-|x-)?api-key|x-auth-token)
+    rf"""
+    ( (?P<header>(?i:\b(authorization|api-key|x-auth-token)
             \\?["']?[ \t]*[:=][ \t]*\\?["']?((bearer|basic|token)[ ]+|(?=[\w-]{{0,99}}\d))))
         {_TOKEN}{{6,}}
     | (?P<password>://[^\s/:@]{{0,200}}:)[\w.~+=%!*-]{{1,500}}(?=@)
@@ -50,6 +51,9 @@ _IN_TEXT = re.compile(
         | xox[abprs]-[\w-]{{20,}} | AKIA[A-Z0-9]{{16}} | AIza[\w-]{{35}}))""",
     re.VERBOSE | re.ASCII,
 )
+# How each of those starts, in lower case. To try them only there is many times as fast.
+_STARTS = rb"authorization api-key x-auth :// \?\w &\w sk- gh._ github_ xox akia aiza"
+_START_PATTERNS = [re.compile(start) for start in _STARTS.split()]
 
 
 def looks_secret(parts: Sequence[str]) -> bool:
@@ -71,7 +75,7 @@ def is_secret_variable(name: str) -> bool:
 
 def holds_secret(text: str) -> bool:
     """Whether the text has a key of a known form, or an address with a password."""
-    return _IN_TEXT.search(text) is not None
+    return any(_secrets_in(text))
 
 
 def sets_secret(line: str) -> bool:
@@ -100,7 +104,19 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     for value in sorted((*held, *known), key=len, reverse=True):
         if len(value) >= 8:
             text = text.replace(value, REDACTED)
-    return _IN_TEXT.sub(
-        lambda found: (found["header"] or found["password"] or found["query"] or "") + REDACTED,
-        text,
-    )
+    parts, end = [], 0
+    for found in _secrets_in(text):
+        label = found["header"] or found["password"] or found["query"] or ""
+        parts += [text[end : found.start()], label, REDACTED]
+        end = found.end()
+    return "".join([*parts, text[end:]])
+
+
+def _secrets_in(text: str) -> Iterator[re.Match[str]]:
+    lowered = text.encode("ascii", "replace").lower()  # Each character keeps its position.
+    starts = (map(re.Match.start, pattern.finditer(lowered)) for pattern in _START_PATTERNS)
+    end = 0
+    for start in heapq.merge(*starts):
+        if start >= end and (found := _IN_TEXT.match(text, start)):
+            end = found.end()
+            yield found
