@@ -227,11 +227,12 @@ def _usual_url(provider: str) -> str:
 def _may_have_key(url: str, provider: str) -> bool:
     """Whether the provider's usual key may be sent to this address.
 
-    A hosted provider's goes only to its own address, or to one in its own variables. Anybody can
-    rent an address at Azure, so there only the variables count.
+    It goes only to the provider's own address, or to one in its own variables. Anybody can rent
+    an address at Azure, so there only the variables count. A server that the user runs may be on
+    any port of this machine.
     """
     service = SERVICES[provider]
-    if service.seller is None:  # The user runs this server, wherever it is.
+    if service.seller is None and urlsplit(url).hostname in ("127.0.0.1", "::1", "localhost"):
         return True
     own = [service.url, os.environ.get(f"{provider.upper()}_BASE_URL", "")]
     if provider == "azure":

@@ -52,6 +52,20 @@ def test_a_key_is_for_its_providers_address_or_the_one_in_its_variable(
     assert Endpoint.of(Settings(model="openai:x", base_url=address)).key_variable == variable
 
 
+@pytest.mark.parametrize(
+    ("address", "variable"),
+    [
+        (None, "OLLAMA_API_KEY"),
+        ("http://localhost:9", "OLLAMA_API_KEY"),
+        ("http://gpu.example:11434", "OLLAMA_API_KEY"),
+        ("https://other.example", ""),
+    ],
+)
+def test_the_key_of_a_users_own_server_follows_no_other_address(monkeypatch, address, variable):
+    monkeypatch.setenv("OLLAMA_BASE_URL", "http://gpu.example:11434")
+    assert Endpoint.of(Settings(model="ollama:x", base_url=address)).key_variable == variable
+
+
 def test_a_named_key_stays_with_its_address():
     settings = Settings(model="openai:x", base_url="http://a", api_key_env="A")
     assert settings.updated(model="openai:y", base_url="http://a").api_key_env == "A"
