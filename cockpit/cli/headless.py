@@ -25,7 +25,7 @@ class Headless:
     def __init__(self, run: Run, flags: Flags, on_event: Callable[[e.Event], None] | None) -> None:
         self._run, self._flags, self._on_event = run, flags, on_event
         self._has_bar = output.is_terminal() and not flags.as_json
-        self._signalled = threading.Event()
+        self._signalled, self._is_terminated = threading.Event(), False
         self._print: Callable[[str], None] = self._say
 
     def run_to_end(self, after: int) -> int:
@@ -98,6 +98,7 @@ class Headless:
 
     def _on_signal(self, number: int, _: object) -> None:
         if not self._signalled.is_set():
+            self._is_terminated = number == signal.SIGTERM
             self._signalled.set()
             return
         with suppress(OSError):
@@ -109,7 +110,8 @@ class Headless:
     def _stop_when_signalled(self) -> None:
         self._signalled.wait()
         with suppress(CockpitError):  # The run may have ended by itself.
-            self._run.stop()
+            # A machine that shuts down is no reason to cancel work that goes on elsewhere.
+            self._run.stop(leave_batches=self._is_terminated)
             if self._has_bar:
                 self._print(_STOPPING)
             else:

@@ -4,6 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
@@ -110,9 +111,7 @@ def _guard(folder: RunFolder, root: Path) -> Callable[[], None]:
     return require_in_place
 
 
-def run_detached(
-    folder: RunFolder, root: Path, lock: BinaryIO, attended: bool
-) -> subprocess.Popen[bytes]:
+def run_detached(folder: RunFolder, root: Path, lock: BinaryIO, attended: bool) -> None:
     """Hand the lock to a new process that has no terminal, so that no hang-up reaches it."""
     arguments = [str(folder.path), str(root), str(lock.fileno()), "attended" if attended else ""]
     with lock, (folder.path / "loop.log").open("ab") as errors:
@@ -125,7 +124,7 @@ def run_detached(
             start_new_session=True,
         )
         folder.record_pid(lock, process.pid)
-    return process
+    threading.Thread(target=process.wait, daemon=True).start()
 
 
 def with_gate(folder: RunFolder, root: Path, work: Callable[[Journal, Gate], Awaitable[T]]) -> T:

@@ -20,7 +20,7 @@ from harness.api.validation import check_fits, check_questions, check_settings
 from harness.core.documents import original
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
-from harness.core.plan import Control, Operation, Plan
+from harness.core.plan import STOP_LEAVING_BATCHES, Control, Operation, Plan
 from harness.core.settings import Settings, as_tuple, checked_text
 from harness.core.stopwatch import Stopwatch
 from harness.events import ColumnTaught, Event
@@ -178,8 +178,7 @@ class Run:
         """Start or resume the loop in a process of its own, which outlives this one."""
         from harness.api.launch import run_detached
 
-        process = run_detached(self.folder, self.root, self._prepare(), attended)
-        threading.Thread(target=process.wait, daemon=True).start()
+        run_detached(self.folder, self.root, self._prepare(), attended)
         return self
 
     def _prepare(self) -> BinaryIO:
@@ -256,16 +255,29 @@ class Run:
     def unpause(self) -> int:
         return self._send("resume")
 
-    def stop(self) -> int:
-        """Let the steps in flight finish, then end with a partial report."""
-        return self._send("stop")
+    def stop(self, *, leave_batches: bool = False) -> int:
+        """Let the steps in flight finish, then end with a partial report.
 
-    def _send(self, verb: Control) -> int:
+        Batches are cancelled, unless they are left for `resume`. If those of a killed run are
+        still out, a loop is started to cancel them.
+        """
+        if leave_batches:
+            return self._send("stop", STOP_LEAVING_BATCHES)
+        if self.alive or not self.status(steps=False).batches:
+            return self._send("stop")
+        from harness.api.launch import run_detached
+
+        with self._prepare() as lock:
+            id = self._send("stop")
+            run_detached(self.folder, self.root, lock, attended=False)
+        return id
+
+    def _send(self, verb: Control, operation: Operation | None = None) -> int:
         """Ask the live loop to pause, resume or stop, and return the instruction's id."""
         with self._client.writing() as db:
             if not self.alive:
                 raise CockpitError(f"there is nothing to {verb}: the run is not running")
-            return queue.submit(db, verb, self.by, operations=[Operation(verb)])
+            return queue.submit(db, verb, self.by, operations=[operation or Operation(verb)])
 
     def kill(self) -> None:
         """End the loop's process at once. Only the work in flight is lost."""

@@ -22,6 +22,7 @@ class Current:
     attended: bool = False
     paused: bool = False
     ending: Ending | None = None
+    cancels_batches: bool = False  # Only a person's stop does. Other endings leave them out.
 
     @property
     def policy(self) -> Policy:

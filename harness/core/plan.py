@@ -83,6 +83,8 @@ class Operation:
     but: tuple[str, ...] = ()
 
 
+STOP_LEAVING_BATCHES = Operation("stop", text="leave batches out")
+
 ChangeKind = Literal[
     "goal",
     "title",

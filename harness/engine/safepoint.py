@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from harness.core.current import Current
+from harness.core.plan import STOP_LEAVING_BATCHES
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Halt, Parked, Status
 from harness.events import RunPaused, RunUnpaused
@@ -161,6 +162,8 @@ class SafePoint:
             self._plan_file.stale = True
         match control:
             case "stop":
+                if STOP_LEAVING_BATCHES not in (instruction.operations or ()):
+                    self._current.cancels_batches = True
                 self.halt(Ending(Status.STOPPED, "stopped at your request", Cause.TOLD_TO))
             case "pause":
                 self.pause("paused at your request", Cause.TOLD_TO)

@@ -13,6 +13,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 from typing import TypeVar
 
 from harness.core.current import Current
@@ -246,7 +247,9 @@ class Caller:
 
     async def learn_window(self) -> None:
         """Have `limit` follow the server's real window, where the server can be asked for it."""
-        if advice := await self._server.learn_window(self._current.settings.timeout):
+        loading = Action(_TOOL, (Spend(0),), f"load {self.name}, to ask for its window")
+        admit = partial(self._gate.admit_unasked, loading, None)
+        if advice := await self._server.learn_window(self._current.settings.timeout, admit):
             self._journal.emit(Notice(advice))
 
     async def until_it_fits(self, work: Callable[[], Awaitable[_T]]) -> _T:
@@ -641,7 +644,7 @@ class ModelPool:
         self.waiting = waiting
         self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
         self._replies = PaidReplies(journal, folder)
-        self.batches = Batches(journal, current, ledger, self._replies)
+        self.batches = Batches(journal, current, gate, ledger, self._replies)
         self._callers: dict[object, Caller] = {}
 
     def caller(self, settings: Settings) -> Caller | None:

@@ -7,7 +7,7 @@ used up before the answer begins.
 import asyncio
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -124,8 +124,13 @@ class Server:
                 self._provider = await asyncio.to_thread(_connect, self.endpoint)
             return self._provider
 
-    async def learn_window(self, timeout: float) -> str:
-        """Ask Ollama for its window, once. Return advice if that is too small, or else ''."""
+    async def learn_window(
+        self, timeout: float, admit: Callable[[], Awaitable[object]] | None = None
+    ) -> str:
+        """Ask Ollama for its window, once. Return advice if that is too small, or else ''.
+
+        That loads the model, which a run has its gate `admit` first.
+        """
         if not self._may_ask_window:
             return ""
         from harness.models.providers.ollama import served_window
@@ -133,6 +138,8 @@ class Server:
         async with self._connecting:
             if not self._may_ask_window:
                 return ""
+            if admit:
+                await admit()
             served = await served_window(self.endpoint, timeout)
             self._may_ask_window = not served and not self._has_answered  # It may be down still.
         if not served:

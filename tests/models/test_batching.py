@@ -1,5 +1,6 @@
 """`--batch`, from a run's start to its report, against the stand-in's batch services."""
 
+import signal
 import subprocess
 import sys
 from decimal import Decimal
@@ -47,13 +48,13 @@ def out(until):
 def killed(until):
     """Run the loop in a process of its own, and kill it once the condition holds."""
 
-    def run_until(run, condition):
+    def run_until(run, condition, by=signal.SIGKILL):
         command = [sys.executable, "-m", "cockpit", "resume", "--no-ui", "--run", run.folder.path]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
             try:
                 until(condition)
             finally:
-                process.kill()
+                process.send_signal(by)
 
     return run_until
 
@@ -81,6 +82,7 @@ def test_sources_are_read_in_growing_waves_at_the_batch_price(batched, server, m
     assert [seen.batched for seen in server.readings] == [True] * 13
     assert ended.cost == pytest.approx(server.bill, abs=Decimal("1e-7"))
     assert sum(row.tool == "model" for row in run.audit()) == len(server.requests)
+    assert [row.granted for row in run.audit() if row.tool == "batch"] == [True] * 3
     assert not (ended.batches or ended.maybe_billed or server.refusals or server.batches.files)
 
 
@@ -291,3 +293,34 @@ def test_a_kill_while_a_batch_is_made_pays_for_nothing_twice(batched, server, ki
     ended = run.wait()
     assert (ended.counts[StepState.DONE], len(server.readings), sizes(server)) == (3, 2, [2])
     assert ended.cost == pytest.approx(server.bill, abs=Decimal("1e-7"))
+
+
+def test_sigterm_leaves_a_batch_out_and_a_later_stop_cancels_it(batched, server, killed):
+    run = batched(2)
+    killed(run, lambda: any(batch.handle for batch in run.status().batches), signal.SIGTERM)
+    assert (run.status().status, len(run.status().batches)) == ("stopped", 1)
+    assert server.batches[0].state != "cancelled"
+
+    server.batches[0].run(1)
+    run.stop()
+    stopped = run.wait()
+    assert (server.batches[0].state, sizes(server)) == ("cancelled", [2])
+    assert (stopped.status, stopped.counts[StepState.DONE]) == ("stopped", 1)
+    assert not stopped.batches
+
+
+@pytest.mark.parametrize("changes", [{"model": None, "batch": False}, {"skim": False}])
+def test_replies_that_are_out_are_charged_whatever_the_run_resumes_with(
+    batched, server, out, long_text, changes
+):
+    run = batched([f"{long_text(300)}The pump failed at gate {n}.\n" for n in range(2)], skim=True)
+    out(run.start())
+    run.stop(leave_batches=True)
+    assert run.wait().batches
+    run.configure(**changes)
+    end_all(server)
+    ended = run.finish()
+
+    assert (ended.status, ended.counts[StepState.DONE]) == ("candidate_ready", 2)
+    assert not (ended.batches or ended.maybe_billed or server.batches.files)
+    assert 0 < ended.cost == pytest.approx(server.bill, abs=Decimal("1e-7"))

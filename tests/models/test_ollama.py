@@ -26,6 +26,8 @@ def test_a_source_is_sized_by_the_window_that_is_served(
     assert run.finish().status == Status.CANDIDATE_READY
     assert (len(server.readings) == 1) == is_whole
     assert run.notices.count(VARIABLE) == is_advised
+    loading = next(row for row in run.audit() if row.tool == "model")
+    assert (loading.verdict, list(loading.effects)) == ("allow", [{"kind": "spend", "tokens": 0}])
 
 
 async def test_doctor_gives_the_window_and_how_to_raise_it(server):

@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 from harness.core import system
 from harness.core.current import Current
 from harness.core.settings import Settings
-from harness.core.states import InBatch, Parked, Status
+from harness.core.states import InBatch, Parked
+from harness.gate.effects import Call
+from harness.gate.gate import Action, Gate
 from harness.journal import batches
 from harness.journal.batches import Batch, BatchedCall
 from harness.journal.database import now
@@ -58,9 +60,9 @@ class Batches:
     """
 
     def __init__(
-        self, journal: Journal, current: Current, ledger: Ledger, replies: PaidReplies
+        self, journal: Journal, current: Current, gate: Gate, ledger: Ledger, replies: PaidReplies
     ) -> None:
-        self._journal, self._current = journal, current
+        self._journal, self._current, self._gate = journal, current, gate
         self._ledger, self._replies = ledger, replies
         self.held: set[str] = set()
         self.arrived: set[str] = set()
@@ -143,7 +145,7 @@ class Batches:
     def advance(self, open_requests: frozenset[int]) -> None:
         """Follow what has changed, at a safe point. Raises `Halt` if a collector has."""
         current = self._current
-        if current.ending and current.ending.status == Status.STOPPED:
+        if current.cancels_batches:
             self._stopping.set()
         for tag in [tag for tag, task in self._collectors.items() if task.done()]:
             if not (task := self._collectors.pop(tag)).cancelled():
@@ -256,8 +258,8 @@ class Batches:
             raise blocked(batch, fault, "resume collects the batches") from None
         parts = self._journal, self._current, self._ledger, self._replies, self._stopping
         collector, refused = Collector(batch, service, *parts), None
+        await self._gate.admit_own(_action(batch), None, "--batch")  # This commits the intent.
         if lines:
-            await self._journal.commit()
             refused = await collector.make(lines)
             lines.clear()
             self._making -= 1
@@ -312,6 +314,12 @@ class Batches:
             if endpoint not in self._services:
                 self._services[endpoint] = await asyncio.to_thread(_connect, endpoint)
             return self._services[endpoint]
+
+
+def _action(batch: Batch) -> Action:
+    """All that is asked of the service for one batch. Each call in it has a verdict of its own."""
+    calls = [Call(method, endpoint_of(batch).url) for method in ("POST", "GET", "DELETE")]
+    return Action("batch", calls, "send a batch, poll it, cancel it at a stop, and then delete it")
 
 
 def _connect(endpoint: Endpoint) -> "BatchService":
