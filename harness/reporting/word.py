@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
@@ -14,10 +15,9 @@ from docx.enum.style import WD_STYLE_TYPE
 from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml.ns import qn
-from docx.oxml.parser import OxmlElement
 from docx.shared import Mm, Pt, RGBColor
 from docx.table import _Cell
-from docx.text.paragraph import Paragraph as WordParagraph
+from lxml.etree import SubElement
 
 from harness.reporting import office
 from harness.reporting.blocks import (
@@ -44,6 +44,10 @@ from harness.reporting.blocks import (
 SHORT_SIDE, LONG_SIDE, MARGIN = 210, 297, 20  # millimetres of an A4 page
 CHART_COLUMNS = (31, 3, 56, 12, 68)  # millimetres: the phase, a gap, a box, an arrow, a box
 REPEATED_COLUMNS = 2  # that name a row, in each part of a table too wide for a page
+
+_BREAKS = re.compile(r"([\n\t])")
+_KEEP_SPACES = {qn("xml:space"): "preserve"}
+_W = qn("w:")
 
 
 def render(title: str, blocks: Sequence[Block], references: Sequence[Quote] = ()) -> bytes:
@@ -88,7 +92,7 @@ def _blank(title: str) -> Document:
     page.left_margin = page.right_margin = page.top_margin = page.bottom_margin = Mm(MARGIN)
     footer = page.footer.paragraphs[0]
     footer.add_run(f"{office.shortened(about.title, 100)}  ·  ")
-    footer._p.append(_element("fldSimple", instr="PAGE"))
+    _add(footer._p, "fldSimple", instr="PAGE")
     return document
 
 
@@ -115,6 +119,8 @@ def _define(
 
 
 class _DocumentWriter:
+    """Paragraphs and rows are written as plain XML: python-docx's calls take ten times as long."""
+
     def __init__(self, document: Document) -> None:
         self.document = document
         self._style_ids = {style.name: style.style_id for style in document.styles}
@@ -128,8 +134,8 @@ class _DocumentWriter:
             case Paragraph(line):
                 self._paragraph(line)
             case Banner(text, good):
-                colour = RGBColor.from_string(office.GOOD if good else office.WARNING)
-                self._paragraph(Strong(text)).runs[0].font.color.rgb = colour
+                colour = office.GOOD if good else office.WARNING
+                _add(self._paragraph(Strong(text)).r_lst[0].rPr, "color", val=colour)
             case Bullets(items):
                 for item in items:
                     self._paragraph(item, "List Bullet")
@@ -150,24 +156,23 @@ class _DocumentWriter:
             line = Strong(f"[{quote.id}] "), Faint(quote.place), f"\n“{quote.text}”"
             self._bookmark(self._paragraph(line, "Reference"), quote.id)
 
-    def _bookmark(self, paragraph: WordParagraph, id: str) -> None:
+    def _bookmark(self, paragraph: Any, id: str) -> None:
         """Have the citations of a finding lead to this paragraph."""
         number = str(next(self._bookmarks))
-        paragraph._p.insert(1, _element("bookmarkStart", id=number, name=id))
-        paragraph._p.append(_element("bookmarkEnd", id=number))
+        paragraph.insert(1, _add(paragraph, "bookmarkStart", id=number, name=id))
+        _add(paragraph, "bookmarkEnd", id=number)
 
-    def _paragraph(self, line: Line, style: str = "Normal") -> WordParagraph:
-        # `add_paragraph` would search the whole body for its end, each time.
-        paragraph = _element("p")
+    def _paragraph(self, line: Line, style: str = "Normal") -> Any:
+        paragraph = _add(self._end.getparent(), "p")
         self._end.addprevious(paragraph)
-        return self._fill(WordParagraph(paragraph, self.document), line, style)
+        self._fill(paragraph, line, style)
+        return paragraph
 
-    def _fill(self, paragraph: WordParagraph, line: Line, style: str) -> WordParagraph:
-        # By its id, since python-docx searches all the styles each time that it is given a name.
-        paragraph._p.style = self._style_ids[style]
+    def _fill(self, paragraph: Any, line: Line, style: str) -> None:
+        """Write a line into an empty paragraph."""
+        _add(_add(paragraph, "pPr"), "pStyle", val=self._style_ids[style])
         for span in spans(line):
             _add_span(paragraph, span)
-        return paragraph
 
     def _table(self, table: Table) -> None:
         widths = _least_widths(table)
@@ -181,22 +186,24 @@ class _DocumentWriter:
         """Write some columns of a table, under a header that is repeated on each page."""
         part = self.document.add_table(0, len(widths))
         part.autofit = False
-        borders = _element("tblBorders")
+        borders = _add(part._tbl.tblPr, "tblBorders")
         for side in ("top", "bottom", "insideH"):
-            borders.append(_element(side, val="single", sz="6", color=office.RULE))
+            _add(borders, side, val="single", sz="6", color=office.RULE)
         part._tbl.tblPr.find(qn("w:tblLayout")).addprevious(borders)
         for column, width in zip(part.columns, widths.values(), strict=True):
             column.width = width
         for lines in ([Strong(head) for head in table.head], *table.rows):
-            row = part.add_row()
-            row._tr.get_or_add_trPr().append(_element("cantSplit"))
-            for cell, place in zip(row.cells, widths, strict=True):
-                self._fill(cell.paragraphs[0], lines[place], "Table Text")
+            row = _add(part._tbl, "tr")
+            _add(_add(row, "trPr"), "cantSplit")
+            for place, width in widths.items():
+                cell = _add(row, "tc")
+                _add(_add(cell, "tcPr"), "tcW", type="dxa", w=str(width.twips))
+                self._fill(_add(cell, "p"), lines[place], "Table Text")
         header = part.rows[0]
-        header._tr.get_or_add_trPr().append(_element("tblHeader"))
+        _add(header._tr.get_or_add_trPr(), "tblHeader")
         for cell in header.cells:
             cell.paragraphs[0].paragraph_format.keep_with_next = True
-            cell._tc.get_or_add_tcPr().append(_element("shd", val="clear", fill=office.RULE))
+            _add(cell._tc.get_or_add_tcPr(), "shd", val="clear", fill=office.RULE)
 
     def _chart(self, stages: Sequence[Stage]) -> None:
         """Draw a flow chart as a table, so that an author can edit it for a paper."""
@@ -206,29 +213,28 @@ class _DocumentWriter:
             column.width = Mm(width)
         for stage in stages:
             if chart.rows:
-                self._fill(chart.add_row().cells[2].paragraphs[0], "↓", "Arrow")
+                self._fill(chart.add_row().cells[2].paragraphs[0]._p, "↓", "Arrow")
             phase, _, main, arrow, aside = chart.add_row().cells
-            self._fill(phase.paragraphs[0], Strong(stage.phase), "Chart")
-            phase._tc.get_or_add_tcPr().append(_element("shd", val="clear", fill=office.RULE))
+            self._fill(phase.paragraphs[0]._p, Strong(stage.phase), "Chart")
+            _add(phase._tc.get_or_add_tcPr(), "shd", val="clear", fill=office.RULE)
             self._box(main, stage.box)
             if stage.aside:
-                self._fill(arrow.paragraphs[0], "→", "Arrow")
+                self._fill(arrow.paragraphs[0]._p, "→", "Arrow")
                 self._box(aside, stage.aside)
         for row in chart.rows:
-            row._tr.get_or_add_trPr().append(_element("cantSplit"))
+            _add(row._tr.get_or_add_trPr(), "cantSplit")
             for cell in row.cells:
                 cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
                 cell.paragraphs[0].paragraph_format.keep_with_next = True
         self._paragraph("", "Table Text")
 
     def _box(self, cell: _Cell, box: Box) -> None:
-        borders = _element("tcBorders")
+        borders = _add(cell._tc.get_or_add_tcPr(), "tcBorders")
         for side in ("top", "left", "bottom", "right"):
-            borders.append(_element(side, val="single", sz="8", color=office.INK))
-        cell._tc.get_or_add_tcPr().append(borders)
-        self._fill(cell.paragraphs[0], Strong(box.title), "Chart")
+            _add(borders, side, val="single", sz="8", color=office.INK)
+        self._fill(cell.paragraphs[0]._p, Strong(box.title), "Chart")
         for line in box.lines:
-            self._fill(cell.add_paragraph(), line, "Chart")
+            self._fill(cell.add_paragraph()._p, line, "Chart")
 
     def turn(self, orientation: WD_ORIENT) -> None:
         """Go on with pages that stand or lie this way."""
@@ -244,20 +250,25 @@ class _DocumentWriter:
         return (LONG_SIDE if is_turned else SHORT_SIDE) - 2 * MARGIN
 
 
-def _add_span(paragraph: WordParagraph, span: Span) -> None:
-    run = paragraph.add_run(office.escape(_text(span)))
+def _add_span(paragraph: Any, span: Span) -> None:
+    parent = _add(paragraph, "hyperlink", anchor=span.id) if isinstance(span, Cite) else paragraph
+    run = _add(parent, "r")
     match span:
         case Strong():
-            run.bold = True
+            _add(_add(run, "rPr"), "b")
         case Faint():
-            run.font.color.rgb = RGBColor.from_string(office.FAINT)
+            _add(_add(run, "rPr"), "color", val=office.FAINT)
         case Code():
-            run.font.name = "Consolas"
-        case Cite(id):
-            run.font.color.rgb = RGBColor.from_string(office.LINK)
-            link = _element("hyperlink", anchor=id)
-            link.append(run._r)
-            paragraph._p.append(link)
+            _add(_add(run, "rPr"), "rFonts", ascii="Consolas", hAnsi="Consolas")
+        case Cite():
+            _add(_add(run, "rPr"), "color", val=office.LINK)
+    for piece in _BREAKS.split(office.escape(_text(span))):
+        if piece == "\n":
+            _add(run, "br")
+        elif piece == "\t":
+            _add(run, "tab")
+        elif piece:
+            SubElement(run, f"{_W}t", _KEEP_SPACES).text = piece
 
 
 def _text(span: Span) -> str:
@@ -314,6 +325,6 @@ def _parts(widths: Sequence[float], room: float) -> list[list[int]]:
     return parts
 
 
-def _element(tag: str, **attributes: str) -> Any:
-    """An element that python-docx has no call for."""
-    return OxmlElement(f"w:{tag}", {qn(f"w:{name}"): value for name, value in attributes.items()})
+def _add(parent: Any, tag: str, **attributes: str) -> Any:
+    """Append an element of Word's to `parent`, and return it."""
+    return SubElement(parent, _W + tag, {_W + name: value for name, value in attributes.items()})
