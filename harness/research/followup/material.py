@@ -13,10 +13,10 @@ from harness.core.questions import Question
 from harness.core.text import count, one_line
 from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.research import evidence
+from harness.journal.research import corrections, evidence
 from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Basis, Figure, Followup
-from harness.research.offline.ranking import best_scores, rank
+from harness.research.offline.ranking import best_scores, rank_leading
 from harness.research.offline.researcher import Pick, finding_at
 from harness.research.table import findings, query, sums
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Grid, Row
@@ -216,12 +216,13 @@ def table(db: Db) -> Grid:
 
 def best_passages(db: Db, asked: Followup) -> Followup:
     """The answer without a model. If `asked` is a draft, the figures of its queries stay."""
-    stored = findings.as_it_stands(db)
-    whole = stored.table(steps.in_plan_order(db))
+    given = corrections.in_force(db)
+    rows = (Row(step, (), given.get((step.id, ""))) for step in steps.in_plan_order(db))
+    whole = Grid((), tuple(rows))  # No cell is looked at, so none is loaded.
     texts = _texts(db, narrowed(whole))
     passages = _search(db, asked.question, texts, BEST_PASSAGES)
     counted = tuple(figure for figure in asked.figures if not figure.step)
-    basis = asked.basis if counted else Basis(stored.last_correction)
+    basis = asked.basis if counted else Basis(corrections.last_id(db))
     coverage = _coverage(whole, len(texts), ())
     return replace(
         asked,
@@ -274,7 +275,7 @@ def _search(
     documents = evidence.Documents(db, [hash for _, hash in texts])
     taken: Counter[int] = Counter()
     turns = []
-    for place, hit in enumerate(rank(question, documents, [()] * len(documents))):
+    for place, hit in enumerate(rank_leading(question, documents, limit)):
         turns.append((not hit.sure, taken[hit.source] // _FROM_ONE_SOURCE, place, hit))
         taken[hit.source] += 1
     passages = []

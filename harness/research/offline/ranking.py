@@ -95,9 +95,21 @@ def rank(
     A source has none only if it shares no content word with the question or the examples.
     """
     search = _Search(question, documents, guidance, examples)
-    limit = max(KEPT, CANDIDATES // max(len(search.covering), 1))
-    hits = chain.from_iterable(search.hits(source, limit) for source in range(len(documents)))
+    hits = chain.from_iterable(search.hits(source, search.kept) for source in range(len(documents)))
     return sorted(hits, key=attrgetter("score"), reverse=True)
+
+
+def rank_leading(question: str, documents: Sequence[Document], count: int) -> list[Hit]:
+    """What `rank` gives, less the sources that `count` others beat with hits at least as sure."""
+    search = _Search(question, documents, [()] * len(documents))
+    hits: list[Hit] = []
+    taken = sure = 0
+    for source in sorted(search.matching, key=lambda source: (-search.best[source], source)):
+        if sure < count and (taken < count or source in search.covering):
+            own = search.hits(source, search.kept)
+            hits += own
+            taken, sure = taken + 1, sure + own[0].sure
+    return sorted(hits, key=lambda hit: (-hit.score, hit.source))
 
 
 def rank_alone(question: str, guidance: Sequence[str], document: Document) -> list[Hit]:
@@ -151,6 +163,7 @@ class _Search:
         self.covering: set[int] = set()  # those with a passage that covers the question
         for source in range(len(documents)):
             self._measure(source)
+        self.kept = max(KEPT, CANDIDATES // max(len(self.covering), 1))  # hits of one source
         # An example's own source is left out, since it matches what it taught word for word.
         known = {fingerprint(example.document) for example in examples}
         others = [source for source in self.matching if survey.fingerprints[source] not in known]

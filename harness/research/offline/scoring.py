@@ -6,13 +6,13 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
-from itertools import compress, pairwise
+from itertools import chain, compress, pairwise
 from operator import or_
 from typing import NamedTuple
 
 from harness.core.documents import Document
-from harness.research.offline.apparatus import apparatus, is_within
-from harness.research.offline.passages import PassageKind, passages
+from harness.research.offline.passages import Passage, PassageKind
+from harness.research.offline.stretches import stretches
 from harness.research.offline.terms import (
     Related,
     Topic,
@@ -20,7 +20,6 @@ from harness.research.offline.terms import (
     has_relatives,
     is_character,
     is_everyday,
-    terms,
     trigrams,
 )
 
@@ -65,8 +64,7 @@ class Survey:
         self.terms = 0
         self.vocabulary: Counter[str] = Counter()
         self.fingerprints: list[int] = []  # break ties between sources, whatever their order
-        self._wanted = frozenset(self.bits)
-        self._wants_related = any(isinstance(key, Related) for key in self.bits)
+        self._pairs = frozenset(key for key in self.bits if isinstance(key, tuple))
         self._term_mask = _term_masks(tuple(self.bits))
         self._patterns: defaultdict[Mask, int] = defaultdict(int)
         self._firsts = [0]
@@ -101,11 +99,7 @@ class Survey:
     def _read(self, document: Document) -> None:
         title = heading = before = reason = 0
         previous = None
-        left_out = apparatus(document)
-        for start, end, kind in passages(document):
-            if left_out and is_within(left_out, start, end):
-                continue
-            own, length = self._match(document.text[start:end])
+        for (start, end, kind), own, length in self._matched(document):
             opens = previous is PassageKind.HEADING
             runs_on = kind is previous is PassageKind.SENTENCE
             if reason and runs_on:
@@ -131,19 +125,26 @@ class Survey:
         self._places.extend(match[:3])
         self._masks += match.own, match.beside, self._share(match.above)
 
-    def _match(self, text: str) -> tuple[Mask, int]:
-        found = terms(text)
-        self.passages += 1
-        self.terms += len(found)
+    def _matched(self, document: Document) -> Iterator[tuple[Passage, Mask, int]]:
+        """Count the document's passages, and give each with its keys and its length in terms."""
+        for stretch in stretches(document):
+            self._count(stretch.terms)
+            matching = set(filter(self._term_mask, stretch.vocabulary))
+            for passage, found in zip(stretch.passages, stretch.terms, strict=True):
+                own = 0
+                if held := matching.intersection(found):
+                    own = reduce(or_, map(self._term_mask, held))
+                    own = self._share(own | self.mask(self._pairs.intersection(pairwise(found))))
+                    self._patterns[own] += 1
+                yield passage, own, len(found)
+
+    def _count(self, passages: list[list[str]]) -> None:
+        self.passages += len(passages)
+        self.terms += sum(map(len, passages))
+        found = chain.from_iterable(passages)
         # Pairs of Chinese characters are too many to keep once they have shown the corpus rich.
         kept = found if len(self.vocabulary) < RICH_VOCABULARY else filter(str.islower, found)
         self.vocabulary.update(filter(str.isalpha, kept))
-        may_match = found if self._wants_related else filter(self._wanted.__contains__, found)
-        own = reduce(or_, map(self._term_mask, may_match), 0)
-        if own:
-            own = self._share(own | self.mask(self._wanted.intersection(pairwise(found))))
-        self._patterns[own] += 1
-        return own, len(found)
 
     def _share(self, mask: Mask) -> Mask:
         """Equal masks as one object, which halves the memory of a large survey."""
@@ -159,12 +160,12 @@ def _term_masks(keys: tuple[Key, ...]) -> Callable[[str], Mask]:
     """Return a function that gives the keys which a term matches, and remembers its answers."""
     bits = {key: 1 << i for i, key in enumerate(keys)}
     related = [(trigrams(key.term), bit) for key, bit in bits.items() if isinstance(key, Related)]
+    any_trigram = frozenset[str]().union(*(wanted for wanted, _ in related))
 
     @lru_cache(maxsize=1 << 15)
     def term_mask(term: str) -> Mask:
         mask = bits.get(term, 0)
-        if related and has_relatives(term):
-            own = trigrams(term)
+        if related and not any_trigram.isdisjoint(own := trigrams(term)) and has_relatives(term):
             mask += sum(bit for wanted, bit in related if are_related(wanted, own))
         return mask
 
