@@ -7,12 +7,13 @@ import stat
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
 from itertools import chain, islice
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -53,9 +54,10 @@ class Stamp(NamedTuple):
 
     @classmethod
     def of(cls, found: os.stat_result) -> "Stamp":
-        return cls(found.st_mode, found.st_size, found.st_ino, found.st_mtime_ns, found.st_ctime_ns)
+        return cls._make(_stamp_fields(found))
 
 
+_stamp_fields = attrgetter("st_mode", "st_size", "st_ino", "st_mtime_ns", "st_ctime_ns")
 _MADE_ANEW = (FolderKind.GIT, FolderKind.SHARED)
 
 # Entries by their paths from the top, each after the folder that holds it.
@@ -174,12 +176,21 @@ class Project:
         return kind
 
 
-def _entries(folder: str) -> list[os.DirEntry[str]]:
+def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
+    """A folder's entries. It is held open, so that their `stat` need not walk the whole path."""
     try:
-        with os.scandir(folder) as listing:
-            return list(listing)
+        handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     except (PermissionError, FileNotFoundError):
-        return []
+        return
+    try:
+        with os.scandir(handle) as listing:
+            yield from listing
+    finally:
+        os.close(handle)
+
+
+def _differing(one: Tree, other: Tree) -> set[str]:
+    return {name for name, _ in one.items() ^ other.items()}
 
 
 def _largest(tree: Tree) -> str:
@@ -285,18 +296,22 @@ class View:
                     shutil.copy(files[real], copy, follow_symlinks=False)
 
     def changes(self, written: Sequence[Path] | None = None) -> ViewChanges:
-        """All that has changed. It is quicker if told all the files `written` since last time."""
-        if written is None:
+        """All that has changed.
+
+        If it is told all the files `written` since last time, and the view has not been marked as
+        in use, it looks only at those.
+        """
+        if written is None or not self._is_seen:
             self._found, self._is_seen = self._project.scan(self.folder), True
         for path in written or ():
-            if path.is_relative_to(self.path):
+            if path.is_relative_to(self.folder):
                 self._look_at(paths.shown(path, self.folder))
-        files = {name: entry for name, entry in self._found.items() if isinstance(entry, Stamp)}
-        copies = {name: entry for name, entry in self._copies.items() if isinstance(entry, Stamp)}
-        touched = {name for name, _ in files.items() ^ copies.items()}
+        differences = self._found.items() ^ self._copies.items()
+        touched = {name for name, entry in differences if isinstance(entry, Stamp)}
         ignored = self._project.ignored(touched, self.folder)
         names = sorted((touched - ignored) | self._restored.keys())
-        size = sum(files[name].size for name in names if name in files)
+        files = {name: now for name in names if isinstance(now := self._found.get(name), Stamp)}
+        size = sum(stamp.size for stamp in files.values())
         if len(names) > MAX_CHANGED_FILES or size > MAX_CHANGED_BYTES:
             limit = f"{MAX_CHANGED_FILES:,} files and {MAX_CHANGED_BYTES >> 20} MB"
             return ViewChanges(refused={"the diff": f"a step may change at most {limit}"})
@@ -387,15 +402,16 @@ class View:
     def _become(self, wanted: Tree) -> None:
         found = self._found if self._is_seen else self._project.scan(self.folder)
         self._is_seen = False
-        self._shared = [name for name, kind in wanted.items() if kind is FolderKind.SHARED]
-        self._git = [name for name, kind in wanted.items() if kind is FolderKind.GIT]
-        copies: Tree = {}
-        for name, entry in found.items():
-            # Nothing tells whether git's folder or a folder of links has changed within.
-            untouched = entry == self._copies.get(name) and entry not in _MADE_ANEW
-            if untouched and wanted.get(name) == self._taken.get(name):
-                copies[name] = entry
-            elif entry is not FolderKind.CACHE or wanted.get(name, entry) is not entry:
+        stale = _differing(found, self._copies) | _differing(wanted, self._taken)
+        # Nothing tells whether git's folder or a folder of links has changed within.
+        stale.update(name for name in (*self._shared, *self._git) if found.get(name) in _MADE_ANEW)
+        uncopied = {name: kind for name, kind in wanted.items() if kind in _MADE_ANEW}
+        self._shared = [name for name, kind in uncopied.items() if kind is FolderKind.SHARED]
+        self._git = [name for name, kind in uncopied.items() if kind is FolderKind.GIT]
+        copies = dict(found)
+        for name in sorted(stale & found.keys()):
+            entry = copies.pop(name)
+            if entry is not FolderKind.CACHE or wanted.get(name, entry) is not entry:
                 _remove(self.folder / name)
         missing = [name for name in wanted if name not in copies]
         # A build cache outlives the step, so a source that is put back must look new to it.
@@ -408,7 +424,10 @@ class View:
         self._found, self._is_seen = dict(copies), True
 
     def _look_at(self, name: str) -> None:
-        if found := paths.status(self.folder / name):
+        found = paths.status(self.folder / name)
+        if not found or name not in self._found:
+            self._is_seen = False  # Folders may have come or gone with it.
+        if found:
             self._found[name] = Stamp.of(found)
         else:
             self._found.pop(name, None)

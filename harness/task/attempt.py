@@ -38,6 +38,7 @@ from harness.task.proposers.base import (
 from harness.task.tools import Toolbox
 from harness.task.workplace import Judged, Workplace
 from harness.tools.base import Result
+from harness.tools.files import FileTool
 
 _CURED = "had no errors left when its turn came"
 _TRY_AGAIN = "Put this right, then finish again."
@@ -206,8 +207,10 @@ class TaskAttempt:
         return turn
 
     async def _call(self, turn: Turn) -> Turn:
-        call = self.new_execution(self.place, *await self.place.enter(), self.step, turn)
-        if (tool := self.toolbox.get(turn.tool, self.step)) is None:
+        tool = self.toolbox.get(turn.tool, self.step)
+        gate, view = await self.place.enter(names_its_writes=isinstance(tool, FileTool))
+        call = self.new_execution(self.place, gate, view, self.step, turn)
+        if tool is None:
             return await call.record_result(
                 Result(False, self.toolbox.not_found(turn.tool, self.step))
             )

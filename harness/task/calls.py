@@ -166,7 +166,11 @@ class Execution:
         """Make a file tool's change, exactly as the gate has admitted it."""
         view, turn = self._view, self.turn
         if view and all(part.path.is_relative_to(view.path) for part in change):
-            await asyncio.to_thread(disk.write, change)
+            try:
+                await asyncio.to_thread(disk.write, change)
+            except BaseException:
+                view.mark_in_use()  # A part may have been written, of which `keep` is not told.
+                raise
             return
 
         async def as_admitted(merged: Change) -> None:

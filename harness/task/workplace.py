@@ -69,8 +69,11 @@ class Workplace(Protocol):
     async def begin(self, history: list[Turn]) -> None:
         """Make ready to go on after these turns, or to start over. It may raise `Refused`."""
 
-    async def enter(self) -> tuple[Gate, View | None]:
-        """The gate that judges the step's calls, and the view that they work in."""
+    async def enter(self, *, names_its_writes: bool = False) -> tuple[Gate, View | None]:
+        """The gate that judges the step's calls, and the view that they work in.
+
+        A caller that `names_its_writes` to `keep`, or makes none, spares a scan of the view.
+        """
 
     def checking(self) -> AbstractAsyncContextManager[None]:
         """Run checks within this. What they change, as a formatter does, is the step's too."""
@@ -125,7 +128,7 @@ class InPlace:
             raise
         await self.journal.write(turns.withdraw_requests, self.step.id)
 
-    async def enter(self) -> tuple[Gate, View | None]:
+    async def enter(self, *, names_its_writes: bool = False) -> tuple[Gate, View | None]:
         return self.applier.gate, None
 
     @asynccontextmanager
@@ -256,19 +259,22 @@ class Isolated:
                 raise applier.refusal(merged.conflicts)
             self._save(sorted(merged.change, key=lambda part: str(part.path)))
 
-    async def enter(self) -> tuple[Gate, View]:
+    async def enter(self, *, names_its_writes: bool = False) -> tuple[Gate, View]:
         if self._view is None:
             async with self.applier.files_at_rest():
                 self._view = await self.exits.enter_async_context(self.views.lend(self.step.id))
             if self._draft:
                 await asyncio.to_thread(self._view.restore, self._draft)
-        self._view.mark_in_use()
+        if self.writes_directly or not names_its_writes:
+            self._view.mark_in_use()
         return self.applier.gate.in_view(self._view), self._view
 
     def checking(self) -> AbstractAsyncContextManager[None]:
         return nullcontext()  # All that changes in the view is the step's.
 
     async def fingerprint(self) -> str | None:
+        if not await self.journal.read(steps.is_last_at_work, self.step.id):
+            return None
         return await self.views.fingerprint(self._view)
 
     async def discard(self) -> None:
@@ -331,8 +337,8 @@ class Isolated:
 
     async def _drop_ignored(self) -> Sequence[str]:
         """Put back the ignored files, and name them. No check may rely on what is not delivered."""
-        await self.enter()
-        found = await self.take_changes()
+        await self.enter(names_its_writes=True)
+        found = await self.take_changes(written=())
         if not found.ignored or found.refused:
             return ()
         await self.discard()

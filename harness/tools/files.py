@@ -83,7 +83,7 @@ class MoveArguments(PathArguments):
 A = TypeVar("A", bound=PathArguments)
 
 
-class _FileTool(Tool[A]):
+class FileTool(Tool[A]):
     """Works out its change when it is declared, and has exactly that made when it is run."""
 
     async def declare(self, args: A, context: Context) -> Action:
@@ -132,7 +132,7 @@ class _FileTool(Tool[A]):
         return f"{hidden}\n{diffs([FileChange(part.path, None, part.after)], root)[0]}"
 
 
-class WriteFile(_FileTool[WriteArguments]):
+class WriteFile(FileTool[WriteArguments]):
     name = "write"
     description = "Make a file, or replace all of its text."
     arguments = WriteArguments
@@ -152,7 +152,7 @@ class WriteFile(_FileTool[WriteArguments]):
         return [FileChange(path, before, File(data, before.mode if before else disk.NEW_FILE_MODE))]
 
 
-class EditFile(_FileTool[EditArguments]):
+class EditFile(FileTool[EditArguments]):
     name = "edit"
     description = (
         "Change a file by a list of `edits`, made in order, all or none."
@@ -196,7 +196,7 @@ class EditFile(_FileTool[EditArguments]):
         return diffs(change, context.resolve("."))[0]
 
 
-class MoveFile(_FileTool[MoveArguments]):
+class MoveFile(FileTool[MoveArguments]):
     name = "move"
     description = "Move or rename a file. `to` is its whole new path, which must be free."
     arguments = MoveArguments
@@ -221,7 +221,7 @@ class MoveFile(_FileTool[MoveArguments]):
         return f"rename from {path}\nrename to {to}\n"
 
 
-class DeleteFile(_FileTool[PathArguments]):
+class DeleteFile(FileTool[PathArguments]):
     name = "delete"
     description = "Delete a file."
     arguments = PathArguments

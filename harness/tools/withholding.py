@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from pathlib import Path
 
 from harness.changes.view import View, holds_packages
@@ -151,7 +152,12 @@ def _in_project(top: Path) -> Iterator[Path]:
             continue
         below[:] = [name for name in below if name not in (".git", "__pycache__", HOME)]
         parts = here.relative_to(top).parts
-        yield from (here / name for name in names if looks_secret((*parts, name)))
+        yield from (here / name for name in _named_like_secrets(parts, tuple(names)))
+
+
+@lru_cache(20_000)  # Each check asks about every folder again.
+def _named_like_secrets(folder: tuple[str, ...], names: tuple[str, ...]) -> list[str]:
+    return [name for name in names if looks_secret((*folder, name))]
 
 
 def _of_user() -> Iterator[Path]:

@@ -109,7 +109,7 @@ def _shares(lengths: dict[str, int]) -> dict[str, int]:
 
 async def file_text(place: Workplace, step: Step, name: str) -> str | None:
     """A file's text as the step has it, or None if it has none or reading it needs approval."""
-    gate, _ = await place.enter()
+    gate, _ = await place.enter(names_its_writes=True)
     try:
         path = gate.resolve(name)
         if not gate.would_allow(Read(path), step):  # A denial that nobody asked for would be noise.
