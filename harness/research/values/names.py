@@ -1,4 +1,7 @@
-"""Names of people and organisations, told from other capitalised words by how they are written."""
+"""Names of people and organisations, told from other capitalised words by how they are written.
+
+Chinese has no capitals, so there a person's name is found only after a label or in a list.
+"""
 
 import re
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""Redoing a model's working, such as `2021-02-14 + 18 months` or `3 × 400 EUR`."""
+"""Redoing a model's working, such as `2021-02-14 + 18 months` or `3 × 400 EUR`.
+
+Only sums, differences and products are redone. Division, and business days added to a date, are
+not, which leaves the value unsure.
+"""
 
 import calendar
 import re

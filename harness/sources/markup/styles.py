@@ -1,4 +1,7 @@
-"""The style of an HTML element, from its own attribute and the page's simple rules."""
+"""The style of an HTML element, from its own attribute and the page's simple rules.
+
+Scripts are not run and linked stylesheets are not fetched, so text that only they hide is read.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""Finding a table in the lines of a PDF page, by the gaps that they share."""
+"""Finding a table in the lines of a PDF page, by the gaps that they share.
+
+Rows get no column names below a merged cell, or on a later page that does not repeat the header.
+"""
 
 from collections.abc import Sequence
 from itertools import pairwise
