@@ -113,6 +113,9 @@ def read(argument: str, root: Path, known: Container[str] = ()) -> Listed:
             listed.names += cells
             continue
         try:
+            # What comes through a pipe may be a tool's remark, such as "All checks passed!".
+            if argument == STANDARD_INPUT and not _BULLET.match(entries[number]):
+                _require_a_file(cells, root)
             _take(listed, cells, root, takes_words=2 * in_words > len(rows))
         except UsageError as error:
             problems.append(f"line {number}: {one_line(str(error), 300)}")
@@ -220,6 +223,16 @@ def _reads_as_words(cell: str, root: Path) -> bool:
         return not _names_files(cell, root)
     words = cell.split()
     return _exists(words[-1], root) or (len(words) > 3 and "/" not in "".join(words[:-1]))
+
+
+def _require_a_file(cells: list[str], root: Path) -> None:
+    if (
+        not cells[1:]
+        and _reads_as_words(cells[0], root)
+        and not Assignment.from_line(cells[0]).file
+    ):
+        advice = "begin it with “- ” if it is a step in words"
+        raise UsageError(f"“{one_line(cells[0], 150)}” names no file; {advice}")
 
 
 def _take(listed: Listed, cells: list[str], root: Path, takes_words: bool) -> None:

@@ -6,6 +6,7 @@ import pytest
 
 from harness import Run, UsageError
 from harness.api import lists
+from harness.core.settings import STANDARD_INPUT
 
 NAMES = ["a.py", "docs/café [1].md", 'say "hi", all.txt']
 
@@ -110,6 +111,17 @@ def test_a_linters_lines_give_a_step_for_each_file(project, output):
     assert first.words.endswith("first (and 1 more)")
     assert "second" in first.details
     assert "other" not in first.text
+
+
+@pytest.mark.parametrize("remark", ["All checks passed!", "error TS5023: Unknown option 'x'."])
+def test_a_tools_remark_in_a_pipe_is_no_step_unless_it_has_a_bullet(project, monkeypatch, remark):
+    def piped(text):
+        monkeypatch.setattr(lists, "read_bytes", lambda *_: text.encode())
+        return [each.line for each in lists.read(STANDARD_INPUT, project).assignments]
+
+    with pytest.raises(UsageError, match=f"line 1: “{remark}” names no file"):
+        piped(remark)
+    assert piped(f"- {remark}\nMend it (file: a.py)") == [remark, "Mend it (file: `a.py`)"]
 
 
 def test_a_list_in_words_may_mention_a_line(project):
