@@ -14,6 +14,7 @@ from harness.core.text import (
     decode,
     indentation,
     one_line,
+    some,
     visible,
     visible_line,
 )
@@ -102,7 +103,7 @@ def render(
     sections = {
         "Goal": [_written(">", plan.goal)],
         "Questions": [line for question in plan.questions for line in _column(question)],
-        "Guidance": [_written("-", text) for text in plan.guidance],
+        "Guidance": [_written("-", text) for text in plan.guidance] + _own_guidance(plan),
         "Steps": [entry(id) for id in plan.order if id not in plan.skipped],
         "Skipped": [f"{entry(id)}, by #{by}" for id, by in plan.skipped.items()],
         "Steering record": [
@@ -121,6 +122,18 @@ def render(
     for heading, lines in sections.items():
         parts += [f"## {heading}", "\n".join(lines).strip("\n")]
     return "\n\n".join(filter(None, parts)) + "\n"
+
+
+def _own_guidance(plan: Plan) -> list[str]:
+    """The guidance that is for some steps alone. It is in comments, which no edit is read from."""
+    whom: dict[tuple[int, str], list[str]] = {}
+    for id, entries in plan.own_guidance.items():
+        for text, by in entries.items():
+            whom.setdefault((by, text), []).append(id)
+    return [
+        f"<!-- Only for {some(ids)}, until `cockpit unsteer {by}`: {escape(text)} -->"
+        for (by, text), ids in sorted(whom.items())
+    ]
 
 
 def _column(question: Question) -> Iterator[str]:

@@ -63,6 +63,8 @@ def test_failures_are_read_steered_and_redone_by_cause(project, cockpit, data):
         run.steer("redo cause:3 with guidance: mend c")
         assert resume() == "candidate_ready"
         assert proposer.told == {file: [f"mend {file[0]}"] for file in FILES}
+        plan = run.folder.plan.read_text()
+        assert "<!-- Only for S01, S03, until `cockpit unsteer 1`: mend a -->" in plan
         assert "under “mend a” (#1): S01, S03" in run.report().replace("\\", "")
     assert cockpit("failures").stdout == "no step has failed\n"
 
