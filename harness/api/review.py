@@ -42,6 +42,7 @@ def accept(
     branch: str | None,
     squash: bool,
     no_verify: bool,
+    checks: Sequence["Check"],
 ) -> Reviewed:
     commit = commit or branch is not None
     if (squash or no_verify) and not commit:
@@ -52,7 +53,7 @@ def accept(
 
     ids = _steps_to_review(client, "all" if selector is None else selector, "accept by file")
     if commit:
-        options = commits.Options(branch, squash, no_verify)
+        options = commits.Options(branch, squash, no_verify, checks)
         work = partial(commits.accept, folder=client.folder, ids=ids, options=options, by=by)
         receipt = client.with_gate(work)
     else:

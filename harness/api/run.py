@@ -66,6 +66,7 @@ class Run:
         self._ranker = Ranker()
         self._thread: threading.Thread | None = None
         self._failure: Exception | None = None
+        self._own_checks: Sequence[Check] = ()
         self.folder, self.root, self.job = folder, self._client.root, self._client.job
 
     @classmethod
@@ -162,6 +163,7 @@ class Run:
         from harness.api.launch import run_here
 
         lock, self._failure = self._prepare(), None
+        self._own_checks = extensions.checks if extensions else ()
 
         def loop() -> None:
             try:
@@ -647,11 +649,13 @@ class Run:
         branch: str | None = None,
         squash: bool = False,
         no_verify: bool = False,
+        checks: Sequence["Check"] = (),
     ) -> Reviewed:
         """Accept the matching steps that are done, or with no arguments the whole candidate.
 
         `commit` makes a git commit of each, and `branch` makes those on a new branch. `squash`
         makes one commit of them all, and `no_verify` skips hooks as it does for `git commit`.
+        `checks` are a program's own, to run on the commits: by default those given to `start`.
         """
         reports.catch_up(self._client)
         return review.accept(
@@ -662,6 +666,7 @@ class Run:
             branch=branch,
             squash=squash,
             no_verify=no_verify,
+            checks=checks or self._own_checks,
         )
 
     def reject(self, reason: str, selector: str | None = None) -> Reviewed:

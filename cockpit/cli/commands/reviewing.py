@@ -184,7 +184,7 @@ def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_js
         lines = [*lines, *refusals, *receipt.remarks]
         if others := receipt.passed_over:
             names = ", ".join(others[:_MOST_NAMED]) + (", …" if others[_MOST_NAMED:] else "")
-            lines.append(f"passed over {count(len(others), 'step')} with no result: {names}")
+            lines.append(f"passed over {count(len(others), 'step')}: {names}")
         for line in [*lines, done]:
             output.say(words.line(line))
         why = f": {words.line(now.reason)}" if now.reason else ""

@@ -5,7 +5,7 @@ itself says what has been committed, whenever an earlier try was cut off.
 """
 
 import asyncio
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
@@ -16,18 +16,19 @@ from harness.changes.spare import CommitRefused, SpareCheckout
 from harness.changes.tree import Entries, Trees, Updates, differences, updated
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
-from harness.core.states import Ending, StepState
-from harness.core.text import count, some
+from harness.core.states import Ending, Status, StepState
+from harness.core.text import count, one_line, some
 from harness.engine.job import Record
 from harness.events import Notice
 from harness.gate.effects import Command
 from harness.gate.gate import Action, Gate
-from harness.journal import runs
+from harness.journal import log, runs
 from harness.journal.database import Db
 from harness.journal.task import edits, outcomes
 from harness.journal.task.edits import Edit
 from harness.journal.writer import Journal
 from harness.task import checks
+from harness.task.checks import Check
 from harness.task.history import History, by_step, in_result
 from harness.task.review import branch, verdicts
 from harness.task.review.branch import Branch
@@ -40,11 +41,12 @@ from harness.task.views import Views
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    """With no `branch`, the commits go on the current one."""
+    """With no `branch`, the commits go on the current one. `checks` are a program's own."""
 
     branch: str | None
     squash: bool
     no_verify: bool
+    checks: Sequence[Check]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +82,9 @@ async def accept(
     committer.remarks += (f"{id}: its change is no longer in {some(gone[id])}" for id in gone)
     async with aclosing(Views(journal, folder, gate.root, beside_loop=True)) as views:
         wanted = [id for id in lacking if id not in gone]
-        await committer.commit(wanted, TipChecks(journal, gate, folder, views.scratch()))
+        tip_checks = TipChecks(journal, gate, folder, options.checks, views.scratch())
+        await committer.commit(wanted, tip_checks)
+    await journal.write(_record_refusals, committer.refused)
     commits, switch = committer.commits, ""
     if commits:
         made = f"{by} made {count(len({commit.hash for commit in commits}), 'commit')}"
@@ -89,6 +93,16 @@ async def accept(
         switch = target.switch_command(gate.root, rewritten=bool(committer.rewritten))
     passed_over = [*others, *gone]
     return Reviewed(kept, committer.refused, passed_over, (), committer.remarks, commits, switch)
+
+
+def _record_refusals(db: Db, refused: Mapping[str, str]) -> None:
+    """Log why steps are not committed, and keep "accepted" from suggesting that they are."""
+    for id, why in refused.items():
+        log.append(db, Notice(one_line(why, 400), step=id))
+    if runs.header(db).status == Status.ACCEPTED:
+        first = next(iter(refused.values()), "")
+        reason = first and one_line(f"{some(list(refused), 3)} {first}", 400)
+        runs.set_status(db, Status.ACCEPTED, reason)
 
 
 def _thrown_away(db: Db, history: History, ids: Collection[str]) -> dict[str, list[str]]:
@@ -154,8 +168,10 @@ class _Committer:
         self.commits = made
         if self.rewritten:
             self.remarks.append(f"a hook rewrote {some(self.rewritten)} in the commits only")
+        given = {check.name for check in self.options.checks}
         for name in await self.journal.read(outcomes.own_checks):
-            self.remarks.append(f"the program's own check “{name}” has not run on the commits")
+            if name not in given:
+                self.remarks.append(f"the program's own check “{name}” has not run on the commits")
 
     def _due(self, db: Db, ids: Sequence[str], tip: Repository) -> list[_Due]:
         """These steps' changes, in the order in which they were made."""

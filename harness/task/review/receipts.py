@@ -38,9 +38,9 @@ class Reviewed:
     """The receipt for `accept`, `reject`, `apply` or `recheck`.
 
     `steps` were accepted, rejected or applied, or have passed. `refused` says, by step, why another
-    was not, or was not committed. `passed_over` have no result to review. `files` were put back,
-    changed, or taken in as hand edits. `remarks` are whatever else a person should know. `switch`
-    is a shell command that takes the checkout to a new branch.
+    was not, or was not committed. `passed_over` have nothing for that verb to act on. `files` were
+    put back, changed, or taken in as hand edits. `remarks` are whatever else a person should know.
+    `switch` is a shell command that takes the checkout to a new branch.
     """
 
     steps: Sequence[str] = ()

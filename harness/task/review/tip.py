@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,21 +17,23 @@ from harness.journal import runs, steps
 from harness.journal.task import reviews
 from harness.journal.writer import Journal
 from harness.task import whole
+from harness.task.checks import Check
 
 
 @dataclass(frozen=True, slots=True)
 class TipChecks:
-    """`scratch` is a folder for temporary files."""
+    """`own` are a program's checks, and `scratch` is a folder for temporary files."""
 
     journal: Journal
     gate: Gate
     folder: RunFolder
+    own: Sequence[Check]
     scratch: Path
 
     async def failure(self, tip: Repository, ids: Collection[str]) -> str:
         """Why the files in this index, which hold these steps, do not pass; or '' if they do."""
         header = await self.journal.read(runs.header)
-        if not header.settings.check_commands:
+        if not header.settings.check_commands and not self.own:
             return ""
         differing = await asyncio.to_thread(tip.uncommitted)
         copies = Path(tempfile.mkdtemp(dir=self.scratch))
@@ -41,7 +43,8 @@ class TipChecks:
         prepare = None if is_as_on_disk else partial(View.overwrite, files=files)
 
         held = [step for step in await self.journal.read(steps.in_plan_order) if step.id in ids]
-        async with whole.opened(self.journal, self.gate, self.folder, all_packages=True) as checks:
+        opened = whole.opened(self.journal, self.gate, self.folder, self.own, all_packages=True)
+        async with opened as checks:
             failed = [c for c in await checks.run(held, prepare, final=False) if not c.passed]
             if not failed and header.status in (Status.CANDIDATE_READY, Status.ACCEPTED):
                 failed = [c for c in await checks.run((), prepare) if not c.passed]

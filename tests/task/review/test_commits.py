@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CockpitError, Status
+from harness import CheckResult, CockpitError, Run, Status
 from tests.task.kit import ANYWHERE, call, finish, task
 
 TEXT = "".join(f"line {number}\n" for number in range(1, 10))
@@ -353,7 +353,37 @@ def test_a_hook_that_refuses_stops_that_commit_unless_it_is_skipped(name):
     run = finished()
     assert run.accept(commit=True).refused == {"S01": "not committed: a hook refused: not a"}
     assert (git("show", "HEAD:a.txt"), git("show", "HEAD:b.txt")) == (TEXT, FIXED)
+    assert run.status().reason == "S01 not committed: a hook refused: not a"
     assert [made.step for made in run.accept(commit=True, no_verify=True).commits] == ["S01"]
+    assert git("status", "--porcelain") == run.status().reason == ""
+
+
+def test_a_programs_own_check_runs_on_the_tip():
+    class HasHelper:
+        name = "has its helper"
+
+        async def run(self, root, file):
+            return CheckResult((root / "helper").exists())
+
+    Path("helper").touch()
+    run = task(FIX, each=["a.txt"], allow=ANYWHERE)
+    finish(run, checks=[HasHelper()])
+    assert run.accept(commit=True).refused["S01"].endswith("uncommitted in helper")
+    git("add", "helper")
+    git("commit", "--message", "helper")
+    with Run.open(run.folder.path) as later:
+        assert later.accept(branch="checked", checks=[HasHelper()]).remarks == []
+        assert "has not run on the commits" in later.accept(commit=True).remarks[0]
+
+
+@pytest.mark.parametrize("isolate", [False, True])
+def test_steps_from_errors_are_committed_in_part_but_not_with_an_error_in_their_file(isolate):
+    lint = "! grep -n 'line 5' *.txt"
+    run = finished(each=(), each_error=lint, isolate=isolate)
+    assert [made.step for made in run.accept("a.txt", branch="work").commits] == ["S01"]
+    hook("pre-commit", "echo line 5 >> b.txt; git add b.txt")
+    assert "1 error in its file" in run.accept(branch="work").refused["S02"]
+    assert run.accept(commit=True, no_verify=True).refused == {}
     assert git("status", "--porcelain") == ""
 
 
