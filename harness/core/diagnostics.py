@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from harness.core.text import one_line
@@ -27,6 +28,8 @@ _WRAPPED = re.compile(r"(?<=\d: error:).*(?:\n(?!.*:\d+: )\S.*){1,20}(?=\n    .*
 _NOTE = re.compile(r"(?i)(?:note|help|hint|info|information|remark):|in \S+$|\s*required from ")
 _WARNING = re.compile(r"\w*[Ww]arning\b")
 _POSITION = re.compile(r"(?<=line )\d+|(?<=\w):\d+(?::\d+)?|\(\d+,\d+\)")
+
+_SHELL_WORD = re.compile(r"""'[^']*'|"[^"]*"|[^\s;&|()=]+""")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +63,8 @@ class Diagnostic:
         return self.file, _POSITION.sub("", self.message)
 
 
-def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]:
-    """Read the output of a command that ran in the project at `root`, or in a `copy` of it.
+def parse(output: str, root: Path, copy: Path | None = None, command: str = "") -> list[Diagnostic]:
+    """Read the output of a `command` that ran in the project at `root`, or in a `copy` of it.
 
     Only a file that exists counts, which tells `a.py:3:` from a time of day or an address.
     """
@@ -72,10 +75,12 @@ def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]
     def relative(path: str) -> str:
         return path[start.end() :] if (start := in_project.match(path)) else path
 
+    starts = [root / name for name in _working_folders(command, folder)]
+
     @cache
     def named(name: str) -> str:
-        path = folder / relative(os.path.normpath(root / name.strip()))
-        return relative(os.path.realpath(path)) if os.path.isfile(path) else ""
+        paths = (folder / relative(os.path.normpath(start / name.strip())) for start in starts)
+        return next((relative(os.path.realpath(p)) for p in paths if os.path.isfile(p)), "")
 
     found: list[tuple[str, str, list[str]]] = []
     block: list[str] = []  # The lines of the latest complaint, while more of them may follow.
@@ -107,6 +112,16 @@ def parse(output: str, root: Path, copy: Path | None = None) -> list[Diagnostic]
         Diagnostic(file, in_project.sub("", one_line(message)), in_project.sub("", "\n".join(text)))
         for file, message, text in found
     ]
+
+
+def _working_folders(command: str, root: Path) -> list[str]:
+    """Where a command's paths may start, likeliest first.
+
+    That is where it goes with `cd`, the project, and any folder that it names, as in `make -C web`.
+    """
+    words = [word.strip("'\"") for word in _SHELL_WORD.findall(command)]
+    entered = [word for before, word in pairwise(words) if before == "cd"]
+    return [name for name in (*entered, ".", *words) if os.path.isdir(root / name)]
 
 
 def errors(found: Sequence[Diagnostic], *, failed: bool = True) -> list[Diagnostic]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 import pytest
 
 from harness import Propose, Run, Settings, Status, Untrusted, UsageError
+from tests.task.agent.kit import DUMP, fake, seen
 from tests.task.kit import ANYWHERE, call, finish, kill_at, task
 
 LINT = "! grep -n bad *.txt /dev/null"
@@ -111,6 +112,53 @@ def test_a_sample_and_a_skip_apply_to_steps_that_are_yet_to_be_found(project):
     assert "gain nothing: 1 error left; c.txt" in ended.reason
 
 
+@pytest.mark.parametrize("verb", ["undo", "reject"])
+def test_the_count_is_unknown_once_a_step_is_taken_back(project, verb):
+    write(project, a="bad\n", b="bad\n")
+    run = lint(FIX)
+    finish(run)
+    run.undo("a.txt") if verb == "undo" else run.reject("no", "a.txt")
+    assert run.status().errors.left is None
+    assert "Errors: 2 at first; not counted since" in run.report()
+    ended = finish(run)
+    assert (ended.status, ended.errors.left) == (Status.CANDIDATE_READY, 0)
+
+
+def test_failed_steps_are_grouped_applied_and_mended_by_hand(project):
+    write(project, a="bad\n", b="bad\n")
+    run = lint(call("edit", path="{file}", old="bad", new="so bad"))
+    finish(run)
+    assert [group.steps for group in run.failures()] == [("S01", "S02")]
+    run.apply("a.txt")
+    assert run.status().errors.left is None
+    assert "1 error in its file" in run.recheck("a.txt").refused["S01"]
+    for name, status, left in [("a", Status.BLOCKED, 1), ("b", Status.CANDIDATE_READY, 0)]:
+        write(project, **{name: "good\n"})
+        assert run.recheck(f"{name}.txt").refused == {}
+        assert (run.status().status, run.status().errors.left) == (status, left)
+
+
+def test_another_agent_is_shown_the_errors_and_judged_by_them(project):
+    write(project, a="bad\n")
+    agent = fake([DUMP, ["replace", "{file}", "bad", "good"]])
+    ended = finish(task(each_error=LINT, agent=agent, allow=("agent:*", *ANYWHERE)))
+    assert (ended.status, ended.errors.left) == (Status.CANDIDATE_READY, 0)
+    assert "a.txt:1:bad" in str(seen("a.txt"))
+
+
+@pytest.mark.parametrize(
+    ("command", "twin"), [(f"(cd 'web' && {LINT})", True), ("env --chdir=web sh lint", False)]
+)
+def test_paths_may_start_at_a_folder_that_the_command_names(project, command, twin):
+    (project / "web").mkdir()
+    (project / "web/lint").write_text(LINT)
+    write(project / "web", a="bad\n")
+    if twin:
+        write(project, a="fine\n")
+    ended = finish(lint(FIX, command=command))
+    assert (ended.status, ended.steps[0].source) == (Status.CANDIDATE_READY, "web/a.txt")
+
+
 def test_a_kill_keeps_the_round(project):
     write(project, a="bad\n", b="bad\n")
     run = lint(FIX)
@@ -125,6 +173,9 @@ def test_a_kill_keeps_the_round(project):
     [
         ("echo a.txt:1: warning: odd", Status.CANDIDATE_READY, "reports no errors"),
         ("no-such-linter", Status.BLOCKED, "exit code 127"),
+        ("no-such-linter; true", Status.BLOCKED, "a part of it failed: /bin/sh"),
+        ("echo 'error TS5023: no such option'; true", Status.BLOCKED, "failed: error TS5023"),
+        ("echo 'src/x.ts(1,2): error TS1: odd'; true", Status.BLOCKED, "failed: src/x.ts"),
         ("false", Status.BLOCKED, "it printed nothing"),
         ("echo a.txt:1: bad; echo 'Traceback (most recent'; false", Status.BLOCKED, "it crashed"),
         ("echo /bin/sh:1: bad; false", Status.BLOCKED, "gain nothing: 1 error left"),

@@ -81,7 +81,7 @@ def _screening(snapshot: Snapshot) -> Content:
 
 
 def _errors(snapshot: Snapshot) -> Content:
-    if (errors := snapshot.errors) is None:
+    if (errors := snapshot.errors) is None or errors.left is None:
         return styled.text("no count of errors yet" if snapshot.settings.each_error else "")
     first, rounds = errors.rounds[0], len(errors.rounds)
     fall = f"{first:,} → " if first != errors.left else ""

@@ -11,14 +11,19 @@ from harness.journal.database import Db, to_json
 
 @dataclass(frozen=True, slots=True)
 class ErrorCount:
-    """How many errors each round began with, and how many were `left` at the latest count."""
+    """How many errors each round began with, and how many were `left` at the latest count.
+
+    `left` is None from when a person has a change applied or taken back, until the next count.
+    """
 
     rounds: Sequence[int]
-    left: int
+    left: int | None
 
     @property
     def line(self) -> str:
         """Such as `120 → 7 → 0, in 2 rounds`."""
+        if self.left is None:
+            return f"{self.rounds[0]:,} at first; not counted since the files changed"
         if not any(self.rounds) and not self.left:
             return "none"
         counts = [*self.rounds, self.left] if self.left != self.rounds[-1] else self.rounds
@@ -31,7 +36,7 @@ def counted(db: Db) -> ErrorCount | None:
     return ErrorCount([errors for errors, _ in rows], rows[-1][1]) if rows else None
 
 
-def set_left(db: Db, errors: int) -> None:
+def set_left(db: Db, errors: int | None) -> None:
     latest = "SELECT max(number) FROM error_rounds"
     db.execute(f"UPDATE error_rounds SET errors_left = ? WHERE number = ({latest})", (errors,))
 

@@ -11,7 +11,7 @@ from harness.core.states import Ending, Halt, Status
 from harness.core.text import count, one_line
 from harness.gate.gate import Gate
 from harness.journal.steps import Step
-from harness.journal.task import errors
+from harness.journal.task import errors, outcomes
 from harness.journal.task.outcomes import Checked
 from harness.journal.writer import Journal
 from harness.task import calls
@@ -40,7 +40,10 @@ class ErrorCheck:
     async def first_round(self) -> None:
         """Queue the first steps, unless that has been done. It may raise `Halt`."""
         if await self._journal.read(errors.counted) is None:
-            await self.next_round()
+            is_clean = not await self.next_round()
+            self._journal.add(
+                outcomes.set_passed_before, calls.redact_text(self.name), "", is_clean
+            )
 
     async def next_round(self) -> bool:
         """Queue further steps, and say whether there are any. It may raise `Halt`."""

@@ -13,6 +13,7 @@ from harness.core.current import Current
 from harness.core.diagnostics import Diagnostic
 from harness.core.problem import what_went_wrong
 from harness.core.system import Completed
+from harness.core.text import one_line
 from harness.gate.effects import Command
 from harness.gate.gate import Action, Gate
 from harness.journal.steps import Step
@@ -25,6 +26,9 @@ _REMEMBERED = 8
 _FIRST_CODE_OF_SHELL = 126  # From here on, a program was not found or has died of a signal.
 # Python, Node and Rust exit from a crash with a code that a linter might give as well.
 _CRASH = re.compile(r"^(?:Traceback \(most recent|Node\.js v\d|thread '.*panicked at)", re.M)
+# Of tools that are joined with `;`, the exit code is the last one's, whatever became of the others.
+_NOT_STARTED = re.compile(r"^(?:/bin/)?sh: .*(?:not found|Permission denied|No such file).*", re.M)
+_FAILURE = re.compile(r"^(?:\S+: )?(?:fatal|error)(?: [A-Z]+\d+)?: .*", re.M)
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,12 +99,12 @@ class ErrorCommand:
         withheld = await asyncio.to_thread(withholding.find, settings, root, "", view)
         folder, argv = view.path if view else root, ["/bin/sh", "-c", self.text]
         done = await withheld.run(argv, folder, view, settings.timeout, MAX_OUTPUT_MEGABYTES << 20)
-        return await asyncio.to_thread(_read, done, root, folder, settings.timeout)
+        return await asyncio.to_thread(_read, self.text, done, root, folder, settings.timeout)
 
 
-def _read(done: Completed, root: Path, folder: Path, timeout: float) -> Complaints:
+def _read(command: str, done: Completed, root: Path, folder: Path, timeout: float) -> Complaints:
     output = calls.redact_text(done.text)
-    found = diagnostics.parse(output, root, folder)
+    found = diagnostics.parse(output, root, folder, command)
     errors = diagnostics.errors(found, failed=done.code != 0)
     said = what_went_wrong(output) if output.strip() else "it printed nothing"
     if done.code is None:
@@ -111,6 +115,8 @@ def _read(done: Completed, root: Path, folder: Path, timeout: float) -> Complain
         broken = f"it crashed, with exit code {done.code}: {said}"
     elif done.code and not errors:
         broken = f"exit code {done.code}, and no error at a file's path and line: {said}"
+    elif failure := _NOT_STARTED.search(output) or (not errors and _FAILURE.search(output)):
+        broken = f"a part of it failed: {one_line(failure[0], 200)}"
     else:
         return Complaints(found, errors)
     return Complaints(broken=broken, output=output)

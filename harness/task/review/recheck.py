@@ -126,6 +126,8 @@ async def recheck(
     async with whole.opened(journal, gate, folder, own) as whole_checks:
         rechecker = _Rechecker(journal, applier.history, whole_checks, by)
         refused = await rechecker.check_all(chosen)
+        if errors := whole_checks.checker.errors:
+            await errors.recount()
         if rechecker.has_changed_a_step or header.status != Status.ACCEPTED:
             await rechecker.conclude()
     passed = [step.id for step in chosen if step.id not in refused]

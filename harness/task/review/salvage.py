@@ -11,7 +11,7 @@ from harness.gate.gate import Gate
 from harness.journal import log, runs, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.task import edits, outcomes
+from harness.journal.task import edits, errors, outcomes
 from harness.journal.task.edits import StoredChange
 from harness.journal.writer import Journal
 from harness.task.apply import Applier, Refused
@@ -55,6 +55,7 @@ async def _apply_draft(
         log.append(db, Notice(f"{by} applied its failed diff to {names}", step=step.id))
         # The ending's checks saw other files. A run may be a candidate though its repair failed.
         outcomes.set_ending_checks(db, ())
+        errors.set_left(db, None)
         if runs.header(db).status in (Status.CANDIDATE_READY, Status.ACCEPTED):
             runs.set_status(db, Status.BLOCKED, f"the failed diff of {step.id} is in the project")
 
