@@ -215,7 +215,10 @@ class TaskJob:
         step, journal = attempt.step, self._journal
         # A step that has changes in a view goes on in one, whatever the settings have become.
         if not attempt.isolated and not await journal.read(edits.draft, step.id):
-            return InPlace(step, attempt.number, journal, self._current, self._applier, self._views)
+            check_in = partial(self._checker.check_step, step)
+            return InPlace(
+                step, attempt.number, journal, self._current, self._applier, self._views, check_in
+            )
         is_script = isinstance(self._proposer(attempt.settings), ScriptProposer)
         return self._isolated(step, exits, starts_over=is_script)
 

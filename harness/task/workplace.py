@@ -17,7 +17,7 @@ from harness.changes import disk
 from harness.changes.change import Change, File, FileChange, Merged, merge, reverse
 from harness.changes.view import View, ViewChanges
 from harness.core.current import Current
-from harness.core.states import Cause, StepState
+from harness.core.states import Cause, Halt, StepState
 from harness.core.text import count, some
 from harness.events import Notice
 from harness.gate.effects import Read
@@ -98,7 +98,10 @@ class Workplace(Protocol):
 
 @dataclass(slots=True)
 class InPlace:
-    """Each call changes the real files at once, so a failure or a redo has to put them back."""
+    """Each call changes the real files at once, so a failure or a redo has to put them back.
+
+    `check_in` runs the step's checks in a view.
+    """
 
     step: Step
     number: int
@@ -106,6 +109,7 @@ class InPlace:
     current: Current
     applier: Applier
     views: Views
+    check_in: Callable[[View], Awaitable[object]]
 
     async def begin(self, history: list[Turn]) -> None:
         """Before a redo, take the step's change out of the project and set its result aside."""
@@ -150,8 +154,26 @@ class InPlace:
                 before[part.path] = part.after
             after = await asyncio.to_thread(_readable, before)
             change = [FileChange(path, before[path], after[path]) for path in after]
-            if change := [part for part in change if part.changes_anything]:
-                await self.journal.write(self._record, change)
+            if own := await self._made_by_checks([p for p in change if p.changes_anything]):
+                await self.journal.write(self._record, own)
+
+    async def _made_by_checks(self, seen: Change) -> Change:
+        """The part of what changed during the checks that they make again in a private view.
+
+        A person may have saved a file meanwhile. What is not proved to be the checks' counts as
+        theirs, so that it is never taken back.
+        """
+        root = self.applier.gate.root
+        if not (seen := [part for part in seen if part.path.is_relative_to(root)]):
+            return ()
+        try:
+            async with self.views.lend(self.step.id) as view:
+                await asyncio.to_thread(view.restore, reverse(seen))
+                view.mark_in_use()
+                await self.check_in(view)
+                return await asyncio.to_thread(_repeated, seen, root, view.path)
+        except (Halt, OSError):  # No view can be made, so nothing is proved.
+            return ()
 
     async def fingerprint(self) -> str | None:
         if not await self.journal.read(steps.is_last_at_work, self.step.id):
@@ -219,6 +241,17 @@ def _readable(paths: Iterable[Path]) -> dict[Path, File | None]:
         with suppress(OSError):
             files[path] = disk.read(path)
     return files
+
+
+def _repeated(seen: Change, root: Path, copy: Path) -> Change:
+    """How a copy of the project has changed these files, where the real ones hold that too."""
+    repeated = []
+    for part in seen:
+        again = replace(part, after=disk.read(copy / part.path.relative_to(root)))
+        rest = merge([again], {part.path: part.after}.get)
+        if again.changes_anything and not rest.change and not rest.conflicts:
+            repeated.append(again)
+    return repeated
 
 
 class _Outdated(Exception):

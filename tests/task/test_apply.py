@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Propose, Status
+from harness import CheckResult, Propose, Status
 from harness.core.states import Cause
 from tests.task.kit import ANYWHERE, call, finish, task, tree
 
@@ -109,6 +109,25 @@ def test_what_the_check_tool_formats_is_the_steps_too(start):
     finish(run)
     assert added(run.diff()) == ["x = 3"]
     assert (run.undo().refused, FILE.read_text()) == ({}, text(1))
+
+
+@pytest.mark.parametrize("formats", [False, True])
+def test_a_hand_edit_that_is_saved_during_a_check_is_never_taken_back(start, hand, formats):
+    class Slow:
+        """While it runs for the first time, a person saves the real file."""
+
+        name, to_save = "slow", [hand]
+
+        async def run(self, root, file):
+            if self.to_save and "x = 1" not in (root / file).read_text():
+                edit_by_hand(self.to_save.pop())
+            return CheckResult(True)
+
+    run = start(checks=[FORMATTER] if formats else [])
+    finish(run, proposer=Setter(), checks=[Slow()])
+    assert "mine" not in run.diff() and "by hand" not in run.diff()
+    run.undo()
+    assert FILE.read_text() == HAND_EDITS[hand](1)
 
 
 def test_deliver(start, hand):
