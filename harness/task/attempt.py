@@ -257,13 +257,13 @@ class TaskAttempt:
             self.journal.emit(Verification(False, denial, step=self.step.id))
             return Judged(denial, cause=Cause.DENIED, mendable=False)
         verdict = checks.verdict(results)
-        failures = [checks.useful_end(result.output) for result in results if not result.passed]
+        has_failed = not all(result.passed for result in results)
         self.journal.add(outcomes.set_checks, self.step.id, results)
-        self.journal.emit(Verification(not failures, verdict, bool(results), step=self.step.id))
-        if failures:
+        self.journal.emit(Verification(not has_failed, verdict, bool(results), step=self.step.id))
+        if has_failed:
             # An agent asks for much that it can do without, such as to run the tests itself.
             mendable = not denial or self.has_session
-            return Judged(verdict, "\n".join(failures), Cause.CHECK_FAILED, mendable)
+            return Judged(verdict, checks.failed_outputs(results), Cause.CHECK_FAILED, mendable)
         passed = [checks.key_of(check, self.step) for check in own]
         details = "\n".join(result.line for result in results)
         return Judged(verdict, details, passed=passed, tree=tree)

@@ -201,8 +201,17 @@ def verdict(results: Sequence[Checked]) -> str:
     """Sum up the results in one line."""
     if not results:
         return UNVERIFIED
-    failed = [result.line for result in results if not result.passed]
-    return "; ".join(failed) or f"{count(len(results), 'check')} passed"
+    if not (failed := [result for result in results if not result.passed]):
+        return f"{count(len(results), 'check')} passed"
+    more = f"; {count(len(failed) - 1, 'more check')} failed" if failed[1:] else ""
+    return failed[0].line + more
+
+
+def failed_outputs(results: Sequence[Checked]) -> str:
+    """What the failed checks printed, to follow the `verdict`, which names only the first."""
+    first, *others = (result for result in results if not result.passed)
+    named = (f"{result.line}\n{useful_end(result.output)}" for result in others)
+    return "\n".join([useful_end(first.output), *named])
 
 
 def transcript(results: Sequence[Checked]) -> str:

@@ -45,8 +45,9 @@ def test_the_report_tells_an_old_failure_from_a_new_one(project, config):
     edit = call("edit", path="{file}", old="30", new="5")
     run = task(edit, each=["*.json"], checks=[old, new], final_checks=["exit 7"], isolate=True)
     finish(run)
-    first, second = run.step("S02").reason.split("; check failed")
-    assert first.endswith("it failed before too)") and "before" not in second
+    assert run.step("S02").reason.endswith("it failed before too); 1 more check failed")
+    first, second = run.show("S02").turns[-1].output.split("\ncheck failed: new")
+    assert "it failed before too" in first and "before" not in second
     assert "failed, and failed before too" in run.report()
     assert len(log.read_text()) == 3  # Once for the run, and then once for each step.
 
