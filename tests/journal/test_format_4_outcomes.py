@@ -71,6 +71,8 @@ def test_a_failure_gets_its_reason_and_its_cause(db):
     last = turns.history(db, "S01")[-1]
     assert (last.reason, last.cause) == ("check failed: no (lint)", Cause.CHECK_FAILED)
     assert steps.get(db, "S01").cause == Cause.CHECK_FAILED
+    assert outcomes.checks_of(db, "S01") == [Checked("its checks", False, "more")]
+    assert outcomes.checks_of(db, "S02") == []
 
 
 @pytest.mark.parametrize("kind", ["done", "intended", "by hand"])

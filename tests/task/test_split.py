@@ -234,6 +234,17 @@ def test_there_is_one_repair_a_run_and_the_final_check_decides(config, project):
         assert finish(run).status == "candidate_ready"
 
 
+def test_applying_a_failed_repair_takes_the_candidate_back_until_it_is_checked(config, project):
+    with model(Repair=[("write", {"path": "other.txt", "content": "x"})]) as server:
+        run = repairable(server, isolate=True)
+        finish(run)
+        (project / "index.txt").touch()
+        assert finish(run).status == "candidate_ready"
+        assert run.apply("S02").files == ["other.txt"]
+        assert run.status().status == "blocked"
+        assert finish(run).status == "candidate_ready"
+
+
 def test_a_kill_during_the_repair_adds_no_second_step(config):
     with model(Repair=[REPAIR]) as server:
         run = repairable(server, allow=("write:index.txt",))

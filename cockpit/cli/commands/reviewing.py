@@ -84,8 +84,8 @@ def accept(
 def reject(run: Run, selector: str | None, reason: str, trust: bool, as_json: bool) -> int:
     """Reject a candidate, or have some of a task's steps put back and redone.
 
-    With no SELECTOR, the files stay as they are until `undo`. With one, a step whose file someone
-    has changed since is left alone, and the exit code is then 3.
+    With no SELECTOR, the files stay as they are until `undo`. With one, other work in them is
+    kept. A step whose own or neighbouring lines have changed since is left alone: exit code 3.
     """
     resume = output.resume_hint(run)
     if selector is None:
@@ -149,7 +149,8 @@ def recheck(run: Run, selector: str, trust: bool, as_json: bool) -> int:
 def undo(run: Run, selector: str, trust: bool, as_json: bool) -> int:
     """Put back the files that a task changed, in all steps or some.
 
-    A file that someone has changed since is left alone, and the exit code is then 3.
+    Other work in those files is kept. A step whose own or neighbouring lines have changed since is
+    left alone, and the exit code is then 3.
     """
     _ensure_trusted(run, trust, as_json)
     undone = run.undo(selector)
