@@ -201,6 +201,7 @@ class TaskAttempt:
         tool, args = calls.redact_text(proposal.tool), calls.arguments(proposal.args)
         operation, remark = str(uuid.uuid4()), calls.redact_text(proposal.said)
         turn = Turn(self.step.id, self.number, turns_seen + 1, tool, args, operation, remark)
+        turn = replace(turn, blanked=calls.has_secret(proposal.args))
         self.unredacted[turn.operation] = proposal
         self.journal.add(turns.propose, turn)
         self.journal.emit(Proposal(tool, turn.summary, turns_seen, step=turn.step))
@@ -214,7 +215,7 @@ class TaskAttempt:
             return await call.record_result(
                 Result(False, self.toolbox.not_found(turn.tool, self.step))
             )
-        if turn.operation not in self.unredacted and calls.is_redacted(turn.args):
+        if turn.operation not in self.unredacted and turn.blanked:
             again = await self._propose()
             if (again.tool, calls.arguments(again.args)) == (turn.tool, turn.args):
                 self.unredacted[turn.operation] = again

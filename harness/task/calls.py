@@ -1,6 +1,7 @@
 """Carrying out one proposed call, from verdict to recorded result, even across a kill."""
 
 import asyncio
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -49,8 +50,9 @@ def reply(whole: Reply) -> Reply:
     return replace(whole, text=redact_text(whole.text), calls=calls, state=kept)
 
 
-def is_redacted(args: Mapping[str, Any]) -> bool:
-    return REDACTED in to_json(args)
+def has_secret(args: Mapping[str, Any]) -> bool:
+    """Whether `arguments` would blank any of them."""
+    return json.dumps(arguments(args)) != json.dumps(args, default=str, skipkeys=True)
 
 
 def _value(name: str, value: object) -> Any:

@@ -53,6 +53,22 @@ def test_a_turns_states_are_taken_from_its_words(migrated):
     ]
 
 
+def test_what_was_blanked_is_taken_from_the_marker(migrated, project):
+    args = [{"text": "plain"}, {"text": "[redacted]"}]
+    reply = json.dumps({"text": "", "calls": [{"tool": "write", "args": each} for each in args]})
+    with closing(sqlite3.connect(project / "run/cockpit.db")) as db, db:
+        values = "NULL, 'key', 'S09', 1, 1, 'model', 1, '[]', '', '{}', ?, ''"
+        db.execute(f"INSERT INTO replies VALUES ({values})", (reply,))
+    db = migrated(
+        "INSERT INTO turns (step, attempt, number, tool, args, operation)"
+        " VALUES ('S09', 1, ?1, 'write', ?2, ?1)",
+        [(number, json.dumps(each)) for number, each in enumerate(args, 1)],
+    )
+    assert [turn.blanked for turn in turns.history(db, "S09")] == [False, True]
+    [stored] = turns.replies_since(db, "S09", 1)
+    assert (stored.blanked, stored.blanked_calls) == (True, (1,))
+
+
 def test_facts_move_into_their_tables(migrated):
     notes = 'From AGENTS.md:\nUse "tabs"'
     examples = [{"step": step, "file": "a.ini", "diff": "+x\n"} for step in ("S02", "S01")]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness import Propose
 from harness.tools.base import Arguments, Result, Tool, ToolError, UnknownOutcome
 from tests.task.kit import ANYWHERE, CONFIG, FIXED, call, events, finish, kill_at, task, tree
 
@@ -140,3 +141,19 @@ def test_a_key_is_written_and_undone_exactly_but_never_stored_in_the_database(pr
             assert old.split()[-1].encode() not in path.read_bytes()
     run.undo()
     assert (project / "app.ini").read_text() == old
+
+
+@pytest.mark.parametrize("content", ["ghp_" + "a1B2" * 9, "[redacted]"])
+def test_a_waiting_proposal_is_carried_out_later_unless_a_secret_was_taken_out(project, content):
+    to_write = [content]
+
+    class Once:
+        async def propose(self, observation):
+            if to_write:
+                return Propose("write", {"path": "key.txt", "content": to_write.pop()})
+            return Propose("finish")
+
+    run = task(approvals="defer")
+    run.approve(finish(run, proposer=Once()).approvals[0].id)
+    finish(run, proposer=Once())
+    assert (project / "key.txt").exists() == (content == "[redacted]")

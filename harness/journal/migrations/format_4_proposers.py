@@ -76,4 +76,15 @@ def _rename_further_requests(db: sqlite3.Connection) -> None:
 
 _BRIEFINGS = "ALTER TABLE replies ADD COLUMN briefing TEXT NOT NULL DEFAULT ''"
 
-STEPS = (_TURNS, _FACTS, _SETTINGS, _BRIEFINGS, _rename_further_requests)
+# Only its marker showed that a secret had been taken out.
+_BLANKED = """
+ALTER TABLE turns ADD COLUMN blanked INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replies ADD COLUMN blanked INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE replies ADD COLUMN blanked_calls TEXT NOT NULL DEFAULT '[]';
+UPDATE turns SET blanked = 1 WHERE instr(args, '[redacted]');
+UPDATE replies SET blanked = 1, blanked_calls = (
+    SELECT json_group_array(key) FROM json_each(reply, '$.calls') WHERE instr(value, '[redacted]')
+) WHERE instr(reply, '[redacted]');
+"""
+
+STEPS = (_TURNS, _FACTS, _SETTINGS, _BRIEFINGS, _BLANKED, _rename_further_requests)

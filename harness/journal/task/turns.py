@@ -20,6 +20,8 @@ class Turn:
 
     A `finish` or a `stop` has a `reason`, the line that sums up its result, and a `cause` if it
     failed. A failed `finish` is `sent_back` if the step goes on after it.
+
+    If it is `blanked`, `args` lack a secret that was proposed, and must not be carried out.
     """
 
     step: str
@@ -38,6 +40,7 @@ class Turn:
     sent_back: bool = False
     reason: str = ""
     cause: Cause | None = None
+    blanked: bool = False
 
     @property
     def conflict(self) -> bool:
@@ -66,8 +69,8 @@ class Turn:
 def _select(db: Db, clause: str, *values: object) -> list[Turn]:
     rows = db.execute(
         "SELECT step, attempt, number, tool, args, operation, said, intent, ok,"
-        " coalesce(output, ''), denied, lasting_effect, unconfirmed, sent_back, reason, cause"
-        f" FROM turns {clause} ORDER BY step, attempt, number",
+        " coalesce(output, ''), denied, lasting_effect, unconfirmed, sent_back, reason, cause,"
+        f" blanked FROM turns {clause} ORDER BY step, attempt, number",
         values,
     )
     return [_turn(*row) for row in rows]
@@ -82,6 +85,7 @@ def _turn(*row: Any) -> Turn:
         denied=bool(turn.denied),
         unconfirmed=bool(turn.unconfirmed),
         sent_back=bool(turn.sent_back),
+        blanked=bool(turn.blanked),
         cause=Cause(turn.cause) if turn.cause else None,
     )
 
@@ -130,8 +134,8 @@ def step_of(db: Db, operation: str) -> str:
 
 def propose(db: Db, turn: Turn) -> None:
     db.execute(
-        "INSERT INTO turns (step, attempt, number, tool, args, operation, said)"
-        " VALUES (:step, :attempt, :number, :tool, :args, :operation, :said)",
+        "INSERT INTO turns (step, attempt, number, tool, args, operation, said, blanked)"
+        " VALUES (:step, :attempt, :number, :tool, :args, :operation, :said, :blanked)",
         asdict(turn) | {"args": to_json(turn.args)},
     )
 
@@ -192,6 +196,7 @@ class StoredReply:
     `turn` is the turn that was asked for, and `key` names the call. `native` is false if JSON was
     asked for instead of tool calls. `skipped` says why its remaining calls were not made.
     A step's first reply has a `briefing`, and so has the first after each compaction.
+    It is `blanked` if a secret was taken out, and `blanked_calls` has the places of such calls.
     """
 
     key: str
@@ -206,14 +211,17 @@ class StoredReply:
     reply: str
     skipped: str = ""
     briefing: str = ""
+    blanked: bool = False
+    blanked_calls: tuple[int, ...] = ()
 
 
 def add_reply(db: Db, stored: StoredReply) -> None:
     fields = asdict(stored)
     db.execute(
         "INSERT INTO replies VALUES (NULL, :key, :step, :attempt, :turn, :model, :native,"
-        " :guidance, :remark, :compaction, :reply, :skipped, :briefing)",
-        fields | {name: to_json(fields[name]) for name in ("guidance", "compaction")},
+        " :guidance, :remark, :compaction, :reply, :skipped, :briefing, :blanked, :blanked_calls)",
+        fields
+        | {name: to_json(fields[name]) for name in ("guidance", "compaction", "blanked_calls")},
     )
 
 
@@ -221,14 +229,16 @@ def replies_since(db: Db, step: str, attempt: int) -> list[StoredReply]:
     """The step's replies from this attempt on, oldest first."""
     cursor = db.execute(
         "SELECT key, step, attempt, turn, model, native, guidance, remark, compaction, reply,"
-        " skipped, briefing FROM replies WHERE step = ? AND attempt >= ? ORDER BY id",
+        " skipped, briefing, blanked, blanked_calls FROM replies"
+        " WHERE step = ? AND attempt >= ? ORDER BY id",
         (step, attempt),
     )
     names = [column[0] for column in cursor.description]
     found = []
     for row in cursor:
         fields = dict(zip(names, row, strict=True))
-        fields["native"] = bool(fields["native"])
+        fields["native"], fields["blanked"] = bool(fields["native"]), bool(fields["blanked"])
+        fields["blanked_calls"] = tuple(json.loads(fields["blanked_calls"]))
         fields["guidance"] = tuple(json.loads(fields["guidance"]))
         fields["compaction"] = Compaction(**json.loads(fields["compaction"]))
         found.append(StoredReply(**fields))

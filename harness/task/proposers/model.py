@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from harness.core.text import count
 from harness.events import Notice
-from harness.gate.secrets import REDACTED
 from harness.journal import steps
 from harness.journal.task import turns
 from harness.journal.task.turns import StoredReply, Turn
@@ -65,7 +64,7 @@ class ModelProposer:
             return None
         proposal = _proposal(latest.reply, latest.waiting[0], observation)
         reason = _reason_to_skip(latest, observation)
-        if calls.is_redacted(proposal.args) and stored.key not in self._unredacted:
+        if latest.waiting[0] in stored.blanked_calls and stored.key not in self._unredacted:
             if not latest.turns:  # Nothing came of the reply, so the same question is put again.
                 await self._journal.write(turns.forget_replies, stored.key)
                 return None
@@ -152,8 +151,10 @@ class ModelProposer:
 
     async def _store(self, stored: StoredReply, reply: Reply) -> None:
         redacted = calls.reply(reply)
-        if redacted != reply or any(calls.is_redacted(c.args or {}) for c in reply.calls):
+        if redacted != reply:
             self._unredacted[stored.key] = reply
+            places = tuple(n for n, call in enumerate(reply.calls) if call != redacted.calls[n])
+            stored = replace(stored, blanked=True, blanked_calls=places)
         await self._journal.write(turns.add_reply, replace(stored, reply=redacted.to_json()))
 
     async def _rounds(self, observation: Observation) -> list[Round]:
@@ -162,7 +163,7 @@ class ModelProposer:
         if self._native is None and found and found[-1].model == self._model.name:
             self._native = found[-1].native
         for stored in found:
-            if REDACTED in stored.reply and stored.key not in self._unredacted:
+            if stored.blanked and stored.key not in self._unredacted:
                 paid_for = await self._model.recall(stored.key)
                 if stored.key in paid_for:
                     self._unredacted[stored.key] = _with_calls(paid_for[stored.key])
