@@ -44,8 +44,9 @@ def _apart_from_the_user(_homes, monkeypatch):
     """No test sees the user's settings, keys or cache."""
     home = Path(tempfile.mkdtemp(dir=_homes))
     monkeypatch.setenv("HOME", str(home))
-    for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR"):
+    for name in ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR", "DOCKER_HOST"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("harness.tools.withholding.SYSTEM_RUNTIME_FOLDER", home / "run")
     monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))
     providers = tuple(f"{name.upper()}_" for name in SERVICES)

@@ -39,6 +39,11 @@ _IN_XDG_FOLDERS = (
 _IN_RUNTIME_FOLDER = (
     "bus keyring gnupg containers/auth.json"  # The desktop's keyring is on the bus.
 )
+# A service that starts programs for its callers would read any secret for a check. Its socket is
+# in the machine's runtime folder, or in the user's.
+SYSTEM_RUNTIME_FOLDER = Path("/run")
+_SERVICES = "docker.sock podman/podman.sock containerd/containerd.sock systemd/private"
+_SERVICE_VARIABLES = ("DOCKER_HOST", "CONTAINER_HOST")
 # Settings that tools need. They are shown without any line that sets a secret.
 _SETTINGS_IN_HOME = (
     ".npmrc .yarnrc .yarnrc.yml .gitconfig .condarc .pip/pip.conf .config/pip/pip.conf"
@@ -111,7 +116,7 @@ def find(settings: Settings, root: Path, source: str, view: View | None) -> With
     top, git = (checkout.top, checkout.common_folder) if checkout else (root, root / ".git")
     # Such as the socket of SSH_AUTH_SOCK, or the file of GOOGLE_APPLICATION_CREDENTIALS.
     named = [Path(os.environ[name]) for name in variables if _is_file_or_socket(os.environ[name])]
-    secrets = _real([*_in_project(top), *_of_user(), *named])
+    secrets = _real([*_in_project(top), *_of_user(), *_service_sockets(), *named])
     tool_settings = _real(_matching(git, "config modules/*/config"))
     tool_settings |= _real(_matching(Path.home(), _SETTINGS_IN_HOME))
     needed = {root / source, *_real(sandbox.certificates())}
@@ -171,6 +176,17 @@ def _of_user() -> Iterator[Path]:
         yield from _matching(folder, _IN_XDG_FOLDERS)
     if runtime := os.environ.get("XDG_RUNTIME_DIR"):
         yield from _matching(Path(runtime), _IN_RUNTIME_FOLDER)
+
+
+def _service_sockets() -> Iterator[Path]:
+    """The sockets of container engines and of systemd."""
+    folders = [SYSTEM_RUNTIME_FOLDER]
+    if runtime := os.environ.get("XDG_RUNTIME_DIR"):
+        folders.append(Path(runtime))
+    yield from (folder / name for folder in folders for name in _SERVICES.split())
+    for name in _SERVICE_VARIABLES:
+        if _is_file_or_socket(path := os.environ.get(name, "").removeprefix("unix://")):
+            yield Path(path)
 
 
 def _ungranted(paths: Iterable[Path], grants: Sequence[Grant], root: Path) -> Iterator[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness import Run, UsageError
-from harness.tools import sandbox
+from harness.tools import sandbox, withholding
 from tests.task.kit import ANYWHERE, call, finish, task
 
 confined = pytest.mark.skipif(sandbox.problem() is not None, reason="no sandbox here")
@@ -119,6 +119,19 @@ def test_the_ssh_agent_is_out_of_reach(seen, isolate, monkeypatch):
         agent.bind("../agent")
         monkeypatch.setenv("SSH_AUTH_SOCK", os.path.abspath("../agent"))
         assert seen("test -S ../agent && echo hush-agent", isolate=isolate) == set()
+
+
+@confined
+@both_ways
+def test_a_container_engine_is_out_of_reach_unless_granted(seen, isolate, monkeypatch, tmp_path):
+    monkeypatch.setattr(withholding, "SYSTEM_RUNTIME_FOLDER", tmp_path)
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/granted")
+    monkeypatch.setenv("CONTAINER_HOST", f"unix://{tmp_path}/named")
+    for name in ("docker.sock", "named", "granted"):
+        with socket.socket(socket.AF_UNIX) as engine:
+            engine.bind(f"../{name}")
+    look = 'for s in docker.sock named granted; do test -S "../$s" && echo "hush-$s"; done'
+    assert seen(look, [f"read:{tmp_path}/granted"], isolate=isolate) == {"granted"}
 
 
 @confined

@@ -246,6 +246,7 @@ def terms(agent: Agent, confined: bool) -> str:
             "- a private copy of the project, and a scratch folder",
             *(f"- a copy of {path}" for path in agent.state_paths()),
             "Of its own state, only a renewed login and its transcripts last.",
+            "It can read the whole repository that the project is in, with its history.",
             "It cannot read the project's secret files, this run, or the rest of your home folder.",
         ]
     else:
