@@ -21,7 +21,7 @@ from harness.task.agent.program import Agent, agent_for, started
 from harness.task.agent.proposer import AgentProposer
 from harness.task.agent.reporter import Reporter
 from harness.task.agent.requests import Client
-from harness.task.agent.session import AgentFault, Session
+from harness.task.agent.session import AgentFault, Session, Unavailable
 from harness.task.agent.usage import check_budget
 from harness.task.checks import Checker
 from harness.task.proposers.base import Observation, Propose, Proposer, ProposerBroke
@@ -52,7 +52,7 @@ class Worker:
         self.toolbox = Toolbox(checker, map(requests.Permission, requests.PERMISSIONS))
         self._proposer = AgentProposer(self._open, place, current, outages, left_open)
         self.session: Session | None = None
-        self.has_broken = False
+        self.has_broken, self._outages = False, outages
 
     async def propose(self, observation: Observation) -> Propose:
         try:
@@ -65,6 +65,17 @@ class Worker:
             raise ProposerBroke(reason) from None
 
     async def _open(self) -> Session:
+        """Start the agent and open its session, waiting out a usage limit or an outage."""
+        session = self.session or await self._start()
+        while True:
+            try:
+                await session.open()
+            except Unavailable as refusal:
+                await self._outages.pause(refusal.outage)
+            else:
+                return session
+
+    async def _start(self) -> Session:
         place, attempt = self.place, self.attempt
         check_budget(place.journal, self._current)
         gate, view = await place.enter()
@@ -79,7 +90,6 @@ class Worker:
         client = Client(self.agent, process.cwd, reporter)
         self.session = Session(self.agent, process, client, self._current)
         place.exits.push_async_callback(self.session.close)
-        await self.session.open()
         return self.session
 
 

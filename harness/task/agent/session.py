@@ -63,7 +63,7 @@ class AgentFault(CockpitError):
 
 
 class Unavailable(Halt):
-    """The agent refuses for now. A prompt is waited for; a session that will not open is not."""
+    """The agent refuses for now, so the step waits."""
 
     def __init__(self, outage: Outage) -> None:
         super().__init__(outage.halt("resume once that has passed").ending)
@@ -147,6 +147,7 @@ class Session:
         self._connection = acp.connect_to_agent(cast(acp.Client, self.client), self._wire)
         self._exit = asyncio.ensure_future(process.wait())
         self._id = ""
+        self._greeting: schema.InitializeResponse | None = None  # It outlasts a refused session.
         self._prompt: asyncio.Task[schema.PromptResponse] | None = None
         self._worked_s = 0.0
 
@@ -221,7 +222,7 @@ class Session:
 
     async def _open_session(self) -> None:
         connection = self._connection
-        await _initialize(connection)
+        self._greeting = self._greeting or await _initialize(connection)
         session = await connection.new_session(cwd=str(self._process.cwd), mcp_servers=[])
         self._id = session.session_id
         if self._agent.mode:

@@ -4,6 +4,8 @@ The script's `turns` hold a list of actions for each prompt of a session; later 
 `files` may give other turns for a step's file, and `start` has actions for `session/new`. An action
 is a method of `Agent` and its arguments, such as `["write", "{file}", "new text"]`.
 
+Each of `refusals` is the action for one `session/new` before those.
+
 With `log`, each message received is appended to that file. A sandbox may not let it be.
 """
 
@@ -125,6 +127,8 @@ class Agent:
         if method == "initialize":
             return {"protocolVersion": 1, **self.script.get("initialize", {})}
         if method == "session/new":
+            if refusals := self.script.get("refusals"):
+                self._act([refusals.pop()])
             self._act(self.script.get("start", []))
             return {"sessionId": "s"}
         if method != "session/prompt":

@@ -122,6 +122,14 @@ def test_a_usage_limit_is_waited_out_and_costs_no_turn_and_no_work(config, monke
     assert run.status().agent.sessions == 1
 
 
+def test_a_usage_limit_is_waited_out_while_a_session_opens(config, monkeypatch):
+    monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
+    run = agent_task(fake([FIX], refusals=[["error", {"code": 429, "message": "Later"}]] * 2))
+    assert finish(run).status == Status.CANDIDATE_READY
+    assert config.read_text() == FIXED
+    assert [len(events(run, name)) for name in ("run_waiting", "run_wait_ended")] == [1, 1]
+
+
 def test_a_prompt_that_is_always_refused_is_not_waited_for_for_ever(config, monkeypatch):
     monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
     monkeypatch.setattr(proposer, "MAX_REFUSALS", 2)
