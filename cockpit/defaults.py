@@ -10,7 +10,8 @@ import click
 
 from cockpit.values import APPROVALS, DURATION, EFFORT, NUMBER, ORDER
 from harness import Settings, UsageError
-from harness.core.text import NotText, decode
+from harness.core.settings import read_settings
+from harness.core.text import NotText
 
 OFFLINE = "offline"
 
@@ -67,10 +68,10 @@ def from_config_file() -> dict[str, Any]:
 
     path = config_file()
     try:
-        entries = tomllib.loads(decode(path.read_bytes()))
+        entries = tomllib.loads(read_settings(path))
     except FileNotFoundError:
         return {}
-    except (OSError, NotText, tomllib.TOMLDecodeError) as error:
+    except (OSError, NotText, ValueError, RecursionError) as error:
         raise UsageError(f"{path} cannot be read: {error}") from error
     values: dict[str, Any] = {}
     for key, value in entries.items():

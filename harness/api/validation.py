@@ -15,11 +15,13 @@ from harness.core.text import one_line
 MAX_CRITERIA, MAX_CRITERION = 30, 1000  # for --screen: how many, and the characters of one
 MAX_QUERIES = 100
 MAX_LIMIT = 10_000
+MAX_NAME = 2_000  # characters
 MAX_WAIT_DAYS = 365
 
 
 def check_settings(settings: Settings, root: Path) -> None:
     """Raise `UsageError` for the first setting that no run could work with."""
+    _check_lengths(settings)
     _check_usable(settings, root)
     _check_values(settings)
 
@@ -29,6 +31,14 @@ def check_questions(questions: Sequence[Question], settings: Settings) -> None:
     for index, question in enumerate(questions):
         if why := problem(question, questions[:index], has_model=settings.model is not None):
             raise UsageError(f"{question.id} “{one_line(question.wording, 60)}”: {why}")
+
+
+def _check_lengths(settings: Settings) -> None:
+    for name in ("model", "base_url", "api_key_env", "cluster"):
+        if len(getattr(settings, name) or "") > MAX_NAME:
+            raise UsageError(f"--{name.replace('_', '-')} is longer than {MAX_NAME:,} characters")
+    for grant in filter(str.strip, settings.allow):
+        checked_text(grant, "grant", lines=True)
 
 
 def _check_values(settings: Settings) -> None:

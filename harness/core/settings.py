@@ -4,14 +4,25 @@ import json
 import os
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any, Literal, Self
 
 from harness.core.errors import UsageError
-from harness.core.text import as_typed, one_line
+from harness.core.text import as_typed, decode, one_line
 
 MAX_CHARACTERS = 20_000
+MAX_SETTINGS_MEGABYTES = 1
 DEFAULT_COST_THRESHOLD = 10_000
 STANDARD_INPUT = "@/dev/stdin"  # The list that `--each -` stands for.
+
+
+def read_settings(path: Path) -> str:
+    """The text of a file of settings, unless it is past the limit. It may be a pipe or a device."""
+    with path.open("rb") as file:
+        data = file.read((MAX_SETTINGS_MEGABYTES << 20) + 1)
+    if len(data) > MAX_SETTINGS_MEGABYTES << 20:
+        raise UsageError(f"{path} is larger than {MAX_SETTINGS_MEGABYTES} MB")
+    return decode(data)
 
 
 def checked_text(text: str, what: str, *, lines: bool = False) -> str:

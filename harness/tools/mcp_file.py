@@ -11,9 +11,12 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from harness.core.errors import UsageError
 from harness.core.patterns import map_strings
-from harness.core.text import NotText, decode
+from harness.core.settings import read_settings
+from harness.core.text import NotText
 from harness.gate import hosts
 from harness.gate.secrets import is_secret_variable
+
+MAX_SERVERS = 100
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
 _SKIP = '; to go on without it, give it "disabled": true'
@@ -50,7 +53,7 @@ def load(path: Path) -> dict[str, ServerConfig]:
     if find_spec("mcp") is None:
         raise UsageError("--mcp needs an extra: run pip install '.[mcp]' in the cockpit's checkout")
     try:
-        content = json.loads(decode(path.read_bytes()))
+        content = json.loads(read_settings(path))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from None
     except (NotText, ValueError, RecursionError) as error:
@@ -58,6 +61,8 @@ def load(path: Path) -> dict[str, ServerConfig]:
     listed = content.get("mcpServers") if isinstance(content, dict) else None
     if not isinstance(listed, dict) or not listed:
         raise UsageError(f'{path} lists no servers under "mcpServers"')
+    if len(listed) > MAX_SERVERS:
+        raise UsageError(f"{path} lists {len(listed):,} servers: the limit is {MAX_SERVERS}")
     servers = {}
     for name, fields in listed.items():
         if isinstance(fields, dict) and fields.get("disabled") is True:
