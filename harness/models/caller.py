@@ -38,6 +38,7 @@ from harness.models.ledger import (
     PaidReplies,
     Reservation,
     TooManyLost,
+    TooSoon,
     charged,
 )
 from harness.models.messages import (
@@ -469,7 +470,14 @@ class Caller:
         return Outage(self.name, cause, fault.cause, fault.retry_after)
 
     async def _send(self, call: _Call) -> Reply:
-        """Make one try, or raise `Fault`. Reasoning that outgrows its room gets more, once."""
+        """Make one try, or raise `Fault`. After many lost calls, wait first as in an outage."""
+        while True:
+            with suppress(TooSoon):
+                return await self._send_now(call)
+            await self._waiting.pause(Outage(self.name, Cause.OUTAGE, "its replies are being lost"))
+
+    async def _send_now(self, call: _Call) -> Reply:
+        """Reserve, pass the gate and send. Reasoning that outgrows its room gets more, once."""
         server = self._server
         await server.connect()
         async with server.throttle.slot():
@@ -499,7 +507,7 @@ class Caller:
         await self._notify(call, f"{cause}; allowing more from now on")
         if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
             raise TooLong(cause)
-        return await self._send(call)
+        return await self._send_now(call)
 
     async def _admit(self, call: _Call, room: int) -> Reservation:
         """Reserve the call's cost, with `room` to reason, and pass the gate, in one commit."""
@@ -512,6 +520,7 @@ class Caller:
             for_report=call.purpose is Purpose.REPORT,
             is_ping=call.request is PING,
             batch=call.is_batched,
+            can_wait=call.purpose is Purpose.WORK and not (call.request is PING or call.is_batched),
         )
         if call.is_admitted:
             await self._journal.commit()
@@ -578,6 +587,8 @@ class Caller:
         if _was_cut(call.request, seen, reservation.usage.input_tokens):
             self._ledger.settle(reservation, usage)
             cause = f"the server read only {seen:,} tokens of about {call.request.input_tokens:,}"
+            if seen < SMALLEST_WINDOW:  # No piece is small enough, so every step would fail.
+                raise self._window_too_small(f"{cause}, or it counts them wrongly")
             raise await self._shrink_window(call, seen, cause)
         stored = None
         try:
@@ -590,11 +601,14 @@ class Caller:
     async def _shrink_window(self, call: _Call, window: int, cause: str) -> Exception:
         """Take the window to be smaller, and return the error to raise for this call."""
         if call.request.size <= SMALLEST_WINDOW:
-            reason = f"{self.name}: its window is too small to work in ({cause})"
-            return Halt(Ending(Status.BLOCKED, reason))
+            return self._window_too_small(cause)
         self._server.note_window(at_most=window)
         await self._notify(call, f"{cause}; taking the window to be {self._server.window:,} tokens")
         return TooLong(f"the prompt is too long for the model ({cause})")
+
+    def _window_too_small(self, cause: str) -> Halt:
+        reason = f"{self.name}: its window is too small to work in ({cause})"
+        return Halt(Ending(Status.BLOCKED, reason))
 
     async def _is_up(self, call: _Call) -> bool:
         try:

@@ -3,7 +3,8 @@
 Only answered calls use up the budget. Calls lost since the last reply have an allowance of the same
 size, past which nothing more is sent. So a gateway that fails now and then ends no run, and one
 that loses every reply cannot run up the bill. An outage catches every call in flight, so its
-end renews the allowance, once between replies.
+end renews the allowance, once between replies. Its second half is used slowly, to outlast a gateway
+that answers pings and loses the work.
 """
 
 import asyncio
@@ -12,6 +13,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
+from harness.core import system
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.questions import answered_in_words
@@ -29,6 +31,8 @@ from harness.models.server import SMALLEST_ROOM
 # Input and output tokens of the shortest useful written answer, and of a full one.
 _SHORT_ANSWER = (1_100, 400)
 _FULL_ANSWER = (16_000, 4_000)
+
+LONGEST_REST = 300.0  # seconds
 
 
 class BudgetTaken(ModelError):
@@ -48,6 +52,10 @@ class TooManyLost(Halt):
     """The lost calls have used up their allowance."""
 
 
+class TooSoon(Exception):
+    """So many calls were lost that the next one is not due yet."""
+
+
 class Ledger:
     """The run's spending. Its writes are only queued, so whoever acts on them commits first."""
 
@@ -58,7 +66,7 @@ class Ledger:
         self.held: dict[int, Reservation] = {}
         self._reserved = Charge()
         self._lost_in_a_row = Charge()
-        self._may_renew = True
+        self._may_renew, self._last_lost_at = True, 0.0
         self._settled = asyncio.Event()
 
     @classmethod
@@ -102,19 +110,24 @@ class Ledger:
         for_report: bool,
         is_ping: bool = False,
         batch: bool = False,
+        can_wait: bool = False,
     ) -> Reservation:
         """Set aside the most that a call can cost, or raise `Halt` if the budget cannot cover it.
 
         Calls in flight mostly use less than they reserved, so it waits for them before giving up.
         The `room` for reasoning is halved until the budget can cover it. A call for a
-        `batch` is `held`: its reservation outlasts this process.
+        `batch` is `held`: its reservation outlasts this process. One that `can_wait` may raise
+        `TooSoon`.
         """
         sent = request.input_tokens
         usage = _at_most(endpoint, sent, request.max_tokens + room, batch)
         while limit := self._limit:
             allowance = limit.amount * (2 if is_ping else 1)  # Pings must outlast the work.
-            if limit.measure(self._lost_in_a_row) >= allowance:
+            used = float(limit.measure(self._lost_in_a_row) / allowance)
+            if used >= 1:
                 raise self._too_many_lost(endpoint)
+            if can_wait and system.now() < self._last_lost_at + _rest_after_losing(used):
+                raise TooSoon
             ceiling = limit.amount - (0 if for_report else self._held_back(endpoint, limit))
             alone = self._spent + _charge(usage)
             at_risk = limit.measure(self._lost_in_a_row + self._reserved)
@@ -153,6 +166,7 @@ class Ledger:
     def lose(self, reservation: Reservation) -> None:
         """Give up on a call that may have been billed, though no reply came."""
         self._lost_in_a_row += _charge(reservation.usage)
+        self._last_lost_at = system.now()
         self._journal.add(spending.set_state, reservation.id, CallState.LOST)
         self._close(reservation)
 
@@ -198,6 +212,11 @@ class Ledger:
             for sent, written in (_SHORT_ANSWER, _FULL_ANSWER)
         )
         return limit.held_back(least, most)
+
+
+def _rest_after_losing(share: float) -> float:
+    """The seconds before the next call, with this share of the allowance used: 17 s at a half."""
+    return 0 if share < 1 / 2 else float(LONGEST_REST**share)
 
 
 def charged(

@@ -197,9 +197,16 @@ class Server:
                 usual = Reasoning("none", usual.room if has_reasoned else 0)
             elif has_reasoned:  # It is sent no effort, unless too little room makes that `none`.
                 usual = replace(usual, takes_effort=True)
+        if not (usual.effort or is_unknown or self._thinks_unasked):
+            # Less room must not lower its effort, since any effort turns its thinking on.
+            usual = replace(usual, takes_effort=False)
         if self.reasons_at_length:
             return usual.grown()
         return usual if may_reason or is_unknown or has_reasoned else NO_REASONING
+
+    @property
+    def _thinks_unasked(self) -> bool:
+        return bool(self._provider and self._provider.thinks_unasked)
 
     def fit(self, reasoning: Reasoning, request: ModelRequest) -> Reasoning:
         """Cut the room to reason in to what the window has left beside the request."""

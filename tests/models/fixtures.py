@@ -18,6 +18,7 @@ def server():
 def short_waits(monkeypatch):
     monkeypatch.setattr(caller, "FIRST_WAIT", 0.0005)
     monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
+    monkeypatch.setattr("harness.models.ledger.LONGEST_REST", 0)
 
 
 @pytest.fixture(params=["openai", "anthropic"])

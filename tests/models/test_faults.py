@@ -194,3 +194,10 @@ def test_a_reply_is_found_inside_thinking_and_chatter(research, server, model, w
     server.respond = lambda seen: wrapping.replace("@", json.dumps(researcher(seen)))
     assert research(model=model).finish().steps[0].findings == 1
     assert len(server.readings) == 1
+
+
+def test_a_server_that_counts_less_than_any_window_blocks_the_run(research, server, long_text):
+    server.respond = lambda seen: Say("{}", input_tokens=100)
+    end = research([long_text(300), long_text(301)]).finish()
+    assert (end.status, end.counts["failed"], len(server.requests)) == ("blocked", 0, 1)
+    assert "read only 100 tokens" in end.reason

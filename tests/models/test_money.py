@@ -9,6 +9,7 @@ from harness import Settings, Status
 from harness.core.documents import Document
 from harness.core.questions import Question
 from harness.core.states import Cause
+from harness.models import ledger
 from harness.research.model.estimate import estimate
 from tests.models.server import HANG, Fail, Say, researcher
 
@@ -71,6 +72,21 @@ def test_the_budget_bounds_the_bill_when_only_pings_come_back(research, server, 
     assert 20_000 <= end.maybe_billed.tokens < 20_010 + one_call
     server.respond = researcher
     assert run.finish().status == Status.CANDIDATE_READY
+
+
+@pytest.mark.parametrize("jobs", [1, 8])
+def test_a_gateway_that_loses_only_the_work_is_waited_for(
+    research, server, jobs, until, monkeypatch
+):
+    monkeypatch.setattr(ledger, "LONGEST_REST", 1e9)
+    server.respond = lambda seen: Fail(502) if seen.source else researcher(seen)
+    run = research(3, model=PRICED, budget="20k", jobs=jobs).start()
+    until(lambda: run.status().wait)
+    server.respond = researcher
+    monkeypatch.setattr(ledger, "LONGEST_REST", 0)
+    end = run.wait()
+    assert (end.status, end.counts["done"]) == (Status.CANDIDATE_READY, 3)
+    assert 10_000 <= end.maybe_billed.tokens < 20_000
 
 
 def test_a_budget_too_small_for_one_call_makes_none(research, server):

@@ -11,6 +11,7 @@ import pytest
 from harness import Settings, Status, UsageError
 from harness.core.documents import Document
 from harness.core.questions import Question
+from harness.models.server import Server
 from harness.research.model.estimate import estimate
 from tests.models.server import Fail, Say, researcher
 
@@ -132,3 +133,13 @@ def test_the_estimate_allows_for_reasoning(research, server):
 def test_llama_cpp_gets_the_schema_in_the_field_that_it_heeds_on_responses(research, server):
     research(model="llamacpp-responses:stand-in").finish()
     assert server.requests[0].body["response_format"]["json_schema"]["schema"]["properties"]
+
+
+@pytest.mark.parametrize(
+    ("name", "effort"), [("anthropic:claude-haiku-4-5", None), ("openai:gpt-5.5", "low")]
+)
+async def test_less_room_lowers_thinking_and_never_turns_it_on(server, name, effort):
+    model = Server(Settings(model=name, base_url=server.url))
+    await model.connect()
+    assert model.reasoning(None, None, has_reasoned=True).within(3000).effort == effort
+    await model.aclose()

@@ -72,7 +72,9 @@ class Provider:
         self._tls = system.tls_context()
         self._clients: list[httpx2.AsyncClient] = []
         self._free_handles: list[Model] = self._add_client()
-        self.takes_effort = self._free_handles[0].profile.get("supports_thinking", False)
+        profile = self._free_handles[0].profile
+        self.takes_effort = profile.get("supports_thinking", False)
+        self.thinks_unasked = profile.get("thinking_enabled_by_default", False)
 
     async def send(
         self,
