@@ -88,6 +88,11 @@ class Checker:
     def has_any(self) -> bool:
         return bool(self._current.settings.checks or self.own or self.final)
 
+    def lacks(self, names: Sequence[str]) -> list[str]:
+        """Name those of a program's checks that this process was not given."""
+        given = {check.name for check in self.own}
+        return [f"the check “{name}”" for name in names if name not in given]
+
     def of_step(self, step: Step) -> list[AnyCheck]:
         """The checks that decide whether this step is done."""
         if step.role == SPLIT:

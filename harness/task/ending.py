@@ -76,12 +76,10 @@ def _edits_of_repair(db: Db) -> list[Edit]:
 
 async def conclude(whole: WholeChecks, early: Ending | None, *, may_repair: bool = False) -> Ending:
     """End the run, or with `may_repair` raise `Parked` once a repair step has been queued."""
-    journal, checker = whole.journal, whole.checker
+    journal = whole.journal
     await journal.commit()
     ending, shown = (early, []) if early else await _judge(whole, may_repair)
     journal.add(outcomes.set_ending_checks, shown)
-    if checker.own:
-        journal.add(outcomes.set_own_checks, [check.name for check in checker.own])
     await report.write(journal, whole.history.folder, whole.history.root, ending)
     return ending
 
@@ -114,6 +112,9 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
         problems.append(where + checked.line)
     if problems:
         ending = Ending(Status.BLOCKED, problems[0])
+    elif absent := checker.lacks(await journal.read(outcomes.own_checks)):
+        reason = f"unverified by {some(absent, 3)}: only the program that has it can run it"
+        ending = Ending(Status.CANDIDATE_READY, reason)
     elif checker.errors and not all_steps:
         ending = Ending(Status.CANDIDATE_READY, "the command reports no errors: nothing to do")
     else:

@@ -95,6 +95,8 @@ class TaskJob:
         if not git.is_installed():
             raise Halt(Ending(Status.BLOCKED, git.NOT_INSTALLED))
         self._script = await self._journal.read(runs.script)
+        if own := self._checker.own:
+            await self._journal.write(outcomes.set_own_checks, [check.name for check in own])
         await self._applier.recover()
         if errors := self._checker.errors:
             await errors.first_round()  # Before the merge of `--sample`, which needs steps.

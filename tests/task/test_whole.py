@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CheckResult, Propose
+from harness import CheckResult, Propose, Run
 from tests.task.kit import ANYWHERE, call, finish, task
 
 USES_ONLY_EXPORTS = "! grep -q old user || grep -q old library || { echo old is gone; exit 1; }"
@@ -177,3 +177,19 @@ def test_a_step_whose_check_cannot_run_is_not_done(files):
     assert "the check `! grep -s bad {file}` cannot run, as the step has no file" in ended.reason
     assert "Partial: 0 of 2 steps done, 2 failed" in run.report()
     assert set(run.recheck().refused) == {"S01", "S02"}
+
+
+def test_a_run_that_ends_without_a_programs_check_says_so(config):
+    class Own:
+        name = "mine"
+
+        async def run(self, root, file):
+            with Run.open(run.folder.path) as other:
+                reports.append(other.report())
+            return CheckResult(True)
+
+    run, reports = task(RENEW, each=["config.json"], allow=ANYWHERE, checks=["true"]), []
+    assert finish(run, checks=[Own()]).reason == ""
+    assert "`mine` decides" in reports[0]  # So a kill does not lose the name.
+    run.steer("redo all")
+    assert finish(run).reason.startswith("unverified by the check “mine”")
