@@ -14,6 +14,8 @@ from pathlib import Path
 NAMES = (
     "step",
     "scale",
+    "table",
+    "questions",
     "resume",
     "startup",
     "latency",
@@ -54,7 +56,8 @@ def main() -> int:
         "--shared",
         type=lambda path: Path(path).resolve(),
         help="a folder with tools/peer-steps and the sets in data/; without it, `step` has"
-        " no peer to compare with, `pdfs` makes up its files and `skimming` measures nothing",
+        " no peer to compare with, `pdfs` makes up its files "
+        "and `skimming` and `questions` measure nothing",
     )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in NAMES]:
