@@ -96,6 +96,13 @@ class RunScreen(Screen[None]):
         yield self.steering
         yield Hints()
 
+    @property
+    def is_current(self) -> bool:
+        """False under an opaque screen, which Textual would repaint whenever this one changes."""
+        if not super().is_current:
+            return False
+        return self.app.screen is self or self.app.screen.styles.background.a < 1
+
     def on_mount(self) -> None:
         attempt(self, self._watch, self._fail)
         act(self, self._has_frame.wait)

@@ -122,6 +122,7 @@ def _is_ctrl_c(event: Input) -> bool:
 async def _handled(node: DOMNode) -> None:
     """Wait until a node has handled the messages that it has now, or is gone."""
     reached = asyncio.get_running_loop().create_future()
-    if node.is_attached and node.call_later(reached.set_result, None):
+    # A lambda, since Textual inspects each callback's signature, which is slow for a built-in.
+    if node.is_attached and node.call_later(lambda: reached.set_result(None)):
         gone = [node.task] if isinstance(node, Widget) else []  # The app outlives this wait.
         await asyncio.wait([reached, *gone], return_when=asyncio.FIRST_COMPLETED)
