@@ -62,9 +62,9 @@ def table(client: Client, where: Sequence[str], sort: str | None = None) -> "Gri
     selectors = as_tuple(where)
     if len(selectors) > MAX_FILTERS:
         raise UsageError(f"{len(selectors):,} filters: the limit is {MAX_FILTERS}")
-    selected = [set(select(client, selector)) for selector in selectors]
     with client.record() as record:
         whole = publish.table(record)
+    selected = [set(select(client, selector, whole)) for selector in selectors]
     rows = tuple(row for row in whole.rows if all(row.step.id in ids for ids in selected))
     shown = replace(whole, rows=rows)
     return query.sorted_by(shown, sort) if sort else shown

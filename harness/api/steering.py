@@ -14,26 +14,26 @@ from harness.journal.database import Db
 from harness.journal.task import flags, reviews
 
 if TYPE_CHECKING:
+    from harness.research.table.cells import Grid
     from harness.steering.lookup import TableLookup
     from harness.steering.situation import Cells, Price
 
 
-def select(client: Client, selector: str) -> list[str]:
+def select(client: Client, selector: str, table: "Grid | None" = None) -> list[str]:
     from harness.steering.lookup import matching
 
     with client.reading() as db:
-        return matching(
-            db, checked_text(selector, "selector"), client.root, finder(client.folder, client.root)
-        )
+        find = finder(client.folder, client.root, table)
+        return matching(db, checked_text(selector, "selector"), client.root, find)
 
 
-def finder(folder: RunFolder, root: Path) -> "TableLookup":
+def finder(folder: RunFolder, root: Path, table: "Grid | None" = None) -> "TableLookup":
     """Return what finds the steps for those selectors whose meaning depends on the job."""
     from harness.steering.lookup import containing, is_about_text
 
     def find(db: Db, selector: str) -> frozenset[str]:
         if not is_about_text(selector):
-            return _in_table(db, selector)
+            return _in_table(db, selector, table)
         if (header := runs.header(db)).job == "research":
             return frozenset(containing(db, selector, {}))
         from harness.task.summary import changed_lines
@@ -44,7 +44,7 @@ def finder(folder: RunFolder, root: Path) -> "TableLookup":
     return find
 
 
-def _in_table(db: Db, selector: str) -> frozenset[str]:
+def _in_table(db: Db, selector: str, table: "Grid | None") -> frozenset[str]:
     """The steps whose cells meet a selector, or in a task those with such a review or a flag."""
     if selector.lower() == "flagged":
         return frozenset(flags.in_force(db))
@@ -54,7 +54,7 @@ def _in_table(db: Db, selector: str) -> frozenset[str]:
         return frozenset()
     from harness.research.table import query
 
-    return query.select(db, selector)
+    return query.select(db, selector, table)
 
 
 def cells_to_redo(db: Db, operations: Sequence[Operation]) -> "dict[str, Cells]":

@@ -139,22 +139,14 @@ def _print_rows(shown: "Grid", name: str, as_json: bool) -> None:
 
 def _draw(headings: Sequence[str], lines: Iterable[tuple[Step, Sequence[str]]]) -> None:
     """Print a table in which each line begins with a step and its source."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from cockpit.cli.columns import draw
 
-    drawn = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    drawn.add_column("Step", no_wrap=True)
-    for heading in ("Source", *headings):
-        drawn.add_column(Text(words.line(heading)), overflow="fold")
+    rows = [["Step", "Source", *headings]]
     for step, texts in lines:
         name = words.line(step.source.rpartition("/")[2] or step.source, 40)
-        drawn.add_row(*(Text(words.line(text)) for text in (step.id, name, *texts)))
+        rows.append([step.id, name, *texts])
     width = shutil.get_terminal_size().columns if output.is_terminal() else _WIDTH_IN_A_PIPE
-    with (console := Console(width=width, color_system=None)).capture() as captured:
-        console.print(drawn)
-    output.say("\n".join(line.rstrip() for line in captured.get().splitlines()))
+    output.say("\n".join(draw([list(map(words.line, row)) for row in rows], width)))
 
 
 def _cell_text(cell: "Cell") -> str:

@@ -62,11 +62,14 @@ def normal_value(question: Question, text: str) -> str:
     return normal or text
 
 
-def select(db: Db, selector: str) -> frozenset[str]:
-    """The steps whose rows meet a selector such as `Q2>=2020-01-01`, `unsure` or `excluded`."""
+def select(db: Db, selector: str, table: Grid | None = None) -> frozenset[str]:
+    """The steps whose rows meet a selector such as `Q2>=2020-01-01`, `unsure` or `excluded`.
+
+    The whole `table` is loaded, unless the caller has it already.
+    """
     if selector.lower() == "sampled":
         return frozenset(id for check in spot_checks.latest(db).values() for id in check.steps)
-    table = findings.as_it_stands(db).table(steps.in_plan_order(db))
+    table = table or findings.as_it_stands(db).table(steps.in_plan_order(db))
     if selector.lower() == "excluded":
         return frozenset(row.step.id for row in table.rows if row.exclusion)
     meets = row_test(table.questions, selector, table.rows)
