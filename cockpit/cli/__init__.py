@@ -1,5 +1,6 @@
 """The `cockpit` command."""
 
+import gc
 import sys
 from typing import NoReturn
 
@@ -7,4 +8,6 @@ from cockpit.cli.root import invoke
 
 
 def main() -> NoReturn:
+    # By default the collector sweeps all that a large run has loaded, again and again.
+    gc.set_threshold(50_000, 10, 50)
     sys.exit(invoke())

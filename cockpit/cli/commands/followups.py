@@ -21,13 +21,23 @@ def followup(run: Run, text: tuple[str, ...], as_json: bool, trust: bool) -> Non
     With a model it takes at most three calls, and the host does any counting. Without one it gives
     the best passages. The answer is kept, and is in the report. TEXT is at most 2,000 characters.
     """
+    from harness.api.screen import defer_report
+
     if trust:
         run.trust()
+    defer_report(run)  # The answer can be read while a long report is written again.
     answer = run.followup(" ".join(text))
-    if as_json:
-        output.say_json(answer.to_json())
-        return
-    _show(answer)
+    try:
+        if as_json:
+            output.say_json(answer.to_json())
+        else:
+            _show(answer)
+            _offer_column(run, answer)
+    finally:
+        run.rewrite_report()
+
+
+def _offer_column(run: Run, answer: Followup) -> None:
     flag = output.run_flag(run)
     steer = f"cockpit steer {shlex.quote(answer.instruction)}{flag}"
     output.say("To ask it of every source, as a column:")

@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, pairwise
 from operator import attrgetter
 from statistics import median
@@ -266,9 +267,14 @@ class _Search:
         scale = best / max(candidate.score for candidate in raised)
         return [_Candidate(match, score * scale, usual) for match, score, usual in raised]
 
-    def _terms(self, source: int, candidates: Iterable[_Candidate]) -> list[set[str]]:
+    def _terms(self, source: int, candidates: Iterable[_Candidate]) -> list[frozenset[str]]:
         text = self.documents[source].text
-        return [set(terms(text[c.match.start : c.match.end])) for c in candidates]
+        return [_term_set(text[c.match.start : c.match.end]) for c in candidates]
+
+
+@lru_cache(maxsize=1 << 12)
+def _term_set(passage: str) -> frozenset[str]:
+    return frozenset(terms(passage))
 
 
 def _drawn_to_neighbours(candidates: Iterable[_Candidate]) -> Iterator[_Candidate]:
@@ -304,7 +310,7 @@ def _surveyed(
     return mended, Survey([*weighted_keys(mended), *other_keys], documents)
 
 
-def _feedback_terms(sources: Sequence[Sequence[set[str]]]) -> dict[str, float]:
+def _feedback_terms(sources: Sequence[Sequence[frozenset[str]]]) -> dict[str, float]:
     """The terms that set the sources' best passages apart, with weights that add up to 1.
 
     Each source is given as the terms of each of its passages, best first.

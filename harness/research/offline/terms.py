@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import lru_cache
 from operator import add
@@ -113,7 +114,7 @@ def are_related(these: frozenset[str], those: frozenset[str]) -> bool:
     return len(these & those) >= max(RELATED_SHARE * shorter, RELATED_SHARE_OF_LONGER * longer)
 
 
-@lru_cache(maxsize=1 << 12)
+@lru_cache(maxsize=1 << 13)
 def trigrams(word: str) -> frozenset[str]:
     """Each run of three letters, without accents. The start of the word counts as a letter."""
     letters = " " + _ACCENT.sub("", unicodedata.normalize("NFD", word))
@@ -190,7 +191,8 @@ def _middle(document: Document) -> str:
     return document.text[start : start + _SAMPLED_CHARACTERS]
 
 
-def _languages(text: str) -> set[str]:
+@lru_cache(maxsize=2 * _SAMPLED_SOURCES)
+def _languages(text: str) -> AbstractSet[str]:
     """The languages that the text may be in. Beyond the Latin script, a script stands for one."""
     found = [word for word in words(text) if word.isalpha()]
     scripts = Counter(unicodedata.name(word[0], "").partition(" ")[0] for word in found)

@@ -76,7 +76,14 @@ class Evidence:
         return finding if is_passage and finding.document == correction.document else None
 
     def on(self, question: Question) -> list[Finding]:
-        return [finding for finding in self.findings if finding.question == question.id]
+        return list(self._by_question.get(question.id, ()))
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[Finding]]:
+        grouped: dict[str, list[Finding]] = {}
+        for finding in self.findings:
+            grouped.setdefault(finding.question, []).append(finding)
+        return grouped
 
     def table(self, steps: Sequence[Step]) -> Grid:
         return cells.build(

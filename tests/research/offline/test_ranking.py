@@ -5,7 +5,7 @@ import pytest
 
 from harness.core.documents import Document
 from harness.research.offline.passages import quote
-from harness.research.offline.ranking import best_scores, rank, rank_alone
+from harness.research.offline.ranking import best_scores, rank, rank_alone, rank_leading
 
 LUNCH = "Lunch is served at noon. The canteen shuts on Fridays."
 # Enough different words for the corpus to be trusted on what is no word at all.
@@ -265,3 +265,18 @@ def test_a_sentence_beside_the_best_one_outranks_its_like_elsewhere():
     hits = rank("Did the pump seal fail on Monday?", [Document(text)], [()])
     quotes = [text[hit.start : hit.end] for hit in hits]
     assert quotes.index("The seal was then renewed.") < quotes.index("The seal was then replaced.")
+
+
+@pytest.mark.parametrize("question", ["Why did the pump seal fail?", "Who sold the rusty crane?"])
+def test_the_leading_sources_have_the_hits_that_the_whole_ranking_puts_first(question):
+    draw = random.Random(0)
+    words = ["pump", "seal", "fail", "crane", *DICTIONARY.split()[:40]]
+    sentences = (" ".join(draw.sample(words, 7)).capitalize() + "." for _ in range(180))
+    documents = [Document(" ".join(three)) for three in zip(*[sentences] * 3, strict=True)]
+    whole, leading = rank(question, documents, [()] * 60), rank_leading(question, documents, 6)
+
+    def first(hits):
+        return sorted(hits, key=lambda hit: not hit.sure)[:6]
+
+    assert 6 <= len(leading) < len(whole)
+    assert first(leading) == first(whole)
