@@ -1,18 +1,18 @@
 """A document's passages with their terms, worked out once for all the questions put to it."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import chain, islice
 from typing import NamedTuple
 
 from harness.core.documents import Document
+from harness.core.memo import Memo
 from harness.research.offline.apparatus import apparatus, is_within
 from harness.research.offline.passages import Passage, passages
 from harness.research.offline.terms import terms
 
 _PASSAGES = 5000  # in a stretch, so that the terms of a huge source are never all in memory
-_KEPT_SOURCES = 128
 _LONGEST_KEPT = 200_000  # characters
+_BYTES_A_TERM = 100  # at worst, as in Chinese, where each is a string of its own
 
 
 class Stretch(NamedTuple):
@@ -23,14 +23,18 @@ class Stretch(NamedTuple):
     vocabulary: frozenset[str]
 
 
+_kept: Memo[Document, list[Stretch]] = Memo(30_000_000)
+
+
 def stretches(document: Document) -> Iterable[Stretch]:
     """All the passages that may be quoted, which leaves out a paper's apparatus."""
-    return _kept(document) if len(document.text) <= _LONGEST_KEPT else _cut(document)
-
-
-@lru_cache(maxsize=_KEPT_SOURCES)
-def _kept(document: Document) -> list[Stretch]:
-    return list(_cut(document))
+    if len(document.text) > _LONGEST_KEPT:
+        return _cut(document)
+    if (whole := _kept.get(document)) is None:
+        whole = list(_cut(document))
+        held = sum(len(found) for stretch in whole for found in stretch.terms)
+        _kept.keep(document, whole, len(document.text) + _BYTES_A_TERM * (held + 20))
+    return whole
 
 
 def _cut(document: Document) -> Iterator[Stretch]:

@@ -6,9 +6,9 @@ from bisect import bisect_left
 from dataclasses import replace
 from datetime import date
 from decimal import Decimal
-from functools import lru_cache
 
 from harness.core.documents import Document
+from harness.core.memo import Memo
 from harness.core.questions import ValueType
 from harness.research.values import attached, dates, durations, money, names, numbers, places
 from harness.research.values.text import (
@@ -45,7 +45,10 @@ _CHANGES_AMOUNT = re.compile(
 )
 _CHANGES_DATE = re.compile(r"(?![,;(，（。]|unless\b|$|T?\d\d?:\d\d)|, (?:or|plus)\b")
 _LONGEST_QUANTITY = 200  # characters
-_LONGEST_KEPT = 200_000  # characters of a source whose mentions are kept for the next question
+_BYTES_A_MENTION = 400
+
+# A source's mentions, for the next question of the same type.
+_kept: Memo[tuple[ValueType, str], list[Mention]] = Memo(10_000_000)
 
 
 def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
@@ -65,16 +68,14 @@ def mentions(type: ValueType, text: str, source: str) -> list[Mention]:
     ]
 
 
-_kept_mentions = lru_cache(maxsize=128)(mentions)
-
-
 def read(type: ValueType, text: str, asked: str = "", order: str = "") -> list[Mention]:
     """The values of a type in a source's readable `text`, each with what is attached to it.
 
     The question that is `asked` picks the end of a range. `order` is that of its fellows' dates.
     """
-    find = _kept_mentions if len(text) <= _LONGEST_KEPT else mentions
-    found = list(find(type, text, text))
+    if (found := _kept.get((type, text))) is None:
+        found = mentions(type, text, text)
+        _kept.keep((type, text), found, 2 * len(text) + _BYTES_A_MENTION * (len(found) + 1))
     if type == "date":
         found = [dates.in_order(mention, text, order) for mention in found]
     return attached.understood(type, found, text, asked)
