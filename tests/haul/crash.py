@@ -25,9 +25,11 @@ from pathlib import Path
 
 import psutil
 
+from harness.journal.migrations import MIGRATIONS
 from tests.haul import leftovers, process, promises
 from tests.haul.evidence import Journal, committed
 from tests.haul.promises import Life
+from tests.haul.research.migration import LOOK
 from tests.haul.scenarios import SCENARIOS
 
 _PATIENCE = 120  # seconds for one life
@@ -35,6 +37,11 @@ _MOST_KILLS = 25  # of one run
 _MOST_LIVES = 60
 _SMALL = 2  # steps of a run that is killed at every point
 _SECONDS_BETWEEN_TOTALS = 30
+_EVENTS_COUNTED = {
+    "unknown outcomes": "outcome_unknown",
+    "waits for a model": "run_waiting",
+    "spot checks": "spot_check_drawn",
+}
 
 
 @dataclass
@@ -51,7 +58,7 @@ def trial(scenario, seed, place, kills=_MOST_KILLS, fault=None):
     rng = random.Random(f"{scenario} {seed}")
 
     def doom(command, number, killed):
-        return _random_doom(rng, command) if killed < kills else {}
+        return _random_doom(rng, scene, command) if killed < kills else {}
 
     with SCENARIOS[scenario](place, rng) as scene:
         return to_the_end(scene, scene.person(scene, random.Random(rng.random())), doom, fault)
@@ -84,6 +91,8 @@ def to_the_end(scene, person, doom, fault=None):
             break
     else:
         result.broken = [("progress", f"the run has not ended after {_MOST_LIVES} lives")]
+    if life.after.format < len(MIGRATIONS):  # Every look at it was killed.
+        return result
     result.checked.update(f"effects: {sighting.kind}" for sighting in life.sightings)
     result.checked.update(
         {
@@ -91,16 +100,23 @@ def to_the_end(scene, person, doom, fault=None):
             "instructions": len(person.said),
             "edits of plan.md": len(person.written),
             "approvals by a person": len(person.granted),
-            "unknown outcomes": len(life.after.named("outcome_unknown")),
+            **{what: len(life.after.named(event)) for what, event in _EVENTS_COUNTED.items()},
+            "batches": len(life.after.batches),
+            "repair steps": sum(not step.source for step in life.after.steps),
+            "later rounds of errors": len(life.after.error_rounds[1:]),
         }
     )
     return result
 
 
-def _random_doom(rng, command):
+def _random_doom(rng, scene, command):
     """Each way goes by work done, so that a slow machine does not get only early kills."""
+    if scene.moment and rng.random() < 0.25:
+        number = rng.randint(1, 12)
+        return {"watchers": [process.AfterNew(scene.witness.database, scene.moment, number)]}
     if command[0] != process.RESUME[0]:  # It is short, and should often get to its end.
-        return {"watchers": [process.At(rng.randint(1, 50), process.die)]}
+        most = 300 if command == LOOK else 100 if command[0] == "accept" else 50
+        return {"watchers": [process.At(rng.randint(1, most), process.die)]}
     return rng.choice(
         [
             {"watchers": [process.At(rng.randint(1, 250), process.die)]},
@@ -139,25 +155,33 @@ def live(
 
 
 def landing(life):
-    if not life.is_loop:
-        return f"in `{life.command[0]}`"
     journal = life.after
+    if journal.format < len(MIGRATIONS):
+        return f"a migration from format {journal.format}"
+    if not life.is_loop:
+        words = [life.command[0], *{"--squash", "--branch"}.intersection(life.command)]
+        return f"in `{' '.join(words)}`" + ", with a change cut off" * bool(journal.intents)
     calls = journal.calls[len(life.before.calls) :]
     running = {step.id for step in journal.steps if step.state == "running"}
     trying = {t.tool for t in journal.turns if t.step in running and t.intent and t.ok is None}
     places = {
         "starting": not life.new("run_started"),
         "after the ending": life.ended,
+        "a wait for the model": journal.run[0].wait,
         "a diff being applied": "finish" in trying and journal.intents,
         "a POST with no receipt": "http" in trying,
+        "a diff being taken back": journal.intents and not trying,
         "a file's change with no receipt": journal.intents,
         "a batch with no receipt": any(not (b.handle or b.ended_at) for b in journal.batches),
         "a batch out": any(not batch.ended_at for batch in journal.batches),
         "a call to the model in flight": any(call.answer is None for call in calls),
         "an instruction not yet merged": journal.queued,
+        "the repair step": any(step.id in running and not step.source for step in journal.steps),
         "elsewhere in a step": running,
         "a request open": any(row.answer is None for row in journal.approvals),
         "between steps": journal.due,
+        "a round of errors, or its ending": journal.error_rounds,
+        "checking the combined result, or after": journal.run[0].job == "task",
         "writing the report": True,
     }
     return next(place for place, holds in places.items() if holds)
@@ -184,8 +208,9 @@ class RandomKills:
 class EveryPoint:
     """Hands out each point of each scenario. A command that outlives its kill has no more."""
 
-    def __init__(self, scenarios, seed):
-        self._ready, self._seed = [(name, (1, 1)) for name in scenarios], seed
+    def __init__(self, scenarios, seed, stride):
+        self._first, self._stride = (stride + 1) // 2, stride
+        self._ready, self._seed = [(name, (1, self._first)) for name in scenarios], seed
 
     def take(self):
         return (trial_at, *self._ready.pop(0), {"seed": self._seed}) if self._ready else None
@@ -193,15 +218,15 @@ class EveryPoint:
     def finish(self, job, result):
         _, name, (command, action), _ = job
         if result.landed:
-            self._ready.append((name, (command, action + 1)))
+            self._ready.append((name, (command, action + self._stride)))
         elif command < result.checked["commands"]:
-            self._ready.append((name, (command + 1, 1)))
+            self._ready.append((name, (command + 1, self._first)))
         else:
             print(f"{name}: every point is done", flush=True)
 
 
 def _work(run, scenario, which, options):
-    place = Path(tempfile.mkdtemp(prefix=f"crash-{scenario}-")).resolve()
+    place = Path(tempfile.mkdtemp(prefix="crash-")).resolve()
     try:
         result = run(scenario, which, place, **options)
     except Exception as error:  # One trial's hang or crash must not cost a long test its figure.
@@ -239,6 +264,7 @@ def main():
     mode = parser.add_mutually_exclusive_group()
     mode.add_argument("--kills", type=int, default=100)
     mode.add_argument("--every-point", action="store_true")
+    parser.add_argument("--stride", type=int, default=1, help="take only every Nth point")
     parser.add_argument("--workers", type=int, default=1, help="trials at a time")
     parser.add_argument("--seed", type=int, default=0, help="of the first trial")
     parser.add_argument("--scenario", choices=SCENARIOS, action="append")
@@ -246,7 +272,7 @@ def main():
     py_compile.compile(__file__)  # multiprocessing runs this module again in every life.
     scenarios = options.scenario or list(SCENARIOS)
     if options.every_point:
-        jobs = EveryPoint(scenarios, options.seed)
+        jobs = EveryPoint(scenarios, options.seed, options.stride)
     else:
         jobs = RandomKills(scenarios, options.seed, options.kills)
     total, kills = Result(), Counter()

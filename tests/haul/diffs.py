@@ -6,22 +6,23 @@ import shlex
 import shutil
 import sys
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 
 from harness import Run, Settings
-from tests.haul.evidence import PART, SPOILT
+from tests.haul.evidence import SPOILT
 from tests.haul.leftovers import TEMPORARY
 from tests.haul.promises import PROMISES
 from tests.haul.scene import CHECK, TICKED, UNTICKED, Scene
 from tests.task.agent.kit import FAKE
 
 _LIST = "list"  # Every step changes a line of it, so steps in flight together must merge.
-_KNOWN = re.compile(rf"part\d+\.txt(\.old|\.d|\.d/made)?|{_LIST}|fake_agent\.\w+|notes")
+_KNOWN = re.compile(rf"part\d+\.txt(\.old|\.d|\.d/made)?|{_LIST}|fake_agent\.\w+|notes|mended")
 _SCRIPT = [
     ("edit", {"path": "{file}", "old": UNTICKED, "new": TICKED}),
     ("write", {"path": "{file}.d/made", "content": "made\n"}),
     ("delete", {"path": "{file}.old"}),
 ]
+# Each step passes this alone. Two together fail it, until the repair step has made its file.
+_TOGETHER = "test $(grep -l tick *.txt | wc -l) -lt 2 || test -e mended"
 _LISTING = {"path": _LIST, "old": "{file} to do", "new": "{file} done"}
 
 
@@ -33,9 +34,8 @@ def only_whole_diffs_are_applied(life):
     succeeded = {attempt.step for attempt in journal.attempts if attempt.state == "done"}
     if len(intended) > (0 if life.ended else 1):
         yield f"the diffs of {sorted(intended)} are half applied"
-    for step in journal.steps:
-        part = PART.search(step.source)[0]
-        if step.id in intended or part in scene.being_rejected:
+    for part, step in journal.parts.items():
+        if journal.is_cut(part):
             continue
         if (pieces := set(scene.pieces(part))) != {step.id in applied}:
             held = "part" if len(pieces) > 1 else "all" if True in pieces else "none"
@@ -46,25 +46,34 @@ def only_whole_diffs_are_applied(life):
         yield from (f"{name} is left in the project" for name in scene.strays())
 
 
-@dataclass(frozen=True)
+def the_agent_gets_its_work_done(life):
+    """Every other promise would hold for an agent that never ran."""
+    journal = life.after
+    if not life.is_settled or any(row.answer == "denied" for row in journal.approvals):
+        return
+    for step in journal.steps:
+        if step.state == "failed":
+            yield f"the agent has failed at {step.id}: {step.reason}"
+    is_steered = life.person.said or life.person.written
+    if journal.run[0].status != "candidate_ready" and not is_steered:
+        yield f"the combined result was not repaired: {journal.run[0].reason}"
+
+
 class Diffs(Scene):
-    """`being_rejected` has the part whose `reject` was killed, until that has been seen to."""
-
     promises = (*PROMISES, only_whole_diffs_are_applied)
-
-    being_rejected: set = field(default_factory=set)
 
     def pieces(self, part):
         """For each file of a step's diff, whether it is changed; None if it is neither way."""
         file, made = self.project / f"{part}.txt", self.project / f"{part}.txt.d" / "made"
-        yield {_original(part): False, TICKED: True}.get(file.read_text())
+        original = _original(part)
+        yield {original: False, original.replace(UNTICKED, TICKED): True}.get(file.read_text())
         yield made.exists() and (made.read_text() == "made\n" or None)
         yield not file.with_suffix(".txt.old").exists()
         if (listing := self.project / _LIST).exists():
             yield f"{part}.txt done" in listing.read_text()
 
     def is_really_done(self, part, seen):
-        return part in self.being_rejected or all(self.pieces(part))
+        return part != SPOILT and all(self.pieces(part))
 
     def strays(self):
         for path in self.project.rglob("*"):
@@ -94,6 +103,11 @@ class Diffs(Scene):
         return Run.task("Tick each part", each=["*.txt"], script=script, settings=settings, **place)
 
 
+class Repaired(Diffs):
+    promises = (*Diffs.promises, the_agent_gets_its_work_done)
+    moment = "task WHERE repair_instruction"
+
+
 def _original(part):
     return "spoilt\n" * (part == SPOILT) + UNTICKED
 
@@ -116,16 +130,20 @@ def isolated(place, rng, size=5):
 
 @contextmanager
 def agent(place, rng, size=4):
-    scene = Diffs.at("agent", place, rng, sees="os.rename")
-    scene.write_parts(_parts(size))
+    scene = Repaired.at("agent", place, rng, sees="os.rename")
+    parts = [part for part in _parts(size) if part != SPOILT]
+    scene.write_parts(parts)
     turn = [
         ["replace", "{file}", UNTICKED, TICKED],
         ["leave_child"],
         ["run", "mkdir {file}.d && echo made > {file}.d/made && rm {file}.old"],
     ]
     shutil.copy(FAKE, scene.project)
-    (scene.project / "fake_agent.json").write_text(json.dumps({"turns": [turn]}))
+    repair = [["write", "mended", "yes\n"]]
+    script = {"files": {f"{part}.txt": [turn] for part in parts}, "turns": [repair]}
+    (scene.project / "fake_agent.json").write_text(json.dumps(script))
     command = [sys.executable, "-IS", FAKE.name, "fake_agent.json", str(place / TEMPORARY)]
     allow = ("agent:*", *_grants(rng))
-    scene.task(agent=shlex.join(command), checks=(CHECK,), allow=allow, retries=0).close()
+    checks = {"checks": (CHECK,), "final_checks": (_TOGETHER,)}
+    scene.task(agent=shlex.join(command), allow=allow, retries=1, **checks).close()
     yield scene

@@ -18,6 +18,12 @@ def _reading(database):
     return closing(sqlite3.Connection(f"{database.as_uri()}?mode=ro", uri=True, timeout=60))
 
 
+def count(database, rows):
+    """How many are committed of `rows`: a table's name, perhaps with a WHERE clause."""
+    with _reading(database) as db:
+        return db.execute(f"SELECT count(*) FROM {rows}").fetchone()[0]
+
+
 def committed(database):
     """How many events and audit rows there are."""
     with _reading(database) as db:
@@ -72,6 +78,7 @@ class Journal:
         with _reading(database) as db:
             db.execute("BEGIN")
             [self.integrity] = db.execute("PRAGMA quick_check").fetchone()
+            [self.format] = db.execute("PRAGMA user_version").fetchone()
             tables = db.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
             db.row_factory = _row
             for [table] in tables:
@@ -87,6 +94,15 @@ class Journal:
 
     def step_of(self, part):
         return next(step for step in self.steps if part in step.source)
+
+    def is_cut(self, part):
+        """Whether a change to the part's files is on record as begun, and not as ended."""
+        return any(part in row.path for row in self.intents)
+
+    @property
+    def parts(self):
+        """Each step by its part. A repair step has none."""
+        return {PART.search(step.source)[0]: step for step in self.steps if step.source}
 
     @property
     def queued(self):

@@ -68,7 +68,7 @@ class Person:
         step = self._rng.choice(status.steps)
         finished = [s.id for s in status.steps if s.state in ("done", "failed")]
         match self._rng.choice(_WHIMS):
-            case "skip":
+            case "skip" if step.source:
                 self.say(run, f"skip {PART.search(step.source)[0]}")
             case "first":
                 self.say(run, f"prioritize {step.id}")

@@ -1,8 +1,8 @@
 """A command in a process of its own, watched from within by the interpreter's audit hooks.
 
 The product knows nothing of this. An *action* is anything that can change what outlives the
-process: a statement that writes, a file opened, renamed or removed, a new folder, a connection,
-a child process.
+process: a statement that writes, a source opened, a file written, renamed or removed, a new
+folder, a connection, a child process.
 """
 
 import multiprocessing
@@ -15,6 +15,7 @@ import tempfile
 from functools import partial
 
 from cockpit.cli import main
+from tests.haul.evidence import count
 from tests.haul.leftovers import TEMPORARY
 
 RESUME = ("resume", "--no-ui")
@@ -87,6 +88,22 @@ class When:
             self._act()
 
 
+class AfterNew:
+    """A watcher that kills just before action `number`, counted from the commit of a new row."""
+
+    def __init__(self, database, rows, number=1):
+        self._count, self._then = partial(count, database, rows), At(number, die)
+        self._at_first, self._is_seen = None, False
+
+    def __call__(self, kind, detail):
+        if not self._is_seen:
+            now = self._count()
+            self._at_first = now if self._at_first is None else min(now, self._at_first)
+            self._is_seen = now > self._at_first
+        if self._is_seen:
+            self._then(kind, detail)
+
+
 def die():
     os.kill(os.getpid(), signal.SIGKILL)
 
@@ -102,11 +119,11 @@ def _main(folder, command, watchers, fault):
     tempfile.tempdir = os.environ["TMPDIR"] = str(folder.parent / TEMPORARY)
     os.makedirs(tempfile.tempdir, exist_ok=True)
     os.environ["XDG_CACHE_HOME"] = str(folder.parent / CACHE)
+    sys.argv = ["cockpit", *command, "--run", str(folder)]
     if fault:
         fault()
     sqlite3.connect = partial(_traced, tell, sqlite3.connect)
     sys.addaudithook(partial(_audited, tell))
-    sys.argv = ["cockpit", *command, "--run", str(folder)]
     main()
 
 
@@ -122,9 +139,11 @@ def _audited(tell, event, args):
     path = str(args[1] if event == "os.rename" else args[0])
     if event == "os.rename" and _is_in_a_view(folder_handle=args[3]):
         tell("rename in a view", path)
-    elif (
-        event != "open" or path.endswith((".md", ".png")) or os.path.basename(path).startswith(".")
-    ):
+    elif event == "open":
+        is_hidden, is_written = os.path.basename(path).startswith("."), args[2] & os.O_ACCMODE
+        if path.endswith((".md", ".png")) or (is_hidden and is_written):
+            tell(event, path)
+    elif not (event == "os.mkdir" and os.path.isabs(path) and os.path.isdir(path)):
         tell(event, path)
 
 

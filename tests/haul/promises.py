@@ -6,7 +6,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from harness import Run
-from tests.haul.evidence import PART, SPOILT, Journal
+from tests.haul.claims import a_candidate_passes_its_checks, counts_match_the_table
+from tests.haul.evidence import SPOILT, Journal
 from tests.haul.person import Person
 from tests.haul.process import OUTPUT, RESUME
 
@@ -207,10 +208,10 @@ def _real_paths(audit_row):
 
 def the_host_decides_what_is_done(life):
     scene = life.scene
-    for step in life.after.steps:
-        part = PART.search(step.source)[0]
+    for part, step in life.after.parts.items():
         seen = {sighting.kind for sighting in life.sightings if sighting.part == part}
-        if step.state == "done" and not step.redo and not scene.is_really_done(part, seen):
+        is_done = step.state == "done" and not step.redo and not life.after.is_cut(part)
+        if is_done and not scene.is_really_done(part, seen):
             yield f"{step.id} is done, and its work is not there"
     if not life.ended or life.after.run[0].status != "candidate_ready":
         return
@@ -236,6 +237,8 @@ PROMISES = (
     no_effect_is_repeated,
     nothing_acts_unaudited,
     the_host_decides_what_is_done,
+    a_candidate_passes_its_checks,
+    counts_match_the_table,
     nothing_is_left_behind,
 )
 

@@ -10,10 +10,18 @@ from harness import Run
 from tests.haul.diffs import Diffs
 from tests.haul.person import Person
 from tests.haul.process import RESUME
+from tests.haul.scene import CHECK
 
 _REASON = "tick it more neatly"
 _REJECT = ("reject", "S02", "--reason", _REASON)
 _REAPPLY = (*RESUME, "--reapply")
+_BRANCH = ("--branch", "ticks")
+_COMMANDS = {
+    "commit": [("accept", "S01"), _REJECT, RESUME, ("accept", "--commit")],
+    "branch": [("accept", "S01", *_BRANCH), ("accept", *_BRANCH)],  # The second adds to a branch.
+    "squash": [("accept", "--commit", "--squash")],
+}
+_HOOKED = "Seen-by: the hook"
 
 
 class Reviewer(Person):
@@ -21,14 +29,11 @@ class Reviewer(Person):
 
     def __init__(self, scene, rng, whims=0):
         super().__init__(scene, rng, whims=0)
-        where = ("--branch", "ticks") if scene.name == "branch" else ("--commit",)
-        self._to_do = [("accept", "S01"), _REJECT, RESUME, ("accept", *where)]
-        if scene.name == "branch":  # So the last command adds to a branch, and rejects nothing.
-            self._to_do = [("accept", "S01", *where), ("accept", *where)]
+        self._to_do = list(_COMMANDS[scene.name])
         self.verdicts, self.committed = {}, set()
 
     def next_command(self, last):
-        if last and last.command == _REJECT and self._scene.being_rejected:
+        if last and last.command == _REJECT and last.after.intents:
             return self._rng.choice([_REJECT, _REAPPLY])
         return self._to_do[0] if self._to_do else None
 
@@ -38,11 +43,7 @@ class Reviewer(Person):
             # A second `reject` would be refused if the first got as far as its record.
             is_over |= any(row.verb == "rejected" for row in life.after.reviews)
             self.reopened["S02"] = 1
-            self._scene.being_rejected.add("part02")
-        if not is_over:
-            return
-        self._scene.being_rejected.clear()
-        if command == _REAPPLY:
+        if not is_over or command == _REAPPLY:
             return
         del self._to_do[0]
         if command == _REJECT:
@@ -79,14 +80,18 @@ def each_step_is_committed_once(life):
     if life.command[0] != "accept":
         return
     git = partial(_git, life.scene.project)
-    log = git("log", "--all", "--format=%x00%B", "--name-only")
-    commits = Counter()
-    for commit in log.split("\0")[1:]:
-        if found := re.search(r"(?s)Cockpit-Step: \w+/S(\d+)/\d+(.*)", commit):
-            commits[f"S{found[1]}"] += 1
-            [source] = (step.source for step in life.after.steps if step.id == f"S{found[1]}")
-            if found[2].split() != [source, f"{source}.d/made", f"{source}.old"]:
-                yield f"the commit of S{found[1]} holds {found[2].split()}"
+    log = git("log", "--all", "--topo-order", "--format=%x00%B%x01", "--name-only")
+    commits, sources = Counter(), {step.id: step.source for step in life.after.steps}
+    for commit in log.split("\0")[1:-1]:  # The last is the person's own.
+        message, files = commit.split("\1")
+        steps = re.findall(r"Cockpit-Step: \w+/(S\d+)/\d+", message)
+        commits.update(steps)
+        if files.split() != [sources[id] + end for id in steps for end in ("", ".d/made", ".old")]:
+            yield f"the commit of {steps} holds {files.split()}"
+        if message.count(_HOOKED) != 1:
+            yield f"the hook has seen the commit of {steps} {message.count(_HOOKED)} times"
+        if len(steps) != (len(sources) if "--squash" in life.command else 1):
+            yield f"`{' '.join(life.command)}` made a commit of {steps}"
     accepted = {row.step for row in life.after.reviews if row.verb == "accepted"}
     for step in sorted({*commits, *life.person.committed}):
         if commits[step] != 1:
@@ -105,6 +110,10 @@ class Reviews(Diffs):
     person = Reviewer
     promises = (*Diffs.promises, a_verdict_stands, each_step_is_committed_once)
 
+    @property
+    def moment(self):
+        return "intents" if self.name == "commit" else "reviews"
+
 
 def _git(project, *arguments):
     command = ["git", "-c", "diff.renames=false", "-c", "commit.gpgSign=false", *arguments]
@@ -121,12 +130,17 @@ def _finished(name, place, rng, size=2):
         config.write("[user]\nname = Reviewer\nemail = reviewer@example.com\n")
     git("add", ".")
     git("commit", "--no-verify", "-m", "Start")
+    hook = scene.project / ".git" / "hooks" / "commit-msg"
+    hook.parent.mkdir()
+    hook.write_text(f'#!/bin/sh\necho "{_HOOKED}" >> "$1"\n')
+    hook.chmod(0o755)
     (scene.project / "notes").write_text("The person's own work.\n")
     git("add", "notes")
-    with scene.task(scene.script(), allow=("write:**",)) as run:
+    with scene.task(scene.script(), checks=(CHECK,), allow=("write:**",)) as run:
         assert run.start().wait().status == "candidate_ready"
     yield scene
 
 
 commit = partial(_finished, "commit")
 branch = partial(_finished, "branch")
+squash = partial(_finished, "squash")

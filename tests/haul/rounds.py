@@ -1,7 +1,6 @@
 """A run whose steps come from a command's errors, in two rounds."""
 
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from harness import Run, Settings
 from tests.haul.diffs import Diffs
@@ -37,10 +36,10 @@ class Answerer(Person):
         super().__init__(scene, rng, whims=0)
 
 
-@dataclass(frozen=True)
 class Rounds(Diffs):
     person = Answerer
     promises = (*Diffs.promises, each_round_is_begun_once)
+    moment = "error_rounds WHERE number > 1"
 
 
 @contextmanager

@@ -1,14 +1,19 @@
 """Ways to break a promise on purpose. Each patches the product in the loop's process alone."""
 
+import sys
+
+from harness.changes import disk
 from harness.changes.spare import SpareCheckout
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import steps
-from harness.journal.task import edits
+from harness.journal.task import edits, errors
 from harness.reporting import coverage
 from harness.steering import client
-from harness.task import apply, calls, views
+from harness.task import apply, calls, report, views
 from harness.task.checks import Baseline
+from harness.task.errors.check import ErrorCheck
+from harness.task.whole import WholeChecks
 
 
 def forget_the_queue():
@@ -55,9 +60,12 @@ def retry_unknown_outcomes():
 
 
 def act_before_the_commit():
+    held_back = []
+
     async def admit(self, action, step, key):
-        case = self._judge(action, step)
-        self._journal.add(gate._decide, case, key)
+        if held_back:  # Each decision is recorded only with the next.
+            self._journal.add(gate._decide, *held_back.pop())
+        held_back.append((case := self._judge(action, step), key))
         return gate.Decision(True, "", case.paths)
 
     gate.Gate.admit = admit
@@ -79,6 +87,43 @@ def keep_half_a_diff():
         return []
 
     apply.Applier._recover = leave_it
+
+
+def skip_the_combined_checks():
+    async def nothing_fails(*_, **__):
+        return []
+
+    WholeChecks.run = nothing_fails
+
+
+def stop_after_one_round():
+    async def no_more(self):
+        return not await self._journal.read(errors.counted) and await next_round(self)
+
+    next_round, ErrorCheck.next_round = ErrorCheck.next_round, no_more
+    skip_the_combined_checks()
+
+
+def fail_every_agent_step():
+    def refuse(change):
+        raise PermissionError(13, "Permission denied", change[0].path)
+
+    disk.write = lambda change: change and refuse(change)
+
+
+def leave_a_step_out_of_the_table():
+    rows = report.report_rows
+    report.report_rows = lambda summaries: rows(summaries)[1:]
+
+
+def undo_only_on_the_record():
+    if "undo" in sys.argv:
+        apply.reverse = lambda change: []
+
+
+def skip_the_hooks():
+    commit = SpareCheckout.commit
+    SpareCheckout.commit = lambda self, updates, message, _: commit(self, updates, message, False)
 
 
 def forget_the_verdicts():

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import Run, Settings
 from harness.models.caller import PING
-from tests.haul import diffs, reviews, rounds
-from tests.haul.evidence import PART, SPOILT
+from tests.haul import diffs, reviews, rounds, undoing
+from tests.haul.evidence import PART, SPOILT, count
 from tests.haul.research import scenarios as research
 from tests.haul.scene import CHECK, LATENCY, QUESTION, TICKED, UNTICKED, Scene, write_sources
 from tests.models.server import Fail, Server, researcher
@@ -30,14 +30,19 @@ def offline(place, rng, size=60):
     yield scene
 
 
+class Interrupted(Scene):
+    moment = "events WHERE event = 'run_waiting'"
+
+
 @contextmanager
 def model(place, rng, size=20):
-    scene = Scene.at("model", place, rng)
+    scene = Interrupted.at("model", place, rng)
     requests, waited = itertools.count(), threading.Event()
 
     def respond(seen):
         # An outage, from when the server has surely answered until the run has had to wait.
-        if next(requests) >= size // 2 + scene.jobs and not waited.is_set():
+        is_due = next(requests) >= size // 2 and not waited.is_set()
+        if is_due and count(scene.witness.database, "answering_servers"):
             if PING.instructions in seen.text:
                 waited.set()
             return Fail(503)
@@ -117,5 +122,7 @@ SCENARIOS = {
     "errors": rounds.errors,
     "commit": reviews.commit,
     "branch": reviews.branch,
+    "squash": reviews.squash,
+    "undo": undoing.undo,
     **research.SCENARIOS,
 }

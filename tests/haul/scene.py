@@ -18,10 +18,14 @@ CHECK = "grep -q tick {file} && ! grep -q spoilt {file}"
 
 @dataclass(frozen=True)
 class Scene:
-    """One run and its world. A scenario may subclass it, for its own `person` and `promises`."""
+    """One run and its world. A scenario may subclass it, for its own `person` and `promises`.
+
+    A new one of the rows `moment` begins what the scenario is about, which chance alone may miss.
+    """
 
     person = Person
     promises = PROMISES
+    moment = "events WHERE event = 'step_finished'"
 
     name: str
     project: Path

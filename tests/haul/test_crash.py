@@ -6,34 +6,61 @@ import pytest
 
 from harness import Run
 from tests.haul import leftovers, sabotage
-from tests.haul.crash import live, to_the_end, trial
+from tests.haul.crash import live, to_the_end
 from tests.haul.evidence import Journal
-from tests.haul.process import When, die
+from tests.haul.process import AfterNew, At, When, die
 from tests.haul.promises import broken
 from tests.haul.scenarios import SCENARIOS
 
 
+def _once(watcher):
+    return lambda command, number, killed: {"watchers": [] if killed else [watcher]}
+
+
+def _at_its_moment(scene):
+    if not scene.moment:
+        return At(20, die)  # It is a statement in the middle of a migration.
+    return AfterNew(scene.witness.database, scene.moment)
+
+
+_LANDINGS = {
+    "model": "a wait for the model",
+    "commit": "in `reject`, with a change cut off",
+    "squash": "in `accept --squash`",
+    "undo": "a diff being taken back",
+    "batch": "a batch with no receipt",
+    "format_1/task": "a migration from format 1",
+    "format_3/review": "a migration from format 3",
+}
+
+
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_the_promises_hold_through_random_kills(scenario, tmp_path):
-    result = trial(scenario, 0, tmp_path, kills=3)
+def test_the_promises_hold_through_a_kill_at_the_moment_that_matters(scenario, tmp_path):
+    with SCENARIOS[scenario](tmp_path, random.Random(0), 2) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        result = to_the_end(scene, person, _once(_at_its_moment(scene)))
     assert not result.broken
-    assert result.landed and result.checked["commands"] > result.landed.total()
+    [landing] = result.landed
+    assert landing == _LANDINGS.get(scenario, landing)
 
 
 @pytest.mark.parametrize(
-    ("fault", "scenario", "objection"),
+    ("fault", "objection"),
     [
-        (sabotage.forget_the_queue, "offline", "was acknowledged and is lost"),
-        (sabotage.merge_again_on_resume, "offline", r"has \d merges"),
-        (sabotage.count_skipped_as_done, "offline", "the report counts"),
-        (sabotage.start_over_on_resume, "offline", "was finished, and then came|finished 2 times"),
-        (sabotage.act_before_the_commit, "offline", "no audit row came before"),
+        (sabotage.forget_the_queue, "was acknowledged and is lost"),
+        (sabotage.merge_again_on_resume, r"has \d merges"),
+        (sabotage.count_skipped_as_done, "the report counts"),
+        (sabotage.start_over_on_resume, "was finished, and then came|finished 2 times"),
+        (sabotage.act_before_the_commit, "no audit row came before"),
     ],
 )
-def test_a_promise_that_is_broken_on_purpose_is_noticed(fault, scenario, objection, tmp_path):
-    # Some faults show only if a kill meets them, which no single trial is sure to bring about.
-    trials = (trial(scenario, seed, tmp_path / str(seed), fault=fault) for seed in range(20))
-    assert any(re.search(objection, problem) for result in trials for _, problem in result.broken)
+def test_a_promise_that_is_broken_in_a_steered_run_is_noticed(fault, objection, tmp_path):
+    with SCENARIOS["offline"](tmp_path, random.Random(0), 3) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        with Run.open(scene.folder) as run:
+            person.say(run, "skip part02")
+        result = to_the_end(scene, person, _once(_at_its_moment(scene)), fault)
+    assert any(re.search(objection, problem) for _, problem in result.broken), result.broken
 
 
 @pytest.mark.parametrize(
@@ -44,6 +71,18 @@ def test_a_promise_that_is_broken_on_purpose_is_noticed(fault, scenario, objecti
         (sabotage.apply_without_an_intent, "isolated", 1, "write", "holds part of the diff"),
         (sabotage.keep_the_views, "isolated", 1, None, "the views in .* outlived"),
         (sabotage.leave_a_process, "isolated", 1, None, "the process .* outlived"),
+        (
+            sabotage.skip_the_combined_checks,
+            "agent",
+            2,
+            None,
+            "ready, and `test .* fails",
+        ),
+        (sabotage.stop_after_one_round, "errors", 1, None, "candidate_ready, and `found.* fails"),
+        (sabotage.fail_every_agent_step, "agent", 1, None, "the agent has failed at S01"),
+        (sabotage.leave_a_step_out_of_the_table, "isolated", 1, None, "report.md counts"),
+        (sabotage.undo_only_on_the_record, "undo", 2, None, "after `undo`, the files of part01"),
+        (sabotage.skip_the_hooks, "squash", 2, None, "the hook has seen .* 0 times"),
         (sabotage.forget_the_verdicts, "commit", 2, None, "S01 was accepted, and is now"),
         (sabotage.commit_twice, "branch", 1, None, "S01 is committed 2 times"),
     ],

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from harness import Run, Settings
 from tests.haul.evidence import PART
+from tests.haul.person import Person
 from tests.haul.promises import PROMISES
 from tests.haul.scene import LATENCY, QUESTION, Scene, write_sources
 from tests.models.server import Server
@@ -25,8 +26,20 @@ def nothing_is_paid_twice(life):
         yield f"the service billed {len(readings)} readings, and {stored} are stored"
 
 
+class Waiter(Person):
+    """Also stands for the time that a batch takes: it ends at one of their visits."""
+
+    def act(self):
+        super().act()
+        for batch in self._scene.server.batches:
+            if not batch.ended and (not self._whims or self._rng.random() < 0.2):
+                batch.end()
+
+
 class Batched(Scene):
+    person = Waiter
     promises = (*PROMISES, nothing_is_paid_twice)
+    moment = "batches"
 
     @cached_property
     def server(self):
@@ -39,7 +52,6 @@ def batch(place, rng, size=4):
     # Every step may be out at once, so a kill may find them all unfinished.
     scene = Batched(**vars(planned) | {"jobs": size})
     with scene.server as server:
-        server.batches.auto = True
         model = rng.choice(["openai:stand-in", "anthropic:stand-in"])
         Run.research(
             QUESTION,

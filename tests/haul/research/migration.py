@@ -1,4 +1,4 @@
-"""A run folder of format 1, killed while it is migrated and then while it goes on."""
+"""A run folder of an earlier format, killed while it is migrated and then while it goes on."""
 
 import shutil
 import sqlite3
@@ -10,17 +10,30 @@ from pathlib import Path
 
 from harness import CockpitError, Run
 from harness.core.folder import DATABASE
-from tests.haul import promises
+from tests.haul import claims, promises
 from tests.haul.evidence import Witness
 from tests.haul.person import Person
 from tests.haul.process import RESUME
 from tests.haul.scene import LATENCY, Scene
 from tests.models.server import Server
 
-STORED = Path(__file__).parents[2] / "format_1"
-KINDS = ("research", "model", "task")
+_TESTS = Path(__file__).parents[2]
+_REVIEW = "format_3/review"  # It is finished, and its services are gone, so it is not resumed.
+STORED = (
+    "format_1/research",
+    "format_1/model",
+    "format_1/task",
+    "format_2/table",
+    "format_3/isolated",
+    _REVIEW,
+)
 LOOK = ("status",)
 _MOST_LOOKS = 4
+_CLAIMS = (
+    promises.the_report_is_honest,
+    claims.a_candidate_passes_its_checks,
+    claims.counts_match_the_table,
+)
 
 
 class Returner(Person):
@@ -34,6 +47,8 @@ class Returner(Person):
         if last is None or (not last.is_loop and last.code and self._looks < _MOST_LOOKS):
             self._looks += 1
             return LOOK
+        if self._scene.name == _REVIEW:
+            return None
         return super().next_command(last) and (*RESUME, "--trust", *self._scene.flags)
 
     def act(self):
@@ -57,8 +72,8 @@ def _contents(run):
 
 
 @cache
-def _undisturbed(kind):
-    with _copy(STORED / kind) as run:
+def _undisturbed(stored):
+    with _copy(_TESTS / stored) as run:
         return _contents(run)
 
 
@@ -66,31 +81,31 @@ def a_migrated_folder_opens_whole(life):
     scene = life.scene
     if life.code > 0 and not life.ended:
         yield f"`{life.command[0]}` exited with {life.code}: {life.output[-300:]}"
-    _, _, old_events, _ = _undisturbed(scene.kind)
+    _, _, old_events, _ = _undisturbed(scene.name)
     if len(life.after.events) > len(old_events):  # It has been resumed.
         with chdir(scene.project):  # Elsewhere, `verify` would not read a copied run's sources.
-            problems = list(promises.the_report_is_honest(life))
+            problems = [problem for check in _CLAIMS for problem in check(life)]
         yield from problems
         return
     try:
         with _copy(scene.project) as run:
-            if _contents(run) != _undisturbed(scene.kind):
+            if _contents(run) != _undisturbed(scene.name):
                 yield "the folder does not hold what an undisturbed migration leaves"
     except CockpitError as error:
         yield f"the folder does not open: {error}"
 
 
 def old_work_is_not_done_again(life):
-    _, steps, events, _ = _undisturbed(life.scene.kind)
+    _, steps, events, _ = _undisturbed(life.scene.name)
     finished = {step.id for step in steps if step.state != "pending"}
     for event in life.after.named("step_started", len(events)):
         if event.step in finished:
-            yield f"{event.step} was finished in format 1, and has been started again"
+            yield f"{event.step} was finished in its old format, and has been started again"
 
 
 @dataclass(frozen=True)
 class Migrating(Scene):
-    """`kind` is one of the stored projects, and `flags` are what its `resume` needs."""
+    """Its `name` is that of a stored project, and `flags` are what its `resume` needs."""
 
     person = Returner
     promises = (
@@ -99,17 +114,20 @@ class Migrating(Scene):
         a_migrated_folder_opens_whole,
         old_work_is_not_done_again,
     )
+    moment = None
 
-    kind: str
     flags: tuple
 
 
 @contextmanager
-def migration(place, rng, size=None, kind=None):
+def migration(place, rng, size=None, stored=STORED[0]):
     """Its size is that of the stored run."""
-    kind, project = kind or rng.choice(KINDS), place / "project"
-    shutil.copytree(STORED / kind, project)
+    project = place / "project"
+    shutil.copytree(_TESTS / stored, project)
     witness = Witness(project / "run" / DATABASE, place / "sightings", sees="")
     with Server(latency=LATENCY) as server:
-        flags = ("--base-url", server.url) if kind == "model" else ()
-        yield Migrating("migration", project, project / "run", witness, 1, kind, flags)
+        flags = {
+            "format_1/model": ("--base-url", server.url),
+            "format_3/isolated": ("--allow", "write:{file}"),
+        }
+        yield Migrating(stored, project, project / "run", witness, 1, flags.get(stored, ()))

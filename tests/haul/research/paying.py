@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.haul.evidence import PART, committed
-from tests.models.server import researcher
+from tests.models.server import item, researcher
 
 UNFIT = "It was run on a test bench only."  # Screening turns down a source that says so.
+ROWS = ({"thing": "pump", "event": "fail"}, {"thing": "canteen", "event": "painted"})
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,10 @@ def _reply(seen, serial):
     if not seen.source:
         return "", reply  # Each change in the table calls for a new written answer.
     for answer in reply["answers"]:  # A redo never agrees with what a person has confirmed.
-        for item in answer["items"]:
-            item["value"] = f"guess {serial}"
+        for each in answer["items"]:
+            each["value"] = f"guess {serial}"
+        if answer["question"] == "Q3":
+            answer["items"] = [item("", *seen.citing(row["event"]), fields=row) for row in ROWS]
     return f"reading for {', '.join(seen.questions)}", reply
 
 

@@ -7,7 +7,13 @@ from tests.haul.person import Person
 from tests.haul.process import RESUME
 
 REASON = "a draft"
-_EVENTS = ("cell_corrected", "source_excluded", "source_included", "source_unjudged")
+_EVENTS = (
+    "cell_corrected",
+    "source_excluded",
+    "source_included",
+    "source_unjudged",
+    "spot_check_drawn",
+)
 
 
 @dataclass(frozen=True)
@@ -30,21 +36,25 @@ class Word:
         elif self.verb == "exclude":
             run.exclude(self.step, REASON)
         else:
-            getattr(run, self.verb)(*self.command[1:])
+            getattr(run, self.verb.replace("-", "_"))(*self.command[1:])
 
 
 class Reviewer(Person):
     """Once the run has ended they go through the scene's `errands`, each by its own command.
 
     What has been acknowledged is in `cells`, as (values, by) for each (step, question), in
-    `excluded`, and in `answers`, as each follow-up by its question.
+    `excluded`, in `answers`, as each follow-up by its question, and in `sample`, as the steps of
+    the latest spot check.
     """
 
-    verbs = ("set", "set", "confirm", "confirm", "exclude", "followup", "redo", "unset", "include")
+    verbs = (
+        *("set", "confirm") * 2,
+        *("exclude", "followup", "redo", "unset", "include", "spot-check"),
+    )
 
     def __init__(self, scene, rng, whims=14):
         super().__init__(scene, rng, whims)
-        self.cells, self.excluded, self.answers = {}, set(), {}
+        self.cells, self.excluded, self.answers, self.sample = {}, set(), {}, ()
         self._errands, self._word, self._has_ended = list(scene.errands), None, False
 
     def next_command(self, last):
@@ -104,6 +114,8 @@ class Reviewer(Person):
                 return Word(verb, choice(steps).id, "Q2", hours)
             case "confirm" if unchecked:
                 return Word(verb, *choice(unchecked))
+            case "spot-check" if unchecked:
+                return Word(verb, question="Q1")
             case "unset" if self.cells:
                 return Word(verb, *choice(sorted(self.cells)))
             case "exclude" if len(steps) > 1:
@@ -126,6 +138,8 @@ class Reviewer(Person):
             case "confirm":
                 confirmed = run.row(word.step).cells[0]
                 self.cells[cell] = (confirmed.values, confirmed.by)
+            case "spot-check":
+                self.sample = run.status().accuracy[0].steps
             case "unset":
                 del self.cells[cell]
             case "exclude":

@@ -2,8 +2,9 @@
 
 from harness.gate import gate
 from harness.journal import database, spending
-from harness.journal.research import corrections, literature
+from harness.journal.research import corrections, evidence, followups, literature, spot_checks
 from harness.research.literature import screening
+from harness.research.table.cells import Grid
 from harness.sources import cache
 from tests.haul.sabotage import on_resume
 
@@ -22,6 +23,25 @@ def forget_followups():
 
 def forget_paid_replies():
     spending.paid = lambda db, key: None
+    followups.store_draft = lambda db, draft: None  # It too holds what a reply has brought.
+
+
+def forget_the_sample():
+    on_resume("DROP TRIGGER IF EXISTS spot_checks_no_delete", "DELETE FROM spot_checks")
+
+
+def flatter_the_sample():
+    spot_checks.verdicts = lambda db, check: dict.fromkeys(check.steps, True)
+
+
+def count_a_cell_twice():
+    tally = Grid.tally
+    Grid.tally = lambda self, question: tally(self, question).replace(" in 2", " in 3")
+
+
+def store_each_row_twice():
+    to_json = evidence.items_to_json
+    evidence.items_to_json = lambda items: to_json([*items] * 2)
 
 
 def search_from_the_start():

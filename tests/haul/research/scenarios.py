@@ -1,5 +1,7 @@
 """The scenarios for what research adds to a run, and the promises that go with each."""
 
+from functools import partial
+
 from tests.haul.research import batch, migration, scan, screening, search, table
 
 SCENARIOS = {
@@ -8,7 +10,7 @@ SCENARIOS = {
     "screening": screening.screening,
     "batch": batch.batch,
     "search": search.search,
-    "migration": migration.migration,
+    **{stored: partial(migration.migration, stored=stored) for stored in migration.STORED},
 }
 if scan.HAS_TESSERACT:
     SCENARIOS["scan"] = scan.scan

@@ -4,6 +4,7 @@ import re
 from contextlib import contextmanager
 
 from harness import Run
+from tests.haul.claims import reports
 from tests.haul.promises import PROMISES
 from tests.haul.research import table
 from tests.haul.research.reviewer import Reviewer, Word
@@ -39,13 +40,11 @@ def a_verdict_stands(life):
         yield f"`{' '.join(life.command)}` exited with {life.code}: {life.output[-300:]}"
     with Run.open(life.scene.folder) as run:
         stored = {step: verdict.included for step, verdict in run.verdicts().items()}
-        reports, written = {"the report": run.report()}, run.folder.report
+        said = reports(run)
     if stored != given:
         yield f"a person's verdicts were {given}, and the run has {stored}"
-    if written.exists() and not written.read_text().startswith("**Out of date:**"):
-        reports["report.md"] = written.read_text()
     true = (sum(given.values()), len(given) - sum(given.values()))
-    for name, report in reports.items():
+    for name, report in said.items():
         included = _total(r"\| Included by a person \| (\d+)", report)
         if (counted := (included, _total(r"\(by a person\) \| (\d+)", report))) != true:
             yield f"a person included and excluded {true}, and {name} counts {counted}"

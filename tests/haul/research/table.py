@@ -1,10 +1,12 @@
 """Runs whose table is corrected and asked about: offline, and with a model."""
 
+import re
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 
 from harness import Run, Settings
+from tests.haul.claims import reports
 from tests.haul.promises import PROMISES
 from tests.haul.research import paying
 from tests.haul.research.reviewer import Reviewer
@@ -47,15 +49,44 @@ def no_followup_is_lost(life):
         yield "the run ended with a follow-up still waiting"
 
 
+def a_spot_check_is_counted_truly(life):
+    """They only ever confirm a cell of its column, so just an excluded one is wrong."""
+    person = life.person
+    with Run.open(life.scene.folder) as run:
+        checks, said = run.status().accuracy, reports(run)
+    if (drawn := checks[0].steps if checks else ()) != person.sample:
+        yield f"the sample was {person.sample}, and is now {drawn}"
+    if not drawn or checks[0].lapsed:
+        return
+    right = {step for step in drawn if (step, "Q1") in person.cells} - person.excluded
+    reviewed = right | person.excluded.intersection(drawn)
+    number, verb = (len(right), "w") if len(reviewed) == len(drawn) else (len(reviewed), "reviewed")
+    for name, report in said.items():
+        if not re.search(rf"(?m)^{number} of {len(drawn)} cells? drawn at random {verb}", report):
+            yield f"of {drawn}, {len(right)} of {len(reviewed)} were right, unlike in {name}"
+
+
+def a_source_has_each_of_its_rows_once(life):
+    with Run.open(life.scene.folder) as run:
+        for row in run.table().rows:
+            if row.step.state == "done" and (rows := row.cells[2].rows) != paying.ROWS:
+                yield f"{row.step.id} is done, and its rows are {rows}"
+
+
 class Corrected(Scene):
     person = Reviewer
-    errands = ("set", "confirm", "exclude", "redo")
-    promises = (*PROMISES, a_persons_word_stands, no_followup_is_lost)
+    errands = ("spot-check", "confirm", "confirm", "set", "exclude", "redo")
+    promises = (
+        *PROMISES,
+        a_persons_word_stands,
+        no_followup_is_lost,
+        a_spot_check_is_counted_truly,
+    )
 
 
 class Paid(Corrected):
     errands = ("confirm", "followup", "redo")
-    promises = (*Corrected.promises, *paying.PROMISES)
+    promises = (*Corrected.promises, *paying.PROMISES, a_source_has_each_of_its_rows_once)
 
     @cached_property
     def model(self):
@@ -76,15 +107,21 @@ def corrections(place, rng, size=12):
 def followups(place, rng, size=6):
     scene = Paid.at("followups", place, rng)
     with Server(scene.model, latency=LATENCY) as server:
-        plan(scene, size, model="openai:stand-in", base_url=server.url)
+        plan(
+            scene,
+            size,
+            "What happened? [rows: thing, event]",
+            model="openai:stand-in",
+            base_url=server.url,
+        )
         yield scene
 
 
-def plan(scene, size, **settings):
+def plan(scene, size, *more_questions, **settings):
     Run.research(
         QUESTION,
         write_sources(scene.project, size),
-        ask=["After how long did it fail? [duration]"],
+        ask=["After how long did it fail? [duration]", *more_questions],
         settings=Settings(jobs=scene.jobs, order="given", **settings),
         folder=scene.folder,
         root=scene.project,
