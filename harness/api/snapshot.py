@@ -17,7 +17,7 @@ from harness.journal.queue import Instruction
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
-from harness.journal.task import errors, flags
+from harness.journal.task import edits, errors, flags
 from harness.journal.task.errors import ErrorCount
 from harness.journal.task.flags import Flag
 from harness.research.literature import flow
@@ -131,12 +131,14 @@ _STEP = ("id", "source", "title", "state", "reason", "findings")
 
 
 def effective_status(db: Db, root: Path, held: bool) -> Ending:
-    """The stored status, corrected for a loop that is gone and for open requests."""
+    """The stored status, corrected for a loop that is gone, open requests and half a change."""
     header = runs.header(db)
     if header.status.alive and not held:
         return Ending(Status.INTERRUPTED, "the process is gone")
     if header.status == Status.RUNNING and any(waiting_ids(db, header.settings.allow, root)):
         return Ending(Status.WAITING, "a request is open")
+    if header.status in (Status.CANDIDATE_READY, Status.ACCEPTED) and edits.intent(db)[0]:
+        return Ending(Status.INTERRUPTED, "a change to the files is unfinished")
     return header.ending
 
 

@@ -84,11 +84,11 @@ def each_step_is_committed_once(life):
     commits, sources = Counter(), {step.id: step.source for step in life.after.steps}
     for commit in log.split("\0")[1:-1]:  # The last is the person's own.
         message, files = commit.split("\1")
-        steps = re.findall(r"Cockpit-Step: \w+/(S\d+)/\d+", message)
+        steps = sorted(re.findall(r"Cockpit-Step: \w+/(S\d+)/\d+", message))
         commits.update(steps)
         if files.split() != [sources[id] + end for id in steps for end in ("", ".d/made", ".old")]:
             yield f"the commit of {steps} holds {files.split()}"
-        if message.count(_HOOKED) != 1:
+        if message.count(_HOOKED) != life.scene.has_hook:
             yield f"the hook has seen the commit of {steps} {message.count(_HOOKED)} times"
         if len(steps) != (len(sources) if "--squash" in life.command else 1):
             yield f"`{' '.join(life.command)}` made a commit of {steps}"
@@ -111,6 +111,10 @@ class Reviews(Diffs):
     promises = (*Diffs.promises, a_verdict_stands, each_step_is_committed_once)
 
     @property
+    def has_hook(self):
+        return self.name != "branch"
+
+    @property
     def moment(self):
         return "intents" if self.name == "commit" else "reviews"
 
@@ -130,10 +134,11 @@ def _finished(name, place, rng, size=2):
         config.write("[user]\nname = Reviewer\nemail = reviewer@example.com\n")
     git("add", ".")
     git("commit", "--no-verify", "-m", "Start")
-    hook = scene.project / ".git" / "hooks" / "commit-msg"
-    hook.parent.mkdir()
-    hook.write_text(f'#!/bin/sh\necho "{_HOOKED}" >> "$1"\n')
-    hook.chmod(0o755)
+    if scene.has_hook:
+        hook = scene.project / ".git" / "hooks" / "commit-msg"
+        hook.parent.mkdir()
+        hook.write_text(f'#!/bin/sh\necho "{_HOOKED}" >> "$1"\n')
+        hook.chmod(0o755)
     (scene.project / "notes").write_text("The person's own work.\n")
     git("add", "notes")
     with scene.task(scene.script(), checks=(CHECK,), allow=("write:**",)) as run:

@@ -39,7 +39,7 @@ class Answerer(Person):
 class Rounds(Diffs):
     person = Answerer
     promises = (*Diffs.promises, each_round_is_begun_once)
-    moment = "error_rounds WHERE number > 1"
+    moment = "error_rounds"
 
 
 @contextmanager

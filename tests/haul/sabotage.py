@@ -7,7 +7,7 @@ from harness.changes.spare import SpareCheckout
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import steps
-from harness.journal.task import edits, errors
+from harness.journal.task import edits
 from harness.reporting import coverage
 from harness.steering import client
 from harness.task import apply, calls, report, views
@@ -96,11 +96,11 @@ def skip_the_combined_checks():
     WholeChecks.run = nothing_fails
 
 
-def stop_after_one_round():
-    async def no_more(self):
-        return not await self._journal.read(errors.counted) and await next_round(self)
+def begin_no_round():
+    async def no_errors(self):
+        return False
 
-    next_round, ErrorCheck.next_round = ErrorCheck.next_round, no_more
+    ErrorCheck.next_round = no_errors
     skip_the_combined_checks()
 
 

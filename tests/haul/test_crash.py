@@ -8,6 +8,7 @@ from harness import Run
 from tests.haul import leftovers, sabotage
 from tests.haul.crash import live, to_the_end
 from tests.haul.evidence import Journal
+from tests.haul.person import Person
 from tests.haul.process import AfterNew, At, When, die
 from tests.haul.promises import broken
 from tests.haul.scenarios import SCENARIOS
@@ -27,7 +28,7 @@ _LANDINGS = {
     "model": "a wait for the model",
     "commit": "in `reject`, with a change cut off",
     "squash": "in `accept --squash`",
-    "undo": "a diff being taken back",
+    "undo": "in `apply`, with a change cut off",
     "batch": "a batch with no receipt",
     "format_1/task": "a migration from format 1",
     "format_3/review": "a migration from format 3",
@@ -78,7 +79,7 @@ def test_a_promise_that_is_broken_in_a_steered_run_is_noticed(fault, objection, 
             None,
             "ready, and `test .* fails",
         ),
-        (sabotage.stop_after_one_round, "errors", 1, None, "candidate_ready, and `found.* fails"),
+        (sabotage.begin_no_round, "errors", 1, None, "candidate_ready, and `found.* fails"),
         (sabotage.fail_every_agent_step, "agent", 1, None, "the agent has failed at S01"),
         (sabotage.leave_a_step_out_of_the_table, "isolated", 1, None, "report.md counts"),
         (sabotage.undo_only_on_the_record, "undo", 2, None, "after `undo`, the files of part01"),
@@ -120,6 +121,21 @@ def test_a_step_that_is_skipped_after_a_kill_in_its_diff_leaves_nothing(fault, t
         assert "the diffs of ['S01'] are half applied" in objections
     else:
         assert not objections and not any(scene.pieces("part01"))
+
+
+def _is_unticked(project):
+    return "tick" not in (project / "part02.txt").read_text()
+
+
+def test_a_run_is_no_candidate_while_half_of_a_step_has_been_taken_back(tmp_path):
+    with SCENARIOS["commit"](tmp_path, random.Random(0), 2) as scene:
+        person = Person(scene, random.Random(0), whims=0)
+        kill = When(partial(_is_unticked, scene.project), die)
+        live(scene, person, ("undo",), watchers=[kill])
+        with Run.open(scene.folder) as run:
+            assert run.status().status == "interrupted"
+        assert live(scene, person).code == 0
+        assert all(scene.pieces("part01")) and all(scene.pieces("part02"))
 
 
 def _has_applied_a_diff(scene):
