@@ -60,8 +60,11 @@ def compound_file(streams):
     )
 
 
-def old_word(*runs, fields=b""):
-    """A DOC file of one paragraph. A run is its text and its stored character properties."""
+def old_word(*runs, fields=b"", style=b""):
+    """A DOC file of one paragraph. A run is its text and its stored character properties.
+
+    `style` has those of character style 1.
+    """
     text = "".join(text for text, _ in runs) + "\r"
     main, page = bytearray(4096), 2048
     struct.pack_into("<HH6xH", main, 0, 0xA5EC, 0xC1, 0x204)
@@ -78,4 +81,10 @@ def old_word(*runs, fields=b""):
     struct.pack_into("<II", main, 0xFA, 0, 12)
     struct.pack_into("<II", main, 0x1A2, 12, len(pieces))
     table = struct.pack("<III", 1024, at, page // 512) + pieces
+    if style:
+        entry = struct.pack("<HHHHHH4sH", 0xFFE, 0xFFF2, 1, 0, 0, 1, b"S", len(style)) + style
+        entry += b"\0" * (len(entry) % 2)
+        styles = struct.pack("<HHH14xHH", 18, 2, 10, 0, len(entry)) + entry
+        struct.pack_into("<II", main, 0xA2, len(table), len(styles))
+        table += styles
     return compound_file({"Data": fields, "1Table": table, "WordDocument": main})

@@ -221,6 +221,15 @@ def test_an_old_word_file_reads_as_it_is_shown():
     assert read_office(data).text == "10⁶"
 
 
+@pytest.mark.parametrize(
+    ("style", "seen"), [(b"\x3c\x08\x01", "Fee 40"), (b"\x35\x08\x01", "Fee 90 40")]
+)
+def test_a_style_of_an_old_word_file_can_hide_text(style, seen):
+    data = old_word(("Fee ", b""), ("90 ", b"\x30\x4a\x01\0"), ("40", b""), style=style)
+    document = read_office(data)
+    assert (document.text, document.gaps) == (seen, "")
+
+
 @pytest.mark.parametrize(("state", "expected"), [(1, "[x] Flood"), (0, "[ ] Flood")])
 def test_an_old_word_checkbox_shows_its_state(state, expected):
     fields = struct.pack("<72xH", 1 | state << 2)

@@ -243,3 +243,17 @@ def test_a_header_and_its_page_number_join_no_sentence():
         "Notes on the Ferries of the Estuary 12",
         " ".join(PROSE[1:]),
     ]
+
+
+def test_a_label_that_an_annotation_draws_does_not_let_a_scans_text_through():
+    label = stream("1 g 0 0 56 12 re f 0 g 2 4 m 54 8 l 2 8 m 54 4 l S", "/BBox [0 0 56 12]")
+    page = Page(SCAN + FOUND, (f"/Subtype /Stamp {AREA} /AP << /N 4 0 R >>",))
+    [seen] = read(page, extra=[label])
+    assert seen.replace("[blacked out] ", "") == WHITED
+
+
+def test_drawn_checkboxes_that_a_plain_reading_loses_are_counted_as_not_read(monkeypatch):
+    form = drawn("60 699 10 10 re S " + text(76, 700, "Needs power"))
+    assert read_pdf(form).gaps == ""
+    monkeypatch.setattr("harness.sources.pdf.reader.is_faithful", lambda *_, **__: False)
+    assert "1 checkbox mark" in read_pdf(form).gaps

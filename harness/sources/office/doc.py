@@ -128,6 +128,7 @@ def _borrow_styles(
     """
     styles = _span(main, _STYLES)
     table[styles] = re.sub(rb"[\x35\x36](?=\x08[\x01\x81])", _OUTLINE[:1], table[styles])
+    table[styles] = re.sub(_HIDDEN + rb"(?=[\x01\x81])", _STRIKE, table[styles])
     index = table[_span(main, _RUNS)]
     runs: list[tuple[int, Properties]] = []
     for (number,) in struct.iter_unpack("<I", index[len(index) // 2 + 2 :]):

@@ -6,6 +6,7 @@ from math import dist
 
 from harness.sources.layout.looks import checkbox
 from harness.sources.pdf.drawing import CHECKBOX, Drawing
+from harness.sources.pdf.letters import Letters
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
@@ -42,6 +43,14 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
             TextRun(f" {checkbox(is_ticked)} ", frame.left, frame.right, label.y, label.size)
         )
     return runs, ticks
+
+
+def count_checkboxes(letters: Letters, drawing: Drawing) -> int:
+    """How many a page draws. Its plain reading has none of them."""
+    if not drawing.frames and not any(_frames_of_lines(drawing)):
+        return 0
+    runs, _ = with_checkboxes(letters.runs(), drawing)
+    return sum(run.text in (f" {checkbox(True)} ", f" {checkbox(False)} ") for run in runs)
 
 
 def _frames_of_lines(drawing: Drawing) -> Iterator[Box]:

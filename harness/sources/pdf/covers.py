@@ -42,6 +42,8 @@ class Covers:
         for patch in text.patches:
             if patch.holds(*cell.middle) and (greys := self._blank_around(cell, patch)):
                 return _mark(greys)
+        if text.patches and self._annotation_hides_scan(cell):
+            return _mark(self._seen.greys(cell))
         if text.is_painted_over:
             seen, bare = self._seen.greys(ink), self._bare.greys(ink)
             if seen and all(abs(a - b) <= _NOISE for a, b in zip(seen, bare, strict=True)):
@@ -52,6 +54,11 @@ class Covers:
         """Whether an annotation blacks out this area."""
         is_under = any(cover.holds(*box.middle) for cover in self._annotations)
         return is_under and self._is_black(box)
+
+    def _annotation_hides_scan(self, cell: Box) -> bool:
+        """Whether no picture shows through an annotation here, whatever label it bears."""
+        overlaps = (_within(cell, box) for box in self._annotations if box.holds(*cell.middle))
+        return any(self._seen.greys(area) == self._unpictured.greys(area) for area in overlaps)
 
     def _is_black(self, box: Box) -> bool:
         """Only the middle counts, as the tops and tails of letters can stand out of a bar."""
@@ -88,6 +95,10 @@ class Covers:
         """A scan and its patches, without the text that is typed on them."""
         return self._without(self._drawing.texts_over_scan())
 
+    @cached_property
+    def _unpictured(self) -> "_Rendering":
+        return self._without(self._drawing.picture_handles)
+
     def _without(self, handles: Sequence[Any]) -> "_Rendering":
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, False)
@@ -95,6 +106,12 @@ class Covers:
         for handle in handles:
             raw.FPDFPageObj_SetIsActive(handle, True)
         return rendering
+
+
+def _within(cell: Box, cover: Box) -> Box:
+    """The part of a letter's cell that a cover holds, clear of the cover's edge."""
+    left, bottom = max(cell.left, cover.left + 1), max(cell.bottom, cover.bottom + 1)
+    return Box(left, bottom, min(cell.right, cover.right - 1), min(cell.top, cover.top - 1))
 
 
 def _mark(greys: bytes) -> str:

@@ -51,6 +51,7 @@ class Drawing:
     def __init__(self, page: pypdfium2.PdfPage) -> None:
         self.box = Box(*page.get_bbox())
         self.pictures: list[Box] = []
+        self.picture_handles: list[Any] = []
         self.rules: list[Box] = []
         self.borders: list[Box] = []
         self.shifts: list[tuple[float, float]] = []
@@ -161,6 +162,7 @@ class Drawing:
                     self._white_text.append(_bounds(item, matrix))
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
                 self.pictures.append(_bounds(item, matrix))
+                self.picture_handles.append(item)
                 self._paints.append(_Paint(self.pictures[-1], len(self._texts), None))
             elif kind == raw.FPDF_PAGEOBJ_FORM:
                 raw.FPDFPageObj_GetMatrix(item, own_pointer)

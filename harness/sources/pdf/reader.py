@@ -15,7 +15,7 @@ from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import Page, add_pages
 from harness.sources.layout.words import is_faithful
 from harness.sources.pdf.annotations import Annotations, paint_redactions
-from harness.sources.pdf.checkboxes import with_checkboxes
+from harness.sources.pdf.checkboxes import count_checkboxes, with_checkboxes
 from harness.sources.pdf.drawing import SCAN_SHARE, Drawing
 from harness.sources.pdf.layout import lay_out, printed_lines
 from harness.sources.pdf.letters import RIGHT_TO_LEFT, Letters
@@ -59,6 +59,9 @@ def read_pdf(data: bytes) -> Document:
                     )
                     if pages[-1].has_lost_layout:
                         draft.lose_layout("page")
+                    if pages[-1].has_lost_layout or RIGHT_TO_LEFT.search(pages[-1].text):
+                        for _ in range(count_checkboxes(letters, drawing)):
+                            draft.pass_over("checkbox mark")
                     if not pages[-1].is_scan and not pages[-1].is_ocr_layer:
                         pictures.look_at(page, number, drawing)
             except pypdfium2.PdfiumError:
