@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from harness import UsageError
@@ -51,7 +53,7 @@ def test_arxiv_gets_a_field_for_each_term_and_its_own_not():
         ("proximity", ["a NEAR/3 b", "a adj2 b", "a W/5 b", '"a b"~3', "a NEXT b"]),
         ("wildcard", ["wom?n", "child$", "dog? OR cat"]),
         ("single word", ['"sleep disorder*"', "*phone", "ab*", "anti-inflamm*"]),
-        ("small letters", ["(a or b) and c", "sleep not child*"]),
+        ("small letters", ["(a or b) and c", "sleep not child*", "tea or coffee"]),
         ("another search", ["#1 AND #2"]),
         ("a sign", ["sleep -child", "a | b", "a AND/OR b"]),
     ],
@@ -106,3 +108,16 @@ def test_a_page_is_the_work_only_if_it_bears_out_the_record(page, work, url, is_
     else:
         with pytest.raises(Unreadable, match="another page"):
             require_work(*given)
+
+
+def test_a_landing_page_is_not_the_full_text_however_many_references_it_lists():
+    def require(body):
+        cited = "<p>Lee A, Kim B. Sleep at sea, and after it. J Sleep. 2019;4:1-9.</p>" * 200
+        page = f"<h1>{TITLE}</h1><h2>Abstract</h2><p>{PAPER.abstract}</p>{body}"
+        fetched = Fetched(f"<html>{page}<h2>References</h2>{cited}</html>".encode(), "text/html")
+        document = formats.read("html", fetched.data)
+        require_work("http://127.0.0.1/a", fetched, document, replace(PAPER, doi="10.1000/a"))
+
+    require("<p>Each pilot kept a diary of the hours slept.</p>" * 60)
+    with pytest.raises(Unreadable, match="only the abstract"):
+        require("<p>Sign in to read the rest.</p>")

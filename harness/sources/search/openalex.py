@@ -3,8 +3,10 @@
 import json
 from collections.abc import Mapping
 from typing import Any, ClassVar
+from urllib.parse import quote_plus
 
 from harness.core.documents import Kind, Work, doi_in
+from harness.core.errors import UsageError
 from harness.sources.references.names import family_first
 from harness.sources.search import fields
 from harness.sources.search.fields import at, items, text
@@ -12,6 +14,7 @@ from harness.sources.search.service import Page, Service
 
 _PAGE_SIZE = 100
 _MAX_FULL_TEXTS = 3
+_LONGEST_QUERY = 3400  # bytes as sent. It takes a URL of 4 KB, with the cursor and the key.
 _SELECTED = (
     "id,doi,title,publication_year,type,authorships,biblio,primary_location,best_oa_location,"
     "locations,abstract_inverted_index,is_retracted"
@@ -41,6 +44,8 @@ class OpenAlex(Service):
 
     def translate(self, query: str) -> str:
         sent = super().translate(query)
+        if len(quote_plus(sent)) > _LONGEST_QUERY:
+            raise UsageError("the query is too long for openalex: split it into several")
         # Its server cuts these letters off the end of a query, even from "England".
         return f"({sent})" if sent.lower().endswith(("and", "not")) else sent
 

@@ -12,7 +12,7 @@ from typing import Literal
 from harness.core.errors import UsageError
 from harness.core.settings import checked_text
 
-MAX_QUERY_CHARACTERS = 400  # OpenAlex takes a URL of 4 KB, and a character can take nine bytes.
+MAX_QUERY_CHARACTERS = 2000
 
 _AS_ASCII = str.maketrans("“”„‟«»＂‘’（）＊‐‑", '"' * 7 + "''()*--", "\u00ad\u200b\ufeff")
 _SINGLE_QUOTED = re.compile(r"""("[^"]*")|(?<![^\s(])'([^'"]+)'(?!\w)""")
@@ -52,7 +52,7 @@ Query = str | Group  # A text is a word or a phrase.
 def checked_query(text: str) -> str:
     query = checked_text(text, "query")
     if len(query) > MAX_QUERY_CHARACTERS:
-        raise UsageError(f"the query is longer than {MAX_QUERY_CHARACTERS} characters")
+        raise UsageError(f"the query is longer than {MAX_QUERY_CHARACTERS:,} characters")
     parse(query)
     return query
 
@@ -132,7 +132,7 @@ def _check_syntax(text: str) -> None:
             )
     if outside.endswith(("?", "？")) and not _BOOLEAN.search(outside):
         return  # It is a question.
-    if (_BOOLEAN.search(outside) or re.search('["(]', outside)) and has_small_operator(text):
+    if has_small_operator(text):
         raise ValueError("has “or” or “not” in small letters: write OR or NOT, or put it in quotes")
     if _BOOLEAN.search(outside) and re.search(r"\w\?.", outside):
         raise ValueError("has a wildcard other than *, which is not translated")

@@ -236,7 +236,7 @@ def test_offline_the_likely_come_first_around_a_persons_own_order(research):
 def test_records_are_screened_by_what_they_say_and_each_is_counted_once(server, project):
     entries = [
         f"TI  - In schools\nDO  - 10.1000/a\nAB  - {CHILDREN}",
-        "TI  - The same again\nDO  - 10.1000/A",
+        "TI  - In Schools\nDO  - 10.1000/A",
         "TI  - No abstract",
         f"TI  - A trial\nAB  - {TRIAL}",
         f"TI  - Attached\nAB  - {CHILDREN}\nL1  - full.txt",
