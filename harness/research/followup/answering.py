@@ -245,8 +245,11 @@ def _answer_request(draft: Followup, limit: int, *, again: bool) -> TypedRequest
 
 
 def _passage(passage: Finding) -> str:
-    quote = one_line(passage.quote, _LONGEST_PASSAGE)
-    return f'{passage.step} {one_line(passage.source, 80)}: "{quote}"'
+    return f'{_source(passage)}: "{one_line(passage.quote, _LONGEST_PASSAGE)}"'
+
+
+def _source(passage: Finding) -> str:
+    return f"{passage.step} {one_line(passage.source, 80)}"
 
 
 def _fitted(draft: Followup, limit: int) -> Followup:
@@ -309,14 +312,14 @@ def _checked(db: Db, draft: Followup, claim: Claim) -> Claim | None:
     """
     passages = tuple(place for place in claim.passages if 0 <= place < len(draft.passages))
     figures = tuple(place for place in claim.figures if 0 <= place < len(draft.figures))
-    cited = [_passage(draft.passages[place]) for place in passages]
+    quoted = [draft.passages[place] for place in passages]
+    around = {one_line(each.quote, _LONGEST_PASSAGE): text_around(db, each) for each in quoted}
+    cited = [*around, *map(_source, quoted)]  # A quote stands alone, to be read in its scale.
     cited += (draft.figures[place].text for place in figures)
     if (claim.passages or claim.figures) and not cited:
         return None
     asked = "" if cited else draft.question
-    quoted = (draft.passages[place] for place in passages)
-    around = {one_line(each.quote, _LONGEST_PASSAGE): text_around(db, each) for each in quoted}
-    lacking = values.unsupported(claim.text, [*cited, *around], asked=asked, around=around)
+    lacking = values.unsupported(claim.text, cited, asked=asked, around=around)
     if lacking or _misquotes(claim.text, cited):
         return None
     return Claim(claim.text, passages, figures)

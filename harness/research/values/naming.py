@@ -53,6 +53,8 @@ def _opens_with_name(parts: list[str], passages: str, source: str) -> bool:
         return False
     if not first.split("-")[0][1:].islower() or places.look_up(first):
         return True
+    if re.search(rf"\b[a-z]+,? {re.escape(first)}\b", source):  # The source has it as a name.
+        return True
     if len(parts) == 1 or _is_plain(parts[1], ordinary):
         return False
     # "John Smith" is no sentence about the passages' Mary Smith.

@@ -277,7 +277,8 @@ def test_a_question_that_has_its_answer_is_paid_for_again_only_after_a_change(en
 def test_a_claim_may_give_a_figure_in_its_tables_scale(research, server):
     run = research(["(in thousands of dollars)\n\nRevenue from the ferry service: $9,000\n"])
     run.finish()
-    server.script += [NO_QUERY, claim(("It was $9 million.", "P1"), ("It was $9 billion.", "P1"))]
+    amounts = ("$9 million", "$9 billion", "$9,000")
+    server.script += [NO_QUERY, claim(*((f"It was {amount}.", "P1") for amount in amounts))]
     answer = run.followup("What was the revenue from the ferry service?")
     assert "thousands" not in answer.passages[0].quote
     assert [each.text for each in answer.claims] == ["It was $9 million."]

@@ -10,6 +10,8 @@ from harness.core.questions import Question
 from harness.research.model.estimate import estimate
 from tests.models.server import Fail, answers, item, researcher
 
+WITHHELD = "Left out, as not borne out by what it cites: 1 statement."
+
 
 def writing(reply):
     return lambda seen: reply if '"statements"' in seen.text else researcher(seen)
@@ -122,13 +124,13 @@ def test_the_writer_sees_each_sources_cell(research, server):
         ("It took 7 tries.", "7"),
     ],
 )
-def test_what_a_statements_passages_lack_is_named_beside_it(research, server, text, lacking):
+def test_a_statement_that_its_passages_do_not_bear_out_is_left_out(research, server, text, lacking):
     server.respond = writing({"statements": [{"text": text, "cites": ["F1"]}]})
     source = "The pump failed, and Acme paid $3,570 on 3 March 2021.\n"
     run = research({"7.txt": source}, question="Why did the Orion pump fail?")
     run.finish()
-    warning = f" **(its passages do not state {lacking})**" if lacking else ""
-    assert f"{text} [F1]{warning}" in run.report().splitlines()
+    report = run.report()
+    assert (f"{text} [F1]" in report, WITHHELD in report) == (not lacking, bool(lacking))
     assert run.verify() == []
 
 
@@ -159,5 +161,12 @@ def test_a_statements_figure_is_read_in_its_tables_scale(research, server, amoun
     server.respond = respond
     run = research(["(in thousands of dollars)\n\nRevenue: $9,000\n"], question="What revenue?")
     run.finish()
-    warning = f" **(its passages do not state {amount})**" if is_doubted else ""
-    assert f"It came to {amount}. [F1]{warning}" in run.report().splitlines()
+    report = run.report()
+    assert (f"It came to {amount}." in report, WITHHELD in report) == (not is_doubted, is_doubted)
+
+
+def test_a_figure_is_not_let_through_by_citing_nothing(research, server):
+    server.respond = writing({"statements": [{"text": "It cost $7,654,321.", "cites": []}]})
+    run = research(1)
+    run.finish()
+    assert WITHHELD in run.report() and "7,654,321" not in run.report()

@@ -133,3 +133,10 @@ def test_a_date_counted_from_another_is_not_that_date():
 @pytest.mark.parametrize(("working", "value", "holds"), WORKINGS)
 def test_a_working_is_redone_from_the_passages(working, value, holds):
     assert worked_out(working, value, TERMS) == ([value] if holds else [])
+
+
+def test_a_name_from_elsewhere_in_the_source_is_looked_for_at_a_sentences_start():
+    passage = "The repair was paid for by Acme."
+    source = f"The pump came from Globex. {passage}"
+    assert unsupported("Globex paid for it.", [passage], source=source) == ["Globex"]
+    assert unsupported("Acme paid. Corrosion caused it.", [passage], source=source) == []
