@@ -14,7 +14,7 @@ from harness.gate import paths
 from harness.gate.inspection import Inspection
 from harness.journal import steps
 from harness.journal.database import Db
-from harness.journal.research import evidence, files, literature
+from harness.journal.research import corrections, evidence, files, literature
 from harness.journal.research.files import Seen, Stale
 from harness.sources.listing.find import expand, find, is_url
 from harness.steering.refresh import are_many, vanished
@@ -45,11 +45,12 @@ def hash_file(path: Path) -> str:
 
 
 def files_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
-    """Each step that has read a file: its id, the files that it may be, and the hash it had."""
+    """Each row that counts and was read from a file: its step, the files it may be, their hash."""
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
     abstracts = {r.step: r.abstract_only for r in evidence.readings(db)} if listed else {}
+    excluded = corrections.exclusions(db)
     for step in steps.in_plan_order(db):
-        if step.id not in hashes or abstracts.get(step.id):
+        if step.id not in hashes or step.id in excluded or abstracts.get(step.id):
             continue
         work = listed.get(step.id)
         places = work.full_text if work and work.origin else (step.source,)
@@ -59,10 +60,14 @@ def files_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
 
 @dataclass(slots=True)
 class Comparison:
-    """How the files stand against what was read. `seen` has those that were looked at anew."""
+    """How the files stand against what was read. `seen` has those that were looked at anew.
+
+    `vanished` has the files that are gone, if many are at once.
+    """
 
     seen: dict[str, Seen] = field(default_factory=dict)
     stale: dict[tuple[str, str], Stale] = field(default_factory=dict)
+    vanished: Sequence[str] = ()
     problem: str = ""
 
     def store(self, db: Db) -> None:
@@ -104,7 +109,7 @@ def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
     if are_many(len(gone), len(read)):
         earlier = {key: how for key, how in files.stale(db).items() if key in result.stale}
         changed = {key: how for key, how in result.stale.items() if how == Stale.CHANGED}
-        result.stale = earlier | changed
+        result.stale, result.vanished = earlier | changed, gone
         problems.append(vanished(gone))
     if result.stale:
         each = [f"{names[key]} {how.words}" for key, how in result.stale.items()]

@@ -21,7 +21,7 @@ from harness.gate.inspection import Inspection
 from harness.journal import attempts, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.research import evidence, followups, rankings
+from harness.journal.research import evidence, followups, literature, rankings
 from harness.journal.research.evidence import Reading
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
@@ -141,6 +141,8 @@ class ResearchJob:
             or await journal.read(flow.ending, strict)
             or _ending(await journal.read(steps.counts), strict)
         )
+        if sources.problem and ending.status == Status.CANDIDATE_READY:
+            ending = Ending(Status.BLOCKED, sources.problem)
         problems = await self._publish(ending, collected)
         summary = (
             f"{count(len(collected.findings), 'quote')} checked against the sources;"
@@ -215,7 +217,10 @@ class ResearchJob:
         everything = [reading.answer for reading in earlier] + answers
         readers = {reading.answer.question: reading.models for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
-        note = notes.of_reading(step, asked, everything, readers)
+        is_retracted = step.id in self._journal.read_now(
+            partial(literature.retracted, step=step.id)
+        )
+        note = notes.of_reading(step, asked, everything, readers, is_retracted)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 

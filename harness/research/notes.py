@@ -18,9 +18,10 @@ def of_reading(
     questions: Sequence[Question],
     answers: Sequence[Answer],
     readers: Mapping[str, Sequence[str]],
+    is_retracted: bool,
 ) -> Note:
     """Write the note on a source. `readers` has the models that read for each question, if any."""
-    blocks: list[Block] = []
+    blocks: list[Block] = [Paragraph(Strong("This work is retracted."))] if is_retracted else []
     for models in dict.fromkeys(readers.values()):
         how = f"Read by {' and '.join(models)}." if models else _PROVISIONAL
         own = [question for question, reader in readers.items() if reader == models]

@@ -103,7 +103,7 @@ def test_a_plain_resume_flags_a_changed_source_in_every_view(run, project, event
     file.write_text(file.read_text().replace("2014", "2019"))
     os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
     (project / "docs/01.txt").unlink()
-    run.start().wait()
+    assert run.start().wait().status == "blocked"
 
     last = events(run, "verification")[-1]
     assert not last.ok and "docs/00.txt has changed since it was read" in last.detail
@@ -129,3 +129,18 @@ def test_a_resume_opens_only_the_files_that_were_touched(run, project, events, m
     for _ in range(2):
         run.start().wait()
     assert opened == ["02.txt"] and events(run, "verification")[-1].ok
+
+
+def test_an_export_tells_of_sources_that_have_changed_since_the_run_ended(run, project):
+    (project / "docs/00.txt").write_text("The lease is void.")
+    assert "Out of date: 00.txt has changed" in run.report() and CHANGED in run.report(
+        "csv", table=True
+    )
+    shutil.rmtree(project / "docs")
+    assert "Gone since they were read: 4 sources" in run.report("html")
+
+
+def test_an_excluded_source_may_go(run, project):
+    run.exclude("S01")
+    (project / "docs/00.txt").unlink()
+    assert run.start().wait().status == "candidate_ready" and run.verify() == []

@@ -141,7 +141,8 @@ def test_a_later_question_is_answered_from_the_stored_text(research, project, fi
     before, audited = [(row["quote"], row["score"]) for row in findings(run)], len(run.audit())
     shutil.rmtree(project / "docs")
     run.steer("ask When is the garden party?")
-    assert run.start().wait().status == "candidate_ready"
+    ended = run.start().wait()
+    assert ended.status == "blocked" and "gone" in ended.reason
 
     rows = findings(run)
     assert [(row["quote"], row["score"]) for row in rows if row["question"] == "Q1"] == before

@@ -42,7 +42,7 @@ class Report:
     by question, and `projected` what the steps that are left would cost. `outstanding` has, by
     step, the questions that are still to be put to a source that was read. `accuracy` has the
     spot checks' results, by question. `around` has the text about each finding that a written
-    answer cites, by its key.
+    answer cites, by its key. `vanished` has the files of an export, if many are gone at once.
     """
 
     ending: Ending
@@ -65,6 +65,7 @@ class Report:
     selection: Selection | None = None
     followups: Sequence[Followup] = ()
     searches: Sequence[Block] = ()
+    vanished: Sequence[str] = ()
 
     @cached_property
     def ids(self) -> dict[str, str]:

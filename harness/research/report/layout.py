@@ -127,6 +127,9 @@ def _stale_sources(report: Report) -> Iterator[Block]:
     ]
     if stale:
         yield Banner(f"Out of date: {some(stale, 3)}. `resume --refresh` reads what has changed.")
+    if report.vanished:
+        gone, names = count(len(report.vanished), "source"), [*map(report.name, report.vanished)]
+        yield Banner(f"Gone since they were read: {gone} ({some(names, 3)}).")
 
 
 def _retracted_works(report: Report) -> Iterator[Block]:
@@ -238,29 +241,39 @@ def counts(report: Report, question: Question) -> Paragraph:
 def _written_answer(
     report: Report, question: Question, written: Written, findings: Sequence[Finding]
 ) -> Iterator[Block]:
-    """Lay out an answer. `findings` are the question's, in the order that it cites them by."""
+    """Lay out an answer, less the statements that their passages do not bear out.
+
+    `findings` are the question's, in the order that it cites them by.
+    """
+
+    def borne_out(given: Sequence[Statement]) -> list[Statement]:
+        return [
+            each
+            for each in given
+            if not _unsupported(report, question, each.text, [findings[n] for n in each.cites])
+        ]
 
     def line(statement: Statement) -> Line:
         if not statement.cites:
             return statement.text, " ", Faint("(no valid citation)")
-        passages = [findings[place] for place in statement.cites]
-        spans = statement.text, *_citations(report, passages)
-        if lacking := _unsupported(report, question, statement.text, passages):
-            return *spans, " ", Strong(f"(its passages do not state {'; '.join(lacking)})")
-        return spans
+        return statement.text, *_citations(report, [findings[place] for place in statement.cites])
 
     def subheading(text: str) -> Block:
         return Heading(text, 3) if written.has_sections else Paragraph(Strong(text))
 
     if written.failure:
         yield Banner(f"There is no written answer: {written.failure}")
-    for section, statements in groupby(written.statements, lambda statement: statement.section):
+    kept, disagreements = borne_out(written.statements), borne_out(written.disagreements)
+    if withheld := len(written.statements + written.disagreements) - len(kept + disagreements):
+        number = count(withheld, "statement")
+        yield Paragraph(Strong(f"Left out, as not borne out by what it cites: {number}."))
+    for section, statements in groupby(kept, lambda statement: statement.section):
         if section:
             yield subheading(section)
         yield from (Paragraph(line(statement)) for statement in statements)
-    if written.disagreements:
+    if disagreements:
         yield subheading("Where the sources disagree")
-        yield Bullets([line(statement) for statement in written.disagreements])
+        yield Bullets([line(statement) for statement in disagreements])
     if written.uncovered:
         unseen = _unseen(report, question, written)
         yield subheading("Not found in what was read" if unseen else "What no source covers")

@@ -1,6 +1,7 @@
 """What a research run gives out: its two files, its report in any format, and its table."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from harness.core.errors import UsageError
@@ -14,6 +15,7 @@ from harness.journal.research import spot_checks
 from harness.journal.research.rankings import Published
 from harness.reporting import bibliography, markdown
 from harness.reporting.blocks import Block
+from harness.research import identity
 from harness.research.report import data, formats, layout
 from harness.research.report import verify as checks
 from harness.research.report.data import Report
@@ -88,7 +90,15 @@ def as_docx(record: Record) -> bytes:
 
 
 def _built(record: Record) -> Report:
-    return data.build(record.db, record.ending, findings.collect(record.db))
+    """The report to hand out now. Its sources may have changed since the run last looked."""
+    sources = identity.compare(record.db, record.root, record.inspection())
+    collected = findings.collect(record.db)
+    readings = [
+        replace(reading, stale=sources.stale.get((reading.step, reading.source_hash)))
+        for reading in collected.readings
+    ]
+    built = data.build(record.db, record.ending, replace(collected, readings=readings))
+    return replace(built, vanished=sources.vanished)
 
 
 def verify(record: Record) -> list[str]:
