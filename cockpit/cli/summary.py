@@ -50,7 +50,7 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         more = f" (and {len(problems) - 1:,} more, in the report)" if problems[1:] else ""
         yield f"records {words.line(problems[0], 200)}{more}"
     for column in snapshot.accuracy:
-        yield f"checked {column.question}: {column.sentence}"
+        yield f"checked {column.label}: {column.sentence}"
     if snapshot.agent:
         yield f"agent   {words.agent_work(snapshot.agent)}"
     if spent := words.spent(snapshot):

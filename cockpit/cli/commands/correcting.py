@@ -1,6 +1,7 @@
 """The commands that correct and spot-check a research run's table."""
 
 import re
+from dataclasses import replace
 
 import click
 
@@ -9,6 +10,7 @@ from cockpit.cli import output
 from cockpit.cli.command import CommandWithExamples, command, json_option, run_option
 from harness import Corrected, Run
 from harness.core.text import count
+from harness.events import CellCorrected
 
 
 class _TakesNegativeNumbers(CommandWithExamples):
@@ -61,8 +63,7 @@ def set_cell(
     receipt = run.set(
         source, question, values, caveat=caveat, row=row, none=none, quotes=quotes, note=note
     )
-    [event] = run.events(receipt.seq - 1, 1)
-    _acknowledge(run, receipt, f"{event.step} {words.describe(event)[1]}", as_json)
+    _acknowledge(run, receipt, _described(run, receipt), as_json)
 
 
 @command("confirm", "S07 Q2", "'Q1=Delaware' Q1", "S01-S10")
@@ -131,10 +132,18 @@ def spot_check(run: Run, question: str, size: int | None, as_json: bool) -> None
         output.say_json({**drawn.to_json(), "steps": drawn.steps})
         return
     id, flag = drawn.question, output.run_flag(run)
-    output.say(f"{id}: {drawn.sentence}")
+    output.say(f"{drawn.label}: {drawn.sentence}")
     output.say(f"rows    {' '.join(drawn.steps)}")
     output.say(f"next    cockpit attach{flag}, then /review")
     output.say(f"        or cockpit table --where sampled{flag}, then confirm or set each {id}")
+
+
+def _described(run: Run, receipt: Corrected) -> str:
+    """A correction in words, with its column's name if it has one."""
+    [event] = run.events(receipt.seq - 1, 1)
+    assert isinstance(event, CellCorrected)
+    labels = {question.id: question.label for question in run.plan().questions}
+    return f"{event.step} {words.describe(replace(event, question=labels[event.question]))[1]}"
 
 
 def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None:
@@ -150,17 +159,19 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
     now = run.status(steps=False)
     for column in now.accuracy:
         if not column.lapsed:
-            output.say(f"{column.question}: {column.sentence}")
+            output.say(f"{column.label}: {column.sentence}")
     if taught or not receipt.count:
         return
     if any(column.is_open for column in now.accuracy):
         output.say("A column learns nothing until its sample is complete.")
     elif now.settings.model:
         output.say("The model is shown your examples in later calls, and in a column's `redo`.")
+    elif any(column.lower is not None for column in now.accuracy):
+        output.say("A column learns, and may lose its bound, if you correct an unsampled cell.")
+        if not run.alive:
+            output.say(f"{output.resume_command(run)} brings the report up to date.")
     elif not run.alive:
         output.say(f"{output.resume_command(run)} teaches the other cells from it.")
-        if any(column.lower is not None for column in now.accuracy):
-            output.say("If that changes a column, its bound lapses: export the report first.")
 
 
 def _acknowledge_rows(receipt: Corrected, verb: str, as_json: bool) -> None:

@@ -96,9 +96,9 @@ def taught(db: Db) -> dict[str, int]:
 def untaught(db: Db) -> dict[str, int]:
     """The questions that have corrections still to learn from, each with the latest one's id.
 
-    A column learns nothing while its spot check is unfinished.
+    A column learns nothing while that would spoil its spot check.
     """
-    due, held = corrections.last_ids(db).items() - taught(db).items(), spot_checks.unfinished(db)
+    due, held = corrections.last_ids(db).items() - taught(db).items(), spot_checks.held_still(db)
     return {question: id for question, id in due if question not in held}
 
 

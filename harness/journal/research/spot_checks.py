@@ -94,6 +94,22 @@ def unfinished(db: Db) -> dict[str, SpotCheck]:
     return {c.question: c for c in standing(db) if len(verdicts(db, c)) < len(c.steps)}
 
 
+def held_still(db: Db) -> set[str]:
+    """The columns that must not be ranked again, since that would end their spot check.
+
+    A finished one lets go once a person corrects a cell outside its sample.
+    """
+    since = "SELECT step FROM corrections WHERE question = ? AND id > ?"
+    return {
+        check.question
+        for check in standing(db)
+        if all(
+            row[0] in check.steps for row in db.execute(since, (check.question, check.drawn_after))
+        )
+        or len(verdicts(db, check)) < len(check.steps)
+    }
+
+
 def digests(db: Db, check: SpotCheck) -> dict[str, str]:
     """What each cell that could have been drawn said then, by step."""
     query = "SELECT step, digest FROM spot_check_cells WHERE spot_check = ?"

@@ -4,10 +4,11 @@
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from harness.core.text import count
+from harness.journal import queue
 from harness.journal.database import Db
 from harness.journal.research import corrections, spot_checks
 from harness.journal.research.spot_checks import SpotCheck
@@ -23,7 +24,7 @@ class Accuracy:
     Of the cells in the rows `steps`, a person has `reviewed` some and found some `right`.
     `lower` is the least share of the column that is right, with 95% confidence. It is None while
     the sample is unfinished, and once it has `lapsed`. It leaves out the `unread` cells.
-    `earlier` are the column's earlier spot checks, oldest first.
+    `earlier` are the column's earlier spot checks, oldest first. `label` is its id and name.
     """
 
     question: str
@@ -34,6 +35,7 @@ class Accuracy:
     lapsed: bool = False
     unread: int = 0
     earlier: tuple["Accuracy", ...] = ()
+    label: str = ""
 
     @property
     def sampled(self) -> int:
@@ -109,7 +111,12 @@ def lower_bound(right: int, sampled: int) -> float:
 
 def of_columns(db: Db) -> tuple[Accuracy, ...]:
     """The accuracy of each column that has had a spot check, in the plan's order."""
-    return tuple(_of_column(db, checks) for checks in spot_checks.by_question(db).values())
+    checked = spot_checks.by_question(db)
+    return tuple(
+        replace(_of_column(db, checked[question.id]), label=question.label)
+        for question in (queue.plan(db).questions if checked else ())
+        if question.id in checked
+    )
 
 
 def _of_column(db: Db, checks: list[SpotCheck]) -> Accuracy:

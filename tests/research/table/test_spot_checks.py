@@ -109,7 +109,7 @@ def test_a_later_sample_names_the_earlier_scores_which_nothing_can_mend(run):
     assert "sample 2 of the column. Earlier: 4 of 5 right." in run.folder.report.read_text()
 
 
-def test_a_sample_teaches_nothing_until_it_is_complete(run, events):
+def test_a_sample_does_not_end_its_own_bound_by_teaching(run, events):
     def shown_to_a_model():
         db = connect(run.folder.database)
         try:
@@ -128,6 +128,11 @@ def test_a_sample_teaches_nothing_until_it_is_complete(run, events):
     assert accuracy(run).is_open
     run.confirm(last, "Q1")
     assert accuracy(run).lower is not None and shown_to_a_model() != before
+    run.start().wait()
+    assert len(events(run, "column_taught")) == taught
+    assert accuracy(run).sentence in run.folder.report.read_text() and not accuracy(run).lapsed
+    other = outside(run)[0]
+    run.set(other, "Q1", f"13 June {1979 + int(other[1:])}")
     run.start().wait()
     assert events(run, "column_taught")[-1].changed
     assert (accuracy(run).lapsed, accuracy(run).lower) == (True, None)
