@@ -63,7 +63,7 @@ def cells_to_redo(db: Db, operations: Sequence[Operation]) -> "dict[str, Cells]"
         return {}
     from harness.research.table import query
 
-    redos = (operation for operation in operations if operation.verb in ("redo", "reask"))
+    redos = (each for each in operations if each.verb in ("redo", "reask", "unskim"))
     return query.cells_in_state(db, [target for redo in redos for target in redo.targets])
 
 

@@ -82,12 +82,13 @@ def redo(draft: DraftRevision, ids: Sequence[str], chosen: Sequence[Step]) -> No
 
 
 def redo_cells(
-    draft: DraftRevision, cells: Collection[tuple[str, str]], rows: Sequence[str]
+    draft: DraftRevision, cells: Collection[tuple[str, str]], rows: Sequence[str], *, in_full: bool
 ) -> None:
     """Ask again for those of the cells, given as (step, question), that are in these rows."""
+    ask_again = read_in_full if in_full else redo
     for id in draft.plan.columns:
         if chosen := [draft.steps[row] for row in rows if (row, id) in cells]:
-            redo(draft, [id], chosen)
+            ask_again(draft, [id], chosen)
 
 
 def skim(draft: DraftRevision, ids: Sequence[str]) -> None:

@@ -83,7 +83,7 @@ class _Merge(DraftRevision):
                 self.reword_step(op)
             case "reword":
                 columns.reword(self, op.targets[0], op.text)
-            case "redo" | "reask" if any(map(self.names_cells, op.targets)):
+            case "redo" | "reask" | "unskim" if any(map(self.names_cells, op.targets)):
                 self.redo_in_state(op)
             case "reask" | "unskim":
                 self.reask(op)
@@ -150,7 +150,7 @@ class _Merge(DraftRevision):
         """Redo only the cells in a state, and not their rows. Other targets are redone as usual."""
         states = tuple(filter(self.names_cells, op.targets))
         others = tuple(target for target in op.targets if target not in states)
-        ids = [target for target in others if op.verb == "reask" and QUESTION_ID.fullmatch(target)]
+        ids = [target for target in others if op.verb != "redo" and QUESTION_ID.fullmatch(target)]
         cells = {
             (step, id)
             for state in states
@@ -159,7 +159,7 @@ class _Merge(DraftRevision):
         }
         rows = self.select(replace(op, targets=("all",)))
         before = len(self.notes)
-        columns.redo_cells(self, cells, rows)
+        columns.redo_cells(self, cells, rows, in_full=op.verb == "unskim")
         if len(self.notes) == before:
             self.notes.append(f"no cell to redo for “{', '.join(op.targets)}”")
         if len(others) > len(ids):

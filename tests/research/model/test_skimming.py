@@ -87,6 +87,21 @@ def test_a_redo_in_full_pays_only_for_skimmed_cells(research, server, sources, s
     assert [tuple(cell.skimmed for cell in row.cells) for row in run.table().rows[:2]] == left
 
 
+def test_a_redo_in_full_of_a_state_takes_those_cells_and_not_their_rows(research, server, sources):
+    def respond(seen):
+        if not seen.source:
+            return researcher(seen)
+        return answers(
+            Q1=[item("wear", min(seen.passages))], Q2=[item("77 bolts", min(seen.passages))]
+        )
+
+    server.respond = respond
+    run = research(sources[:1], ask=["What cracked?"], skim=True, context=32_000)
+    run.finish()
+    carry_out(run, server, "redo unsure in full")
+    assert [list(seen.questions) for seen in server.readings] == [["Q2"]]
+
+
 def test_a_passage_that_a_skim_left_out_cannot_be_cited(research, server, sources):
     def respond(seen):
         if not seen.source:
