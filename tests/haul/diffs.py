@@ -15,7 +15,9 @@ from tests.haul.scene import CHECK, TICKED, UNTICKED, Scene
 from tests.task.agent.kit import FAKE
 
 _LIST = "list"  # Every step changes a line of it, so steps in flight together must merge.
-_KNOWN = re.compile(rf"part\d+\.txt(\.old|\.d|\.d/made)?|{_LIST}|fake_agent\.\w+|notes|mended")
+_KNOWN = re.compile(
+    rf"part\d+\.txt(\.old|\.d|\.d/made|\.d/stamp)?|{_LIST}|fake_agent\.\w+|notes|mended"
+)
 _SCRIPT = [
     ("edit", {"path": "{file}", "old": UNTICKED, "new": TICKED}),
     ("write", {"path": "{file}.d/made", "content": "made\n"}),

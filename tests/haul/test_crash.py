@@ -28,7 +28,7 @@ _LANDINGS = {
     "model": "a wait for the model",
     "commit": "in `reject`, with a change cut off",
     "squash": "in `accept --squash`",
-    "undo": "in `apply`, with a change cut off",
+    "undo": "a diff being applied",
     "batch": "a batch with no receipt",
     "format_1/task": "a migration from format 1",
     "format_3/review": "a migration from format 3",

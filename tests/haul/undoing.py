@@ -10,6 +10,8 @@ from tests.haul.process import RESUME
 from tests.haul.scene import CHECK
 
 _APPLY, _UNDO = ("apply", "S02"), ("undo",)
+# A redo with the very same result would write nothing.
+_STAMP = ("shell", {"command": "mktemp -u > {file}.d/stamp"})
 
 
 class Undoer(Person):
@@ -57,6 +59,6 @@ def undo(place, rng, size=None):
     """It always has one step that is done, and one that has failed."""
     scene = Undoing.at("undo", place, rng, sees="os.rename")
     scene.write_parts(["part01", SPOILT])
-    with scene.task(scene.script(), checks=(CHECK,), allow=("write:**",)) as run:
+    with scene.task(scene.script(_STAMP), checks=(CHECK,), allow=("write:**", "shell:*")) as run:
         assert [step.state for step in run.start().wait().steps] == ["done", "failed"]
     yield scene
