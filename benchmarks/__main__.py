@@ -27,6 +27,7 @@ NAMES = (
     "caching",
     "batches",
     "isolation",
+    "jobs",
     "skimming",
     "growth",
 )
