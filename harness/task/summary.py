@@ -136,23 +136,28 @@ def shown_diffs(record: Record, files: Iterable[FileHistory]) -> list[ShownDiff]
     return [ShownDiff(each.text or next(texts), each.includes_other_work) for each in shown]
 
 
-def draft_diff(record: Record, step: str) -> str:
-    """What an isolated step has changed in its view, and not in the project."""
-    if not (draft := edits.draft(record.db, step)):
-        return ""
+def draft_diffs(record: Record, ids: Iterable[str]) -> dict[str, str]:
+    """By step, what it has changed in its view and not in the project, if anything."""
     stored = History(record.folder, record.root)
-    try:
-        return "".join(_without_secrets(stored.load(record.db, draft), stored))
-    except OSError as error:
-        return f"{error.strerror}\n"
+    drafts: dict[str, Change] = {}
+    found = {}
+    for id in ids:
+        try:
+            if draft := edits.draft(record.db, id):
+                drafts[id] = stored.load(record.db, draft)
+        except OSError as error:
+            found[id] = f"{error.strerror}\n"
+    texts = iter(_without_secrets([part for draft in drafts.values() for part in draft], stored))
+    return found | {id: "".join(next(texts) for _ in draft) for id, draft in drafts.items()}
 
 
 def changed_lines(record: Record) -> dict[str, str]:
     """The lines that each step adds or removes, as shown, if it has ended or has a diff."""
-    found = {}
-    for each in of_steps(record, result_edits(record)):
-        applied = (shown.text for shown in shown_diffs(record, each.files))
-        diff = "".join(applied) + draft_diff(record, each.step.id)
+    summaries, found = of_steps(record, result_edits(record)), {}
+    applied = iter(shown_diffs(record, (file for each in summaries for file in each.files)))
+    drafts = draft_diffs(record, (each.step.id for each in summaries))
+    for each in summaries:
+        diff = "".join(next(applied).text for _ in each.files) + drafts.get(each.step.id, "")
         if diff or each.step.state.finished:
             found[each.step.id] = "\n".join(_CHANGED_LINE.findall(_FILE_NAMES.sub("", diff)))
     return found

@@ -51,13 +51,14 @@ def diff(record: Record, ids: Collection[str]) -> str:
     """The diffs of these steps, each under a line that names the step."""
     parts, chosen = [], _flagged_first(summaries(record, ids))
     shown = iter(summary.shown_diffs(record, (file for each in chosen for file in each.files)))
+    drafts = summary.draft_diffs(record, ids)
     for each in chosen:
         name = one_line(f"{each.step.id} {each.step.source or each.words}")
         if each.files:
             parts.append(f"# {name}: {', '.join([each.result, *each.review_remarks])}\n")
             parts += (f"# flagged: {flag.line}\n" for flag in each.flags)
             parts += (next(shown).text for _ in each.files)
-        if unapplied := summary.draft_diff(record, each.step.id):
+        if unapplied := drafts.get(each.step.id):
             parts.append(f"# {name}: not applied\n{unapplied}")
     return "".join(parts)
 
