@@ -1,6 +1,5 @@
 """Showing a change: as a diff for a person, and as a patch for git."""
 
-import hashlib
 import zlib
 from base64 import b85encode
 from collections.abc import Iterator
@@ -113,9 +112,7 @@ def _quoted(name: str) -> str:
 
 
 def _git_hash(data: bytes | None) -> str:
-    if data is None:
-        return "0" * 40
-    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+    return "0" * 40 if data is None else git.blob_name(data)
 
 
 def _git_binary_lines(data: bytes | None) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """The `git` program: its diff and its merge, and a repository's files, refs and index."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -220,6 +221,11 @@ class Repository:
         """Check out into another folder those of these files that the index has."""
         held = os.fsencode("".join(f"{name}\0" for name in self.entries().keys() & names))
         self.run("checkout-index", f"--prefix={folder}/", "-z", "--stdin", input=held)
+
+
+def blob_name(data: bytes) -> str:
+    """The hash that git gives these bytes, in all but the rare repositories that use SHA-256."""
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def mode_for(permissions: int) -> str:

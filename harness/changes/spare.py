@@ -2,13 +2,16 @@
 
 Hooks read, stash and rewrite the working tree, so they get one that holds just the commit. It is
 on a branch of the real one's name, since they also ask for that, but its refs are copies: no real
-branch moves. The objects and the settings are the repository's own.
+branch moves. The objects and the settings are the repository's own. Where nothing would run, a
+spare index does instead, and is several times as fast.
 """
 
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple, Protocol
 
 from harness.changes.git import GitError, Repository
 from harness.changes.tree import Updates
@@ -26,19 +29,54 @@ _SETTINGS = {
     "gc.packRefs": "false",
 }
 _ENV = {"GIT_LFS_SKIP_SMUDGE": "1", "GIT_DEFAULT_REF_FORMAT": "files"}
+# Settings that `git commit` heeds and `git commit-tree` does not, or that a new branch may bring.
+_FOR_COMMIT_ONLY = r"^(hook\.|commit\.(gpgsign|cleanup)|includeif\.onbranch)"
 
 
 class CommitRefused(Exception):
     """A hook has stopped a commit. The text is what it printed."""
 
 
+class Made(NamedTuple):
+    """A commit as the hooks have left it, with what it does to its parent's files."""
+
+    hash: str
+    subject: str
+    updates: Updates
+
+
+class Spare(Protocol):
+    def commit(self, updates: Updates, message: str, verify: bool) -> Made:
+        """Commit these files on top of the last commit. It may raise `CommitRefused`."""
+
+
+def make(real: Repository, folder: Path, ref: str, start: str | None) -> Spare:
+    """A place in a new `folder` for commits that follow `start`, and are meant for `ref`."""
+    folder.mkdir()
+    has_hooks = any(hook.suffix != ".sample" for hook in real.own_path("hooks").glob("*"))
+    if has_hooks or real.run("config", "--get-regexp", _FOR_COMMIT_ONLY, check=False):
+        return SpareCheckout(real, folder, ref, start)
+    return SpareIndex(real, folder, start)
+
+
+class SpareIndex:
+    def __init__(self, real: Repository, folder: Path, start: str | None) -> None:
+        self.git, self.tip = replace(real, index=folder / "index"), start
+        self.git.run("read-tree", start or "--empty")
+
+    def commit(self, updates: Updates, message: str, verify: bool) -> Made:
+        self.git.stage(updates)
+        tree, parent = self.git.text("write-tree"), ["-p", self.tip] if self.tip else []
+        self.tip = self.git.text("commit-tree", tree, *parent, input=message.encode())
+        return Made(self.tip, message.partition("\n")[0], updates)
+
+
 class SpareCheckout:
-    """`start`, checked out in a new `folder` as the branch `ref`, or as the real `HEAD`."""
+    """`start`, checked out in `folder` as the branch `ref`, or as the real `HEAD`."""
 
     def __init__(self, real: Repository, folder: Path, ref: str, start: str | None) -> None:
         self._real, self._dot_git = real, folder / ".git"
         self.git, self.tip = Repository(folder, env=_ENV), start
-        folder.mkdir()
         object_format = real.text("rev-parse", "--show-object-format")
         self.git.run("init", "--template=", f"--object-format={object_format}")
         self._share_storage()
@@ -47,8 +85,7 @@ class SpareCheckout:
         self._reset()
         self._link_ignored()
 
-    def commit(self, updates: Updates, message: str, verify: bool) -> tuple[str, str]:
-        """Commit these files. Return the commit's hash and subject, as the hooks have left them."""
+    def commit(self, updates: Updates, message: str, verify: bool) -> Made:
         self.git.stage(updates)
         for name in (name for name, entry in updates.items() if not entry):
             (self.git.top / name).unlink(missing_ok=True)
@@ -63,8 +100,9 @@ class SpareCheckout:
         if done.returncode:  # Such as a key that cannot sign, which would stop every commit.
             raise GitError(f"git: {' '.join(done.stderr.decode(errors='replace').split())}")
         made = self.git.text("rev-list", "-1", "--format=%s", "HEAD", "--")
+        changes = self.git.changes_since(self.tip)
         self.tip, _, subject = made.removeprefix("commit ").partition("\n")
-        return self.tip, subject
+        return Made(self.tip, subject, changes)
 
     def _reset(self) -> None:
         """Make the index and the tracked files those of the last commit."""

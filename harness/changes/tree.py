@@ -14,7 +14,13 @@ Updates = dict[str, TreeEntry | None]  # None takes a file out.
 
 
 def updated(tree: Entries, updates: Updates) -> Entries:
-    return {name: entry for name, entry in {**tree, **updates}.items() if entry}
+    entries = dict(tree)
+    for name, entry in updates.items():
+        if entry:
+            entries[name] = entry
+        else:
+            entries.pop(name, None)
+    return entries
 
 
 def differences(one: Entries, other: Entries) -> list[str]:
@@ -59,7 +65,8 @@ class Trees:
     def carry_over(self, staged: Entries, before: Entries, after: Entries) -> Updates:
         """What a person's index needs when HEAD moves, for what they have staged to stay so."""
         top = self._repository.top
-        names = differences(before, after)
+        moved = differences(before, after)
+        names = [name for name in moved if staged.get(name) != before.get(name)]
         change = [FileChange(top / n, self._read(before, n), self._read(after, n)) for n in names]
         merged = merge(change, lambda path: self._read(staged, self._name(path)))
         if merged.conflicts:
@@ -67,12 +74,13 @@ class Trees:
                 f"what you have staged in {self._name(min(merged.conflicts))} overlaps the run's"
                 " change; unstage it, or give --branch"
             )
-        return self._updates(merged.change)
+        unstaged = {name: after.get(name) for name in moved if staged.get(name) == before.get(name)}
+        return unstaged | self._updates(merged.change)
 
     def _as_git_would_add(self, part: FileChange, tree: Entries) -> FileChange:
         """The change with git's modes, and after its filters and its conversion of line ends."""
         name = self._name(part.path)
-        held = self._read(tree, name)
+        held = self._read(tree, name, likely=part.before)
 
         def converted(file: File | None) -> File | None:
             if file is None:
@@ -81,17 +89,17 @@ class Trees:
             # Git leaves the line ends of a file alone if it was committed with CRLF.
             has_crlf = held and b"\r\n" in held.data and b"\0" not in held.data
             if not (has_crlf or (held and held.data == data)):
-                data = self._contents(self._store(data, name))
+                data = self._contents(self._store(data, name), likely=file)
             return File(data, int(git.mode_for(file.mode), 8))
 
         return replace(part, before=converted(part.before), after=converted(part.after))
 
-    def _read(self, tree: Entries, name: str) -> File | None:
+    def _read(self, tree: Entries, name: str, likely: File | None = None) -> File | None:
         if (entry := tree.get(name)) is None:
             return None
         if entry.mode not in (git.PLAIN, git.EXECUTABLE):
             raise Conflict(f"git has {name} as a link or a submodule")
-        return File(self._contents(entry.blob), int(entry.mode, 8))
+        return File(self._contents(entry.blob, likely), int(entry.mode, 8))
 
     def _updates(self, change: Change) -> Updates:
         return {self._name(part.path): part.after and self._entry(part.after) for part in change}
@@ -100,9 +108,13 @@ class Trees:
         blob = self._blobs.get(file.data) or self._store(file.data)
         return TreeEntry(git.mode_for(file.mode), blob)
 
-    def _contents(self, blob: str) -> bytes:
+    def _contents(self, blob: str, likely: File | None) -> bytes:
+        """A blob's bytes. Git is not asked for them if they are those of the `likely` file."""
         if blob not in self._data:
-            self._data[blob] = self._repository.read(blob)
+            if likely and git.blob_name(likely.data) == blob:
+                self._data[blob] = likely.data
+            else:
+                self._data[blob] = self._repository.read(blob)
             self._blobs[self._data[blob]] = blob
         return self._data[blob]
 

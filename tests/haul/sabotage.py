@@ -3,7 +3,7 @@
 import sys
 
 from harness.changes import disk
-from harness.changes.spare import SpareCheckout
+from harness.changes.spare import SpareCheckout, SpareIndex
 from harness.core.states import StepState
 from harness.gate import gate
 from harness.journal import steps
@@ -131,14 +131,15 @@ def forget_the_verdicts():
 
 
 def commit_twice():
-    commit = SpareCheckout.commit
+    commits = {kind: kind.commit for kind in (SpareCheckout, SpareIndex)}
 
     def twice(self, updates, message, verify):
-        commit(self, updates, message, verify)
-        self.git.run("commit", "--allow-empty", "--file=-", input=message.encode())
-        return self.git.tip("HEAD"), ""
+        made = commits[type(self)](self, updates, message, verify)
+        again = ("commit-tree", f"{made.hash}^{{tree}}", "-p", made.hash)
+        self.tip = self.git.text(*again, input=message.encode())
+        return made._replace(hash=self.tip)
 
-    SpareCheckout.commit = twice
+    SpareCheckout.commit = SpareIndex.commit = twice
 
 
 def keep_the_views():

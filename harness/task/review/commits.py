@@ -9,10 +9,10 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
-from harness.changes import disk
+from harness.changes import disk, spare
 from harness.changes.change import Change, Conflict, merge, reverse
 from harness.changes.git import Repository
-from harness.changes.spare import CommitRefused, SpareCheckout
+from harness.changes.spare import CommitRefused, Spare
 from harness.changes.tree import Entries, Trees, Updates, differences, updated
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
@@ -146,14 +146,15 @@ class _Committer:
         if not due or not await self._passes(tip_checks, tip, due):
             return
         checkout = await asyncio.to_thread(
-            SpareCheckout,
+            spare.make,
             self.target.repository,
             scratch / "tree",
             self.target.ref,
             self.target.start,
         )
         made, after = await asyncio.to_thread(self._commit_each, checkout, due, trees, before)
-        due = [each for each in due if each.id in {commit.step for commit in made}]
+        committed = {commit.step for commit in made}
+        due = [each for each in due if each.id in committed]
         if not made:
             return
         if after != updated(before, updates):  # A hook has refused a commit, or rewritten one.
@@ -214,7 +215,7 @@ class _Committer:
         return not failure
 
     def _commit_each(
-        self, checkout: SpareCheckout, due: list[_Due], trees: Trees, tree: Entries
+        self, checkout: Spare, due: list[_Due], trees: Trees, tree: Entries
     ) -> tuple[list[Commit], Entries]:
         """Make the commits, which no branch holds yet. Return them, and the last one's files."""
         made: list[Commit] = []
@@ -222,16 +223,16 @@ class _Committer:
             group, updates = self._merge(group, trees, tree)
             if (wanted := updated(tree, updates)) == tree:
                 continue
-            parent, message = checkout.tip, self.messages.of([each.summary for each in group])
+            message = self.messages.of([each.summary for each in group])
             try:
-                hash, subject = checkout.commit(updates, message, not self.options.no_verify)
+                commit = checkout.commit(updates, message, not self.options.no_verify)
             except CommitRefused as refusal:
                 why = f"not committed: a hook refused: {checks.useful_end(str(refusal))}"
                 self.refused |= {each.id: why for each in group}
                 continue
-            tree = updated(tree, checkout.git.changes_since(parent))
+            tree = updated(tree, commit.updates)
             self.rewritten += (n for n in differences(wanted, tree) if n not in self.rewritten)
-            made += (Commit(each.id, hash, subject) for each in group)
+            made += (Commit(each.id, commit.hash, commit.subject) for each in group)
         return made, tree
 
 

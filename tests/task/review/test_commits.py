@@ -220,8 +220,15 @@ Run.open().accept(commit=True)
 """
 
 
-@pytest.mark.parametrize("before", ["checkout-index", "--format=%s", "cockpit accept", "--refresh"])
+_ONLY_WITH_HOOKS = ("checkout-index", "--format=%s")
+
+
+@pytest.mark.parametrize(
+    "before", [*_ONLY_WITH_HOOKS, "commit-tree", "cockpit accept", "--refresh"]
+)
 def test_a_kill_never_commits_a_step_twice(before):
+    if before in _ONLY_WITH_HOOKS:
+        hook("pre-commit", "true")
     A.write_text(TEXT.replace("line 1", "staged"))
     git("add", "a.txt")
     run = finished()
