@@ -123,14 +123,15 @@ class Ledger:
         usage = _at_most(endpoint, sent, request.max_tokens + room, batch)
         while limit := self._limit:
             allowance = limit.amount * (2 if is_ping else 1)  # Pings must outlast the work.
-            used = float(limit.measure(self._lost_in_a_row) / allowance)
-            if used >= 1:
+            lost = limit.measure(self._lost_in_a_row)
+            at_risk = limit.measure(self._lost_in_a_row + self._reserved)
+            if lost >= allowance:
                 raise self._too_many_lost(endpoint)
-            if can_wait and system.now() < self._last_lost_at + _rest_after_losing(used):
+            due_at = self._last_lost_at + _rest_after_a_loss(float(at_risk / allowance))
+            if can_wait and lost and system.now() < due_at:
                 raise TooSoon
             ceiling = limit.amount - (0 if for_report else self._held_back(endpoint, limit))
             alone = self._spent + _charge(usage)
-            at_risk = limit.measure(self._lost_in_a_row + self._reserved)
             if limit.measure(alone + self._reserved) <= ceiling and at_risk < allowance:
                 break
             if self.held:
@@ -214,9 +215,9 @@ class Ledger:
         return limit.held_back(least, most)
 
 
-def _rest_after_losing(share: float) -> float:
-    """The seconds before the next call, with this share of the allowance used: 17 s at a half."""
-    return 0 if share < 1 / 2 else float(LONGEST_REST**share)
+def _rest_after_a_loss(share: float) -> float:
+    """Seconds until the next call, with this share of the allowance at risk: 17 at a half."""
+    return 0 if share < 1 / 2 else float(LONGEST_REST ** min(share, 1))
 
 
 def charged(

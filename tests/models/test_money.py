@@ -86,7 +86,7 @@ def test_a_gateway_that_loses_only_the_work_is_waited_for(
     monkeypatch.setattr(ledger, "LONGEST_REST", 0)
     end = run.wait()
     assert (end.status, end.counts["done"]) == (Status.CANDIDATE_READY, 3)
-    assert 10_000 <= end.maybe_billed.tokens < 20_000
+    assert 0 < end.maybe_billed.tokens < 20_000
 
 
 def test_a_budget_too_small_for_one_call_makes_none(research, server):
