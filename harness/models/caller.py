@@ -6,39 +6,35 @@ its cost, passes the gate, is sent, and is settled together with its reply.
 
 import asyncio
 import math
-import random
 import re
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
-from enum import Enum, auto
 from functools import partial
 from typing import TypeVar
 
 from harness.core.current import Current
 from harness.core.folder import RunFolder
 from harness.core.settings import Settings
-from harness.core.states import Cause, Ending, Halt, Parked, Status
+from harness.core.states import Ending, Halt, Parked, Status
 from harness.core.text import count
 from harness.events import Notice
 from harness.gate.effects import Spend
 from harness.gate.gate import Action, Gate
 from harness.gate.grants import largest_spend
-from harness.journal import audit, runs
+from harness.journal import audit
 from harness.journal.batches import BatchedCall
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.batches.batching import Batches
 from harness.models.briefing import Brief, Briefing
+from harness.models.call import PING, Call, Purpose
 from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
 from harness.models.ledger import (
     BudgetTaken,
     Ledger,
     PaidReplies,
     Reservation,
-    TooManyLost,
-    TooSoon,
     charged,
 )
 from harness.models.messages import (
@@ -54,87 +50,20 @@ from harness.models.messages import (
     TooLong,
     fewest_tokens,
 )
+from harness.models.retrying import Retrier
 from harness.models.server import Reasoning, Server
 from harness.models.shapes import S, TypedRequest
-from harness.models.waiting import Outage, Waiting
+from harness.models.waiting import Waiting
 
 HOSTED_JOBS = 8
-FIRST_WAIT, LONGEST_WAIT = 0.25, 8.0  # seconds between tries
-PING = ModelRequest("Reply with one word.", ("Say OK.",), max_tokens=16)
 
 _TOOL = "model"  # as the gate and the audit know it
 _STEERING_TIMEOUT = 60
 # A large call's size is rounded up to this, so that its approval outlasts a small change.
 _ROUNDED_TO = 100
 _TAKES_NO_EFFORT = re.compile(r"(?=.*(effort|thinking|reasoning)).*(support|recogni|permit)", re.I)
-_ABOUT_PICTURES = re.compile(r"image|\bvision|multi-?modal", re.I)
 
 _T = TypeVar("_T")
-
-
-class Purpose(Enum):
-    """What a call is for. Only `WORK` asks a person. It and `REPORT` wait out an outage."""
-
-    WORK = auto()
-    REPORT = auto()  # may use what the budget held back, and goes on after a stop
-    STEERING = auto()  # made while everything else waits, so it is tried once
-    FOLLOWUP = auto()  # has a fixed number of calls, so a try that may be billed is not repeated
-
-
-_TRIES = {Purpose.WORK: 9, Purpose.REPORT: 4, Purpose.STEERING: 1, Purpose.FOLLOWUP: 3}
-_QUICK_TRIES = 3  # After these, it is asked whether the server is there at all.
-_TRIES_IF_RATE_LIMITED = 20  # Enough to outlast a limit by the minute.
-_LONGEST_RETRY_AFTER = 60  # A server that asks for longer is in an outage.
-
-
-@dataclass(frozen=True, slots=True)
-class _Call:
-    """A request and its circumstances. Unless `native`, its schema goes into the prompt."""
-
-    request: ModelRequest
-    key: str
-    step: Step | None
-    summary: str
-    purpose: Purpose
-    may_be_large: bool
-    native: bool
-    with_effort: bool = True
-    patient: bool = False  # It has timed out, perhaps at a server that holds a reply back whole.
-    is_batched: bool = False
-    is_admitted: bool = False  # The gate has let this very call through already.
-
-    @property
-    def step_id(self) -> str | None:
-        return self.step.id if self.step else None
-
-    def pictures_caused(self, fault: Fault) -> bool:
-        """Whether the fault points to the pictures. llama.cpp refuses them as a server error."""
-        may_be_refusal = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
-        is_named = may_be_refusal and bool(_ABOUT_PICTURES.search(fault.cause))
-        return bool(self.request.pictures) and (is_named or fault.kind is FaultKind.OVERFLOW)
-
-    def worth_retrying(self, fault: Fault, tried: int, server_has_answered: bool) -> bool:
-        if not fault.kind.may_pass:
-            return False
-        if self.pictures_caused(fault) or (self.purpose is Purpose.FOLLOWUP and fault.billable):
-            return False
-        if fault.kind is FaultKind.UNREACHABLE and not server_has_answered:
-            return tried < min(_TRIES[self.purpose], _QUICK_TRIES)
-        if self.purpose is Purpose.WORK and fault.kind is FaultKind.RATE_LIMIT:
-            return tried < _TRIES_IF_RATE_LIMITED
-        return tried < _TRIES[self.purpose]
-
-    @property
-    def ping(self) -> "_Call":
-        """A tiny call, which tells a server that is down from a request that it chokes on."""
-        key, summary = f"ping/{self.key}", "see if the model is up"
-        return replace(self, request=PING, key=key, summary=summary, patient=False)
-
-
-def _seconds_to_wait(fault: Fault, tried: int) -> float:
-    """The wait before the next try. It doubles each time, unless the server asks for longer."""
-    growing = min(FIRST_WAIT * 2.0 ** (tried - 1), LONGEST_WAIT) * random.uniform(1, 1.2)
-    return max(growing, fault.retry_after or 0)
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,14 +96,11 @@ class Caller:
     ) -> None:
         self._named_by, self._batches = settings, batches
         self._journal, self._current, self._gate = journal, current, gate
-        self._ledger, self._replies, self._waiting = ledger, replies, waiting
+        self._ledger, self._replies = ledger, replies
         self._server = Server(settings)
         self._briefing = Briefing(journal, current)
-        self._asking, self._pinging = asyncio.Lock(), asyncio.Lock()
-        self._answered_at = -math.inf
-        self._has_answered = journal.read_now(
-            lambda db: runs.has_answered(db, self._server.endpoint.url)
-        )
+        self._asking = asyncio.Lock()
+        self._retrier = Retrier(self._send, self._server, journal, current, ledger, waiting)
 
     @property
     def name(self) -> str:
@@ -235,7 +161,7 @@ class Caller:
         Raises `ModelError` if this call fails, `Halt` if all would, and `Parked` if it must wait.
         """
         if (reply := self._replies.get(key)) is None:
-            call = _Call(
+            call = Call(
                 request, key, step, summary, purpose, may_be_large, self._server.takes_schemas
             )
             if step and purpose is Purpose.WORK:
@@ -315,7 +241,7 @@ class Caller:
     async def aclose(self) -> None:
         await self._server.aclose()
 
-    async def _get_reply_for(self, step: Step, call: _Call) -> Reply:
+    async def _get_reply_for(self, step: Step, call: Call) -> Reply:
         """Make a step's call. If that is for a batch, or behind one, the step parks instead."""
         try:
             if self._batches.takes(step.id, call.key):
@@ -325,7 +251,7 @@ class Caller:
         except BudgetTaken:
             raise self._batches.hold_for_budget(step.id) from None
 
-    async def _add_to_batch(self, step: Step, call: _Call) -> Parked:
+    async def _add_to_batch(self, step: Step, call: Call) -> Parked:
         server, request = self._server, call.request
         await server.connect()
         chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
@@ -337,10 +263,10 @@ class Caller:
             self._named_by, batched, request, reasoning, native=call.native
         )
 
-    async def _get_reply(self, call: _Call) -> Reply:
+    async def _get_reply(self, call: Call) -> Reply:
         """Send the call. If it is refused, leave out what the server may not take."""
         try:
-            return await self._send_with_retries(call)
+            return await self._retrier.send(call)
         except Fault as error:
             fault = error
         if call.pictures_caused(fault):
@@ -353,7 +279,7 @@ class Caller:
                 return await self._get_reply(replace(call, with_effort=False))
             if call.native and call.request.schema is not None:
                 with suppress(Fault):
-                    reply = await self._send_with_retries(replace(call, native=False))
+                    reply = await self._retrier.send(replace(call, native=False))
                     self._server.note_refused_schema()
                     return reply
         may_be_this_request = fault.kind in (FaultKind.REJECTED, FaultKind.TRANSIENT)
@@ -361,128 +287,29 @@ class Caller:
             return await self._get_reply_without_pictures(call, fault)
         if call.purpose is not Purpose.WORK:
             raise ModelError(fault.cause)
-        if fault.kind is FaultKind.TRANSIENT and self._may_wait(call, fault):
-            await self._wait_until_up(call)  # The last try may have brought it down again.
-        if not may_be_this_request or not await self._is_up(call):
+        if fault.kind is FaultKind.TRANSIENT and self._retrier.may_wait(call, fault):
+            await self._retrier.wait_until_up(call)  # The last try may have brought it down again.
+        if not may_be_this_request or not await self._retrier.is_up(call):
             wait = f"; it asks for a wait of {fault.retry_after:g} s" if fault.retry_after else ""
             raise Halt(Ending(Status.BLOCKED, f"{self.name}: {fault.cause}{wait}"))
         if fault.kind is FaultKind.TRANSIENT:
             with suppress(Fault):  # The server may have come back just now.
-                return await self._send(call)
+                return await self._retrier.send_once(call)
         raise (NoTools if call.request.tools else ModelError)(fault.cause)
 
-    async def _get_reply_without_pictures(self, call: _Call, fault: Fault) -> Reply:
+    async def _get_reply_without_pictures(self, call: Call, fault: Fault) -> Reply:
         await self._notify(call, f"{fault.cause}; asking again without the pictures")
         reply = await self._get_reply(replace(call, request=replace(call.request, pictures=())))
         self._server.note_refused_pictures()
         return reply
 
-    async def _send_with_retries(self, call: _Call) -> Reply:
-        """Try until it is answered, or raise the fault that trying again will not cure.
-
-        An outage of any length takes one try. The tries are still counted, so that a request
-        which brings the server down each time comes to an end.
-        """
-        tried = 0
-        while True:
-            try:
-                reply = await self._send_within_allowance(call)
-            except Fault as error:
-                fault, tried = error, tried + 1
-            else:
-                self._waiting.end(self.name)
-                return reply
-            if not call.worth_retrying(fault, tried, self._has_answered):
-                raise fault
-            call = replace(call, patient=call.patient or fault.timed_out)
-            if (fault.retry_after or 0) > _LONGEST_RETRY_AFTER:
-                if not self._may_wait(call, fault):
-                    raise fault
-                await self._waiting.pause(self._outage(fault))
-                continue
-            await self._back_off(call, fault, tried)
-            may_be_down = (fault.billable or tried >= _QUICK_TRIES) and self._may_wait(call, fault)
-            if may_be_down and (answer := await self._wait_until_up(call, fault)):
-                self._waiting.end(self.name)
-                return answer
-
-    async def _send_within_allowance(self, call: _Call) -> Reply:
-        """Make one try. If too many calls were lost, first see whether that was an outage."""
-        try:
-            with suppress(TooManyLost):
-                return await self._send(call)
-            if call.purpose is Purpose.WORK and self._has_answered:
-                await self._wait_until_up(call)
-            return await self._send(call)
-        except TooManyLost:
-            if self._current.attended:
-                self._ledger.forget_lost()  # The run only pauses, and `resume` tries again.
-            raise
-
-    async def _back_off(self, call: _Call, fault: Fault, tried: int) -> None:
-        throttle, wait = self._server.throttle, _seconds_to_wait(fault, tried)
-        until = time.monotonic() + wait
-        if fault.kind is FaultKind.RATE_LIMIT:
-            throttle.keep_quiet(until)
-        max_in_flight = count(int(throttle.max_in_flight), "call")
-        await self._notify(
-            call, f"{fault.cause}; trying again in {wait:.1f} s, {max_in_flight} at once"
-        )
-        await self._wait(call, until)
-
-    def _may_wait(self, call: _Call, fault: Fault) -> bool:
-        """Whether to wait out this fault. A limit is an answer; silence may be a wrong address."""
-        is_last_report = call.purpose is Purpose.REPORT and self._current.ending is not None
-        if is_last_report or call.purpose not in (Purpose.WORK, Purpose.REPORT):
-            return False
-        return self._has_answered or fault.kind is FaultKind.RATE_LIMIT
-
-    async def _wait_until_up(self, call: _Call, refusal: Fault | None = None) -> Reply | None:
-        """Return once the server answers. One call pings for all, and passes the gate once.
-
-        While the call's `refusal` is the free one that a ping gets too, the call itself goes first
-        after each pause. Then no ping is paid for, and the call's reply is returned.
-        """
-        ping, began = call.ping, time.monotonic()
-        with self._waiting.shown():
-            async with self._pinging:
-                while self._answered_at < began:
-                    try:
-                        await self._send(ping)
-                        if ping.is_admitted:  # An earlier one failed.
-                            self._ledger.note_outage_over()
-                        break
-                    except Fault as error:
-                        fault = error
-                    if not fault.kind.may_pass:
-                        break  # The call itself will show what is wrong now.
-                    await self._waiting.pause(self._outage(fault))
-                    ping = replace(ping, is_admitted=True)
-                    if refusal and _is_same_free_refusal(refusal, fault):
-                        try:
-                            return await self._send(replace(call, is_admitted=True))
-                        except Fault as error:
-                            refusal = error
-        return None
-
-    def _outage(self, fault: Fault) -> Outage:
-        cause = Cause.USAGE_LIMIT if fault.kind is FaultKind.RATE_LIMIT else Cause.OUTAGE
-        return Outage(self.name, cause, fault.cause, fault.retry_after)
-
-    async def _send(self, call: _Call) -> Reply:
-        """Make one try, or raise `Fault`. After many lost calls, wait first as in an outage."""
-        while True:
-            with suppress(TooSoon):
-                return await self._send_now(call)
-            await self._waiting.pause(Outage(self.name, Cause.OUTAGE, "its replies are being lost"))
-
-    async def _send_now(self, call: _Call) -> Reply:
+    async def _send(self, call: Call) -> Reply:
         """Reserve, pass the gate and send. Reasoning that outgrows its room gets more, once."""
         server = self._server
         await server.connect()
         async with server.throttle.slot():
             if call.purpose is Purpose.WORK:
-                await self._wait(call, server.throttle.quiet_until)
+                await self._retrier.sleep(call, server.throttle.quiet_until)
             had_extra_room = server.reasons_at_length
             chosen, has_reasoned = self._current.settings.effort, self._ledger.has_reasoned
             wanted = server.reasoning(chosen, call.request.effort, has_reasoned)
@@ -507,9 +334,9 @@ class Caller:
         await self._notify(call, f"{cause}; allowing more from now on")
         if call.purpose is Purpose.FOLLOWUP:  # It counts its own tries.
             raise TooLong(cause)
-        return await self._send_now(call)
+        return await self._send(call)
 
-    async def _admit(self, call: _Call, room: int) -> Reservation:
+    async def _admit(self, call: Call, room: int) -> Reservation:
         """Reserve the call's cost, with `room` to reason, and pass the gate, in one commit."""
         reservation = await self._ledger.reserve(
             self._server.endpoint,
@@ -542,7 +369,7 @@ class Caller:
             raise
         return reservation
 
-    def _action(self, call: _Call, room: int) -> Action:
+    def _action(self, call: Call, room: int) -> Action:
         size = call.request.size
         if size > self._current.settings.threshold_in_force:
             size = math.ceil(size / _ROUNDED_TO) * _ROUNDED_TO
@@ -554,7 +381,7 @@ class Caller:
         return Action(_TOOL, (spend,), summary)
 
     async def _exchange(
-        self, call: _Call, reservation: Reservation, reasoning: Reasoning
+        self, call: Call, reservation: Reservation, reasoning: Reasoning
     ) -> Answered:
         """Send the request. If that fails, the reservation is lost or released."""
         timeout = self._current.settings.timeout
@@ -575,12 +402,10 @@ class Caller:
             raise
         if call.request is not PING:
             self._ledger.forget_lost()
-        if not self._has_answered:
-            self._journal.add(runs.note_answered, self._server.endpoint.url)
-        self._has_answered, self._answered_at = True, time.monotonic()
+        self._retrier.note_answered()
         return answered
 
-    async def _record(self, call: _Call, reservation: Reservation, answered: Answered) -> Reply:
+    async def _record(self, call: Call, reservation: Reservation, answered: Answered) -> Reply:
         """Commit the charge with the reply, unless the server read only a part of the prompt."""
         usage = charged(self._server.endpoint, reservation, answered)
         seen = usage.input_tokens
@@ -598,7 +423,7 @@ class Caller:
         await self._journal.commit()
         return Reply.from_json(answered.reply.to_json())  # Just as a resume would find it.
 
-    async def _shrink_window(self, call: _Call, window: int, cause: str) -> Exception:
+    async def _shrink_window(self, call: Call, window: int, cause: str) -> Exception:
         """Take the window to be smaller, and return the error to raise for this call."""
         if call.request.size <= SMALLEST_WINDOW:
             return self._window_too_small(cause)
@@ -610,21 +435,7 @@ class Caller:
         reason = f"{self.name}: its window is too small to work in ({cause})"
         return Halt(Ending(Status.BLOCKED, reason))
 
-    async def _is_up(self, call: _Call) -> bool:
-        try:
-            await self._send(call.ping)
-        except Fault:
-            return False
-        return True
-
-    async def _wait(self, call: _Call, until: float) -> None:
-        """Sleep until a `time.monotonic()`. A pause or a stop parks a step that is waiting."""
-        while (left := until - time.monotonic()) > 0:
-            if call.purpose is Purpose.WORK and self._current.halted:
-                raise Parked("it was waiting for the model")
-            await asyncio.sleep(min(left, 0.05))
-
-    async def _notify(self, call: _Call, detail: str) -> None:
+    async def _notify(self, call: Call, detail: str) -> None:
         self._journal.emit(Notice(detail, step=call.step_id))
         await self._journal.commit()
 
@@ -683,11 +494,6 @@ class ModelPool:
         await self.batches.aclose()
         for caller in self._callers.values():
             await caller.aclose()
-
-
-def _is_same_free_refusal(one: Fault, other: Fault) -> bool:
-    are_limits = one.kind is other.kind is FaultKind.RATE_LIMIT  # Their words hold figures.
-    return not one.billable and (are_limits or one.cause == other.cause)
 
 
 def _was_cut(request: ModelRequest, seen: int, estimate: int) -> bool:

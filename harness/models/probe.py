@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from harness.core.errors import CockpitError
 from harness.core.settings import Settings
-from harness.models.caller import PING
+from harness.models.call import PING
 from harness.models.config import check
 from harness.models.messages import (
     TEXT,

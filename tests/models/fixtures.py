@@ -4,7 +4,7 @@ import pytest
 
 from harness import Run, Settings
 from harness.events import Notice
-from harness.models import caller, waiting
+from harness.models import ledger, retrying, waiting
 from tests.models.server import Server
 
 
@@ -16,9 +16,9 @@ def server():
 
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
-    monkeypatch.setattr(caller, "FIRST_WAIT", 0.0005)
+    monkeypatch.setattr(retrying, "FIRST_WAIT", 0.0005)
     monkeypatch.setattr(waiting, "SHORTEST_PAUSE", 0.01)
-    monkeypatch.setattr("harness.models.ledger.LONGEST_REST", 0)
+    monkeypatch.setattr(ledger, "LONGEST_REST", 0)
 
 
 @pytest.fixture(params=["openai", "anthropic"])
