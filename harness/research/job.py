@@ -142,7 +142,10 @@ class ResearchJob:
             or _ending(await journal.read(steps.counts), strict)
         )
         if sources.problem and ending.status == Status.CANDIDATE_READY:
-            ending = Ending(Status.BLOCKED, sources.problem)
+            # The table is true of the texts as they were read, and a log may never stand still.
+            ending = replace(
+                ending, reason="; ".join(filter(None, [ending.reason, sources.problem]))
+            )
         problems = await self._publish(ending, collected)
         summary = (
             f"{count(len(collected.findings), 'quote')} checked against the sources;"

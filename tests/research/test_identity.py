@@ -103,7 +103,8 @@ def test_a_plain_resume_flags_a_changed_source_in_every_view(run, project, event
     file.write_text(file.read_text().replace("2014", "2019"))
     os.utime(file, ns=(was.st_atime_ns, was.st_mtime_ns))
     (project / "docs/01.txt").unlink()
-    assert run.start().wait().status == "blocked"
+    ended = run.start().wait()
+    assert ended.status == "candidate_ready" and "changed" in ended.reason
 
     last = events(run, "verification")[-1]
     assert not last.ok and "docs/00.txt has changed since it was read" in last.detail

@@ -142,7 +142,7 @@ def test_a_later_question_is_answered_from_the_stored_text(research, project, fi
     shutil.rmtree(project / "docs")
     run.steer("ask When is the garden party?")
     ended = run.start().wait()
-    assert ended.status == "blocked" and "gone" in ended.reason
+    assert ended.status == "candidate_ready" and "gone" in ended.reason
 
     rows = findings(run)
     assert [(row["quote"], row["score"]) for row in rows if row["question"] == "Q1"] == before
