@@ -24,7 +24,8 @@ _INSTITUTION = re.compile(
 )
 _WORD = (
     r"(?:(?:[A-Z]\.)+(?!\w)|(?:St|Mrs?|Ms|Dr|Prof)\."
-    r"|[A-ZÀ-ÞĀ-ŽА-Я][a-zA-ZÀ-žА-я]*(?:[.’'][A-Za-zÀ-ž]{2,}|[-&][A-Za-zÀ-ž]+|[’']s(?= [A-Z]))*)"
+    r"|[A-ZÀ-ÞĀ-ŽА-Я][a-zA-ZÀ-žА-я]*(?:[.’'][A-Za-zÀ-ž]{2,}|[-&][A-Za-zÀ-ž]+|[’']s(?= [A-Z]))*"
+    r"(?:(?<=[sS])[’'](?= [A-Z]))?)"
 )
 _SPACE = r"(?: {1,2}|(?<=\w) ?\n(?=.{40}))"  # a line break only within running text
 _RUN = re.compile(
@@ -39,6 +40,10 @@ _HONORIFIC = re.compile(r"\b(?:Mrs?|Ms|Dr|Prof)\b\.?\s*$")
 _SHORT_NAME = re.compile(
     r"(?:(?!\n\n)[^()]){0,200}\((?:[^()“\"]{0,60}[“\"]\s*([^()”\"]{1,40}?)[,.]?\s*[”\"]|([A-Z]+)\))"
 )
+_PART_OF_DOCUMENT = re.compile(
+    r"(?i:annex(?:ure)?|appendix|attachment|exhibit|schedule) [A-Z]{1,3}"
+)
+_POINTING_WORD = re.compile(r"(?:[wt]?here)(?:of|as|by|in|to|fore|after|inafter)", re.IGNORECASE)
 _CODE = re.compile(r"[A-Z]-?\d")
 _DESCRIBED = re.compile(r",?\s+\(?an?\s")
 _ARTICLE = re.compile(r"(?:\b(?:the|this|an?|any|such|each|all|its|their|other)\s+|[“\"])$", re.I)
@@ -86,6 +91,8 @@ def _mention(text: str, run: re.Match[str], ordinary: set[str]) -> Mention | Non
     common = sum(stem(word.rpartition("-")[2]) in ordinary for word in full_words)
     all_common = common == len(full_words)
     name = " ".join(text[start:end].split())
+    if _PART_OF_DOCUMENT.fullmatch(name):
+        return None
     before = text[max(0, start - 12) : start]
     stands_out = before.rstrip(" ").endswith(":") or _DESCRIBED.match(text, end)
     if not words or (all_common and not run["form"] and not (stands_out and len(words) > 1)):
@@ -114,7 +121,8 @@ def _is_no_part_of_name(word: str) -> bool:
     """Whether a word is a title, or a function word that is not also a name, as Will and He are."""
     if word.lower() in _INNER_WORDS or word in ("Will", "May", "He", "Do", "Can", "So"):
         return False
-    return (word.isalpha() and not stem(word)) or bool(_HONORIFIC.match(word))
+    is_function_word = (word.isalpha() and not stem(word)) or _POINTING_WORD.fullmatch(word)
+    return bool(is_function_word or _HONORIFIC.match(word))
 
 
 def _kind(name: str, words: list[str], common: int, has_form: bool) -> str:

@@ -18,6 +18,18 @@ _ALIASES = {
     "HK": ("Hong Kong",),
     "MO": ("Macao", "Macau"),
 }
+_ADJECTIVES = {
+    "Australian": "Australia", "Austrian": "Austria", "Belgian": "Belgium", "Brazilian": "Brazil",
+    "Canadian": "Canada", "Chinese": "China", "Danish": "Denmark", "Dutch": "Netherlands",
+    "English": "England", "Finnish": "Finland", "French": "France", "German": "Germany",
+    "Greek": "Greece", "Indian": "India", "Irish": "Ireland", "Israeli": "Israel",
+    "Italian": "Italy", "Japanese": "Japan", "Korean": "South Korea", "Mexican": "Mexico",
+    "Norwegian": "Norway", "Polish": "Poland", "Portuguese": "Portugal", "Russian": "Russia",
+    "Scots": "Scotland", "Scottish": "Scotland", "Spanish": "Spain", "Swedish": "Sweden",
+    "Swiss": "Switzerland",
+}  # fmt: skip
+# Only before "law": elsewhere such a word may as well name a language.
+_LAW_OF = re.compile(rf"\b({'|'.join(_ADJECTIVES)})(?=\s+(?:substantive\s+)?[Ll]aws?\b)")
 _LONGEST_NAME = 6  # words
 _CAPITALISED = re.compile(r"(?<![\w.])(?:[A-Z]\.){2,}|(?<![A-Za-zÀ-ÿ])[A-ZÀ-Þ][a-zA-ZÀ-ÿ]+")
 _NEXT_WORD = re.compile(r"[ \n’'-]{1,3}[A-Za-zÀ-ÿ]+")
@@ -36,7 +48,7 @@ class Place(NamedTuple):
 
 
 def mentions(text: str, source: str) -> list[Mention]:
-    found = []
+    found = [Mention(*word.span(), _ADJECTIVES[word[0]]) for word in _LAW_OF.finditer(text)]
     for word in _CAPITALISED.finditer(text):
         if fold(word[0]) in _first_words() and (listed := _listed_at(text, word)):
             found.append(listed)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from harness.core.documents import Document
 from harness.research.values import bears_out, comparable, currency, locate, normalise
+from harness.research.values.forms import mentions
 
 WRITTEN = {
     "date": {
@@ -141,3 +142,17 @@ def test_a_passage_in_an_endless_sentence_is_cut_around_its_value():
     [(start, end)] = locate("date", "2014-05-02", Document(text))
     assert "2 May 2014" in text[start:end]
     assert 300 < end - start <= 400
+
+
+@pytest.mark.parametrize(
+    ("type", "text", "found"),
+    [
+        ("place", "It is governed by English law, and written in French.", ["England"]),
+        ("names", "made by BROOKS’ BOTTLING COMPANY, LLC today", ["BROOKS’ BOTTLING COMPANY, LLC"]),
+        ("names", "IN WITNESS WHEREOF, we sign", []),
+        ("names", "the party named in Annexure A (the buyer)", []),
+    ],
+)
+def test_what_agreements_say_is_read_as_they_mean_it(type, text, found):
+    listed = [each for each in mentions(type, text, text) if "unlisted" not in each.traits]
+    assert [each.value for each in listed] == found
