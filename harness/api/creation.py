@@ -11,7 +11,7 @@ from harness.api.validation import check_fits, check_questions, check_settings
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign
-from harness.core.questions import Question
+from harness.core.questions import Question, headline
 from harness.core.settings import Settings, checked_text
 from harness.core.text import count, one_line
 from harness.journal import queue, runs, steps
@@ -23,7 +23,6 @@ from harness.steering import lookup, planfile, records
 from harness.steering.records import Loaded
 
 MAX_QUESTIONS = 200
-_LONGEST_HEADLINE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,17 +73,10 @@ def research_spec(
     if exports:
         found, loaded = _with_records(found, exports, root)
     files = lists.on_disk(sources, root)
-    goal = title or _headline(questions)
+    goal = title or headline(questions)
     return JobSpec(
         "research", goal, questions, names, found, records=loaded, lists=files, title=title
     )
-
-
-def _headline(questions: Sequence[Question]) -> str:
-    """The goal of a run that has no title: its one question, or a line that names its columns."""
-    if len(questions) == 1:
-        return questions[0].text
-    return one_line(" · ".join(each.name or each.wording for each in questions), _LONGEST_HEADLINE)
 
 
 def _with_records(found: Found, exports: Sequence[str], root: Path) -> tuple[Found, Loaded]:

@@ -55,7 +55,7 @@ Verb = (
     | Literal["reask", "drop", "reword", "step", "skim", "unskim", "records", "find"]
     # The rest come from the host, never from the grammar: plan.md, `unsteer`, flags.
     | Literal["move", "unguide", "unask", "goal", "reverse", "sample", "refresh", "order"]
-    | Literal["found", "repair", "title", "name", "instruct", "drop_missing", "remark"]
+    | Literal["found", "repair", "title", "name", "instruct", "rewrite", "drop_missing", "remark"]
     | Control
 )
 CONTROLS: tuple[Control, ...] = ("stop", "pause", "resume", "review")
@@ -72,6 +72,7 @@ class Operation:
     step by the same text. The `targets` of a `step` are its tags.
     A `review` holds the run until a person has seen the plan.
     A `find` has a query as its `text`, and a `found` adds the results that searches have stored.
+    A `rewrite` is a `reword` of a question that keeps nothing of it, not even its type.
     A `guide` with `targets` is for those steps alone.
     A `sample` has its size as its `text`, and the pause or stop that follows as its target.
     A `drop_missing` lets its refresh drop any number of sources. A `remark` goes in the receipt.

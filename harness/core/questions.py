@@ -6,10 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, get_args
 
+from harness.core.text import one_line
+
 ValueType = Literal[
     "date", "duration", "number", "money", "place", "name", "names", "text", "list", "rows"
 ]
 MAX_FIELDS, MAX_NAME = 20, 40
+_LONGEST_HEADLINE = 200
 TYPES: tuple[ValueType, ...] = get_args(ValueType)
 FIELD_TYPES: tuple[ValueType, ...] = (
     "date",
@@ -127,6 +130,13 @@ class Question:
             return self.text
         return _BRACKET.sub("", self.text).strip() or self.text
 
+    def in_other_words(self, text: str) -> str:
+        """A new wording, with this question's named type unless it has or implies its own."""
+        new = Question(self.number, text)
+        if not text or not self.named_type or new.named_type or new.choices:
+            return text
+        return f"{text} [{self._bracket}]" if new.type in ("text", self.type) else text
+
     @property
     def _bracket(self) -> str:
         found = _BRACKET.search(self.text)
@@ -157,6 +167,13 @@ def name_problem(question: Question, others: Sequence[Question]) -> str:
         if other.id != question.id and other.label.casefold() == question.name.casefold():
             return f"{other.id} is named “{other.name}” already"
     return ""
+
+
+def headline(questions: Sequence[Question]) -> str:
+    """The goal of a run that has no title: its one question, or a line that names its columns."""
+    if len(questions) == 1:
+        return questions[0].text
+    return one_line(" · ".join(each.name or each.wording for each in questions), _LONGEST_HEADLINE)
 
 
 def answered_in_words(questions: Sequence[Question]) -> list[Question]:

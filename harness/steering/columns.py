@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from harness.core.plan import PlanChange
-from harness.core.questions import Question, name_problem, problem
+from harness.core.questions import Question, headline, name_problem, problem
 from harness.core.states import StepState
 from harness.core.text import count, one_line
 from harness.journal.steps import Step
@@ -29,11 +29,18 @@ def drop(draft: DraftRevision, id: str) -> None:
     if len(draft.plan.questions) == 1:
         draft.notes.append(f"{question.id} is the last question, so it stays; `reword` changes it")
         return
-    draft.change("unask", text=question.id)
+    _change_question(draft, PlanChange("unask", text=question.id))
     draft.say("drop", f"{question.id}: “{one_line(question.text, 80)}”")
 
 
 def reword(draft: DraftRevision, id: str, text: str) -> None:
+    """Ask a question in other words. Its column keeps its type."""
+    if question := _named(draft, id):
+        rewrite(draft, id, question.in_other_words(text))
+
+
+def rewrite(draft: DraftRevision, id: str, text: str) -> None:
+    """Replace a question's whole text, type and all."""
     if not (question := _named(draft, id)):
         return
     if not text:
@@ -41,8 +48,16 @@ def reword(draft: DraftRevision, id: str, text: str) -> None:
     elif not _is_asked(draft, text) and not _is_refused(draft, replace(question, text=text)):
         if question.text == draft.plan.goal and not draft.plan.title:
             draft.change("goal", text=text)
-        draft.change("reword", text=text, names=(id,))
+        _change_question(draft, PlanChange("reword", text=text, names=(id,)))
         draft.say("reword", f"{id}: “{one_line(text, 80)}”")
+
+
+def _change_question(draft: DraftRevision, change: PlanChange) -> None:
+    """Record the change. A goal that only lists the questions follows it."""
+    is_listing = not draft.plan.title and draft.plan.goal == headline(draft.plan.questions)
+    draft.record(change)
+    if is_listing and (goal := headline(draft.plan.questions)) != draft.plan.goal:
+        draft.change("goal", text=goal)
 
 
 def name(draft: DraftRevision, id: str, text: str) -> None:

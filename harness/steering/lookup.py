@@ -106,7 +106,7 @@ def with_steps(db: Db, situation: Situation, known: Mapping[str, Step]) -> Situa
 def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation]) -> Situation:
     """Add how the run reads, and what it has skimmed. Steps that end change the latter."""
     verbs = {operation.verb for operation in operations}
-    if verbs.isdisjoint({"ask", "reword", "unskim"}):
+    if verbs.isdisjoint({"ask", "reword", "rewrite", "unskim"}):
         return situation
     readings = evidence.readings(db) if "unskim" in verbs else []
     skimmed = frozenset((r.step, r.answer.question) for r in readings if r.answer.skimmed)

@@ -83,6 +83,8 @@ class _Merge(DraftRevision):
                 self.reword_step(op)
             case "reword":
                 columns.reword(self, op.targets[0], op.text)
+            case "rewrite":
+                columns.rewrite(self, op.targets[0], op.text)
             case "redo" | "reask" | "unskim" if any(map(self.names_cells, op.targets)):
                 self.redo_in_state(op)
             case "reask" | "unskim":

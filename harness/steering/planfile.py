@@ -281,7 +281,7 @@ def _wording(edited: _Edited, base: Plan) -> Iterator[Operation]:
             kept.add(id)
         elif id in asked and id not in kept and (id, asked[id]) not in written:
             kept.add(id)
-            yield Operation("reword", (id,), text)
+            yield Operation("rewrite", (id,), text)
         else:
             yield Operation("ask", text=text)
     if asked and not lines:

@@ -35,7 +35,7 @@ def test_markup_is_inert_and_an_edit_beside_it_changes_nothing_else(text):
     assert shape(file) == shape(planned("plain")[1])
     assert planfile.edits(file, revisions) == []
     edited = file.replace(f"- Q1 {escape(text)}\n", f"- Q1 {escape(text)} now\n")
-    assert planfile.edits(edited, revisions) == [Operation("reword", ("Q1",), f"{text} now")]
+    assert planfile.edits(edited, revisions) == [Operation("rewrite", ("Q1",), f"{text} now")]
 
 
 @pytest.mark.parametrize(
