@@ -18,6 +18,7 @@ from harness.journal.research.evidence import Author, Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote
+from harness.research.offline.terms import terms
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, takes_several
 from harness.research.table.given import Given, TextSpan
@@ -152,15 +153,28 @@ class _Source:
         return tuple(replace(f, value="", claim="", score=0, alternative=False) for f in kept)
 
     def _behind(self, item: Item) -> tuple[Finding, ...]:
-        """The passages of a new value: those that the cell showed, or else one that holds it."""
-        if not takes_several(self.question) and (kept := self._kept(self.cell.support)):
+        """The passages of a new value: those that the cell showed, or else one that holds it.
+
+        The passage of a wrong guess is no evidence, so it gives way if it lacks the new value.
+        """
+        kept = () if takes_several(self.question) else self._kept(self.cell.support)
+        is_guess = self.cell.state == CellState.UNSURE and self.cell.values
+        if kept and not is_guess:
             return kept
-        if not item.value or self.question.type in ("text", "list"):
-            return ()
-        wanted = item.value.casefold()
-        spans = [(f.start, f.end) for f in self.offered if f.value.casefold() == wanted]
-        spans = spans or values.locate(self.question.type, item.value, self.document)
-        return tuple(self._finding(span, "offline") for span in spans[:1])
+        spans = self._holding(item.value)
+        if not spans or any(start < f.end and f.start < end for f in kept for start, end in spans):
+            return kept
+        return (self._finding(spans[0], "offline"),)
+
+    def _holding(self, value: str) -> list[tuple[int, int]]:
+        """The passages that hold a value: those offered, then those most like the question."""
+        if not value or self.question.type in ("text", "list"):
+            return []
+        asked, text = set(terms(self.question.wording)), self.document.text
+        offered = [(f.start, f.end) for f in self.offered if f.value.casefold() == value.casefold()]
+        others = values.locate(self.question.type, value, self.document)
+        others.sort(key=lambda span: -len(asked.intersection(terms(text[span[0] : span[1]]))))
+        return offered + others
 
     def _span(self, text: str | TextSpan) -> tuple[int, int]:
         """Where a person's quote stands. It may differ from the source in spacing and case."""

@@ -321,3 +321,45 @@ def test_nothing_is_said_to_be_absent_from_a_source_that_was_read_in_part(resear
     assert "no matching passage in the part read" in run.report("csv", table=True)
     report = run.report()
     assert "**Partial: 1 of 1 source done, 1 with gaps**" in report and "plan.dwg" in report
+
+
+def test_a_wrong_guess_gives_up_its_quote_for_one_that_holds_the_value(research):
+    text = (
+        "Write to us in Delaware.\n\nNo export is allowed under the laws of Peru.\n\n"
+        "The export permit names Chile.\n\nThe export of Delaware apples is free.\n"
+    )
+    run = research("Where is the export warehouse of the firm? [place]", {"a.txt": text})
+    run.start().wait()
+    guess = cell(run)
+    assert guess.state == "unsure"
+    other = "Peru" if guess.values != ("Peru",) else "Chile"
+    run.set("S01", "Q1", other)
+    assert other in cell(run).quote and cell(run).quote_by == "offline"
+    run.unset("S01", "Q1")
+    run.set("S01", "Q1", "Japan")
+    assert cell(run).quote == guess.quote
+    run.set("S01", "Q1", none=True)
+    run.set("S01", "Q1", "Delaware")
+    assert "apples" in cell(run).quote
+
+
+@pytest.mark.parametrize(
+    ("said", "asked"),
+    [
+        ("The day of signing?", "The day of signing? [date]"),
+        ("The day of signing? [text]", "The day of signing? [text]"),
+        ("How long is the lease?", "How long is the lease?"),
+    ],
+)
+def test_a_rewording_keeps_the_type_and_the_goal_follows_it(research, said, asked):
+    run = research(SIGNED, {"a.txt": LEASES["ash.txt"]}, ask=["Are cats welcome?"])
+    run.steer(f"reword Q1: {said}")
+    run.start().wait()
+    assert run.plan().questions[0].text == asked
+    assert run.status().goal == f"{said.removesuffix(' [text]')} · Are cats welcome?"
+
+
+def test_a_type_that_is_deleted_from_the_plan_goes(run):
+    run.folder.plan.write_text(run.folder.plan.read_text().replace(" [date]", ""))
+    run.start().wait()
+    assert run.plan().questions[0].named_type is None
