@@ -303,7 +303,7 @@ def _least_widths(table: Table) -> list[float]:
         long = sorted(lengths)[len(lengths) * 9 // 10] if lengths else 0  # the 90th percentile
         longest_word = max(map(len, head.split()), default=0)
         characters = max(2 * math.sqrt(long), min(max(long, longest_word), 11))
-        widths.append(4 + 1.5 * min(characters, 35))
+        widths.append(max(4 + 1.5 * min(characters, 35), 4 + 2 * min(longest_word, 11)))
     return widths
 
 

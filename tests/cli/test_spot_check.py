@@ -5,7 +5,7 @@ def test_a_spot_check_from_the_draw_to_its_bound(cockpit, project):
     (project / "docs").mkdir()
     for year in range(2000, 2008):
         (project / "docs" / f"{year}.txt").write_text(f"The lease was signed on 13 May {year}.")
-    with Run.research("When was the lease signed? [date]", ["docs"]) as run:
+    with Run.research("When was the lease signed? [date]", ["docs"], ask=["Who paid?"]) as run:
         run.start().wait()
         assert run.status().to_json()["accuracy"] == []
         assert "0 of 5 cells" in cockpit("spot-check", "Q1", "--size", "5").stdout
@@ -15,3 +15,4 @@ def test_a_spot_check_from_the_draw_to_its_bound(cockpit, project):
     sentence = "Q1: 4 of 5 cells drawn at random were right: at least 34% of this column is"
     assert sentence in cockpit("confirm", "sampled").stdout
     assert sentence in cockpit("status").stdout
+    assert "Q1" not in cockpit("set", first, "Q2", "Ada").stdout

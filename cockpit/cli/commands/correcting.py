@@ -157,17 +157,20 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
     for event in taught:
         output.say(words.describe(event)[1])
     now = run.status(steps=False)
-    for column in now.accuracy:
-        if not column.lapsed:
-            output.say(f"{column.label}: {column.sentence}")
+    events = run.events(receipt.seq - receipt.count, receipt.count) if receipt.count else []
+    corrected = {event.question for event in events if isinstance(event, CellCorrected)}
+    checks = [check for check in now.accuracy if check.question in corrected and not check.lapsed]
+    for check in checks:
+        output.say(f"{check.label}: {check.sentence}")
     if taught or not receipt.count:
         return
-    if any(column.is_open for column in now.accuracy):
+    if any(check.is_open for check in checks):
         output.say("A column learns nothing until its sample is complete.")
     elif now.settings.model:
         output.say("The model is shown your examples in later calls, and in a column's `redo`.")
-    elif any(column.lower is not None for column in now.accuracy):
-        output.say("A column learns, and may lose its bound, if you correct an unsampled cell.")
+    elif checks:
+        if not all(check.is_whole for check in checks):
+            output.say("A column learns, and may lose its bound, if you correct an unsampled cell.")
         if not run.alive:
             output.say(f"{output.resume_command(run)} brings the report up to date.")
     elif not run.alive:

@@ -38,7 +38,7 @@ from harness.research.literature.selection import selection_blocks
 from harness.research.offline.passages import first_duplicates
 from harness.research.report import table
 from harness.research.report.data import Report
-from harness.research.table.cells import Cell, CellState, Row
+from harness.research.table.cells import Cell, CellState, Mark, Row
 from harness.research.table.findings import overruled
 
 VERSION = 4  # Raise it on any change of wording: `verify` compares the whole text.
@@ -185,8 +185,8 @@ def _answer(report: Report, question: Question, standalone: bool) -> Iterator[Bl
         remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
     yield counts(report, question)
-    if checked := report.accuracy.get(question.id):
-        yield Paragraph(checked.sentence)
+    if report.accuracy:  # One column's result must not seem to speak for the others.
+        yield Paragraph(how_right(report, question))
     if question.id in report.foreign:
         yield Banner(
             "The question is in another language than the sources. That needs a model (--model);"
@@ -236,6 +236,15 @@ def _not_shown(number: int, standalone: bool) -> Iterator[Block]:
 
 def counts(report: Report, question: Question) -> Paragraph:
     return Paragraph(f"Sources: {report.grid.tally(question)}.")
+
+
+def how_right(report: Report, question: Question) -> str:
+    """Give a column's spot check, or else say how much of it a person has reviewed."""
+    if checked := report.accuracy.get(question.id):
+        return checked.sentence
+    column = report.grid.column(question)
+    reviewed = sum(cell.mark == Mark.REVIEWED for cell in column)
+    return f"No spot check. A person has reviewed {reviewed:,} of {count(len(column), 'cell')}."
 
 
 def _written_answer(

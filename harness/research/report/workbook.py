@@ -138,12 +138,16 @@ class _Sheets:
         return Sheet(f"{question.id} rows", notes, columns, lines, frozen=2)
 
     def summary(self) -> Sheet:
-        """Each question with the count of its answers."""
+        """Each question with the count of its answers, and how right they are."""
         report = self._report
-        columns = [SheetColumn("No.", 8), SheetColumn("Question", 45), SheetColumn("Sources", 75)]
-        rows = [[q.label, q.wording, report.grid.tally(q)] for q in self._questions]
+        columns = [SheetColumn("No.", 8), SheetColumn("Question", 40), SheetColumn("Sources", 50)]
+        columns.append(SheetColumn("How right", 50))
+        rows = [
+            [q.label, q.wording, report.grid.tally(q), layout.how_right(report, q)]
+            for q in self._questions
+        ]
         readings = report.evidence.readings
-        notes: list[Banner | str] = [*self._banners, *self._spot_checks()]
+        notes: list[Banner | str] = [*self._banners]
         if readings:
             notes.append(layout.method(readings))
         if report.selection:
@@ -224,7 +228,7 @@ class _Sheets:
             yield from (
                 SheetColumn(f"{question.label} {name}", 26) for name in self._remarks[question]
             )
-            yield SheetColumn(f"{question.label} quote", 11)
+            yield SheetColumn(f"{question.label} quote", 14)
         yield from (SheetColumn("Unsure", 14), SheetColumn("Reviewed", 14))
 
     def _review(self, row: Row) -> list[str]:

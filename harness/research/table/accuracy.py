@@ -25,6 +25,7 @@ class Accuracy:
     `lower` is the least share of the column that is right, with 95% confidence. It is None while
     the sample is unfinished, and once it has `lapsed`. It leaves out the `unread` cells.
     `earlier` are the column's earlier spot checks, oldest first. `label` is its id and name.
+    `is_whole` says that the draw took every unreviewed cell, which leaves nothing to estimate.
     """
 
     question: str
@@ -36,6 +37,7 @@ class Accuracy:
     unread: int = 0
     earlier: tuple["Accuracy", ...] = ()
     label: str = ""
+    is_whole: bool = False
 
     @property
     def sampled(self) -> int:
@@ -72,14 +74,15 @@ class Accuracy:
             )
         if self.lower is None:
             return f"{self.reviewed:,} of {drawn} reviewed: an unfinished sample gives no bound."
-        result = (
-            f"{self.right:,} of {drawn} {'was' if self.right == 1 else 'were'} right:"
-            f" at least {math.floor(self.lower * 100)}% of this column is,"
-            f" with {CONFIDENCE:.0%} confidence."
+        score = f"{self.right:,} of {drawn} {'was' if self.right == 1 else 'were'} right"
+        unread = f", leaving out {count(self.unread, 'cell')} not read" if self.unread else ""
+        if self.is_whole:
+            mended = " The rest were corrected or excluded." if self.right < self.sampled else ""
+            return f"{score}.{mended} A person has now reviewed the whole column{unread}."
+        return (
+            f"{score}: at least {math.floor(self.lower * 100)}% of this column is,"
+            f" with {CONFIDENCE:.0%} confidence{unread}."
         )
-        if self.unread:
-            return f"{result[:-1]}, leaving out {count(self.unread, 'cell')} not read."
-        return result
 
     def to_json(self) -> dict[str, object]:
         """As `cockpit status --json` lists it."""
@@ -135,6 +138,7 @@ def _of_column(db: Db, checks: list[SpotCheck]) -> Accuracy:
         check.lapsed,
         check.unread,
         earlier,
+        is_whole=len(check.steps) == check.population,
     )
 
 

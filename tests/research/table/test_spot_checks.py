@@ -3,6 +3,7 @@ import math
 import random
 import zipfile
 
+import openpyxl
 import pytest
 
 from harness import UsageError
@@ -195,9 +196,12 @@ def test_rows_excluded_after_the_draw_may_have_been_the_right_ones(run):
 def test_the_sentence_says_that_it_leaves_out_unread_cells(research):
     run = research(SIGNED, {"a.txt": lease(2001), "b.txt": lease(2002), "c.txt": b"\0\1\2" * 99})
     run.start().wait()
-    run.spot_check("Q1")
+    run.spot_check("Q1", 1)
     run.confirm("sampled")
     assert accuracy(run).sentence.endswith("confidence, leaving out 1 cell not read.")
+    run.spot_check("Q1")
+    run.confirm("sampled")
+    assert "whole column, leaving out 1 cell not read." in accuracy(run).sentence
     with pytest.raises(UsageError, match="no cell that is read and unreviewed"):
         run.spot_check("Q1")
 
@@ -234,3 +238,18 @@ def test_the_exact_chance_of_a_false_bound_is_at_most_5_in_100(cells, size):
         too_high = [k for k in range(size + 1) if lower_bound(k, size) > right / cells]
         samples = sum(math.comb(right, k) * math.comb(cells - right, size - k) for k in too_high)
         assert samples / math.comb(cells, size) <= 0.05
+
+
+def test_a_draw_of_every_cell_is_a_review_of_the_column_and_no_estimate(run):
+    run.spot_check("Q1", 40)
+    run.set("S01", "Q1", "1 April 1950")
+    run.confirm("sampled")
+    run.confirm("S02", "Q2")
+    assert accuracy(run).sentence == (
+        "39 of 40 cells drawn at random were right. The rest were corrected or excluded."
+        " A person has now reviewed the whole column."
+    )
+    unchecked = "No spot check. A person has reviewed 1 of 40 cells."
+    assert unchecked in run.report()
+    summary = openpyxl.load_workbook(io.BytesIO(run.export("xlsx")))["Summary"]
+    assert [cell.value for cell in summary["D"][-2:]] == [accuracy(run).sentence, unchecked]
