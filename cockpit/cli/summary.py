@@ -46,6 +46,8 @@ def outcome(run: Run, snapshot: Snapshot) -> Iterator[str]:
         yield f"sources {flow.line}"
         for why, number in flow.screened_out.items():
             yield f"        {number:,} screened out: {words.line(why, 200)}"
+        if flow.stops_early:
+            yield f"        {words.CAN_STOP}"
     if problems := run.records_problems():
         more = f" (and {len(problems) - 1:,} more, in the report)" if problems[1:] else ""
         yield f"records {words.line(problems[0], 200)}{more}"
@@ -126,6 +128,8 @@ def _next(run: Run, snapshot: Snapshot) -> str:
             return ""
         if run.job == "task":
             return f"cockpit diff{flag}, then cockpit accept{flag} (--commit commits) or reject"
+        if snapshot.flow and snapshot.flow.included_by_person:
+            return f"cockpit report{flag} --output FILE.docx or FILE.ris, then accept or reject"
         return f"cockpit table{flag} or report{flag} (--output FILE.xlsx), then accept or reject"
     if snapshot.approvals:
         return "answer below" + ("" if snapshot.status.alive else f", then cockpit resume{flag}")

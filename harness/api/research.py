@@ -134,7 +134,8 @@ def _confirm_sampled(db: Db, question: Question | None, by: str) -> int:
 
 
 def exclude(client: Client, selector: str, reason: str, by: str) -> Corrected:
-    return _judge(client, selector, partial(verdicts.exclude, reason=_reason(reason), by=by))
+    reason = as_reason(_reason(reason), client.read(runs.header).settings.screen)
+    return _judge(client, selector, partial(verdicts.exclude, reason=reason, by=by))
 
 
 def include(client: Client, selector: str, reason: str, by: str) -> Corrected:
@@ -143,6 +144,14 @@ def include(client: Client, selector: str, reason: str, by: str) -> Corrected:
 
 def unjudge(client: Client, selector: str, by: str) -> Corrected:
     return _judge(client, selector, partial(verdicts.unjudge, by=by))
+
+
+def as_reason(text: str, criteria: Sequence[str]) -> str:
+    """Word a reason to exclude. A criterion, given by its words or its number, was not met."""
+    for number, criterion in enumerate(criteria, 1):
+        if text.strip().casefold() in (str(number), criterion.casefold()):
+            return f"not met: {criterion}"
+    return text
 
 
 def _reason(text: str) -> str:

@@ -85,7 +85,7 @@ async def test_records_are_judged_put_off_and_taken_back_by_one_key_each(review)
         await person.hits("left")
         assert verdicts(review) == {
             "S02": (True, ""),
-            third: (False, "is a trial"),
+            third: (False, "not met: is a trial"),
             fourth: (False, ""),
         }
         assert person.shown == "S04"

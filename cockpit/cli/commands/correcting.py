@@ -87,14 +87,16 @@ def unset(run: Run, source: str, question: str, as_json: bool) -> None:
     _acknowledge(run, run.unset(source, question), "unset 1 cell", as_json)
 
 
-@command("exclude", "drafts/ --reason 'never signed'")
+@command("exclude", "drafts/ --reason 'never signed'", "S07 --reason 2")
 @click.argument("selector")
-@click.option("--reason", default="", metavar="TEXT", help="The report gives it.")
+@click.option(
+    "--reason", default="", metavar="TEXT", help="Your words, or the number of an unmet criterion."
+)
 @json_option
 @run_option
 def exclude(run: Run, selector: str, reason: str, as_json: bool) -> None:
     """Take sources out of the table and its counts."""
-    _acknowledge_rows(run.exclude(selector, reason), "excluded", as_json)
+    _acknowledge_rows(run, run.exclude(selector, reason), "excluded", as_json)
 
 
 @command("include", "S07", "excluded")
@@ -104,7 +106,7 @@ def exclude(run: Run, selector: str, reason: str, as_json: bool) -> None:
 @run_option
 def include(run: Run, selector: str, reason: str, as_json: bool) -> None:
     """Include sources, even if they were excluded or a model turned them down."""
-    _acknowledge_rows(run.include(selector, reason), "included", as_json)
+    _acknowledge_rows(run, run.include(selector, reason), "included", as_json)
 
 
 @command("unjudge", "S07")
@@ -113,7 +115,7 @@ def include(run: Run, selector: str, reason: str, as_json: bool) -> None:
 @run_option
 def unjudge(run: Run, selector: str, as_json: bool) -> None:
     """Take back `include` or `exclude`."""
-    _acknowledge_rows(run.unjudge(selector), "took back the verdict on", as_json)
+    _acknowledge_rows(run, run.unjudge(selector), "took back the verdict on", as_json)
 
 
 @command("spot-check", "Q2", "Expiry --size 100")
@@ -177,8 +179,10 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
         output.say(f"{output.resume_command(run)} teaches the other cells from it.")
 
 
-def _acknowledge_rows(receipt: Corrected, verb: str, as_json: bool) -> None:
+def _acknowledge_rows(run: Run, receipt: Corrected, verb: str, as_json: bool) -> None:
     output.result(f"{verb} {count(receipt.count, 'source')}", {"sources": receipt.count}, as_json)
+    if not as_json and (flow := run.status(steps=False).flow) and flow.stops_early:
+        output.say(words.CAN_STOP)
 
 
 COMMANDS = [set_cell, confirm, unset, exclude, include, unjudge, spot_check]

@@ -22,6 +22,7 @@ from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
 from cockpit.words import CAN_STOP
 from harness import CockpitError, Run
 from harness.api import screening
+from harness.api.research import as_reason
 from harness.api.screening import Progress, Record
 from harness.core.text import count
 
@@ -75,7 +76,7 @@ class ScreeningScreen(Screen[None]):
     def on_key(self, event: events.Key) -> None:
         key = _TWINS.get(event.key, event.key.lower())
         (last, last_time), self._last_key = self._last_key, (key, event.time)
-        reasons = {str(n): text for n, text in enumerate(self._criteria[:MOST_REASONS], 1)}
+        reasons = [str(n) for n, _ in enumerate(self._criteria[:MOST_REASONS], 1)]
         actions: dict[str, Callable[..., Awaitable[None]]] = {
             "i": partial(self._judge, event.time, included=True),
             "x": partial(self._judge, event.time, included=False),
@@ -84,7 +85,7 @@ class ScreeningScreen(Screen[None]):
             "t": self._switch_records,
             "o": self._open_original,
         }
-        actions |= {n: partial(actions["x"], reason=text) for n, text in reasons.items()}
+        actions |= {n: partial(actions["x"], reason=as_reason(n, self._criteria)) for n in reasons}
         if key == "q":
             self.dismiss()
         elif key == "question_mark":

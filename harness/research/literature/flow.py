@@ -58,6 +58,11 @@ class Flow:
         return self.included_by_person + self.kept_by_model
 
     @property
+    def stops_early(self) -> bool:
+        """Whether a person can stop, though there are sources that they have not judged."""
+        return self.can_stop and bool(self.unscreened or self.kept_by_model or self.not_reached)
+
+    @property
     def found(self) -> int:
         return sum(self._outcomes.values())
 

@@ -151,3 +151,23 @@ def test_the_chart_has_no_stage_that_did_not_happen(review):
         "Not reached (n = 4)",
         "Records included (n = 0)",
     ]
+
+
+def test_a_criterion_given_as_a_reason_is_one_that_was_not_met(review):
+    reasons = {"S01": "2", "S02": ADULTS.upper(), "S03": "3", "S04": "a letter"}
+    for step, reason in reasons.items():
+        review.exclude(step, reason)
+    unmet = f"not met: {ADULTS}"
+    assert [given.reason for given in review.verdicts().values()] == [unmet, unmet, "3", "a letter"]
+
+
+def test_the_commands_say_when_screening_can_stop(project, cockpit):
+    entries = (f"TY  - JOUR\nTI  - Trial {n}\nER  - \n" for n in range(22))
+    (project / "many.ris").write_text("".join(entries))
+    with Run.research(QUESTION, records=["many.ris"]) as run:
+        *first, last_but_one, last, _ = states(run)
+        for step in first:
+            run.include(step)
+    assert cockpit("exclude", last_but_one).stdout == "excluded 1 source\n"
+    assert "You can stop" in cockpit("include", last).stdout
+    assert "You can stop" in cockpit("status").stdout
