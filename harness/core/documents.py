@@ -10,7 +10,7 @@ from harness.core.errors import CockpitError
 
 Spans = tuple[tuple[int, int], ...]
 Kind = Literal["article", "preprint", "conference", "book", "chapter", "thesis", "report", "other"]
-ABSTRACT_ONLY = "abstract only"
+ABSTRACT_ONLY, TITLE_ONLY = "abstract only", "title only"
 BY_OCR = "by OCR"
 RETRACTED = "retracted"
 

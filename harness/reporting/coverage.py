@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from harness.core.documents import ABSTRACT_ONLY
 from harness.core.states import Cause, Ending, Status, StepState
 from harness.core.text import count, some
 from harness.journal.steps import Step
@@ -29,13 +28,13 @@ def opening(
     outstanding: Mapping[str, Sequence[str]] | None = None,
     with_gaps: int = 0,
     skimmed: int = 0,
-    abstracts: int = 0,
+    extents: Mapping[str, int] = {},
 ) -> list[Block]:
     """The first lines of a report, in which `noun` names a step.
 
     `outstanding` has the questions left for steps that are done, and `with_gaps` counts the steps
     that are done only in part. `skimmed` counts those whose best passages alone were read, and
-    `abstracts` those that had only an abstract.
+    `extents` those that had no full text, by what they had.
     """
     states = Counter(step.state for step in steps)
     done, failed = states[StepState.DONE], states[StepState.FAILED]
@@ -43,7 +42,7 @@ def opening(
     outstanding = outstanding or {}
     unfinished = (StepState.PENDING, StepState.RUNNING)
     left = [s for s in steps if s.state in unfinished or s.redo is not None or s.id in outstanding]
-    lacking = {"failed": failed, "with gaps": with_gaps, ABSTRACT_ONLY: abstracts}
+    lacking = {"failed": failed, "with gaps": with_gaps, **extents}
     flaws = [f"{number:,} {what}" for what, number in lacking.items() if number]
     if left:
         how = _CUT_SHORT.get(ending.status, "ended")

@@ -13,7 +13,15 @@ from functools import partial
 from pathlib import Path
 
 from harness.core.current import Current
-from harness.core.documents import ABSTRACT_ONLY, Document, Gone, NotRetrieved, Unreadable, Work
+from harness.core.documents import (
+    ABSTRACT_ONLY,
+    TITLE_ONLY,
+    Document,
+    Gone,
+    NotRetrieved,
+    Unreadable,
+    Work,
+)
 from harness.core.settings import Settings
 from harness.core.states import Decider, Parked, StepState
 from harness.core.system import run_copies
@@ -277,8 +285,6 @@ class Reader:
         failure = failures[0] if failures else ""
         if not (work.abstract or work.title):
             raise NotRetrieved(failure or "its record has no title, abstract or full text")
-        if not work.abstract:
-            failure = "; ".join(filter(None, [failure, "its record has only a title"]))
         document = _abstract(work, failure)
         return await self._stored(document, await _hash(document.text.encode()))
 
@@ -363,7 +369,8 @@ def _abstract(work: Work, failure: str) -> Document:
     opening = f"{work.title}\n\n" if work.title else ""
     parts = ((0, "title", work.title), (len(opening), "abstract", work.abstract))
     marks = tuple((start, name) for start, name, words in parts if words)
-    gaps = f"{ABSTRACT_ONLY}: {failure}" if failure else ABSTRACT_ONLY
+    extent = ABSTRACT_ONLY if work.abstract else TITLE_ONLY
+    gaps = f"{extent}: {failure}" if failure else extent
     text = opening + work.abstract
     return Document(text, marks, gaps=gaps, abstract_only=True, full_text_failure=failure)
 

@@ -198,6 +198,7 @@ class Reading:
     full_text_failure: str
     stored_items: str = "[]"
     stale: Stale | None = None
+    title_only: bool = False  # It is `abstract_only`, and its record has no abstract either.
 
     def answer_with(self, findings: Sequence[Finding]) -> Answer:
         """The whole answer, given its findings."""
@@ -291,6 +292,8 @@ def store_answers(
 _READINGS = (
     "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
     " items, rejected, rejected_quotes, skimmed, attempt, full_text_failure, how,"
+    " full_text_failure IS NOT NULL AND (SELECT json_extract(marks, '$[#-1][1]') = 'title'"
+    " FROM documents WHERE hash = document) AS title_only,"
     " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
     " JOIN attempts ON attempts.step = answers.step AND number = attempt"
     " JOIN steps ON id = answers.step LEFT JOIN abstracts USING (document)"
@@ -341,6 +344,7 @@ def _reading(row: sqlite3.Row) -> Reading:
         gaps=row["gaps"],
         abstract_only=row["full_text_failure"] is not None,
         full_text_failure=row["full_text_failure"] or "",
+        title_only=bool(row["title_only"]),
         stored_items=row["items"],
         stale=Stale(row["how"]) if row["how"] else None,
     )

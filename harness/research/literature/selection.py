@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from harness.core.states import StepState
-from harness.core.text import one_line
+from harness.core.text import count, one_line
 from harness.journal import runs
 from harness.journal.database import Db
 from harness.journal.research import corrections, literature
@@ -14,6 +14,7 @@ from harness.journal.research.literature import Doubt
 from harness.journal.steps import Step
 from harness.reporting.bibliography import Marks
 from harness.reporting.blocks import (
+    Banner,
     Block,
     Box,
     Bullets,
@@ -70,6 +71,22 @@ class Selection:
         return bool(self.verdicts or self.judged)
 
     @property
+    def included(self) -> set[str]:
+        return {step for step, verdict in self.verdicts.items() if verdict.included}
+
+    @property
+    def summary(self) -> Banner:
+        """How far a person's screening has come."""
+        records = self.flow.found - self.flow.duplicates
+        text = (
+            f"A person has screened {len(self.verdicts):,} of {count(records, 'record')}"
+            f" and included {len(self.included):,}."
+        )
+        if len(self.verdicts) == records:
+            return Banner(text, good=True)
+        return Banner(f"{text} {self.stopping}", good=self.flow.can_stop)
+
+    @property
     def stopping(self) -> str:
         claim = "a person has found 95% of the relevant sources"
         if self.flow.can_stop:
@@ -117,6 +134,8 @@ def selection_blocks(selection: Selection | None) -> Iterator[Block]:
     yield _chart(selection)
     yield Table(("Stage", "Sources"), [(name, f"{n:,}") for name, n in selection.rows])
     yield Paragraph(selection.stopping)
+    if selection.flow.stops_early:
+        yield Paragraph(Faint("The test is that of Callaghan and Müller-Hansen (2020)."))
     if selection.criteria:
         criteria: list[Line] = [one_line(criterion) for criterion in selection.criteria]
         yield from (Paragraph(Strong("Criteria")), Bullets(criteria))

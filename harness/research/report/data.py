@@ -94,6 +94,17 @@ class Report:
         return {r.step: r.full_text_failure for r in self.evidence.readings if r.abstract_only}
 
     @cached_property
+    def extents(self) -> dict[str, str]:
+        """For each step that had no full text and is not excluded, what it had: "title only"."""
+        rows = (row for row in self.grid.rows if row.abstract_only)
+        return {row.step.id: c.extent for row in rows for c in row.cells if c.abstract_only}
+
+    @property
+    def screened(self) -> Selection | None:
+        """The selection, if a person has had a hand in it. The report is then chiefly about it."""
+        return self.selection if self.selection and self.selection.verdicts else None
+
+    @cached_property
     def stale(self) -> dict[str, Stale]:
         """The steps whose source is no longer what was read."""
         return {r.step: r.stale for r in self.evidence.readings if r.stale}
@@ -113,7 +124,10 @@ class Report:
     @cached_property
     def references(self) -> dict[str, Reference]:
         """The works that are quoted, by step, in the order of the bibliography."""
-        sources = {finding.step: finding.source for finding in self.quotes.values()}
+        return self.references_to({f.step: f.source for f in self.quotes.values()})
+
+    def references_to(self, sources: Mapping[str, str]) -> dict[str, Reference]:
+        """A reference to each step's source, in the order of a bibliography."""
         cited = {step: self.works.get(step, Work()) for step in sources}
         for step, source in sources.items():
             if is_url(source) and not cited[step].url:

@@ -1,7 +1,7 @@
 """A research report in reading order: the coverage, the answers, then the record.
 
 The answer to one plain question has its best quotes under it. Any other run leads with its table,
-and has its quotes in an appendix.
+and has its quotes in an appendix. A review that a person has screened begins with what they chose.
 """
 
 import re
@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from harness.core.documents import ABSTRACT_ONLY
 from harness.core.questions import Question, answered_in_words
 from harness.core.states import StepState
 from harness.core.text import count, some
@@ -67,11 +66,13 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
     questions, readings = report.grid.questions, report.evidence.readings
     opening = [
         Heading(title(report), 1),
+        *([report.screened.summary] if report.screened else []),
         *_opening(report),
         *_stale_sources(report),
         *_retracted_works(report),
         *spend.section(report.spent, report.projected),
         *([Paragraph(Faint(method(readings)))] if readings else []),
+        *_screening(report),
     ]
     answers = [block for question in questions for block in _answer(report, question, standalone)]
     sources, record = list(table.sources(report)), _record(report)
@@ -87,6 +88,16 @@ def _is_one_plain_question(report: Report) -> bool:
     return len(questions) == 1 and bool(answered_in_words(questions))
 
 
+def _screening(report: Report) -> Iterator[Block]:
+    """The flow of a screened review's records, and a full reference to each that was included."""
+    yield from selection_blocks(report.screened)
+    if included := report.screened and report.screened.included:
+        steps = (row.step for row in report.grid.rows if row.step.id in included)
+        works = report.references_to({step.id: step.source for step in steps})
+        yield Heading("Included by a person")
+        yield Bullets([_entry(report, report.references.get(s, own)) for s, own in works.items()])
+
+
 def _record(report: Report) -> list[Block]:
     """What follows the answers: the follow-ups, and how the sources were chosen and read."""
     steps = [row.step for row in report.grid.rows]
@@ -94,7 +105,7 @@ def _record(report: Report) -> list[Block]:
     return [
         *followup_layout.section(report.followups, report.place),
         *report.searches,
-        *selection_blocks(report.selection),
+        *([] if report.screened else selection_blocks(report.selection)),
         *flow.provenance_blocks(report.provenance, names),
         *_bibliography(report),
         *coverage.exceptions(steps, names),
@@ -115,7 +126,7 @@ def _opening(report: Report) -> list[Block]:
         report.outstanding,
         with_gaps=sum(_has_gaps(report, row) for row in rows),
         skimmed=sum(row.skimmed for row in rows),
-        abstracts=sum(row.abstract_only for row in rows),
+        extents=dict(sorted(Counter(report.extents.values()).items())),
     )
 
 
@@ -328,7 +339,7 @@ def _shortfall(cell: Cell) -> str:
     if cell.state == CellState.NOT_READ:
         return "not read"
     if cell.abstract_only:
-        return "read in abstract only"
+        return f"read in {cell.extent}"
     if cell.skimmed:
         return "skimmed"
     if cell.gaps:
@@ -405,9 +416,10 @@ def _quote(report: Report, group: Sequence[Finding]) -> Quote:
 
 def _bibliography(report: Report) -> Iterator[Block]:
     """List the cited works, unless nothing is known of any but its name, which the table has."""
-    works = report.references.values()
+    listed = report.screened.included if report.screened else set()
+    works = [reference for step, reference in report.references.items() if step not in listed]
     if any(reference.label or reference.work.title or reference.work.doi for reference in works):
-        yield Heading("Bibliography")
+        yield Heading("Other works cited" if listed else "Bibliography")
         yield Bullets([_entry(report, reference) for reference in works])
 
 
@@ -417,7 +429,9 @@ def _entry(report: Report, reference: Reference) -> Line:
     if reference.adds_name and reference.name not in f"{head} {rest}":
         source.append(reference.name)
     if reference.step in report.gaps:
-        source.append(ABSTRACT_ONLY if reference.step in report.abstracts else "read in part")
+        source.append(report.extents.get(reference.step, "read in part"))
+    if report.screened and reference.step not in report.screened.verdicts:
+        source.append("not screened by a person")
     return Strong(head), f". {rest} " if rest else " ", Faint(f"({', '.join(source)})")
 
 
@@ -427,10 +441,11 @@ def _also_worth_knowing(report: Report) -> list[Block]:
     gaps = [
         f"{report.name(row.step.source)} ({report.gaps[row.step.id]})"
         for row in report.grid.rows
-        if row.step.id in report.gaps and row.step.id not in never_had_more
+        if row.step.id in report.gaps and row.step.id not in never_had_more and not row.exclusion
     ]
-    if abstracts := [r.step.source for r in report.grid.rows if r.abstract_only]:
-        items.append(f"{count(len(abstracts), 'source')} {ABSTRACT_ONLY}: {some(abstracts)}")
+    for extent in sorted(set(report.extents.values())):
+        names = [r.step.source for r in report.grid.rows if report.extents.get(r.step.id) == extent]
+        items.append(f"{count(len(names), 'source')} {extent}: {some(names)}")
     if gaps:
         items.append(f"{count(len(gaps), 'source')} read only in part: {some(gaps)}")
     if skimmed := [report.name(row.step.source) for row in report.grid.rows if row.skimmed]:

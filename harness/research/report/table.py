@@ -57,11 +57,21 @@ def sources(report: Report) -> Iterator[Block]:
         if row.exclusion:
             own[:] = [Faint("excluded")] * len(own)
     lines = [
-        (row.step.id, _source(report, row), coverage.state_text(row.step), *own)
+        (row.step.id, _source(report, row), _state(report, row), *own)
         for row, own in zip(rows, cells, strict=True)
+        if not (report.screened and row.exclusion)
     ]
+    if len(lines) < len(rows):
+        yield Paragraph(Faint("Those that a person excluded are listed under “Excluded”."))
     yield Table(("Step", "Source", "State", *head), lines)
     yield from _readers(report)
+
+
+def _state(report: Report, row: Row) -> str:
+    """What became of a source. In a screened review, one that is simply done has its verdict."""
+    if report.screened and row.step.state == StepState.DONE and not row.step.reason:
+        return report.screened.marks(row.step).keyword
+    return coverage.state_text(row.step)
 
 
 def _readers(report: Report) -> Iterator[Block]:
@@ -167,12 +177,19 @@ def corrections(report: Report) -> Iterator[Block]:
             items.append(f"{step} {question}, by {given.decided_by}: {text}{note}{origin}{flag}")
     if items:
         yield Bullets(items)
-    excluded: list[Line] = [
-        f"{row.step.id} {report.name(row.step.source)}, by {why.decided_by}"
-        + (f": {why.note}" if why.note else "")
-        for row in report.grid.rows
-        if (why := row.exclusion)
+    yield from _excluded(report)
+
+
+def _excluded(report: Report) -> Iterator[Block]:
+    """The excluded sources, with one item for those that share a person and a reason."""
+    groups: dict[str, list[str]] = {}
+    for row in report.grid.in_step_order:
+        if given := row.exclusion:
+            why = f"by {given.decided_by}" + (f": {given.note}" if given.note else "")
+            groups.setdefault(why, []).append(f"{row.step.id} {report.name(row.step.source)}")
+    items: list[Line] = [
+        (Strong(f"{len(names):,} {why}"), " — ", "; ".join(names)) for why, names in groups.items()
     ]
-    if excluded:
+    if items:
         yield Heading("Excluded")
-        yield Bullets(excluded)
+        yield Bullets(items)

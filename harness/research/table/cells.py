@@ -8,7 +8,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from harness.core.documents import ABSTRACT_ONLY, BY_OCR, RETRACTED, Spans
+from harness.core.documents import ABSTRACT_ONLY, BY_OCR, RETRACTED, TITLE_ONLY, Spans
 from harness.core.questions import Field, Question
 from harness.core.text import one_line
 from harness.journal.research.corrections import Correction
@@ -106,6 +106,7 @@ class Cell:
     gaps: str = ""
     skimmed: bool = False
     abstract_only: bool = False
+    title_only: bool = False
     by_ocr: bool = False
     stale: Stale | None = None
     model: str = ""
@@ -265,9 +266,9 @@ class Cell:
 
     @property
     def extent(self) -> str:
-        """How little of the source it rests on: "abstract only", "skimmed", or ''."""
+        """How little of the source it rests on: "abstract only", "title only", "skimmed" or ''."""
         if self.abstract_only:
-            return ABSTRACT_ONLY
+            return TITLE_ONLY if self.title_only else ABSTRACT_ONLY
         return "skimmed" if self.skimmed else ""
 
     @property
@@ -318,7 +319,12 @@ def from_reading(question: Question, reading: Reading | None, findings: Sequence
         _by_model(question, reading, findings) if reading.models else _offline(question, findings)
     )
     if reading.gaps:
-        return replace(cell, gaps=reading.gaps, abstract_only=reading.abstract_only)
+        return replace(
+            cell,
+            gaps=reading.gaps,
+            abstract_only=reading.abstract_only,
+            title_only=reading.title_only,
+        )
     return cell
 
 
@@ -386,6 +392,7 @@ def corrected(cell: Cell, question: Question, correction: Correction, source_has
         correction=correction,
         gaps=cell.gaps,
         abstract_only=cell.abstract_only,
+        title_only=cell.title_only,
         question_changed=correction.wording != question.text,
         source_changed=correction.source_hash not in ("", source_hash),
     )

@@ -47,7 +47,7 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 duplicate records (1 by DOI, 1 by title and year)",
             "a.ris, line 21: it has no title",
             "1 attached file not found: gone.pdf",
-            "3 of 3 sources done, 2 abstract only",
+            "3 of 3 sources done, 1 abstract only, 1 title only",
         ):
             assert words in report
         assert run.records_problems() == [
@@ -55,11 +55,9 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "a.ris: attached file not found: gone.pdf",
         ]
         rows = run.table().rows
-        assert [row.cells[0].text.endswith("(abstract only)") for row in rows] == [
-            False,
-            True,
-            True,
-        ]
+        assert rows[0].cells[0].extent == ""
+        assert rows[1].cells[0].text.endswith("(abstract only)")
+        assert rows[2].cells[0].text.endswith("(title only)")
         assert [run.original(row.step) for row in rows] == ["full.txt", "", "https://example.org/x"]
         assert run.preview("redo Wei 2021") == "would redo 1: S03"
         assert run.preview("redo nurses") == "would redo 1: S01"

@@ -171,3 +171,33 @@ def test_the_commands_say_when_screening_can_stop(project, cockpit):
     assert cockpit("exclude", last_but_one).stdout == "excluded 1 source\n"
     assert "You can stop" in cockpit("include", last).stdout
     assert "You can stop" in cockpit("status").stdout
+
+
+def test_a_screened_review_begins_with_what_was_included(review):
+    states(review)
+    review.include("S03")
+    review.include("S04")
+    review.exclude("S02", "2")
+    report = review.report()
+    sections = dict(part.split("\n", 1) for part in report.split("\n## ")[1:])
+
+    assert "**A person has screened 3 of 4 records and included 2. The stopping" in report
+    assert list(sections)[:3] == ["Selection of sources", "Included by a person", "Findings"]
+    listed = re.findall(r"\((S\d+, .*)\)", sections["Included by a person"])
+    assert listed == ["S03, title only", "S04, abstract only"]
+    assert "(S01, abstract only, not screened by a person)" in sections["Other works cited"]
+    assert f"1 by {review.by}: not met: {ADULTS}** — S02" in sections["Excluded"]
+    assert dict(re.findall(r"\| (S\d+) \| .*? \| (.*?) \|", sections["Sources"])) == {
+        "S01": "unscreened",
+        "S03": "included by a person",
+        "S04": "included by a person",
+    }
+    assert review.verify() == []
+
+
+def test_a_record_with_only_a_title_is_not_said_to_have_an_abstract(review):
+    states(review)
+    extents = {row.step.id: row.cells[0].extent for row in review.table().rows}
+    assert (extents["S02"], extents["S03"]) == ("abstract only", "title only")
+    assert "4 of 4 sources done, 3 abstract only, 1 title only" in review.report()
+    assert "read only in part" not in review.report()
