@@ -179,8 +179,8 @@ def _checks(record: Record, files: Sequence[FileHistory]) -> Iterator[Block]:
         (Code(calls.redact_text(c)), " decides whether a step is done") for c in each
     ]
     for checked in late:
-        failed = " failed, and failed before too" if checked.failed_before else " failed"
-        items.append((Code(checked.name), " passed" if checked.passed else Strong(failed)))
+        failed = "failed, and failed before too" if checked.failed_before else "failed"
+        items.append((Code(checked.name), " ", "passed" if checked.passed else Strong(failed)))
     if not late:
         items += ((Code(calls.redact_text(c)), " has not been run") for c in settings.final_checks)
     yield Bullets(items)

@@ -46,10 +46,11 @@ class TipChecks:
         opened = whole.opened(self.journal, self.gate, self.folder, self.own, all_packages=True)
         async with opened as checks:
             failed = [c for c in await checks.run(held, prepare, final=False) if not c.passed]
-            if not failed and header.status in (Status.CANDIDATE_READY, Status.ACCEPTED):
+            if not failed:
                 failed = [c for c in await checks.run((), prepare) if not c.passed]
                 # A final check that the whole task is to mend says nothing about a part of it.
-                if set(await self.journal.read(reviews.successes)) - set(ids):
+                is_finished = header.status in (Status.CANDIDATE_READY, Status.ACCEPTED)
+                if not is_finished or set(await self.journal.read(reviews.successes)) - set(ids):
                     failed = [checked for checked in failed if not checked.failed_before]
         if not failed:
             return ""

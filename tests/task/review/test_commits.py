@@ -308,6 +308,15 @@ def test_a_part_of_the_task_is_held_back_only_by_a_final_check_that_it_breaks():
     assert (receipt.refused, len(receipt.commits)) == ({}, 1)
 
 
+@pytest.mark.parametrize(("final_check", "commits"), [("! grep five a.txt", 0), ("false", 2)])
+def test_a_blocked_run_is_not_committed_if_it_has_broken_a_final_check(final_check, commits):
+    run = finished(final_checks=(final_check,), isolate=True)
+    assert run.status().status == Status.BLOCKED
+    receipt = run.accept(branch="work")
+    assert (len(receipt.commits), len(receipt.refused)) == (commits, 2 - commits)
+    assert f"`{final_check}` **failed" in run.report()
+
+
 def test_a_change_that_was_thrown_away_is_passed_over():
     run = finished()
     git("checkout", "a.txt")
