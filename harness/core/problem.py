@@ -10,12 +10,12 @@ _PLACE = r"\S+\.[A-Za-z]+(?::\d+(?::\d+)?:?|\(\d+,\d+\):)"  # a.py:3:  a.c:3:7: 
 # The forms in which programs state a fault, from the most telling to the least.
 _FORMS = [
     # An assertion or an exception
-    r"^E {3}(?=\S)",
+    r"^E {3,}(?=\S)",
     r"^\s*(?=(?:[\w.]*(?:Error|Exception)(?: \[\w+\])?: |expect\(received\)))",
     r"^(?=thread .* panicked at |panic: |Exception in thread )",
     # An error of a compiler or a linter
     rf"^(?=(?:{_PLACE}(?: -)? )?(?:fatal )?error(?:\[\w+\]| TS\d+)?: |\s+\d+:\d+\s+error\s)",
-    rf"^(?={_PLACE} (?!warning|note|in )\S)",
+    rf"^(?={_PLACE} (?!warning|note|in |\w*Warning: )\S)",
     r"^(?!warning)(?=\S.*\n\s*--> )",
     r"^\s*(?=(?i:error|fatal): )",
     # Any mention of a failure, unless it says that there is none

@@ -9,6 +9,9 @@ OUTPUTS = {
     "pytest": "t.py F\n== FAILURES ==\n    error: str = ''\n>   assert n == 2\n"
     "E   «assert 1 == 2»\n"
     "t.py:4: AssertionError\nValueError: logged\n== 1 failed in 0.1s ==",
+    "pytest, in a method": "    def test_n(self):\n>       assert n == 2\n"
+    "E       «assert 1 == 2»\nE        +  where 1 = n\nt.py:4: AssertionError",
+    "a warning first": "/p/a.py:3: DeprecationWarning: old\n  warn(old)\n«the port is taken»",
     "unittest": "ERROR: test_port (t.T)\nTraceback (most recent call last):\n"
     "  File \"t.py\", line 3\n    if ports[name]:\n«KeyError: 'web'»\nFAILED (errors=1)",
     "chained": "KeyError: 'a'\n\nDuring handling of the above exception, another one:\n"
