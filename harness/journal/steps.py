@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from harness.core.plan import Plan
+from harness.core.plan import ERRORS, Plan
 from harness.core.states import Cause, StepState
 from harness.journal.database import Db, to_json
 
@@ -27,6 +28,13 @@ class Step(NamedTuple):
     skipped_by: int | None = None
     redo: int | None = None
     cause: Cause | None = None
+
+    @property
+    def short_name(self) -> str:
+        """What to call it in a narrow list. The steps from errors all have the same title."""
+        if ERRORS in self.tags and self.source:
+            return PurePath(self.source).name
+        return self.title or self.source
 
     @property
     def role(self) -> str:

@@ -59,6 +59,14 @@ def test_each_file_with_errors_is_a_step_that_costs_one_run_of_the_command(proje
     assert command_runs(run) == 3
 
 
+def test_a_step_claims_only_its_own_file_while_the_command_still_fails(project):
+    write(project, a="bad\n", b="bad\n")
+    run = lint(FIX)
+    finish(run)
+    lines = [check.line for id in ("S01", "S02") for check in run.show(id).checks]
+    assert lines == [f"check passed: {LINT} (no error in a.txt)", f"check passed: {LINT}"]
+
+
 def test_a_step_sees_its_errors_as_they_are_and_a_cured_one_asks_nobody(project):
     write(project, a="bad\n", b="bad\n", c="bad\n")
     writer = Writer({"a.txt": {"a.txt": "good\n", "b.txt": "good\n", "c.txt": "moved\nbad\n"}})

@@ -96,7 +96,7 @@ class PlanPane(Rows[Step]):
         elif row.findings:
             aside = styled.text(f"{row.findings:,}", styled.FAINT)
         id = styled.text(row.id.ljust(self.id_width), styled.FAINT)
-        name = styled.line(row.title or row.source, style)
+        name = styled.line(row.short_name, style)
         return styled.spread(styled.joined([mark, id, name], " "), aside, width)
 
     def open(self, row: Step) -> None:

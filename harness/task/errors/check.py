@@ -94,6 +94,9 @@ class ErrorCheck:
             faults = {"in its file": now.of(step.source), "newly caused elsewhere": elsewhere}
         parts = {f"{count(len(own), 'error')} {where}": own for where, own in faults.items() if own}
         if not parts:
+            # The command itself may still fail, for other files, so the name says what has passed.
+            if step and now.errors:
+                name += f" (no error in {step.source})" if step.source else " (no new error)"
             return Checked(name, True, "")
         output = "\n\n".join(f"{heading}:\n{_listed(own)}" for heading, own in parts.items())
         heading, [first, *_] = next(iter(parts.items()))

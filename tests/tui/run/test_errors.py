@@ -15,7 +15,7 @@ async def test_the_header_shows_the_count_of_errors_falling(screen, project, run
     async with screen(Run.task("Renew", script=script, settings=settings)) as person:
         await person.sees("no count of errors yet")
         await person.press("ctrl+r")
-        await person.sees("candidate ready", "2 → 0 errors", "a.txt")
+        await person.sees("candidate ready", "2 → 0 errors", "✓ S01 a.txt")
 
 
 async def test_the_form_takes_the_command(screen, project, monkeypatch):
