@@ -8,6 +8,7 @@ import pytest
 from harness import Extensions, Propose, Run, Settings
 from harness.steering.grammar import parse
 from tests.models.server import Fail, Server, researcher
+from tests.task.kit import call, finish, task
 
 FAULTS = {"a": "{}['key_of_%s']", "b": "name_of_%s", "c": "import no_%s"}
 FILES = ["a1.py", "b1.py", "a2.py", "c1.py", "b2.py", "b3.py", "b4.py"]
@@ -67,6 +68,12 @@ def test_failures_are_read_steered_and_redone_by_cause(project, cockpit, data):
         assert "<!-- Only for S01, S03, until `cockpit unsteer 1`: mend a -->" in plan
         assert "under “mend a” (#1): S01, S03" in run.report().replace("\\", "")
     assert cockpit("failures").stdout == "no step has failed\n"
+
+
+def test_a_run_that_only_its_final_check_blocks_says_so(project, cockpit):
+    finish(task(call("finish"), final_checks=("echo no port; false",)))
+    said = cockpit("failures").stderr
+    assert "the run is blocked: check failed: no port" in said and "cockpit report" in said
 
 
 def test_unread_sources_are_grouped_and_redone(notes):

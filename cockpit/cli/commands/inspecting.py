@@ -55,6 +55,9 @@ def failures(run: Run, as_json: bool) -> None:
         output.say(text)
     if groups:
         output.remark(f"next    {summary.triage(run, groups[0])}", err=True)
+    elif (now := run.status(steps=False)).status == Status.BLOCKED:
+        output.remark(f"the run is blocked: {words.line(now.reason)}", err=True)
+        output.remark(f"next    cockpit report{output.run_flag(run)}", err=True)
 
 
 @command("show", "S07", "src/cache.py", "S07 --json | jq -r '.checks[].output'")
