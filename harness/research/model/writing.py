@@ -14,7 +14,6 @@ from harness.core.states import Halt, Parked
 from harness.core.text import count, one_line
 from harness.events import Notice, Progress
 from harness.journal import steps
-from harness.journal.database import to_json
 from harness.journal.research import written
 from harness.journal.research.evidence import Finding
 from harness.journal.research.written import Condensing, Statement, Written
@@ -124,8 +123,8 @@ async def write(
         given, tally = _as_notes(findings, _cells(grid, question)), grid.tally(question)
         settled = await journal.read(examples.for_writing, question, model.limit // 8)
         wording = question.text + question.instructions + settled
-        subject = _hash(wording, list(current.plan.guidance), tally, model.name)
-        basis = _hash(subject, current.settings.budget, notes=given)
+        subject = _subject_hash(wording, current.plan.guidance, tally, model.name)
+        basis = _answer_hash(subject, given, current.settings.budget)
         answer = earlier.get(question.id)
         if answer and answer.basis == basis and not answer.failure:
             answers[question.id] = answer
@@ -226,7 +225,7 @@ class _Writer:
         heading = self.heading
         # Both forms of an answer have one key, so that neither is paid for where the other was.
         keyed_as = ANSWER if task == REVIEW else task
-        key = f"write/{self.question.id}/{_hash(self.subject, keyed_as, notes=shown)}/"
+        key = f"write/{self.question.id}/{_call_hash(self.subject, keyed_as, shown)}/"
         # Only the last stored reply can be usable. If it is not, this ending tries anew.
         first = max(len(await self.model.recall(key)) - 1, 0)
         summary = f"write the answer to {self.question.id}"
@@ -361,7 +360,23 @@ def _line(note: _Note) -> str:
     return f"[{', '.join(f'F{index + 1}' for index in note.cites)}] {note.text}{cell}"
 
 
-def _hash(*parts: object, notes: Notes = ()) -> str:
-    """Name what a call is made from, so that its paid reply is found again."""
-    listed = [*parts, *((note.text, note.cites) for note in notes)]
-    return hashlib.sha256(to_json(listed).encode()).hexdigest()[:24]
+# Stored runs find their paid replies by these hashes, so the text that is hashed must not change.
+def _subject_hash(question: str, guidance: Iterable[str], tally: str, model: str) -> str:
+    return _hash(f"({question!r}, {list(guidance)!r}, {tally!r}, {model!r})")
+
+
+def _answer_hash(subject: str, notes: Notes, budget: str | None) -> str:
+    return _hash(f"({subject!r}, {_hashed_notes(notes)}, {budget!r})")
+
+
+def _call_hash(subject: str, task: str, notes: Notes) -> str:
+    return _hash(f"({subject!r}, {task!r}, {_hashed_notes(notes)})")
+
+
+def _hashed_notes(notes: Notes) -> str:
+    items = (f"Statement(text={note.text!r}, cites={note.cites!r})" for note in notes)
+    return f"[{', '.join(items)}]"
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
