@@ -163,14 +163,15 @@ def landing(life):
         return f"in `{' '.join(words)}`" + ", with a change cut off" * bool(journal.intents)
     calls = journal.calls[len(life.before.calls) :]
     running = {step.id for step in journal.steps if step.state == "running"}
-    trying = {t.tool for t in journal.turns if t.step in running and t.intent and t.ok is None}
+    unanswered = [t for t in journal.turns if t.step in running and t.ok is None]
+    trying = {t.tool for t in unanswered if t.intent}
     places = {
         "starting": not life.new("run_started"),
         "after the ending": life.ended,
         "a wait for the model": journal.run[0].wait,
         "a diff being applied": "finish" in trying and journal.intents,
         "a POST with no receipt": "http" in trying,
-        "a diff being taken back": journal.intents and not trying,
+        "a diff being taken back": journal.intents and not unanswered,
         "a file's change with no receipt": journal.intents,
         "a batch with no receipt": any(not (b.handle or b.ended_at) for b in journal.batches),
         "a batch out": any(not batch.ended_at for batch in journal.batches),
