@@ -122,7 +122,7 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if not run.folder.database.exists():
         return "cockpit resume --run DIR, with the folder's new place"
     if snapshot.status == Status.CANDIDATE_READY:
-        if any(row.queued and row.at is None for row in snapshot.instructions):
+        if snapshot.instructions_due:
             return f"cockpit resume{flag}"
         if run.job == "task" and not snapshot.steps:
             return ""
@@ -138,7 +138,7 @@ def _next(run: Run, snapshot: Snapshot) -> str:
     if snapshot.status == Status.BLOCKED and snapshot.counts[StepState.FAILED]:
         if any(step.cause == Cause.NEEDS_GRANT for step in snapshot.steps):
             return f"cockpit resume{flag} with the --allow that is needed"
-        if any(row.queued and row.at is None for row in snapshot.instructions):
+        if snapshot.instructions_due:
             return f"cockpit resume{flag}"
         redo = f"deal with the cause, then cockpit steer 'redo failed'{flag}; cockpit resume{flag}"
         if snapshot.counts[StepState.FAILED] > 1:

@@ -81,6 +81,11 @@ class Snapshot:
         return sum(map(len, self.outstanding.values()))
 
     @property
+    def instructions_due(self) -> int:
+        """How many queued instructions take effect at the next safe point."""
+        return sum(row.queued and row.at is None for row in self.instructions)
+
+    @property
     def planned(self) -> int:
         """How many steps there are, less the skipped ones."""
         return sum(self.counts.values()) - self.counts[StepState.SKIPPED]

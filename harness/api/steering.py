@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from harness.api.client import Client
 from harness.core.folder import RunFolder
-from harness.core.plan import Operation
+from harness.core.plan import REDOS, Operation
 from harness.core.settings import checked_text
 from harness.engine.job import Record
 from harness.journal import runs
@@ -63,7 +63,7 @@ def cells_to_redo(db: Db, operations: Sequence[Operation]) -> "dict[str, Cells]"
         return {}
     from harness.research.table import query
 
-    redos = (each for each in operations if each.verb in ("redo", "reask", "unskim"))
+    redos = (each for each in operations if each.verb in REDOS)
     return query.cells_in_state(db, [target for redo in redos for target in redo.targets])
 
 

@@ -84,6 +84,7 @@ class Operation:
     but: tuple[str, ...] = ()
 
 
+REDOS = ("redo", "reask", "unskim")  # The verbs that have finished work done again.
 STOP_LEAVING_BATCHES = Operation("stop", text="leave batches out")
 
 ChangeKind = Literal[
@@ -238,6 +239,11 @@ class Plan:
 
 def reversed_instructions(revisions: Sequence[Revision]) -> set[int]:
     return {int(c.text) for r in revisions for c in r.changes if c.kind == "reverse"}
+
+
+def fold_until(revisions: Sequence[Revision], number: int) -> Plan:
+    """The plan as it stood at the revision with this number."""
+    return fold([revision for revision in revisions if revision.number <= number])
 
 
 def fold(revisions: Sequence[Revision]) -> Plan:

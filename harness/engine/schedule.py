@@ -7,7 +7,7 @@ from collections import deque
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
-from harness.core.plan import Plan, fold
+from harness.core.plan import Plan, fold_until
 from harness.core.states import Cause, Ending, Halt, InBatch, Outcome, Parked, Status, StepState
 from harness.core.text import count, one_line
 from harness.engine.job import Job
@@ -253,7 +253,7 @@ def _plans_of_batched(db: Db, latest: Plan) -> dict[str, Plan]:
     numbers = {sent.step: sent.revision for sent in readings(db)}
     plans = {latest.revision: latest}
     for number in set(numbers.values()) - plans.keys():
-        plans[number] = fold([each for each in queue.revisions(db) if each.number <= number])
+        plans[number] = fold_until(queue.revisions(db), number)
     return {step: plans[number] for step, number in numbers.items()}
 
 

@@ -9,7 +9,6 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 
 from harness.core import system
 from harness.core.current import Current
@@ -17,12 +16,16 @@ from harness.core.states import Cause, Ending, Halt, Parked, Status, Wait
 from harness.core.text import clock_time
 from harness.events import RunWaitEnded, RunWaiting
 from harness.journal import runs
+from harness.journal.database import iso_time
 from harness.journal.writer import Journal
 
-# A pause is a share of the time waited so far, so that a short outage is not overslept by much.
-SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 300.0
-_PAUSE_SHARE = 1 / 4
+SHORTEST_PAUSE, LONGEST_PAUSE = 1.0, 300.0  # seconds between tries
 _POLL_SECONDS = 0.1
+
+
+def growing_pause(waited: float, shortest: float, longest: float) -> float:
+    """A quarter of the time waited so far, so that a short wait is not overslept by much."""
+    return min(max(waited / 4, shortest), longest)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,9 +77,9 @@ class Waiting:
         if left <= stated:
             raise self._give_up(outage)
         self._since = system.now() - waited
-        growing = min(max(waited * _PAUSE_SHARE, SHORTEST_PAUSE), LONGEST_PAUSE, left)
+        growing = min(growing_pause(waited, SHORTEST_PAUSE, LONGEST_PAUSE), left)
         until = time.time() + max(stated, growing)  # A reset comes nearer while the machine sleeps.
-        wait = Wait(outage.name, outage.cause, outage.reason, _iso(until), stated >= growing)
+        wait = Wait(outage.name, outage.cause, outage.reason, iso_time(until), stated >= growing)
         if is_new:
             resets_at = wait.until if wait.is_reset else None
             self._journal.emit(RunWaiting(wait.waits_for, wait.cause, wait.reason, resets_at))
@@ -106,10 +109,6 @@ class Waiting:
         if self._current.attended:
             self._since = None  # The run only pauses, and `resume` begins a new wait.
         if outage.resets_in:
-            reset = clock_time(_iso(time.time() + outage.resets_in))
+            reset = clock_time(iso_time(time.time() + outage.resets_in))
             return outage.halt(f"resume at {reset}, when it resets, or with a longer --max-wait")
         return outage.halt(f"--max-wait ({self._current.max_wait:g} s) is over; resume tries again")
-
-
-def _iso(moment: float) -> str:
-    return datetime.fromtimestamp(moment, UTC).isoformat(timespec="milliseconds")

@@ -1,10 +1,10 @@
 """The sections that say how a run was steered: its instructions, and its guidance by step."""
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
-from harness.core.plan import Plan, fold
+from harness.core.plan import fold_until
 from harness.core.states import StepState
 from harness.core.text import count
 from harness.journal import attempts, queue, steps
@@ -28,10 +28,7 @@ def guidance(db: Db) -> list[Block]:
     """List the steps that are done by the guidance that they ran under."""
     revisions, in_force = queue.revisions(db), attempts.revisions_in_force(db)
     done = [step.id for step in steps.in_plan_order(db) if step.state == StepState.DONE]
-
-    @cache
-    def plan_at(revision: int) -> Plan:
-        return fold([r for r in revisions if r.number <= revision])
+    plan_at = cache(partial(fold_until, revisions))
 
     def under(step: str) -> str:
         given = plan_at(in_force[step]).guidance_for(step)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Protocol
 
 from harness.core.current import Current
-from harness.core.plan import CONTROLS, Control, Operation, Plan
+from harness.core.plan import CONTROLS, REDOS, Control, Operation, Plan
 from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal import attempts, audit, batches, queue, runs, steps
@@ -80,7 +80,7 @@ class Merger:
         if any(operation.verb == "ask" for operation in operations):
             prices = await self.journal.read_long(self.pricing, operations)
             situation = replace(situation, prices=prices)
-        if any(operation.verb in ("redo", "reask", "unskim") for operation in operations):
+        if any(operation.verb in REDOS for operation in operations):
             cells = await self.journal.read_long(self.cells_to_redo, operations)
             situation = replace(situation, cells=cells)
         loaded = await self._records(operations)

@@ -175,7 +175,7 @@ def _message(snapshot: Snapshot) -> tuple[Content, list[tuple[str, str]]]:
         keys = [("/screen", "records"), *(key for key in keys if key is not _REVIEW)]
     if snapshot.counts[StepState.FAILED] > 1 and not snapshot.status.alive:
         keys = [("/failures", "by cause"), *keys]
-    queued = sum(row.queued and row.at is None for row in snapshot.instructions)
+    queued = snapshot.instructions_due
     reason = after_status(snapshot) if snapshot.reason else ""
     if queued and not snapshot.status.alive and _RESUME not in keys:
         words, reason, keys = f"{count(queued, 'instruction')} queued", "", [_RESUME]

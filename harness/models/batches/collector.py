@@ -26,6 +26,7 @@ from harness.models.batches.apis import Search, State
 from harness.models.config import Endpoint
 from harness.models.ledger import Ledger, PaidReplies, charged
 from harness.models.messages import Answered, Fault, FaultKind
+from harness.models.waiting import growing_pause
 
 if TYPE_CHECKING:
     from harness.models.batches.batch_service import BatchService, Line
@@ -65,7 +66,7 @@ def endpoint_of(batch: Batch) -> Endpoint:
 
 
 def pause_after(waited: float) -> float:
-    return min(max(waited / 4, SHORTEST_PAUSE), LONGEST_PAUSE)
+    return growing_pause(waited, SHORTEST_PAUSE, LONGEST_PAUSE)
 
 
 def blocked(batch: Batch, fault: Fault, advice: str) -> Halt:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
-from harness.core.plan import Revision, fold, reversed_instructions
+from harness.core.plan import Revision, fold_until, reversed_instructions
 from harness.core.questions import Question
 from harness.journal import batches, queue
 from harness.journal.attempts import Attempt
@@ -26,10 +27,7 @@ def paid_answers(
         return {}
     revisions = queue.revisions(db)
     since = _last_redo(db, step.id, revisions)
-    plans = {
-        number: fold([each for each in revisions if each.number <= number])
-        for number in {reading.revision for reading in earlier}
-    }
+    plan_at = cache(partial(fold_until, revisions))
     guidance = list(plan.guidance_for(step.id))
     asked = {question.id: plan.columns[question.id] for question in questions}
 
@@ -40,7 +38,7 @@ def paid_answers(
             and reading.models == (settings.model,)
             and reading.revision >= since
             and column.is_met_by(step.id, reading.revision)
-            and list(plans[reading.revision].guidance_for(reading.step)) == guidance
+            and list(plan_at(reading.revision).guidance_for(reading.step)) == guidance
             and (not reading.answer.skimmed or column.skims(step.id, settings.skim))
         )
 

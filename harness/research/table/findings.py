@@ -3,10 +3,10 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from harness.core.documents import Document, Spans
-from harness.core.plan import Plan, fold
+from harness.core.plan import Plan, fold_until
 from harness.core.questions import Question
 from harness.journal import queue, steps
 from harness.journal.database import Db, to_json
@@ -135,12 +135,7 @@ def rank_column(
     db: Db, question: Question, readings: Sequence[Reading], taught: int
 ) -> list[Finding]:
     """Rank one question's findings, with the corrections up to id `taught` as examples."""
-    revisions = queue.revisions(db)
-
-    @cache
-    def plan_at(revision: int) -> Plan:
-        return fold([r for r in revisions if r.number <= revision])
-
+    plan_at = cache(partial(fold_until, queue.revisions(db)))
     claimed = _as_claimed(db, [reading for reading in readings if reading.models])
     searched = [reading for reading in readings if not reading.models]
     given = examples.load(db, question, taught) if searched else []
