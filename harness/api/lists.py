@@ -226,13 +226,10 @@ def _reads_as_words(cell: str, root: Path) -> bool:
 
 
 def _require_a_file(cells: list[str], root: Path) -> None:
-    if (
-        not cells[1:]
-        and _reads_as_words(cells[0], root)
-        and not Assignment.from_line(cells[0]).file
-    ):
+    first, *rest = cells
+    if not rest and _reads_as_words(first, root) and not Assignment.from_line(first).file:
         advice = "begin it with “- ” if it is a step in words"
-        raise UsageError(f"“{one_line(cells[0], 150)}” names no file; {advice}")
+        raise UsageError(f"“{one_line(first, 150)}” names no file; {advice}")
 
 
 def _take(listed: Listed, cells: list[str], root: Path, takes_words: bool) -> None:

@@ -15,7 +15,7 @@ from harness.journal.task import flags, reviews
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
-    from harness.steering.lookup import TableLookup
+    from harness.steering.lookup import JobLookup
     from harness.steering.situation import Cells, Price
 
 
@@ -27,7 +27,7 @@ def select(client: Client, selector: str, table: "Grid | None" = None) -> list[s
         return matching(db, checked_text(selector, "selector"), client.root, find)
 
 
-def finder(folder: RunFolder, root: Path, table: "Grid | None" = None) -> "TableLookup":
+def finder(folder: RunFolder, root: Path, table: "Grid | None" = None) -> "JobLookup":
     """Return what finds the steps for those selectors whose meaning depends on the job."""
     from harness.steering.lookup import containing, is_about_text
 

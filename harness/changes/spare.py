@@ -66,7 +66,8 @@ class SpareIndex:
 
     def commit(self, updates: Updates, message: str, verify: bool) -> Made:
         self.git.stage(updates)
-        tree, parent = self.git.text("write-tree"), ["-p", self.tip] if self.tip else []
+        tree = self.git.text("write-tree")
+        parent = ["-p", self.tip] if self.tip else []
         self.tip = self.git.text("commit-tree", tree, *parent, input=message.encode())
         return Made(self.tip, message.partition("\n")[0], updates)
 

@@ -139,8 +139,8 @@ class SafePoint:
         if any(map(self.is_due, queued)):
             for instruction in filter(self.is_due, queued):
                 await self._apply(instruction)
-            # A sample has queued its own end, and a redo has lowered the count of finished steps.
-            queued, self.reached = self._journal.read_now(queue.queued), -1
+            queued = self._journal.read_now(queue.queued)  # A sample queues its own end.
+            self.reached = -1  # A redo lowers the count of finished steps.
         self.barrier = min((i.at for i in queued if i.at and i.at > self.reached), default=None)
         if self._plan_file.stale:
             await self._plan_file.write()

@@ -223,9 +223,8 @@ class Caller:
             flags = "--cost-threshold"
             if settings.cost_threshold is None:
                 flags = "--budget or --cost-threshold"
-        return CallLimits(
-            usual, unasked, largest, self.window_option if largest == window else flags
-        )
+        remedy = self.window_option if largest == window else flags
+        return CallLimits(usual, unasked, largest, remedy)
 
     @asynccontextmanager
     async def turn_to_ask(self, step: Step) -> AsyncIterator[None]:

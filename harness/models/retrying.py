@@ -151,9 +151,8 @@ class Retrier:
         while True:
             with suppress(TooSoon):
                 return await self._send(call)
-            await self._waiting.pause(
-                Outage(self._name, Cause.OUTAGE, "its replies are being lost")
-            )
+            outage = Outage(self._name, Cause.OUTAGE, "its replies are being lost")
+            await self._waiting.pause(outage)
 
     async def is_up(self, call: Call) -> bool:
         """Whether the server answers a ping."""

@@ -78,9 +78,8 @@ def _blank(title: str) -> Document:
     _define(document, "Footer", 8, office.FAINT)
     _define(document, "Table Text", 8.5, office.INK, before=2, after=2)
     _define(document, "Chart", 9, office.INK, before=3, after=3)
-    _define(
-        document, "Arrow", 18, office.INK
-    ).paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
+    arrow = _define(document, "Arrow", 18, office.INK)
+    arrow.paragraph_format.alignment = WD_ALIGN_PARAGRAPH.CENTER
     _define(document, "Reference", 9, office.INK, after=5)
     _define(document, "Listing", 8.5, office.INK, after=6).font.name = "Consolas"
     _define(document, "Attribution", 8.5, office.FAINT, after=7, indent=6)

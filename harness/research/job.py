@@ -143,9 +143,8 @@ class ResearchJob:
         )
         if sources.problem and ending.status == Status.CANDIDATE_READY:
             # The table is true of the texts as they were read, and a log may never stand still.
-            ending = replace(
-                ending, reason="; ".join(filter(None, [ending.reason, sources.problem]))
-            )
+            reason = "; ".join(filter(None, [ending.reason, sources.problem]))
+            ending = replace(ending, reason=reason)
         problems = await self._publish(ending, collected)
         summary = (
             f"{count(len(collected.findings), 'quote')} checked against the sources;"
@@ -220,10 +219,8 @@ class ResearchJob:
         everything = [reading.answer for reading in earlier] + answers
         readers = {reading.answer.question: reading.models for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
-        is_retracted = step.id in self._journal.read_now(
-            partial(literature.retracted, step=step.id)
-        )
-        note = notes.of_reading(step, asked, everything, readers, is_retracted)
+        retracted = self._journal.read_now(partial(literature.retracted, step=step.id))
+        note = notes.of_reading(step, asked, everything, readers, step.id in retracted)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 

@@ -57,7 +57,7 @@ class Merger:
     root: Path
     sources: Sources
     interpret: Interpreter
-    in_table: lookup.TableLookup
+    ask_job: lookup.JobLookup
     pricing: lookup.Pricing
     cells_to_redo: lookup.CellLookup
     redoes_changed: bool
@@ -159,7 +159,7 @@ class Merger:
         if len(self._names) != len(self.current.plan.order):
             self._names = Names(await journal.read(steps.in_plan_order))
         situation = await journal.read(
-            lookup.situation_without_steps, operations, self.root, self._names, self.in_table
+            lookup.situation_without_steps, operations, self.root, self._names, self.ask_job
         )
         if not situation.found:
             return situation

@@ -36,7 +36,7 @@ from harness.steering.selectors import (
 from harness.steering.situation import Cells, Price, Situation
 
 # Gives the steps whose cells, reviews or texts meet a selector. Only the job knows what those are.
-TableLookup = Callable[[Db, str], frozenset[str]]
+JobLookup = Callable[[Db, str], frozenset[str]]
 # Gives the price of each question that the operations ask, by its text.
 Pricing = Callable[[Db, Sequence[Operation]], Mapping[str, Price]]
 # Gives the cells for each selector that the operations redo, if it is a state such as `unsure`.
@@ -69,21 +69,19 @@ def lacks_texts(db: Db, operations: Sequence[Operation]) -> bool:
     return wanted and len(evidence.known_texts(db)) < sum(steps.counts(db).values())
 
 
-def situation(
-    db: Db, operations: Sequence[Operation], root: Path, in_table: TableLookup
-) -> Situation:
+def situation(db: Db, operations: Sequence[Operation], root: Path, ask_job: JobLookup) -> Situation:
     """Read the whole situation at once, so that it can be used after the transaction."""
     known = steps.in_plan_order(db)
-    around = situation_without_steps(db, operations, root, Names(known), in_table)
+    around = situation_without_steps(db, operations, root, Names(known), ask_job)
     around = with_skimming(db, around, operations)
     return with_steps(db, around, {step.id: step for step in known})
 
 
 def situation_without_steps(
-    db: Db, operations: Sequence[Operation], root: Path, names: Names, in_table: TableLookup
+    db: Db, operations: Sequence[Operation], root: Path, names: Names, ask_job: JobLookup
 ) -> Situation:
     """Read the situation without the steps, which may change during the slow lookups."""
-    looked_up = {selector: _look_up(db, selector, in_table) for selector in _selectors(operations)}
+    looked_up = {selector: _look_up(db, selector, ask_job) for selector in _selectors(operations)}
     situation = Situation(
         queue.revisions(db), names, looked_up=looked_up, worked_under=steps.worked_under(db)
     )
@@ -114,17 +112,17 @@ def with_skimming(db: Db, situation: Situation, operations: Sequence[Operation])
     return replace(situation, has_model=bool(settings.model), skims=settings.skim, skimmed=skimmed)
 
 
-def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[str]:
+def matching(db: Db, selector: str, root: Path, ask_job: JobLookup) -> list[str]:
     """The steps that a selector, or several with commas between them, stands for."""
     if exact := steps.named(db, selector):
         return exact
     selector = naming.in_selector(selector.strip(), queue.plan(db).questions)
     if COMPARISON.fullmatch(selector):  # Its value may hold commas.
-        meeting = in_table(db, selector)
+        meeting = ask_job(db, selector)
         return [step.id for step in steps.in_plan_order(db) if step.id in meeting]
     pieces = re.findall(rf"(?:{BRACES}|[^,，、])+", selector)
     targets = tuple(piece.strip() for piece in pieces if piece.strip())
-    known = situation(db, [Operation("only", targets)], root, in_table)
+    known = situation(db, [Operation("only", targets)], root, ask_job)
     match = Selector(known.names, known.steps, known.looked_up).match
     matches = {target: match(target) for target in targets}
     names = [target for target in targets or [selector] if not is_about_table(target)]
@@ -134,9 +132,9 @@ def matching(db: Db, selector: str, root: Path, in_table: TableLookup) -> list[s
     return [id for id in known.steps if id in chosen]
 
 
-def one_step(db: Db, selector: str, root: Path, in_table: TableLookup) -> Step:
+def one_step(db: Db, selector: str, root: Path, ask_job: JobLookup) -> Step:
     """The one step that a selector stands for, or `UsageError` if there are several or none."""
-    ids = matching(db, checked_text(selector, "selector", lines=True), root, in_table)
+    ids = matching(db, checked_text(selector, "selector", lines=True), root, ask_job)
     if not ids:
         raise UsageError(f"no step matches “{selector}”")
     if len(ids) > 1:
@@ -150,13 +148,13 @@ def _selectors(operations: Sequence[Operation]) -> set[str]:
     return {s for op in operations for s in (*op.targets, *op.but) if needs_lookup(s)}
 
 
-def _look_up(db: Db, selector: str, in_table: TableLookup) -> frozenset[str]:
+def _look_up(db: Db, selector: str, ask_job: JobLookup) -> frozenset[str]:
     if cause := CAUSE.fullmatch(selector):
         groups = {group.id: group.steps for group in failures.groups(db)}
         return frozenset(groups.get(int(cause[1]), ()))
     if is_about_text(selector) or is_about_table(selector):
         with suppress(UsageError):  # The receipt says that it matches no step.
-            return in_table(db, selector)
+            return ask_job(db, selector)
         return frozenset()
     return frozenset(_finished_before(db, int(re.findall(r"\d+", selector)[0][:9])))
 

@@ -79,13 +79,13 @@ def build(record: Record, goal: str) -> list[Block]:
     noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
     by_result = ", ".join(f"{n:,} {result}" for result, n in tally.items())
-    falling = errors.counted(record.db)
+    error_count = errors.counted(record.db)
     return [
         Heading(one_line(goal.partition("\n")[0]), 1),
         *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
         *([Paragraph(f"By result: {by_result}")] if by_result else []),
-        *([Paragraph(f"Errors: {falling.line}")] if falling else []),
+        *([Paragraph(f"Errors: {error_count.line}")] if error_count else []),
         *failures.section(failure_groups(record.db)),
         *_flagged(summaries),
         *_left_out(runs.left_out(record.db)),

@@ -93,9 +93,8 @@ class ScreeningScreen(Screen[None]):
         elif key in ("space", "b"):
             self._text.action_page(1 if key == "space" else -1)
         elif key == "c":
-            self._side.action_page(
-                -len(self._side.lines) if self._side.is_vertical_scroll_end else 1
-            )
+            back_to_top = -len(self._side.lines)
+            self._side.action_page(back_to_top if self._side.is_vertical_scroll_end else 1)
         elif key not in actions:
             return
         elif key != last or event.time - last_time > REPEAT_SECONDS:

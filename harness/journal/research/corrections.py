@@ -10,6 +10,7 @@ from typing import Literal
 from harness.journal.database import Db, now, to_json
 from harness.journal.research.evidence import Author, Finding, Item, items_from_json, items_to_json
 
+FOLLOWS_EXCLUSION = "coalesce(key, '') LIKE 'exclude %'"  # True of a `key_of_skip`.
 Verb = Literal["set", "confirm", "unset", "exclude", "include"]
 LATEST = 2**62
 
@@ -150,7 +151,7 @@ def key_of_skip(db: Db) -> str:
 
 def is_skip(db: Db, instruction: int | None) -> bool:
     """Whether the instruction was queued for an exclusion."""
-    query = "SELECT 1 FROM instructions WHERE id = ? AND key LIKE 'exclude %'"
+    query = f"SELECT 1 FROM instructions WHERE id = ? AND {FOLLOWS_EXCLUSION}"
     return db.execute(query, (instruction,)).fetchone() is not None
 
 

@@ -14,6 +14,7 @@ from harness.core.states import Cause
 from harness.core.works import Likeness
 from harness.journal import runs
 from harness.journal.database import Db, now, to_json
+from harness.journal.research.corrections import FOLLOWS_EXCLUSION
 
 
 @dataclass(frozen=True, slots=True)
@@ -308,7 +309,7 @@ def set_aside(db: Db) -> set[str]:
     """The steps that an instruction has skipped, other than the one that follows an exclusion."""
     rows = db.execute(
         "SELECT steps.id FROM steps JOIN instructions ON instructions.id = skipped_by"
-        " WHERE coalesce(key, '') NOT LIKE 'exclude %'"
+        f" WHERE NOT {FOLLOWS_EXCLUSION}"
     )
     return {step for [step] in rows}
 

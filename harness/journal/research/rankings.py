@@ -98,7 +98,8 @@ def untaught(db: Db) -> dict[str, int]:
 
     A column learns nothing while that would spoil its spot check.
     """
-    due, held = corrections.last_ids(db).items() - taught(db).items(), spot_checks.held_still(db)
+    due = corrections.last_ids(db).items() - taught(db).items()
+    held = spot_checks.held_still(db)
     return {question: id for question, id in due if question not in held}
 
 

@@ -99,15 +99,13 @@ def held_still(db: Db) -> set[str]:
 
     A finished one lets go once a person corrects a cell outside its sample.
     """
-    since = "SELECT step FROM corrections WHERE question = ? AND id > ?"
-    return {
-        check.question
-        for check in standing(db)
-        if all(
-            row[0] in check.steps for row in db.execute(since, (check.question, check.drawn_after))
-        )
-        or len(verdicts(db, check)) < len(check.steps)
-    }
+    query = "SELECT step FROM corrections WHERE question = ? AND id > ?"
+    held = set()
+    for check in standing(db):
+        corrected = {step for [step] in db.execute(query, (check.question, check.drawn_after))}
+        if corrected.issubset(check.steps) or len(verdicts(db, check)) < len(check.steps):
+            held.add(check.question)
+    return held
 
 
 def digests(db: Db, check: SpotCheck) -> dict[str, str]:

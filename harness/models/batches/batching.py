@@ -79,7 +79,7 @@ class Batches:
         self._has_recovered = self._has_news = self._is_budget_taken = False
         self._refused_since: float | None = None
         self._quiet_until = 0.0
-        self._seen: object = None
+        self._last_seen: object = None
 
     # For a caller
 
@@ -151,14 +151,15 @@ class Batches:
             if not (task := self._collectors.pop(tag)).cancelled():
                 task.result()
         seen = current.plan.revision, current.settings, current.paused, current.ending
-        has_changed, self._seen = seen != self._seen, seen
+        has_changed, self._last_seen = seen != self._last_seen, seen
         if has_changed or current.halted:
             self._drop_draft()  # Its steps make their calls anew, as things then stand.
         if has_changed:
             self._release([])
         if current.ending and not self._stopping.is_set():
-            for task in () if self._making else self._collectors.values():
-                task.cancel()  # The batches stay out, for `resume`.
+            if not self._making:
+                for task in self._collectors.values():
+                    task.cancel()  # The batches stay out, for `resume`.
         elif self._out and (has_changed or not open_requests.issuperset(self.requests)):
             self._requests = {tag: id for tag, id in self._requests.items() if id in open_requests}
             unattended = self._out.keys() - self._collectors.keys() - self._requests.keys()
@@ -256,9 +257,17 @@ class Batches:
             service = await self._service(endpoint_of(batch))
         except Fault as fault:
             raise blocked(batch, fault, "resume collects the batches") from None
-        parts = self._journal, self._current, self._ledger, self._replies, self._stopping
-        collector, refused = Collector(batch, service, *parts), None
+        collector = Collector(
+            batch,
+            service,
+            self._journal,
+            self._current,
+            self._ledger,
+            self._replies,
+            self._stopping,
+        )
         await self._gate.admit_own(_action(batch), None, "--batch")  # This commits the intent.
+        refused = None
         if lines:
             refused = await collector.make(lines)
             lines.clear()
@@ -276,9 +285,9 @@ class Batches:
         if collected.refusal:
             self._back_off(batch, collected.refusal, wave)
         else:
-            self._learn(batch, collected)
+            self._after_collecting(batch, collected)
 
-    def _learn(self, batch: Batch, collected: Collected) -> None:
+    def _after_collecting(self, batch: Batch, collected: Collected) -> None:
         """Let the wave grow. Raise `Halt` rather than go on at the full price unnoticed."""
         self._refused_since = None
         self._grow(collected.answered)
@@ -299,9 +308,8 @@ class Batches:
             if self._out:  # The run's own batches fill the queue, which is no outage.
                 self._refused_since = None
         waited = system.now() - (self._refused_since or system.now())
-        is_wrong_address = fault.kind is FaultKind.UNREACHABLE and not self._journal.read_now(
-            batches.handles
-        )
+        is_unreachable = fault.kind is FaultKind.UNREACHABLE
+        is_wrong_address = is_unreachable and not self._journal.read_now(batches.handles)
         if not fault.kind.may_pass or is_wrong_address or waited > self._current.max_wait:
             self._refused_since = None
             raise blocked(batch, fault, _NO_BATCH)

@@ -102,9 +102,8 @@ class Provider:
             except Fault as fault:
                 is_refused = fault.kind in (FaultKind.REJECTED, FaultKind.PERMANENT)
                 fault.billable |= transfer.failed_midway
-                if not (
-                    transfer.asks_for_stream and is_refused and _ABOUT_STREAMING.search(fault.cause)
-                ):
+                refuses_streams = is_refused and _ABOUT_STREAMING.search(fault.cause)
+                if not (transfer.asks_for_stream and refuses_streams):
                     raise
             self._streams = False
 

@@ -35,7 +35,8 @@ _STATUSES = {
     "overloaded_error": 529,
 }
 # What each protocol calls its counts, with that of the input first.
-_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens"), ("input_tokens", "output_tokens")
+_CHAT_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
+_OTHER_COUNTS = ("input_tokens", "output_tokens")
 
 
 @dataclass(slots=True)
@@ -151,7 +152,7 @@ def _with_counts(body: Json, api: str) -> Json:
     """The body with 0 for each count that is null or missing, which a client would refuse."""
     if api == "generateContent":
         return body
-    names = _COUNTS[0] if api == "completions" else _COUNTS[1]
+    names = _CHAT_COUNTS if api == "completions" else _OTHER_COUNTS
     usage = {name: count for name, count in (body.get("usage") or {}).items() if count is not None}
     if names[0] not in usage:  # The cache's counts alone would pass for the whole input.
         usage = {}

@@ -155,24 +155,24 @@ def _chart(selection: Selection) -> FlowChart:
     kept = {"By a person": flow.included_by_person, "Kept by a model": flow.kept_by_model}
     to_screen = flow.found - sum(removed.values())
     screened = to_screen - sum(waiting.values())
-    identified = Box(_n("Records identified", flow.found))
+    identified = Box(_counted("Records identified", flow.found))
     stages = [Stage("Identification", identified, _box("Removed before screening", removed))]
     if screened < to_screen:
         left = _box("Records not screened", waiting)
-        stages.append(Stage("Screening", Box(_n("Records to screen", to_screen)), left))
+        stages.append(Stage("Screening", Box(_counted("Records to screen", to_screen)), left))
     if screened:
-        out = Box(_n("Records excluded", screened - flow.included), _reasons(selection))
-        stages.append(Stage("Screening", Box(_n("Records screened", screened)), out))
+        out = Box(_counted("Records excluded", screened - flow.included), _reasons(selection))
+        stages.append(Stage("Screening", Box(_counted("Records screened", screened)), out))
     return FlowChart([*stages, Stage("Included", _box("Records included", kept))])
 
 
-def _n(label: str, number: int) -> str:
+def _counted(label: str, number: int) -> str:
     return f"{label} (n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{number:,})"
 
 
 def _box(label: str, parts: Mapping[str, int]) -> Box:
-    lines = [_n(part, number) for part, number in parts.items() if number]
-    return Box(_n(label, sum(parts.values())), lines)
+    lines = [_counted(part, number) for part, number in parts.items() if number]
+    return Box(_counted(label, sum(parts.values())), lines)
 
 
 def _reasons(selection: Selection) -> list[Line]:
@@ -186,10 +186,10 @@ def _reasons(selection: Selection) -> list[Line]:
     for whom, reasons in by_whom.items():
         drawn = dict(reasons.most_common(_REASONS_DRAWN))
         if drawn:
-            lines.append(_n(whom, reasons.total()))
-        lines += (Faint(_n(f"– {one_line(why, 120)}", n)) for why, n in drawn.items())
+            lines.append(_counted(whom, reasons.total()))
+        lines += (Faint(_counted(f"– {one_line(why, 120)}", n)) for why, n in drawn.items())
         if rest := reasons.total() - sum(drawn.values()):
-            lines.append(Faint(_n("– other reasons", rest)))
+            lines.append(Faint(_counted("– other reasons", rest)))
     return lines
 
 
@@ -200,9 +200,10 @@ def _method(selection: Selection) -> str:
         f"A model judged {selection.judged:,} by title, abstract and best passages."
         " The quote behind each rejection was checked against its source."
     )
-    read = selection.doubts
-    if doubts := "; ".join(f"{read[d]:,} where {why}" for d, why in _DOUBTS.items() if d in read):
-        method += f" Read in doubt: {doubts}."
+    counts = selection.doubts
+    doubts = [f"{counts[each]:,} where {why}" for each, why in _DOUBTS.items() if each in counts]
+    if doubts:
+        method += f" Read in doubt: {'; '.join(doubts)}."
     if selection.overruled:
         method += f" A person brought back {selection.overruled:,} that it had turned down."
     return method

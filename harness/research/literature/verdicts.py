@@ -41,14 +41,16 @@ def include(db: Db, ids: Sequence[str], reason: str, by: str) -> int:
 
     Outside a review every source is in, so only an excluded one can be included.
     """
-    changed, unread, is_review, any_back = 0, [], literature.is_review(db), False
+    is_review = literature.is_review(db)
+    changed, unread, any_was_excluded = 0, [], False
     for step, before in _with_verdicts(db, ids):
         was_excluded = bool(before and not before.included)
         if not (is_review or was_excluded):
             continue
         if before and before.included and reason in ("", before.reason):
             continue
-        changed, any_back = changed + 1, any_back or was_excluded
+        changed += 1
+        any_was_excluded |= was_excluded
         corrections.add(
             db, Correction("include", step.id, "", by, note=reason, in_bulk=len(ids) > 1)
         )
@@ -58,7 +60,7 @@ def include(db: Db, ids: Sequence[str], reason: str, by: str) -> int:
         if is_passed_over or (was_excluded and step.state == StepState.PENDING):
             unread.append(step.id)
     _unskip(db, unread, f"include {count(len(unread), 'source')}", by)
-    if any_back:
+    if any_was_excluded:
         _lapse_spot_checks(db)
     return changed
 

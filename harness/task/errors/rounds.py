@@ -25,9 +25,8 @@ def begin(db: Db, complaints: Complaints) -> bool:
         operations = _operations(db, complaints, number)
     if operations:
         text = f"round {number}: {count(left, 'error')}"
-        errors.add_round(
-            db, left, digest, queue.submit(db, text, "the host", operations=operations)
-        )
+        instruction = queue.submit(db, text, "the host", operations=operations)
+        errors.add_round(db, left, digest, instruction)
     elif earlier:
         errors.set_left(db, left)
     else:

@@ -101,7 +101,7 @@ def _record_refusals(db: Db, refused: Mapping[str, str]) -> None:
         log.append(db, Notice(one_line(why, 400), step=id))
     if runs.header(db).status == Status.ACCEPTED:
         first = next(iter(refused.values()), "")
-        reason = first and one_line(f"{some(list(refused), 3)} {first}", 400)
+        reason = one_line(f"{some(list(refused), 3)} {first}", 400) if first else ""
         runs.set_status(db, Status.ACCEPTED, reason)
 
 
