@@ -13,6 +13,7 @@ from harness.core.folder import RunFolder
 from harness.engine.job import Record
 from harness.journal import queue, runs, steps
 from harness.journal.database import Db, connect, transaction
+from harness.journal.research import literature
 
 if TYPE_CHECKING:
     from harness.gate.gate import Gate
@@ -92,7 +93,13 @@ class Client:
             if Path(first_place := runs.header(db).root).is_dir():
                 return
             planned = queue.plan(db).assignments  # Their files may be yet to be made.
-            sources = [step.source for step in steps.in_plan_order(db) if step.id not in planned]
+            works = literature.works_by_step(db)
+            sources: list[str] = []
+            for step in steps.in_plan_order(db):
+                if (work := works.get(step.id)) and work.origin:  # A record's name is no file.
+                    sources += work.full_text
+                elif step.id not in planned:
+                    sources.append(step.source)
         files = [name for name in sources if name and not os.path.isabs(name) and ":" not in name]
         if files and not any((self.root / name).exists() for name in files):
             raise CockpitError(

@@ -172,6 +172,14 @@ def test_a_run_whose_project_has_gone_says_so_and_fails_no_step(tmp_path, projec
         assert run.start().wait().counts["done"] == 3
 
 
+def test_a_run_of_records_goes_on_in_a_project_that_has_moved(tmp_path, project, monkeypatch):
+    (project / "works.ris").write_text("TY  - JOUR\nTI  - Worn seals\nAB  - It failed.\nER  - \n")
+    Run.research("Why did it fail?", records=["works.ris"], folder="run").close()
+    monkeypatch.chdir(project.rename(tmp_path / "new"))
+    with Run.open("run") as run:
+        assert run.start().wait().counts["done"] == 1
+
+
 def test_an_open_run_whose_folder_has_gone_says_so():
     with research(folder="run") as run:
         Path("run").rename("new")
