@@ -32,7 +32,8 @@ def shape(message: str, file: str = "") -> tuple[str, ...]:
     for name in filter(None, (file, file.rpartition("/")[2])):  # It may have spaces, or no suffix.
         message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "/", message)
     codes = [found["code"] for found in _PART.finditer(message) if found["code"]]
-    return (*re.findall(r"\w+", _PART.sub(" ", message))[:_WORDS_COMPARED], *codes)
+    words = re.findall(r"\w+", _PART.sub(" ", message))[:_WORDS_COMPARED]
+    return (*(word.removesuffix("s") for word in words), *codes)  # “1 error” is like “2 errors”.
 
 
 def in_common(messages: Sequence[str]) -> str:

@@ -146,6 +146,12 @@ def count_started(db: Db) -> int:
     return int(db.execute("SELECT count(*) FROM steps WHERE attempts > 0").fetchone()[0])
 
 
+def has_one_to_begin(db: Db) -> bool:
+    """Whether a step has yet to have its first attempt."""
+    query = "SELECT 1 FROM steps WHERE state = 'pending' AND attempts = 0"
+    return db.execute(query).fetchone() is not None
+
+
 def count_redos(db: Db) -> int:
     """How many finished steps are due for a redo."""
     query = "SELECT count(*) FROM steps WHERE redo IS NOT NULL AND state IN ('done', 'failed')"

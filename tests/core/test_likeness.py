@@ -24,6 +24,8 @@ CAUSES = [
     ["assert 3 == 4", "assert [1, 2] == [1, 2, 3]", "assert 'a' == 'b'"],
     ["https://a.test/x?y=1 answered HTTP 404", "http://b.test:81/ answered HTTP 404"],
     ["https://a.test/x answered HTTP 403"],
+    ["1 error in its file; a.py: F821 Undefined", "3 errors in its file; b.py: F821 Undefined"],
+    ["3 errors in its file; b.py: F822 Undefined"],
     ["exit code 1"],
     ["exit code 2"],
     ["can't read a.pdf: it's empty", "can't read docs/b.pdf: it's empty"],

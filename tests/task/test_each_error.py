@@ -108,6 +108,16 @@ def test_errors_that_show_only_in_the_combined_result_get_further_rounds(project
     assert ended.errors.rounds == [2] * min(levels, 5)
 
 
+def test_the_count_falls_as_steps_end_though_none_begins(project, until):
+    write(project, a="bad\n", b="bad\n", c="bad\n")
+    run = task(FIX, each_error=LINT, isolate=True, jobs=3, approvals="wait").start()
+    until(lambda: len(run.status().approvals) == 3)
+    for done, name in enumerate(["a.txt", "b.txt"], 1):
+        run.approve(name)
+        until(lambda done=done: run.status().counts["done"] == done)
+        assert run.status().errors.left == 3 - done
+
+
 def test_a_sample_and_a_skip_apply_to_steps_that_are_yet_to_be_found(project):
     write(project, a="bad\n", b="bad\n", c="bad\n")
     run = lint(FIX, retries=2)

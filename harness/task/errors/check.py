@@ -1,6 +1,8 @@
 """Judging by the command's errors: a step leaves none in its file, and adds none anywhere."""
 
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from harness.changes.view import View
@@ -10,6 +12,7 @@ from harness.core.diagnostics import Diagnostic
 from harness.core.states import Ending, Halt, Status
 from harness.core.text import count, one_line
 from harness.gate.gate import Gate
+from harness.journal import steps
 from harness.journal.steps import Step
 from harness.journal.task import errors, outcomes
 from harness.journal.task.outcomes import Checked
@@ -28,6 +31,7 @@ class ErrorCheck:
     def __init__(self, journal: Journal, gate: Gate, current: Current, views: Views) -> None:
         self._journal, self._command = journal, ErrorCommand(gate, current, views)
         self._at_start: dict[str, Sequence[Diagnostic]] = {}  # Of the steps that are at work.
+        self._counting = asyncio.Lock()
 
     @property
     def name(self) -> str:
@@ -68,9 +72,19 @@ class ErrorCheck:
     async def end(self, step: Step, *, done: bool) -> None:
         """A step that has failed keeps its record, since a new grant lets it go on."""
         self._at_start.pop(step.id, None)
-        await self.recount()
+        if done and not await self._journal.read(steps.has_one_to_begin):
+            await self._count()  # Otherwise the next step counts, as it begins.
+        else:
+            await self.recount()
         if done:
             self._journal.add(errors.forget_start, step.id)
+
+    async def _count(self) -> None:
+        """Count the project's errors. Steps that end together take turns, and share a run."""
+        async with self._counting:
+            with suppress(Halt):  # The ending will meet the same fault, and report it.
+                complaints = await self._command.already_known() or await self._command.on_project()
+                self._journal.add(errors.set_left, len(_usable(complaints).errors))
 
     async def recount(self) -> None:
         """Bring the count up to date, if that takes no run of the command."""
