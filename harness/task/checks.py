@@ -171,16 +171,17 @@ def _described(check: AnyCheck, step: Step) -> str:
 
 def _with_withheld(failed: Checked, withheld: Withheld, root: Path) -> Checked:
     """Tell a failed check's reader what it lacked, first the names that it mentions."""
-    said = failed.name + failed.output
-    names = sorted(withheld.names(root), key=lambda name: Path(name).name not in said)
-    if not names:
+    if not (names := withheld.names(root)):
         return failed
+    said = f"{failed.name}\n{failed.output}"
+    mentioned = [n for n in names if re.search(rf"(?<!\w){re.escape(Path(n).name)}(?!\w)", said)]
+    names.sort(key=lambda name: name not in mentioned)
     note = f"withheld from this check: {one_line(', '.join(names), 500)}"
     if withheld.confined:
         note += "; --allow env:NAME or read:PATH gives one"
     else:
         note += "; --allow env:NAME gives one. There is no sandbox here, so no file is withheld"
-    return replace(failed, output=f"[{note}]\n{failed.output}", withheld=names)
+    return replace(failed, output=f"[{note}]\n{failed.output}", withheld=mentioned)
 
 
 def _kept(output: str) -> str:

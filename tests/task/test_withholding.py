@@ -139,10 +139,11 @@ def test_a_container_engine_is_out_of_reach_unless_granted(seen, isolate, monkey
 def test_a_failed_check_says_what_was_withheld(isolate):
     run = task(WRITE, allow=ANYWHERE, checks=['test -n "$PGPASSWORD"'], isolate=isolate)
     assert finish(run).counts["failed"] == 1
-    assert "withheld, see --allow: PGPASSWORD, DATABASE_URL" in run.report()
+    assert run.step("S01").reason.endswith("withheld, see --allow: PGPASSWORD)")
+    assert "withheld from this check: PGPASSWORD, DATABASE_URL" in run.show("S01").checks[0].output
 
-    run = task(WRITE, allow=ANYWHERE, final_checks=["false"], isolate=isolate)
-    finish(run)
+    run = task(WRITE, allow=ANYWHERE, final_checks=["echo process.env; false"], isolate=isolate)
+    assert "withheld" not in finish(run).reason
     assert all(name in run.report() for name in ("~/.ssh/", ".env", "env:NAME or read:PATH"))
     assert "hush" not in run.report()
 

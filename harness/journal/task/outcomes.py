@@ -18,7 +18,7 @@ class Checked:
     """One run of one check. It `failed_before` if it also failed before the work began.
 
     `output` is whole, and `problem` is the line of it that says why the check failed.
-    `withheld` names the secrets that a failed one did not get. Only its output stores them.
+    `withheld` names the secrets that a failed one mentions and did not get. Its output has all.
     """
 
     name: str
