@@ -123,6 +123,16 @@ async def test_failures_are_shown_by_cause_and_a_key_begins_their_redo(screen, t
         assert person.draft == "redo cause:1: mind it"
 
 
+async def test_failures_say_why_a_run_with_no_failed_step_is_blocked(screen, task):
+    run = task("a.txt")
+    run.configure(allow=("write:{file}",), final_checks=("echo [/bold] port; false",))
+    run.start().wait()
+    async with screen(run) as person:
+        await person.sees("blocked")
+        person.type("/failures\n")
+        await person.sees("no step has failed; the run is blocked: check")
+
+
 async def test_a_failed_step_is_found_by_its_diff_read_and_applied(screen, task, project):
     run = task("a.txt", "b.txt", content="needle-{file}\n")
     check = r"printf 'Error: [/bold] \033[2J\nafterword\n'; exit 1"

@@ -17,7 +17,7 @@ from cockpit.tui.widgets.dialog import Choice, Chosen, Dialog
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
 from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
 from cockpit.words import failure
-from harness import CockpitError, Run, Untrusted, UsageError
+from harness import CockpitError, Run, Status, Untrusted, UsageError
 from harness.api.reports import format_for
 from harness.api.screen import defer_report
 from harness.core.text import count, visible
@@ -110,7 +110,9 @@ class Controls:
     async def choose_failures(self) -> str:
         """Show the failed steps by cause. Return the start of the redo that is chosen, if any."""
         if not (groups := await read_run(self._run, Run.failures)):
-            raise CockpitError("no step has failed")
+            now = await read_run(self._run, lambda run: run.status(steps=False))
+            blocked = f"; the run is blocked: {now.reason}" if now.status == Status.BLOCKED else ""
+            raise CockpitError(f"no step has failed{blocked}")
         blocks = [labelled(group.selector, styled.text(failure(group))) for group in groups]
         choices = [Choice(str(group.id), "redo") for group in groups if group.id <= 9]
         chosen = await self._ask(Dialog("Failures by cause", blocks, choices))
