@@ -240,7 +240,7 @@ class ChangesPane(Rows[StepChange]):
             receipt = await self._review(lambda run: run.recheck(id))
             self._diffing.ask()  # A hand edit changes the diff, though the row may not change.
             _raise_if_refused(receipt)
-            self.notify(f"{id} passed.")
+            self.notify(f"{id} has no check to pass." if receipt.unchecked else f"{id} passed.")
 
         self.notify(f"Checking {id}…")
         attempt(self, recheck)

@@ -10,6 +10,7 @@ from harness.api.steering import select
 from harness.core.errors import UsageError
 from harness.core.settings import checked_text
 from harness.core.states import Status
+from harness.journal.task import edits
 from harness.task.review.receipts import Reviewed, StepChange
 
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ def accept(
     commit = commit or branch is not None
     if (squash or no_verify) and not commit:
         raise UsageError("--squash and --no-verify need --commit or --branch")
+    _take_back_half_a_change(client)
     if selector is None and not commit:
         return _review_whole(client, Status.ACCEPTED, "", by)
     from harness.task.review import commits, verdicts
@@ -116,6 +118,14 @@ def reapply(client: Client, by: str) -> "Undone":
 
     with client.folder.hold():
         return client.with_gate(partial(reapply, folder=client.folder, by=by))
+
+
+def _take_back_half_a_change(client: Client) -> None:
+    """Make the files what the record says, if a kill has cut off a change such as an undo."""
+    if client.read(edits.intent)[0]:
+        from harness.task.apply import Applier
+
+        client.with_gate(lambda journal, gate: Applier(journal, gate, client.folder).recover())
 
 
 def _review_whole(client: Client, verdict: Status, reason: str, by: str) -> Reviewed:

@@ -119,8 +119,10 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
         ending = Ending(Status.CANDIDATE_READY, "the command reports no errors: nothing to do")
     else:
         ending = Ending(Status.CANDIDATE_READY, "" if checker.has_any else checks.UNVERIFIED)
-    detail = "; ".join(problems[:3]) or ending.reason or "the checks passed on the real files"
-    journal.emit(Verification(not problems, detail, checker.has_any))
+    success = "the checks passed on the combined result" if results else "no check had to run"
+    detail = "; ".join(problems[:3]) or ending.reason or success
+    is_checked = checker.has_any and bool(results or problems)
+    journal.emit(Verification(not problems, detail, is_checked))
     return ending, [checked for checked in results if checked.name in final or not checked.passed]
 
 

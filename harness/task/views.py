@@ -8,10 +8,11 @@ import subprocess
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import datetime
 from pathlib import Path
 
 from harness.changes.fingerprints import Fingerprints
-from harness.changes.view import Project, View
+from harness.changes.view import Project, Stamp, View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
@@ -85,6 +86,21 @@ class Views:
             return await asyncio.to_thread(take)
         except (CockpitError, OSError):
             return None
+
+    async def modified_since(self, time: str) -> list[str]:
+        """Name the real files written after this ISO time, less those that git ignores."""
+        since = datetime.fromisoformat(time).timestamp() + 0.001  # It was cut to milliseconds.
+
+        def find() -> list[str]:
+            project = Project(self._root, [self._folder.path], ())
+            entries = project.scan(self._root).items()
+            names = {n for n, e in entries if isinstance(e, Stamp) and e.modified / 1e9 > since}
+            return sorted(names - project.ignored(names, self._root))
+
+        try:
+            return await asyncio.to_thread(find)
+        except (CockpitError, OSError):
+            return []
 
     async def aclose(self) -> None:
         if self._cleaner:

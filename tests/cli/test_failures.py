@@ -76,6 +76,11 @@ def test_a_run_that_only_its_final_check_blocks_says_so(project, cockpit):
     assert "the run is blocked: check failed: no port" in said and "cockpit report" in said
 
 
+def test_a_recheck_does_not_say_that_a_step_with_no_check_has_passed(project, cockpit):
+    finish(task(call("finish")))
+    assert "0 steps passed; 1 step done with no check to pass" in cockpit("recheck").stdout
+
+
 def test_unread_sources_are_grouped_and_redone(notes):
     for name in ("old report.pdf", "b.pdf"):
         Path(notes, name).write_bytes(b"%PDF-1.4 \x00\x01")

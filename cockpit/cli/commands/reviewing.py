@@ -138,7 +138,10 @@ def recheck(run: Run, selector: str, trust: bool, as_json: bool) -> int:
     _ensure_trusted(run, trust, as_json)
     receipt = run.recheck(selector)
     lines = [f"took in your edit of {path}" for path in receipt.files]
-    return _acknowledge(run, receipt, lines, f"{count(len(receipt.steps), 'step')} passed", as_json)
+    done = f"{count(len(receipt.steps) - len(receipt.unchecked), 'step')} passed"
+    if receipt.unchecked:
+        done += f"; {count(len(receipt.unchecked), 'step')} done with no check to pass"
+    return _acknowledge(run, receipt, lines, done, as_json)
 
 
 @command("undo", "", "services/legacy")

@@ -40,7 +40,8 @@ class Reviewed:
     `steps` were accepted, rejected or applied, or have passed. `refused` says, by step, why another
     was not, or was not committed. `passed_over` have nothing for that verb to act on. `files` were
     put back, changed, or taken in as hand edits. `remarks` are whatever else a person should know.
-    `switch` is a shell command that takes the checkout to a new branch.
+    `switch` is a shell command that takes the checkout to a new branch. `unchecked` are those of
+    a recheck's `steps` that have no check to pass.
     """
 
     steps: Sequence[str] = ()
@@ -50,3 +51,4 @@ class Reviewed:
     remarks: Sequence[str] = ()
     commits: Sequence[Commit] = ()
     switch: str = ""
+    unchecked: Sequence[str] = ()

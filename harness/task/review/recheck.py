@@ -11,7 +11,7 @@ from harness.changes.change import Change, FileChange, data_of, fingerprint
 from harness.core.errors import Busy, UsageError
 from harness.core.folder import RunFolder
 from harness.core.states import Cause, Outcome, Status, StepState
-from harness.core.text import one_line
+from harness.core.text import one_line, some
 from harness.events import RunFinished, Verification
 from harness.gate import paths
 from harness.gate.effects import Read
@@ -44,7 +44,7 @@ async def keep_original(applier: Applier, step: Step) -> None:
         return
     with suppress(OSError):  # The step will meet the same fault, and report it.
         found = paths.status(path)
-        if found and found.st_size <= _LARGEST_ORIGINAL:
+        if not found or found.st_size <= _LARGEST_ORIGINAL:
             file = await asyncio.to_thread(disk.read, path)
             applier.journal.add(_store_original, applier.history, FileChange(path, None, file))
 
@@ -69,6 +69,9 @@ class HandEdits:
 
     def has_edits(self, step: Step) -> bool:
         return any(edit.state == State.DONE for edit in self._tried.get(step.id, ()))
+
+    def can_compare(self, name: str) -> bool:
+        return name in self._last_seen
 
     def take(self, db: Db, step: Step) -> Change:
         """Find the hand edits and claim them: one in a file of several steps counts only once."""
@@ -125,13 +128,29 @@ async def recheck(
     await applier.recover()
     async with whole.opened(journal, gate, folder, own) as whole_checks:
         rechecker = _Rechecker(journal, applier.history, whole_checks, by)
+        modified = await whole_checks.views.modified_since(header.created_at)
         refused = await rechecker.check_all(chosen)
+        if strays := await journal.read(_not_on_record, applier.history, modified):
+            rechecker.remarks.append(f"changed since the run began, not taken in: {some(strays)}")
         if errors := whole_checks.checker.errors:
             await errors.recount()
         if rechecker.has_changed_a_step or header.status != Status.ACCEPTED:
             await rechecker.conclude()
-    passed = [step.id for step in chosen if step.id not in refused]
-    return Reviewed(passed, refused, others, rechecker.mended, rechecker.remarks)
+    done = [step for step in chosen if step.id not in refused]
+    return Reviewed(
+        steps=[step.id for step in done],
+        refused=refused,
+        passed_over=others,
+        files=rechecker.mended,
+        remarks=rechecker.remarks,
+        unchecked=[step.id for step in done if not whole_checks.checker.of_step(step)],
+    )
+
+
+def _not_on_record(db: Db, history: History, names: Sequence[str]) -> list[str]:
+    """Those of the files whose contents the run does not know. No diff or commit has them."""
+    last_seen = edits.last_seen(db)
+    return [n for n in names if n not in last_seen or history.current_hash(n) != last_seen[n]]
 
 
 @dataclass(slots=True)
@@ -176,6 +195,8 @@ class _Rechecker:
                 return "there is no hand edit, and no check to show that the work is done"
             # Tests that passed before the work began would pass now, too.
             if step.source and not hand_edits.has_edits(step):
+                if not hand_edits.can_compare(step.source):
+                    return "the run has no copy of its file to compare an edit with: redo the step"
                 return "none of its files has been changed: mend one, or redo the step"
         results = await checker.check_step(step)
         mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
@@ -223,6 +244,8 @@ class _Rechecker:
         if failure:
             outcome = Outcome(StepState.FAILED, failure, note, cause=Cause.CHECK_FAILED)
         attempts.finish(db, attempt, outcome)
+        # This stands until `conclude`, which a kill may keep from ever coming.
+        verdicts.withdraw_ending(db, f"{step.id} was rechecked, and the whole result has yet to be")
         return True
 
     async def conclude(self) -> None:

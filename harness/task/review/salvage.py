@@ -4,14 +4,14 @@ from collections.abc import Collection, Sequence
 
 from harness.changes.change import Change
 from harness.core.folder import RunFolder
-from harness.core.states import Status, StepState
+from harness.core.states import StepState
 from harness.core.text import some
 from harness.events import Notice
 from harness.gate.gate import Gate
-from harness.journal import log, runs, steps
+from harness.journal import log, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.task import edits, errors, outcomes
+from harness.journal.task import edits, errors
 from harness.journal.task.edits import StoredChange
 from harness.journal.writer import Journal
 from harness.task.apply import Applier, Refused
@@ -53,10 +53,8 @@ async def _apply_draft(
         edits.set_draft(db, step.id, ())
         names = some([file.path for file in draft], 3)
         log.append(db, Notice(f"{by} applied its failed diff to {names}", step=step.id))
-        # The ending's checks saw other files. A run may be a candidate though its repair failed.
-        outcomes.set_ending_checks(db, ())
         errors.set_left(db, None)
-        if runs.header(db).status in (Status.CANDIDATE_READY, Status.ACCEPTED):
-            runs.set_status(db, Status.BLOCKED, f"the failed diff of {step.id} is in the project")
+        # A run may be a candidate though its repair failed.
+        verdicts.withdraw_ending(db, f"the failed diff of {step.id} is in the project")
 
     await applier.apply(await applier.load(draft), None, admit, applied)

@@ -114,6 +114,13 @@ def accept_with_run(db: Db, by: str) -> Reviewed:
     return Reviewed(list(successes))
 
 
+def withdraw_ending(db: Db, reason: str) -> None:
+    """Record that the ending's checks saw other files, so the run is no longer a candidate."""
+    outcomes.set_ending_checks(db, ())
+    if runs.header(db).status in (Status.CANDIDATE_READY, Status.ACCEPTED):
+        runs.set_status(db, Status.BLOCKED, reason)
+
+
 async def reject(
     journal: Journal, gate: Gate, folder: RunFolder, ids: Collection[str], reason: str, by: str
 ) -> Reviewed:

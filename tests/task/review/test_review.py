@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 from harness import CheckResult, CockpitError, Status, StepState
+from harness.changes import disk
+from harness.task import ending
 from tests.task.kit import ANYWHERE, CHECK, CONFIG, FIXED, call, events, finish, task, tree
 
 FIX = call("edit", path="{file}", old="30", new="5")
@@ -237,3 +239,72 @@ def test_a_mended_step_is_not_said_to_have_run_under_later_guidance():
     assert run.recheck("a.json").files == ["a.json"]
     assert "**1 step** under “keep it short” (#1): S02" in run.report()
     assert run.select("before #1") == ["S01", "S03"]
+
+
+class Killed(Exception):
+    """Stands for a kill: nothing handles it."""
+
+
+@pytest.mark.parametrize("selector", [None, "all"])
+def test_half_an_undo_is_taken_back_before_the_run_is_accepted(selector, monkeypatch):
+    run, write = finished(), disk.write_file
+
+    def write_and_die(change):
+        write(change)
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(disk, "write_file", write_and_die)
+        run.undo()
+    assert run.status().status == Status.INTERRUPTED
+    run.accept(selector)
+    assert [path.read_text() for path in (A, B, C)] == [FIXED] * 3
+    assert (run.status().status, run.verify()) == (Status.ACCEPTED, [])
+
+
+def test_a_recheck_that_is_cut_off_before_the_final_check_leaves_no_candidate(monkeypatch):
+    run = finished(final_checks=("! grep -q extra a.json",))
+    A.write_text(FIXED + "extra\n")
+
+    def die(*_):
+        raise Killed
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(ending, "conclude", die)
+        run.recheck("a.json")
+    assert run.status().status == Status.BLOCKED
+    assert "has not been run" in run.report()
+    A.write_text(FIXED)
+    run.recheck("a.json")
+    assert run.status().status == Status.CANDIDATE_READY
+
+
+def test_a_recheck_names_the_edits_that_it_does_not_take_in():
+    C.write_text(" " * 300_000)
+    Path(".gitignore").write_text("*.log\n")
+    Path("untouched.txt").write_text("old")
+    run = finished()
+    for path in (A, C, Path("helper.txt"), Path("debug.log")):
+        path.write_text(FIXED + "\n")
+    receipt = run.recheck()
+    assert receipt.files == ["a.json"]
+    assert receipt.remarks == ["changed since the run began, not taken in: c.json, helper.txt"]
+    assert "has no copy of its file" in receipt.refused["S03"]
+
+
+def test_a_file_that_its_step_failed_to_make_can_be_made_by_hand():
+    Path("../steps.txt").write_text("Make it (file: new.json)\n")
+    run = task(call("finish"), each=["@../steps.txt"], checks=(CHECK,))
+    assert finish(run).status == Status.BLOCKED
+    Path("new.json").write_text(FIXED)
+    assert run.recheck().files == ["new.json"]
+    assert run.status().status == Status.CANDIDATE_READY
+
+
+def test_no_check_is_said_to_have_passed_if_every_step_was_skipped():
+    run = task(FIX, each=["*.json"], checks=(CHECK,))
+    run.steer("skip a.json, b.json, c.json")
+    finish(run)
+    assert [(e.checked, e.detail) for e in events(run, "verification")] == [
+        (False, "no check had to run")
+    ]
