@@ -115,6 +115,8 @@ def _describe(event: e.Event) -> tuple[str, str]:
             return "included", _because(f"by {by}", reason)
         case e.SourceUnjudged(by):
             return "unjudged", f"verdict taken back by {by}"
+        case e.SourcePostponed(by):
+            return "later", f"left for later by {by}"
         case e.FollowupAnswered(id, question):
             return "followup", f"{id} answered: {question}"
         case e.Verification(True, detail, checked=False):

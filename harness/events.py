@@ -251,6 +251,11 @@ class SourceUnjudged(_Event):
 
 
 @dataclass(frozen=True)
+class SourcePostponed(_Event):
+    decided_by: str
+
+
+@dataclass(frozen=True)
 class FollowupAnswered(_Event):
     id: int
     question: str
@@ -312,6 +317,7 @@ Event = (
     | SourceExcluded
     | SourceIncluded
     | SourceUnjudged
+    | SourcePostponed
     | FollowupAnswered
     | Verification
     | Progress

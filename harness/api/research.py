@@ -146,6 +146,10 @@ def unjudge(client: Client, selector: str, by: str) -> Corrected:
     return _judge(client, selector, partial(verdicts.unjudge, by=by))
 
 
+def postpone(client: Client, selector: str, by: str) -> Corrected:
+    return _judge(client, selector, partial(verdicts.postpone, by=by))
+
+
 def as_reason(text: str, criteria: Sequence[str]) -> str:
     """Word a reason to exclude. A criterion, given by its words or its number, was not met."""
     for number, criterion in enumerate(criteria, 1):

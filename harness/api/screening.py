@@ -4,6 +4,7 @@ import sys
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from harness.api import research
 from harness.api.run import Run
 from harness.core.documents import Work
 from harness.core.errors import UsageError
@@ -12,6 +13,7 @@ from harness.journal.database import Db
 from harness.journal.research import evidence, literature
 from harness.journal.research.literature import Screening
 from harness.journal.steps import Step
+from harness.research.literature import stopping
 
 OPENING = 10_000  # characters that stand in for a missing abstract
 
@@ -52,7 +54,10 @@ class Record:
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    """People's verdicts, counted. `turned_down` are those of the `left` that a model rejected."""
+    """People's verdicts, counted. `turned_down` are those of the `left` that a model rejected.
+
+    `in_the_way` has the steps that were left for later, once they alone keep `can_stop` false.
+    """
 
     included: int
     excluded: int
@@ -60,6 +65,7 @@ class Progress:
     turned_down: int
     can_stop: bool
     requests: int  # that the run waits for a person to answer
+    in_the_way: tuple[str, ...] = ()
 
 
 def is_review(run: Run) -> bool:
@@ -108,11 +114,16 @@ def likeliest_first(run: Run) -> list[str]:
     return included + [step.id for step in run.to_screen(sys.maxsize)]
 
 
+def postpone(run: Run, id: str) -> None:
+    research.postpone(run._client, id, run.by)
+
+
 def progress(run: Run) -> Progress:
     snapshot, verdicts = run.status(steps=False), run.verdicts()
     with run._client.reading() as db:
         not_left = verdicts.keys() | literature.set_aside(db)
         rejected = literature.rejections(db)
+        in_the_way = stopping.in_the_way(db, [id for id, _, _ in steps.settled(db)], verdicts)
     included = sum(verdict.included for verdict in verdicts.values())
     return Progress(
         included=included,
@@ -120,5 +131,6 @@ def progress(run: Run) -> Progress:
         left=sum(snapshot.counts.values()) - len(not_left),
         turned_down=len(rejected.keys() - not_left),
         can_stop=bool(snapshot.flow and snapshot.flow.can_stop),
+        in_the_way=tuple(sorted(in_the_way)),
         requests=len(snapshot.approvals),
     )

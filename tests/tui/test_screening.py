@@ -14,6 +14,7 @@ from cockpit.tui.screening.screen import ScreeningScreen
 from harness import CockpitError, Run, Settings
 from harness.api import screening
 from harness.journal.research import literature
+from harness.research.literature import stopping
 from tests.tui.conftest import Person
 
 CRITERIA = ("tests a reminder", "is a trial")
@@ -64,7 +65,7 @@ class Screener(Person):
 async def sitting(run):
     async with Cockpit(run, only=ScreeningScreen(run)).run_test(size=(80, 24)) as pilot:
         person = Screener(pilot)
-        await person.sees("undo")
+        await person.until(lambda: person.app.screen.shown_at < math.inf)
         yield person
 
 
@@ -96,6 +97,16 @@ async def test_records_are_judged_put_off_and_taken_back_by_one_key_each(review)
         await person.hits("u", "backspace", "u")
         await person.sees(f"Taken back: {third} was excluded", "3 left")
         assert (person.shown, verdicts(review)) == (third, {"S02": (True, "")})
+
+
+async def test_a_record_left_for_later_comes_back_before_the_stop(review, monkeypatch):
+    monkeypatch.setattr(stopping, "is_enough", lambda *_: True)
+    async with sitting(review) as person:
+        await person.hits("n")
+        await person.hits("i")
+        await person.sees("Before you stop, judge the 1 record left for later")
+        await person.hits("n")
+        await person.until(lambda: person.shown == "S02")
 
 
 async def test_a_key_judges_only_a_record_that_was_on_show(review, monkeypatch):

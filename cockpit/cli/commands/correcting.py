@@ -63,7 +63,8 @@ def set_cell(
     receipt = run.set(
         source, question, values, caveat=caveat, row=row, none=none, quotes=quotes, note=note
     )
-    _acknowledge(run, receipt, _described(run, receipt), as_json)
+    done = _described(run, receipt)
+    _acknowledge(run, receipt, f"{done}: not mentioned" if none and row is None else done, as_json)
 
 
 @command("confirm", "S07 Q2", "'Q1=Delaware' Q1", "S01-S10")
@@ -181,8 +182,8 @@ def _acknowledge(run: Run, receipt: Corrected, done: str, as_json: bool) -> None
 
 def _acknowledge_rows(run: Run, receipt: Corrected, verb: str, as_json: bool) -> None:
     output.result(f"{verb} {count(receipt.count, 'source')}", {"sources": receipt.count}, as_json)
-    if not as_json and (flow := run.status(steps=False).flow) and flow.stops_early:
-        output.say(words.CAN_STOP)
+    if (flow := run.status(steps=False).flow) and flow.stops_early:
+        output.say(words.CAN_STOP, err=as_json)
 
 
 COMMANDS = [set_cell, confirm, unset, exclude, include, unjudge, spot_check]

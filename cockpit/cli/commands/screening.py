@@ -29,6 +29,8 @@ def screen(run: Run, turned_down: bool, as_json: bool, count: int) -> None:
     if as_json:
         for step in run.to_screen(count, turned_down=turned_down):
             output.say_json(screening.record(run, step.id).to_json())
+        if (flow := run.status(steps=False).flow) and flow.stops_early:
+            output.say(words.CAN_STOP, err=True)
         return
     if not output.has_terminal():
         raise UsageError(

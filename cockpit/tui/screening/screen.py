@@ -46,6 +46,7 @@ class ScreeningScreen(Screen[None]):
         self._criteria: tuple[str, ...] = ()
         self._questions: list[str] = []  # They stand in for criteria, where the run has none.
         self._postponed: list[str] = []
+        self._in_the_way: tuple[str, ...] = ()
         self._last_key = ("", -math.inf)
         self._receipt = Content()
         self._seq = -1  # the latest event that the counts know of
@@ -53,8 +54,9 @@ class ScreeningScreen(Screen[None]):
         self._side = Pager()
         self._text_frame = Bordered(self._text, id="record")
         self._side_frame = Bordered(self._side, id="criteria")
-        self._counts, self._message, self._keys = (Static(classes="line") for _ in range(3))
-        self._can_stop = Static(styled.text(f"✓ {CAN_STOP}", f"bold {styled.GOOD}"), id="can-stop")
+        self._counts, self._message = Static(classes="line"), Static(classes="line")
+        self._keys = Static(self._key_hints(), classes="line")
+        self._can_stop = Static(id="can-stop")
         self._counting = Reloader(self, self._count, rest=1)
 
     def compose(self) -> ComposeResult:
@@ -123,6 +125,7 @@ class ScreeningScreen(Screen[None]):
     async def _postpone(self) -> None:
         if self.record:
             step = self.record.step
+            await in_thread(lambda: screening.postpone(self._run, step.id))
             self._postponed = [*(id for id in self._postponed if id != step.id), step.id]
             await self._next(f"Left {step.id} {step.source} for later")
 
@@ -148,10 +151,17 @@ class ScreeningScreen(Screen[None]):
         await self._show(await in_thread(self._likeliest), receipt)
 
     def _likeliest(self) -> str | None:
-        """The step to show next. Those left for later come last, in the order they were left."""
+        """The step to show next. Those left for later come last, in the order they were left.
+
+        They come back sooner when nothing else keeps the person from stopping.
+        """
         turn = {id: number for number, id in enumerate(self._postponed, 1)}
-        steps = self._run.to_screen(len(turn) + 1, turned_down=self._turned_down)
-        return min((step.id for step in steps), key=lambda id: turn.get(id, 0), default=None)
+        judged = self._run.verdicts() if self._in_the_way else {}
+        ids = [id for id in self._in_the_way if id not in judged]
+        if self._turned_down or not ids:
+            steps = self._run.to_screen(len(turn) + 1, turned_down=self._turned_down)
+            ids = [step.id for step in steps]
+        return min(ids, key=lambda id: turn.get(id, 0), default=None)
 
     async def _show(self, id: str | None, receipt: str) -> None:
         self.shown_at = math.inf
@@ -190,7 +200,9 @@ class ScreeningScreen(Screen[None]):
         if self._seq == was:
             return
         progress = await read_run(self._run, screening.progress)
-        self._can_stop.display = progress.can_stop and progress.left > 0
+        self._in_the_way = progress.in_the_way
+        self._can_stop.update(_stopping(progress))
+        self._can_stop.display = progress.left > 0 and bool(progress.can_stop or self._in_the_way)
         self._counts.update(self._counts_line(progress), layout=False)
         has_more = progress.turned_down if self._turned_down else progress.left
         if has_more and self.record is None and not is_acting(self):
@@ -225,3 +237,10 @@ class ScreeningScreen(Screen[None]):
 
     def _say_error(self, error: Exception) -> None:
         self._say(styled.line(str(error), styled.BAD))
+
+
+def _stopping(progress: Progress) -> Content:
+    if progress.in_the_way:
+        records = count(len(progress.in_the_way), "record")
+        return styled.text(f"Before you stop, judge the {records} left for later.", "bold")
+    return styled.text(f"✓ {CAN_STOP}", f"bold {styled.GOOD}")

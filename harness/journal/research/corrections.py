@@ -139,6 +139,12 @@ def reconsidered(db: Db) -> set[str]:
     return {step for [step] in rows}
 
 
+def postponed(db: Db) -> set[str]:
+    """The rows that a person has at some time seen and left for later."""
+    rows = db.execute("SELECT step FROM events WHERE event = 'source_postponed'")
+    return {step for [step] in rows}
+
+
 def was_ever_judged(db: Db, step: str) -> bool:
     query = "SELECT 1 FROM corrections WHERE step = ? AND +question = ''"
     return db.execute(query, (step,)).fetchone() is not None

@@ -17,7 +17,21 @@ RECALL, RISK = Fraction(95, 100), 0.05
 
 
 def can_stop(db: Db, steps: Sequence[str], verdicts: Mapping[str, Verdict]) -> bool:
-    """Whether a person has found 95% of the relevant records, with 95% confidence.
+    """Whether a person has found 95% of the relevant records, with 95% confidence."""
+    return _is_met(db, steps, verdicts) and corrections.postponed(db) <= verdicts.keys()
+
+
+def in_the_way(db: Db, steps: Sequence[str], verdicts: Mapping[str, Verdict]) -> set[str]:
+    """The records that were left for later, once they alone keep a person from stopping.
+
+    People put off the hard ones, which are often relevant. The easy ones are no sample of those.
+    """
+    waiting = corrections.postponed(db) - verdicts.keys()
+    return waiting if waiting and _is_met(db, steps, verdicts) else set()
+
+
+def _is_met(db: Db, steps: Sequence[str], verdicts: Mapping[str, Verdict]) -> bool:
+    """Whether the verdicts pass the test.
 
     Only a verdict on one record shows that it was read. Any other record may yet be relevant,
     though it was skipped, judged in bulk or turned down by a model.

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from harness.core.plan import Operation
 from harness.core.states import StepState
 from harness.core.text import count
-from harness.events import SourceExcluded, SourceIncluded, SourceUnjudged
+from harness.events import SourceExcluded, SourceIncluded, SourcePostponed, SourceUnjudged
 from harness.journal import log, queue, steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, literature, spot_checks
@@ -81,6 +81,13 @@ def unjudge(db: Db, ids: Sequence[str], by: str) -> int:
     if back:
         _lapse_spot_checks(db)
     return len(judged)
+
+
+def postpone(db: Db, ids: Sequence[str], by: str) -> int:
+    """Note that these sources were seen and left for later, which the stopping test must know."""
+    for id in ids:
+        log.append(db, SourcePostponed(by, step=id))
+    return len(ids)
 
 
 def _with_verdicts(db: Db, ids: Sequence[str]) -> list[tuple[Step, corrections.Verdict | None]]:

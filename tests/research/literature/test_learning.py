@@ -8,6 +8,7 @@ import pytest
 from scipy.stats import hypergeom
 
 from harness import Run, Settings, UsageError
+from harness.api import screening
 from harness.journal import database
 from harness.journal.research import literature
 from harness.journal.research.literature import Screening
@@ -135,6 +136,15 @@ def test_the_stop_comes_with_the_evidence_and_goes_with_it(screened):
     assert not run.status().flow.can_stop
     assert exclude_each(run, rest[42:43])
     assert not exclude_each(run, ["S01"]), "no relevant record is left"
+
+
+def test_there_is_no_stop_while_a_record_is_left_for_later(screened):
+    run, (hard, *rest) = screened
+    screening.postpone(run, hard)
+    assert screening.progress(run).in_the_way == ()
+    assert not exclude_each(run, rest[:42])
+    assert screening.progress(run).in_the_way == (hard,)
+    assert exclude_each(run, [hard])
 
 
 def test_records_that_were_excluded_in_bulk_are_unread(screened):

@@ -171,6 +171,7 @@ def test_the_commands_say_when_screening_can_stop(project, cockpit):
     assert cockpit("exclude", last_but_one).stdout == "excluded 1 source\n"
     assert "You can stop" in cockpit("include", last).stdout
     assert "You can stop" in cockpit("status").stdout
+    assert "You can stop" in cockpit("screen", "--json").stderr
 
 
 def test_a_screened_review_begins_with_what_was_included(review):

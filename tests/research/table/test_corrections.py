@@ -204,6 +204,7 @@ def test_the_commands_correct_and_say_what_they_did(run, cockpit):
     assert json.loads(cockpit("confirm", "S02", "--json").stdout)["cells"] == 2
     assert cockpit("exclude", "S03", "--reason", "a draft").stdout == "excluded 1 source\n"
     assert cockpit("set", "S01", "Q1", "soon").returncode == 2
+    assert ": not mentioned\n" in cockpit("set", "S01", "Q1", "--none").stdout
 
 
 def test_a_task_has_no_table_to_correct(project):
