@@ -211,6 +211,8 @@ def sample(run: Run, snapshot: Snapshot, after: int) -> Iterator[str]:
         yield f"The other {left} would take {words.spend(rest.tokens, rest.cost, True)}."
     elif any(step.screened_out for step in snapshot.steps) and not snapshot.counts[StepState.DONE]:
         yield f"None was read, so the cost of the other {left} is unknown: try a larger sample."
+    elif snapshot.settings.model or snapshot.agent:
+        yield f"The cost of the other {left} cannot be told from these."
     else:
         yield f"Projected cost of the other {left}: none, since nothing was spent on these."
     yield ""

@@ -27,14 +27,14 @@ def opening(
     noun: str,
     outstanding: Mapping[str, Sequence[str]] | None = None,
     with_gaps: int = 0,
-    skimmed: int = 0,
+    missed: Sequence[str] = (),
     extents: Mapping[str, int] = {},
 ) -> list[Block]:
     """The first lines of a report, in which `noun` names a step.
 
     `outstanding` has the questions left for steps that are done, and `with_gaps` counts the steps
-    that are done only in part. `skimmed` counts those whose best passages alone were read, and
-    `extents` those that had no full text, by what they had.
+    that are done only in part. `missed` says what else the run was given and could not take in.
+    `extents` counts the steps that were not meant to be read in full, by how far they were.
     """
     states = Counter(step.state for step in steps)
     done, failed = states[StepState.DONE], states[StepState.FAILED]
@@ -42,8 +42,8 @@ def opening(
     outstanding = outstanding or {}
     unfinished = (StepState.PENDING, StepState.RUNNING)
     left = [s for s in steps if s.state in unfinished or s.redo is not None or s.id in outstanding]
-    lacking = {"failed": failed, "with gaps": with_gaps, **extents}
-    flaws = [f"{number:,} {what}" for what, number in lacking.items() if number]
+    lacking = {"failed": failed, "with gaps": with_gaps}
+    flaws = [*_counted(lacking), *missed]
     if left:
         how = _CUT_SHORT.get(ending.status, "ended")
         if ending.cause == Cause.AWAITS_REVIEW:
@@ -63,14 +63,18 @@ def opening(
         headline = f"Complete: {share} done"
     if unchanged := sum(step.is_unchanged for step in steps):
         headline += f"; {unchanged:,} unchanged"
-    if skimmed:
-        headline += f"; {skimmed:,} only skimmed"
+    if in_part := _counted(extents):
+        headline += f"; {', '.join(in_part)}"
     is_good = not left and not flaws and ending.status != Status.BLOCKED
     blocks: list[Block] = [Banner(headline, good=is_good)]
     if ending.reason and ending.status in (Status.BLOCKED, Status.BUDGET_EXHAUSTED):
         status = ending.status.replace("_", " ").capitalize()
         blocks.append(Banner(f"{status}: {ending.reason}"))
     return [*blocks, Paragraph(tally(states))]
+
+
+def _counted(numbers: Mapping[str, int]) -> list[str]:
+    return [f"{number:,} {what}" for what, number in numbers.items() if number]
 
 
 def tally(states: Mapping[StepState, int]) -> str:

@@ -220,7 +220,8 @@ class ResearchJob:
         readers = {reading.answer.question: reading.models for reading in earlier}
         readers |= {answer.question: read_by for answer in answers}
         retracted = self._journal.read_now(partial(literature.retracted, step=step.id))
-        note = notes.of_reading(step, asked, everything, readers, step.id in retracted)
+        unread = "; ".join(filter(None, [text.document.gaps, gaps or reason]))
+        note = notes.of_reading(step, asked, everything, readers, step.id in retracted, unread)
         sure = sum(finding.sure for answer in everything for finding in answer.findings)
         return Outcome(StepState.DONE, gaps or reason, note, sure)
 

@@ -19,9 +19,12 @@ def of_reading(
     answers: Sequence[Answer],
     readers: Mapping[str, Sequence[str]],
     is_retracted: bool,
+    gaps: str,
 ) -> Note:
     """Write the note on a source. `readers` has the models that read for each question, if any."""
     blocks: list[Block] = [Paragraph(Strong("This work is retracted."))] if is_retracted else []
+    if gaps:
+        blocks.append(Paragraph(f"Read only in part: {gaps}"))
     for models in dict.fromkeys(readers.values()):
         how = f"Read by {' and '.join(models)}." if models else _PROVISIONAL
         own = [question for question, reader in readers.items() if reader == models]

@@ -72,6 +72,15 @@ def test_a_sample_shows_its_answers_and_projects_the_rest(cockpit, notes):
     assert "The other 4 steps would take about" in done.stdout
 
 
+def test_a_sample_that_failed_does_not_make_the_rest_free(cockpit, project):
+    for name in ("a.pdf", "b.pdf"):
+        (project / name).write_bytes(b"%PDF-1.4 cut off")
+    with Server() as server:
+        model = ("--model", "openai:stand-in", "--base-url", server.url)
+        done = cockpit("run", QUESTION, "a.pdf", "b.pdf", "--sample", 1, *model)
+    assert "The cost of the other 1 step cannot be told" in done.stdout
+
+
 @pytest.mark.parametrize("form", [[], ["--json"]])
 def test_foreign_text_cannot_steer_the_terminal(cockpit, project, form):
     name = f"pump{HOSTILE.replace('/', '')}\nforged.txt"

@@ -49,6 +49,13 @@ def test_a_review_keeps_its_searches_works_and_verdicts(opened_whole):
         assert "author = {Sample, Bo}" in run.report("bib")
 
 
+def test_a_report_that_counted_unjudged_sources_as_included_is_told(opened_whole):
+    command = opened_whole("format_3/review")
+    with closing(sqlite3.connect("run/cockpit.db")) as db, db:
+        db.execute("DELETE FROM screenings WHERE verdict != 'out'")
+    assert "does not say that 0 are included" in command("verify").stdout
+
+
 def test_an_isolated_step_applies_the_diff_that_it_had_kept(opened_whole, project):
     def timeouts():
         return [path.read_text().split()[2] for path in sorted(project.glob("config/*.ini"))]

@@ -26,6 +26,7 @@ from harness.research.literature.stopping import can_stop
 
 _HEAD = ("Service", "Query", "Sent as", "Time (UTC)", "Matches", "Taken", "Outcome")
 _LISTED = 50
+_COMPLETE, _CUT = "complete", "cut at the limit"
 NO_REASON = "no reason given"
 
 
@@ -176,8 +177,8 @@ def _outcome(search: Search, limit: int) -> str:
     if search.gap:
         return f"incomplete: {search.gap}"
     if search.cursor is None or search.taken == search.total:
-        return "complete" if search.taken >= (search.total or 0) else "incomplete"
-    return "cut at the limit" if search.taken >= limit else "not finished"
+        return _COMPLETE if search.taken >= (search.total or 0) else "incomplete"
+    return _CUT if search.taken >= limit else "not finished"
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,12 +186,14 @@ class Provenance:
     """`duplicates` got no step. `repeats` has steps that proved, once read, to repeat another.
 
     Each of those is given with the step that it repeats, and with what the two share.
+    `missed` says what the searches and the files of records should have given, and did not.
     """
 
     files: Mapping[str, RecordsFile]
     duplicates: Sequence[Duplicate]
     repeats: Mapping[str, tuple[str, str]]
     lookalikes: Sequence[Lookalike]
+    missed: Sequence[str]
 
 
 def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
@@ -206,7 +209,19 @@ def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
         if work:
             known.add(step, work)
     files, duplicates = literature.records_files(db), literature.duplicates(db)
-    return Provenance(files, duplicates, repeats, literature.lookalikes(db))
+    return Provenance(files, duplicates, repeats, literature.lookalikes(db), _missed(db, files))
+
+
+def _missed(db: Db, files: Mapping[str, RecordsFile]) -> list[str]:
+    limit = runs.header(db).settings.limit
+    outcomes = {_outcome(search, limit) for search in literature.searches(db)}
+    missed = ["searching incomplete"] if outcomes - {_COMPLETE, _CUT} else []
+    numbers = {
+        ("result", "not added"): literature.count_unplanned(db),
+        ("record", "unreadable"): sum(len(file.broken) for file in files.values()),
+        ("attached file", "not found"): sum(len(file.missing) for file in files.values()),
+    }
+    return missed + [f"{count(n, noun)} {what}" for (noun, what), n in numbers.items() if n]
 
 
 def provenance_blocks(provenance: Provenance, names: Mapping[str, str]) -> Iterator[Block]:

@@ -37,6 +37,7 @@ _DOUBTS: dict[Doubt, str] = {
     "false_quote": "what was cited against it is not in the source",
     "malformed": "the reply was malformed",
 }
+_NO_JUDGEMENT: tuple[Doubt, ...] = ("call_failed", "no_room", "malformed")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,9 @@ class Selection:
             f"A person has screened {len(self.verdicts):,} of {count(records, 'record')}"
             f" and included {len(self.included):,}."
         )
-        if len(self.verdicts) == records:
+        if in_bulk := sum(verdict.in_bulk for verdict in self.verdicts.values()):
+            text += f" Verdicts given in bulk: {in_bulk:,}."
+        elif len(self.verdicts) == records:
             return Banner(text, good=True)
         return Banner(f"{text} {self.stopping}", good=self.flow.can_stop)
 
@@ -194,13 +197,13 @@ def _reasons(selection: Selection) -> list[Line]:
 
 
 def _method(selection: Selection) -> str:
-    if not selection.judged:
-        return "No model has judged a source by them."
-    method = (
-        f"A model judged {selection.judged:,} by title, abstract and best passages."
-        " The quote behind each rejection was checked against its source."
-    )
     counts = selection.doubts
+    method = "No model has judged a source by them."
+    if judged := selection.judged - sum(counts.get(doubt, 0) for doubt in _NO_JUDGEMENT):
+        method = (
+            f"A model judged {judged:,} by title, abstract and best passages."
+            " The quote behind each rejection was checked against its source."
+        )
     doubts = [f"{counts[each]:,} where {why}" for each, why in _DOUBTS.items() if each in counts]
     if doubts:
         method += f" Read in doubt: {'; '.join(doubts)}."

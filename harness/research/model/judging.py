@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from harness.core.questions import Question, ValueType
 from harness.core.text import one_line
@@ -64,8 +65,9 @@ def judge(
     results = values.worked_out(working, said, passages, source) if is_computed else []
     known = [*passages, *results]
     missing = [lack for each in typed for lack in _lacking(each, caveat, known, question, source)]
-    for words in (caveat, "" if results else working):
-        missing += values.unsupported(words, known, source=source, asked=question.text)
+    lacks_name = question.type in _PROPER_NAMES and not answer.value
+    check = partial(values.unsupported, passages=known, source=source, asked=question.text)
+    missing += check(caveat, wants_name=lacks_name) + check("" if results else working)
 
     doubt = None
     if not findings:
@@ -196,6 +198,7 @@ def _lacking(
         asked=question.text,
         beside=caveat,
         is_money=typed.type == "money",
+        wants_name=question.type in _PROPER_NAMES,
     )
 
 

@@ -232,6 +232,8 @@ def find(
             mention = option.mention
             chosen = option.key in taken
             doubt = _doubt(odds, option, others, document, is_taught) if chosen else None
+            if chosen and question.type == "names" and count == 1 and others:
+                doubt = doubt or Doubt.RIVALS  # Several were asked for, and one may be among those.
             start, end = passage_around(document.text, mention.start, mention.end)
             score = 1 / (1 + math.exp(-odds / 2))
             own = Candidate(source, start, end, mention.value, mention.caveat, score, chosen, doubt)

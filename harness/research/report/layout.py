@@ -40,7 +40,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import Cell, CellState, Mark, Row
 from harness.research.table.findings import overruled
 
-VERSION = 4  # Raise it on any change of wording: `verify` compares the whole text.
+VERSION = 5  # Raise it on any change of wording: `verify` compares the whole text.
 QUOTES = 30  # shown in full under the answer to one plain question
 FEWEST_QUOTES = 8  # even if they are unsure
 LONGEST_TITLE = 80  # characters of the columns' names
@@ -119,14 +119,18 @@ def _record(report: Report) -> list[Block]:
 
 def _opening(report: Report) -> list[Block]:
     rows = report.grid.rows
+    extents = dict(sorted(Counter(report.extents.values()).items()))
+    missed = list(report.provenance.missed)
+    if lost := sum(bool(report.abstracts.get(step)) for step in report.extents):
+        missed.append(f"{count(lost, 'full text')} not retrieved")
     return coverage.opening(
         report.ending,
         [row.step for row in rows],
         "source",
         report.outstanding,
         with_gaps=sum(_has_gaps(report, row) for row in rows),
-        skimmed=sum(row.skimmed for row in rows),
-        extents=dict(sorted(Counter(report.extents.values()).items())),
+        missed=missed,
+        extents=extents | {"only skimmed": sum(row.skimmed for row in rows)},
     )
 
 

@@ -115,6 +115,8 @@ def written(db: Db, folder: RunFolder, ending: Ending) -> list[str]:
             problems += _misstated(report, blocks, text)
             if published.as_written and not problems:
                 problems += _first_difference(text, blocks)
+        else:
+            problems += _misincluded(report, text)
     problems += _misattributed(db, report, text)
     problems += _not_borne_out(db, report)
     return problems + [f"{name} has been changed since the host wrote it" for name in changed]
@@ -270,6 +272,14 @@ def _miscovered(db: Db, text: str) -> Iterator[str]:
         yield f"report.md does not say that it covers {share}"
     if (tally := coverage.tally(states)) not in lines:
         yield f"report.md does not give the true counts: {tally}"
+
+
+def _misincluded(report: Report, text: str) -> Iterator[str]:
+    """Say if report.md counts as included what nobody has, as the first release did."""
+    if report.selection and "\n| Included | " in text:
+        included = f"{report.selection.flow.included:,}"
+        if f"\n| Included | {included} |" not in text:
+            yield f"report.md does not say that {included} are included: `resume` writes it again"
 
 
 def _misstated(report: Report, blocks: Sequence[Block], text: str) -> Iterator[str]:

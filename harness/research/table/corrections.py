@@ -156,6 +156,7 @@ class _Source:
         """The passages of a new value: those that the cell showed, or else one that holds it.
 
         The passage of a wrong guess is no evidence, so it gives way if it lacks the new value.
+        Of several that hold it, one with none of the question's words may be about anything.
         """
         kept = () if takes_several(self.question) else self._kept(self.cell.support)
         is_guess = self.cell.state == CellState.UNSURE and self.cell.values
@@ -164,17 +165,21 @@ class _Source:
         spans = self._holding(item.value)
         if not spans or any(start < f.end and f.start < end for f in kept for start, end in spans):
             return kept
-        return (self._finding(spans[0], "offline"),)
+        if len(set(spans)) > 1 and not takes_several(self.question):
+            spans = [span for span in spans if self._shared_terms(span)]
+        return tuple(self._finding(span, "offline") for span in spans[:1])
 
     def _holding(self, value: str) -> list[tuple[int, int]]:
         """The passages that hold a value: those offered, then those most like the question."""
         if not value or self.question.type in ("text", "list"):
             return []
-        asked, text = set(terms(self.question.wording)), self.document.text
         offered = [(f.start, f.end) for f in self.offered if f.value.casefold() == value.casefold()]
         others = values.locate(self.question.type, value, self.document)
-        others.sort(key=lambda span: -len(asked.intersection(terms(text[span[0] : span[1]]))))
-        return offered + others
+        return offered + sorted(others, key=self._shared_terms, reverse=True)
+
+    def _shared_terms(self, span: tuple[int, int]) -> int:
+        passage = self.document.text[span[0] : span[1]]
+        return len(set(terms(self.question.wording)).intersection(terms(passage)))
 
     def _span(self, text: str | TextSpan) -> tuple[int, int]:
         """Where a person's quote stands. It may differ from the source in spacing and case."""

@@ -17,8 +17,11 @@ _LABELS = {"section", "clause", "article", "paragraph", "table", "figure"}
 _CHINESE_COMPANY = re.compile(rf"[{HAN}]{{2,4}}(?:股份)?有限(?:责任)?公司")
 
 
-def lacking(words: str, passages: str, source: str) -> list[str]:
-    """List the names in `words` that `passages` lack. Names are told by their capitals."""
+def lacking(words: str, passages: str, source: str, wants_name: bool = False) -> list[str]:
+    """List the names in `words` that `passages` lack. Names are told by their capitals.
+
+    A sentence's first word gets the benefit of the doubt, unless the question `wants_name`.
+    """
     spelled, ordinary = _spelled(passages), _ordinary_words(source)
     found = [name for name in _CHINESE_COMPANY.findall(words) if name not in passages]
     for run in _RUN.finditer(words):
@@ -26,7 +29,7 @@ def lacking(words: str, passages: str, source: str) -> list[str]:
         if _is_in(run[0], passages, spelled):
             continue
         opens = _OPENS_SENTENCE.search(words, max(0, run.start() - 8), run.start())
-        if opens and not _opens_with_name(parts, passages, source):
+        if opens and not wants_name and not _opens_with_name(parts, passages, source):
             del parts[0]
         # Capitals on everyday words, as in "Monthly Service Fee", make no name.
         is_company = re.search(rf" {names.LEGAL_FORM}$", run[0])

@@ -64,6 +64,7 @@ def unsupported(
     asked: str = "",
     beside: str = "",
     is_money: bool = False,
+    wants_name: bool = False,
     around: Mapping[str, str] | None = None,
 ) -> list[str]:
     """List the numbers, dates and names in `words` that the passages lack, as they are written.
@@ -72,6 +73,7 @@ def unsupported(
     in the question that was `asked` needs no passage. A figure must keep its sign and its scale,
     though the sign may be in the words `beside` it. With `is_money`, a bare number is an amount.
     For passages of several sources, `around` has the text about each, which may give its scale.
+    With `wants_name`, a word that opens a sentence may be a name like any other.
     """
     said, cited = tidied(words), [tidied(passage) for passage in passages]
     source = source or "\n".join(cited)
@@ -98,7 +100,7 @@ def unsupported(
         meant = [claimed, *(each for each in meanings if each.start == claimed.start)]
         if not any(_states(each, claim) for each in stated[reading] for claim in meant):
             lacking.append(written)
-    lacking += naming.lacking(rest, "\n".join([*cited, asked]), source)
+    lacking += naming.lacking(rest, "\n".join([*cited, asked]), source, wants_name)
     return list(dict.fromkeys(lacking))
 
 

@@ -73,6 +73,7 @@ def test_a_service_that_is_down_fails_alone_and_resume_tries_it_again(
     ended = run.start().wait()
     assert (ended.status, len(ended.steps)) == ("candidate_ready", 5)
     assert "allowance may be spent" in report(run)
+    assert "**Partial: 5 of 5 sources done, searching incomplete" in report(run)
     assert down.searches[0][IN_ABSTRACTS] == "melatonin shorten jet lag"
 
     asked = len(up.searches)
@@ -197,6 +198,7 @@ def test_the_hosts_of_full_texts_are_one_request(research, library, findings, un
     assert [event.event for event in run.events()].count("approval_requested") == 1
     assert len(first.downloads + second.downloads) == (5 if answer == "approve" else 0)
     assert ("abstract only" in report(run)) == (answer != "approve")
+    assert ("**Partial: " in report(run)) == (answer != "approve")
     assert findings(run)
 
 

@@ -47,7 +47,8 @@ def test_records_become_sources_and_each_work_is_read_once(project, findings):
             "2 duplicate records (1 by DOI, 1 by title and year)",
             "a.ris, line 21: it has no title",
             "1 attached file not found: gone.pdf",
-            "3 of 3 sources done, 1 abstract only, 1 title only",
+            "Partial: 3 of 3 sources done, 1 record unreadable, 1 attached file not found;",
+            "; 1 abstract only, 1 title only**",
         ):
             assert words in report
         assert run.records_problems() == [

@@ -7,6 +7,7 @@ import docx
 import pytest
 
 from harness import Run, Settings, StepState
+from harness.journal.research import literature
 from tests.models.server import Server
 from tests.research.literature.test_screening import (
     ADULTS,
@@ -200,5 +201,18 @@ def test_a_record_with_only_a_title_is_not_said_to_have_an_abstract(review):
     states(review)
     extents = {row.step.id: row.cells[0].extent for row in review.table().rows}
     assert (extents["S02"], extents["S03"]) == ("abstract only", "title only")
-    assert "4 of 4 sources done, 3 abstract only, 1 title only" in review.report()
+    assert "Complete: 4 of 4 sources done; 3 abstract only, 1 title only" in review.report()
+    assert "Read only in part: title only" in review.folder.note("S03").read_text()
     assert "read only in part" not in review.report()
+
+
+def test_verdicts_in_bulk_do_not_pass_for_a_finished_screening(review):
+    review.exclude("all")
+    assert "Verdicts given in bulk: 4. The stopping test was not met" in review.report()
+
+
+def test_a_model_whose_calls_failed_has_judged_nothing(review):
+    failed = literature.Screening("doubt", doubt="call_failed")
+    with review._client.writing() as db:
+        literature.store_screening(db, "S01", [HUMANS, ADULTS], failed)
+    assert "No model has judged a source by them. Read in doubt: 1 where" in review.report()

@@ -197,3 +197,13 @@ def test_verify_holds_a_stored_cell_to_its_passages(research):
     with closing(sqlite3.connect(run.folder.database)) as db, db:
         db.execute("UPDATE answers SET items = json_set(items, '$[0].caveat', 'up to $7,654,321')")
     assert "S01, Q1: its passages do not bear out “$7,654,321”" in run.verify()
+
+
+@pytest.mark.parametrize("asked", ["Who towed it?", "Who towed it? [name]"])
+@pytest.mark.parametrize(
+    ("said", "missing"),
+    [("Globex towed it", ("Globex",)), ("Acme towed it", ()), ("The one who towed it", ())],
+)
+def test_where_a_name_is_asked_for_a_sentence_s_first_word_is_checked(asked, said, missing):
+    findings = [Finding("Q1", "S1", "a", CLAUSE, "", 1, "", "", 0, 1)]
+    assert judge(Question(1, asked), said, "", "", {}, findings, CLAUSE).missing == missing

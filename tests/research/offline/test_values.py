@@ -345,3 +345,9 @@ def test_only_in_a_scan_may_a_word_of_the_question_have_a_wrong_letter():
 def test_a_stray_dollar_sign_does_not_put_the_month_first():
     text = "Date: 05/12/2016\n\nBag $4 RM 15.90\n\nCash RM 20.00"
     assert values("What is the date? [date]", text) == ["2016-12-05"]
+
+
+def test_one_name_is_not_sure_to_be_all_of_several():
+    text = 'The parties are Acme Widgets, Inc., a firm (the "Seller"), and one buyer, Quenby.'
+    [lone] = answer("Who are the parties?", text)
+    assert (lone.value, lone.doubt) == ("Acme Widgets, Inc.", Doubt.RIVALS)

@@ -328,6 +328,7 @@ def test_a_wrong_guess_gives_up_its_quote_for_one_that_holds_the_value(research)
     text = (
         "Write to us in Delaware.\n\nNo export is allowed under the laws of Peru.\n\n"
         "The export permit names Chile.\n\nThe export of Delaware apples is free.\n"
+        "\nHe was born in Kenya.\n\nShe flew to Kenya.\n"
     )
     run = research("Where is the export warehouse of the firm? [place]", {"a.txt": text})
     run.start().wait()
@@ -342,6 +343,9 @@ def test_a_wrong_guess_gives_up_its_quote_for_one_that_holds_the_value(research)
     run.set("S01", "Q1", none=True)
     run.set("S01", "Q1", "Delaware")
     assert "apples" in cell(run).quote
+    run.unset("S01", "Q1")
+    run.set("S01", "Q1", "Kenya")
+    assert (cell(run).values, cell(run).quote) == (("Kenya",), "")
 
 
 @pytest.mark.parametrize(
