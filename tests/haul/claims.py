@@ -4,8 +4,11 @@ import json
 import re
 import subprocess
 from collections import Counter
+from contextlib import closing
 
 from harness import Run
+from harness.journal.database import connect
+from harness.research.table import findings
 
 _APART = ("unsure", "unsupported", "not read", "excluded")
 
@@ -27,12 +30,20 @@ def a_candidate_passes_its_checks(life):
 
 def counts_match_the_table(life):
     with Run.open(life.scene.folder) as run:
-        table = run.table() if run.status().job == "research" else None
+        table = _table(run) if run.status().job == "research" else None
         for name, report in reports(run).items():
             pairs = _counts_of_cells(report, table) if table else _counts_of_results(report)
             for claimed, true in pairs:
                 if claimed != true:
                     yield f"{name} counts {dict(claimed)}, and the table has {dict(true)}"
+
+
+def _table(run):
+    """A killed run's offline cells are provisional. Its report ranks them, as an ending would."""
+    if run.status().status != "interrupted":
+        return run.table()
+    with closing(connect(run.folder.database)) as db:
+        return findings.collect(db).table(run.status().steps)
 
 
 def reports(run):
