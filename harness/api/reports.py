@@ -1,6 +1,7 @@
 """A run's report: its formats, and keeping the written one current."""
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal, Protocol
@@ -9,6 +10,8 @@ from harness.api.client import Client
 from harness.core.errors import Busy, UsageError
 from harness.core.states import Ending, Status
 from harness.engine.job import Record
+from harness.journal import log
+from harness.journal.database import Db
 from harness.journal.task import outcomes
 
 Format = Literal["md", "html", "csv", "jsonl", "patch", "xlsx", "docx", "bib", "ris"]
@@ -80,13 +83,20 @@ def update(client: Client) -> None:
         rewrite(client)
 
 
-def put_off(client: Client, has_changed: bool) -> None:
-    """Leave a research run's written report to `catch_up`. After a change, mark it as outdated."""
+@contextmanager
+def correcting(client: Client, *, put_off: bool = False) -> Iterator[Db]:
+    """Change a research run's table, and then rewrite its report, unless that is `put_off`."""
     from harness.research.report import verify
 
-    if has_changed:
-        verify.mark_outdated(client.folder)
-    client.owes_report = True
+    with client.writing() as db:
+        last_event = log.last_seq(db)
+        yield db
+        if log.last_seq(db) > last_event:
+            verify.mark_outdated(client.folder)  # Before the commit, which a kill may follow.
+    if put_off:
+        client.owes_report = True
+    else:
+        update(client)
 
 
 def catch_up(client: Client) -> None:

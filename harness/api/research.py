@@ -89,25 +89,21 @@ def set_cell(
     client.require_research("table")
     if none != given.is_empty:
         raise UsageError("give a value or a quote or --caveat, or else --none")
-    with client.writing() as db:
+    with reports.correcting(client) as db:
         step, asked = _cell(db, client, source, question)
         corrections.set_cell(db, step, asked, given, by)
-        receipt = Corrected(1, log.last_seq(db))
-    reports.update(client)
-    return receipt
+        return Corrected(1, log.last_seq(db))
 
 
 def unset(client: Client, source: str, question: str, by: str) -> Corrected:
     from harness.research.table import corrections, findings
 
     client.require_research("table")
-    with client.writing() as db:
+    with reports.correcting(client) as db:
         step, asked = _cell(db, client, source, question)
         corrections.unset(db, step, asked, by)
         findings.lapse_spot_checks(db)
-        receipt = Corrected(1, log.last_seq(db))
-    reports.update(client)
-    return receipt
+        return Corrected(1, log.last_seq(db))
 
 
 def confirm(client: Client, selector: str, question: str | None, by: str) -> Corrected:
@@ -167,32 +163,24 @@ def _judge(client: Client, selector: str, judge: Callable[[Db, list[str]], int])
     client.require_research("table")
     is_id = selector.isascii() and client.read(lambda db: steps.get(db, selector))
     ids = [selector] if is_id else select(client, selector)
-    if not client.read(literature.is_review):
-        return _correct(client, lambda db: judge(db, ids))
-    with client.writing() as db:
-        receipt = Corrected(judge(db, ids), log.last_seq(db))
-        reports.put_off(client, bool(receipt.count))  # Before the commit, which a kill may follow.
-    return receipt
+    with reports.correcting(client, put_off=client.read(literature.is_review)) as db:
+        return Corrected(judge(db, ids), log.last_seq(db))
 
 
 def spot_check(client: Client, question: str, size: int | None, by: str) -> Accuracy:
     from harness.research.table import findings, sampling
 
     client.require_research("table")
-    with client.writing() as db:
+    with reports.correcting(client) as db:
         asked = _question(db, question)
         sampling.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
-        drawn = next(each for each in accuracy.of_columns(db) if each.question == asked.id)
-    reports.update(client)
-    return drawn
+        return next(each for each in accuracy.of_columns(db) if each.question == asked.id)
 
 
 def _correct(client: Client, change: Callable[[Db], int]) -> Corrected:
     """Store a change, which returns how many cells or rows it was for."""
-    with client.writing() as db:
-        receipt = Corrected(change(db), log.last_seq(db))
-    reports.update(client)
-    return receipt
+    with reports.correcting(client) as db:
+        return Corrected(change(db), log.last_seq(db))
 
 
 def _cell(db: Db, client: Client, source: str, question: str) -> tuple[Step, Question]:

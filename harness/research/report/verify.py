@@ -36,7 +36,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import CellState
 from harness.research.table.findings import collect
 
-_MARK = "**Out of date:** verdicts have been given since. `cockpit report` has them.\n"
+_MARK = "**Out of date:** a person has changed the table since. `cockpit report` has that.\n"
 _REPEATED = ("question", "step", "source", "locator")
 _FIELDS = {
     **dict.fromkeys((*_REPEATED, "quote", "claim"), str),

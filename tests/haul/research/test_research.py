@@ -85,6 +85,12 @@ def test_a_followup_that_is_killed_before_it_prints_its_answer_is_not_paid_for_a
     assert result.landed and not result.broken
 
 
+def test_a_kill_between_a_correction_and_its_report_leaves_no_false_count(tmp_path):
+    stored = once_there_are(tmp_path, "events WHERE event = 'source_excluded'")
+    result = run(table.corrections, tmp_path, command="exclude", watcher=stored)
+    assert result.landed and not result.broken
+
+
 def _is_cached(place):
     return any((place / CACHE).glob(f"*/{'?' * 64}"))
 
