@@ -6,8 +6,8 @@ import secrets
 import shutil
 import subprocess
 import tempfile
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
 from pathlib import Path
 
@@ -55,11 +55,9 @@ class Views:
     @asynccontextmanager
     async def lend(self, step: str | None = None) -> AsyncIterator[View]:
         """A view that is the same as the project is now."""
-        try:
+        with _halting():
             view = self._idle.pop() if self._idle else await self._new()
             await asyncio.to_thread(view.refresh)
-        except (CockpitError, OSError) as error:  # A full disk is no fault of one step.
-            raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None
         try:
             yield view
         finally:
@@ -68,6 +66,11 @@ class Views:
                 await asyncio.to_thread(shutil.rmtree, view.folder, ignore_errors=True)
             else:
                 self._idle.append(view)
+
+    async def reset(self, view: View) -> None:
+        """Make a view what it was when it was lent."""
+        with _halting():
+            await asyncio.to_thread(view.reset)
 
     def scratch(self) -> Path:
         """An empty folder that goes when the views do, also after a kill."""
@@ -140,3 +143,12 @@ class Views:
         # Only a mount can put a package's copy among its real neighbours.
         whole = self._all_packages or not self._mounted
         return await asyncio.to_thread(Project, self._root, self._left_out, sources, whole=whole)
+
+
+@contextmanager
+def _halting() -> Iterator[None]:
+    """Block the run if a view cannot be made. A full disk is no fault of one step."""
+    try:
+        yield
+    except (CockpitError, OSError) as error:
+        raise Halt(Ending(Status.BLOCKED, f"cannot make a view: {error}")) from None

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass, replace
 
 from harness.changes.view import View
@@ -47,6 +47,7 @@ class WholeChecks:
         """Find out how the final checks come out before any work."""
         if lacking := await self.baseline.lacking(self.checker.final, None):
             async with self._place() as view:
+                await self._start_afresh(view)
                 await self.baseline.take(lacking, None, view)
 
     async def run(
@@ -90,40 +91,43 @@ class WholeChecks:
         results: dict[CheckKey, Checked] = {}
         waiting = iter(due.items())
 
-        async def take_turns() -> None:
+        async def take_turns(view: View | None) -> None:
             for key, wanted in waiting:
-                results[key] = await self._run_one(wanted, prepare)
+                results[key] = await self._run_one(wanted, view, prepare)
 
-        async with asyncio.TaskGroup() as group:
-            for _ in range(self.current.settings.jobs or 1):
-                group.create_task(take_turns())
+        async with AsyncExitStack() as exits:
+            jobs = min(self.current.settings.jobs or 1, len(due))
+            views = [await exits.enter_async_context(self._place(prepare)) for _ in range(jobs)]
+            async with asyncio.TaskGroup() as group:
+                for view in views:
+                    group.create_task(take_turns(view))
         return results
 
-    async def _run_one(self, wanted: _Wanted, prepare: Prepare) -> Checked:
+    async def _run_one(self, wanted: _Wanted, view: View | None, prepare: Prepare) -> Checked:
         check, step = wanted.check, wanted.step
         try:
-            async with self._place(prepare) as view:
-                [checked] = await self.baseline.compare([check], step, view)
+            await self._start_afresh(view, prepare)
+            [checked] = await self.baseline.compare([check], step, view)
             if not checked.passed and wanted.earlier:
-                checked = await self._run_after_earlier(wanted, prepare) or checked
+                await self._start_afresh(view, prepare)
+                checked = await self._run_after_earlier(wanted, view) or checked
         except Halt as halt:
             return Checked(key_of(check, step).name, False, halt.ending.reason)
         if step and step.source and not isinstance(check, str | ErrorCheck):
             return replace(checked, name=f"{checked.name}, on {step.source}")
         return checked
 
-    async def _run_after_earlier(self, wanted: _Wanted, prepare: Prepare) -> Checked | None:
+    async def _run_after_earlier(self, wanted: _Wanted, view: View | None) -> Checked | None:
         """Run a check that may need what an earlier one builds.
 
         Return None if they change the project's own files, since that change is not delivered.
         """
-        async with self._place(prepare) as view:
-            before = view and (await asyncio.to_thread(view.changes)).change
-            for check in wanted.earlier:
-                await self.checker.run(check, wanted.step, view)
-            if view and (await asyncio.to_thread(view.changes)).change != before:
-                return None
-            [checked] = await self.baseline.compare([wanted.check], wanted.step, view)
+        before = view and (await asyncio.to_thread(view.changes)).change
+        for check in wanted.earlier:
+            await self.checker.run(check, wanted.step, view)
+        if view and (await asyncio.to_thread(view.changes)).change != before:
+            return None
+        [checked] = await self.baseline.compare([wanted.check], wanted.step, view)
         return checked
 
     async def _fingerprint(self, prepare: Prepare) -> str | None:
@@ -133,6 +137,7 @@ class WholeChecks:
         if not all(history.path(edit.path).is_relative_to(history.root) for edit in done):
             return None
         async with self._place(prepare) as view:
+            await self._start_afresh(view, prepare)
             return await self.views.fingerprint(view)
 
     @asynccontextmanager
@@ -141,10 +146,15 @@ class WholeChecks:
             yield None
             return
         async with self.views.lend() as view:
+            yield view
+
+    async def _start_afresh(self, view: View | None, prepare: Prepare = None) -> None:
+        """Make a view ready for a check, with nothing that an earlier one has left there."""
+        if view:
+            await self.views.reset(view)
             if prepare:
                 await asyncio.to_thread(prepare, view)
             view.mark_in_use()
-            yield view
 
 
 @asynccontextmanager
