@@ -129,7 +129,7 @@ class TaskAttempt:
 
     async def _take_turns(self) -> None:
         """Return once the step is done, or raise `StepFailed`."""
-        if not self._turns and self.step.redo is None and not self.step.role:
+        if not self._turns and self._is_first_work:
             await self._check_beforehand()
         while True:
             last = self._own_turns[-1] if self._own_turns else None
@@ -151,14 +151,22 @@ class TaskAttempt:
             self.unredacted.pop(turn.operation, None)
 
     async def _check_beforehand(self) -> None:
-        # A check may change the real files, which a script that works in place does not expect.
-        if not self.retries and not self.current.settings.isolate:
-            return
-        if lacking := await self.baseline.lacking(self.checker.of_step(self.step), self.step):
+        own = self.checker.of_step(self.step)
+        if self.current.settings.isolate:
+            # The project keeps the step's file as it was, so a check of that can wait to be needed.
+            own = [check for check in own if not checks.key_of(check, self.step).step]
+        elif not self.retries:
+            return  # A check may change the real files, which a script does not expect.
+        if lacking := await self.baseline.lacking(own, self.step):
             _, view = await self.place.enter()
             async with self.place.checking():
                 await self.baseline.take(lacking, self.step, view)
             await self.place.discard()
+
+    @property
+    def _is_first_work(self) -> bool:
+        """Whether the step is one of the task's own, and replaces no result."""
+        return self.step.redo is None and not self.step.role
 
     @property
     def _own_turns(self) -> list[Turn]:
@@ -252,7 +260,8 @@ class TaskAttempt:
             return tools.judge(self._turns)
         own = self.checker.of_step(self.step)
         tree = await self.place.fingerprint() if own else None
-        results = await self.baseline.compare(own, self.step, view)
+        only_in_view = view is not None and self._is_first_work
+        results = await self.baseline.compare(own, self.step, view, only_in_view=only_in_view)
         denial = standing_denial([turn for turn in self._turns if turn.tool != FINISH])
         if denial and not results:  # No check shows that the work was done anyway.
             self.journal.emit(Verification(False, denial, step=self.step.id))

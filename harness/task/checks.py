@@ -22,6 +22,7 @@ from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task import calls
 from harness.task.errors.check import ErrorCheck
+from harness.task.views import Views
 from harness.tools import withholding
 from harness.tools.base import Arguments, Context, Result, Tool
 from harness.tools.withholding import Withheld
@@ -247,10 +248,10 @@ class CheckTool(Tool[Arguments]):
 
 
 class Baseline:
-    """Runs each check once beforehand: for each file if it depends on one, else for the run."""
+    """Knows how each check came out without the work: for each file, or else for the run."""
 
-    def __init__(self, journal: Journal, checker: Checker) -> None:
-        self._journal, self._checker = journal, checker
+    def __init__(self, journal: Journal, checker: Checker, views: Views) -> None:
+        self._journal, self._checker, self._views = journal, checker, views
         self._begun: set[CheckKey] = set()
 
     async def lacking(self, checks: Sequence[AnyCheck], step: Step | None) -> list[AnyCheck]:
@@ -271,16 +272,33 @@ class Baseline:
             raise
 
     async def compare(
-        self, checks: Sequence[AnyCheck], step: Step | None, view: View | None
+        self,
+        checks: Sequence[AnyCheck],
+        step: Step | None,
+        view: View | None,
+        *,
+        only_in_view: bool = False,
     ) -> list[Checked]:
-        """Run the checks now, and mark each failure that was there before."""
+        """Run the checks now, and mark each failure that was there before.
+
+        While a step's work is `only_in_view`, the project can still show how it was before.
+        """
         results = []
         for check in checks:
             result = await self._checker.run(check, step, view)
+            if not result.passed and step and only_in_view:
+                await self._take_late(check, step)
             if not result.passed and await self._passed(check, step) is False:
                 result = replace(result, failed_before=True)
             results.append(result)
         return results
+
+    async def _take_late(self, check: AnyCheck, step: Step) -> None:
+        if lacking := await self.lacking([check], step):
+            async with self._views.lend(step.id) as view:
+                view.mark_in_use()
+                await self.take(lacking, step, view)
+            await self._journal.commit()
 
     async def _passed(self, check: AnyCheck, step: Step | None) -> bool | None:
         return await self._journal.read(outcomes.passed_before, *key_of(check, step))

@@ -77,7 +77,7 @@ class TaskJob:
         errors = ErrorCheck(journal, gate, current, self._views)
         self._checker = Checker(gate, current, extensions.checks, errors)
         self._applier = Applier(journal, gate, folder)
-        self._baseline = Baseline(journal, self._checker)
+        self._baseline = Baseline(journal, self._checker, self._views)
         self._whole = WholeChecks(
             journal, current, self._checker, self._baseline, self._views, self._applier.history
         )

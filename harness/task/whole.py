@@ -171,6 +171,6 @@ async def opened(
     current = Current(await journal.read(queue.plan), header.settings, attended=False)
     views = Views(journal, folder, gate.root, beside_loop=True, all_packages=all_packages)
     checker = Checker(gate, current, own, ErrorCheck(journal, gate, current, views))
-    history = History(folder, gate.root)
+    baseline, history = Baseline(journal, checker, views), History(folder, gate.root)
     async with aclosing(views):
-        yield WholeChecks(journal, current, checker, Baseline(journal, checker), views, history)
+        yield WholeChecks(journal, current, checker, baseline, views, history)

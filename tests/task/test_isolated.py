@@ -84,7 +84,7 @@ def test_one_request_shows_the_checked_diff_and_offers_every_steps_own_file(proj
     run.approve(first.id, grant=True)
     assert finish(run).status == Status.CANDIDATE_READY
     assert set(results(run).values()) == {"changed"}
-    assert log.read_text().count("run") == 9  # Before and after each step, and on the whole.
+    assert log.read_text().count("run") == 6  # After each step, and on the whole.
 
 
 @needs_sandbox

@@ -52,6 +52,20 @@ def test_the_report_tells_an_old_failure_from_a_new_one(project, config):
     assert len(log.read_text()) == 3  # Once for the run, and then once for each step.
 
 
+def test_a_files_check_is_tried_without_the_work_only_once_it_has_failed(project):
+    log = project.parent / "runs"
+    texts = {"fine": "30\n", "broken": "30 bad\n", "spoilt": "30 7\n"}
+    for name, text in texts.items():
+        (project / f"{name}.txt").write_text(text)
+    check = f"cat {{file}} >> {log}; ! grep -e bad -e '5 7' {{file}}"
+    edit = call("edit", path="{file}", old="30", new="5")
+    run = task(edit, each=["*.txt"], checks=[check], allow=ANYWHERE, isolate=True)
+    finish(run)
+    assert log.read_text().splitlines() == ["5 bad", "30 bad", "5", "5 7", "30 7"]
+    assert "it failed before too" in run.step("S01").reason
+    assert run.step("S03").state == "failed" and "before" not in run.step("S03").reason
+
+
 def test_a_denials_reason_goes_back_and_a_bare_denial_ends_the_step(config):
     lines = WRONG, call("finish"), MEND
     run = task(*lines, isolate=True, retries=2, approvals="defer")

@@ -96,9 +96,7 @@ def test_a_later_step_cannot_break_an_earlier_one_s_check(files, isolate):
 def test_no_check_is_repeated_on_a_tree_that_it_has_passed(files, isolate):
     run, check = task(RENEW, each=files, allow=ANYWHERE, isolate=isolate), Counted()
     assert finish(run, checks=[check]).status == "candidate_ready"
-    # In a view, each also runs before the work. Only the first step's has yet to see the result.
-    steps = ["library", "library", "user", "user"] if isolate else files
-    assert check.files == [*steps, "library"]
+    assert check.files == [*files, "library"]  # Only the first step's had yet to see the result.
 
     check.files.clear()
     assert finish(run, checks=[check]).status == "candidate_ready"
