@@ -1,13 +1,17 @@
 """The event types: one closed union, and its JSON form."""
 
 import re
-from dataclasses import dataclass, field
-from typing import Any, ClassVar, get_args
+from dataclasses import dataclass
+from typing import Any, ClassVar, dataclass_transform, get_args
 
 
+@dataclass_transform(frozen_default=True)
 @dataclass(frozen=True, kw_only=True)
 class _Event:
-    """The journal fills in `seq` and `time`. `event` is the class's name in snake case."""
+    """Each subclass is a frozen dataclass, and its `event` is its name in snake case.
+
+    The journal fills in `seq` and `time`.
+    """
 
     event: ClassVar[str]
     seq: int = 0
@@ -16,6 +20,18 @@ class _Event:
 
     def __init_subclass__(cls) -> None:
         cls.event = re.sub(r"(?<=.)(?=[A-Z])", "_", cls.__name__).lower()
+        # Generating the next three methods anew for each kind would slow every command's start.
+        dataclass(frozen=True, eq=False, repr=False)(cls)
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and vars(other) == vars(self)
+
+    def __hash__(self) -> int:
+        return hash((self.event, self.seq, self.step))
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
 
     def to_json(self) -> dict[str, Any]:
         fields = {"seq": self.seq, "time": self.time, "event": self.event} | vars(self)
@@ -24,24 +40,20 @@ class _Event:
         return fields
 
 
-@dataclass(frozen=True)
 class RunStarted(_Event):
     goal: str
     steps: int
     resumed: bool
 
 
-@dataclass(frozen=True)
 class RunPaused(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
 class RunUnpaused(_Event):
     pass
 
 
-@dataclass(frozen=True)
 class RunWaiting(_Event):
     """The run has begun to wait for a model or an agent, and needs nobody."""
 
@@ -51,42 +63,35 @@ class RunWaiting(_Event):
     resets_at: str | None
 
 
-@dataclass(frozen=True)
 class RunWaitEnded(_Event):
     waits_for: str
 
 
-@dataclass(frozen=True)
 class RunFinished(_Event):
     status: str
     reason: str
 
 
-@dataclass(frozen=True)
 class RunReviewed(_Event):
     status: str
     reason: str
     decided_by: str
 
 
-@dataclass(frozen=True)
 class StepStarted(_Event):
     source: str
     attempt: int
 
 
-@dataclass(frozen=True)
 class StepParked(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
 class StepResumed(_Event):
     source: str
     attempt: int
 
 
-@dataclass(frozen=True)
 class StepFinished(_Event):
     source: str
     state: str
@@ -94,7 +99,6 @@ class StepFinished(_Event):
     findings: int
 
 
-@dataclass(frozen=True)
 class StepReviewed(_Event):
     """A person has accepted, rejected or mended a step's result, as `verb` says."""
 
@@ -103,14 +107,12 @@ class StepReviewed(_Event):
     decided_by: str
 
 
-@dataclass(frozen=True)
 class Proposal(_Event):
     tool: str
     summary: str
     seen_results: int
 
 
-@dataclass(frozen=True)
 class Verdict(_Event):
     """The gate allowed or denied an action without asking."""
 
@@ -119,15 +121,13 @@ class Verdict(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
 class ApprovalRequested(_Event):
     id: int
     tool: str
     summary: str
-    rules: list[str] = field(hash=False)
+    rules: list[str]
 
 
-@dataclass(frozen=True)
 class Approval(_Event):
     id: int
     granted: bool
@@ -135,40 +135,34 @@ class Approval(_Event):
     reason: str
 
 
-@dataclass(frozen=True)
 class ApprovalWithdrawn(_Event):
     id: int
     reason: str
 
 
-@dataclass(frozen=True)
 class OutcomeUnknown(_Event):
     id: int
     tool: str
     summary: str
 
 
-@dataclass(frozen=True)
 class OutcomeResolved(_Event):
     id: int
     answer: str
     decided_by: str
 
 
-@dataclass(frozen=True)
 class UserAsked(_Event):
     id: int
     question: str
 
 
-@dataclass(frozen=True)
 class UserAnswered(_Event):
     id: int
     answer: str
     decided_by: str
 
 
-@dataclass(frozen=True)
 class ToolResult(_Event):
     """`ok` says only that the call completed."""
 
@@ -177,7 +171,6 @@ class ToolResult(_Event):
     detail: str
 
 
-@dataclass(frozen=True)
 class AgentReported(_Event):
     """Another agent's own account, which nothing has judged: its `words`, `plan` or a `call`."""
 
@@ -186,36 +179,31 @@ class AgentReported(_Event):
     attempt: int
 
 
-@dataclass(frozen=True)
 class SteeringQueued(_Event):
     id: int
     text: str
     submitted_by: str
 
 
-@dataclass(frozen=True)
 class SteeringWithdrawn(_Event):
     id: int
 
 
-@dataclass(frozen=True)
 class SteeringApplied(_Event):
     id: int
     text: str
     merge_note: str
 
 
-@dataclass(frozen=True)
 class CellCorrected(_Event):
     """A person has set, confirmed or unset a cell, as `verb` says."""
 
     question: str
     verb: str
-    values: list[str] = field(hash=False)
+    values: list[str]
     decided_by: str
 
 
-@dataclass(frozen=True)
 class ColumnTaught(_Event):
     """A column was ranked again with a person's examples, which `changed` that many other cells."""
 
@@ -224,44 +212,37 @@ class ColumnTaught(_Event):
     changed: int
 
 
-@dataclass(frozen=True)
 class SpotCheckDrawn(_Event):
     """The cells of these `steps` were drawn at random from a column, for a person to review."""
 
     question: str
-    steps: list[str] = field(hash=False)
+    steps: list[str]
     decided_by: str
 
 
-@dataclass(frozen=True)
 class SourceExcluded(_Event):
     reason: str
     decided_by: str
 
 
-@dataclass(frozen=True)
 class SourceIncluded(_Event):
     decided_by: str
     reason: str = ""
 
 
-@dataclass(frozen=True)
 class SourceUnjudged(_Event):
     decided_by: str
 
 
-@dataclass(frozen=True)
 class SourcePostponed(_Event):
     decided_by: str
 
 
-@dataclass(frozen=True)
 class FollowupAnswered(_Event):
     id: int
     question: str
 
 
-@dataclass(frozen=True)
 class Verification(_Event):
     """The host's own check. If it is not `checked`, there was none, and `ok` shows nothing."""
 
@@ -270,7 +251,6 @@ class Verification(_Event):
     checked: bool = True
 
 
-@dataclass(frozen=True)
 class Progress(_Event):
     """Work of the host's own that lies outside the steps, such as the survey."""
 
@@ -279,7 +259,6 @@ class Progress(_Event):
     total: int
 
 
-@dataclass(frozen=True)
 class Notice(_Event):
     detail: str
 
