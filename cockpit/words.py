@@ -10,7 +10,6 @@ from harness import events as e
 from harness.core.states import Cause, Wait
 from harness.core.text import clock_time, count, some, visible_line
 from harness.gate.rules import plain_rules
-from harness.reporting.spend import of_agents
 
 CAN_STOP = (
     "You can stop. With 95% confidence, you have found at least 95% of the relevant records;"
@@ -186,7 +185,7 @@ def spent(snapshot: Snapshot) -> str:
     """What the run has spent so far, or nothing if it has used neither a model nor an agent."""
     agent = snapshot.agent
     if agent and (agent.tokens is None or agent.dollars is None):
-        return line(of_agents(agent))
+        return line(agent.line)
     return spend(snapshot.tokens, snapshot.cost, snapshot.estimated) if snapshot.tokens else ""
 
 

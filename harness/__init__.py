@@ -20,7 +20,6 @@ from harness.journal.research.followups import Followup
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
 from harness.journal.task.flags import Flag, FlagKind
-from harness.research.literature.flow import Flow
 from harness.research.table.accuracy import Accuracy
 from harness.task.extensions import Extensions
 from harness.task.review.receipts import Commit, Reviewed, StepChange
@@ -28,14 +27,16 @@ from harness.task.review.receipts import Commit, Reviewed, StepChange
 if TYPE_CHECKING:
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
     from harness.gate.gate import Action
+    from harness.research.literature.flow import Flow
     from harness.task.checks import Check, CheckResult
     from harness.task.proposers.base import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
 
-# What a program needs to extend a task is loaded on first use: `cockpit steer` must start quickly.
+# What only a review or an extension needs loads on first use: `cockpit steer` must start quickly.
 _LAZY = {
     "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
     "gate.gate": ("Action",),
+    "research.literature.flow": ("Flow",),
     "task.checks": ("Check", "CheckResult"),
     "task.proposers.base": ("AcceptedChange", "Observation", "Propose", "Proposer"),
     "tools.base": ("Arguments", "Context", "Result", "Tool", "ToolError", "UnknownOutcome"),

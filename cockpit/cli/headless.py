@@ -90,7 +90,7 @@ class Headless:
 
     @contextmanager
     def _bar(self) -> Iterator[None]:
-        from cockpit.cli.bar import bar
+        from cockpit.cli.drawing import bar
 
         with bar(self._run) as self._print:
             yield

@@ -1,19 +1,21 @@
 """Making a run: checking what was asked for, then storing it whole or not at all."""
 
 import os
+import tomllib
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
-from harness.api import columns, lists
+from harness.api import lists
 from harness.api.validation import check_fits, check_questions, check_settings
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign
-from harness.core.questions import Question, headline
-from harness.core.settings import Settings, checked_text
-from harness.core.text import count, one_line
+from harness.core.questions import TYPES, Question, headline
+from harness.core.settings import MAX_SETTINGS_MEGABYTES, Settings, checked_text
+from harness.core.text import NotText, count, decode, one_line
 from harness.journal import queue, runs, steps
 from harness.journal.database import connect, transaction
 from harness.journal.runs import JobName
@@ -23,6 +25,7 @@ from harness.steering import lookup, planfile, records
 from harness.steering.records import Loaded
 
 MAX_QUESTIONS = 200
+_COLUMN_KEYS = ("name", "question", "type", "instructions")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,11 +52,70 @@ def questions_of(question: str, file: str | None, ask: Sequence[str], root: Path
         return [Question(0, checked_text(text, "question")) for text in expand(texts, root)]
 
     first = plain([question]) if question or file is None else []
-    in_file = [] if file is None else columns.load(file, root)
+    in_file = [] if file is None else _columns(file, root)
     distinct = dict.fromkeys(replace(each, number=0) for each in (*first, *in_file, *plain(ask)))
     if len(distinct) > MAX_QUESTIONS:
         raise UsageError(f"{count(len(distinct), 'question')}: the limit is {MAX_QUESTIONS}")
     return [replace(each, number=number) for number, each in enumerate(distinct, 1)]
+
+
+def _columns(name: str, root: Path) -> list[Question]:
+    """The questions of `--columns FILE`, which is TOML, in their order and numbered from 1."""
+    document = _toml(name, root)
+    tables = document.pop("column", [])
+    for key in document:
+        raise UsageError(f"{name}: `{one_line(key, 40)}` is unknown; a column starts [[column]]")
+    if not isinstance(tables, list) or not all(isinstance(table, dict) for table in tables):
+        raise UsageError(f"{name}: each column starts with [[column]], in double brackets")
+    if not tables:
+        raise UsageError(f"{name} has no [[column]]")
+    questions = []
+    for number, table in enumerate(tables, 1):
+        try:
+            questions.append(_column(number, table))
+        except UsageError as error:
+            raise UsageError(f"{name}, column {number}: {error}") from None
+    return questions
+
+
+def _toml(name: str, root: Path) -> dict[str, Any]:
+    data = lists.read_bytes(f"@{name}", f"columns in {name}", root, MAX_SETTINGS_MEGABYTES << 20)
+    if len(data) > MAX_SETTINGS_MEGABYTES << 20:
+        raise UsageError(f"{name} is larger than {MAX_SETTINGS_MEGABYTES} MB")
+    try:
+        return tomllib.loads(decode(data))
+    except (NotText, ValueError, RecursionError) as error:
+        example = 'A line is like: name = "Expiry", with straight quotes'
+        raise UsageError(f"cannot read {name} as TOML: {error}. {example}") from None
+
+
+def _column(number: int, table: dict[str, Any]) -> Question:
+    given: dict[str, str] = {}
+    for key, value in table.items():
+        if key.lower() not in _COLUMN_KEYS:
+            raise UsageError(
+                f"`{one_line(key, 40)}` is unknown; it takes {', '.join(_COLUMN_KEYS)}"
+            )
+        if not isinstance(value, str):
+            raise UsageError(f"`{key}` takes text in quotes")
+        if value.strip():
+            given[key.lower()] = checked_text(value, f"value of `{key}`")
+    if "question" not in given:
+        raise UsageError("it has no `question`")
+    name, instructions = given.get("name", ""), given.get("instructions", "")
+    question = Question(number, given["question"], name, instructions)
+    return _with_type(question, given["type"]) if "type" in given else question
+
+
+def _with_type(question: Question, type: str) -> Question:
+    """End the question in its type or its choices, as one on the command line would."""
+    typed = replace(question, text=f"{question.wording} [{type.strip('[]')}]")
+    if not typed.named_type and not typed.choices:
+        known = f"{', '.join(TYPES)}, or choices such as yes|no"
+        raise UsageError(f"there is no type “{one_line(type, 40)}”; there are {known}")
+    if question.wording != question.text and question.text.lower() != typed.text.lower():
+        raise UsageError("its question ends in one type, and `type` gives another")
+    return typed
 
 
 def research_spec(

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from harness.core.settings import Settings
 from harness.core.states import Cause, Ending, Status, StepState, Wait
@@ -14,16 +14,18 @@ from harness.journal.audit import Request
 from harness.journal.batches import Batch
 from harness.journal.database import Db
 from harness.journal.queue import Instruction
+from harness.journal.research import literature
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
 from harness.journal.task import edits, errors, flags
 from harness.journal.task.errors import ErrorCount
 from harness.journal.task.flags import Flag
-from harness.research.literature import flow
-from harness.research.literature.flow import Flow
 from harness.research.table import accuracy
 from harness.research.table.accuracy import Accuracy
+
+if TYPE_CHECKING:
+    from harness.research.literature.flow import Flow
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,7 +68,7 @@ class Snapshot:
     cache_write_tokens: int
     reasoning_tokens: int
     agent: AgentWork | None
-    flow: Flow | None
+    flow: "Flow | None"
     cause: Cause | None
     flagged: Mapping[str, tuple[Flag, ...]]
     unchanged: int
@@ -190,9 +192,15 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         outstanding=outstanding,
         agent=agent,
         flagged=flags.in_force(db),
-        flow=flow.count_flow(db),
+        flow=_flow(db) if literature.is_review(db) else None,
         accuracy=accuracy.of_columns(db),
         errors=errors.counted(db),
         batches=batches.out(db),
         wait=runs.wait(db) if ending.status in (Status.RUNNING, Status.WAITING) else None,
     )
+
+
+def _flow(db: Db) -> "Flow | None":
+    from harness.research.literature.flow import count_flow  # It loads the report's blocks.
+
+    return count_flow(db)

@@ -7,7 +7,7 @@ so a number keeps its meaning, whatever is redone.
 from collections import defaultdict
 from dataclasses import dataclass
 
-from harness.core import likeness
+from harness.core.problem import in_common, shape
 from harness.core.states import Cause
 from harness.core.text import one_line
 from harness.journal.database import Db
@@ -59,7 +59,7 @@ def groups(db: Db) -> list[FailureGroup]:
     ids: dict[object, int] = {}
     latest: dict[str, tuple[int, Cause | None, str]] = {}
     for step, source, cause, check, problem in rows:
-        id = ids.setdefault((cause, check, likeness.shape(problem, source)), len(ids) + 1)
+        id = ids.setdefault((cause, check, shape(problem, source)), len(ids) + 1)
         latest[step] = id, cause and Cause(cause), problem
 
     query = "SELECT id, redo FROM steps WHERE state = 'failed' ORDER BY length(id), id"
@@ -71,7 +71,7 @@ def groups(db: Db) -> list[FailureGroup]:
         FailureGroup(
             id,
             cause,
-            likeness.in_common([latest[step][2] for step in steps]),
+            in_common([latest[step][2] for step in steps]),
             tuple(steps),
             tuple(step for step in steps if failed[step] is not None),
         )

@@ -5,11 +5,16 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Any
 
+from harness.core.text import count
 from harness.journal.database import Db, now
 from harness.journal.research.literature import IS_OUT
 
 DOLLARS = "USD"
 _PAID_UNDER = "key >= ?1 AND key < ?1 || char(0x10FFFF) AND answer IS NOT NULL"
+
+
+def in_dollars(cost: Decimal) -> str:
+    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 class CallState(StrEnum):
@@ -218,6 +223,16 @@ class AgentWork:
     @property
     def dollars(self) -> Decimal | None:
         return self.costs.get(DOLLARS)
+
+    @property
+    def line(self) -> str:
+        """Such as `3,030 tokens, $0.02`. What an agent has not reported is unknown, and never 0."""
+        tokens = "tokens unknown" if self.tokens is None else count(self.tokens, "token")
+        costs = (
+            in_dollars(cost) if currency == DOLLARS else f"{cost:,.2f} {currency}"
+            for currency, cost in self.costs.items()
+        )
+        return f"{tokens}, {' and '.join(costs) or 'cost unknown'}"
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,9 +1,7 @@
 """How a report says what the model has cost."""
 
-from decimal import Decimal
-
 from harness.core.text import count
-from harness.journal.spending import DOLLARS, AgentWork, Spent
+from harness.journal.spending import Spent, in_dollars
 from harness.reporting.blocks import Block, Paragraph
 
 
@@ -30,18 +28,8 @@ def amount(spent: Spent) -> str:
 
 
 def _figures(spent: Spent) -> str:
-    price = "price unknown" if spent.cost is None else _dollars(spent.cost)
+    price = "price unknown" if spent.cost is None else in_dollars(spent.cost)
     return f"{count(spent.tokens, 'token')} ({price})"
-
-
-def of_agents(work: AgentWork) -> str:
-    """Such as `3,030 tokens, $0.02`. What an agent has not reported is unknown, and never 0."""
-    tokens = "tokens unknown" if work.tokens is None else count(work.tokens, "token")
-    costs = (
-        _dollars(cost) if currency == DOLLARS else f"{cost:,.2f} {currency}"
-        for currency, cost in work.costs.items()
-    )
-    return f"{tokens}, {' and '.join(costs) or 'cost unknown'}"
 
 
 def _kinds(spent: Spent) -> str:
@@ -51,7 +39,3 @@ def _kinds(spent: Spent) -> str:
         "reasoning": spent.reasoning_tokens,
     }
     return ", ".join(f"{tokens:,} {kind}" for kind, tokens in kinds.items() if tokens)
-
-
-def _dollars(cost: Decimal) -> str:
-    return f"${cost:,.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"

@@ -17,7 +17,7 @@ from harness.journal.database import Db
 from harness.journal.research import corrections, evidence, files, literature
 from harness.journal.research.files import Seen, Stale
 from harness.sources.listing.find import expand, find, is_url
-from harness.steering.refresh import are_many, vanished
+from harness.steering.situation import are_many, vanished
 
 # Ways in which a new file may be like a lost one.
 _CLOSEST_FIRST: tuple[Callable[[str, Seen], object], ...] = (

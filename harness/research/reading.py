@@ -48,7 +48,7 @@ from harness.sources.listing.find import is_url
 from harness.sources.scanned.pictures import page_as_jpeg
 from harness.sources.search.arxiv import Arxiv
 from harness.sources.search.catalog import is_at_arxiv
-from harness.steering.refresh import Changes
+from harness.steering.situation import Changes
 
 MOST_REDIRECTS = 10
 _SMALL = 256_000  # bytes or characters, below which a hop to a thread costs more than the work

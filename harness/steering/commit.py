@@ -17,9 +17,8 @@ from harness.journal.research import literature
 from harness.journal.writer import Journal
 from harness.steering import lookup, records
 from harness.steering.merge import Merged, merge
-from harness.steering.refresh import Changes, are_many, vanished
 from harness.steering.selectors import Names
-from harness.steering.situation import Situation
+from harness.steering.situation import Changes, Situation, are_many, vanished
 
 # Has a model read the parts of an instruction that the grammar's operations leave unread.
 Interpreter = Callable[[str, list[Operation]], Awaitable[list[Operation]]]

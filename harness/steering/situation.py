@@ -1,4 +1,4 @@
-"""What a merge needs to know of the run."""
+"""What a merge needs to know of the run, and of the sources that a refresh has looked at."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +10,8 @@ from harness.journal.steps import Step
 from harness.steering.selectors import Names
 
 Cells = frozenset[tuple[str, str]]  # as (step, question)
+_MANY = 10
+_SEVERAL = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,3 +79,27 @@ class Situation:
     prices: Mapping[str, Price] = field(default_factory=dict)
     records: Mapping[str, Intake] = field(default_factory=dict)  # by the name of their file
     results: Intake = field(default_factory=Intake)  # of the searches, for a `found`
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """`redo` has the finished steps whose source differs, is gone, or failed and can now be read.
+
+    `gone` has, by step, the sources that no longer exist, of the `read` that have a result.
+    """
+
+    redo: Sequence[str] = ()
+    gone: dict[str, str] = field(default_factory=dict)
+    read: int = 0
+
+
+def are_many(gone: int, read: int) -> bool:
+    """Whether so many sources are gone that a folder or a site is more likely out of reach."""
+    return gone >= _MANY or (gone >= _SEVERAL and 2 * gone >= read)
+
+
+def vanished(sources: Sequence[str]) -> str:
+    return (
+        f"{count(len(sources), 'source')} are gone at once ({some(sources, 3)}), and their rows are"
+        " kept: bring them back, `add` their new place, or drop them with `resume --drop-missing`"
+    )

@@ -17,7 +17,7 @@ from harness.journal.task.outcomes import Checked
 from harness.task import checks, report
 from harness.task.apply import Applier
 from harness.task.checks import verdict
-from harness.task.errors import rounds
+from harness.task.each_error import why_no_more_rounds
 from harness.task.history import History, reversible
 from harness.task.whole import WholeChecks
 
@@ -103,7 +103,7 @@ async def _judge(whole: WholeChecks, may_repair: bool) -> tuple[Ending, list[Che
         name = checks.key_of(checker.errors, None).name
         # The rounds have had their turn, and a repair would not keep out of a skipped file.
         if left := next((checked for checked in failed if checked.name == name), None):
-            problems.append(f"{await journal.read(rounds.why_no_more)}: {left.problem}")
+            problems.append(f"{await journal.read(why_no_more_rounds)}: {left.problem}")
     if failed and may_repair and not problems and await journal.write(_queue_repair, failed):
         raise Parked("a step is to repair the final check")
     final = {checks.key_of(check, None).name for check in checker.final}

@@ -33,7 +33,7 @@ from harness.task.apply import Applier, Refused
 from harness.task.attempt import TaskAttempt, redo_refused
 from harness.task.calls import Execution
 from harness.task.checks import Baseline, Checker
-from harness.task.errors.check import ErrorCheck
+from harness.task.each_error import ErrorCheck
 from harness.task.extensions import Extensions
 from harness.task.proposers import context
 from harness.task.proposers.base import Propose, Proposer, ScriptProposer

@@ -16,7 +16,7 @@ from harness.journal.task import edits, outcomes
 from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
-from harness.task.errors.check import ErrorCheck
+from harness.task.each_error import ErrorCheck
 from harness.task.history import History
 from harness.task.views import Views
 

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.core.likeness import in_common, shape
+from harness.core.problem import in_common, shape
 
 # Each list is one cause, and no two lists are the same cause.
 CAUSES = [

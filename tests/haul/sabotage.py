@@ -12,7 +12,7 @@ from harness.reporting import coverage
 from harness.steering import client
 from harness.task import apply, calls, report, views
 from harness.task.checks import Baseline
-from harness.task.errors.check import ErrorCheck
+from harness.task.each_error import ErrorCheck
 from harness.task.whole import WholeChecks
 
 

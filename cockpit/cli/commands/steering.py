@@ -44,7 +44,7 @@ def _is_unpriced_question(run: Run, id: int) -> bool:
         return False
     from harness.steering.grammar import parse
 
-    snapshot = run.status()
+    snapshot = run.status(steps=False)
     queued = [row for row in snapshot.instructions if row.queued]
     if not snapshot.settings.model or [row.id for row in queued] != [id]:
         return False

@@ -139,7 +139,7 @@ def _print_rows(shown: "Grid", name: str, as_json: bool) -> None:
 
 def _draw(headings: Sequence[str], lines: Iterable[tuple[Step, Sequence[str]]]) -> None:
     """Print a table in which each line begins with a step and its source."""
-    from cockpit.cli.columns import draw
+    from cockpit.cli.drawing import draw
 
     rows = [["Step", "Source", *headings]]
     for step, texts in lines:

@@ -251,6 +251,16 @@ def excerpt(db: Db, hash: str, start: int, end: int) -> str:
     return str(db.execute(query, (start + 1, end - start, hash)).fetchone()[0])
 
 
+def store_skim(db: Db, key: str, spans: Sequence[tuple[int, int]]) -> None:
+    """Keep the spans that a skim has chosen, so that a resumed attempt sends the same."""
+    db.execute("INSERT OR REPLACE INTO excerpts VALUES (?, ?)", (key, to_json(spans)))
+
+
+def skim(db: Db, key: str) -> list[tuple[int, int]] | None:
+    row = db.execute("SELECT spans FROM excerpts WHERE key = ?", (key,)).fetchone()
+    return [(start, end) for start, end in json.loads(row[0])] if row else None
+
+
 class Documents(Sequence[Document]):
     """Stored documents, each loaded when asked for, so that a corpus need not fit in memory."""
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -37,7 +37,7 @@ from harness.models.messages import (
     answer_in,
     tokens,
 )
-from harness.models.providers import gemini, refusals, wire
+from harness.models.providers import gemini, wire
 from harness.models.providers.clients import model_for
 from harness.models.resets import LONGEST, seconds_until_reset
 from harness.models.server import Reasoning
@@ -57,6 +57,7 @@ _DAILY = re.compile(r"per ?day|daily", re.I)
 # What is said for a side that has nothing to say, since strict chat templates want both in turn.
 _ASSISTANT_WAITS = "I have the results."
 _USER_WAITS = "Go on."
+_SAYS_NO_MORE = ("refusal", "stop", "completed")  # as the reason for a refusal
 
 _CALLS_PER_CLIENT = 16
 # In times the timeout. Pings break a silence, so a call that sends nothing else needs an end too.
@@ -389,13 +390,38 @@ def answered(
         saw_pictures=bool(request.pictures),
     )
     if response.finish_reason == "content_filter":
-        refusal = refusals.describe(response.provider_details or {})
+        refusal = _refusal(response.provider_details or {})
         reply = Reply(reasoning_tokens=reply.reasoning_tokens, refusal=refusal)
     elif not reply.text.strip() and not reply.calls and not reply.cut_off:
         reply = replace(reply, text=answer_in(reasoning))
     elif request.tools:  # No provider wants reasoning back outside a conversation with tools.
         reply = replace(reply, state=_state_of(response, model))
     return Answered(reply, _usage(response, reply), reasoning)
+
+
+def _refusal(details: Mapping[str, Any]) -> str:
+    """The refusal in a line, with whatever reasons pydantic-ai's `provider_details` hold."""
+    given = (str(why) for why in _refusal_reasons(details) if why and why not in _SAYS_NO_MORE)
+    reasons = one_line(storable("; ".join(dict.fromkeys(given))), 200) or "no reason was given"
+    if details.get("refusal"):
+        return f"the model refused ({reasons})"
+    return f"the model refused, or the provider's filter stopped it ({reasons})"
+
+
+def _refusal_reasons(details: Mapping[str, Any]) -> Iterator[object]:
+    yield details.get("refusal_category")  # Anthropic
+    yield details.get("finish_reason")  # The provider's own word, such as RECITATION.
+    yield details.get("block_reason")  # Gemini, of a prompt
+    for rating in details.get("safety_ratings", ()):
+        if rating.get("blocked"):
+            yield getattr(rating["category"], "value", rating["category"])
+    of_azure = [
+        each.get("content_filter_results", {}) for each in details.get("content_filters", ())
+    ]
+    for results in (details.get("content_filter_result", {}), *of_azure):
+        yield from (category for category, result in results.items() if result.get("filtered"))
+    yield details.get("block_reason_message")
+    yield details.get("refusal")  # The model's own words come last, since they may be cut.
 
 
 def _state_of(response: parts.ModelResponse, model: str) -> dict[str, Any] | None:

@@ -16,7 +16,7 @@ from harness.core.text import one_line
 from harness.events import Notice
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.research import corrections, evidence, excerpts
+from harness.journal.research import corrections, evidence
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.caller import Caller
@@ -90,12 +90,12 @@ class Skimmer:
             return []
         if asks_about_references(questions) and references(document):
             return []
-        if spans := self._journal.read_now(lambda db: excerpts.get(db, key)):
+        if spans := self._journal.read_now(lambda db: evidence.skim(db, key)):
             return spans
         async with self._learning:
             queries = [await self._query(attempt, question) for question in questions]
         spans = await asyncio.to_thread(choose, document, queries)
-        self._journal.add(excerpts.store, key, spans)
+        self._journal.add(evidence.store_skim, key, spans)
         return spans
 
     async def _query(self, attempt: Attempt, question: Question) -> Query:

@@ -17,7 +17,6 @@ from harness.journal.attempts import Attempt
 from harness.journal.database import Db
 from harness.journal.spending import DOLLARS, Session
 from harness.journal.writer import Journal
-from harness.reporting import spend
 from harness.reporting.blocks import Block, Heading, Paragraph
 from harness.task import calls, notes
 from harness.task.agent.program import Agent, Quirk
@@ -110,7 +109,7 @@ def section(db: Db) -> list[Block]:
     """Return the report's section on the agent, which is empty if none has worked."""
     if (work := spending.agent_work(db)) is None:
         return []
-    spent = f"By its own account: {spend.of_agents(work)}."
+    spent = f"By its own account: {work.line}."
     if 0 < work.unreported < work.sessions:
         spent += f" That leaves out {count(work.unreported, 'session')} with no figures."
     seen = (

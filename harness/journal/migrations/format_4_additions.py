@@ -1,6 +1,15 @@
-"""Format 4: calls that go through a provider's batch service."""
+"""Format 4: tables for `--each-error` and `--batch`, which earlier formats had nothing of."""
 
-_TABLES = """
+_ERRORS = """
+-- `instruction` adds the round's steps, if it has any.
+CREATE TABLE error_rounds (
+    number INTEGER PRIMARY KEY, errors INTEGER NOT NULL, errors_left INTEGER,
+    digest TEXT NOT NULL, instruction INTEGER
+);
+CREATE TABLE errors_at_start (step TEXT PRIMARY KEY, errors TEXT NOT NULL);
+"""
+
+_BATCHES = """
 -- A row is the intent to make a batch, and its `handle` is the receipt.
 CREATE TABLE batches (
     tag TEXT PRIMARY KEY, model TEXT NOT NULL, base_url TEXT, api_key_env TEXT,
@@ -20,4 +29,4 @@ CREATE INDEX calls_by_batch ON calls (batch) WHERE batch IS NOT NULL;
 CREATE INDEX batched_calls_by_step ON calls (step) WHERE batch IS NOT NULL;
 """
 
-STEPS = (_TABLES,)
+STEPS = (_ERRORS, _BATCHES)

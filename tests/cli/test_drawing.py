@@ -1,6 +1,6 @@
 from rich.cells import cell_len
 
-from cockpit.cli.columns import draw
+from cockpit.cli.drawing import draw
 
 ROWS = [["Step", "Source", "Q1"], ["S01", "租约.txt", "The lease was signed in May"]]
 
