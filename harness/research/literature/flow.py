@@ -214,8 +214,10 @@ def collect_provenance(db: Db, readings: Sequence[Reading]) -> Provenance:
 
 def _missed(db: Db, files: Mapping[str, RecordsFile]) -> list[str]:
     limit = runs.header(db).settings.limit
-    outcomes = {_outcome(search, limit) for search in literature.searches(db)}
-    missed = ["searching incomplete"] if outcomes - {_COMPLETE, _CUT} else []
+    outcomes = Counter(_outcome(search, limit) for search in literature.searches(db))
+    missed = ["searching incomplete"] if outcomes.keys() - {_COMPLETE, _CUT} else []
+    if cut := outcomes[_CUT]:
+        missed.append(f"{cut:,} {'search' if cut == 1 else 'searches'} {_CUT}")
     numbers = {
         ("result", "not added"): literature.count_unplanned(db),
         ("record", "unreadable"): sum(len(file.broken) for file in files.values()),

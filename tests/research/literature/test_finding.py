@@ -53,7 +53,8 @@ def test_each_service_is_paged_to_the_limit_and_later_on_from_there(
     assert work.title == "Trial number 0"
     if service != "searxng":
         assert (work.authors, work.year) == (("van Dijk, Ada",), 2020)
-    assert "cut at the limit" in report(run)
+    assert "| cut at the limit" in report(run)
+    assert "**Partial: 4 of 4 sources done, 1 search cut at the limit" in report(run)
     assert f"| {sent} |" in report(run)
 
     run.start().wait()
@@ -61,6 +62,7 @@ def test_each_service_is_paged_to_the_limit_and_later_on_from_there(
     run.configure(limit=50)
     assert [step.title[-1] for step in run.start().wait().steps] == list("01234")
     assert "| complete" in report(run)
+    assert "cut at the limit" not in report(run)
 
 
 def test_a_service_that_is_down_fails_alone_and_resume_tries_it_again(
