@@ -302,6 +302,7 @@ def store_answers(
 _READINGS = (
     "SELECT answers.step, source, revision, model, models, source_hash, document, question,"
     " items, rejected, rejected_quotes, skimmed, attempt, full_text_failure, how,"
+    " attempts.reason AS unread,"
     " full_text_failure IS NOT NULL AND (SELECT json_extract(marks, '$[#-1][1]') = 'title'"
     " FROM documents WHERE hash = document) AS title_only,"
     " (SELECT gaps FROM documents WHERE hash = document) AS gaps FROM answers"
@@ -328,15 +329,18 @@ def readings(db: Db, step: str | None = None, *, plan: Plan | None = None) -> li
     return [_reading(row) for row in latest.values()]
 
 
-def readings_of_text(db: Db, document: str) -> list[Reading]:
-    """Every whole reading of a text by any step, even one that no longer counts, oldest first."""
+def readings_of_text(db: Db, document: str) -> list[tuple[Reading, str]]:
+    """Every reading of a text by any step, even one that no longer counts, oldest first.
+
+    Each comes with what its attempt left unread, or ''.
+    """
     cursor = db.execute(
         f"{_READINGS} WHERE document = ? AND attempts.state IN ('done', 'undone')"
-        " AND attempts.reason = '' ORDER BY finished_at",
+        " ORDER BY finished_at",
         (document,),
     )
     cursor.row_factory = sqlite3.Row
-    return [_reading(row) for row in cursor]
+    return [(_reading(row), row["unread"]) for row in cursor]
 
 
 def _reading(row: sqlite3.Row) -> Reading:

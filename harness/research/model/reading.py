@@ -83,10 +83,9 @@ class ModelReader:
     ) -> SourceAnswers:
         """Read a source for these questions. Raises `ModelError` if no reply was usable."""
         await self._model.learn_window()
-        paid = await self._journal.read(reuse.paid_answers, attempt, hash, questions)
-        unanswered = [question for question in questions if question.id not in paid]
-        answers = list(paid.values())
-        gaps: list[str] = []
+        paid = await self._journal.read(reuse.paid_for, attempt, hash, questions)
+        unanswered = [question for question in questions if question.id not in paid.questions]
+        answers, gaps = paid.answers, paid.gaps
         models: list[str] = []
         for batch in prompt.batches(unanswered, self._model.limit) if unanswered else ():
             run = await self._begin(attempt, document, hash, batch, draw)
@@ -345,10 +344,8 @@ class Twins:
         async with self._turns[key]:
             if key in self._read:
                 return _as_of(attempt.step, self._read[key])
-            answers = await read()
-            if not answers.gaps:
-                self._read[key] = answers
-            return answers
+            self._read[key] = await read()
+            return self._read[key]
 
 
 def _as_of(step: Step, read: SourceAnswers) -> SourceAnswers:

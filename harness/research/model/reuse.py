@@ -1,7 +1,7 @@
 """Finding the answers that the run has already paid for, so that no text is paid for twice."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from harness.core.plan import Revision, fold_until, reversed_instructions
@@ -14,28 +14,36 @@ from harness.journal.research.evidence import Answer, Reading
 from harness.journal.writer import Journal
 
 
-def paid_answers(
-    db: Db, attempt: Attempt, document: str, questions: Sequence[Question]
-) -> dict[str, Answer]:
-    """The latest answers from this text, by question, that the attempt would only repeat.
+@dataclass(slots=True)
+class Paid:
+    """What earlier readings of a text came to.
+
+    `questions` has the ids of those that were put to it. One has no answer if the `gaps` hid it.
+    """
+
+    questions: set[str] = field(default_factory=set)
+    answers: list[Answer] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+
+def paid_for(db: Db, attempt: Attempt, document: str, questions: Sequence[Question]) -> Paid:
+    """The latest readings of this text that the attempt would only repeat, whole or not.
 
     They are from the same model, wording and guidance, and from no earlier than a person's redo.
     """
     step, plan, settings = attempt.step, attempt.plan, attempt.settings
     earlier = evidence.readings_of_text(db, document)
     if not earlier:
-        return {}
+        return Paid()
     revisions = queue.revisions(db)
     since = _last_redo(db, step.id, revisions)
     plan_at = cache(partial(fold_until, revisions))
     guidance = list(plan.guidance_for(step.id))
-    asked = {question.id: plan.columns[question.id] for question in questions}
 
-    def serves(reading: Reading) -> bool:
-        column = asked.get(reading.answer.question)
+    def serves(reading: Reading, question: str) -> bool:
+        column = plan.columns[question]
         return (
-            column is not None
-            and reading.models == (settings.model,)
+            reading.models == (settings.model,)
             and reading.revision >= since
             and column.is_met_by(step.id, reading.revision)
             and list(plan_at(reading.revision).guidance_for(reading.step)) == guidance
@@ -46,8 +54,17 @@ def paid_answers(
         found = evidence.findings(db, [reading])
         return reading.answer_with([replace(f, step=step.id, source=step.source) for f in found])
 
-    latest = {reading.answer.question: reading for reading in earlier if serves(reading)}
-    return {question: as_own(reading) for question, reading in latest.items()}
+    paid = Paid()
+    for id in (question.id for question in questions):
+        serving = [(reading, gaps) for reading, gaps in earlier if serves(reading, id)]
+        if answered := [each for each in serving if each[0].answer.question == id]:
+            reading, gaps = answered[-1]
+            paid.answers.append(as_own(reading))
+        elif not (gaps := next((gaps for _, gaps in reversed(serving) if gaps), "")):
+            continue
+        paid.questions.add(id)
+        paid.gaps += filter(None, [gaps])
+    return paid
 
 
 class ReadingKeys:

@@ -4,6 +4,7 @@ import csv
 import io
 import sqlite3
 from contextlib import closing
+from email.message import EmailMessage
 
 import pytest
 
@@ -175,6 +176,38 @@ def test_identical_sources_keep_their_rows_and_are_paid_for_once(research, serve
     run.steer("redo S02")
     run.finish()
     assert readings_paid(run) == 2
+
+
+@pytest.mark.parametrize("is_later", [False, True], ids=["at once", "after a resume"])
+def test_a_copy_shares_a_reading_with_gaps_until_it_is_redone(research, server, project, is_later):
+    server.respond = lambda seen: answers(Q1=[item("a seal", 1)])
+    run = research([SENTENCE] if is_later else [SENTENCE] * 2, ask=["Who mended it?"])
+    run.finish()
+    (project / "sources0/001.txt").write_text(SENTENCE)
+    run.refresh()
+    reasons = [step.reason for step in run.finish().steps]
+    assert reasons == ["the model passed over a question"] * 2
+    assert cells(run) == [["a seal", "not read"]] * 2
+    assert (len(server.readings), run.verify()) == (3, [])
+
+    server.respond = lambda seen: answers(Q1=[item("a seal", 1)], Q2=[])
+    run.steer("redo S02")
+    assert run.finish().steps[1].reason == ""
+    assert cells(run)[1] == ["a seal", "not mentioned"]
+
+
+def test_a_copy_of_a_file_with_an_unreadable_part_is_not_paid_for(research, server, project):
+    mail = EmailMessage()
+    mail["From"], mail["Subject"] = "ada@example.com", "The pump"
+    mail.set_content("The seal cracked.")
+    mail.add_attachment(bytes(range(256)), "application", "octet-stream", filename="plan.dwg")
+    run = research([SENTENCE])
+    for name in ("a.eml", "b.eml"):
+        (project / name).write_bytes(mail.as_bytes())
+        run.steer(f"add {name}")
+        run.finish()
+    assert "2 with gaps" in run.report()
+    assert len(server.readings) == 2  # The first source, and one of the copies.
 
 
 def test_the_same_bytes_are_not_paid_for_again_after_a_resume(research, server, project):
