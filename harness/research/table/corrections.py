@@ -14,11 +14,10 @@ from harness.journal import log, steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, evidence
 from harness.journal.research.corrections import Correction
-from harness.journal.research.evidence import Author, Finding, Item
+from harness.journal.research.evidence import Finding, Item
 from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline.passages import find_quote, quote
-from harness.research.offline.terms import terms
 from harness.research.table import findings
 from harness.research.table.cells import Cell, CellState, takes_several
 from harness.research.table.given import Given, TextSpan
@@ -134,7 +133,7 @@ class _Source:
 
     def quoted(self, quotes: Sequence[str | TextSpan]) -> tuple[Finding, ...]:
         spans = dict.fromkeys(map(self._span, quotes))
-        return tuple(self._finding(span, "person") for span in spans)
+        return tuple(map(self._finding, spans))
 
     def with_evidence(self, items: Sequence[Item], quoted: tuple[Finding, ...]) -> list[Item]:
         """Give a person's quotes to the items that have no passage, or else to all of them."""
@@ -153,33 +152,15 @@ class _Source:
         return tuple(replace(f, value="", claim="", score=0, alternative=False) for f in kept)
 
     def _behind(self, item: Item) -> tuple[Finding, ...]:
-        """The passages of a new value: those that the cell showed, or else one that holds it.
+        """The passages of a new value: those that the cell showed.
 
-        The passage of a wrong guess is no evidence, so it gives way if it lacks the new value.
-        Of several that hold it, one with none of the question's words may be about anything.
+        No other is looked for, since a clause that has the same value may be about anything.
+        Where the cell has several entries, a new one gets only the passages that name it.
         """
-        kept = () if takes_several(self.question) else self._kept(self.cell.support)
-        is_guess = self.cell.state == CellState.UNSURE and self.cell.values
-        if kept and not is_guess:
-            return kept
-        spans = self._holding(item.value)
-        if not spans or any(start < f.end and f.start < end for f in kept for start, end in spans):
-            return kept
-        if len(set(spans)) > 1 and not takes_several(self.question):
-            spans = [span for span in spans if self._shared_terms(span)]
-        return tuple(self._finding(span, "offline") for span in spans[:1])
-
-    def _holding(self, value: str) -> list[tuple[int, int]]:
-        """The passages that hold a value: those offered, then those most like the question."""
-        if not value or self.question.type in ("text", "list"):
-            return []
-        offered = [(f.start, f.end) for f in self.offered if f.value.casefold() == value.casefold()]
-        others = values.locate(self.question.type, value, self.document)
-        return offered + sorted(others, key=self._shared_terms, reverse=True)
-
-    def _shared_terms(self, span: tuple[int, int]) -> int:
-        passage = self.document.text[span[0] : span[1]]
-        return len(set(terms(self.question.wording)).intersection(terms(passage)))
+        shown = self._kept(self.cell.support)
+        if not takes_several(self.question):
+            return shown
+        return tuple(f for f in shown if item.value and values.is_named(item.value, f.quote))
 
     def _span(self, text: str | TextSpan) -> tuple[int, int]:
         """Where a person's quote stands. It may differ from the source in spacing and case."""
@@ -199,7 +180,7 @@ class _Source:
             return span
         raise UsageError(f"“{one_line(text, 60)}” is not in {self.step.source}")
 
-    def _finding(self, span: tuple[int, int], by: Author) -> Finding:
+    def _finding(self, span: tuple[int, int]) -> Finding:
         start, end = span
         return Finding(
             question=self.question.id,
@@ -212,7 +193,7 @@ class _Source:
             document=self.hash,
             start=start,
             end=end,
-            by=by,
+            by="person",
         )
 
 

@@ -4,7 +4,6 @@ from harness.research.values.forms import (
     bears_out,
     comparable,
     currency,
-    locate,
     normalise,
     parted,
 )
@@ -18,7 +17,6 @@ __all__ = [
     "computes",
     "currency",
     "is_named",
-    "locate",
     "normalise",
     "parted",
     "reach",

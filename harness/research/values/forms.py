@@ -1,4 +1,4 @@
-"""A value's normal form, how it compares with others, and where a text holds it."""
+"""A value's normal form, how it compares with others, and whether a text holds it."""
 
 import re
 import unicodedata
@@ -7,7 +7,6 @@ from dataclasses import replace
 from datetime import date
 from decimal import Decimal
 
-from harness.core.documents import Document
 from harness.core.memo import Memo
 from harness.core.questions import ValueType
 from harness.research.values import attached, dates, durations, money, names, numbers, places
@@ -17,7 +16,6 @@ from harness.research.values.text import (
     Mention,
     composed,
     fold,
-    passage_around,
     readable,
 )
 
@@ -165,13 +163,6 @@ def bears_out(type: ValueType, value: str, quote: str, document_text: str) -> bo
     return any(
         quote in source[max(0, end - len(quote)) : start + len(quote)] for start, end in places_read
     )
-
-
-def locate(type: ValueType, value: str, document: Document) -> list[tuple[int, int]]:
-    """The passages of a document that hold the value, in order."""
-    text = readable(document.text)
-    spans = _spans(type, value, text, text) or _spans_as_read(type, value, text)
-    return sorted({passage_around(document.text, start, end) for start, end in spans})
 
 
 def _as_in_source(type: ValueType, written: str, source: str) -> str | None:

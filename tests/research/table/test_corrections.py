@@ -59,11 +59,19 @@ def test_a_value_that_no_passage_states_keeps_the_quote_too(run, column, value):
     assert cell(run, column=column).quote == shown
 
 
-def test_a_cell_with_no_quote_is_given_one_that_is_not_called_a_person_s(run):
+def test_a_cell_that_showed_no_quote_is_given_none(run):
     run.set("S01", "Q1", none=True)
     run.set("S01", "Q1", "13 June 2014")
-    assert "keys were handed over" in cell(run).quote
-    assert cell(run).quote_origin == "quote chosen by the offline search"
+    assert (cell(run).values, cell(run).quote) == (("2014-06-13",), "")
+
+
+def test_a_new_name_gets_only_a_shown_quote_that_names_it(research):
+    text = "The parties are Acme Inc. and its bank.\n\nLunch is from Globex LLC, in the yard.\n"
+    run = research("Who are the parties? [names]", {"a.txt": text})
+    run.start().wait()
+    run.set("S01", "Q1", "Acme Inc.", quotes="The parties are Acme Inc. and its bank.")
+    run.set("S01", "Q1", ["Acme", "Globex LLC"])
+    assert [len(item.findings) for item in cell(run).items] == [1, 0]
 
 
 def test_the_report_says_who_chose_the_quote_under_a_typed_value(run):
@@ -324,28 +332,20 @@ def test_nothing_is_said_to_be_absent_from_a_source_that_was_read_in_part(resear
     assert "**Partial: 1 of 1 source done, 1 with gaps**" in report and "plan.dwg" in report
 
 
-def test_a_wrong_guess_gives_up_its_quote_for_one_that_holds_the_value(research):
+@pytest.mark.parametrize("value", ["Kenya", "Peru", "Japan"])
+def test_a_guess_keeps_its_quote_though_another_clause_has_the_new_value(research, value):
     text = (
         "Write to us in Delaware.\n\nNo export is allowed under the laws of Peru.\n\n"
         "The export permit names Chile.\n\nThe export of Delaware apples is free.\n"
-        "\nHe was born in Kenya.\n\nShe flew to Kenya.\n"
+        "\nHe was born in Kenya.\n"
     )
     run = research("Where is the export warehouse of the firm? [place]", {"a.txt": text})
     run.start().wait()
     guess = cell(run)
-    assert guess.state == "unsure"
-    other = "Peru" if guess.values != ("Peru",) else "Chile"
-    run.set("S01", "Q1", other)
-    assert other in cell(run).quote and cell(run).quote_by == "offline"
-    run.unset("S01", "Q1")
-    run.set("S01", "Q1", "Japan")
+    assert guess.state == "unsure" and value not in guess.quote
+    run.set("S01", "Q1", value)
     assert cell(run).quote == guess.quote
-    run.set("S01", "Q1", none=True)
-    run.set("S01", "Q1", "Delaware")
-    assert "apples" in cell(run).quote
-    run.unset("S01", "Q1")
-    run.set("S01", "Q1", "Kenya")
-    assert (cell(run).values, cell(run).quote) == (("Kenya",), "")
+    assert cell(run).quote_origin == "quote chosen by the offline search"
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.core.documents import Document
-from harness.research.values import bears_out, comparable, currency, locate, normalise
+from harness.research.values import bears_out, comparable, currency, normalise
 from harness.research.values.forms import mentions
+from harness.research.values.text import passage_around
 
 WRITTEN = {
     "date": {
@@ -131,15 +131,19 @@ def test_the_rest_of_the_source_settles_what_a_quote_bears_out():
     assert not bears_out("date", "2020-03-04", "Sent 03/04/2020.", source)
 
 
-def test_a_value_is_located_in_each_passage_that_holds_it():
-    text = "It opened on 2 May 2014. It was busy.\n\nOpening day\n\n2014-05-02\n\n~~May 2, 2014~~"
-    passages = [text[start:end] for start, end in locate("date", "2014-05-02", Document(text))]
-    assert passages == ["It opened on 2 May 2014.", "Opening day\n\n2014-05-02"]
+@pytest.mark.parametrize(
+    ("value", "passage"),
+    [("2 May 2014", "It opened on 2 May 2014."), ("2014-05-02", "Opening day\n\n2014-05-02")],
+)
+def test_a_values_passage_is_its_sentence_or_comes_with_its_label(value, passage):
+    text = "It opened on 2 May 2014. It was busy.\n\nOpening day\n\n2014-05-02\n\nThe end."
+    start, end = passage_around(text, text.index(value), text.index(value) + len(value))
+    assert text[start:end] == passage
 
 
 def test_a_passage_in_an_endless_sentence_is_cut_around_its_value():
     text = "word " * 500 + "on 2 May 2014 " + "word " * 500
-    [(start, end)] = locate("date", "2014-05-02", Document(text))
+    start, end = passage_around(text, text.index("2 May"), text.index("2014") + 4)
     assert "2 May 2014" in text[start:end]
     assert 300 < end - start <= 400
 
