@@ -2,6 +2,7 @@
 
 import asyncio
 import hashlib
+import os
 import secrets
 import shutil
 import subprocess
@@ -91,13 +92,23 @@ class Views:
             return None
 
     async def modified_since(self, time: str) -> list[str]:
-        """Name the real files written after this ISO time, less those that git ignores."""
+        """Name the real files written, moved or removed after this ISO time, less ignored ones.
+
+        Only git can say that a file was there. Its folder's time says when it went.
+        """
         since = datetime.fromisoformat(time).timestamp() + 0.001  # It was cut to milliseconds.
+
+        def has_gone(file: Path) -> bool:
+            if not file.is_relative_to(self._root) or os.path.lexists(file):
+                return False
+            return next(up for up in file.parents if up.exists()).stat().st_mtime > since
 
         def find() -> list[str]:
             project = Project(self._root, [self._folder.path], ())
             entries = project.scan(self._root).items()
-            names = {n for n, e in entries if isinstance(e, Stamp) and e.modified / 1e9 > since}
+            names = {n for n, e in entries if isinstance(e, Stamp) and e.changed / 1e9 > since}
+            tracked = project.checkout.tracked() if project.checkout else []
+            names |= {str(file.relative_to(self._root)) for file in tracked if has_gone(file)}
             return sorted(names - project.ignored(names, self._root))
 
         try:

@@ -13,7 +13,6 @@ from harness.core.folder import RunFolder
 from harness.core.states import Cause, Outcome, Status, StepState
 from harness.core.text import one_line, some
 from harness.events import RunFinished, Verification
-from harness.gate import paths
 from harness.gate.effects import Read
 from harness.gate.gate import Gate
 from harness.journal import attempts, queue, runs, steps
@@ -33,7 +32,7 @@ from harness.task.review import verdicts
 from harness.task.review.receipts import Reviewed
 from harness.task.whole import WholeChecks
 
-_LARGEST_ORIGINAL = 256 << 10
+_NO_COPY = "the run has no copy of its file to compare an edit with: redo the step"
 _DROPPED = "its change that was not applied is dropped; the files count as you left them"
 
 
@@ -43,10 +42,8 @@ async def keep_original(applier: Applier, step: Step) -> None:
     if not step.source or step.begun or not applier.gate.would_allow(Read(path), step):
         return
     with suppress(OSError):  # The step will meet the same fault, and report it.
-        found = paths.status(path)
-        if not found or found.st_size <= _LARGEST_ORIGINAL:
-            file = await asyncio.to_thread(disk.read, path)
-            applier.journal.add(_store_original, applier.history, FileChange(path, None, file))
+        file = await asyncio.to_thread(disk.read, path)
+        applier.journal.add(_store_original, applier.history, FileChange(path, None, file))
 
 
 def _store_original(db: Db, history: History, original: FileChange) -> None:
@@ -81,7 +78,7 @@ class HandEdits:
 
     def find(self, db: Db, step: Step) -> Change:
         """The hand edits in a step's files. It raises `OSError` if one cannot be compared."""
-        change = []
+        change, lacking = [], []
         for name, expected in self._expected(db, step).items():
             path = self._history.path(name)
             try:
@@ -92,10 +89,17 @@ class HandEdits:
             if path in self._taken or hash == expected:
                 continue
             if name in self._edited and hash == self._edited[name].before:
-                raise OSError(0, "it lacks the run's edit, which `resume` can apply again", name)
+                lacking.append(name)
             before = self._history.file(db, name, expected, now.mode if now else disk.NEW_FILE_MODE)
             change.append(FileChange(path, before, now))
+        if lacking and not self._are_tidied_away(step, lacking):
+            raise OSError(0, "it lacks the run's edit, which `resume` can apply again", lacking[0])
         return change
+
+    def _are_tidied_away(self, step: Step, names: Sequence[str]) -> bool:
+        """Whether the step only added these files, and has other work that still stands."""
+        own = {edit.path for edit in self._tried.get(step.id, ()) if edit.state == State.DONE}
+        return bool(own.difference(names)) and not any(self._edited[n].before for n in names)
 
     def _expected(self, db: Db, step: Step) -> dict[str, str | None]:
         """The hash that each of the step's files has if nobody else has touched it."""
@@ -127,8 +131,8 @@ async def recheck(
     applier = Applier(journal, gate, folder)
     await applier.recover()
     async with whole.opened(journal, gate, folder, own) as whole_checks:
-        rechecker = _Rechecker(journal, applier.history, whole_checks, by)
         modified = await whole_checks.views.modified_since(header.created_at)
+        rechecker = _Rechecker(journal, applier.history, whole_checks, by, modified)
         refused = await rechecker.check_all(chosen)
         if strays := await journal.read(_not_on_record, applier.history, modified):
             rechecker.remarks.append(f"changed since the run began, not taken in: {some(strays)}")
@@ -147,18 +151,22 @@ async def recheck(
     )
 
 
-def _not_on_record(db: Db, history: History, names: Sequence[str]) -> list[str]:
-    """Those of the files whose contents the run does not know. No diff or commit has them."""
+def _not_on_record(db: Db, history: History, modified: Collection[str]) -> list[str]:
+    """The files whose contents the run does not know. No diff or commit has them."""
     last_seen = edits.last_seen(db)
-    return [n for n in names if n not in last_seen or history.current_hash(n) != last_seen[n]]
+    differing = {name for name, hash in last_seen.items() if history.current_hash(name) != hash}
+    return sorted(differing.union(name for name in modified if name not in last_seen))
 
 
 @dataclass(slots=True)
 class _Rechecker:
+    """`modified` has the files that were written or removed since the run began."""
+
     journal: Journal
     history: History
     whole: WholeChecks
     by: str
+    modified: Collection[str]
     mended: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     has_changed_a_step: bool = False
@@ -189,6 +197,8 @@ class _Rechecker:
         checker = self.whole.checker
         if obstacle := checker.obstacle(step):
             return obstacle
+        if step.source and not hand_edits.can_compare(step.source) and self._is_touched(step):
+            return _NO_COPY
         mends = await self.journal.read(hand_edits.find, step)
         if step.state == StepState.FAILED and not mends:
             if not checker.of_step(step):
@@ -196,7 +206,7 @@ class _Rechecker:
             # Tests that passed before the work began would pass now, too.
             if step.source and not hand_edits.has_edits(step):
                 if not hand_edits.can_compare(step.source):
-                    return "the run has no copy of its file to compare an edit with: redo the step"
+                    return _NO_COPY
                 return "none of its files has been changed: mend one, or redo the step"
         results = await checker.check_step(step)
         mends = await self.journal.read(hand_edits.take, step)  # A check may have formatted them.
@@ -215,6 +225,9 @@ class _Rechecker:
             self.has_changed_a_step = True
             self.mended += (self.history.name(part.path) for part in mends)
         return failure
+
+    def _is_touched(self, step: Step) -> bool:
+        return step.source in self.modified or not self.history.path(step.source).exists()
 
     def _record(self, db: Db, step: Step, mends: Change, results: Sequence[Checked]) -> bool:
         """Record the recheck as an attempt of its own, unless the step has moved on."""

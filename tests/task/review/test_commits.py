@@ -195,6 +195,18 @@ def test_a_later_result_of_a_committed_step_is_one_more_commit():
     assert git("status", "--porcelain") == ""
 
 
+@pytest.mark.parametrize("was_committed", [False, True])
+def test_the_commits_hold_the_deletions_that_a_recheck_took_in(was_committed):
+    run = finished([FIX, call("write", path="{file}.bak", content="old")], checks=("true",))
+    if was_committed:
+        run.accept(commit=True)
+    Path("a.txt.bak").unlink()
+    B.unlink()
+    assert run.recheck().refused == run.accept(commit=True).refused == {}
+    assert git("ls-tree", "--name-only", "HEAD").split() == ["a.txt", "b.txt.bak"]
+    assert git("status", "--porcelain") == ""
+
+
 def test_a_locked_index_is_named_and_moves_nothing():
     run = finished()
     Path(".git/index.lock").touch()

@@ -1,5 +1,7 @@
 """Review by file: looking at steps, accepting and rejecting them, and mending them by hand."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -280,7 +282,7 @@ def test_a_recheck_that_is_cut_off_before_the_final_check_leaves_no_candidate(mo
 
 
 def test_a_recheck_names_the_edits_that_it_does_not_take_in():
-    C.write_text(" " * 300_000)
+    C.write_text(" " * (disk.SIZE_LIMIT + 1))
     Path(".gitignore").write_text("*.log\n")
     Path("untouched.txt").write_text("old")
     run = finished()
@@ -290,6 +292,48 @@ def test_a_recheck_names_the_edits_that_it_does_not_take_in():
     assert receipt.files == ["a.json"]
     assert receipt.remarks == ["changed since the run began, not taken in: c.json, helper.txt"]
     assert "has no copy of its file" in receipt.refused["S03"]
+
+
+def test_a_hand_edit_of_a_large_file_is_taken_in():
+    C.write_text("line\n" * 100_000)
+    run = finished(call("finish"), checks=("true",))
+    C.write_text("line\n" * 100_000 + "by hand\n")
+    assert run.recheck().files == ["c.json"]
+    assert "+by hand" in run.report("patch")
+
+
+@pytest.mark.parametrize("edit", [C.unlink, lambda: C.write_text(FIXED)], ids=["gone", "edited"])
+def test_a_step_does_not_pass_on_an_edit_that_cannot_be_recorded(edit):
+    C.write_text(" " * (disk.SIZE_LIMIT + 1))
+    run = finished(call("finish"), checks=("true",))
+    assert run.recheck().refused == {}
+    edit()
+    assert "has no copy of its file" in run.recheck().refused["S03"]
+
+
+def test_deleting_a_steps_file_or_one_that_it_added_is_a_hand_edit():
+    run = finished([FIX, call("write", path="{file}.bak", content="old")], checks=("true",))
+    Path("a.json.bak").unlink()
+    B.unlink()
+    receipt = run.recheck()
+    assert (receipt.refused, receipt.files) == ({}, ["a.json.bak", "b.json"])
+    assert "a.json.bak" not in run.report("patch")
+    assert (run.status().status, run.missing_edits()) == (Status.CANDIDATE_READY, [])
+    assert run.verify() == []
+
+
+def test_a_recheck_names_the_deleted_and_moved_files_that_it_does_not_take_in():
+    for name in ("earlier/gone.txt", "lib/helper.txt", "old.txt"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(name)
+    subprocess.run("git init -q && git add earlier lib old.txt", shell=True, check=True)
+    Path("earlier/gone.txt").unlink()
+    run = finished(checks=("true",))
+    shutil.rmtree("lib")
+    Path("old.txt").rename("new.txt")
+    B.unlink()
+    [remark] = run.recheck("a.json").remarks
+    assert remark.endswith("not taken in: b.json, lib/helper.txt, new.txt, old.txt")
 
 
 def test_a_file_that_its_step_failed_to_make_can_be_made_by_hand():
