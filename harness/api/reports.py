@@ -77,6 +77,13 @@ def verify(client: Client, trusted: bool) -> list[str]:
         return _reporter(client).verify(replace(record, trusted=trusted))
 
 
+def unchecked_urls(client: Client) -> list[str]:
+    from harness.research.identity import read_from_urls
+
+    with client.record() as record:
+        return read_from_urls(record.db)
+
+
 def update(client: Client) -> None:
     """Rewrite the report after a correction or a review, unless the client does that later."""
     if not client.defers_report:

@@ -494,6 +494,10 @@ class Run:
         """
         return reports.verify(self._client, trust)
 
+    def unchecked_urls(self) -> list[str]:
+        """The steps that read a URL. `verify` does not fetch those again, and `refresh` does."""
+        return reports.unchecked_urls(self._client) if self.job == "research" else []
+
     def findings(self, step: str | None = None) -> list[Finding]:
         """The findings of one step or of all, best first. On a live run they are provisional."""
         from harness.research.table.findings import as_it_stands

@@ -46,6 +46,15 @@ def hash_file(path: Path) -> str:
 
 def files_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
     """Each row that counts and was read from a file: its step, the files it may be, their hash."""
+    return (row for row in _places_read(db) if not any(map(is_url, row[1])))
+
+
+def read_from_urls(db: Db) -> list[str]:
+    """The steps of the rows that count and that only a refresh can compare with their source."""
+    return [step for step, places, _ in _places_read(db) if any(map(is_url, places))]
+
+
+def _places_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
     abstracts = {r.step: r.abstract_only for r in evidence.readings(db)} if listed else {}
     excluded = corrections.exclusions(db)
@@ -54,7 +63,7 @@ def files_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
             continue
         work = listed.get(step.id)
         places = work.full_text if work and work.origin else (step.source,)
-        if places and not any(map(is_url, places)):
+        if places:
             yield step.id, places, hashes[step.id]
 
 

@@ -150,6 +150,8 @@ class ResearchJob:
             f"{count(len(collected.findings), 'quote')} checked against the sources;"
             " the counts are true"
         )
+        if unchecked := await journal.read_long(identity.read_from_urls):
+            summary += f"; {count(len(unchecked), 'URL')} not checked for change"
         faults = "; ".join(filter(None, [*problems[:3], sources.problem]))
         journal.emit(Verification(not faults, faults or summary))
         if problems and ending.status == Status.CANDIDATE_READY:

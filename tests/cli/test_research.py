@@ -40,7 +40,7 @@ def test_the_report_comes_in_each_format_and_is_verified(cockpit, data, notes, p
     assert cockpit("report", "--format", "html", "--output", written).returncode == 2
     assert {event["step"] for event in data("log", "--step", "s02")} == {"S02"}
 
-    assert data("verify") == {"ok": True, "problems": []}
+    assert data("verify") == {"ok": True, "problems": [], "unchecked_urls": []}
     written.write_text(written.read_text().replace("seal had", "motor had"))
     assert cockpit("verify").returncode == 3
 

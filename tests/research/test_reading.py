@@ -51,6 +51,17 @@ def test_each_redirect_is_judged_and_an_unnamed_host_is_never_called(research, s
     assert loop.reason == "it redirects more than 10 times"
 
 
+def test_verified_says_which_urls_were_not_checked_for_change(research, site, events, cockpit):
+    site.pages = {"/page": TEXT}
+    run = research(QUESTION, [f"{site.url}/page"])
+    run.start().wait()
+    site.pages = {"/page": "The pump never failed."}
+    run.start().wait()
+    assert events(run, "verification")[-1].detail.endswith("; 1 URL not checked for change")
+    assert "; 1 URL not checked for change" in cockpit("verify").stdout
+    assert (run.unchecked_urls(), site.asked) == (["S01"], ["/page"])
+
+
 def test_a_converter_is_audited_as_the_users_own(research, findings):
     run = research(QUESTION, {"a.odd": TEXT.upper()}, convert=("odd=tr A-Z a-z <",))
     run.start().wait()

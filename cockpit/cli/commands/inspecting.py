@@ -13,7 +13,7 @@ from cockpit.cli.command import command, folder_option, json_option, run_option,
 from harness import CockpitError, Run, Status, StepState, UsageError
 from harness.api.reports import BINARY_FORMATS, Format, format_for
 from harness.core.folder import HOST_FILES
-from harness.core.text import visible
+from harness.core.text import count, visible
 
 _PAGE = 1000
 
@@ -193,8 +193,10 @@ def verify(run: Run, trust: bool, as_json: bool) -> int:
     """
     problems = run.verify(trust=trust)
     success = "verified: the report agrees with the record and the files"
+    if urls := run.unchecked_urls():
+        success += f"; {count(len(urls), 'URL')} not checked for change (`resume --refresh` does)"
     text = "\n".join(map(words.line, problems)) or success
-    output.result(text, {"ok": not problems, "problems": problems}, as_json)
+    output.result(text, {"ok": not problems, "problems": problems, "unchecked_urls": urls}, as_json)
     return Status.BLOCKED.exit_code if problems else 0
 
 
