@@ -76,7 +76,7 @@ def _lines(file: File | None) -> Counter[str]:
         text = TextFile.parse(file.data).plain if file else ""
     except NotText:
         text = ""
-    return Counter(line.strip() for line in text.split("\n"))
+    return Counter(map(str.strip, text.split("\n")))
 
 
 def _total(files: Iterable[Counter[str]]) -> Counter[str]:
@@ -93,7 +93,11 @@ def _without(moved: Counter[str], files: Iterable[Counter[str]]) -> Iterator[Cou
 
 
 def _markers(kind: FlagKind, lines: Counter[str]) -> Counter[str]:
-    return Counter(found for line in lines.elements() for found in _PATTERNS[kind].findall(line))
+    markers: Counter[str] = Counter()
+    for line, times in lines.items():
+        for found in _PATTERNS[kind].findall(line):
+            markers[found] += times
+    return markers
 
 
 def _assertions(lines: Counter[str]) -> int:

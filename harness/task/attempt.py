@@ -1,5 +1,6 @@
 """One attempt at a task's step: propose, gate, execute and observe, until it ends."""
 
+import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -143,7 +144,7 @@ class TaskAttempt:
             if last and last.ok is None:
                 turn = self._turns.pop()
             elif self.has_session or len(self._own_turns) < self.current.settings.max_turns:
-                turn = self._record(await self._propose())
+                turn = await self._record(await self._propose())
             else:
                 raise self._out_of_turns()
             act = self._end if turn.tool in (FINISH, STOP) else self._call
@@ -204,12 +205,12 @@ class TaskAttempt:
         except Exception as error:  # A proposer that breaks fails its step, not the run.
             return Propose(STOP, {"reason": f"{type(error).__name__}: {error}"})
 
-    def _record(self, proposal: Propose) -> Turn:
-        turns_seen = len(self._turns)
-        tool, args = calls.redact_text(proposal.tool), calls.arguments(proposal.args)
+    async def _record(self, proposal: Propose) -> Turn:
+        args = await asyncio.to_thread(calls.arguments, proposal.args)  # They may be megabytes.
+        tool, turns_seen = calls.redact_text(proposal.tool), len(self._turns)
         operation, remark = str(uuid.uuid4()), calls.redact_text(proposal.said)
         turn = Turn(self.step.id, self.number, turns_seen + 1, tool, args, operation, remark)
-        turn = replace(turn, blanked=calls.has_secret(proposal.args))
+        turn = replace(turn, blanked=calls.is_blanked(args, proposal.args))
         self.unredacted[turn.operation] = proposal
         self.journal.add(turns.propose, turn)
         self.journal.emit(Proposal(tool, turn.summary, turns_seen, step=turn.step))

@@ -50,9 +50,11 @@ def reply(whole: Reply) -> Reply:
     return replace(whole, text=redact_text(whole.text), calls=calls, state=kept)
 
 
-def has_secret(args: Mapping[str, Any]) -> bool:
-    """Whether `arguments` would blank any of them."""
-    return json.dumps(arguments(args)) != json.dumps(args, default=str, skipkeys=True)
+def is_blanked(kept: Mapping[str, Any], proposed: Mapping[str, Any]) -> bool:
+    """Whether `arguments` has left a secret out of what was proposed."""
+    if kept == proposed:
+        return False
+    return json.dumps(kept) != json.dumps(proposed, default=str, skipkeys=True)
 
 
 def _value(name: str, value: object) -> Any:
