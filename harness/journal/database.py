@@ -11,11 +11,13 @@ from functools import cache
 from pathlib import Path
 
 from harness.core.errors import CockpitError
+from harness.core.stopwatch import Stopwatch
 from harness.journal.migrations import MIGRATIONS, run_step
 
 Db = sqlite3.Connection
 OLDEST_SQLITE = (3, 35)  # for RETURNING, and ON CONFLICT without a target
 LOCK_TIMEOUT_S = 60  # for another writer to finish
+LOCK_POLL_S = 0.001
 
 to_json = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
@@ -110,9 +112,34 @@ def _migrate(db: Db) -> None:
 def transaction(db: Db, *, write: bool = True) -> Iterator[Db]:
     """All or nothing when writing; one consistent view when reading."""
     with explained():
-        db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if write:
+            _begin_writing(db)
+        else:
+            db.execute("BEGIN")
         with db:
             yield db
+
+
+def _begin_writing(db: Db) -> None:
+    """Wait for the write lock. sqlite's own sleeps grow to 100 ms, and miss a busy loop's gaps."""
+    waited = Stopwatch()
+    db.execute("PRAGMA busy_timeout=0")
+    try:
+        while not try_begin_writing(db, waited):
+            time.sleep(LOCK_POLL_S)
+    finally:
+        db.execute(f"PRAGMA busy_timeout={LOCK_TIMEOUT_S * 1000}")
+
+
+def try_begin_writing(db: Db, waited: Stopwatch) -> bool:
+    """Return False if another writer has the lock, or raise once that has lasted too long."""
+    try:
+        db.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorname.startswith("SQLITE_BUSY") and waited.elapsed() < LOCK_TIMEOUT_S:
+            return False
+        raise
+    return True
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The loop's handle on the database: writes gather, and one durable commit takes them all."""
 
 import asyncio
-import sqlite3
 from collections.abc import Callable
 from contextlib import AsyncExitStack, closing, suppress
 from pathlib import Path
@@ -9,16 +8,17 @@ from typing import Concatenate, ParamSpec, Self, TypeVar
 
 import aiosqlite
 
-from harness.core import system
+from harness.core.stopwatch import Stopwatch
 from harness.events import Event
 from harness.journal import log
 from harness.journal.database import (
-    LOCK_TIMEOUT_S,
+    LOCK_POLL_S,
     Db,
     JournalError,
     connect,
     explained,
     transaction,
+    try_begin_writing,
 )
 
 P = ParamSpec("P")
@@ -137,12 +137,6 @@ class Journal:
             raise JournalError(str(error)) from error
 
     async def _begin(self) -> None:
-        deadline = system.now() + LOCK_TIMEOUT_S
-        while not self._db.in_transaction:
-            try:
-                self._db.execute("BEGIN IMMEDIATE")
-            except sqlite3.OperationalError as error:
-                busy = error.sqlite_errorname.startswith("SQLITE_BUSY")
-                if not busy or system.now() > deadline:
-                    raise
-                await asyncio.sleep(0.002)
+        waited = Stopwatch()
+        while not try_begin_writing(self._db, waited):
+            await asyncio.sleep(LOCK_POLL_S)

@@ -9,7 +9,7 @@ import pytest
 
 from harness import Run
 from harness.events import Notice, RunPaused
-from harness.journal import database, log, writer
+from harness.journal import database, log
 from harness.journal.database import JournalError, connect, transaction
 from harness.journal.writer import Journal
 
@@ -67,8 +67,30 @@ async def test_another_writer_delays_a_commit_but_not_the_loop(run):
     assert notices(run) == ["first", "second"]
 
 
+def test_a_client_keeps_trying_for_the_lock_and_takes_it_once_it_is_free(run):
+    with (
+        closing(connect(run.folder.database)) as db,
+        closing(connect(run.folder.database)) as other,
+    ):
+        tries = []
+
+        def let_go_at_the_third_try(statement):
+            if statement == "BEGIN IMMEDIATE":
+                tries.append(statement)
+                if len(tries) == 3:
+                    other.commit()
+
+        other.execute("BEGIN IMMEDIATE")
+        log.append(other, Notice("first"))
+        db.set_trace_callback(let_go_at_the_third_try)
+        with transaction(db):
+            log.append(db, Notice("second"))
+        assert db.execute("PRAGMA busy_timeout").fetchone() == (60_000,)  # Reads still wait.
+    assert notices(run) == ["first", "second"]
+
+
 async def test_a_writer_that_never_finishes_is_named(run, monkeypatch):
-    monkeypatch.setattr(writer, "LOCK_TIMEOUT_S", 0)
+    monkeypatch.setattr(database, "LOCK_TIMEOUT_S", 0)
     async with Journal(run.folder.database) as journal:
         with (
             closing(connect(run.folder.database)) as other,
