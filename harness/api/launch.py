@@ -1,6 +1,7 @@
 """Putting a run's parts together and running its loop: in this process, or in one of its own."""
 
 import asyncio
+import gc
 import os
 import subprocess
 import sys
@@ -217,6 +218,10 @@ async def _run(
 
 
 if __name__ == "__main__":
+    # Clients wait while the loop writes. With Python's defaults, a large run is swept for garbage
+    # twice a second, and each statement waits 5 ms for a thread that ranks to give up the GIL.
+    gc.set_threshold(50_000, 10, 50)
+    sys.setswitchinterval(0.0002)
     path, start, descriptor, person = sys.argv[1:]
     os.set_inheritable(int(descriptor), False)
     held = os.fdopen(int(descriptor), "r+b")

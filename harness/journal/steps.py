@@ -254,14 +254,19 @@ def put_last(db: Db, ids: Sequence[str]) -> None:
 
 def set_skipped(db: Db, skipped: Mapping[str, int]) -> None:
     """Skip these steps, each by its instruction, and no others."""
-    db.execute(
+    before = dict(db.execute("SELECT id, skipped_by FROM steps WHERE skipped_by IS NOT NULL"))
+    db.executemany(
         "UPDATE steps SET state = 'pending', reason = '', cause = NULL, skipped_by = NULL"
-        " WHERE skipped_by IS NOT NULL"
+        " WHERE id = ?",
+        ((id,) for id, _ in before.items() - skipped.items()),
     )
     db.executemany(
         "UPDATE steps SET state = ?, reason = ?, cause = NULL, skipped_by = ?, redo = NULL"
         " WHERE id = ? AND state = 'pending'",
-        ((StepState.SKIPPED, f"instruction #{by}", by, id) for id, by in skipped.items()),
+        (
+            (StepState.SKIPPED, f"instruction #{by}", by, id)
+            for id, by in skipped.items() - before.items()
+        ),
     )
 
 

@@ -178,7 +178,7 @@ def _commit(
     loaded: records.Loaded,
 ) -> Merged | None:
     """Write the new revision, the steps' states and the instruction's mark in one transaction."""
-    if instruction not in queue.queued(db):
+    if queue.get(db, instruction.id) != instruction:
         return None  # It was withdrawn a moment ago.
     unsaved = [step for found in situation.found.values() for step in found]
     situation = replace(situation, records=records.take(db, loaded, unsaved))
