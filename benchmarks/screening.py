@@ -42,7 +42,7 @@ def sitting(run: Run, what: str) -> Iterator[Figure]:
     """Verdicts take turns, so that each receipt, which is painted with the next record, is new."""
     began, waits, work = time.perf_counter(), [], []
     with Terminal("screen", "--run", run.folder.path, size=(120, 40)) as terminal:
-        painted(terminal, "undo")
+        painted(terminal, "later")  # This key is offered only with a record.
         yield Figure(f"{what}: to the first record", time.perf_counter() - began, "s")
         for key, receipt in [("i", "✓ Included"), ("x", "✗ Excluded")] * (KEYS // 2):
             drain(terminal, 0.7)
