@@ -1,5 +1,7 @@
 """What the screen needs of a run beyond the public calls."""
 
+from importlib import import_module
+
 from harness.api.run import Run
 from harness.core.documents import Document
 from harness.core.errors import UsageError
@@ -19,6 +21,12 @@ def source_text(run: Run, step: str) -> tuple[Document, str]:
     if not hash:
         raise UsageError(f"{step} has not been read, so there is no text to show")
     return run._client.read(lambda db: evidence.document(db, hash)), hash
+
+
+def prepare_to_correct() -> None:
+    """Import what corrections and verdicts need, or the first key would wait 40 ms for it."""
+    for name in ("research.report.verify", "research.table.corrections", "steering.lookup"):
+        import_module(f"harness.{name}")
 
 
 def defer_report(run: Run) -> None:

@@ -8,9 +8,10 @@ from harness.api import research
 from harness.api.run import Run
 from harness.core.documents import Work
 from harness.core.errors import UsageError
+from harness.gate.grants import waiting_ids
 from harness.journal import log, runs, steps
 from harness.journal.database import Db
-from harness.journal.research import evidence, literature
+from harness.journal.research import corrections, evidence, literature
 from harness.journal.research.literature import Screening
 from harness.journal.steps import Step
 from harness.research.literature import stopping
@@ -119,18 +120,16 @@ def postpone(run: Run, id: str) -> None:
 
 
 def progress(run: Run) -> Progress:
-    snapshot, verdicts = run.status(steps=False), run.verdicts()
     with run._client.reading() as db:
+        ids, verdicts = [id for id, _, _ in steps.settled(db)], corrections.verdicts(db)
         not_left = verdicts.keys() | literature.set_aside(db)
-        rejected = literature.rejections(db)
-        in_the_way = stopping.in_the_way(db, [id for id, _, _ in steps.settled(db)], verdicts)
-    included = sum(verdict.included for verdict in verdicts.values())
-    return Progress(
-        included=included,
-        excluded=len(verdicts) - included,
-        left=sum(snapshot.counts.values()) - len(not_left),
-        turned_down=len(rejected.keys() - not_left),
-        can_stop=bool(snapshot.flow and snapshot.flow.can_stop),
-        in_the_way=tuple(sorted(in_the_way)),
-        requests=len(snapshot.approvals),
-    )
+        included = sum(verdict.included for verdict in verdicts.values())
+        return Progress(
+            included=included,
+            excluded=len(verdicts) - included,
+            left=len(ids) - len(not_left),
+            turned_down=len(literature.rejections(db).keys() - not_left),
+            can_stop=stopping.can_stop(db, ids, verdicts),
+            in_the_way=tuple(sorted(stopping.in_the_way(db, ids, verdicts))),
+            requests=len(list(waiting_ids(db, runs.header(db).settings.allow, run.root))),
+        )

@@ -23,6 +23,7 @@ from cockpit.words import CAN_STOP
 from harness import CockpitError, Run
 from harness.api import screening
 from harness.api.research import as_reason
+from harness.api.screen import prepare_to_correct
 from harness.api.screening import Progress, Record
 from harness.core.text import count
 
@@ -67,7 +68,7 @@ class ScreeningScreen(Screen[None]):
     def on_mount(self) -> None:
         act(self, self._begin, self._say_error)
         self.watch(self._text, "scroll_y", self.on_pager_laid_out)
-        self.set_interval(_LOOK_SECONDS, self._counting.ask)
+        self._looking = self.set_interval(_LOOK_SECONDS, self._counting.ask)
 
     def on_pager_laid_out(self) -> None:
         below = len(self._text.lines) - self._text.size.height - self._text.scroll_offset.y
@@ -105,6 +106,7 @@ class ScreeningScreen(Screen[None]):
         event.prevent_default()
 
     async def _begin(self) -> None:
+        await in_thread(prepare_to_correct)
         plan = await in_thread(self._run.plan)
         self._questions = [question.wording for question in plan.questions]
         await self._next()
@@ -166,16 +168,17 @@ class ScreeningScreen(Screen[None]):
     async def _show(self, id: str | None, receipt: str) -> None:
         self.shown_at = math.inf
         self.record, text, side = await in_thread(lambda: self._read(id))
-        self._text.show(text)
-        self._side.show(side)
-        await self._text.laid_out()
-        self._text.scroll_home(animate=False, immediate=True)
-        name = f"{id} {self.record.step.source}" if self.record else ""
-        self._text_frame.retitle(styled.line(name))
-        self._side_frame.retitle(styled.line("Criteria" if self._criteria else "Question"))
-        self._receipt = styled.line(receipt, styled.HUMAN)
-        self._say(self._receipt)
-        self._keys.update(self._key_hints(), layout=False)
+        with self.app.batch_update():  # The record, its name and the receipt make one paint.
+            self._text.show(text)
+            self._side.show(side)
+            await self._text.laid_out()
+            self._text.scroll_home(animate=False, immediate=True)
+            name = f"{id} {self.record.step.source}" if self.record else ""
+            self._text_frame.retitle(styled.line(name))
+            self._side_frame.retitle(styled.line("Criteria" if self._criteria else "Question"))
+            self._receipt = styled.line(receipt, styled.HUMAN)
+            self._say(self._receipt)
+            self._keys.update(self._key_hints(), layout=False)
         self.call_after_refresh(self._painted, self.record)
 
     def _read(self, id: str | None) -> tuple[Record | None, list[Block], list[Block]]:
@@ -194,6 +197,7 @@ class ScreeningScreen(Screen[None]):
         if record is self.record:
             self.shown_at = time.monotonic()
         self._counting.ask()  # Only now, so that counting does not hold up the record.
+        self._looking.reset()
 
     async def _count(self) -> None:
         was, self._seq = self._seq, await in_thread(lambda: screening.last_event(self._run))

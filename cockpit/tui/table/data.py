@@ -64,7 +64,7 @@ class TableData:
 
     async def reread(self, steps: Collection[str]) -> None:
         """Read these rows again. Each keeps its place, even if it no longer meets the query."""
-        for row in await read_run(self._run, lambda run: [run.row(step) for step in steps]):
+        for row in await in_thread(lambda: [self._run.row(step) for step in steps]):
             if row:
                 self._newer[row.step.id] = row
                 self._put(row)

@@ -21,9 +21,9 @@ from cockpit.tui.widgets import styled
 from cockpit.tui.widgets.dialog import Choice, Dialog
 from cockpit.tui.widgets.keyboard import act, is_acting
 from cockpit.tui.widgets.pager import GAP, Block, PagerText, labelled, paragraph
-from cockpit.tui.widgets.workers import Reloader, in_thread, read_run
+from cockpit.tui.widgets.workers import Reloader, attempt, in_thread, read_run
 from harness import CockpitError, Finding, Item, Run
-from harness.api.screen import source_text
+from harness.api.screen import prepare_to_correct, source_text
 from harness.core.questions import Question
 from harness.core.settings import checked_text
 from harness.core.text import count
@@ -205,6 +205,7 @@ class Review(Dialog):
     def on_mount(self) -> None:
         self.say(Content(" "))  # Its line is kept free, so that a receipt moves nothing.
         self._attempt(partial(self._go, self.at))
+        attempt(self, partial(in_thread, prepare_to_correct))
 
     def fit_pager(self) -> None:
         """The stylesheet gives the text all the room that is left."""
@@ -251,7 +252,7 @@ class Review(Dialog):
         previewed = self._candidates.previewed if self._candidates.previewed in offered else None
         self._chosen = max(0, min(self._chosen, len(cell.items) - 1))
         make = partial(cell_blocks, row, at.question, cell, self._chosen, previewed, self.app.size)
-        blocks = await read_run(self._run, make)
+        blocks = await in_thread(lambda: make(self._run))
         if at != self.at:
             return
         self._cell = cell
@@ -273,6 +274,7 @@ class Review(Dialog):
         self.choices = [*choices, UNSET] if cell.reviewed else choices
         self.show_keys()
         self._show_count()
+        await self.pager.laid_out()  # So that no receipt is painted under the last cell's text.
 
     def intercept(self, event: events.Key | events.Paste) -> bool:
         self.last_key = event.time

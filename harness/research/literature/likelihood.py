@@ -69,6 +69,8 @@ class Ranker:
     def _update_records(self, db: Db) -> None:
         """Read titles and abstracts anew, if any may have changed. A file's opening will do."""
         version = literature.works_version(db)
+        if version == self._version and not self._openings:
+            return
         hashes = evidence.known_texts(db)
         if version == self._version and all(hashes.get(s) == h for s, h in self._openings.items()):
             return
