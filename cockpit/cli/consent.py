@@ -5,7 +5,7 @@ import click
 from cockpit import words
 from cockpit.cli import output
 from harness import CockpitError, Run, Untrusted
-from harness.core.text import count
+from harness.core.text import count, first_few
 
 
 def ensure_trusted(run: Run, agreed: bool, *, may_ask: bool) -> None:
@@ -25,9 +25,7 @@ def ensure_edits(run: Run, agreed: bool, *, may_ask: bool) -> None:
     """Reapply finished steps' edits that the files lack, or raise if the user declines."""
     if not (missing := run.missing_edits()):
         return
-    names = words.line(", ".join(missing[:5]))
-    if len(missing) > 5:
-        names += ", …"
+    names = words.line(first_few(missing, 5))
     lack = f"the finished steps' edits are missing from {count(len(missing), 'file')} ({names})"
     if not agreed and not (may_ask and _confirm(f"Here, {lack}. Apply them again?")):
         raise CockpitError(f"{lack}; `cockpit resume --reapply` applies them again")

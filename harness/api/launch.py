@@ -83,8 +83,7 @@ async def _supervise(
                 await journal.write(runs.set_status, Status.INTERRUPTED, reason, cause)
             raise
         finally:
-            watching.cancel()
-            await asyncio.gather(watching, return_exceptions=True)
+            await system.cancel(watching)
             with suppress(CockpitError):
                 if notifier.command and not (ended := await notifier.look()).status.alive:
                     # Once its threads have ended, the run is free, however slow the command is.

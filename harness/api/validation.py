@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from harness.core import patterns
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, how_to_install
 from harness.core.questions import Question, problem
 from harness.core.settings import Effort, Settings, checked_text
 from harness.core.text import one_line
@@ -138,9 +138,7 @@ def _check_cluster(address: str) -> None:
     if not parts or not 0 < int(parts[1]) < 2**16:
         raise UsageError(f"--cluster takes tcp://HOST:PORT, not {one_line(address, 80)!r}")
     if find_spec("distributed") is None:
-        raise UsageError(
-            "--cluster needs an extra: run pip install '.[cluster]' in the cockpit's checkout"
-        )
+        raise UsageError(f"--cluster needs an extra: {how_to_install('cluster')}")
 
 
 def _check_ocr_language(given: str) -> None:

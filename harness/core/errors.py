@@ -12,3 +12,7 @@ class UsageError(CockpitError):
 class Busy(CockpitError):
     def __init__(self) -> None:
         super().__init__("another loop is running this run; `cockpit attach` shows it")
+
+
+def how_to_install(extra: str) -> str:
+    return f"run pip install '.[{extra}]' in the cockpit's checkout"

@@ -183,6 +183,13 @@ async def run_copies(work: Callable[[], Coroutine[Any, Any, None]], copies: int)
             worker.cancel()
 
 
+async def cancel(*tasks: asyncio.Task[Any]) -> None:
+    """Cancel the tasks and wait until they have ended, in whatever way."""
+    for task in tasks:
+        task.cancel()
+    await asyncio.gather(*tasks, return_exceptions=True)
+
+
 def now() -> float:
     """The running event loop's time, in seconds."""
     return asyncio.get_running_loop().time()

@@ -117,6 +117,11 @@ def some(names: Sequence[str], limit: int = 10) -> str:
     return ", ".join(names[:limit]) + more
 
 
+def first_few(names: Sequence[str], limit: int) -> str:
+    """Join the first few names, with an ellipsis for any others."""
+    return ", ".join(names[:limit]) + (", …" if len(names) > limit else "")
+
+
 Line = TypeVar("Line", bound=Hashable)
 
 _MOST_PAIRS_FOR_DIFFLIB = 400 * 400

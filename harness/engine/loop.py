@@ -24,7 +24,7 @@ async def run_loop(
     folder: RunFolder,
 ) -> Ending:
     """Work through the plan until it is done or the run is told to end."""
-    resumed = await journal.read(runs.has_started)
+    resumed = await journal.read(log.last_of, RunStarted) > 0
     journal.add(steps.recover)
     await journal.write(log.append, RunStarted(current.plan.goal, len(current.plan.order), resumed))
     safe_point.hold_for_unseen_steps()

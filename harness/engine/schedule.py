@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections import deque
 
+from harness.core import system
 from harness.core.current import Current
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.plan import Plan, fold_until
 from harness.core.states import Cause, Ending, Halt, InBatch, Outcome, Parked, Status, StepState
-from harness.core.text import count, one_line
+from harness.core.text import count, first_few, one_line
 from harness.engine.job import Job
 from harness.engine.notes import write_note
 from harness.engine.safepoint import POLL_SECONDS, SafePoint
@@ -128,17 +129,13 @@ class Schedule:
         """Why the run ends with work left, if it does."""
         if self._prepared and not (self._due or self._parked or self._batches.held):
             return None
-        ids = ", ".join(map(str, self._requests[:_MAX_REQUESTS_NAMED]))
-        if len(self._requests) > _MAX_REQUESTS_NAMED:
-            ids += ", …"
+        ids = first_few(list(map(str, self._requests)), _MAX_REQUESTS_NAMED)
         left_open = f"{count(len(self._requests), 'request')} left open for a person: {ids}"
         return self._current.ending or Ending(Status.BLOCKED, left_open, Cause.REQUESTS_OPEN)
 
     async def abandon(self) -> None:
         """Cancel the steps in flight."""
-        for task in self._in_flight:
-            task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
+        await system.cancel(*self._in_flight)
 
     @property
     def _requests(self) -> list[int]:

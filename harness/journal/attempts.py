@@ -52,7 +52,6 @@ class PastAttempt:
     state: str | None
     reason: str | None
     note: str | None
-    note_body: str | None
 
 
 def begin(db: Db, attempt: Attempt) -> None:
@@ -129,7 +128,7 @@ def void(db: Db, id: str) -> None:
 def past(db: Db, step: str | None = None) -> list[PastAttempt]:
     query = (
         "SELECT step, number, revision, model, source_hash, document, state, reason,"
-        " note_head || note, note FROM attempts"
+        " note_head || note FROM attempts"
     )
     rows = db.execute(f"{query} WHERE step = ?", (step,)) if step else db.execute(query)
     return [PastAttempt(*row) for row in rows]

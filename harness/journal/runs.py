@@ -54,10 +54,6 @@ def header(db: Db) -> Header:
     return Header(job, goal, created_at, root, folder, identity, stored, *ending)
 
 
-def has_started(db: Db) -> bool:
-    return db.execute("SELECT 1 FROM events WHERE event = 'run_started'").fetchone() is not None
-
-
 def stored_settings(db: Db) -> str:
     return str(db.execute("SELECT settings FROM run").fetchone()[0])
 

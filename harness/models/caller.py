@@ -83,24 +83,16 @@ class CallLimits:
 class Caller:
     """Calls the model that `settings` name. All other settings are those now in force."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        journal: Journal,
-        current: Current,
-        gate: Gate,
-        ledger: Ledger,
-        replies: PaidReplies,
-        waiting: Waiting,
-        batches: Batches,
-    ) -> None:
-        self._named_by, self._batches = settings, batches
-        self._journal, self._current, self._gate = journal, current, gate
-        self._ledger, self._replies = ledger, replies
+    def __init__(self, settings: Settings, pool: "ModelPool") -> None:
+        self._named_by, self._batches = settings, pool.batches
+        self._journal, self._current, self._gate = pool.journal, pool.current, pool.gate
+        self._ledger, self._replies = pool.ledger, pool.replies
         self._server = Server(settings)
-        self._briefing = Briefing(journal, current)
+        self._briefing = Briefing(pool.journal, pool.current)
         self._asking = asyncio.Lock()
-        self._retrier = Retrier(self._send, self._server, journal, current, ledger, waiting)
+        self._retrier = Retrier(
+            self._send, self._server, pool.journal, pool.current, pool.ledger, pool.waiting
+        )
 
     @property
     def name(self) -> str:
@@ -466,9 +458,9 @@ class ModelPool:
         waiting: Waiting,
     ) -> None:
         self.waiting = waiting
-        self._journal, self._current, self._gate, self._ledger = journal, current, gate, ledger
-        self._replies = PaidReplies(journal, folder)
-        self.batches = Batches(journal, current, gate, ledger, self._replies)
+        self.journal, self.current, self.gate, self.ledger = journal, current, gate, ledger
+        self.replies = PaidReplies(journal, folder)
+        self.batches = Batches(journal, current, gate, ledger, self.replies)
         self._callers: dict[object, Caller] = {}
 
     def caller(self, settings: Settings) -> Caller | None:
@@ -477,16 +469,7 @@ class ModelPool:
             return None
         key = settings.model, settings.base_url, settings.api_key_env, settings.context
         if key not in self._callers:
-            self._callers[key] = Caller(
-                settings,
-                self._journal,
-                self._current,
-                self._gate,
-                self._ledger,
-                self._replies,
-                self.waiting,
-                self.batches,
-            )
+            self._callers[key] = Caller(settings, self)
         return self._callers[key]
 
     async def aclose(self) -> None:

@@ -10,7 +10,7 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from harness.core import system
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, how_to_install
 from harness.core.folder import settings_folder
 from harness.core.settings import DEFAULT_COST_THRESHOLD, Settings, split_model
 from harness.gate.budget import Limit
@@ -67,10 +67,6 @@ class Extra:
         from importlib.metadata import distributions
 
         return any(distributions(name=self.package))
-
-    @property
-    def install(self) -> str:
-        return f"run pip install '.[{self.name}]' in the cockpit's checkout"
 
 
 @dataclass(frozen=True, slots=True)
@@ -289,7 +285,7 @@ def client_problem(endpoint: Endpoint) -> str | None:
     """Why no client for the endpoint can be made here, if that is so."""
     extra = endpoint.service.extra
     if extra and not extra.is_installed():
-        return f"{endpoint.provider} needs an extra: {extra.install}"
+        return f"{endpoint.provider} needs an extra: {how_to_install(extra.name)}"
     return None if endpoint.local else system.proxy_problem()
 
 

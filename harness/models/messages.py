@@ -229,11 +229,11 @@ def fewest_tokens(text: str) -> int:
     return len(text) // 6 + wide // 3
 
 
-def fitting(text: str, room: int, start: int = 0) -> int:
-    """Where a stretch of `text` from `start` must end to stay within `room` tokens."""
-    end = min(len(text), start + max(room, 0) * 4)
-    while end > start and (size := tokens(text[start:end])) > room:
-        end = start + (end - start) * max(room, 0) // size
+def fitting(text: str, room: int) -> int:
+    """Where `text` must end to stay within `room` tokens."""
+    end = min(len(text), max(room, 0) * 4)
+    while end and (size := tokens(text[:end])) > room:
+        end = end * max(room, 0) // size
     return end
 
 

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError, model_validator
 
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, how_to_install
 from harness.core.patterns import map_strings
 from harness.core.settings import read_settings
 from harness.core.text import NotText
@@ -51,7 +51,7 @@ class ServerConfig(BaseModel, frozen=True, coerce_numbers_to_str=True):
 def load(path: Path) -> dict[str, ServerConfig]:
     """The file's servers by name, with `${VARIABLE}` and `${VARIABLE:-default}` filled in."""
     if find_spec("mcp") is None:
-        raise UsageError("--mcp needs an extra: run pip install '.[mcp]' in the cockpit's checkout")
+        raise UsageError(f"--mcp needs an extra: {how_to_install('mcp')}")
     try:
         content = json.loads(read_settings(path))
     except OSError as error:

@@ -131,7 +131,10 @@ def test_a_note_is_whole_and_its_body_lacks_the_head(stored, name):
     with stored(name) as run:
         path = min(run.folder.notes.iterdir())
         attempt = run.attempts(path.stem)[-1]
+        with closing(database.connect(run.folder.database)) as db:
+            query = "SELECT note FROM attempts WHERE step = ? AND number = ?"
+            [body] = db.execute(query, (attempt.step, attempt.number)).fetchone()
     assert attempt.note == path.read_text()
     assert attempt.note.startswith(f"# {path.stem} ")
-    assert attempt.note_body.strip()
-    assert not attempt.note_body.lstrip().startswith(("# ", "Source: "))
+    assert body.strip()
+    assert not body.lstrip().startswith(("# ", "Source: "))

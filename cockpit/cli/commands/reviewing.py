@@ -8,9 +8,7 @@ from cockpit import words
 from cockpit.cli import consent, output
 from cockpit.cli.command import command, json_option, run_option, trust_option
 from harness import Reviewed, Run, Status, UsageError
-from harness.core.text import count
-
-_MOST_NAMED = 5
+from harness.core.text import count, first_few
 
 
 @command("screen", "", "--turned-down", "--json --count 5")
@@ -232,8 +230,7 @@ def _acknowledge(run: Run, receipt: Reviewed, lines: list[str], done: str, as_js
         refusals = [line for refusal in refusals for line in refusal.split("\n")]
         lines = [*lines, *refusals, *receipt.remarks]
         if others := receipt.passed_over:
-            names = ", ".join(others[:_MOST_NAMED]) + (", …" if others[_MOST_NAMED:] else "")
-            lines.append(f"passed over {count(len(others), 'step')}: {names}")
+            lines.append(f"passed over {count(len(others), 'step')}: {first_few(others, 5)}")
         for line in [*lines, done]:
             output.say(words.line(line))
         why = f": {words.line(now.reason)}" if now.reason else ""

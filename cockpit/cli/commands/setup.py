@@ -12,6 +12,7 @@ from cockpit.cli.command import command, folder_option, json_option
 from cockpit.cli.flags import AGENT, MODEL, Flags, with_flags
 from cockpit.defaults import new_settings, resolve_offline
 from harness import CockpitError, Run, Settings
+from harness.core.errors import how_to_install
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,11 +145,10 @@ def _ocr() -> Health:
 
 
 def _mcp() -> Health:
-    remedy = "run pip install '.[mcp]' in the cockpit's checkout"
     try:
         import mcp  # noqa: F401
     except ImportError as error:
-        return Health("mcp", "absent", f"--mcp needs the extra ({error})", remedy)
+        return Health("mcp", "absent", f"--mcp needs the extra ({error})", how_to_install("mcp"))
     return Health("mcp", "ok", "the extra is installed")
 
 

@@ -208,9 +208,7 @@ class Batches:
         return list(self._requests.values())
 
     async def aclose(self) -> None:
-        for task in self._collectors.values():
-            task.cancel()
-        await asyncio.gather(*self._collectors.values(), return_exceptions=True)
+        await system.cancel(*self._collectors.values())
         for service in self._services.values():
             await service.aclose()
 

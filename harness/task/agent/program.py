@@ -19,7 +19,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from harness.changes.view import View, binds
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, how_to_install
 from harness.core.folder import xdg_folders
 from harness.core.settings import checked_text
 from harness.core.system import HeadAndTail
@@ -27,7 +27,6 @@ from harness.gate.secrets import looks_secret, redact
 from harness.task.agent.state import StateCopy
 from harness.tools import sandbox
 
-INSTALL_EXTRA = "run pip install '.[agent]' in the cockpit's checkout"
 _COMMON_VARIABLES = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "LANG", "LC_*", "TZ", "XDG_*_HOME"),
     *("*_PROXY", "*_proxy", "VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_*", "npm_config_offline"),
@@ -115,7 +114,7 @@ def agent_for(command: str, root: Path = Path()) -> Agent:
             remedy = f"give a command, or one of {', '.join(agent.name for agent in known)}"
         raise UsageError(f"--agent: there is no program {typed}; {remedy}")
     if not (find_spec("acp") and find_spec("psutil")):
-        raise UsageError(f"--agent needs the extra: {INSTALL_EXTRA}")
+        raise UsageError(f"--agent needs the extra: {how_to_install('agent')}")
     return replace(agent, argv=(os.path.abspath(found), *arguments))
 
 
