@@ -1,7 +1,6 @@
 """A new run's settings: what was typed, else the COCKPIT_* variables, else the config file."""
 
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -64,6 +63,8 @@ def resolve_offline(values: Mapping[str, Any]) -> dict[str, Any]:
 
 def from_config_file() -> dict[str, Any]:
     """Read the user's config file, keyed by the names of `Settings`' fields."""
+    import tomllib
+
     from harness.models.config import config_file
 
     path = config_file()

@@ -3,7 +3,6 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from harness.api.detail import StepDetail
 from harness.api.research import Corrected
 from harness.api.run import Run
 from harness.api.snapshot import Snapshot
@@ -25,6 +24,7 @@ from harness.task.extensions import Extensions
 from harness.task.review.receipts import Commit, Reviewed, StepChange
 
 if TYPE_CHECKING:
+    from harness.api.detail import StepDetail
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
     from harness.gate.gate import Action
     from harness.research.literature.flow import Flow
@@ -32,8 +32,9 @@ if TYPE_CHECKING:
     from harness.task.proposers.base import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
 
-# What only a review or an extension needs loads on first use: `cockpit steer` must start quickly.
+# What few commands need is loaded on first use: `cockpit steer` must start quickly.
 _LAZY = {
+    "api.detail": ("StepDetail",),
     "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
     "gate.gate": ("Action",),
     "research.literature.flow": ("Flow",),

@@ -1,5 +1,6 @@
 """What is drawn with Rich, which is slow to load: a table's columns, and the progress bar."""
 
+import shutil
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,13 +15,20 @@ from rich.table import Table
 from rich.text import Text
 
 from cockpit import words
+from cockpit.cli import output
 from cockpit.cli.output import Styled
 from harness import Run
 from harness.core.text import visible
 from harness.events import Progress
 
 _GAP = "   "
+_WIDTH_IN_A_PIPE = 200
 _NARROWEST = 2  # which one Chinese character needs
+
+
+def available_width() -> int:
+    """How many columns a table may take."""
+    return shutil.get_terminal_size().columns if output.is_terminal() else _WIDTH_IN_A_PIPE
 
 
 def draw(rows: Sequence[Sequence[str]], room: int) -> Iterator[str]:

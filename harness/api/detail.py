@@ -14,6 +14,7 @@ from harness.journal.steps import Step
 from harness.journal.task import outcomes, turns
 from harness.journal.task.outcomes import Checked
 from harness.journal.task.turns import Turn
+from harness.steering.lookup import one_step
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
@@ -57,8 +58,6 @@ class StepDetail:
 
 
 def show(client: Client, selector: str) -> StepDetail:
-    from harness.steering.lookup import one_step
-
     with client.record() as record:
         step = one_step(record.db, selector, client.root, finder(client.folder, client.root))
         detail = StepDetail(step, attempts.past(record.db, step.id))

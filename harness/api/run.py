@@ -10,9 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
-from harness.api import approving, detail, reports, research, review, snapshot, steering, trust
+from harness.api import approving, reports, research, review, snapshot, steering, trust
 from harness.api.client import POLL_SECONDS, Client
-from harness.api.detail import StepDetail
 from harness.api.reports import Format
 from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
@@ -41,6 +40,7 @@ from harness.task.extensions import Extensions
 from harness.task.review.receipts import Reviewed, StepChange
 
 if TYPE_CHECKING:
+    from harness.api.detail import StepDetail
     from harness.research.table.cells import Grid, Row
     from harness.research.table.given import TextSpan
     from harness.research.table.query import ValueCount
@@ -409,9 +409,11 @@ class Run:
         """The failed steps, grouped by cause, largest first. `cause:ID` selects a group."""
         return self._client.read(failures.groups)
 
-    def show(self, step: str) -> StepDetail:
+    def show(self, step: str) -> "StepDetail":
         """All of the one step that a selector means, with its checks' whole output."""
-        return detail.show(self._client, step)
+        from harness.api.detail import show
+
+        return show(self._client, step)
 
     def attempts(self, step: str) -> list[PastAttempt]:
         """A step's attempts, each with its note."""

@@ -25,7 +25,6 @@ _FORMS = [
     # Any mention of a failure, unless it says that there is none
     r"^(?=.*(?<!\b0 )(?<!\bno )\b(?i:errors?|fail(?:s|ed|ures?)?|not ok|not found)\b(?!:? 0))",
 ]
-_PATTERNS = [re.compile(form, re.MULTILINE) for form in _FORMS]
 _CHAINED = re.compile(r"During handling of the above exception|The above exception was the direct")
 _WRAPPER = re.compile(r"make(?:\[\d+\])?: |npm (?:error|ERR!|notice) |Node\.js v\d|> \S")
 
@@ -50,7 +49,8 @@ _DETAILS = [
     r"\b\w+(?=\(\)| is not (?:defined|a function)| (?:is )?un(?:defined|declared))",
     r"(?<=undefined: )\w+",
 ]
-_PART = re.compile(f"(?P<code>{'|'.join(_CODES)})|{'|'.join(_DETAILS)}")
+# Like the forms, it is compiled on first use: every command loads this module.
+_PART = f"(?P<code>{'|'.join(_CODES)})|{'|'.join(_DETAILS)}"
 
 
 def what_went_wrong(output: str) -> str:
@@ -60,8 +60,8 @@ def what_went_wrong(output: str) -> str:
     # What runs a command adds that it has failed, which counts only if nothing else was said.
     lines = [line for line in lines if not _WRAPPER.match(line)] or lines
     text = "\n".join(lines)
-    for pattern in _PATTERNS:
-        if found := pattern.search(text):
+    for form in _FORMS:
+        if found := re.search(form, text, re.MULTILINE):
             return _statement(text[found.end() :])
     return one_line(lines[-1] if lines else output, _LONGEST)
 
@@ -80,14 +80,14 @@ def shape(message: str, file: str = "") -> tuple[str, ...]:
     """The first words and all the error codes of a message about `file`. Alike ones are equal."""
     for name in filter(None, (file, file.rpartition("/")[2])):  # It may have spaces, or no suffix.
         message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "/", message)
-    codes = [found["code"] for found in _PART.finditer(message) if found["code"]]
-    words = re.findall(r"\w+", _PART.sub(" ", message))[:_WORDS_COMPARED]
+    codes = [found["code"] for found in re.finditer(_PART, message) if found["code"]]
+    words = re.findall(r"\w+", re.sub(_PART, " ", message))[:_WORDS_COMPARED]
     return (*(word.removesuffix("s") for word in words), *codes)  # “1 error” is like “2 errors”.
 
 
 def in_common(messages: Sequence[str]) -> str:
     """The first of these alike messages, with a gap for each detail that another lacks."""
-    shared = set.intersection(*({found[0] for found in _PART.finditer(m)} for m in messages))
-    text = _PART.sub(lambda found: found[0] if found[0] in shared else _GAP, messages[0])
+    shared = set.intersection(*({part[0] for part in re.finditer(_PART, m)} for m in messages))
+    text = re.sub(_PART, lambda found: found[0] if found[0] in shared else _GAP, messages[0])
     # A place that opens the message says nothing once its file is gone.
     return re.sub(rf"^{_GAP}[{_GAP}\d:(),]*: ", "", text)

@@ -8,7 +8,7 @@ import hashlib
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -174,7 +174,7 @@ class ErrorCheck:
         own = set(complaints.of(step.source))
         kept = [each if each in own else replace(each, text="") for each in complaints.found]
         self._at_start[step.id] = kept
-        self._journal.add(errors.set_at_start, step.id, kept)
+        self._journal.add(errors.set_at_start, step.id, list(map(astuple, kept)))
         if step.redo is None:
             self._journal.add(errors.set_left, len(complaints.errors))
         return bool(own)
@@ -182,7 +182,7 @@ class ErrorCheck:
     async def go_on(self, step: Step) -> None:
         """Take up a step that has begun, perhaps in another process."""
         if (found := await self._journal.read(errors.at_start, step.id)) is not None:
-            self._at_start[step.id] = found
+            self._at_start[step.id] = [Diagnostic(*each) for each in found]
 
     async def end(self, step: Step, *, done: bool) -> None:
         """A step that has failed keeps its record, since a new grant lets it go on."""

@@ -70,7 +70,7 @@ class TaskJob:
         extensions: Extensions,
     ) -> None:
         self._journal, self._current, self._safe_point = journal, current, safe_point
-        self._gate, self._models, self._folder = gate, models, folder
+        self._gate, self._models = gate, models
         self._extensions = extensions
         self._examples = ExampleChooser(journal, folder, gate.root)
         self._views = Views(journal, folder, gate.root)

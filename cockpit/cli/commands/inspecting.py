@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from cockpit import exporting, step_text, words
+from cockpit import exporting, words
 from cockpit.cli import output, summary
 from cockpit.cli.command import command, folder_option, json_option, run_option, trust_option
 from harness import CockpitError, Run, Status, StepState, UsageError
@@ -69,6 +69,8 @@ def show(run: Run, step: str, as_json: bool) -> None:
 
     A task's step has its turns, diff and checks. A source has its attempts and cells.
     """
+    from cockpit import step_text
+
     detail = run.show(step)
     if as_json:
         output.say_json(detail.to_json())

@@ -1,6 +1,5 @@
 """The command that shows, filters, sorts, counts and adds up a research run's table."""
 
-import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
@@ -17,7 +16,6 @@ from harness.core.text import count
 if TYPE_CHECKING:
     from harness.research.table.cells import Cell, Grid
 
-_WIDTH_IN_A_PIPE = 200
 _LONGEST_QUOTE = 120
 _LEGEND = "~ matched by words, ? unsure, ✓ reviewed, ! out of date"
 
@@ -139,14 +137,13 @@ def _print_rows(shown: "Grid", name: str, as_json: bool) -> None:
 
 def _draw(headings: Sequence[str], lines: Iterable[tuple[Step, Sequence[str]]]) -> None:
     """Print a table in which each line begins with a step and its source."""
-    from cockpit.cli.drawing import draw
+    from cockpit.cli.drawing import available_width, draw
 
     rows = [["Step", "Source", *headings]]
     for step, texts in lines:
         name = words.line(step.source.rpartition("/")[2] or step.source, 40)
         rows.append([step.id, name, *texts])
-    width = shutil.get_terminal_size().columns if output.is_terminal() else _WIDTH_IN_A_PIPE
-    output.say("\n".join(draw([list(map(words.line, row)) for row in rows], width)))
+    output.say("\n".join(draw([list(map(words.line, row)) for row in rows], available_width())))
 
 
 def _cell_text(cell: "Cell") -> str:

@@ -1,10 +1,9 @@
 """What `--each-error` keeps: its rounds, the latest count, and the errors a step began with."""
 
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from harness.core.diagnostics import Diagnostic
 from harness.core.text import count
 from harness.journal.database import Db, to_json
 
@@ -51,14 +50,14 @@ def add_round(db: Db, errors: int, digest: str, instruction: int | None) -> None
     db.execute("INSERT INTO error_rounds VALUES (NULL, ?, ?, ?, ?)", values)
 
 
-def at_start(db: Db, step: str) -> list[Diagnostic] | None:
+def at_start(db: Db, step: str) -> list[list[str]] | None:
+    """The file, message and text of each error that the step began with."""
     row = db.execute("SELECT errors FROM errors_at_start WHERE step = ?", (step,)).fetchone()
-    return [Diagnostic(*each) for each in json.loads(row[0])] if row else None
+    return json.loads(row[0]) if row else None
 
 
-def set_at_start(db: Db, step: str, found: Iterable[Diagnostic]) -> None:
-    stored = to_json([astuple(each) for each in found])
-    db.execute("INSERT OR REPLACE INTO errors_at_start VALUES (?, ?)", (step, stored))
+def set_at_start(db: Db, step: str, found: Sequence[tuple[str, ...]]) -> None:
+    db.execute("INSERT OR REPLACE INTO errors_at_start VALUES (?, ?)", (step, to_json(found)))
 
 
 def forget_start(db: Db, step: str) -> None:
