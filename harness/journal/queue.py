@@ -159,6 +159,11 @@ def plan(db: Db) -> Plan:
     return _folded(_stored(db))
 
 
+def plan_at(db: Db, revision: int) -> Plan:
+    """The plan as it stood at the revision with this number."""
+    return _folded(tuple(row for row in _stored(db) if row[0] <= revision))
+
+
 @lru_cache(maxsize=2)  # The screen asks many times a second, and a long plan is slow to fold.
 def _folded(rows: _Rows) -> Plan:
     return fold(_parsed(rows))

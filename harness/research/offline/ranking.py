@@ -28,11 +28,12 @@ from harness.research.offline.scoring import (
     fingerprint,
     weighted_keys,
 )
+from harness.research.offline.stretches import stretches
 from harness.research.offline.terms import (
     Topic,
     answer_form,
     asked,
-    respelled,
+    respellings,
     terms,
     topics,
 )
@@ -215,7 +216,7 @@ class _Search:
             score = self.scorer.score(match)
             if self.form:
                 text = text or self.documents[source].text  # this may load it from the journal
-                if self.form.search(text, match.start, match.end):
+                if self.form.is_in(text, match.start, match.end):
                     score *= 1 + FORM
             yield _Candidate(match, score)
 
@@ -304,10 +305,24 @@ def _surveyed(
     survey = Survey([*weighted_keys(parts), *other_keys], documents)
     if survey.richness < 1:  # in a poor corpus an unknown word is no sign of a typing error
         return parts, survey
-    mended = tuple(tuple(respelled(term, survey.vocabulary) for term in part) for part in parts)
+    meant = {
+        term: _commonest(known, documents)
+        for term in set().union(*parts)
+        if (known := respellings(term, survey.vocabulary))
+    }
+    mended = tuple(tuple(meant.get(term, term) for term in part) for part in parts)
     if mended == parts:
         return parts, survey
     return mended, Survey([*weighted_keys(mended), *other_keys], documents)
+
+
+def _commonest(rivals: Sequence[str], documents: Iterable[Document]) -> str:
+    if len(rivals) == 1:
+        return rivals[0]
+    uses: Counter[str] = Counter()
+    for stretch in chain.from_iterable(map(stretches, documents)):
+        uses.update(filter(set(rivals).__contains__, chain.from_iterable(stretch.terms)))
+    return max(rivals, key=uses.__getitem__)
 
 
 def _feedback_terms(sources: Sequence[Sequence[frozenset[str]]]) -> dict[str, float]:

@@ -3,16 +3,16 @@
 import math
 import zlib
 from array import array
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
-from itertools import chain, compress, pairwise
+from itertools import compress, pairwise
 from operator import or_
 from typing import NamedTuple
 
 from harness.core.documents import Document
 from harness.research.offline.passages import Passage, PassageKind
-from harness.research.offline.stretches import stretches
+from harness.research.offline.stretches import Stretch, stretches
 from harness.research.offline.terms import (
     Related,
     Topic,
@@ -62,7 +62,7 @@ class Survey:
         self.bits = {key: 1 << i for i, key in enumerate(dict.fromkeys(keys))}
         self.passages = 0
         self.terms = 0
-        self.vocabulary: Counter[str] = Counter()
+        self.vocabulary: set[str] = set()
         self.fingerprints: list[int] = []  # break ties between sources, whatever their order
         self._pairs = frozenset(key for key in self.bits if isinstance(key, tuple))
         self._term_mask = _term_masks(tuple(self.bits))
@@ -128,7 +128,7 @@ class Survey:
     def _matched(self, document: Document) -> Iterator[tuple[Passage, Mask, int]]:
         """Count the document's passages, and give each with its keys and its length in terms."""
         for stretch in stretches(document):
-            self._count(stretch.terms)
+            self._count(stretch)
             matching = set(filter(self._term_mask, stretch.vocabulary))
             for passage, found in zip(stretch.passages, stretch.terms, strict=True):
                 own = 0
@@ -138,10 +138,10 @@ class Survey:
                     self._patterns[own] += 1
                 yield passage, own, len(found)
 
-    def _count(self, passages: list[list[str]]) -> None:
-        self.passages += len(passages)
-        self.terms += sum(map(len, passages))
-        found = chain.from_iterable(passages)
+    def _count(self, stretch: Stretch) -> None:
+        self.passages += len(stretch.terms)
+        self.terms += sum(map(len, stretch.terms))
+        found = stretch.vocabulary - self.vocabulary
         # Pairs of Chinese characters are too many to keep once they have shown the corpus rich.
         kept = found if len(self.vocabulary) < RICH_VOCABULARY else filter(str.islower, found)
         self.vocabulary.update(filter(str.isalpha, kept))

@@ -7,7 +7,7 @@ that a question or guidance asks for.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from functools import lru_cache
@@ -125,16 +125,15 @@ SHORTEST_RESPELLED = 6  # a shorter stem is one typo away from too many other wo
 LONGEST_RESPELLED = 30
 
 
-def respelled(term: str, vocabulary: Mapping[str, int]) -> str:
-    """Return the commonest known term one typing error away, unless the term is known itself."""
-    if (
-        term in vocabulary
-        or not term.isalpha()
-        or not SHORTEST_RESPELLED <= len(term) <= LONGEST_RESPELLED
-    ):
-        return term
-    known = (typo for typo in _typos(term) if typo in vocabulary)
-    return max(known, key=vocabulary.__getitem__, default=term)
+def may_be_mistyped(term: str) -> bool:
+    return term.isalpha() and SHORTEST_RESPELLED <= len(term) <= LONGEST_RESPELLED
+
+
+def respellings(term: str, vocabulary: AbstractSet[str]) -> list[str]:
+    """The known terms one typing error away, unless the term is known itself."""
+    if term in vocabulary or not may_be_mistyped(term):
+        return []
+    return [typo for typo in dict.fromkeys(_typos(term)) if typo in vocabulary]
 
 
 def _typos(term: str) -> Iterator[str]:
@@ -273,14 +272,26 @@ def asked(question: str) -> tuple[Topic, ...]:
     return tuple(filter(None, distinctive))
 
 
+@dataclass(frozen=True, slots=True)
+class Form:
+    """A pattern, and a word of it that is much quicker to look for first."""
+
+    pattern: re.Pattern[str]
+    word: str = ""
+
+    def is_in(self, text: str, start: int, end: int) -> bool:
+        has_word = self.word in text[start:end].casefold()
+        return has_word and bool(self.pattern.search(text, start, end))
+
+
 @lru_cache(maxsize=256)
-def answer_form(question: str) -> re.Pattern[str] | None:
+def answer_form(question: str) -> Form | None:
     """What an answer is likely to hold: a figure for "How many …", "X is" for "What is X"."""
     if _HOW_MANY.search(question):
-        return _FIGURE
+        return Form(_FIGURE)
     if found := _WHAT_IS.fullmatch(question):
         defined = r"s?(?:\)|(?: \([^()]*\))?,? (?:is|are|was|were|an?)\b)"
-        return re.compile(rf"\b{found[1]}{defined}", re.IGNORECASE)
+        return Form(re.compile(rf"\b{found[1]}{defined}", re.IGNORECASE), found[1].casefold())
     return None
 
 

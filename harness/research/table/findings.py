@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
 
 from harness.core.documents import Document, Spans
-from harness.core.plan import Plan, fold_until
+from harness.core.plan import Plan
 from harness.core.questions import Question
 from harness.journal import queue, steps
 from harness.journal.database import Db, to_json
@@ -135,7 +135,7 @@ def rank_column(
     db: Db, question: Question, readings: Sequence[Reading], taught: int
 ) -> list[Finding]:
     """Rank one question's findings, with the corrections up to id `taught` as examples."""
-    plan_at = cache(partial(fold_until, queue.revisions(db)))
+    plan_at = cache(partial(queue.plan_at, db))
     claimed = _as_claimed(db, [reading for reading in readings if reading.models])
     searched = [reading for reading in readings if not reading.models]
     given = examples.load(db, question, taught) if searched else []
