@@ -75,8 +75,9 @@ class Finding:
     @property
     def key(self) -> str:
         """A name for it that no ranking, redo or resume changes."""
-        basis = (self.question, self.step, self.document, self.start, self.end, self.value)
-        return hashlib.sha256(to_json(basis).encode()).hexdigest()[:16]
+        # Ids and hashes need no escapes, and the encoder would take most of the time.
+        place = f'"{self.question}","{self.step}","{self.document}",{self.start},{self.end}'
+        return hashlib.sha256(f"[{place},{to_json(self.value)}]".encode()).hexdigest()[:16]
 
 
 def with_retractions(found: Iterable[Finding], retracted: Container[str]) -> tuple[Finding, ...]:

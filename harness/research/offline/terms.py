@@ -45,7 +45,10 @@ _NUMBERS_IN_DIGITS = dict(
 _WORD = re.compile(f"[a-z]{{3,}}(?=[0-9])|{LETTER}+(?:{_MARK}+{LETTER}*)*")
 _RUN = re.compile(f"[{UNSPACED}]+")
 _TOKEN = re.compile(f"[{UNSPACED}]|{_WORD.pattern}")
-_BROKEN_WORD = re.compile(r"(?<=[^\W\d])(?:[-\u2010][ \t]*\n\s*|[\u00ad\ufffe]\s*)(?=[^\W\d])")
+# It starts at the hyphen and looks back for the letter, so that a search skips ahead to hyphens.
+_BROKEN_WORD = re.compile(
+    r"[-\u2010\u00ad\ufffe](?<=[^\W\d].)(?:(?<![-\u2010])|[ \t]*\n)\s*(?=[^\W\d])"
+)
 _ASCII_WORD = re.compile("[a-z]{3,}|[a-z0-9]+")
 
 

@@ -15,6 +15,7 @@ from decimal import Decimal
 from functools import lru_cache
 
 from harness.core.documents import Document
+from harness.core.memo import Memo
 from harness.core.questions import Question, ValueType
 from harness.journal.research.evidence import Doubt
 from harness.research.offline.apparatus import apparatus, is_within
@@ -201,6 +202,9 @@ class _Option:
 
 _Scored = list[tuple[float, _Option]]  # each with its log odds
 
+_BYTES_A_FEATURE = 80
+_kept: Memo[tuple[Question, Document, bool, str], list[_Option]] = Memo(20_000_000)
+
 
 @dataclass(frozen=True, slots=True)
 class _Surroundings:
@@ -223,7 +227,7 @@ def find(
     order = dates.shared_order(texts) if question.type == "date" else ""
     found = []
     for source, document in enumerate(documents):
-        scored = _scored(_options(question, document, bool(examples), order), weights)
+        scored = _scored(_kept_options(question, document, bool(examples), order), weights)
         ranked = _best_of_each_value(scored)
         count = _count_chosen(question, [odds for odds, _ in ranked])
         taken = {option.key for _, option in ranked[:count]}
@@ -311,6 +315,18 @@ def _count_chosen(question: Question, odds: list[float]) -> int:
     if question.type != "names":
         return 1
     return sum(each > max(0, odds[0] - _SAME_LIST) for each in odds)
+
+
+def _kept_options(
+    question: Question, document: Document, with_words: bool, order: str
+) -> list[_Option]:
+    """The options, which are wanted when a source is read and again when all are ranked."""
+    asked = (question, document, with_words, order)
+    if (found := _kept.get(asked)) is None:
+        found = _options(*asked)
+        features = sum(len(option.features) for option in found)
+        _kept.keep(asked, found, len(document.text) + _BYTES_A_FEATURE * (features + 5))
+    return found
 
 
 def _options(
