@@ -16,7 +16,7 @@ def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None
     Order and punctuation do not count. A word may be repeated, as a column's name is, or joined
     from pieces, but not split. Where `added` is given, no word may come from anywhere else.
     """
-    if laid_out.split() == plain.split():  # the quick test, which most pages of prose pass
+    if _differ_in_no_word(laid_out.split(), plain.split()):
         return True
     ours, theirs = words(laid_out), words(plain)
     missing = theirs - ours - words(left_out)
@@ -33,6 +33,18 @@ def is_faithful(laid_out: str, plain: str, left_out: str = "", added: str | None
         return False
     spelled = " ".join(joined)
     return all(piece in spelled for piece in missing) and pieces <= _letters(joined)
+
+
+def _differ_in_no_word(ours: list[str], theirs: list[str]) -> bool:
+    """The quick test, which most pages pass. It looks into only the pieces that differ."""
+    if ours == theirs:
+        return True
+    own, other = Counter(ours), Counter(theirs)
+    differing = {piece for piece, _ in own.items() ^ other.items()}
+    in_ours, in_theirs = (
+        words(" ".join(filter(differing.__contains__, pieces))) for pieces in (ours, theirs)
+    )
+    return in_ours == in_theirs
 
 
 def words(text: str) -> Counter[str]:

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from ctypes import addressof, byref, c_float, c_int, c_uint
+from ctypes import addressof, c_float, c_int, c_uint
 from functools import cache, partial
 from itertools import dropwhile
 from operator import attrgetter
@@ -92,18 +92,8 @@ class Drawing:
         paints = self._paints + [_Paint(box, len(self._texts), 0) for box in annotations]
         is_scan = sum(map(self.share, self.pictures)) > SCAN_SHARE
         found = {}
-
-        @cache
-        def suspect_under(grey: int) -> list[_Paint]:
-            """A light shape under dark text, the usual case, needs no closer look."""
-            return [p for p in paints if p.grey is None or p.grey < 128 or p.grey < grey + _ALIKE]
-
-        for index, (item, matrix, grey) in enumerate(self._texts if paints else ()):
-            first_above = bisect(paints, index, key=attrgetter("texts_before"))
-            suspect = paints if is_scan else suspect_under(grey) + paints[first_above:]
-            near = _overlapping(suspect, _bounds(item, matrix)) if suspect else []
-            if not near:
-                continue
+        for index, near in self._near_text(paints, is_scan):
+            item, _, grey = self._texts[index]
             is_inked = raw.FPDFTextObj_GetTextRenderMode(item) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
             is_light = is_inked and grey > 127
             above = [paint for paint in near if index < paint.texts_before]
@@ -124,6 +114,23 @@ class Drawing:
                 found[addressof(item.contents)] = Text(item, is_light, is_painted_over)
         return found
 
+    def _near_text(self, paints: list[_Paint], is_scan: bool) -> Iterator[tuple[int, list[_Paint]]]:
+        """The index of each text object that some paints may hide, with those paints."""
+
+        @cache
+        def suspect_under(grey: int) -> list[_Paint]:
+            """A light shape under dark text, the usual case, needs no closer look."""
+            return [p for p in paints if p.grey is None or p.grey < 128 or p.grey < grey + _ALIKE]
+
+        last_covered = max((paint.texts_before for paint in paints), default=0)
+        greys = {grey for _, _, grey in self._texts}
+        end = len(self._texts) if any(map(suspect_under, greys)) else last_covered
+        for index, (item, matrix, grey) in enumerate(self._texts[:end]):
+            first_above = bisect(paints, index, key=attrgetter("texts_before"))
+            suspect = paints if is_scan else suspect_under(grey) + paints[first_above:]
+            if suspect and (near := _overlapping(suspect, _bounds(item, matrix))):
+                yield index, near
+
     def _is_scan(self, paint: _Paint) -> bool:
         return paint.grey is None and self.share(paint.box) > SCAN_SHARE
 
@@ -143,17 +150,15 @@ class Drawing:
     def _collect(self, objects: Iterator[Any], matrix: pypdfium2.PdfMatrix) -> None:
         # The raw interface, because a page can hold an object for each letter.
         red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint()
-        colour = [byref(part) for part in (red, green, blue, alpha)]
-        own = raw.FS_MATRIX()
-        own_pointer, baseline = byref(own), 0.0
+        own, baseline = raw.FS_MATRIX(), 0.0
         for item in objects:
             kind = raw.FPDFPageObj_GetType(item)
-            has_fill = raw.FPDFPageObj_GetFillColor(item, *colour)
+            has_fill = raw.FPDFPageObj_GetFillColor(item, red, green, blue, alpha)
             grey = (30 * red.value + 59 * green.value + 11 * blue.value) // 100
             is_pale = grey > 250 and min(red.value, green.value, blue.value) > 250
             is_white = has_fill and (is_pale or not alpha)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
-                raw.FPDFPageObj_GetMatrix(item, own_pointer)
+                raw.FPDFPageObj_GetMatrix(item, own)
                 if 0.5 < abs(own.f - baseline) < _GREATEST_SHIFT:
                     self.shifts.append(matrix.on_point(own.e, own.f))
                 baseline = own.f
@@ -165,7 +170,7 @@ class Drawing:
                 self.picture_handles.append(item)
                 self._paints.append(_Paint(self.pictures[-1], len(self._texts), None))
             elif kind == raw.FPDF_PAGEOBJ_FORM:
-                raw.FPDFPageObj_GetMatrix(item, own_pointer)
+                raw.FPDFPageObj_GetMatrix(item, own)
                 inner = range(raw.FPDFFormObj_CountObjects(item))
                 self._collect(
                     (raw.FPDFFormObj_GetObject(item, index) for index in inner),
@@ -178,6 +183,8 @@ class Drawing:
         width, height = box.right - box.left, box.top - box.bottom
         segments = raw.FPDFPath_CountSegments(item)
         self.segments += segments
+        if not width and not height:  # Browsers leave many empty paths.
+            return
         if height < min(_THICKEST_RULE, width / 1.5):
             self.rules.append(box)
             return

@@ -24,7 +24,7 @@ from harness.sources.pdf.margins import line_numbers
 from harness.sources.pdf.tables import Box
 
 # A symbol font's characters in the private use area, but for the usual bullets.
-_SYMBOL = re.compile("(?![\uf0a7\uf0b7])[\uf020-\uf0ff]")
+_SYMBOL = re.compile("[\uf020-\uf0ff](?<![\uf0a7\uf0b7])")
 _SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
 RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MINUS = "-"
@@ -65,7 +65,8 @@ class Letters:
         self._cuts: list[Box] | None = None  # as `as_seen` found them
         self._minuses: dict[Box, _Letter] = {}  # likewise
         self.stored = _with_hyphens(self._text.get_text_range())
-        if self.is_covered or RIGHT_TO_LEFT.search(self.stored):
+        self._is_rewritten = self.is_covered or bool(RIGHT_TO_LEFT.search(self.stored))
+        if self._is_rewritten:
             self.stored = _joined(self._all)
 
     def shown(self, invisible_too: bool = False) -> str:
@@ -212,7 +213,7 @@ class Letters:
         return covered
 
     def _split(self, run: TextRun, cuts: Sequence[Box], borders: Sequence[float]) -> list[TextRun]:
-        letters = [letter for letter in self._all if _holds(run, letter.x, letter.y)]
+        letters = [letter for letter in self._around(run) if _holds(run, letter.x, letter.y)]
         letters = _spelled_as(run, [letter for letter in letters if letter.text not in "\r\n"])
         if not letters or (not cuts and _length(letters) != len("".join(run.text.split()))):
             return [run]
@@ -230,13 +231,36 @@ class Letters:
             pieces.append(TextRun(text, inked[0].left, inked[-1].right, inked[0].y, size))
         return pieces
 
+    def _around(self, run: TextRun) -> list[_Letter]:
+        """The letters in and near a run, which are quicker to get than all."""
+        if self._is_rewritten:
+            return self._all
+        left, right = run.left - 2 * run.size, run.right + 2 * run.size
+        low, high = run.y - run.size, run.y + run.size
+        origins = enumerate(self._origins)
+        return self._read([n for n, (x, y) in origins if low < y < high and left < x < right])
+
     @cached_property
     def _all(self) -> list[_Letter]:
-        letters = []
-        page, box, x, y = self._text.raw, raw.FS_RECTF(), c_double(), c_double()
+        letters = self._read(range(len(self._origins)))
+        if RIGHT_TO_LEFT.search(_joined(letters)):
+            letters = list(_with_ligatures_in_order(letters, set(self._found.split())))
+        return _without_covered(letters, self._covered) if self._covered else letters
+
+    @cached_property
+    def _origins(self) -> list[tuple[float, float]]:
+        origins, page, x, y = [], self._text.raw, c_double(), c_double()
         for index in range(self._text.count_chars()):
-            raw.FPDFText_GetLooseCharBox(page, index, box)
             raw.FPDFText_GetCharOrigin(page, index, x, y)
+            origins.append((x.value, y.value))
+        return origins
+
+    def _read(self, numbers: Sequence[int]) -> list[_Letter]:
+        letters = []
+        page, box = self._text.raw, raw.FS_RECTF()
+        for index in numbers:
+            raw.FPDFText_GetLooseCharBox(page, index, box)
+            _, y = self._origins[index]
             mode = raw.FPDFTextObj_GetTextRenderMode(raw.FPDFText_GetTextObject(page, index))
             text = chr(raw.FPDFText_GetUnicode(page, index))
             is_symbol = bool(_SYMBOL.match(text))
@@ -244,10 +268,8 @@ class Letters:
                 text = Look(font=self._symbol_font(index)).show(text)
             is_inked = mode != raw.FPDF_TEXTRENDERMODE_INVISIBLE
             left, right, height = box.left, box.right, box.top - box.bottom
-            letters.append(_Letter(text, left, right, y.value, height, is_inked, is_symbol, index))
-        if RIGHT_TO_LEFT.search(_joined(letters)):
-            letters = list(_with_ligatures_in_order(letters, set(self._found.split())))
-        return _without_covered(letters, self._covered) if self._covered else letters
+            letters.append(_Letter(text, left, right, y, height, is_inked, is_symbol, index))
+        return letters
 
     def _symbol_font(self, index: int) -> str:
         name = create_string_buffer(256)

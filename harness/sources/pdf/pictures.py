@@ -29,7 +29,8 @@ class Pictures:
     """Collects them page by page. A figure is only counted: a paper has many, and OCR is slow."""
 
     def __init__(self) -> None:
-        self._first_pages: dict[_Picture, int] = {}  # A letterhead is read once.
+        # Each with its first page, by a small copy, so that a letterhead is drawn in full once.
+        self._read: dict[_Picture, tuple[int, _Picture]] = {}
         self._unread = 0
 
     def look_at(self, page: pypdfium2.PdfPage, number: int, drawing: Drawing) -> None:
@@ -37,26 +38,26 @@ class Pictures:
             share = drawing.share(box)
             if share < _ICON_SHARE:
                 continue
-            if share > _FIGURE_SHARE or len(self._first_pages) >= _MOST_READ:
+            if share > _FIGURE_SHARE or len(self._read) >= _MOST_READ:
                 self._unread += 1
-            elif picture := _as_shown(page, box):
-                self._first_pages.setdefault(picture, number)
+            elif (glimpse := _as_shown(page, box, 1)) and glimpse not in self._read:
+                self._read[glimpse] = number, _as_shown(page, box, _SCALE) or glimpse
 
     def add_to(self, draft: Draft) -> None:
-        for picture, number in self._first_pages.items():
+        for number, picture in self._read.values():
             draft.place = f"page {number}"
             draft.add_part("picture", "", picture.as_png())
         for _ in range(self._unread):
             draft.pass_over("picture")
 
 
-def _as_shown(page: pypdfium2.PdfPage, box: Box) -> _Picture | None:
+def _as_shown(page: pypdfium2.PdfPage, box: Box, scale: float) -> _Picture | None:
     """That part of the page as it is shown, so that what is cropped or blacked out stays unseen."""
     left, bottom, right, top = page.get_bbox()
     margins = [box.left - left, box.bottom - bottom, right - box.right, top - box.top]
     turns = page.get_rotation() // 90
     crop = [max(margin, 0) for margin in margins[turns:] + margins[:turns]]
-    scale = min(_SCALE, _WIDEST / max(box.right - box.left, box.top - box.bottom))
+    scale = min(scale, _WIDEST / max(box.right - box.left, box.top - box.bottom))
     try:
         shown = page.render(scale, crop=crop, grayscale=True).to_pil()
     except ValueError:  # It lies off the page.
