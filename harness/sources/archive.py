@@ -15,17 +15,12 @@ _ENCRYPTED = 0x1
 
 
 def read_archive(data: bytes) -> Document:
-    try:
-        archive = ZipFile(io.BytesIO(data))
-    except BadZipFile:
-        raise Unreadable("it is damaged") from None
+    archive = open_zip(data)
     if _DOCUMENT_SIGNS.intersection(archive.namelist()):
         return read("package", data)
     members = [member for member in archive.infolist() if _is_content(member)]
     if len(members) > MAX_PARTS:
         raise Unreadable(f"it holds more than {MAX_PARTS:,} files")
-    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
-        raise Unreadable(f"it unpacks to more than {MAX_UNPACKED_BYTES / 1e9:g} GB")
     if members and all(member.flag_bits & _ENCRYPTED for member in members):
         raise Unreadable(LOCKED)
     draft = Draft()
@@ -41,6 +36,17 @@ def read_archive(data: bytes) -> Document:
             except (BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError, RuntimeError):
                 draft.pass_over("damaged member")
     return draft.finish()
+
+
+def open_zip(data: bytes) -> ZipFile:
+    """Raises `Unreadable` if it is damaged, or unpacks to too much."""
+    try:
+        archive = ZipFile(io.BytesIO(data))
+    except BadZipFile:
+        raise Unreadable("it is damaged") from None
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+        raise Unreadable(f"it unpacks to more than {MAX_UNPACKED_BYTES / 1e9:g} GB")
+    return archive
 
 
 def _is_content(member: ZipInfo) -> bool:

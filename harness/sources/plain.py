@@ -11,6 +11,9 @@ _FRONT_MATTER = re.compile(
     r"(?=(?:[ \t]*(?:#.*)?\n)*+[\w\"'-]+[ \t]*[:=：])"
     r"((?:.*\n){1,500}?)(?:---|\+\+\+|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+# It is read by pattern: people's YAML is often broken ("title: Q3: the plan"), and a parser would
+# also turn the tags `no` and `3.10` into other values.
+_FIELD = re.compile(r"^(\w+)[ \t]*[:=：](.*(?:\n(?:[ \t\]-].*|(?=\n)))*)", re.MULTILINE)
 _CHARSET = re.compile(r"""(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.IGNORECASE)
 
 
@@ -39,7 +42,9 @@ def charset_of(declaration: str) -> str | None:
     return "gb18030" if encoding.name == "gbk" else str(encoding.codec_info.name)
 
 
-def split_front_matter(text: str) -> tuple[str, int]:
-    """The front matter, and the offset at which the content starts."""
+def split_front_matter(text: str) -> tuple[dict[str, str], int]:
+    """The front matter's fields as they are written, and the offset at which the content starts."""
     found = _FRONT_MATTER.match(text)
-    return (found[1], found.end()) if found else ("", 0)
+    if found is None:
+        return {}, 0
+    return {key.lower(): value for key, value in _FIELD.findall(found[1])}, found.end()

@@ -352,6 +352,12 @@ def test_a_large_picture_among_text_is_counted_and_a_logo_is_not():
     assert (extract.parts, extract.gaps) == ((), "1 picture not read")
 
 
+def test_a_letterhead_is_read_once_unless_it_looks_different():
+    page = FULL_PAGE + picture(60, 740, 200, 40)
+    extract = read_pdf(drawn(page, page, page + text(70, 750, ".", size=5)))
+    assert [part.place for part in extract.parts] == ["page 1, picture", "page 3, picture"]
+
+
 @pytest.mark.parametrize("turn", ["0 1 -1 0 612 0", "0 -1 1 0 0 792"])
 def test_a_page_that_is_printed_sideways_is_read(turn):
     assert read(f"{turn} cm " + grid(PRICES, [60, 160, 260], top=500))[1:] == [

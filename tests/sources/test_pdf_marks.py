@@ -204,6 +204,12 @@ def test_every_fifth_line_may_be_numbered():
     assert read(grid(rows, [30, 60])) == [" ".join(lines)]
 
 
+def test_the_numbers_of_a_courts_paper_are_left_out_beside_blank_lines_too():
+    orders = [f"Valve {name} shall be shut before the crew leaves." for name in "ABCDEFGHIJKL"]
+    rows = [[f"{n + 1:02}", "" if n % 2 else orders[n // 2]] for n in range(24)]
+    assert " ".join(read(grid(rows, [30, 60]))) == " ".join(orders)
+
+
 def test_the_numbers_of_a_list_are_kept():
     rows = [
         [str(n), f"Check that valve {name} is shut before you go"]

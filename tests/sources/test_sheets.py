@@ -1,13 +1,14 @@
 """A sheet's cells read as they are displayed, in rows that keep their numbers."""
 
 import io
+from zipfile import ZipFile
 
 import pytest
 import xlsxwriter
 import xlwt
 
 from harness.sources.office.reader import read_office
-from tests.sources.files import paragraphs, place, saved
+from tests.sources.files import paragraphs, place, saved, zipped
 from tests.sources.office_files import opendocument
 
 HEADER = ["Region", "Code", "Share", "Area"]
@@ -121,3 +122,14 @@ def test_what_lies_over_the_cells_is_read():
     document = read_office(buffer.getvalue())
     assert paragraphs(document) == ["Gate code 7312", "A1: Ask Ada"]
     assert place(document, "Ask") == 'sheet "Plan", comments'
+
+
+def test_a_line_break_in_a_text_box_parts_its_words():
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        book.add_worksheet().insert_textbox("B2", "Gate 73|12 keys")
+    with ZipFile(buffer) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    drawing = "xl/drawings/drawing1.xml"
+    parts[drawing] = parts[drawing].replace(b"|", b"</a:t></a:r><a:br/><a:r><a:t>")
+    assert paragraphs(read_office(zipped(parts))) == ["Gate 73 12 keys"]

@@ -9,6 +9,8 @@ _RAISED = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺�
 _LOWERED = str.maketrans("0123456789+-−–()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₍₎")
 # Ordinal endings and signs mean the same on the line.
 _SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|er|re|ème|\W*")
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
+_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
 def superscript(text: str) -> str:
@@ -26,6 +28,15 @@ def subscript(text: str) -> str:
 
 def checkbox(is_checked: bool) -> str:
     return "☒" if is_checked else "☐"
+
+
+def roman(number: int) -> str:
+    """In small letters: `xiv`."""
+    numeral = ""
+    for letters, value in _ROMAN.items():
+        times, number = divmod(number, value)
+        numeral += letters * times
+    return numeral
 
 
 def _grouped(text: str) -> str:

@@ -11,9 +11,6 @@ HEAD_BYTES = 2048
 
 _SUFFIXES = (".md", ".markdown", ".mdx", ".qmd", ".rmd", ".txt", ".text", ".rst")
 _TITLE_LIMIT = 200
-# Front matter is read by pattern: people's YAML is often broken ("title: Q3: the plan"), and a
-# parser would also turn the tags `no` and `3.10` into other values.
-_FIELD = re.compile(r"^(title|tags)[ \t]*[:=：](.*(?:\n(?:[ \t\]-].*|(?=\n)))*)", re.I | re.M)
 _QUOTED = r""""(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>(?:[^']|'')*)'"""
 _TITLE = re.compile(rf"(?:{_QUOTED})(?: #.*)?|(?:[|>][+-]? )?(?P<bare>.*?)(?: # .*)?")
 _TAG = re.compile(r"[^,，、;；\n\[\]]+")
@@ -36,8 +33,7 @@ def label(name: str, head: bytes) -> tuple[str, tuple[str, ...]]:
     if len(head) >= HEAD_BYTES:
         # Drop the line that was cut, and close any front matter that is still open.
         text = text.rpartition("\n")[0] + "\n\n---\n"
-    matter, body = split_front_matter(text)
-    fields = {key.lower(): value for key, value in _FIELD.findall(matter)}
+    fields, body = split_front_matter(text)
     title = _title(fields.get("title", "")) or _heading(text[body:]) or _stem(name)
     return one_line(title.replace("\0", ""), _TITLE_LIMIT), _tags(fields.get("tags", ""))
 

@@ -4,7 +4,7 @@ import re
 
 from lxml import etree
 
-from harness.sources.layout.looks import Look, checkbox, subscript, superscript
+from harness.sources.layout.looks import Look, checkbox, roman, subscript, superscript
 from harness.sources.markup.mathml import formula
 from harness.sources.markup.styles import Style, Stylesheet
 
@@ -24,7 +24,6 @@ _LIST_TYPES = {
     "upper-roman": "I",
     "decimal": "1",
 }
-_ROMAN_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 
 
 def render(root: Element, css: str = "") -> None:
@@ -151,10 +150,8 @@ def _prefix(item: Element, marker: str) -> None:
 def _numeral(number: int, kind: str) -> str:
     if kind in ("a", "A") and 0 < number <= 26:
         return chr(ord(kind) + number - 1)
-    if kind in ("i", "I") and 0 < number < 100:
-        tens = _ROMAN_ONES[number // 10].translate(str.maketrans("ivx", "xlc"))
-        roman = tens + _ROMAN_ONES[number % 10]
-        return roman if kind == "i" else roman.upper()
+    if kind in ("i", "I") and 0 < number < 4000:
+        return roman(number) if kind == "i" else roman(number).upper()
     return str(number)
 
 

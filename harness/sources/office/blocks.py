@@ -10,7 +10,7 @@ from itertools import takewhile
 import anydoc
 
 from harness.sources.layout.draft import Draft
-from harness.sources.layout.looks import Look, checkbox
+from harness.sources.layout.looks import Look, checkbox, roman
 from harness.sources.layout.tables import Merged
 from harness.sources.office.plain import restore
 
@@ -20,8 +20,6 @@ _CUE = re.compile("\ufdd0(\\d+)\ufdd1")  # Unicode keeps these two for a program
 HEADER_ROW = "\ufdd2"  # Put in a cell, it declares the cell's row a header.
 _SMALLEST_PICTURE_BYTES = 3000
 _SMALLEST_PICTURE_WIDTH = 200
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
-_ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 
 
 class OfficeText:
@@ -218,8 +216,5 @@ def _numeral(number: int, marker: str) -> str:
         rounds, letter = divmod(number - 1, 26)
         numeral = chr(ord("a") + letter) * (rounds + 1)
     else:
-        numeral = ""
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            numeral += letters * times
+        numeral = roman(number)
     return numeral.upper() if marker.startswith("upper") else numeral

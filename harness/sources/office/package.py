@@ -8,25 +8,20 @@ import posixpath
 from collections.abc import Iterator
 from functools import cached_property
 from urllib.parse import unquote
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from lxml import etree
 
 from harness.core.documents import Unreadable
+from harness.sources.archive import open_zip
 from harness.sources.formats import LOCKED
-from harness.sources.limits import MAX_UNPACKED_BYTES
 
 Element = etree._Element
 
 
 class Package:
     def __init__(self, data: bytes) -> None:
-        try:
-            self._zip = ZipFile(io.BytesIO(data))
-        except BadZipFile:
-            raise Unreadable("it is damaged") from None
-        if sum(member.file_size for member in self._zip.infolist()) > MAX_UNPACKED_BYTES:
-            raise Unreadable(f"it unpacks to more than {MAX_UNPACKED_BYTES / 1e9:g} GB")
+        self._zip = open_zip(data)
         if any(member.flag_bits & 1 for member in self._zip.infolist()):
             raise Unreadable(LOCKED)
         self._parsed: dict[str, Element] = {}

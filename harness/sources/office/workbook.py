@@ -199,7 +199,7 @@ def _add_drawings(reading: OfficeText, package: Package, sheet: str) -> None:
     for drawing in package.related(sheet, "drawing"):
         rewrite_runs(package.xml(drawing))
         for paragraph in package.xml(drawing).iterfind(".//{*}txBody/{*}p"):
-            reading.draft.add(_text(paragraph))
+            reading.draft.add(own_text(paragraph))
         for picture in package.related(drawing, "image"):
             reading.add_embedded(picture, package.read(picture), guess_type(picture)[0] or "image/")
     for controls in package.related(sheet, "vmlDrawing"):
@@ -210,7 +210,7 @@ def _add_drawings(reading: OfficeText, package: Package, sheet: str) -> None:
     reading.draft.place += ", comments"
     for comments in map(package.xml, package.related(sheet, "comments")):
         for comment in comments.iter("{*}comment"):
-            reading.draft.add(f"{comment.get('ref')}: {_text(comment)}")
+            reading.draft.add(f"{comment.get('ref')}: {own_text(comment)}")
 
 
 def _checkboxes(vml: str) -> Iterator[str]:
@@ -219,7 +219,3 @@ def _checkboxes(vml: str) -> Iterator[str]:
         if re.search('ObjectType="(?:Checkbox|Radio)"', shape):
             label = shape.partition("<v:textbox")[2].partition("</v:textbox>")[0].partition(">")[2]
             yield f"{checkbox('<x:Checked>1' in shape)} {html_text(label)}"
-
-
-def _text(element: Element) -> str:
-    return "".join(text.text or "" for text in element.iter("{*}t"))

@@ -45,8 +45,9 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
     return runs, ticks
 
 
-def count_checkboxes(letters: Letters, drawing: Drawing) -> int:
+def count_checkboxes(letters: Letters) -> int:
     """How many a page draws. Its plain reading has none of them."""
+    drawing = letters.drawing
     if not drawing.frames and not any(_frames_of_lines(drawing)):
         return 0
     runs, _ = with_checkboxes(letters.runs(), drawing)

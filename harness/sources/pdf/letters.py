@@ -17,7 +17,7 @@ import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 from harness.sources.layout.looks import BLACKED_OUT, Look
-from harness.sources.pdf.annotations import Annotations
+from harness.sources.pdf.annotations import Annotations, paint_redactions
 from harness.sources.pdf.drawing import Drawing
 from harness.sources.pdf.lines import GUTTER, TextRun
 from harness.sources.pdf.margins import line_numbers
@@ -50,15 +50,14 @@ class _Letter(NamedTuple):
 class Letters:
     """`stored` is the page's text in the file's order, shown or not, but for what is covered.
 
-    `found` is the text as pdf-inspector spells it.
+    `drawing` and `annotations` are what is around it. `found` is pdf-inspector's spelling of it.
     """
 
-    def __init__(
-        self, page: pypdfium2.PdfPage, drawing: Drawing, annotations: Annotations, found: str
-    ) -> None:
+    def __init__(self, page: pypdfium2.PdfPage, found: str = "") -> None:
+        paint_redactions(page)
+        self.drawing = Drawing(page)
+        self.annotations = Annotations(page, self.drawing)
         self._text = page.get_textpage()
-        self._drawing = drawing
-        self._annotations = annotations
         self._found = found
         self._covered = self._find_covered()
         self.is_covered = bool(self._covered)
@@ -104,7 +103,7 @@ class Letters:
 
     def as_seen(self, runs: Sequence[TextRun]) -> list[TextRun]:
         """The runs without struck or unseen text, and split where they rise or cross a border."""
-        drawing = self._drawing
+        drawing = self.drawing
         if not runs:
             return []
         cuts = self._cuts = self._find_cuts(runs)
@@ -136,7 +135,7 @@ class Letters:
         return seen
 
     def _find_cuts(self, runs: Sequence[TextRun]) -> list[Box]:
-        drawing = self._drawing
+        drawing = self.drawing
         self._minuses = {
             rule: letter for rule in drawing.dashes(runs) if (letter := self._signed_by(rule))
         }
@@ -146,7 +145,7 @@ class Letters:
             if rule not in self._minuses and not self._is_dash(rule)
         ]
         numbers = [Box(n.left, n.y, n.right, n.y + n.size / 2) for n in line_numbers(runs)]
-        return [*self._annotations.strikes, *strikes, *numbers, *drawing.white_on_white()]
+        return [*self.annotations.strikes, *strikes, *numbers, *drawing.white_on_white()]
 
     def _is_dash(self, rule: Box) -> bool:
         """Whether a rule stands for a dash that its font lacks, drawn over that letter alone."""
@@ -187,7 +186,7 @@ class Letters:
         return bool(abs(matrix.b) < 0.09 * matrix.a)
 
     def _is_shown(self, letter: _Letter) -> bool:
-        return letter.is_inked and self._drawing.box.holds(letter.left, letter.y)
+        return letter.is_inked and self.drawing.box.holds(letter.left, letter.y)
 
     def _matrix(self, letter: _Letter) -> raw.FS_MATRIX:
         matrix = raw.FS_MATRIX()
@@ -201,7 +200,7 @@ class Letters:
 
     def _find_covered(self) -> dict[int, str]:
         """What is seen in place of each covered letter, by its number."""
-        covers, covered = self._annotations.covers, {}
+        covers, covered = self.annotations.covers, {}
         for index in range(self._text.count_chars() if covers.suspects else 0):
             owner = raw.FPDFText_GetTextObject(self._text, index)
             text = covers.suspects.get(addressof(owner.contents)) if owner else None

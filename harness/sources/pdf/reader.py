@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import pdf_inspector
 import pypdfium2  # type: ignore[import-untyped]
+from pdf_inspector import TextItem
 
 from harness.core.documents import Document, Unreadable
 from harness.sources.formats import LOCKED
 from harness.sources.layout.draft import Draft
 from harness.sources.layout.pages import Page, add_pages
 from harness.sources.layout.words import is_faithful
-from harness.sources.pdf.annotations import Annotations, paint_redactions
+from harness.sources.pdf.annotations import Annotations
 from harness.sources.pdf.checkboxes import count_checkboxes, with_checkboxes
 from harness.sources.pdf.drawing import SCAN_SHARE, Drawing
 from harness.sources.pdf.layout import lay_out, printed_lines
@@ -49,21 +50,16 @@ def read_pdf(data: bytes) -> Document:
         for number in range(1, len(pdf) + 1):
             try:
                 with closing(pdf[number - 1]) as page:
-                    paint_redactions(page)
-                    drawing = Drawing(page)
-                    annotations = Annotations(page, drawing)
-                    letters = Letters(page, drawing, annotations, _text(items[number]))
-                    files += annotations.files
-                    pages.append(
-                        _page(items[number], number in turned, drawing, letters, annotations)
-                    )
+                    letters = Letters(page, _text(items[number]))
+                    files += letters.annotations.files
+                    pages.append(_page(items[number], number in turned, letters))
                     if pages[-1].has_lost_layout:
                         draft.lose_layout("page")
                     if pages[-1].has_lost_layout or RIGHT_TO_LEFT.search(pages[-1].text):
-                        for _ in range(count_checkboxes(letters, drawing)):
+                        for _ in range(count_checkboxes(letters)):
                             draft.pass_over("checkbox mark")
                     if not pages[-1].is_scan and not pages[-1].is_ocr_layer:
-                        pictures.look_at(page, number, drawing)
+                        pictures.look_at(page, number, letters.drawing)
             except pypdfium2.PdfiumError:
                 pages.append(Page(""))
                 draft.pass_over("damaged page")
@@ -79,12 +75,10 @@ def read_pdf(data: bytes) -> Document:
 def first_page_text(pdf: pypdfium2.PdfDocument) -> str:
     """The first page's plain text, without what is under a bar."""
     with closing(pdf[0]) as page:
-        paint_redactions(page)
-        drawing = Drawing(page)
-        return Letters(page, drawing, Annotations(page, drawing), "").stored
+        return Letters(page).stored
 
 
-def _text_items(data: bytes) -> tuple[dict[int, list[pdf_inspector.TextItem]], set[int]]:
+def _text_items(data: bytes) -> tuple[dict[int, list[TextItem]], set[int]]:
     """The pieces of text on each page, and the pages on which the text runs sideways."""
     items = defaultdict(list)
     try:
@@ -97,13 +91,8 @@ def _text_items(data: bytes) -> tuple[dict[int, list[pdf_inspector.TextItem]], s
     return items, {rotation.page for rotation in found.page_rotations}
 
 
-def _page(
-    items: Sequence[pdf_inspector.TextItem],
-    is_turned: bool,
-    drawing: Drawing,
-    letters: Letters,
-    annotations: Annotations,
-) -> Page:
+def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
+    drawing = letters.drawing
     if letters.is_covered:  # pdf-inspector reads under a bar, so none of its text is used.
         items, is_turned = [], False
     found = letters.shown() if letters.is_covered else _text(items)
@@ -116,9 +105,9 @@ def _page(
     if _is_garbled(stored or (found if found.strip() else letters.stored)):
         return Page("", is_scan=True)
     if is_plain:
-        page = _plain_page(stored, annotations)
+        page = _plain_page(stored, letters.annotations)
     else:
-        page = _checked_page(items, is_turned, drawing, letters, annotations)
+        page = _checked_page(items, is_turned, letters)
 
     if has_layer and len(stored) > 2 * len(found):
         return page._replace(is_ocr_layer=True)
@@ -129,14 +118,9 @@ def _page(
     return Page("", [page.text, *page.notes], is_scan=True) if is_scan else page
 
 
-def _checked_page(
-    items: Sequence[pdf_inspector.TextItem],
-    is_turned: bool,
-    drawing: Drawing,
-    letters: Letters,
-    annotations: Annotations,
-) -> Page:
+def _checked_page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
     """The page as it is laid out, or PDFium's plain reading if that would lose or change a word."""
+    drawing, annotations = letters.drawing, letters.annotations
     runs = [_respaced(_run(item, drawing), letters.stored) for item in items if _is_level(item)]
     if letters.is_covered and letters.is_level():
         runs = letters.runs()
@@ -179,21 +163,21 @@ def _plain_page(text: str, annotations: Annotations) -> Page:
     return Page(text, [*annotations.notes, *fields])
 
 
-def _slanted(items: Sequence[pdf_inspector.TextItem]) -> str:
+def _slanted(items: Sequence[TextItem]) -> str:
     """The text of stamps and watermarks, which can be drawn letter by letter."""
     text = "".join(item.text if len(item.text) == 1 else f" {item.text} " for item in items)
     return text.strip()
 
 
-def _text(items: Sequence[pdf_inspector.TextItem]) -> str:
+def _text(items: Sequence[TextItem]) -> str:
     return " ".join(item.text for item in items)
 
 
-def _is_level(item: pdf_inspector.TextItem) -> bool:
+def _is_level(item: TextItem) -> bool:
     return min(item.rotation, 360 - item.rotation) < 5
 
 
-def _run(item: pdf_inspector.TextItem, drawing: Drawing) -> TextRun:
+def _run(item: TextItem, drawing: Drawing) -> TextRun:
     left, y = item.x + drawing.box.left, item.y + drawing.box.bottom
     return TextRun(item.text, left, left + item.width, y, max(item.font_size, 1))
 

@@ -17,7 +17,6 @@ from harness.sources.workers import Workers
 
 _SHORTEST_TITLE = 10  # letters
 _DOI = re.compile(r"10\.\d{4,9}/[^\s\"<>]*[^\s\"<>.,;)\]]")
-_FIELD = re.compile(r"^(\w+)[ \t]*[:=](.*(?:\n[ \t-].*)*)", re.MULTILINE)
 _MARKS = {"pdf": b"%PDF-", "html": b"citation_title", "xml": b"article-meta"}
 _BEFORE_MATTER = b"\xef\xbb\xbf\xff\xfe \t\r\n"  # byte order marks and blanks
 
@@ -43,7 +42,7 @@ def described(kind: str, data: bytes, media_type: str = "") -> Work | None:
             case "xml":
                 work = _from_jats(data)
             case _:
-                work = _from_front_matter(split_front_matter(text_of(data, media_type))[0])
+                work = _from_front_matter(text_of(data, media_type))
     except Exception:  # The file's reader will say what is wrong with it.
         return None
     return work if work.doi or (work.title and work.authors) else None
@@ -67,9 +66,8 @@ def _of_file(path: Path) -> Work | None:
     return described(kind, data) if may_describe_itself(kind, data) else None
 
 
-def _from_front_matter(matter: str) -> Work:
-    """Read by pattern, as titles and tags are, since people's YAML is often broken."""
-    fields = defaultdict(str, {key.lower(): value for key, value in _FIELD.findall(matter)})
+def _from_front_matter(text: str) -> Work:
+    fields = defaultdict(str, split_front_matter(text)[0])
     return Work(
         title=_unquoted(fields["title"].lstrip(" >|-")),
         authors=people_as_spoken(_listed(fields["authors"] or fields["author"])),
