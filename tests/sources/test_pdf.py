@@ -122,6 +122,26 @@ def test_names_are_found_above_figures_that_are_set_to_the_right():
     assert read(grid(rows, [60, 160, 240]))[-1] == "Part: Nut; Stock: 12"
 
 
+def test_blocks_on_baselines_of_their_own_are_not_interleaved():
+    left = grid([["Alder Mill"], ["Quay Road"], ["Hull"]], [60])
+    right = grid([["Birch Works"], ["Fen Lane"], ["Leeds"]], [300], top=693)
+    assert read(left + right) == ["Alder Mill Quay Road Hull", "Birch Works Fen Lane Leeds"]
+
+
+def test_figures_that_stand_apart_are_not_closed_up():
+    assert read(text(60, 700, "4 0")) == ["4 0"]
+
+
+def test_an_ordinal_ending_is_not_spaced_like_other_words_on_its_page():
+    page = text(60, 700, "Send notes or data by the 3") + text(222, 704, "rd", size=6)
+    extract = read_pdf(drawn(page))
+    assert (extract.text, extract.gaps) == ("Send notes or data by the 3rd", "")
+
+
+def test_a_figure_that_is_raised_twice_reads_as_raised_once():
+    assert read(text(60, 700, "Area in km") + text(120, 704, "²", size=6)) == ["Area in km²"]
+
+
 def test_two_rows_of_names_are_joined():
     rows = [["Route", "Adult", "Child", "Adult", "Child"], ["North", "12", "6", "9", "4"]]
     page = text(155, 714, "Summer time") + text(255, 714, "Winter time")

@@ -243,6 +243,11 @@ def test_a_checkbox_may_be_drawn_side_by_side():
     assert read(page + "132 703 m 134 700 l 139 707 l S") == ["☒ Yes ☐ No"]
 
 
+def test_a_checkbox_that_is_drawn_twice_is_one():
+    frames = "200 698 10 10 re S 200.3 698.3 9.4 9.4 re S"
+    assert read(text(220, 700, "Agreed") + frames) == ["☐ Agreed"]
+
+
 def test_a_header_and_its_page_number_join_no_sentence():
     header = text(60, 740, "Notes on the Ferries of the Estuary") + text(330, 740, "12")
     assert read(header + grid([[line] for line in PROSE[1:]], [60])) == [

@@ -7,8 +7,8 @@ BLACKED_OUT = "[blacked out]"
 _SIGNED_DIGITS = re.compile(r"[\d+\-−–()]+", re.ASCII)
 _RAISED = str.maketrans("0123456789+-−–()", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁻⁽⁾")
 _LOWERED = str.maketrans("0123456789+-−–()", "₀₁₂₃₄₅₆₇₈₉₊₋₋₋₍₎")
-# Ordinal endings and signs mean the same on the line.
-_SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|er|re|ème|\W*")
+# Ordinal endings and signs mean the same on the line, and some figures are raised already.
+_SAME_ON_THE_LINE = re.compile(r"st|nd|rd|th|er|re|ème|[⁰¹²³⁴-⁹]+|\W*")
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40}
 _ROMAN |= {"x": 10, "ix": 9, "v": 5, "iv": 4, "i": 1}
 

@@ -153,9 +153,11 @@ def _respaced(run: TextRun, stored: str) -> TextRun:
     if " " in text or (text.isalpha() and len(text) > 3):
         return run
     spaced = " ".join(text)
-    if spaced != text and spaced in stored and text not in stored.split():
-        return replace(run, text=spaced)
-    return run
+    if spaced == text or spaced not in stored:
+        return run
+    words = set(stored.split())
+    is_within_words = text.isalpha() and not set(text) <= words  # the "r d" of "or data"
+    return run if text in words or is_within_words else replace(run, text=spaced)
 
 
 def _plain_page(text: str, annotations: Annotations) -> Page:
