@@ -72,7 +72,7 @@ def act_before_the_commit():
 
 
 def take_finish_on_trust():
-    async def no_checks(self, checks, step, view):
+    async def no_checks(self, checks, step, view, only_in_view=False):
         return []
 
     Baseline.compare = no_checks
