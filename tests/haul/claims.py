@@ -62,7 +62,7 @@ def _counts_of_cells(report, table):
         cells = [row.cells[column] for row in table.rows if not row.exclusion]
         true = Counter(_kind(cell.state) for cell in cells)
         true["excluded"] = len(table.rows) - len(cells)
-        answers = Counter(cell.answer for cell in cells if cell.state == "found")
+        answers = Counter("; ".join(cell.values) for cell in cells if cell.state == "found")
         claimed = Counter()
         for what, number in re.findall(r"(?:^|, )(.+?)(?: in)? (\d+)(?=,|$)", line):
             claimed[_kind(what)] += int(number)

@@ -146,9 +146,12 @@ def finished_work_is_kept(life):
             if again := _touched(life, step, since=last):
                 yield f"{step.id} was finished, and then came {again[0]}"
     finished = {event.step for event in life.new("step_finished")}
+    # A parked step was put back before the kill, and has left its job to another.
+    latest = {row.step: row.event for row in after.events if row.event.startswith("step_")}
+    parked = {step for step, event in latest.items() if event == "step_parked"}
     for kind in ("read", "spend"):
         worked = {after.step_of(s.part).id for s in life.fresh if s.kind == kind}
-        if len(lost := worked - finished) > life.scene.jobs:
+        if len(lost := worked - finished - parked) > life.scene.jobs:
             yield f"with {life.scene.jobs} jobs, the work on {sorted(lost)} was lost"
     answered = Counter(call.key for call in after.calls if call.answer)
     yield from (f"the call {key} was paid {n} times" for key, n in answered.items() if n > 1)
