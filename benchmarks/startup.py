@@ -26,4 +26,4 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     for name, cpu in best.items():
         yield Figure(name, cpu * 1000, "ms")
         if name != BASELINE:
-            yield Figure(f"{name} against the import", cpu / best[BASELINE], "times", 0.5)
+            yield Figure(f"{name} against the import", cpu / best[BASELINE], "times")

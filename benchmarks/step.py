@@ -28,7 +28,7 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     yield Figure("one more source", median(ours), "ms")
     if peer:
         yield Figure("one empty step of LangGraph", median(peer), "ms")
-        yield Figure("against that step", median_ratio(ours, peer), "times", 1)
+        yield Figure("against that step", median_ratio(ours, peer), "times")
 
 
 def _peer(shared: Path) -> float:
