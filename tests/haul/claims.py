@@ -62,13 +62,19 @@ def _counts_of_cells(report, table):
         cells = [row.cells[column] for row in table.rows if not row.exclusion]
         true = Counter(_kind(cell.state) for cell in cells)
         true["excluded"] = len(table.rows) - len(cells)
-        answers = Counter("; ".join(cell.values) for cell in cells if cell.state == "found")
+        answers = Counter(_counted_as(cell) for cell in cells if cell.state == "found")
         claimed = Counter()
         for what, number in re.findall(r"(?:^|, )(.+?)(?: in)? (\d+)(?=,|$)", line):
             claimed[_kind(what)] += int(number)
             if what in answers:
                 claimed[what], true[what] = int(number), answers[what]
         yield +claimed, +true
+
+
+def _counted_as(cell):
+    """Its bare values, or for one such as "perpetual" the caveat that stands in its place."""
+    pairs = zip(cell.values, cell.caveats, strict=True)
+    return "; ".join(value or caveat for value, caveat in pairs)
 
 
 def _kind(words):
