@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from harness import Run, Settings
-from harness.api.validation import check_settings
+from harness.api.starting.validation import check_settings
 from harness.core.folder import RunFolder
 from harness.events import ApprovalRequested, Event
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from harness.api.research import Corrected
 from harness.api.run import Run
 from harness.api.snapshot import Snapshot
-from harness.api.trust import Untrusted
+from harness.api.starting.trust import Untrusted
 from harness.core.errors import CockpitError, UsageError
 from harness.core.settings import Settings
 from harness.core.states import Status, StepState
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from harness.gate.effects import Call, Command, Read, Spend, Unknown, Write
     from harness.gate.gate import Action
     from harness.research.literature.flow import Flow
-    from harness.task.checks import Check, CheckResult
+    from harness.task.checking.checks import Check, CheckResult
     from harness.task.proposers.base import AcceptedChange, Observation, Propose, Proposer
     from harness.tools.base import Arguments, Context, Result, Tool, ToolError, UnknownOutcome
 
@@ -38,7 +38,7 @@ _LAZY = {
     "gate.effects": ("Call", "Command", "Read", "Spend", "Unknown", "Write"),
     "gate.gate": ("Action",),
     "research.literature.flow": ("Flow",),
-    "task.checks": ("Check", "CheckResult"),
+    "task.checking.checks": ("Check", "CheckResult"),
     "task.proposers.base": ("AcceptedChange", "Observation", "Propose", "Proposer"),
     "tools.base": ("Arguments", "Context", "Result", "Tool", "ToolError", "UnknownOutcome"),
 }

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from harness.api import snapshot, trust
+from harness.api import snapshot
+from harness.api.starting import trust
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
 from harness.engine.job import Record
@@ -71,14 +72,14 @@ class Client:
 
     def with_gate(self, work: Callable[["Journal", "Gate"], Awaitable[T]]) -> T:
         """Do one piece of gated work outside the loop."""
-        from harness.api.launch import with_gate
+        from harness.api.starting.launch import with_gate
 
         self.require_trust()
         return with_gate(self.folder, self.root, work)
 
     def read_sources(self) -> None:
         """Read and store the sources that have not been read yet."""
-        from harness.api.launch import survey
+        from harness.api.starting.launch import survey
 
         self.require_trust()
         survey(self.folder, self.root)

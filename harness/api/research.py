@@ -168,12 +168,12 @@ def _judge(client: Client, selector: str, judge: Callable[[Db, list[str]], int])
 
 
 def spot_check(client: Client, question: str, size: int | None, by: str) -> Accuracy:
-    from harness.research.table import findings, sampling
+    from harness.research.table import findings
 
     client.require_research("table")
     with reports.correcting(client) as db:
         asked = _question(db, question)
-        sampling.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
+        accuracy.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
         return next(each for each in accuracy.of_columns(db) if each.question == asked.id)
 
 
@@ -222,7 +222,7 @@ def followup(client: Client, question: str, by: str) -> Followup:
 
 def _await_answer(client: Client, id: int) -> None:
     """Leave it to a loop while one holds the ledger, and answer it here once none does."""
-    from harness.api.launch import answer_followup
+    from harness.api.starting.launch import answer_followup
 
     while id in client.read(followups.waiting):
         if (ledger := client.folder.try_hold_ledger()) is None:

@@ -14,8 +14,8 @@ from harness.journal.task import edits
 from harness.task.review.receipts import Reviewed, StepChange
 
 if TYPE_CHECKING:
-    from harness.task.checks import Check
-    from harness.task.undo import Undone
+    from harness.task.checking.checks import Check
+    from harness.task.review.undo import Undone
 
 
 def changes(client: Client, selector: str) -> list[StepChange]:
@@ -97,7 +97,7 @@ def recheck(client: Client, selector: str, checks: Sequence["Check"], by: str) -
 
 
 def undo(client: Client, selector: str, by: str) -> "Undone":
-    from harness.task.undo import undo
+    from harness.task.review.undo import undo
 
     ids = _steps_to_review(client, selector, "undo")
     with client.folder.hold():
@@ -107,14 +107,14 @@ def undo(client: Client, selector: str, by: str) -> "Undone":
 def missing_edits(client: Client) -> list[str]:
     if client.job != "task":
         return []
-    from harness.task.undo import missing
+    from harness.task.review.undo import missing
 
     with client.record() as record:
         return missing(record)
 
 
 def reapply(client: Client, by: str) -> "Undone":
-    from harness.task.undo import reapply
+    from harness.task.review.undo import reapply
 
     with client.folder.hold():
         return client.with_gate(partial(reapply, folder=client.folder, by=by))

@@ -10,12 +10,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self
 
-from harness.api import approving, reports, research, review, snapshot, steering, trust
+from harness.api import approving, reports, research, review, snapshot, steering
 from harness.api.client import POLL_SECONDS, Client
 from harness.api.reports import Format
 from harness.api.research import Corrected
 from harness.api.snapshot import Snapshot
-from harness.api.validation import check_fits, check_questions, check_settings
+from harness.api.starting import trust
+from harness.api.starting.validation import check_fits, check_questions, check_settings
 from harness.core.documents import original
 from harness.core.errors import CockpitError, UsageError
 from harness.core.folder import RunFolder
@@ -45,8 +46,8 @@ if TYPE_CHECKING:
     from harness.research.table.given import TextSpan
     from harness.research.table.query import ValueCount
     from harness.research.table.sums import Totals
-    from harness.task.checks import Check
-    from harness.task.undo import Undone
+    from harness.task.checking.checks import Check
+    from harness.task.review.undo import Undone
 
 Place = str | os.PathLike[str]
 _BATCH_SIZE = 1000
@@ -91,7 +92,7 @@ class Run:
         `columns` is a TOML file of questions, which stand after `question` and before `ask`.
         `find`, `query` and `limit` replace those of `settings`. The searches are made by `start`.
         """
-        from harness.api import creation
+        from harness.api.starting import creation
 
         start = Path(root).resolve()
         settings = settings or Settings()
@@ -123,7 +124,7 @@ class Run:
 
         With `split`, the model proposes the steps, and the run halts until it is resumed.
         """
-        from harness.api import creation
+        from harness.api.starting import creation
 
         start = Path(root).resolve()
         settings = settings or Settings()
@@ -160,7 +161,7 @@ class Run:
 
     def start(self, extensions: Extensions | None = None, *, attended: bool = False) -> Self:
         """Start or resume the loop, on a thread of this process. `attended` waits for answers."""
-        from harness.api.launch import run_here
+        from harness.api.starting.launch import run_here
 
         lock, self._failure = self._prepare(), None
         self._own_checks = extensions.checks if extensions else ()
@@ -178,7 +179,7 @@ class Run:
 
     def detach(self, *, attended: bool = True) -> Self:
         """Start or resume the loop in a process of its own, which outlives this one."""
-        from harness.api.launch import run_detached
+        from harness.api.starting.launch import run_detached
 
         run_detached(self.folder, self.root, self._prepare(), attended)
         return self
@@ -267,7 +268,7 @@ class Run:
             return self._send("stop", STOP_LEAVING_BATCHES)
         if self.alive or not self.status(steps=False).batches:
             return self._send("stop")
-        from harness.api.launch import run_detached
+        from harness.api.starting.launch import run_detached
 
         with self._prepare() as lock:
             id = self._send("stop")
@@ -355,7 +356,7 @@ class Run:
 
         If many are gone at once it changes nothing, unless told to `drop_missing`.
         """
-        from harness.api.refreshing import refresh
+        from harness.api.steering import refresh
 
         return refresh(self._client, self.by, drop_missing)
 

@@ -18,9 +18,9 @@ from harness.journal.research import literature
 from harness.journal.runs import JobName
 from harness.journal.spending import AgentWork, Spent
 from harness.journal.steps import Step
-from harness.journal.task import edits, errors, flags
-from harness.journal.task.errors import ErrorCount
+from harness.journal.task import edits, flags, outcomes
 from harness.journal.task.flags import Flag
+from harness.journal.task.outcomes import ErrorCount
 from harness.research.table import accuracy
 from harness.research.table.accuracy import Accuracy
 
@@ -194,7 +194,7 @@ def take(db: Db, root: Path, ending: Ending, with_steps: bool) -> Snapshot:
         flagged=flags.in_force(db),
         flow=_flow(db) if literature.is_review(db) else None,
         accuracy=accuracy.of_columns(db),
-        errors=errors.counted(db),
+        errors=outcomes.error_count(db),
         batches=batches.out(db),
         wait=runs.wait(db) if ending.status in (Status.RUNNING, Status.WAITING) else None,
     )

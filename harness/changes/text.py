@@ -1,10 +1,12 @@
-"""Changing a file's text while keeping its encoding, byte order mark and line ends."""
+"""Changing a file's text while keeping its form: encoding, line ends, and a notebook's JSON."""
 
 import codecs
+import json
 import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Self
 
 from harness.core.errors import CockpitError
@@ -21,6 +23,11 @@ _DECLARATION = re.compile(
 _DECLARED_WITHIN_BYTES = 1024
 # Cyrillic, Greek or Chinese has whole words outside ASCII. A Western language has single letters.
 _NON_LATIN_WORD = re.compile(r"[^\W\d\x00-\u036f]{3}")
+
+_NOTEBOOK_ADVICE = (
+    "A cell's source is a list of JSON strings, one for each line:"
+    ' write a quote as \\", a backslash as \\\\ and a line end as \\n'
+)
 
 
 def declared_encoding(data: bytes) -> str | None:
@@ -150,3 +157,38 @@ class TextFile:
             character = error.object[error.start]
             raise CockpitError(f"its encoding, {self.encoding}, has no {character!r}") from None
         return replace(self, text=text)
+
+
+def is_notebook(path: Path) -> bool:
+    return path.suffix.lower() == ".ipynb"
+
+
+def refuse_broken_notebook(before: bytes | None, after: bytes) -> None:
+    """Refuse to break a notebook or to make a broken one. One that is broken may be mended."""
+    was_broken = before and before.strip() and _notebook_fault(before)
+    if not was_broken and (fault := _notebook_fault(after)):
+        raise CockpitError(f"the notebook would no longer open: {fault}. {_NOTEBOOK_ADVICE}")
+
+
+def _notebook_fault(data: bytes) -> str:
+    try:
+        notebook = json.loads(data.decode("utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        return f"it would not be JSON ({error})"
+    match notebook:
+        case {"cells": list(cells)}:
+            bad = (number for number, cell in enumerate(cells, 1) if not _is_cell(cell))
+            number = next(bad, None)
+            return f"cell {number} would lack a `cell_type` or a `source` of text" if number else ""
+        case {"worksheets": list()}:  # The format before version 4.
+            return ""
+    return "it would have no list of `cells`"
+
+
+def _is_cell(cell: object) -> bool:
+    match cell:
+        case {"cell_type": str(), "source": str()}:
+            return True
+        case {"cell_type": str(), "source": list(lines)}:
+            return all(isinstance(line, str) for line in lines)
+    return False

@@ -17,7 +17,7 @@ from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from harness.changes import disk, notebook, packages
+from harness.changes import disk, packages, text
 from harness.changes.change import Change, File, FileChange, data_of
 from harness.core.errors import CockpitError
 from harness.core.folder import DATABASE, HOME, cache_folder
@@ -499,8 +499,8 @@ class View:
         after = disk.read(self.folder / name) if now else None
         if after and not (before and before.mode == after.mode):
             after = File(after.data, after.mode & 0o777)  # A step cannot make a file setuid.
-        if after and notebook.is_notebook(self.folder / name):
-            notebook.refuse_broken(data_of(before), after.data)
+        if after and text.is_notebook(self.folder / name):
+            text.refuse_broken_notebook(data_of(before), after.data)
         return FileChange(self._top / name, before, after)
 
     def _below_a_file(self, name: str) -> bool:

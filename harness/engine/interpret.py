@@ -14,9 +14,8 @@ from harness.events import Notice
 from harness.journal import steps as journal_steps
 from harness.journal.steps import Step
 from harness.journal.writer import Journal
-from harness.models.call import Purpose
 from harness.models.caller import Caller
-from harness.models.messages import ModelError, clipped
+from harness.models.messages import ModelError, Purpose, clipped
 from harness.models.shapes import Items, Shape, asking
 from harness.steering.selectors import Selector, needs_lookup
 

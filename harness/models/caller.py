@@ -28,7 +28,6 @@ from harness.journal.steps import Step
 from harness.journal.writer import Journal
 from harness.models.batches.batching import Batches
 from harness.models.briefing import Brief, Briefing
-from harness.models.call import PING, Call, Purpose
 from harness.models.config import SMALLEST_WINDOW, budget_approves, call_limit
 from harness.models.ledger import (
     BudgetTaken,
@@ -38,7 +37,9 @@ from harness.models.ledger import (
     charged,
 )
 from harness.models.messages import (
+    PING,
     Answered,
+    Call,
     CallDenied,
     Fault,
     FaultKind,
@@ -46,6 +47,7 @@ from harness.models.messages import (
     ModelRequest,
     NoAnswer,
     NoTools,
+    Purpose,
     Reply,
     TooLong,
     fewest_tokens,

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 from harness.core.errors import CockpitError
 from harness.core.settings import Settings
-from harness.models.call import PING
 from harness.models.config import check
 from harness.models.messages import (
+    PING,
     TEXT,
     Exchange,
     Fault,

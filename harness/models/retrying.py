@@ -14,9 +14,8 @@ from harness.core.text import count
 from harness.events import Notice
 from harness.journal import runs
 from harness.journal.writer import Journal
-from harness.models.call import Call, Purpose
 from harness.models.ledger import Ledger, TooManyLost, TooSoon
-from harness.models.messages import Fault, FaultKind, Reply
+from harness.models.messages import Call, Fault, FaultKind, Purpose, Reply
 from harness.models.server import Server
 from harness.models.waiting import Outage, Waiting
 

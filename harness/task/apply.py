@@ -41,7 +41,7 @@ from harness.gate.gate import Action, Decision, Gate
 from harness.journal import attempts, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.task import edits, errors
+from harness.journal.task import edits, outcomes
 from harness.journal.task.edits import Edit, StoredChange
 from harness.journal.writer import Journal
 from harness.task.history import History, by_step, reversible
@@ -140,7 +140,7 @@ class Applier:
             def taken_back(db: Db, _: object) -> None:
                 for id in batch:
                     edits.take_back(db, id)
-                errors.set_left(db, None)
+                outcomes.set_errors_left(db, None)
                 record(db, batch)
 
             chosen = set(batch)

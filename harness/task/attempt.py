@@ -20,10 +20,11 @@ from harness.journal.steps import Step
 from harness.journal.task import edits, outcomes, turns
 from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
-from harness.task import calls, checks, notes, tools
+from harness.task import calls, notes, tools
 from harness.task.apply import Refused
 from harness.task.calls import Execution
-from harness.task.checks import Baseline, Checker, CheckTool
+from harness.task.checking import checks
+from harness.task.checking.checks import Baseline, Checker, CheckTool
 from harness.task.history import has_changed_a_file
 from harness.task.proposers import context
 from harness.task.proposers.base import (

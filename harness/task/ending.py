@@ -14,12 +14,13 @@ from harness.journal.steps import Step
 from harness.journal.task import edits, outcomes, turns
 from harness.journal.task.edits import Edit
 from harness.journal.task.outcomes import Checked
-from harness.task import checks, report
+from harness.task import report
 from harness.task.apply import Applier
-from harness.task.checks import verdict
-from harness.task.each_error import why_no_more_rounds
+from harness.task.checking import checks
+from harness.task.checking.checks import verdict
+from harness.task.checking.each_error import why_no_more_rounds
+from harness.task.checking.whole import WholeChecks
 from harness.task.history import History, reversible
-from harness.task.whole import WholeChecks
 
 _ADVICE = (
     "The other steps have ended. Find the cause of this failure and mend it."

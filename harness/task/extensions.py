@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:  # These load pydantic, which `import harness` must not wait for.
-    from harness.task.checks import Check
+    from harness.task.checking.checks import Check
     from harness.task.proposers.base import Proposer
     from harness.tools.base import Tool
 

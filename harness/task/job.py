@@ -27,13 +27,15 @@ from harness.journal.task import edits, flags, outcomes, turns
 from harness.journal.task.edits import State
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
-from harness.task import ending, flagging, report
+from harness.task import ending, report
 from harness.task.agent import usage
 from harness.task.apply import Applier, Refused
 from harness.task.attempt import TaskAttempt, redo_refused
 from harness.task.calls import Execution
-from harness.task.checks import Baseline, Checker
-from harness.task.each_error import ErrorCheck
+from harness.task.checking import flagging
+from harness.task.checking.checks import Baseline, Checker
+from harness.task.checking.each_error import ErrorCheck
+from harness.task.checking.whole import WholeChecks
 from harness.task.extensions import Extensions
 from harness.task.proposers import context
 from harness.task.proposers.base import Propose, Proposer, ScriptProposer
@@ -42,7 +44,6 @@ from harness.task.proposers.model import ModelProposer
 from harness.task.review import recheck
 from harness.task.tools import AskUser, ProposeSteps, Toolbox, hand_over
 from harness.task.views import Views
-from harness.task.whole import WholeChecks
 from harness.task.workplace import InPlace, Isolated, Workplace
 from harness.tools.base import Tool
 from harness.tools.shell import ShellInView

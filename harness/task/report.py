@@ -18,11 +18,11 @@ from harness.gate.inspection import written_path
 from harness.journal import audit, queue, runs, spending
 from harness.journal.database import Db
 from harness.journal.failures import groups as failure_groups
-from harness.journal.task import edits, errors, outcomes, reviews, turns
+from harness.journal.task import edits, outcomes, reviews, turns
 from harness.journal.task.edits import State
 from harness.journal.task.outcomes import WrittenReport
 from harness.journal.writer import Journal
-from harness.reporting import coverage, failures, html, markdown, sheet, spend, steering
+from harness.reporting import course, coverage, html, markdown, sheet
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -35,8 +35,9 @@ from harness.reporting.blocks import (
     Strong,
     Table,
 )
-from harness.task import calls, checks, history, summary
+from harness.task import calls, history, summary
 from harness.task.agent import usage
+from harness.task.checking import checks
 from harness.task.history import FileHistory, History
 from harness.task.summary import StepSummary
 
@@ -79,14 +80,14 @@ def build(record: Record, goal: str) -> list[Block]:
     noun = "file" if all(each.step.source and not each.words for each in summaries) else "step"
     tally = Counter(each.result for each in summaries)
     by_result = ", ".join(f"{n:,} {result}" for result, n in tally.items())
-    error_count = errors.counted(record.db)
+    error_count = outcomes.error_count(record.db)
     return [
         Heading(one_line(goal.partition("\n")[0]), 1),
         *([Listing(goal)] if "\n" in goal else []),
         *coverage.opening(record.ending, all_steps, noun),
         *([Paragraph(f"By result: {by_result}")] if by_result else []),
         *([Paragraph(f"Errors: {error_count.line}")] if error_count else []),
-        *failures.section(failure_groups(record.db)),
+        *course.failures(failure_groups(record.db)),
         *_flagged(summaries),
         *_left_out(runs.left_out(record.db)),
         *_checks(record, files),
@@ -98,8 +99,9 @@ def build(record: Record, goal: str) -> list[Block]:
         Heading("Steps"),
         Table(report_head(summaries), report_rows(summaries)),
         *sections(record.db, summaries),
-        *steering.sections(record.db),
-        *spend.section(spending.total(record.db)),
+        *course.instructions(queue.everything(record.db)),
+        *course.guidance(record.db),
+        *course.spending(spending.total(record.db)),
         *_changes(record, files, summaries),
     ]
 

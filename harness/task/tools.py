@@ -23,7 +23,7 @@ from harness.journal.task.turns import Turn
 from harness.journal.writer import Journal
 from harness.steering import assigning
 from harness.task import calls
-from harness.task.checks import Checker, CheckTool
+from harness.task.checking.checks import Checker, CheckTool
 from harness.task.proposers.base import ASK_USER, ENDINGS, Offer
 from harness.task.proposers.prompt import FindTools
 from harness.task.workplace import Judged

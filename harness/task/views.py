@@ -5,6 +5,7 @@ import hashlib
 import os
 import secrets
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -12,8 +13,7 @@ from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
 from pathlib import Path
 
-from harness.changes.fingerprints import Fingerprints
-from harness.changes.view import Project, Stamp, View
+from harness.changes.view import FolderKind, Project, Stamp, View
 from harness.core.errors import CockpitError
 from harness.core.folder import RunFolder
 from harness.core.states import Ending, Halt, Status
@@ -28,6 +28,46 @@ _UNMOUNTED = (
     "each view has a path of its own, so an absolute path leads to the real project, which a"
     " command can change; shell commands ask; and checks can read your secret files"
 )
+
+
+class Fingerprints:
+    """Hashes trees, and reads a file only when it is new or has changed. Its calls block.
+
+    Ignored files count, since a check may rely on one. Installed packages and caches do not.
+    """
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Stamp, str]] = {}  # By each file's full path.
+
+    def of(self, project: Project, view: View | None) -> str:
+        """Hash the view, or with none the project itself."""
+        top, digest = view.folder if view else project.top, hashlib.sha256()
+        for name, entry in sorted(project.scan(top).items()):
+            if isinstance(entry, Stamp):
+                digest.update(os.fsencode(f"{name}\0{self._of_file(top, name, entry)}\0"))
+            elif entry is FolderKind.COPIED or _is_only_in(view, project.top / name, entry):
+                digest.update(os.fsencode(f"{name}/\0"))
+        return digest.hexdigest()
+
+    def _of_file(self, top: Path, name: str, stamp: Stamp) -> str:
+        path = os.path.join(top, name)
+        if path not in self._known or self._known[path][0] != stamp:
+            self._known[path] = stamp, _describe(path, stamp)
+        return self._known[path][1]
+
+
+def _is_only_in(view: View | None, folder: Path, kind: FolderKind) -> bool:
+    """Whether it is a folder of packages or the like that a step has made, and cannot deliver."""
+    return view is not None and kind is FolderKind.SHARED and folder not in view.shared
+
+
+def _describe(path: str, stamp: Stamp) -> str:
+    if stat.S_ISLNK(stamp.mode):
+        return f"link to {os.readlink(path)}"
+    if not stat.S_ISREG(stamp.mode) or not os.access(path, os.R_OK):
+        return str(stamp)
+    with open(path, "rb") as file:
+        return f"{stamp.mode & stat.S_IXUSR} {hashlib.file_digest(file, 'sha256').hexdigest()}"
 
 
 class Views:

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import Field, model_validator
 
-from harness.changes import disk, notebook
+from harness.changes import disk, text
 from harness.changes.change import Change, File, FileChange, data_of, digest
 from harness.changes.diff import diffs, name_in_diff
 from harness.changes.text import NotInFile, TextFile
@@ -147,8 +147,8 @@ class WriteFile(FileTool[WriteArguments]):
                 file = TextFile.parse(before.data)
                 _refuse_redacted(file, args.content)
                 data = file.rewritten(args.content)
-        if notebook.is_notebook(path):
-            notebook.refuse_broken(data_of(before), data)
+        if text.is_notebook(path):
+            text.refuse_broken_notebook(data_of(before), data)
         return [FileChange(path, before, File(data, before.mode if before else disk.NEW_FILE_MODE))]
 
 
@@ -188,8 +188,8 @@ class EditFile(FileTool[EditArguments]):
         [path] = places
         before = _existing(path)
         data = _edited(TextFile.parse(before.data), args.replacements).data
-        if notebook.is_notebook(path):
-            notebook.refuse_broken(before.data, data)
+        if text.is_notebook(path):
+            text.refuse_broken_notebook(before.data, data)
         return [FileChange(path, before, File(data, before.mode))]
 
     def _detail(self, change: Change, context: Context) -> str:
@@ -212,8 +212,8 @@ class MoveFile(FileTool[MoveArguments]):
         file = _existing(path)
         if paths.status(to) is not None or args.to.endswith("/"):
             raise ToolError(f"{args.to} is a folder or already exists; give a free path in full")
-        if notebook.is_notebook(to) and not notebook.is_notebook(path):
-            notebook.refuse_broken(None, file.data)
+        if text.is_notebook(to) and not text.is_notebook(path):
+            text.refuse_broken_notebook(None, file.data)
         return [FileChange(to, None, file), FileChange(path, file, None)]
 
     def _detail(self, change: Change, context: Context) -> str:

@@ -11,7 +11,7 @@ from harness.gate.effects import Write
 from harness.gate.grants import Grant
 from harness.journal.migrations import format_4_run
 from harness.journal.steps import Step
-from harness.task.checks import key_of
+from harness.task.checking.checks import key_of
 
 NAMES = ["plain.json", "a b.json", "it's.json", 'q"uo\\te', "$(touch x);`touch x`", "配置 *.json"]
 

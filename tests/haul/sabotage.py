@@ -11,9 +11,9 @@ from harness.journal.task import edits
 from harness.reporting import coverage
 from harness.steering import client
 from harness.task import apply, calls, report, views
-from harness.task.checks import Baseline
-from harness.task.each_error import ErrorCheck
-from harness.task.whole import WholeChecks
+from harness.task.checking.checks import Baseline
+from harness.task.checking.each_error import ErrorCheck
+from harness.task.checking.whole import WholeChecks
 
 
 def forget_the_queue():

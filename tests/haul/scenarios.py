@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from harness import Run, Settings
-from harness.models.call import PING
+from harness.models.messages import PING
 from tests.haul import diffs, reviews, rounds, undoing
 from tests.haul.evidence import PART, SPOILT, count
 from tests.haul.research import scenarios as research

@@ -24,7 +24,7 @@ from harness.reporting.blocks import (
     Table,
     cited,
 )
-from harness.reporting.steering import ranges
+from harness.reporting.course import ranges
 
 PIECES = [
     *"\\`*_[]()<>!#|~&;:-+=.$\"' \n中a1",

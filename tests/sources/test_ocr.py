@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 from harness import Run, Settings, UsageError
-from harness.api.validation import check_settings
+from harness.api.starting.validation import check_settings
 from harness.core.documents import Document, Unreadable
 from harness.core.folder import cache_folder
 from harness.sources import cache

@@ -5,7 +5,7 @@ import pytest
 from cockpit import words
 from harness import Extensions, UsageError
 from harness.gate.gate import Action
-from harness.task.checks import CheckResult
+from harness.task.checking.checks import CheckResult
 from harness.task.proposers.base import Propose
 from harness.tools.base import Arguments, Result, Tool
 from tests.task.kit import ANYWHERE, CHECK_CONFIG, CONFIG, FIXED, call, events, finish, task

@@ -9,8 +9,7 @@ import pytest
 from textual import events
 
 from cockpit.tui.app import Cockpit
-from cockpit.tui.screening.record import marked, record_blocks, telling_terms
-from cockpit.tui.screening.screen import ScreeningScreen
+from cockpit.tui.screening import ScreeningScreen, marked, record_blocks, telling_terms
 from harness import CockpitError, Run, Settings
 from harness.api import screening
 from harness.journal.research import literature

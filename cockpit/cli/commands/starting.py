@@ -16,7 +16,7 @@ from cockpit.cli.command import command, folder_option, run_option, trust_option
 from cockpit.cli.flags import LOOP, RESEARCH, TASK, Flags, with_flags
 from cockpit.defaults import new_settings, resolve_offline
 from harness import Run, Settings, Status, UsageError
-from harness.api.validation import check_settings
+from harness.api.starting.validation import check_settings
 from harness.core.errors import Busy
 from harness.core.settings import STANDARD_INPUT
 from harness.core.text import count, some

@@ -30,7 +30,7 @@ from cockpit.tui.run.report import ReportPane
 from cockpit.tui.run.requests import Inbox
 from cockpit.tui.run.status import HeaderBar, StatusBanner
 from cockpit.tui.run.steering import InstructionEntered, SteeringPane
-from cockpit.tui.screening.screen import ScreeningScreen
+from cockpit.tui.screening import ScreeningScreen
 from cockpit.tui.table.findings import FindingsPane
 from cockpit.tui.table.pane import TablePane
 from cockpit.tui.widgets import styled

@@ -4,7 +4,6 @@ import sqlite3
 from collections.abc import Callable
 
 from harness.journal.migrations import (
-    format_4_additions,
     format_4_literature,
     format_4_outcomes,
     format_4_proposers,
@@ -20,7 +19,6 @@ FORMAT_4: tuple[Step, ...] = (
     *format_4_run.STEPS,
     *format_4_outcomes.STEPS,
     *format_4_proposers.STEPS,
-    *format_4_additions.STEPS,
     *format_4_literature.STEPS,  # It reads the table of findings, which the next ones replace.
     *format_4_table.STEPS,
     "DROP TABLE facts",

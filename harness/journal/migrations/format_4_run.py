@@ -1,4 +1,4 @@
-"""Format 4: the run, its steps and its decisions."""
+"""Format 4: the run, its steps and its decisions, and tables for `--each-error` and `--batch`."""
 
 import json
 import re
@@ -84,6 +84,35 @@ CREATE INDEX calls_by_state ON calls (state);
 # A run from before there were views has no such setting, and worked in place.
 _IN_PLACE = "UPDATE run SET settings = json_insert(settings, '$.isolate', json('false'));"
 
+_ERRORS = """
+-- `instruction` adds the round's steps, if it has any.
+CREATE TABLE error_rounds (
+    number INTEGER PRIMARY KEY, errors INTEGER NOT NULL, errors_left INTEGER,
+    digest TEXT NOT NULL, instruction INTEGER
+);
+CREATE TABLE errors_at_start (step TEXT PRIMARY KEY, errors TEXT NOT NULL);
+"""
+
+_BATCHES = """
+-- A row is the intent to make a batch, and its `handle` is the receipt.
+CREATE TABLE batches (
+    tag TEXT PRIMARY KEY, model TEXT NOT NULL, base_url TEXT, api_key_env TEXT,
+    calls INTEGER NOT NULL, sent_at TEXT NOT NULL, handle TEXT,
+    done INTEGER NOT NULL DEFAULT 0, ended_at TEXT
+);
+CREATE TABLE batch_misses (
+    key TEXT PRIMARY KEY, misses INTEGER NOT NULL, is_abandoned INTEGER NOT NULL
+);
+CREATE TABLE batched_texts (
+    step TEXT PRIMARY KEY, attempt INTEGER NOT NULL, source_hash TEXT NOT NULL,
+    document TEXT NOT NULL
+);
+CREATE TABLE excerpts (key TEXT PRIMARY KEY, spans TEXT NOT NULL);
+ALTER TABLE calls ADD COLUMN batch TEXT;
+CREATE INDEX calls_by_batch ON calls (batch) WHERE batch IS NOT NULL;
+CREATE INDEX batched_calls_by_step ON calls (step) WHERE batch IS NOT NULL;
+"""
+
 
 def _keep_plain_braces(db: sqlite3.Connection) -> None:
     """Escape `{stem}` and `{dir}`, which were plain text, wherever they would now be filled in."""
@@ -112,4 +141,6 @@ STEPS = (
     _CALL_STATES,
     _IN_PLACE,
     _keep_plain_braces,
+    _ERRORS,
+    _BATCHES,
 )

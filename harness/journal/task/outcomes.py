@@ -1,4 +1,4 @@
-"""How a task's checks came out, and the few other things that a task keeps between processes."""
+"""What the host has found of a task: how its checks came out, and the errors of each round."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 from typing import NamedTuple
 
 from harness.core.problem import what_went_wrong
-from harness.core.text import one_line
+from harness.core.text import count, one_line
 from harness.journal.database import Db, to_json
 
 _ENDING = ""  # In place of a step's id.
@@ -142,3 +142,59 @@ def written_report(db: Db) -> WrittenReport:
 
 def set_written_report(db: Db, report: WrittenReport) -> None:
     db.execute("UPDATE task SET report_hash = ?, last_review = ?", astuple(report))
+
+
+@dataclass(frozen=True, slots=True)
+class ErrorCount:
+    """How many errors each round began with, and how many were `left` at the latest count.
+
+    `left` is None from when a person has a change applied or taken back, until the next count.
+    """
+
+    rounds: Sequence[int]
+    left: int | None
+
+    @property
+    def line(self) -> str:
+        """Such as `120 → 7 → 0, in 2 rounds`."""
+        if self.left is None:
+            return f"{self.rounds[0]:,} at first; not counted since the files changed"
+        if not any(self.rounds) and not self.left:
+            return "none"
+        counts = [*self.rounds, self.left] if self.left != self.rounds[-1] else self.rounds
+        return f"{' → '.join(f'{n:,}' for n in counts)}, in {count(len(self.rounds), 'round')}"
+
+
+def error_count(db: Db) -> ErrorCount | None:
+    """The counts, or None until a round has begun."""
+    rows = db.execute("SELECT errors, errors_left FROM error_rounds ORDER BY number").fetchall()
+    return ErrorCount([errors for errors, _ in rows], rows[-1][1]) if rows else None
+
+
+def set_errors_left(db: Db, errors: int | None) -> None:
+    latest = "SELECT max(number) FROM error_rounds"
+    db.execute(f"UPDATE error_rounds SET errors_left = ? WHERE number = ({latest})", (errors,))
+
+
+def round_digests(db: Db) -> list[str]:
+    """For each round, a hash of the errors that it began with."""
+    return [digest for (digest,) in db.execute("SELECT digest FROM error_rounds ORDER BY number")]
+
+
+def add_round(db: Db, errors: int, digest: str, instruction: int | None) -> None:
+    values = (errors, errors, digest, instruction)
+    db.execute("INSERT INTO error_rounds VALUES (NULL, ?, ?, ?, ?)", values)
+
+
+def errors_at_start(db: Db, step: str) -> list[list[str]] | None:
+    """The file, message and text of each error that the step began with."""
+    row = db.execute("SELECT errors FROM errors_at_start WHERE step = ?", (step,)).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def set_errors_at_start(db: Db, step: str, found: Sequence[tuple[str, ...]]) -> None:
+    db.execute("INSERT OR REPLACE INTO errors_at_start VALUES (?, ?)", (step, to_json(found)))
+
+
+def forget_errors_at_start(db: Db, step: str) -> None:
+    db.execute("DELETE FROM errors_at_start WHERE step = ?", (step,))

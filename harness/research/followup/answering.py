@@ -18,9 +18,8 @@ from harness.journal.research import followups
 from harness.journal.research.evidence import Finding
 from harness.journal.research.followups import Claim, Followup
 from harness.journal.writer import Journal
-from harness.models.call import Purpose
 from harness.models.caller import Caller, ModelPool
-from harness.models.messages import ModelError, TooLong, Unusable, clipped
+from harness.models.messages import ModelError, Purpose, TooLong, Unusable, clipped
 from harness.models.shapes import Items, S, Shape, Texts, TypedRequest
 from harness.research import values
 from harness.research.followup import material

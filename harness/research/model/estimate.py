@@ -19,7 +19,7 @@ from harness.models.briefing import word_briefing
 from harness.models.config import Endpoint, budget_approves, call_limit
 from harness.models.messages import tokens
 from harness.models.server import expected_tokens
-from harness.reporting.spend import amount
+from harness.reporting.course import amount_spent
 from harness.research.literature import screening as screening
 from harness.research.model import prompt, skimming
 from harness.research.offline.apparatus import asks_about_references, references
@@ -125,7 +125,7 @@ def late_prices(db: Db, settings: Settings, asked: Sequence[str]) -> dict[str, P
     def price(question: str, skim: bool) -> str:
         documents, scale = evidence.Documents(db, sample), len(hashes) / len(sample)
         this_way = replace(settings, skim=skim, screen=())
-        return amount(estimate(this_way, [Question(1, question)], documents, scale))
+        return amount_spent(estimate(this_way, [Question(1, question)], documents, scale))
 
     return {
         text: Price(len(hashes), price(text, skim=False), price(text, skim=True)) for text in asked

@@ -21,8 +21,7 @@ from harness.models.caller import Caller
 from harness.models.messages import CallDenied, ModelError, NoAnswer, Unusable
 from harness.research.model import examples, prompt, reuse
 from harness.research.model.claims import Claim, Gathered, has_rivals
-from harness.research.model.numbering import Numbered, Source, how_many_fit
-from harness.research.model.scans import Draw, Scans
+from harness.research.model.numbering import Draw, Numbered, Scans, Source, how_many_fit
 from harness.research.model.skimming import Skimmer
 
 _INLINE_LIMIT = 4_000  # characters that are cut into passages without leaving the event loop

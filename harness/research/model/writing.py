@@ -18,9 +18,8 @@ from harness.journal.research import written
 from harness.journal.research.evidence import Finding
 from harness.journal.research.written import Condensing, Statement, Written
 from harness.journal.writer import Journal
-from harness.models.call import Purpose
 from harness.models.caller import Caller
-from harness.models.messages import ModelError, Schema, Unusable, clipped, tokens
+from harness.models.messages import ModelError, Purpose, Schema, Unusable, clipped, tokens
 from harness.models.shapes import Items, Shape, Text, Texts, TypedRequest, asking
 from harness.research.model import examples
 from harness.research.model.citing import Ids

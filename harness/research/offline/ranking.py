@@ -26,9 +26,9 @@ from harness.research.offline.scoring import (
     Scorer,
     Survey,
     fingerprint,
+    stretches,
     weighted_keys,
 )
-from harness.research.offline.stretches import stretches
 from harness.research.offline.terms import (
     Topic,
     answer_form,

@@ -6,13 +6,14 @@ from array import array
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
-from itertools import compress, pairwise
+from itertools import chain, compress, islice, pairwise
 from operator import or_
 from typing import NamedTuple
 
 from harness.core.documents import Document
-from harness.research.offline.passages import Passage, PassageKind
-from harness.research.offline.stretches import Stretch, stretches
+from harness.core.memo import Memo
+from harness.research.offline.apparatus import apparatus, is_within
+from harness.research.offline.passages import Passage, PassageKind, passages
 from harness.research.offline.terms import (
     Related,
     Topic,
@@ -20,8 +21,13 @@ from harness.research.offline.terms import (
     has_relatives,
     is_character,
     is_everyday,
+    terms,
     trigrams,
 )
+
+_PASSAGES = 5000  # in a stretch, so that the terms of a huge source are never all in memory
+_LONGEST_KEPT = 200_000  # characters
+_BYTES_A_TERM = 100  # at worst, as in Chinese, where each is a string of its own
 
 Key = str | tuple[str, str] | Related  # a term, two side by side, or any form of one
 Mask = int  # a set of keys, one bit each
@@ -42,6 +48,37 @@ LEAD_CHARACTERS = 3000  # this far in, it gains half as much
 ONLY_RELATED = 0.25  # the most that related words cover alone: "contact" is related to "contract"
 STOP_WORD = 0.1  # a short word in this share of the passages carries no content
 UNKNOWN_TERM = 3  # how much more a term is missed when no source has it
+
+
+class Stretch(NamedTuple):
+    """Passages in order, the terms of each, and all those terms as a set."""
+
+    passages: list[Passage]
+    terms: list[list[str]]
+    vocabulary: frozenset[str]
+
+
+_kept: Memo[Document, list[Stretch]] = Memo(30_000_000)
+
+
+def stretches(document: Document) -> Iterable[Stretch]:
+    """All the passages that may be quoted, which leaves out a paper's apparatus."""
+    if len(document.text) > _LONGEST_KEPT:
+        return _cut(document)
+    if (whole := _kept.get(document)) is None:
+        whole = list(_cut(document))
+        held = sum(len(found) for stretch in whole for found in stretch.terms)
+        _kept.keep(document, whole, len(document.text) + _BYTES_A_TERM * (held + 20))
+    return whole
+
+
+def _cut(document: Document) -> Iterator[Stretch]:
+    wanted = passages(document)
+    if left_out := apparatus(document):
+        wanted = (each for each in wanted if not is_within(left_out, each.start, each.end))
+    while some := list(islice(wanted, _PASSAGES)):
+        found = [terms(document.text[start:end]) for start, end, _ in some]
+        yield Stretch(some, found, frozenset(chain.from_iterable(found)))
 
 
 class Match(NamedTuple):

@@ -19,14 +19,14 @@ from harness.journal.research.rankings import AsWritten
 from harness.journal.research.written import Written
 from harness.journal.spending import Spent
 from harness.journal.steps import Step
-from harness.reporting import references, steering
+from harness.reporting import course, references
 from harness.reporting.blocks import Block
 from harness.reporting.references import Reference
 from harness.research.literature import flow
 from harness.research.literature.flow import Provenance
 from harness.research.literature.selection import Selection, collect_selection
 from harness.research.offline.terms import is_foreign
-from harness.research.table import accuracy, sampling
+from harness.research.table import accuracy
 from harness.research.table.accuracy import Accuracy
 from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence, current_answers, text_around
@@ -182,7 +182,7 @@ def build(db: Db, ending: Ending, collected: Evidence) -> Report:
         gaps={reading.step: reading.gaps for reading in readings if reading.gaps},
         left_out=runs.left_out(db),
         instructions=queue.everything(db),
-        guidance=steering.guidance(db),
+        guidance=course.guidance(db),
         failures=failures.groups(db),
         written=written,
         around=_around_cited(db, collected, written),
@@ -210,7 +210,7 @@ def _around_cited(db: Db, collected: Evidence, written: Mapping[str, Written]) -
 def _accuracy(db: Db, grid: Grid) -> dict[str, Accuracy]:
     """No bound is given for a column that this report has ranked otherwise than it is stored."""
     results = {column.question: column for column in accuracy.of_columns(db)}
-    for check in sampling.outdated(db, grid):
+    for check in accuracy.outdated(db, grid):
         results[check.question] = replace(results[check.question], lower=None, lapsed=True)
     return results
 

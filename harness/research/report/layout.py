@@ -14,7 +14,7 @@ from harness.core.states import StepState
 from harness.core.text import count, some
 from harness.journal.research.evidence import Finding, Reading
 from harness.journal.research.written import Statement, Written
-from harness.reporting import coverage, failures, references, spend, steering
+from harness.reporting import course, coverage, references
 from harness.reporting.blocks import (
     Banner,
     Block,
@@ -70,7 +70,7 @@ def blocks(report: Report, *, standalone: bool = False) -> list[Block]:
         *_opening(report),
         *_stale_sources(report),
         *_retracted_works(report),
-        *spend.section(report.spent, report.projected),
+        *course.spending(report.spent, report.projected),
         *([Paragraph(Faint(method(readings)))] if readings else []),
         *_screening(report),
     ]
@@ -109,10 +109,10 @@ def _record(report: Report) -> list[Block]:
         *flow.provenance_blocks(report.provenance, names),
         *_bibliography(report),
         *coverage.exceptions(steps, names),
-        *failures.section(report.failures),
+        *course.failures(report.failures),
         *table.corrections(report),
         *_also_worth_knowing(report),
-        *steering.instructions(report.instructions),
+        *course.instructions(report.instructions),
         *report.guidance,
     ]
 

@@ -23,7 +23,7 @@ from harness.task.agent.reporter import Reporter
 from harness.task.agent.requests import Client
 from harness.task.agent.session import AgentFault, Session, Unavailable
 from harness.task.agent.usage import check_budget
-from harness.task.checks import Checker
+from harness.task.checking.checks import Checker
 from harness.task.proposers.base import Observation, Propose, Proposer, ProposerBroke
 from harness.task.tools import Toolbox
 from harness.task.workplace import Isolated

@@ -23,7 +23,7 @@ from harness.task.agent import requests
 from harness.task.agent.program import Agent
 from harness.task.agent.requests import Request
 from harness.task.agent.session import AgentFault, Session, Unavailable
-from harness.task.proposers import briefing
+from harness.task.proposers import context
 from harness.task.proposers.base import FINISH, NEEDS_DECISION, STOP, Observation, Propose
 from harness.task.proposers.prompt import new_guidance, task_paragraphs
 from harness.task.workplace import Isolated
@@ -175,7 +175,7 @@ async def _opening_prompt(observation: Observation) -> str:
     parts = task_paragraphs(observation, _EXAMPLE_TOKENS)
     if any(turn.tool == FINISH for turn in observation.turns):
         parts.append("The files already hold the changes of an earlier try at this.")
-    parts.append(await briefing.for_step(observation, _BRIEFING_TOKENS))
+    parts.append(await context.briefing(observation, _BRIEFING_TOKENS))
     return "\n\n".join([*parts, _RULES])
 
 

@@ -25,7 +25,7 @@ from harness.models.messages import (
     one_of,
     tokens,
 )
-from harness.task.proposers import briefing, context
+from harness.task.proposers import context
 from harness.task.proposers.base import (
     ASK_USER,
     ENDING_TOOLS,
@@ -138,7 +138,7 @@ async def build(
     async def brief(limit: int) -> str:
         given = tokens("\n".join([*task, *observation.guidance]))
         free = limit - base.input_tokens - _answer_room(limit) - given
-        return await briefing.for_step(observation, min(free * 3 // 5, _MAX_BRIEFING_TOKENS))
+        return await context.briefing(observation, min(free * 3 // 5, _MAX_BRIEFING_TOKENS))
 
     earlier = [each.stored for each in rounds if each.stored]
     in_force = earlier[-1].compaction if earlier else Compaction()

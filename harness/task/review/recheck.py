@@ -24,13 +24,14 @@ from harness.journal.task.edits import State
 from harness.journal.task.outcomes import Checked
 from harness.journal.task.reviews import Review
 from harness.journal.writer import Journal
-from harness.task import checks, ending, flagging, notes, whole
+from harness.task import ending, notes
 from harness.task.apply import Applier
-from harness.task.checks import Check
+from harness.task.checking import checks, flagging, whole
+from harness.task.checking.checks import Check
+from harness.task.checking.whole import WholeChecks
 from harness.task.history import History, by_file, by_step, has_changed_a_file
 from harness.task.review import verdicts
 from harness.task.review.receipts import Reviewed
-from harness.task.whole import WholeChecks
 
 _NO_COPY = "the run has no copy of its file to compare an edit with: redo the step"
 _DROPPED = "its change that was not applied is dropped; the files count as you left them"

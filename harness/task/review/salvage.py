@@ -11,7 +11,7 @@ from harness.gate.gate import Gate
 from harness.journal import log, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.task import edits, errors
+from harness.journal.task import edits, outcomes
 from harness.journal.task.edits import StoredChange
 from harness.journal.writer import Journal
 from harness.task.apply import Applier, Refused
@@ -53,7 +53,7 @@ async def _apply_draft(
         edits.set_draft(db, step.id, ())
         names = some([file.path for file in draft], 3)
         log.append(db, Notice(f"{by} applied its failed diff to {names}", step=step.id))
-        errors.set_left(db, None)
+        outcomes.set_errors_left(db, None)
         # A run may be a candidate though its repair failed.
         verdicts.withdraw_ending(db, f"the failed diff of {step.id} is in the project")
 

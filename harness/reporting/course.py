@@ -1,4 +1,4 @@
-"""The sections that say how a run was steered: its instructions, and its guidance by step."""
+"""The sections on a run's course, for either job: instructions, guidance, failures and cost."""
 
 from collections.abc import Iterable, Sequence
 from functools import cache, partial
@@ -9,12 +9,10 @@ from harness.core.states import StepState
 from harness.core.text import count
 from harness.journal import attempts, queue, steps
 from harness.journal.database import Db
+from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
-from harness.reporting.blocks import Block, Bullets, Heading, Line, Strong, Table
-
-
-def sections(db: Db) -> list[Block]:
-    return [*instructions(queue.everything(db)), *guidance(db)]
+from harness.journal.spending import Spent, in_dollars
+from harness.reporting.blocks import Block, Bullets, Heading, Line, Paragraph, Strong, Table
 
 
 def instructions(given: Sequence[Instruction]) -> list[Block]:
@@ -57,3 +55,47 @@ def _when(instruction: Instruction) -> str:
         return "withdrawn" if instruction.withdrawn_at else "not yet"
     moment = instruction.applied_at[:19].replace("T", " ")
     return f"after {count(instruction.after or 0, 'step')}, {moment} UTC"
+
+
+def failures(groups: Sequence[FailureGroup]) -> list[Block]:
+    rows = [(g.selector, f"{len(g.steps):,}", g.line, ranges(g.steps)) for g in groups]
+    head = ("Id", "Failed", "Cause", "Steps")
+    return [Heading("Failures by cause"), Table(head, rows)] if rows else []
+
+
+def spending(spent: Spent, projected: Spent | None = None) -> list[Block]:
+    """Say what was spent. `projected` is what the steps that are left would cost."""
+    said = []
+    if spent.tokens and spent.estimated:
+        said.append(
+            f"Used {amount_spent(spent)}, by estimate: the server did not count every reply."
+        )
+    elif spent.tokens:
+        said.append(f"Spent {amount_spent(spent)}.")
+    if kinds := _kinds(spent):
+        said.append(f"Of those tokens: {kinds}.")
+    if lost := spent.maybe_billed:
+        said.append(f"Calls that got no reply may have been billed up to {_figures(lost)}.")
+    if out := spent.in_batches:
+        said.append(f"Batches that are still out may cost up to {_figures(out)}.")
+    if projected and projected.tokens:
+        said.append(f"The rest would take {amount_spent(projected)}.")
+    return [Paragraph(" ".join(said))] if said else []
+
+
+def amount_spent(spent: Spent) -> str:
+    return f"about {_figures(spent)}" if spent.estimated else _figures(spent)
+
+
+def _figures(spent: Spent) -> str:
+    price = "price unknown" if spent.cost is None else in_dollars(spent.cost)
+    return f"{count(spent.tokens, 'token')} ({price})"
+
+
+def _kinds(spent: Spent) -> str:
+    kinds = {
+        "read from the cache": spent.cached_tokens,
+        "written to the cache": spent.cache_write_tokens,
+        "reasoning": spent.reasoning_tokens,
+    }
+    return ", ".join(f"{tokens:,} {kind}" for kind, tokens in kinds.items() if tokens)

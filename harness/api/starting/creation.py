@@ -8,8 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness.api import lists
-from harness.api.validation import check_fits, check_questions, check_settings
+from harness.api.starting import lists
+from harness.api.starting.validation import check_fits, check_questions, check_settings
 from harness.core.errors import UsageError
 from harness.core.folder import RunFolder, write_whole
 from harness.core.plan import SPLIT, Assignment, PlanChange, assign

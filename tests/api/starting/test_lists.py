@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import Run, UsageError
-from harness.api import lists
+from harness.api.starting import lists
 from harness.core.settings import STANDARD_INPUT
 
 NAMES = ["a.py", "docs/café [1].md", 'say "hi", all.txt']

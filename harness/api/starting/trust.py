@@ -32,7 +32,7 @@ def concerns(db: Db, folder: RunFolder) -> list[str]:
     if header.identity == folder.identity():
         return []
     settings = header.settings
-    from harness.api.lists import place
+    from harness.api.starting.lists import place
     from harness.steering.client import is_edited
     from harness.steering.grammar import parse
 

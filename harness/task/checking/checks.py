@@ -21,7 +21,7 @@ from harness.journal.task import outcomes
 from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
 from harness.task import calls
-from harness.task.each_error import ErrorCheck
+from harness.task.checking.each_error import ErrorCheck
 from harness.task.views import Views
 from harness.tools import withholding
 from harness.tools.base import Arguments, Context, Result, Tool

@@ -15,8 +15,8 @@ from harness.journal.steps import Step
 from harness.journal.task import edits, outcomes
 from harness.journal.task.outcomes import Checked, CheckKey
 from harness.journal.writer import Journal
-from harness.task.checks import AnyCheck, Baseline, Check, Checker, key_of
-from harness.task.each_error import ErrorCheck
+from harness.task.checking.checks import AnyCheck, Baseline, Check, Checker, key_of
+from harness.task.checking.each_error import ErrorCheck
 from harness.task.history import History
 from harness.task.views import Views
 

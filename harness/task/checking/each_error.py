@@ -26,7 +26,7 @@ from harness.gate.gate import Action, Gate
 from harness.journal import queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.steps import Step
-from harness.journal.task import errors, outcomes
+from harness.journal.task import outcomes
 from harness.journal.task.outcomes import Checked
 from harness.journal.writer import Journal
 from harness.task import calls
@@ -158,7 +158,7 @@ class ErrorCheck:
 
     async def first_round(self) -> None:
         """Queue the first steps, unless that has been done. It may raise `Halt`."""
-        if await self._journal.read(errors.counted) is None:
+        if await self._journal.read(outcomes.error_count) is None:
             is_clean = not await self.next_round()
             self._journal.add(
                 outcomes.set_passed_before, calls.redact_text(self.name), "", is_clean
@@ -174,14 +174,14 @@ class ErrorCheck:
         own = set(complaints.of(step.source))
         kept = [each if each in own else replace(each, text="") for each in complaints.found]
         self._at_start[step.id] = kept
-        self._journal.add(errors.set_at_start, step.id, list(map(astuple, kept)))
+        self._journal.add(outcomes.set_errors_at_start, step.id, list(map(astuple, kept)))
         if step.redo is None:
-            self._journal.add(errors.set_left, len(complaints.errors))
+            self._journal.add(outcomes.set_errors_left, len(complaints.errors))
         return bool(own)
 
     async def go_on(self, step: Step) -> None:
         """Take up a step that has begun, perhaps in another process."""
-        if (found := await self._journal.read(errors.at_start, step.id)) is not None:
+        if (found := await self._journal.read(outcomes.errors_at_start, step.id)) is not None:
             self._at_start[step.id] = [Diagnostic(*each) for each in found]
 
     async def end(self, step: Step, *, done: bool) -> None:
@@ -192,19 +192,19 @@ class ErrorCheck:
         else:
             await self.recount()
         if done:
-            self._journal.add(errors.forget_start, step.id)
+            self._journal.add(outcomes.forget_errors_at_start, step.id)
 
     async def _count(self) -> None:
         """Count the project's errors. Steps that end together take turns, and share a run."""
         async with self._counting:
             with suppress(Halt):  # The ending will meet the same fault, and report it.
                 complaints = await self._command.already_known() or await self._command.on_project()
-                self._journal.add(errors.set_left, len(_usable(complaints).errors))
+                self._journal.add(outcomes.set_errors_left, len(_usable(complaints).errors))
 
     async def recount(self) -> None:
         """Bring the count up to date, if that takes no run of the command."""
         if complaints := await self._command.already_known():
-            self._journal.add(errors.set_left, len(complaints.errors))
+            self._journal.add(outcomes.set_errors_left, len(complaints.errors))
 
     def shown(self, step: Step) -> str:
         """The errors that the step's file began with, for whoever does its work."""
@@ -260,7 +260,7 @@ def _listed(found: Sequence[Diagnostic]) -> str:
 
 def _begin_round(db: Db, complaints: Complaints) -> bool:
     """Queue the steps of another round, and say whether there are any."""
-    earlier, left = errors.digests(db), len(complaints.errors)
+    earlier, left = outcomes.round_digests(db), len(complaints.errors)
     identities = sorted(each.identity for each in complaints.errors)
     digest = hashlib.sha256(repr(identities).encode()).hexdigest()
     number, operations = len(earlier) + 1, []
@@ -270,11 +270,11 @@ def _begin_round(db: Db, complaints: Complaints) -> bool:
     if operations:
         text = f"round {number}: {count(left, 'error')}"
         instruction = queue.submit(db, text, "the host", operations=operations)
-        errors.add_round(db, left, digest, instruction)
+        outcomes.add_round(db, left, digest, instruction)
     elif earlier:
-        errors.set_left(db, left)
+        outcomes.set_errors_left(db, left)
     else:
-        errors.add_round(db, left, digest, None)
+        outcomes.add_round(db, left, digest, None)
     return bool(operations)
 
 
@@ -296,6 +296,6 @@ def _steps_of_round(db: Db, complaints: Complaints, number: int) -> list[Operati
 
 def why_no_more_rounds(db: Db) -> str:
     """Say why errors that are left get no further round."""
-    if len(errors.digests(db)) >= MAX_ROUNDS:
+    if len(outcomes.round_digests(db)) >= MAX_ROUNDS:
         return f"not clean after {MAX_ROUNDS} rounds"
     return "not clean, and another round would gain nothing"

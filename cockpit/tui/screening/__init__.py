@@ -1,1 +1,0 @@
-"""Screening a review's records, one at a time."""

@@ -1,0 +1,1 @@
+"""How the host judges a task's work: by the user's checks, step by step and as a whole."""
