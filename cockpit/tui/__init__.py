@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,7 @@ def show_screen(run: Run | None) -> Run | None:
 def show_screening(run: Run, turned_down: bool) -> None:
     """Show a review's records to be judged, until the person leaves."""
     from cockpit.tui.app import Cockpit
-    from cockpit.tui.screening.screen import ScreeningScreen
+    from cockpit.tui.screening import ScreeningScreen
 
     _run_app(Cockpit(run, only=ScreeningScreen(run, turned_down)))
 
@@ -41,6 +42,8 @@ def _run_app(app: "Cockpit") -> None:
     sys.setswitchinterval(0.0002)
     # Textual draws on `sys.__stderr__`, which may be a file. Errors go on to `sys.stderr`.
     sys.__stderr__ = sys.__stdout__  # type: ignore[misc]
+    # If it were ignored, Textual would read the closed terminal for ever, at full speed.
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
     app.run()
     if app.return_code:
         raise CockpitError("the screen failed; the run is unharmed, and `cockpit attach` shows it")

@@ -1,5 +1,6 @@
 import re
 import shutil
+import signal
 
 from harness import Run, Settings
 from tests.tui.terminal import Terminal
@@ -38,6 +39,17 @@ def test_steer_close_the_terminal_attach_again_and_stop(docs):
         terminal.send("s")
         assert terminal.exit_code() == 4
         terminal.sees("stopped", "report.md")
+
+
+def test_the_screen_ends_with_its_terminal_though_hang_ups_were_being_ignored(paused):
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        with Terminal("attach") as terminal:
+            terminal.sees("‖ paused")
+            terminal.hang_up()
+    finally:
+        signal.signal(signal.SIGHUP, usual)
+    assert terminal.process.returncode == -signal.SIGHUP
 
 
 def test_questions_the_screen_and_its_news_reach_the_terminal_when_errors_go_to_a_file(
