@@ -2,6 +2,7 @@ import compileall
 import gc
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from harness.models.config import SERVICES
 from tests import forks
 
 REPO = Path(__file__).parent.parent
+IN_MEMORY = "/dev/shm"
 
 # A property meets the same examples on every run, and a slow machine does not fail it.
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
@@ -27,6 +29,21 @@ def pytest_configure():
     for package in ("harness", "cockpit"):
         compileall.compile_dir(REPO / package, quiet=1)
     gc.set_threshold(50_000, 20, 20)  # By default it walks the libraries' objects again and again.
+    # Every commit is flushed, which on a disk is a quarter of all the work.
+    if _can_hold_the_tests(IN_MEMORY):
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
+
+
+def _can_hold_the_tests(folder):
+    """A container's is small, and runs no programs."""
+    if not os.access(folder, os.W_OK) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(folder).free > 2e9
+
+
+def pytest_xdist_auto_num_workers():
+    """More workers than cores, as tests spend a third of their time waiting for a process."""
+    return os.cpu_count() * 3 // 2
 
 
 def pytest_collection_finish():
@@ -34,9 +51,10 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session")
-def _homes(tmp_path_factory):
-    """Apart from the tests' own folders, all of which pytest lists whenever it makes another."""
-    return tmp_path_factory.mktemp("homes")
+def _homes():
+    """Apart from the tests' own folders, which may be in /dev, where a sandbox shows no tools."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield folder
 
 
 @pytest.fixture(autouse=True)

@@ -17,8 +17,8 @@ PYTHON = Path(os.path.realpath(sys.executable))
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    home = tmp_path / "home"
+def home(monkeypatch):
+    home = Path.home() / "home"
     monkeypatch.setenv("HOME", str(home))
     monkeypatch.setenv("PATH", os.defpath)
     for name in ("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION"):

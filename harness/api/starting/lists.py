@@ -55,7 +55,7 @@ def on_disk(arguments: Iterable[str], root: Path) -> list[str]:
         argument
         for argument in arguments
         if argument.startswith("@")
-        and not argument.startswith(("@/dev/", "@/proc/"))
+        and not argument.startswith(("@/dev/stdin", "@/dev/fd/", "@/proc/"))
         and not _exists(argument, root)
         and os.path.isfile(place(argument, root))
     ]

@@ -26,11 +26,10 @@ confined = pytest.mark.skipif(sandbox.problem() is not None, reason="needs bubbl
 
 
 @pytest.fixture
-def home(tmp_path, monkeypatch):
-    (tmp_path / "user/bin").mkdir(parents=True)
-    monkeypatch.setenv("HOME", str(tmp_path / "user"))
-    monkeypatch.setenv("PATH", f"{tmp_path}/user/bin:/usr/bin:/bin")
-    return tmp_path / "user"
+def home(monkeypatch):
+    (Path.home() / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{Path.home()}/bin:/usr/bin:/bin")
+    return Path.home()
 
 
 def install(home, name, script=""):
@@ -137,8 +136,11 @@ def test_the_request_says_what_is_not_seen_and_which_keys_go(monkeypatch):
     assert all(words in said for words in ("network", "your MINE_TOKEN", "Cost: unknown"))
 
 
-def test_doctor_shakes_hands_or_says_why_it_cannot(cockpit, home):
-    command = fake().replace("fake_agent.", f"{Path.cwd()}/fake_agent.")
+def test_doctor_shakes_hands_or_says_why_it_cannot(cockpit, home, monkeypatch):
+    (home / "agent").mkdir()
+    with monkeypatch.context() as elsewhere:
+        elsewhere.chdir(home / "agent")
+        command = fake().replace("fake_agent.", f"{home}/agent/fake_agent.")
     install(home, "broken", "echo no such flag >&2")
 
     assert "it opens one" in cockpit("doctor", "--agent", command).stdout
