@@ -39,6 +39,12 @@ def picture(x, y, width, height):
     return f"q {width} 0 0 {height} {x} {y} cm /Picture Do Q\n"
 
 
+def scan(shades):
+    """A picture of the whole page, in upright stripes of these shades."""
+    entries = f"/W {len(shades) // 2} /H 1 /CS /G /BPC 8 /F /AHx"
+    return f"q 612 0 0 792 0 0 cm BI {entries} ID {shades}> EI Q "
+
+
 def stream(content, entries=""):
     return f"<< {entries} /Length {len(content)} >>\nstream\n{content}\nendstream"
 

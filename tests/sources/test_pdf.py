@@ -4,6 +4,7 @@ import pytest
 
 from harness.sources.layout.pages import reflow
 from harness.sources.pdf.reader import read_pdf
+from tests.sources import pdfs
 from tests.sources.files import paragraphs, pdf, place
 from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
 
@@ -362,7 +363,7 @@ def test_pages_that_need_ocr_are_told_from_blank_ones():
 
 
 def test_a_scan_keeps_the_text_of_an_earlier_ocr():
-    page = picture(0, 0, 612, 792) + text(60, 700, "The permit is valid.", style="3 Tr")
+    page = pdfs.scan("ff90" * 200) + text(60, 700, "The permit is valid.", style="3 Tr")
     extract = read_pdf(drawn(page))
     assert (extract.text, extract.parts, extract.gaps) == ("The permit is valid.", (), "")
 

@@ -8,13 +8,14 @@ from harness.sources.pdf.reader import read_pdf
 from harness.sources.references.own import _from_pdf
 from harness.sources.scanned.scans import render_page
 from tests.sources.files import paragraphs
-from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
+from tests.sources.pdfs import Page, drawn, grid, picture, rule, scan, stream, text
 
 LINE = text(60, 700, "We pay Ann Oakes 950 a month.")
 BAR = "q 0 g 101 697 56 12 re f Q "
 AREA = "/Rect [101 697 157 709]"
 QUAD = f"{AREA} /QuadPoints [101 709 157 709 101 697 157 697]"
 BLACK_PICTURE = "q 56 0 0 12 101 697 cm BI /W 1 /H 1 /CS /G /BPC 8 /F /AHx ID 00> EI Q "
+SCAN, FOUND = scan("ff90" * 200), LINE.replace("BT", "BT 3 Tr")
 BARRED = "We pay [blacked out] 950 a month."
 
 
@@ -38,22 +39,13 @@ def read(*pages, **options):
             id="black highlight",
         ),
         pytest.param("0 1 -1 0 792 0 cm " + LINE + BAR, id="sideways"),
-        pytest.param(
-            picture(0, 0, 612, 792) + LINE.replace("BT", "BT 3 Tr") + BAR, id="over a scan"
-        ),
+        pytest.param(SCAN + FOUND + BAR, id="over a scan"),
     ],
 )
 def test_text_under_a_bar_reads_as_blacked_out(page):
     assert read(page) == [BARRED]
 
 
-def scan(shades):
-    """A picture of the whole page, in upright stripes of these shades."""
-    entries = f"/W {len(shades) // 2} /H 1 /CS /G /BPC 8 /F /AHx"
-    return f"q 612 0 0 792 0 0 cm BI {entries} ID {shades}> EI Q "
-
-
-SCAN, FOUND = scan("ff90" * 200), LINE.replace("BT", "BT 3 Tr")
 GREY, WHITE = BAR.replace("0 g", "0.7 g"), BAR.replace("0 g", "1 g")
 WHITED, WHOLE = "We pay 950 a month.", "We pay Ann Oakes 950 a month."
 
@@ -80,11 +72,17 @@ WHITED, WHOLE = "We pay 950 a month.", "We pay Ann Oakes 950 a month."
         pytest.param(
             Page(SCAN + FOUND, (f"/Subtype /Highlight {QUAD} /C [1 1 0]",)), WHOLE, id="highlight"
         ),
-        pytest.param(WHITE + scan("ff") + FOUND, WHOLE, id="box under the scan"),
+        pytest.param(WHITE + SCAN + FOUND, WHOLE, id="box under the scan"),
     ],
 )
 def test_a_scans_text_is_hidden_where_its_picture_is(page, seen):
     assert read(page) == [seen]
+
+
+@pytest.mark.parametrize("shade", ["ff", "d0"])
+def test_a_scan_is_read_anew_if_its_text_has_words_that_were_painted_out_of_the_picture(shade):
+    extract = read_pdf(drawn(scan("ff90" * 33 + shade * 37 + "ff90" * 148) + FOUND))
+    assert (extract.text, [part.page for part in extract.parts]) == ("", [1])
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,10 @@ class Covers:
                 return _mark(self._seen.greys(cell) or seen)
         return None
 
+    def is_erased(self, text: Text, cell: Box) -> bool:
+        """Whether OCR found a letter here, where its scan now shows nothing."""
+        return text.is_ocr and bool(self._blank_around(cell, self._drawing.box))
+
     def blacks_out(self, box: Box) -> bool:
         """Whether an annotation blacks out this area."""
         is_under = any(cover.holds(*box.middle) for cover in self._annotations)

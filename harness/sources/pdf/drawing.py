@@ -25,12 +25,13 @@ _PATCH_SHARE = 0.1  # A picture that covers less may be pasted over a part of a 
 class Text(NamedTuple):
     """A text object. It `is_painted_over` by a later shape, or lies on one of its own shade.
 
-    Only the text that OCR found has `patches`: the areas that are painted over its scan.
+    Only text that `is_ocr` has `patches`: the areas that are painted over its scan.
     """
 
     handle: Any
     is_light: bool
     is_painted_over: bool
+    is_ocr: bool = False
     patches: Sequence[Box] = ()
 
 
@@ -106,7 +107,7 @@ class Drawing:
             # The text that OCR found is invisible or lies under its scan, and is still wanted.
             if not is_inked or any(map(self._is_scan, above)):
                 patches = self._patches(near) + hiding
-                found[addressof(item.contents)] = Text(item, is_light, False, patches)
+                found[addressof(item.contents)] = Text(item, is_light, False, True, patches)
                 continue
             is_painted_over = bool(hiding or (above and not is_scan))
             may_be_black = any(paint.grey is None or paint.grey < 128 for paint in near)

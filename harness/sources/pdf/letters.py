@@ -59,6 +59,7 @@ class Letters:
         self.annotations = Annotations(page, self.drawing)
         self._text = page.get_textpage()
         self._found = found
+        self.has_stale_ocr = False  # Words were painted out of a scan after OCR had read it.
         self._covered = self._find_covered()
         self.is_covered = bool(self._covered)
         self._cuts: list[Box] | None = None  # as `as_seen` found them
@@ -204,11 +205,13 @@ class Letters:
         for index in range(self._text.count_chars() if covers.suspects else 0):
             owner = raw.FPDFText_GetTextObject(self._text, index)
             text = covers.suspects.get(addressof(owner.contents)) if owner else None
-            if text and not chr(raw.FPDFText_GetUnicode(self._text, index)).isspace():
+            if text and not (letter := chr(raw.FPDFText_GetUnicode(self._text, index))).isspace():
                 cell = Box(*self._text.get_charbox(index, loose=True))
                 seen = covers.shown_for(text, cell, Box(*self._text.get_charbox(index)))
                 if seen is not None:
                     covered[index] = seen
+                elif letter.isalnum() and covers.is_erased(text, cell):
+                    covered[index], self.has_stale_ocr = "", True
         return covered
 
     def _split(self, run: TextRun, cuts: Sequence[Box], borders: Sequence[float]) -> list[TextRun]:

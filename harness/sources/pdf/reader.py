@@ -102,7 +102,8 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
     has_layer = is_picture and _count_letters(letters.stored) > _count_letters(found)
     is_plain = has_layer or RIGHT_TO_LEFT.search(found)
     stored = letters.shown(invisible_too=is_picture) if is_plain else ""
-    if _is_garbled(stored or (found if found.strip() else letters.stored)):
+    is_stale = is_picture and letters.has_stale_ocr
+    if is_stale or _is_garbled(stored or (found if found.strip() else letters.stored)):
         return Page("", is_scan=True)
     if is_plain:
         page = _plain_page(stored, letters.annotations)
