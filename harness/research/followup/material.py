@@ -18,6 +18,7 @@ from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Basis, Figure, Followup
 from harness.research.offline.ranking import best_scores, rank_leading
 from harness.research.offline.researcher import Pick, finding_at
+from harness.research.offline.shortlist import shortlist
 from harness.research.table import findings, query, sums
 from harness.research.table.cells import SEPARATOR, Cell, CellState, Grid, Row
 from harness.steering.selectors import COMPARISON
@@ -30,6 +31,7 @@ _LISTED_CELL, _WHOLE_CELL = 200, 800  # characters of items: among other sources
 
 BEST_PASSAGES = 6  # that stand for an answer where no model writes one
 _FOR_MODEL = 30  # passages and findings together
+_SHORTLIST = 300  # sources, or findings, that are ranked in full
 _FROM_ONE_SOURCE = 3  # while other sources have any
 
 
@@ -272,6 +274,8 @@ def _search(
     db: Db, question: str, texts: Sequence[tuple[steps.Step, str]], limit: int
 ) -> list[Finding]:
     """The best passages of these texts. No source crowds out the others."""
+    everything = evidence.Documents(db, [hash for _, hash in texts])
+    texts = [texts[index] for index in shortlist(question, everything, _SHORTLIST)]
     documents = evidence.Documents(db, [hash for _, hash in texts])
     taken: Counter[int] = Counter()
     turns = []
@@ -290,8 +294,9 @@ def _closest(question: str, found: Sequence[Finding], table: Grid) -> list[Findi
     """The findings that match the question best. Those that match alike keep the run's order."""
     wordings = {column.id: column.wording for column in table.questions}
     notes = [Document(f"{wordings[f.question]}\n\n{f.quote}\n\n{f.claim}") for f in found]
-    scores = best_scores(question, notes)
-    return [found[n] for n in heapq.nlargest(_FOR_MODEL, range(len(found)), scores.__getitem__)]
+    likely = shortlist(question, notes, _SHORTLIST)
+    scores = dict(zip(likely, best_scores(question, [notes[n] for n in likely]), strict=True))
+    return [found[n] for n in heapq.nlargest(_FOR_MODEL, likely, scores.__getitem__)]
 
 
 def _interleaved(*lists: Sequence[Finding]) -> list[Finding]:

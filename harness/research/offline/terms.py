@@ -54,12 +54,12 @@ _ASCII_WORD = re.compile("[a-z]{3,}|[a-z0-9]+")
 
 def words(text: str) -> list[str]:
     """Every word in order, in lower case. A Chinese character counts as a word."""
-    return _TOKEN.findall(_plain(text))
+    return _TOKEN.findall(folded(text))
 
 
 def terms(text: str) -> list[str]:
     """What the text can be found by, in order within each script."""
-    text = _plain(text)
+    text = folded(text)
     if text.isascii():
         return list(filter(None, map(_stem, _ASCII_WORD.findall(text))))
     found = list(filter(None, map(_stem, _WORD.findall(text))))
@@ -74,7 +74,8 @@ def is_character(term: str) -> bool:
     return len(term) == 1 and bool(_RUN.match(term))
 
 
-def _plain(text: str) -> str:
+def folded(text: str) -> str:
+    """The text in lower case and in plain characters, with broken words made whole."""
     if "\n" in text or "\u00ad" in text or "\ufffe" in text:
         text = _BROKEN_WORD.sub("", text)
     return unicodedata.normalize("NFKC", text).casefold()

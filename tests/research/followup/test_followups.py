@@ -38,6 +38,16 @@ def ended(research, server):
     return run
 
 
+def test_among_many_sources_those_with_the_words_together_are_ranked(research, monkeypatch):
+    monkeypatch.setattr("harness.research.followup.material._SHORTLIST", 2)
+    apart = [f"Ferry {n} is late. The seal is worn. Ask for a spare." for n in range(4)]
+    run = research([*apart, "The ferries carry spare seals.", *SOURCES], model=None, base_url=None)
+    run.finish()
+    answer = run.followup("Which ferry has a spare seal?")
+    assert answer.passages[0].quote == "The ferries carry spare seals."
+    assert len({passage.step for passage in answer.passages}) == 2
+
+
 def test_offline_the_best_passages_are_kept_reported_and_verified(research):
     run = research(SOURCES, model=None, base_url=None)
     with pytest.raises(CockpitError, match="no source has been read"):
