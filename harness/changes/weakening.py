@@ -41,6 +41,7 @@ _PATTERNS = {
     FlagKind.SKIPPED_TEST: re.compile("|".join(_SKIPS)),
     FlagKind.REMOVED_ASSERTION: re.compile("|".join(_ASSERTIONS)),
 }
+_LONGEST_LINE = 2000  # characters
 _PROSE = (".md", ".mdx", ".rst", ".adoc")
 _COMMENT_STARTS = ("#", "//", "/*", "* ")
 
@@ -76,7 +77,12 @@ def _lines(file: File | None) -> Counter[str]:
         text = TextFile.parse(file.data).plain if file else ""
     except NotText:
         text = ""
-    return Counter(map(str.strip, text.split("\n")))
+    return Counter(piece.strip() for line in text.split("\n") for piece in _unminified(line))
+
+
+def _unminified(line: str) -> list[str]:
+    """A very long line in pieces, so that only those which change are searched."""
+    return re.split("[;,]", line) if len(line) > _LONGEST_LINE else [line]
 
 
 def _total(files: Iterable[Counter[str]]) -> Counter[str]:

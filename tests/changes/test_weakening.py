@@ -96,3 +96,9 @@ def test_a_line_that_moves_does_not_excuse_its_copies():
     line = "// @ts-nocheck\n"
     change = part(line, None), part(None, line, "b.ts"), part(None, line, "c.ts")
     assert kinds(*change) == [("suppression", 1)]
+
+
+def test_a_minified_file_is_flagged_for_what_it_gains_and_loses():
+    padding = "f(1,2);" * 1000
+    before, after = f"{padding}expect(a).toBe(1);", f"{padding}it.skip('a',f);"
+    assert kinds(part(before, after)) == [("skipped_test", 1), ("removed_assertion", 1)]
