@@ -1,4 +1,4 @@
-"""The views of one loop: one for each step in flight, used again, and gone when the loop is."""
+"""The views of one loop: one for each step in flight, used again, and removed when it ends."""
 
 import asyncio
 import hashlib
@@ -23,7 +23,8 @@ from harness.journal.writer import Journal
 from harness.tools import sandbox
 
 # It waits on a pipe that only the loop holds open, so it also cleans up after a kill.
-_CLEANER = 'read _; chmod -R u+rwX -- "$@"; rm -rf -- "$@"'
+# Removing large views takes seconds, so that goes on in the background.
+_CLEANER = 'read _; (chmod -R u+rwX -- "$@"; rm -rf -- "$@") &'
 _UNMOUNTED = (
     "each view has a path of its own, so an absolute path leads to the real project, which a"
     " command can change; shell commands ask; and checks can read your secret files"

@@ -71,7 +71,7 @@ def test_a_promise_that_is_broken_in_a_steered_run_is_noticed(fault, objection, 
         (sabotage.take_finish_on_trust, "task", 3, None, "is done, and its work is not there"),
         (sabotage.apply_without_an_intent, "isolated", 1, "write", "holds part of the diff"),
         (sabotage.keep_the_views, "isolated", 1, None, "the views in .* outlived"),
-        (sabotage.leave_a_process, "isolated", 1, None, "the process .* outlived"),
+        (sabotage.leave_a_process, "isolated", 1, None, "the process .*sleep.* outlived"),
         (
             sabotage.skip_the_combined_checks,
             "agent",
@@ -92,7 +92,7 @@ def test_a_promise_that_is_broken_at_a_chosen_point_is_noticed(
     fault, scenario, size, killed_after, objection, tmp_path, monkeypatch
 ):
     if "outlived" in objection:
-        monkeypatch.setattr(leftovers, "PATIENCE", 0)
+        monkeypatch.setattr(leftovers, "PATIENCE", 1)
     with SCENARIOS[scenario](tmp_path, random.Random(0), size) as scene:
         kill = When(partial(scene.witness.has_seen, killed_after), die)
 
@@ -101,6 +101,18 @@ def test_a_promise_that_is_broken_at_a_chosen_point_is_noticed(
 
         result = to_the_end(scene, scene.person(scene, random.Random(0), whims=0), doom, fault)
     assert any(re.search(objection, problem) for _, problem in result.broken), result.broken
+
+
+def _has_seen_ten(witness):
+    return len(witness.sightings()) >= 10
+
+
+def test_more_work_lost_than_the_jobs_in_flight_is_noticed(tmp_path):
+    with SCENARIOS["offline"](tmp_path, random.Random(0), 10) as scene:
+        person = scene.person(scene, random.Random(0), whims=0)
+        kill = When(partial(_has_seen_ten, scene.witness), die)
+        life = live(scene, person, watchers=[kill], fault=sabotage.read_ahead_of_the_record)
+        assert any(re.search("the work on .* was lost", problem) for _, problem in broken(life))
 
 
 def _has_a_temporary_file_in_its_new_folder(project):
