@@ -14,13 +14,19 @@ _RUN = re.compile(
 )
 _OPENS_SENTENCE = re.compile(r"(?:^|[.!?:;。：；\n(\"“•|–—]|(?<!\w)-)[\s\"“‘'(]*$")
 _LABELS = {"section", "clause", "article", "paragraph", "table", "figure"}
+# A lone word that a verb or a possessive follows, which is no pronoun.
+_SUBJECT = re.compile(
+    r"(?!(?:No|Any|Every|Some)(?:thing|one|body)|None|N?[Ee]ither|Ones?\b|Others?\b|Most\b)\w+"
+    r"(?:[’']s| (?:shall|must|may|will|can|is|was|has|had|does|did|\w+(?:s|ed) (?:the|an?|its)))\b"
+)
 _CHINESE_COMPANY = re.compile(rf"[{HAN}]{{2,4}}(?:股份)?有限(?:责任)?公司")
 
 
 def lacking(words: str, passages: str, source: str, wants_name: bool = False) -> list[str]:
     """List the names in `words` that `passages` lack. Names are told by their capitals.
 
-    A sentence's first word gets the benefit of the doubt, unless the question `wants_name`.
+    A sentence's first word gets the benefit of the doubt, unless it is the sentence's subject or
+    the question `wants_name`.
     """
     spelled, ordinary = _spelled(passages), _ordinary_words(source)
     found = [name for name in _CHINESE_COMPANY.findall(words) if name not in passages]
@@ -29,7 +35,8 @@ def lacking(words: str, passages: str, source: str, wants_name: bool = False) ->
         if _is_in(run[0], passages, spelled):
             continue
         opens = _OPENS_SENTENCE.search(words, max(0, run.start() - 8), run.start())
-        if opens and not wants_name and not _opens_with_name(parts, passages, source):
+        may_be_name = wants_name or (_SUBJECT.match(words, run.start()) and _is_english(source))
+        if opens and not may_be_name and not _opens_with_name(parts, passages, source):
             del parts[0]
         # Capitals on everyday words, as in "Monthly Service Fee", make no name.
         is_company = re.search(rf" {names.LEGAL_FORM}$", run[0])
@@ -63,6 +70,11 @@ def _opens_with_name(parts: list[str], passages: str, source: str) -> bool:
     # "John Smith" is no sentence about the passages' Mary Smith.
     forenames = re.findall(rf"\b([A-Z][a-z]+) (?:[A-Z]\. )?{re.escape(parts[1])}\b", passages)
     return any(not _is_plain(forename, ordinary) for forename in forenames)
+
+
+def _is_english(source: str) -> bool:
+    """A source in another language has none of an English answer's everyday words."""
+    return re.search(r"\b(?:the|shall|and|of)\b", source, re.IGNORECASE) is not None
 
 
 def _is_plain(word: str, ordinary: frozenset[str]) -> bool:
