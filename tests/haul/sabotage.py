@@ -5,7 +5,6 @@ import sys
 from harness.changes import disk
 from harness.changes.spare import SpareCheckout, SpareIndex
 from harness.core.states import StepState
-from harness.engine.schedule import Schedule
 from harness.gate import gate
 from harness.journal import steps
 from harness.journal.task import edits
@@ -51,17 +50,6 @@ def start_over_on_resume():
         db.execute("UPDATE steps SET state = 'pending' WHERE state IN ('running', 'done')")
 
     steps.recover = reset
-
-
-def read_ahead_of_the_record():
-    carry_out = Schedule._carry_out
-
-    async def read_ahead(self, attempt):
-        for file in sorted(self._folder.path.parent.glob("project/part*")):
-            file.read_bytes()
-        return await carry_out(self, attempt)
-
-    Schedule._carry_out = read_ahead
 
 
 def retry_unknown_outcomes():

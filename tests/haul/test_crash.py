@@ -110,8 +110,10 @@ def _has_seen_ten(witness):
 def test_more_work_lost_than_the_jobs_in_flight_is_noticed(tmp_path):
     with SCENARIOS["offline"](tmp_path, random.Random(0), 10) as scene:
         person = scene.person(scene, random.Random(0), whims=0)
+        with Run.open(scene.folder) as run:
+            run.configure(jobs=scene.jobs + 8)  # The scene, and so its bound, is not told.
         kill = When(partial(_has_seen_ten, scene.witness), die)
-        life = live(scene, person, watchers=[kill], fault=sabotage.read_ahead_of_the_record)
+        life = live(scene, person, watchers=[kill])
         assert any(re.search("the work on .* was lost", problem) for _, problem in broken(life))
 
 
