@@ -13,7 +13,7 @@ from benchmarks.isolation import STEPS, seconds
 from benchmarks.measure import Figure
 from tests.models.server import Say, Seen, Server
 
-LATENCY, FEW, MORE, TARGET = 1.5, 2, 8, 7
+LATENCY, FEW, MORE, TARGET = 1.5, 2, 32, 7
 
 
 def figures(place: Path, shared: Path | None) -> Iterator[Figure]:

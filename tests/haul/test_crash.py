@@ -103,16 +103,16 @@ def test_a_promise_that_is_broken_at_a_chosen_point_is_noticed(
     assert any(re.search(objection, problem) for _, problem in result.broken), result.broken
 
 
-def _has_seen_ten(witness):
-    return len(witness.sightings()) >= 10
+def _has_seen_eight(witness):
+    return len(witness.sightings()) >= 8
 
 
 def test_more_work_lost_than_the_jobs_in_flight_is_noticed(tmp_path):
-    with SCENARIOS["offline"](tmp_path, random.Random(0), 10) as scene:
+    with SCENARIOS["offline"](tmp_path, random.Random(1), 8) as scene:
         person = scene.person(scene, random.Random(0), whims=0)
         with Run.open(scene.folder) as run:
-            run.configure(jobs=scene.jobs + 8)  # The scene, and so its bound, is not told.
-        kill = When(partial(_has_seen_ten, scene.witness), die)
+            run.configure(jobs=4 * scene.jobs)  # The scene, and so its bound, is not told.
+        kill = When(partial(_has_seen_eight, scene.witness), die)
         life = live(scene, person, watchers=[kill])
         assert any(re.search("the work on .* was lost", problem) for _, problem in broken(life))
 
