@@ -27,6 +27,8 @@ def figures(place: Path, shared: Path | None) -> Iterator[Figure]:
     kind, originals = _originals(shared)
     reading = median(_reading_against_bare(originals) for _ in range(ROUNDS))
     yield Figure("the CPU time of reading against bare pypdfium2", reading, "times", 5)
+    usual = median(_reading_against_bare([data] * ROUNDS) for data in originals)
+    yield Figure("  for the median file", usual, "times")
     paths = [place / f"{n:03}.pdf" for n in range(COUNT)]
     for path, data in zip(paths, itertools.cycle(originals)):
         comment = f"\n% {path.name}\n"  # So that no two share a cache entry.
