@@ -151,7 +151,9 @@ class Converter:
         extract = await _cached(data, f"{kind} {media_type}", partial(self._in_worker, reader))
         if isinstance(extract, Extract) and extract.parts:
             return assemble(extract, await self._parts(extract, data, tally, depth + 1))
-        return Document(extract.text, extract.marks, extract.body, extract.gaps)
+        return Document(
+            extract.text, extract.marks, extract.body, extract.gaps, scanned=extract.scanned
+        )
 
     async def _parts(
         self, extract: Extract, data: bytes, tally: _Tally, depth: int

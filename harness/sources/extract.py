@@ -54,6 +54,12 @@ def assemble(extract: Extract, read: Sequence[Document | Unreadable]) -> Documen
         nonlocal taken
         if end > taken:
             within = [(offset - taken, name) for offset, name in outer if taken < offset < end]
+            shift = length - taken
+            scanned.extend(
+                Scan(max(scan.start, taken) + shift, min(scan.end, end) + shift, scan.page)
+                for scan in extract.scanned
+                if scan.start < end and taken < scan.end
+            )
             add(extract.text[taken:end], [(0, extract.locate(taken)), *within])
             taken = end
 

@@ -368,6 +368,21 @@ def test_a_scan_keeps_the_text_of_an_earlier_ocr():
     assert (extract.text, extract.parts, extract.gaps) == ("The permit is valid.", (), "")
 
 
+@pytest.mark.parametrize("is_under", [False, True])
+async def test_a_scans_own_text_counts_as_ocr_beside_pages_and_files_that_do_not(is_under, convert):
+    stripes, line = pdfs.scan("ff90" * 200), text(60, 700, "The fee is 48.")
+    searchable = line + stripes if is_under else stripes + line.replace("BT", "BT 3 Tr")
+    typed = text(60, 700, "The term is short.") + picture(60, 740, 200, 40)
+    document = await convert("a.pdf", drawn(typed, searchable, text(60, 700, "It ends.")))
+    [(start, end, page)] = document.scanned
+    assert (document.text[start:end].strip(), page) == ("The fee is 48.", 2)
+    assert document.locate(document.text.index("48")) == "page 2, by OCR"
+
+
+def test_a_scan_is_read_anew_if_its_own_text_is_a_jumble():
+    assert scans(pdfs.scan("ff90" * 200) + text(60, 700, "S! BdLId ]e}0} OYL", style="3 Tr")) == [1]
+
+
 def test_a_large_picture_among_text_is_counted_and_a_logo_is_not():
     extract = read_pdf(drawn(FULL_PAGE + picture(60, 100, 400, 300) + picture(500, 740, 40, 40)))
     assert (extract.parts, extract.gaps) == ((), "1 picture not read")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 
+from harness.core.documents import Scan
 from harness.core.text import count, one_line
 from harness.sources.extract import Extract, Part
 from harness.sources.layout.tables import sheet_lines, stacked_tables, table_lines
@@ -36,6 +37,7 @@ class Draft:
         self._marks: list[tuple[int, str]] = []
         self._length = 0
         self._parts: list[Part] = []
+        self._scanned: list[Scan] = []
         self._passed_over: Counter[str] = Counter()
         self._read_plainly: Counter[str] = Counter()
 
@@ -56,6 +58,13 @@ class Draft:
             self._marks.append((self._length + len(joint), one_line(clean(place))))
         self._pieces.append(joint + text)
         self._length += len(joint) + len(text)
+
+    def note_ocr(self, start: int, page: int) -> None:
+        """Say that OCR read the text from `start` to the end, on this page."""
+        if self._scanned and self._scanned[-1][1:] == (start, page):
+            start = self._scanned.pop().start
+        if start < self._length:
+            self._scanned.append(Scan(start, self._length, page))
 
     def add_heading(self, heading: str, within: str = "") -> None:
         if title := one_line(clean(heading), 80):
@@ -118,7 +127,8 @@ class Draft:
             for noun, number in self._read_plainly.items()
         ]
         gaps = "; ".join(filter(None, [gaps, *unread, *plain]))
-        return Extract("".join(self._pieces), tuple(self._marks), 0, gaps, tuple(self._parts))
+        text, marks, parts = "".join(self._pieces), tuple(self._marks), tuple(self._parts)
+        return Extract(text, marks, 0, gaps, parts, scanned=tuple(self._scanned))
 
 
 def _tidy(rows: Iterable[Sequence[str]]) -> list[list[str]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from harness.core.documents import Document
+from harness.core.documents import BY_OCR, Document
 from harness.sources.layout.draft import Draft, clean
 from harness.sources.plain import text_of
 
@@ -80,7 +80,7 @@ class Page(NamedTuple):
     text: str
     notes: Sequence[str] = ()
     is_scan: bool = False
-    is_ocr_layer: bool = False
+    is_by_ocr: bool = False
     has_lost_layout: bool = False
     running: Sequence[str] = ()
 
@@ -110,31 +110,29 @@ def reflow(pages: Sequence[str]) -> Document:
     return draft.finish(f"{empty:,} of {len(pages):,} pages {verb} no text" if empty else "")
 
 
-def add_pages(draft: Draft, pages: Sequence[Page]) -> dict[int, int]:
-    """Add the pages' text as paragraphs, which may run from one page to the next.
-
-    Returns the page of each line, by the offset at which the line ends.
-    """
+def add_pages(draft: Draft, pages: Sequence[Page]) -> None:
+    """Add the pages' text as paragraphs, which may run from one page to the next."""
     texts = [clean(_SOFT_HYPHEN.sub("-", page.text)).strip() for page in pages]
     hyphens = Hyphens(texts)
     notes = [[_unwrapped(note, hyphens) for note in page.notes] for page in pages]
     printed = [list(map(_tidy, text.splitlines())) for text in texts]
     lines = _in_reading_order(_lines(printed, notes, [page.running for page in pages]))
     scans = deque(number for number, page in enumerate(pages, 1) if page.is_scan)
-    joint, ends = _BREAK, dict[int, int]()
+    joint = _BREAK
     for line, following in pairwise([*lines, _Line("", 0, 0, False)]):
         while scans and scans[0] < line.page:
             draft.add_scan(scans.popleft())
         text, next_joint = line.text, _joint(line, following)
         if not next_joint and hyphens.only_splits(text, following.text):
             text = text[:-1]
-        draft.place = f"page {line.page}"
+        start, is_by_ocr = draft.length, pages[line.page - 1].is_by_ocr
+        draft.place = f"page {line.page}, {BY_OCR}" if is_by_ocr else f"page {line.page}"
         draft.append(text, joint)
-        ends.setdefault(draft.length, line.page)
+        if is_by_ocr:
+            draft.note_ocr(start, line.page)
         joint = next_joint
     for number in scans:
         draft.add_scan(number)
-    return ends
 
 
 def _unwrapped(note: str, hyphens: Hyphens) -> str:

@@ -50,6 +50,14 @@ class Covers:
                 return _mark(self._seen.greys(cell) or seen)
         return None
 
+    def scan_hides_text(self) -> bool:
+        """Whether most text lies unseen under a scan, where some programs put OCR's."""
+        handles = [text.handle for text in self.suspects.values() if text.is_ocr]
+        if len(handles) <= self._drawing.text_count / 2:
+            return False
+        whole = self._drawing.box
+        return self._seen.greys(whole) == self._without(handles).greys(whole)
+
     def is_erased(self, text: Text, cell: Box) -> bool:
         """Whether OCR found a letter here, where its scan now shows nothing."""
         return text.is_ocr and bool(self._blank_around(cell, self._drawing.box))

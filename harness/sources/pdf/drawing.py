@@ -67,6 +67,10 @@ class Drawing:
         objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(count))
         self._collect(objects, _IDENTITY)
 
+    @property
+    def text_count(self) -> int:
+        return len(self._texts)
+
     def share(self, box: Box) -> float:
         """How much of the page a box covers."""
         return _area(box) / _area(self.box)

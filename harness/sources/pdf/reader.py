@@ -30,6 +30,9 @@ _LONGEST_STAMP = 300  # characters
 _OUTLINE_SEGMENTS = 100  # A page with no text and fewer has only borders.
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
+# A word with a capital or a bracket in its middle: "BdLId", "]e}0}".
+_JUMBLED = re.compile(r"(?:[a-z][A-Z]|[a-zA-Z][{}|]|[]{}|!][a-zA-Z])\S*")
+_MOST_JUMBLED = 0.08  # of the words
 _UNMAPPED = re.compile("[\x00-\x08\x0e-\x1f\ue000-\uf8ff\ufffd]")
 
 
@@ -58,7 +61,7 @@ def read_pdf(data: bytes) -> Document:
                     if pages[-1].has_lost_layout or RIGHT_TO_LEFT.search(pages[-1].text):
                         for _ in range(count_checkboxes(letters)):
                             draft.pass_over("checkbox mark")
-                    if not pages[-1].is_scan and not pages[-1].is_ocr_layer:
+                    if not pages[-1].is_scan and not pages[-1].is_by_ocr:
                         pictures.look_at(page, number, letters.drawing)
             except pypdfium2.PdfiumError:
                 pages.append(Page(""))
@@ -92,7 +95,7 @@ def _text_items(data: bytes) -> tuple[dict[int, list[TextItem]], set[int]]:
 
 
 def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
-    drawing = letters.drawing
+    drawing, covers = letters.drawing, letters.annotations.covers
     if letters.is_covered:  # pdf-inspector reads under a bar, so none of its text is used.
         items, is_turned = [], False
     found = letters.shown() if letters.is_covered else _text(items)
@@ -110,8 +113,9 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
     else:
         page = _checked_page(items, is_turned, letters)
 
-    if has_layer and len(stored) > 2 * len(found):
-        return page._replace(is_ocr_layer=True)
+    is_layer = has_layer and len(stored) > 2 * len(found)
+    if is_layer or (is_picture and covers.scan_hides_text()):
+        return Page("", is_scan=True) if _is_misread(page.text) else page._replace(is_by_ocr=True)
     if (page.text or found).strip():
         is_scan = is_picture and len(stored or found) < _LONGEST_STAMP
     else:
@@ -197,6 +201,11 @@ def _is_garbled(text: str) -> bool:
     if len(latin) < max(40, len(text) / 2):
         return False
     return sum(map(latin.count, b"aeiouy")) < 0.22 * len(latin)  # Languages have about 0.4.
+
+
+def _is_misread(text: str) -> bool:
+    """Whether an earlier OCR has made a jumble of the words, as it does of a page turned over."""
+    return len(_JUMBLED.findall(text)) > _MOST_JUMBLED * len(text.split())
 
 
 def _attach(draft: Draft, files: Sequence[pypdfium2.PdfAttachment]) -> None:

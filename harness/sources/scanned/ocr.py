@@ -4,7 +4,6 @@ import re
 import shutil
 import subprocess
 import sys
-from itertools import groupby
 
 from harness.core.documents import BY_OCR, Document, Scan, Unreadable
 from harness.sources.layout.draft import Draft
@@ -45,17 +44,13 @@ def read_picture(data: bytes, language: str) -> Document:
 
     readings = [scans.recognise(page, language) for page in scans.pages_of(data)]
     draft = Draft()
-    ends = add_pages(draft, [Page(reading.text()) for reading in readings])
+    add_pages(draft, [Page(reading.text(), is_by_ocr=True) for reading in readings])
     document = draft.finish()
     doubtful = sum(reading.is_doubtful for reading in readings)
+    marks, gaps = document.marks, f"{_DOUBTFUL} on {doubtful:,} of {len(readings):,} pages"
     if len(readings) == 1:
-        marks, gaps = [(0, BY_OCR)], _DOUBTFUL
-    else:
-        marks = [(at, f"{page}, {BY_OCR}") for at, page in document.marks]
-        gaps = f"{_DOUBTFUL} on {doubtful:,} of {len(readings):,} pages"
-    return Document(
-        document.text, tuple(marks), gaps=gaps if doubtful else "", scanned=_by_page(ends)
-    )
+        marks, gaps = ((0, BY_OCR),), _DOUBTFUL
+    return Document(document.text, marks, gaps=gaps if doubtful else "", scanned=document.scanned)
 
 
 def read_page(pdf: bytes, page: int, language: str) -> Document:
@@ -66,11 +61,3 @@ def read_page(pdf: bytes, page: int, language: str) -> Document:
     gaps = _DOUBTFUL if reading.is_doubtful else ""
     text = reflow([reading.text()]).text
     return Document(text, ((0, BY_OCR),), gaps=gaps, scanned=(Scan(0, len(text), page),))
-
-
-def _by_page(ends: dict[int, int]) -> tuple[Scan, ...]:
-    """Join lines, given as their pages by their ends, into one span for each stretch of a page."""
-    scans: list[Scan] = []
-    for page, own in groupby(ends, ends.__getitem__):
-        scans.append(Scan(scans[-1].end if scans else 0, max(own), page))
-    return tuple(scans)
