@@ -78,15 +78,27 @@ def _statement(text: str) -> str:
 
 def shape(message: str, file: str = "") -> tuple[str, ...]:
     """The first words and all the error codes of a message about `file`. Alike ones are equal."""
-    for name in filter(None, (file, file.rpartition("/")[2])):  # It may have spaces, or no suffix.
-        message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "/", message)
+    message = _with_file_as("/", message, file)
     codes = [found["code"] for found in re.finditer(_PART, message) if found["code"]]
     words = re.findall(r"\w+", re.sub(_PART, " ", message))[:_WORDS_COMPARED]
     return (*(word.removesuffix("s") for word in words), *codes)  # “1 error” is like “2 errors”.
 
 
-def in_common(messages: Sequence[str]) -> str:
-    """The first of these alike messages, with a gap for each detail that another lacks."""
+def _with_file_as(path: str, message: str, file: str) -> str:
+    """Put a plain path in place of a file's name, which may have spaces, or no suffix."""
+    for name in filter(None, (file, file.rpartition("/")[2])):
+        message = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", path, message)
+    return message
+
+
+def in_common(said: Sequence[tuple[str, str]]) -> str:
+    """The first of these alike messages, with a gap for each detail that another lacks.
+
+    Each comes with the file that it is about.
+    """
+    messages = [message for message, _ in said]
+    if len(set(messages)) > 1 and len({file for _, file in said}) > 1:
+        messages = [_with_file_as(f"/{number}", *each) for number, each in enumerate(said)]
     shared = set.intersection(*({part[0] for part in re.finditer(_PART, m)} for m in messages))
     text = re.sub(_PART, lambda found: found[0] if found[0] in shared else _GAP, messages[0])
     # A place that opens the message says nothing once its file is gone.

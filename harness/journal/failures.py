@@ -57,10 +57,10 @@ def groups(db: Db) -> list[FailureGroup]:
         " FROM failures JOIN steps ON steps.id = step ORDER BY failures.id"
     )
     ids: dict[object, int] = {}
-    latest: dict[str, tuple[int, Cause | None, str]] = {}
+    latest: dict[str, tuple[int, Cause | None, str, str]] = {}
     for step, source, cause, check, problem in rows:
         id = ids.setdefault((cause, check, shape(problem, source)), len(ids) + 1)
-        latest[step] = id, cause and Cause(cause), problem
+        latest[step] = id, cause and Cause(cause), problem, source
 
     query = "SELECT id, redo FROM steps WHERE state = 'failed' ORDER BY length(id), id"
     failed = dict(db.execute(query))
@@ -71,7 +71,7 @@ def groups(db: Db) -> list[FailureGroup]:
         FailureGroup(
             id,
             cause,
-            in_common([latest[step][2] for step in steps]),
+            in_common([latest[step][2:] for step in steps]),
             tuple(steps),
             tuple(step for step in steps if failed[step] is not None),
         )

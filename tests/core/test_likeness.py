@@ -55,4 +55,9 @@ def test_the_steps_own_file_is_a_detail_whatever_its_name():
     ],
 )
 def test_only_what_differs_is_left_out(messages, common):
-    assert in_common(messages) == common
+    assert in_common([(message, "") for message in messages]) == common
+
+
+def test_a_files_name_is_left_out_whole_whatever_it_holds():
+    said = [(f"no such line in {file}", file) for file in ("shop/it's a é.py", "b.py")]
+    assert in_common(said) == "no such line in …"
