@@ -81,7 +81,8 @@ class Withheld:
     ) -> Completed:
         """Run a command without these secrets, in the view or else on the real files."""
         env = {name: value for name, value in os.environ.items() if name not in self.variables}
-        with tempfile.TemporaryDirectory(prefix="cockpit-masks-") as masks:
+        among_views = view.folder.parent if view else None  # They are removed after a kill too.
+        with tempfile.TemporaryDirectory(prefix="cockpit-masks-", dir=among_views) as masks:
             hiding = [*_APART, *self._mounts(Path(masks))]
             if view:
                 # The views' own folder has further copies of the project's files.
