@@ -12,6 +12,7 @@ from harness.api.steering import finder, select
 from harness.core.errors import CockpitError, UsageError
 from harness.core.questions import Question
 from harness.core.settings import as_tuple, checked_text
+from harness.engine.job import Record
 from harness.journal import log, queue, runs, steps
 from harness.journal.database import Db
 from harness.journal.research import evidence, followups, literature, spot_checks
@@ -217,7 +218,26 @@ def followup(client: Client, question: str, by: str) -> Followup:
         id = followups.ask(db, question, by, model)
     _await_answer(client, id)
     reports.update(client)
-    return client.read(lambda db: followups.get(db, id))
+    with client.record() as record:
+        [answer] = _with_stale(record, [followups.get(record.db, id)])
+    return answer
+
+
+def answered(client: Client) -> list[Followup]:
+    client.require_research("follow-ups")
+    with client.record() as record:
+        return _with_stale(record, followups.answered(record.db))
+
+
+def _with_stale(record: Record, answers: Sequence[Followup]) -> list[Followup]:
+    from harness.research.identity import outdated
+
+    quoted = list(followups.passages(answers).values())
+    old = outdated(record.db, record.root, record.inspection(), quoted)
+    return [
+        replace(answer, stale=tuple(dict.fromkeys(p.source for p in answer.passages if p in old)))
+        for answer in answers
+    ]
 
 
 def _await_answer(client: Client, id: int) -> None:

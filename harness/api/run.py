@@ -29,7 +29,7 @@ from harness.journal.attempts import PastAttempt
 from harness.journal.audit import AuditRow
 from harness.journal.failures import FailureGroup
 from harness.journal.queue import Instruction
-from harness.journal.research import corrections, followups, literature, rankings
+from harness.journal.research import corrections, literature, rankings
 from harness.journal.research.corrections import Verdict
 from harness.journal.research.evidence import Finding, Item
 from harness.journal.research.followups import Followup
@@ -635,8 +635,7 @@ class Run:
 
     def followups(self) -> list[Followup]:
         """The follow-ups that have been answered, oldest first."""
-        self._client.require_research("follow-ups")
-        return self._client.read(followups.answered)
+        return research.answered(self._client)
 
     # Reviewing it, live or ended. A verdict holds for one result of a step.
 

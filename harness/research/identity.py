@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +15,7 @@ from harness.gate.inspection import Inspection
 from harness.journal import steps
 from harness.journal.database import Db
 from harness.journal.research import corrections, evidence, files, literature
+from harness.journal.research.evidence import Finding
 from harness.journal.research.files import Seen, Stale
 from harness.sources.listing.find import expand, find, is_url
 from harness.steering.situation import are_many, vanished
@@ -44,9 +45,9 @@ def hash_file(path: Path) -> str:
     return digest.hexdigest()
 
 
-def files_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
+def files_read(db: Db, only: Collection[str] = ()) -> Iterator[tuple[str, Sequence[str], str]]:
     """Each row that counts and was read from a file: its step, the files it may be, their hash."""
-    return (row for row in _places_read(db) if not any(map(is_url, row[1])))
+    return (row for row in _places_read(db, only) if not any(map(is_url, row[1])))
 
 
 def read_from_urls(db: Db) -> list[str]:
@@ -54,9 +55,12 @@ def read_from_urls(db: Db) -> list[str]:
     return [step for step, places, _ in _places_read(db) if any(map(is_url, places))]
 
 
-def _places_read(db: Db) -> Iterator[tuple[str, Sequence[str], str]]:
+def _places_read(db: Db, only: Collection[str] = ()) -> Iterator[tuple[str, Sequence[str], str]]:
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
-    abstracts = {r.step: r.abstract_only for r in evidence.readings(db)} if listed else {}
+    readings = (reading for step in only or [""] for reading in evidence.readings(db, step))
+    abstracts = {reading.step: reading.abstract_only for reading in readings} if listed else {}
+    if only:
+        hashes = {step: hashes[step] for step in only if step in hashes}
     excluded = corrections.exclusions(db)
     for step in steps.in_plan_order(db):
         if step.id not in hashes or step.id in excluded or abstracts.get(step.id):
@@ -84,11 +88,23 @@ class Comparison:
         files.set_stale(db, self.stale)
 
 
-def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
-    """Find the sources that are not as they were read. Only a file that was touched is opened.
+def outdated(db: Db, root: Path, inspection: Inspection, quoted: Sequence[Finding]) -> set[Finding]:
+    """Those of these passages whose source is no longer the text that they were cut from."""
+    if not quoted:
+        return set()
+    read = files_read(db, {passage.step for passage in quoted})
+    stale = {step for step, _ in _compare(db, root, inspection, read).stale}
+    return {
+        passage
+        for passage in quoted
+        if passage.step in stale or passage.document != evidence.latest_text(db, passage.step)[1]
+    }
 
-    Where many are gone at once, their flags stay as they were: a folder is probably out of reach.
-    """
+
+def _compare(
+    db: Db, root: Path, inspection: Inspection, read: Iterable[tuple[str, Sequence[str], str]]
+) -> Comparison:
+    """Compare these rows with their files. Only a file that was touched is opened."""
     known, result = files.seen(db), Comparison()
 
     def hash_now(file: str) -> str | None:
@@ -102,13 +118,22 @@ def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
                 now = result.seen[file] = now._replace(hash=hash_file(paths.resolve(file, root)))
         return now.hash
 
-    read, names = list(files_read(db)), {}
     for step, places, hash in read:
         hashes = [hash_now(place) for place in places]
         if hash not in hashes:
             is_gone = all(each is None for each in hashes)
             result.stale[step, hash] = Stale.GONE if is_gone else Stale.CHANGED
-            names[step, hash] = places[0]
+    return result
+
+
+def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
+    """Find the sources that are not as they were read.
+
+    Where many are gone at once, their flags stay as they were: a folder is probably out of reach.
+    """
+    known, read = files.seen(db), list(files_read(db))
+    result = _compare(db, root, inspection, read)
+    names = {(step, hash): places[0] for step, places, hash in read}
     for file in _own_files(db).values():  # A skipped source is unread, and may be renamed too.
         if file not in known and file not in result.seen and (now := look_at(file, root)):
             result.seen[file] = now

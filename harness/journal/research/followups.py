@@ -58,7 +58,8 @@ class Followup:
 
     `calls` to the `model` were tried, and `failure` says why it wrote no answer. `withheld` counts
     its claims that were not borne out by what they cited. `corrected` names the cells and rows
-    behind the answer that a person has changed since.
+    behind the answer that a person has changed since, and `stale` the quoted sources that have
+    changed or gone.
     """
 
     id: int
@@ -75,6 +76,7 @@ class Followup:
     withheld: int = 0
     basis: Basis = Basis()
     corrected: tuple[str, ...] = ()
+    stale: tuple[str, ...] = ()
 
     @property
     def instruction(self) -> str:
@@ -104,6 +106,7 @@ class Followup:
             ],
             "withheld": self.withheld,
             "corrected": list(self.corrected),
+            "stale": list(self.stale),
             "instruction": self.instruction,
         }
 
@@ -185,7 +188,7 @@ def _load(record: str) -> Followup:
     )
     fields["figures"] = tuple(Figure(**figure) for figure in fields["figures"])
     fields["passages"] = tuple(Finding(**passage) for passage in fields["passages"])
-    return Followup(**fields)
+    return Followup(**fields | {"stale": ()})
 
 
 def _corrected_since(db: Db, basis: Basis) -> tuple[str, ...]:

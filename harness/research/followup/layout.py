@@ -27,6 +27,8 @@ def warnings(followup: Followup) -> Iterator[str]:
     """What the reader must know before the answer."""
     if followup.corrected:
         yield f"Corrected since this answer: {some(followup.corrected)}. Ask again for a new one."
+    if followup.stale:
+        yield f"Changed or gone since it was read, and quoted here: {some(followup.stale)}."
     if retracted := [*dict.fromkeys(p.source for p in followup.passages if p.retracted)]:
         yield f"Retracted, and cited here: {some(retracted)}."
     if followup.failure:

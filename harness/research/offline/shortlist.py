@@ -10,19 +10,30 @@ from collections import Counter
 from collections.abc import Sequence
 
 from harness.core.documents import Document
-from harness.research.offline.terms import asked, folded, is_character
+from harness.research.offline.terms import asked, folded, has_relatives, is_character
 
 _BEGINNING = 5  # letters of a term, which most forms of its word share
 _SENTENCE_END = re.compile(r"\.\s|。|\n\n")
 
 
 def shortlist(question: str, documents: Sequence[Document], size: int) -> list[int]:
-    """The indexes of the sources that have the question's rarest words closest together."""
+    """The indexes of the sources that have the question's rarest words closest together.
+
+    All are kept if none has one of its words: only ranking finds other spellings of that.
+    """
+    everything = list(range(len(documents)))
     if len(documents) <= size:
-        return list(range(len(documents)))
-    terms = (term for part in asked(question) for term in part if not is_character(term))
-    wanted = {term.removesuffix("i")[:_BEGINNING] for term in terms}  # "ferri" stands for "ferry"
-    sources = [_sentences_words(folded(document.text), wanted) for document in documents]
+        return everything
+    # The stem of "ferry" is "ferri".
+    stems = {term.removesuffix("i") for part in asked(question) for term in part}
+    wanted = {stem[:_BEGINNING] for stem in stems if not is_character(stem)}
+    unseen, sources = set(filter(has_relatives, stems)), []
+    for document in documents:
+        text = folded(document.text)
+        unseen = {stem for stem in unseen if stem not in text}
+        sources.append(_sentences_words(text, wanted))
+    if unseen:
+        return everything
     holders = Counter(word for sentences in sources for word in set().union(*sentences))
 
     def worth(words: frozenset[str]) -> float:
@@ -32,7 +43,7 @@ def shortlist(question: str, documents: Sequence[Document], size: int) -> list[i
         max(map(worth, sentences), default=0) + worth(frozenset().union(*sentences))
         for sentences in sources
     ]
-    return sorted(heapq.nlargest(size, range(len(scores)), key=scores.__getitem__))
+    return sorted(heapq.nlargest(size, everything, key=scores.__getitem__))
 
 
 def _sentences_words(text: str, wanted: set[str]) -> set[frozenset[str]]:

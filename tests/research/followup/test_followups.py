@@ -7,6 +7,7 @@ import subprocess
 import sys
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,28 @@ def test_among_many_sources_those_with_the_words_together_are_ranked(research, m
     answer = run.followup("Which ferry has a spare seal?")
     assert answer.passages[0].quote == "The ferries carry spare seals."
     assert len({passage.step for passage in answer.passages}) == 2
+
+
+def test_among_many_sources_another_spelling_is_still_found(research, monkeypatch):
+    monkeypatch.setattr("harness.research.followup.material._SHORTLIST", 2)
+    run = research([*SOURCES, "The quarantine lasts nine days."], model=None, base_url=None)
+    run.finish()
+    [passage] = run.followup("What about quarentine?").passages
+    assert passage.quote == "The quarantine lasts nine days."
+
+
+def test_a_quote_from_a_source_that_has_changed_is_flagged(research):
+    run = research(SOURCES, model=None, base_url=None)
+    run.finish()
+    answer = run.followup("What is in the cellar?")
+    [source] = {passage.source for passage in answer.passages}
+    assert answer.stale == ()
+    Path(source).write_text("The cellar is empty.")
+    assert run.followup("What is kept in the cellar?").stale == (source,)
+    run.refresh()
+    run.finish()
+    assert [each.stale for each in run.followups()] == [(source,)] * 2
+    assert run.followup("What is in the cellar?").stale == ()
 
 
 def test_offline_the_best_passages_are_kept_reported_and_verified(research):
