@@ -116,7 +116,7 @@ def test_a_spent_quota_is_a_usage_limit_only_if_it_comes_back(research, server, 
 
 
 def test_a_stated_reset_is_waited_for_while_steering_and_pausing_work(research, server, until):
-    fail_from(server, LIMIT)
+    failed = fail_from(server, LIMIT)
     run = research(3).start(attended=True)
     until(lambda: run.status().wait)
     wait = run.status().wait
@@ -124,9 +124,10 @@ def test_a_stated_reset_is_waited_for_while_steering_and_pausing_work(research, 
     assert HOUR < datetime.fromisoformat(wait.until).timestamp() - time.time() <= 2 * HOUR
     run.steer("skip S03")
     until(lambda: run.status().counts["skipped_by_instruction"])
+    until(lambda: len(failed) > 1 and run.status().wait)
     run.pause()
-    until(lambda: run.status().status == Status.PAUSED)
-    assert run.status().wait is None
+    until(lambda: sum(event.event == "step_parked" for event in run.events()) == 2)
+    assert (run.status().status, run.status().wait) == (Status.PAUSED, None)
     server.respond = researcher
     run.unpause()
     assert run.wait().counts["done"] == 2
