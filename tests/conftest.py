@@ -29,7 +29,7 @@ def pytest_configure():
     for package in ("harness", "cockpit"):
         compileall.compile_dir(REPO / package, quiet=1)
     gc.set_threshold(50_000, 20, 20)  # By default it walks the libraries' objects again and again.
-    # Every commit is flushed, which on a disk is a quarter of all the work.
+    # Every commit is flushed, which is slow on a disk.
     if _can_hold_the_tests(IN_MEMORY):
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", IN_MEMORY)
 
@@ -42,7 +42,7 @@ def _can_hold_the_tests(folder):
 
 
 def pytest_xdist_auto_num_workers():
-    """More workers than cores, as tests spend a third of their time waiting for a process."""
+    """More workers than cores, as tests often wait for a process or a timer."""
     return os.cpu_count() * 3 // 2
 
 
@@ -53,8 +53,14 @@ def pytest_collection_finish():
 @pytest.fixture(scope="session")
 def _homes():
     """Apart from the tests' own folders, which may be in /dev, where a sandbox shows no tools."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _temporary_files(tmp_path_factory):
+    """The product's views and scratch files lie beside the tests' folders, and go with them."""
+    os.environ["TMPDIR"] = tempfile.tempdir = str(tmp_path_factory.mktemp("tmp"))
 
 
 @pytest.fixture(autouse=True)
