@@ -170,6 +170,7 @@ class _Search:
         known = {fingerprint(example.document) for example in examples}
         others = [source for source in self.matching if survey.fingerprints[source] not in known]
         self.top = max((self.best[source] for source in others), default=0)
+        self._leading: dict[int, list[_Candidate]] = {}  # of the sources that feedback is from
         self.feedback = self._feedback(others)
         self.examples = _ExampleComparison(examples, survey, self.scorer, self.wanted)
 
@@ -225,9 +226,10 @@ class _Search:
         best = covered = 0.0
         for match, score, _ in self._scored(source):
             best = max(best, score)
-            covered = max(covered, self._covered(match))
-            if covered or match.own & self.taught:
-                self.matching.add(source)
+            if covered < self.needed:  # Beyond that, no passage can change what is noted.
+                covered = max(covered, self._covered(match))
+                if covered or match.own & self.taught:
+                    self.matching.add(source)
         self.best.append(best)
         if covered >= self.needed:
             self.covering.add(source)
@@ -236,6 +238,8 @@ class _Search:
         return max([part.share(match) for part in self.parts], default=0)
 
     def _candidates(self, source: int) -> list[_Candidate]:
+        if source in self._leading:
+            return self._leading[source]
         candidates = _drawn_to_neighbours(self._scored(source))
         return heapq.nlargest(CANDIDATES, candidates, key=attrgetter("score"))
 
@@ -247,7 +251,8 @@ class _Search:
         best_sources = heapq.nlargest(
             FEEDBACK_SOURCES, near_best, key=lambda s: (self.best[s], self.survey.fingerprints[s])
         )
-        return _feedback_terms([self._terms(s, self._candidates(s)) for s in best_sources])
+        self._leading = {source: self._candidates(source) for source in best_sources}
+        return _feedback_terms([self._terms(*each) for each in self._leading.items()])
 
     def _reordered(self, source: int) -> list[_Candidate]:
         """The candidates after feedback, which orders a source's passages but never the sources.

@@ -193,10 +193,8 @@ def _answer(report: Report, question: Question, standalone: bool) -> Iterator[Bl
     if written.statements and not is_read_by_model:
         yield Paragraph(Faint("A model wrote this answer from the quotes. It read no source."))
     is_corrected = bool(overruled(report.evidence.corrections, question))
-    is_due = (
-        question in answered_in_words(report.grid.questions) and question.id not in report.written
-    )
-    if is_read_by_model and is_corrected and is_due:
+    is_due = is_read_by_model and is_corrected and question.id not in report.written
+    if is_due and question in answered_in_words(report.grid.questions):
         remedy = "" if standalone else " `resume` with a model writes one."
         yield Paragraph(Faint(f"No written answer takes in the latest corrections.{remedy}"))
     yield counts(report, question)
