@@ -1,21 +1,17 @@
-"""A client's steering: what a selector means, what asking costs, and what a refresh adds."""
+"""What steering must be told about the two jobs: what a selector means, and what asking costs."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from harness.api.client import Client
-from harness.api.starting import lists, trust
 from harness.core.folder import RunFolder
-from harness.core.plan import REDOS, Assignment, Operation
+from harness.core.plan import REDOS, Operation
 from harness.core.settings import checked_text
 from harness.engine.job import Record
-from harness.events import Notice
-from harness.journal import log, queue, runs, steps
+from harness.journal import runs
 from harness.journal.database import Db
 from harness.journal.task import flags, reviews
-from harness.sources.listing.find import expand
 
 if TYPE_CHECKING:
     from harness.research.table.cells import Grid
@@ -80,43 +76,3 @@ def prices(db: Db, operations: Sequence[Operation]) -> "dict[str, Price]":
     from harness.research.model.estimate import late_prices
 
     return late_prices(db, header.settings, asked)
-
-
-def refresh(client: Client, by: str, drop_missing: bool) -> int:
-    with client.reading() as db:
-        wanted = _refresh_operations(db, client.folder, client.root)
-    if drop_missing:
-        wanted.append(Operation("drop_missing"))
-    with client.writing() as db:
-        for argument in runs.lists(db):
-            if not os.path.isfile(lists.place(argument, client.root)):
-                gone = f"the list {argument} is gone; its earlier entries still count"
-                log.append(db, Notice(gone))
-        return queue.submit(db, "refresh", by, operations=wanted)
-
-
-def _refresh_operations(db: Db, folder: RunFolder, root: Path) -> list[Operation]:
-    """What a refresh asks for. A list with a mistake in it raises `UsageError`."""
-    arguments = runs.lists(db)
-    if arguments:
-        trust.require(db, folder)
-    known = {*queue.plan(db).names, *(step.source for step in steps.in_plan_order(db))}
-    is_task, listed = runs.header(db).job == "task", lists.Listed()
-    for argument in lists.on_disk(arguments, root):
-        if is_task:
-            listed.extend(lists.read(argument, root, known))
-        else:
-            listed.names += expand([argument], root)
-    names = tuple(name for name in dict.fromkeys(listed.names) if name not in known)
-    in_words = _new_assignments(db, listed.assignments)
-    return [Operation("refresh", names), *(Operation("step", text=own.line) for own in in_words)]
-
-
-def _new_assignments(db: Db, listed: Sequence[Assignment]) -> list[Assignment]:
-    """Those that were never in the plan, so that a step stays skipped or reworded."""
-    changes = (change for revision in queue.revisions(db) for change in revision.changes)
-    earlier = {Assignment.from_text(c.text, c.names[0]) for c in changes if c.kind == "assign"}
-    new = [own for own in dict.fromkeys(listed) if own not in earlier]
-    if runs.script(db):
-        lists.require_files(new)
-    return new

@@ -380,7 +380,10 @@ async def test_a_scans_own_text_counts_as_ocr_beside_pages_and_files_that_do_not
 
 
 def test_a_scan_is_read_anew_if_its_own_text_is_a_jumble():
-    assert scans(pdfs.scan("ff90" * 200) + text(60, 700, "S! BdLId ]e}0} OYL", style="3 Tr")) == [1]
+    page = pdfs.scan("ff90" * 200) + text(60, 700, "S! BdLId ]e}0} OYL", style="3 Tr")
+    comment = "/Subtype /Text /Rect [9 9 20 20] /Contents (Paid)"
+    extract = read_pdf(drawn(pdfs.Page(page, (comment,))))
+    assert (extract.text, [part.page for part in extract.parts]) == ("Comment: Paid", [1])
 
 
 def test_a_large_picture_among_text_is_counted_and_a_logo_is_not():

@@ -105,9 +105,10 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
     has_layer = is_picture and _count_letters(letters.stored) > _count_letters(found)
     is_plain = has_layer or RIGHT_TO_LEFT.search(found)
     stored = letters.shown(invisible_too=is_picture) if is_plain else ""
+    for_ocr = _plain_page("", letters.annotations)._replace(is_scan=True)
     is_stale = is_picture and letters.has_stale_ocr
     if is_stale or _is_garbled(stored or (found if found.strip() else letters.stored)):
-        return Page("", is_scan=True)
+        return for_ocr
     if is_plain:
         page = _plain_page(stored, letters.annotations)
     else:
@@ -115,7 +116,7 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
 
     is_layer = has_layer and len(stored) > 2 * len(found)
     if is_layer or (is_picture and covers.scan_hides_text()):
-        return Page("", is_scan=True) if _is_misread(page.text) else page._replace(is_by_ocr=True)
+        return for_ocr if _is_misread(page.text) else page._replace(is_by_ocr=True)
     if (page.text or found).strip():
         is_scan = is_picture and len(stored or found) < _LONGEST_STAMP
     else:
