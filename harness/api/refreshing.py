@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.api import lists, trust
 from harness.api.client import Client
+from harness.api.starting import lists, trust
 from harness.core.folder import RunFolder
 from harness.core.plan import Assignment, Operation
 from harness.events import Notice

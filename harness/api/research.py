@@ -169,12 +169,12 @@ def _judge(client: Client, selector: str, judge: Callable[[Db, list[str]], int])
 
 
 def spot_check(client: Client, question: str, size: int | None, by: str) -> Accuracy:
-    from harness.research.table import findings
+    from harness.research.table import findings, sampling
 
     client.require_research("table")
     with reports.correcting(client) as db:
         asked = _question(db, question)
-        accuracy.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
+        sampling.draw(db, findings.as_it_stands(db).table(steps.in_plan_order(db)), asked, size, by)
         return next(each for each in accuracy.of_columns(db) if each.question == asked.id)
 
 

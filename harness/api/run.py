@@ -356,7 +356,7 @@ class Run:
 
         If many are gone at once it changes nothing, unless told to `drop_missing`.
         """
-        from harness.api.steering import refresh
+        from harness.api.refreshing import refresh
 
         return refresh(self._client, self.by, drop_missing)
 

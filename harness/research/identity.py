@@ -56,6 +56,7 @@ def read_from_urls(db: Db) -> list[str]:
 
 
 def _places_read(db: Db, only: Collection[str] = ()) -> Iterator[tuple[str, Sequence[str], str]]:
+    """Each row that counts, or of those `only` some, with where it may have been read from."""
     hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
     readings = (reading for step in only or [""] for reading in evidence.readings(db, step))
     abstracts = {reading.step: reading.abstract_only for reading in readings} if listed else {}

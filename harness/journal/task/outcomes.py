@@ -1,4 +1,4 @@
-"""What the host has found of a task: how its checks came out, and the errors of each round."""
+"""How a task's checks and rounds of errors came out, and what else it keeps between processes."""
 
 import json
 from collections.abc import Iterable, Sequence

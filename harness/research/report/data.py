@@ -26,7 +26,7 @@ from harness.research.literature import flow
 from harness.research.literature.flow import Provenance
 from harness.research.literature.selection import Selection, collect_selection
 from harness.research.offline.terms import is_foreign
-from harness.research.table import accuracy
+from harness.research.table import accuracy, sampling
 from harness.research.table.accuracy import Accuracy
 from harness.research.table.cells import Grid
 from harness.research.table.findings import Evidence, current_answers, text_around
@@ -210,7 +210,7 @@ def _around_cited(db: Db, collected: Evidence, written: Mapping[str, Written]) -
 def _accuracy(db: Db, grid: Grid) -> dict[str, Accuracy]:
     """No bound is given for a column that this report has ranked otherwise than it is stored."""
     results = {column.question: column for column in accuracy.of_columns(db)}
-    for check in accuracy.outdated(db, grid):
+    for check in sampling.outdated(db, grid):
         results[check.question] = replace(results[check.question], lower=None, lapsed=True)
     return results
 

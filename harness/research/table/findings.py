@@ -25,7 +25,7 @@ from harness.journal.steps import Step
 from harness.research import values
 from harness.research.offline import examples, researcher
 from harness.research.offline.ranking import best_scores
-from harness.research.table import accuracy, cells
+from harness.research.table import cells, sampling
 from harness.research.table.cells import Grid
 
 
@@ -195,7 +195,7 @@ def store_column(
 def lapse_spot_checks(db: Db) -> None:
     """End the spot checks whose columns no longer say what they did at the draw."""
     if spot_checks.standing(db):
-        for check in accuracy.outdated(db, as_it_stands(db).table(steps.in_plan_order(db))):
+        for check in sampling.outdated(db, as_it_stands(db).table(steps.in_plan_order(db))):
             spot_checks.lapse(db, check)
 
 

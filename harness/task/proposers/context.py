@@ -1,4 +1,4 @@
-"""What a proposer is told beyond its task: its checks, files and grants, and the project's notes.
+"""What a proposer is told beyond its task: its checks, files, grants, notes and examples.
 
 They go to the proposer alone. They never enter the plan, so they grant nothing and name no host.
 """
