@@ -143,6 +143,7 @@ def agent(place, rng, size=4):
     shutil.copy(FAKE, scene.project)
     repair = [["write", "mended", "yes\n"]]
     script = {"files": {f"{part}.txt": [turn] for part in parts}, "turns": [repair]}
+    script["picks_up"] = True  # A denied diff may go back to a new session.
     (scene.project / "fake_agent.json").write_text(json.dumps(script))
     command = [sys.executable, "-IS", FAKE.name, "fake_agent.json", str(place / TEMPORARY)]
     allow = ("agent:*", *_grants(rng))

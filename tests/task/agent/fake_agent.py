@@ -4,6 +4,8 @@ The script's `turns` hold a list of actions for each prompt of a session; later 
 `files` may give other turns for a step's file, and `start` has actions for `session/new`. An action
 is a method of `Agent` and its arguments, such as `["write", "{file}", "new text"]`.
 
+One that `picks_up` does nothing when told that the files already hold an earlier try's changes.
+
 Each of `refusals` is the action for one `session/new` before those.
 
 With `log`, each message received is appended to that file. A sandbox may not let it be.
@@ -137,7 +139,8 @@ class Agent:
         if named := re.search("Work on this file: (.*)", self.prompts[0]):
             self.file = named[1]
         turns = self.script.get("files", {}).get(self.file, self.script.get("turns", []))
-        if len(self.prompts) <= len(turns):
+        is_done = self.script.get("picks_up") and "of an earlier try" in self.prompts[0]
+        if len(self.prompts) <= len(turns) and not is_done:
             self._act(turns[len(self.prompts) - 1])
         return {"stopReason": "end_turn"}
 
