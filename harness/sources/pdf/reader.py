@@ -105,10 +105,9 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
     has_layer = is_picture and _count_letters(letters.stored) > _count_letters(found)
     is_plain = has_layer or RIGHT_TO_LEFT.search(found)
     stored = letters.shown(invisible_too=is_picture) if is_plain else ""
-    for_ocr = _plain_page("", letters.annotations)._replace(is_scan=True)
     is_stale = is_picture and letters.has_stale_ocr
     if is_stale or _is_garbled(stored or (found if found.strip() else letters.stored)):
-        return for_ocr
+        return _left_to_ocr(letters.annotations)
     if is_plain:
         page = _plain_page(stored, letters.annotations)
     else:
@@ -116,7 +115,9 @@ def _page(items: Sequence[TextItem], is_turned: bool, letters: Letters) -> Page:
 
     is_layer = has_layer and len(stored) > 2 * len(found)
     if is_layer or (is_picture and covers.scan_hides_text()):
-        return for_ocr if _is_misread(page.text) else page._replace(is_by_ocr=True)
+        if _is_misread(page.text):
+            return _left_to_ocr(letters.annotations)
+        return page._replace(is_by_ocr=True)
     if (page.text or found).strip():
         is_scan = is_picture and len(stored or found) < _LONGEST_STAMP
     else:
@@ -169,6 +170,11 @@ def _respaced(run: TextRun, stored: str) -> TextRun:
 def _plain_page(text: str, annotations: Annotations) -> Page:
     _, fields = annotations.filled_in([])
     return Page(text, [*annotations.notes, *fields])
+
+
+def _left_to_ocr(annotations: Annotations) -> Page:
+    """A page whose own text is of no use. Its comments and fields are kept."""
+    return _plain_page("", annotations)._replace(is_scan=True)
 
 
 def _slanted(items: Sequence[TextItem]) -> str:
