@@ -13,7 +13,7 @@ from harness.core.documents import Document, Scan
 from harness.core.folder import cache_folder
 
 # Raise this whenever a reader's output changes.
-READER_VERSION = 19
+READER_VERSION = 20
 # A new version of one of these may read differently.
 _LIBRARIES = (
     "chardet",

@@ -6,7 +6,7 @@ FONTS = {
     "Mono": "/BaseFont /Courier /Encoding /WinAnsiEncoding",
     "Symbol": "/BaseFont /Symbol",
     "Private": "/BaseFont /Symbol /ToUnicode 4 0 R",  # the first of the `extra` objects
-    "Tex": "/BaseFont /Times-Roman /Encoding << /Differences [12 /fi /fl /ffi] >>",
+    "Tex": "/BaseFont /Times-Roman /Encoding << /Differences [12 /fi /fl /ffi 16 /f_i /f_f] >>",
 }
 
 

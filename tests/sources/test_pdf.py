@@ -235,7 +235,7 @@ def test_symbol_fonts_keep_their_meaning():
 
 def test_a_footnote_waits_for_the_sentence_that_runs_over_the_page():
     last = text(60, 600, "The fee is $500") + text(150, 604, "1", 7) + text(154.2, 600, " and is")
-    note = text(60, 63, "1", 5) + text(64, 60, "Students pay half.", 8)
+    note = text(60, 63, "1", 5) + text(63, 60, "Students pay half.", 8)
     document = read_pdf(drawn(FULL_PAGE + last + note, text(60, 700, "paid once.")))
     assert paragraphs(document)[-2:] == [
         "The fee is $500¹ and is paid once.",
@@ -405,9 +405,34 @@ def test_a_page_that_is_printed_sideways_is_read(turn):
     ]
 
 
-def test_text_that_only_pdfium_finds_is_not_lost(monkeypatch):
+def test_a_strike_holds_on_a_sideways_page():
+    page = text(60, 500, "Pay in 30 60 days") + rule(102, 503, 12)
+    assert read(f"0 1 -1 0 612 0 cm {page}") == ["Pay in 60 days"]
+
+
+def test_text_is_kept_where_unseen_white_text_lies_under_it():
+    assert read(text(60, 700, "Pay never", style="1 g") + text(60, 700, "Owe now")) == ["Owe now"]
+
+
+def test_a_justified_line_is_not_taken_for_cells():
+    lines = ["Pay all of it", "in one go and", "do so at once"]
+    page = "".join(text(60, 700 - 12 * n, line, style="6 Tw") for n, line in enumerate(lines))
+    assert read(page) == [" ".join(lines)]
+
+
+def test_a_letter_beyond_sixteen_bits_is_kept():
+    codes = stream("2 beginbfchar <61> <D840DC0B> <62> <0062> endbfchar")
+    assert read(text(60, 700, "bab", font="Private"), extra=[codes]) == ["b\U0002000bb"]
+
+
+def test_a_ligature_that_pdfium_cannot_name_is_spelled_by_the_second_reader():
+    assert read(text(60, 700, "A \x10re and a sta\x11", font="Tex")) == ["A fire and a staff"]
+
+
+def test_a_word_that_neither_reader_can_spell_is_marked_and_counted(monkeypatch):
     def refuse(data):
         raise ValueError("Invalid PDF structure")
 
-    monkeypatch.setattr("pdf_inspector.extract_text_with_positions_and_rotations_bytes", refuse)
-    assert read(text(60, 700, "Pay now.") + text(60, 680, "Never", style="3 Tr")) == ["Pay now."]
+    monkeypatch.setattr("pdf_inspector.extract_text_with_positions_bytes", refuse)
+    document = read_pdf(drawn(text(60, 700, "Pay for the \x10re now", font="Tex")))
+    assert (document.text, document.gaps) == ("Pay for the \ufffdre now", "1 word not read")

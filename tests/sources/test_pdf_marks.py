@@ -126,11 +126,9 @@ def test_a_doi_under_a_bar_is_not_taken_for_the_papers_own():
 
 
 def test_a_bar_holds_in_the_plain_reading(monkeypatch):
-    def refuse(data):
-        raise ValueError("Invalid PDF structure")
-
-    monkeypatch.setattr("pdf_inspector.extract_text_with_positions_and_rotations_bytes", refuse)
-    assert read(LINE + BAR) == [BARRED]
+    monkeypatch.setattr("harness.sources.pdf.reader.lay_out", lambda *_: ("", []))
+    document = read_pdf(drawn(LINE + BAR))
+    assert (document.text, document.gaps) == (BARRED, "1 page read without its layout")
 
 
 def test_a_blacked_out_cell_stays_under_its_column():
@@ -164,6 +162,11 @@ def test_text_that_is_painted_white_gives_way_to_what_is_typed_over_it():
 )
 def test_text_that_a_shape_leaves_to_be_seen_is_kept(page):
     assert read(page) == ["We pay Ann Oakes 950 a month."]
+
+
+def test_a_sticky_note_hides_nothing():
+    note = f"/Subtype /Text {AREA} /Contents (Ask Ann)"
+    assert read(Page(LINE, (note,))) == ["We pay Ann Oakes 950 a month.", "Comment: Ask Ann"]
 
 
 def arabic(letters, drawing=""):

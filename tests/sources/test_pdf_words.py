@@ -57,7 +57,7 @@ def read(content):
 @settings(max_examples=120, deadline=None)
 @given(tables() | columns())
 @example(([(400, 680, "4"), (400, 670, "0")], ""))  # PDFium reads this as 40.
-@example(([(20, 680, "oak"), (20, 670, "4 0")], ""))  # pdf-inspector does.
+@example(([(20, 680, "oak"), (20, 670, "4 0")], ""))
 def test_a_page_keeps_every_word_and_its_layout(page):
     cells, rules = page
     cells = [(20, 760, "Ledger"), *(cell for cell in cells if cell[2])]

@@ -112,9 +112,10 @@ class Draft:
         """Have a page of this PDF, counted from 1, read here by OCR."""
         self._parts.append(Part(self._length, f"page {page}", "scanned page", page=page))
 
-    def pass_over(self, noun: str) -> None:
+    def pass_over(self, noun: str, times: int = 1) -> None:
         """Count something that is knowingly left unread, such as an "embedded object"."""
-        self._passed_over[noun] += 1
+        if times:
+            self._passed_over[noun] += times
 
     def lose_layout(self, noun: str) -> None:
         """Count a "page", "sheet" or "slide" whose plain reading had to take the place of ours."""

@@ -236,8 +236,7 @@ def _add_paper(draft: Draft, root: Element) -> None:
                 break
     for tex in root.iter("tex-math"):
         tex.text = re.sub(r"(?s)\A.*\\begin\{document\}|\\end\{document\}.*", "", tex.text or "")
-    for _ in root.iter("graphic", "imagedata"):
-        draft.pass_over("picture")
+    draft.pass_over("picture", len(list(root.iter("graphic", "imagedata"))))
     for listed in list(root.iter("ref-list", "listBibl", "bibliography", "bibliodiv")):
         for reference in listed.iterchildren(*_REFERENCES):
             _as_citation(reference, "p")

@@ -88,10 +88,9 @@ def read_doc(data: bytes) -> Document:
     for story, place in _PLACES.items():
         reading.add_later(paragraphs(story), place)
     reading.add_file(buffer.getvalue(), "doc")
-    for _ in re.finditer("FORMDROPDOWN|FORMCHECKBOX", _CHECKBOX.sub("", text)):
-        reading.draft.pass_over("form field")
-    for _ in re.finditer("\x13 *EMBED ", text):
-        reading.draft.pass_over("embedded object")
+    fields = re.findall("FORMDROPDOWN|FORMCHECKBOX", _CHECKBOX.sub("", text))
+    reading.draft.pass_over("form field", len(fields))
+    reading.draft.pass_over("embedded object", len(re.findall("\x13 *EMBED ", text)))
     return reading.draft.finish()
 
 

@@ -40,8 +40,7 @@ def read_rtf(data: bytes) -> Document:
     reading = OfficeText(borrows_styles=True)
     data = _CHECKBOX.sub(partial(_with_state, reading), data)
     data = _SYMBOL_FIELD.sub(_with_symbol, data)
-    for _ in range(data.count(b"\\objdata")):
-        reading.draft.pass_over("embedded object")
+    reading.draft.pass_over("embedded object", data.count(b"\\objdata"))
     tokens = list(_borrow_styles(data))
     reading.expect(reading.paragraphs_of(b"".join(_without_structure(tokens)), "rtf"))
     reading.add_file(_move_margins(reading, iter(tokens)), "rtf")

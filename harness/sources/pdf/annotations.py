@@ -26,9 +26,15 @@ class _Field(NamedTuple):
 
 
 class Annotations:
-    """The annotations that a page shows. `notes` are paragraphs of their own."""
+    """The annotations that a page shows. `notes` are paragraphs of their own.
 
-    def __init__(self, page: pypdfium2.PdfPage, drawing: Drawing) -> None:
+    `turn` makes the page's text level, and is applied to the places of strikes and fields.
+    """
+
+    def __init__(
+        self, page: pypdfium2.PdfPage, drawing: Drawing, turn: pypdfium2.PdfMatrix
+    ) -> None:
+        self._turn = turn
         self.strikes: list[Box] = []
         self.files: list[pypdfium2.PdfAttachment] = []
         self._fields: list[_Field] = []
@@ -50,11 +56,15 @@ class Annotations:
         runs, notes = [], []
         for name, value, box in self._fields:
             value = BLACKED_OUT if self.covers.blacks_out(box) else value
+            box = self._turned(box)
             if label := _label(box, printed, may_follow=value in (checkbox(True), checkbox(False))):
                 runs.append(TextRun(f" {value} ", box.left, box.right, label.y, label.size))
             else:
                 notes.append(f"{name.replace('_', ' ').removesuffix(':')}: {value}")
         return runs, notes
+
+    def _turned(self, box: Box) -> Box:
+        return Box(*self._turn.on_rect(*box))
 
     def _collect(self, annotation: Any, page: pypdfium2.PdfPage) -> None:
         kind = raw.FPDFAnnot_GetSubtype(annotation)
@@ -65,13 +75,14 @@ class Annotations:
                 name = name or _string(raw.FPDFAnnot_GetFormFieldName, form, annotation)
                 self._fields.append(_Field(name, value, _box(annotation)))
         elif kind == raw.FPDF_ANNOT_STRIKEOUT:
-            self.strikes += map(_line_through, _areas(annotation))
+            self.strikes += (_line_through(self._turned(area)) for area in _areas(annotation))
         elif kind == raw.FPDF_ANNOT_FILEATTACHMENT:
             if file := raw.FPDFAnnot_GetFileAttachment(annotation):
                 self.files.append(pypdfium2.PdfAttachment(file, page.pdf))
         elif kind not in _CLEAR:
             areas = _areas(annotation)
-            self._areas += areas
+            if kind != raw.FPDF_ANNOT_TEXT:  # A sticky note's icon is not meant to hide anything.
+                self._areas += areas
             text = " ".join(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents").split())
             if text:
                 note = text if kind == raw.FPDF_ANNOT_FREETEXT else f"Comment: {text}"

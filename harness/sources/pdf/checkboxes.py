@@ -47,10 +47,7 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
 
 def count_checkboxes(letters: Letters) -> int:
     """How many a page draws. Its plain reading has none of them."""
-    drawing = letters.drawing
-    if not drawing.frames and not any(_frames_of_lines(drawing)):
-        return 0
-    runs, _ = with_checkboxes(letters.runs(), drawing)
+    runs, _ = with_checkboxes(letters.runs, letters.level)
     return sum(run.text in (f" {checkbox(True)} ", f" {checkbox(False)} ") for run in runs)
 
 

@@ -17,7 +17,7 @@ from harness.sources.pdf.tables import Box
 _THICKEST_RULE, _GREATEST_SHIFT, _LONGEST_DASH = 3, 7, 24  # points
 CHECKBOX = (6, 20)  # the least and the greatest side, in points
 _ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
-_IDENTITY = pypdfium2.PdfMatrix()
+UNTURNED = pypdfium2.PdfMatrix()
 SCAN_SHARE = 0.5  # Pictures that cover more of a page may be a scan of it.
 _PATCH_SHARE = 0.1  # A picture that covers less may be pasted over a part of a scan.
 
@@ -44,13 +44,14 @@ class _Paint(NamedTuple):
 
 
 class Drawing:
-    """`rules` run across, and `borders` down. `shifts` are where text leaves its baseline.
+    """`rules` run across, and `borders` down.
 
+    `shifts` are where text leaves its baseline, or begins or ceases to be invisible or white.
     `frames` have the size and shape of a checkbox, and `marks` are the other small shapes.
     """
 
-    def __init__(self, page: pypdfium2.PdfPage) -> None:
-        self.box = Box(*page.get_bbox())
+    def __init__(self, page: pypdfium2.PdfPage, turn: pypdfium2.PdfMatrix = UNTURNED) -> None:
+        self.box = Box(*turn.on_rect(*page.get_bbox()))
         self.pictures: list[Box] = []
         self.picture_handles: list[Any] = []
         self.rules: list[Box] = []
@@ -60,12 +61,12 @@ class Drawing:
         self.marks: list[Box] = []
         self.segments = 0  # of all paths; letters drawn as outlines have many
         self._shades: list[Box] = []
-        self._white_text: list[Box] = []
+        self._white_text: dict[int, Box] = {}
         self._texts: list[tuple[Any, pypdfium2.PdfMatrix, int]] = []  # with their greys
         self._paints: list[_Paint] = []
         count = raw.FPDFPage_CountObjects(page)
         objects = map(partial(raw.FPDFPage_GetObject, page.raw), range(count))
-        self._collect(objects, _IDENTITY)
+        self._collect(objects, turn)
 
     @property
     def text_count(self) -> int:
@@ -89,8 +90,9 @@ class Drawing:
             and not any(_is_part_of_sign(rule, stroke) for stroke in strokes)
         ]
 
-    def white_on_white(self) -> list[Box]:
-        return [box for box in self._white_text if not self._has_background(box)]
+    def white_on_white(self) -> set[int]:
+        """The addresses of the white text objects that have nothing behind them."""
+        return {key for key, box in self._white_text.items() if not self._has_background(box)}
 
     def overlapped_text(self, annotations: Sequence[Box]) -> dict[int, Text]:
         """The text objects that something may hide, by their addresses."""
@@ -155,21 +157,23 @@ class Drawing:
     def _collect(self, objects: Iterator[Any], matrix: pypdfium2.PdfMatrix) -> None:
         # The raw interface, because a page can hold an object for each letter.
         red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint()
-        own, baseline = raw.FS_MATRIX(), 0.0
+        own, baseline, look = raw.FS_MATRIX(), 0.0, (0, False)
         for item in objects:
             kind = raw.FPDFPageObj_GetType(item)
             has_fill = raw.FPDFPageObj_GetFillColor(item, red, green, blue, alpha)
             grey = (30 * red.value + 59 * green.value + 11 * blue.value) // 100
             is_pale = grey > 250 and min(red.value, green.value, blue.value) > 250
-            is_white = has_fill and (is_pale or not alpha)
+            is_white = bool(has_fill) and (is_pale or not alpha)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
                 raw.FPDFPageObj_GetMatrix(item, own)
-                if 0.5 < abs(own.f - baseline) < _GREATEST_SHIFT:
+                mode = raw.FPDFTextObj_GetTextRenderMode(item)
+                y = matrix.b * own.e + matrix.d * own.f
+                if 0.5 < abs(y - baseline) < _GREATEST_SHIFT or (mode, is_white) != look:
                     self.shifts.append(matrix.on_point(own.e, own.f))
-                baseline = own.f
+                baseline, look = y, (mode, is_white)
                 self._texts.append((item, matrix, grey))
-                if is_white and raw.FPDFTextObj_GetTextRenderMode(item) == 0:  # only filled
-                    self._white_text.append(_bounds(item, matrix))
+                if is_white and mode == raw.FPDF_TEXTRENDERMODE_FILL:
+                    self._white_text[addressof(item.contents)] = _bounds(item, matrix)
             elif kind == raw.FPDF_PAGEOBJ_IMAGE:
                 self.pictures.append(_bounds(item, matrix))
                 self.picture_handles.append(item)
@@ -238,7 +242,7 @@ def _bounds(item: Any, matrix: pypdfium2.PdfMatrix) -> Box:
     left, bottom, right, top = c_float(), c_float(), c_float(), c_float()
     raw.FPDFPageObj_GetBounds(item, left, bottom, right, top)
     box = Box(left.value, bottom.value, right.value, top.value)
-    return box if matrix is _IDENTITY else Box(*matrix.on_rect(*box))
+    return box if matrix is UNTURNED else Box(*matrix.on_rect(*box))
 
 
 def _area(box: Box) -> float:

@@ -12,7 +12,6 @@ from harness.sources.pdf.lines import GUTTER, Line, TextRun, lines_of, step
 from harness.sources.pdf.tables import Box, find_table
 
 _FOOTNOTE = re.compile(r"[⁰¹²³⁴-⁹*†‡]|\d{1,3} ")
-_SINGLY_SPACED = re.compile(r"\S+(?: \S+)*")
 _TYPED_RULE = re.compile(r"[-=]{4}[-=+ ]*")
 _STOPS = (".", "。")
 _SHORTEST_PROSE = 15  # letters in a full line of a column
@@ -20,7 +19,7 @@ _SHORTEST_PROSE = 15  # letters in a full line of a column
 
 def printed_lines(runs: Sequence[TextRun]) -> list[Line]:
     """A page's lines from the top down, but for rules that are typed."""
-    lines = lines_of([cell for run in runs for cell in _fixed_width_cells(run)])
+    lines = lines_of(runs)
     return [line for line in lines if not _TYPED_RULE.fullmatch(_text(line))]
 
 
@@ -43,20 +42,6 @@ def lay_out(lines: list[Line], rules: Sequence[Box], stored: str = "") -> tuple[
             else:
                 notes[-1] += f"\n{text}"
     return "\n".join(printed), notes
-
-
-def _fixed_width_cells(run: TextRun) -> list[TextRun]:
-    """Part a run where spaces set it out in columns, if its letters are all of one width."""
-    if "   " not in run.text.strip():
-        return [run]
-    pitch = (run.right - run.left) / len(run.text)
-    if not 0.54 < pitch / run.size < 0.62:
-        return [run]
-    cells = []
-    for cell in _SINGLY_SPACED.finditer(run.text):
-        left, right = (run.left + pitch * index for index in cell.span())
-        cells.append(TextRun(cell[0], left, right, run.y, run.size))
-    return cells
 
 
 def _text(line: Line) -> str:

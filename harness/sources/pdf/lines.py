@@ -10,7 +10,7 @@ from harness.sources.layout.looks import subscript, superscript
 
 # Distances are in units of the font's size.
 GUTTER = 0.7  # A wider gap may part two columns.
-_SPACE = 0.12
+SPACE = 0.12
 _BLANK = re.compile("_{3,}")
 _MARKER = re.compile(r"\(?(?:\d{1,3}|[a-z]|[ivx]+)[.)]|\d+(?:\.\d+)+\.?|[^\w$€£#%]", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]{2}")
@@ -58,7 +58,7 @@ def overprinted(runs: Sequence[TextRun]) -> str:
         for line in lines_of(runs)
         for joined in line
         for under, run in pairwise(joined.pieces)
-        if run.right < under.right + _SPACE * run.size and run.text.strip() in under.text
+        if run.right < under.right + SPACE * run.size and run.text.strip() in under.text
     )
 
 
@@ -93,7 +93,7 @@ def _extend(line: TextRun, run: TextRun) -> None:
     gap, rise = run.left - line.right, (run.y - line.y) / line.size
     text = run.text
     line.pieces.append(run)
-    if gap < -_SPACE * run.size:
+    if gap < -SPACE * run.size:
         if _fill_blank(line, run):
             return
         if abs(rise) < 0.15:
@@ -109,7 +109,7 @@ def _extend(line: TextRun, run: TextRun) -> None:
         line.text, line.y, line.size = superscript(line.text.strip()), run.y, run.size
     elif len(text) > len(line.text):
         line.y, line.size = run.y, run.size
-    if gap > _SPACE * line.size and not line.text.endswith(" ") and not text.startswith(" "):
+    if gap > SPACE * line.size and not line.text.endswith(" ") and not text.startswith(" "):
         line.text += " "
     line.text += text
     line.right = max(line.right, run.right)
@@ -129,7 +129,7 @@ def _fill_blank(line: TextRun, run: TextRun) -> bool:
 def _without_overprint(line: TextRun, run: TextRun) -> str:
     """What a run adds to the text that it overlaps. Some programs print twice to make bold."""
     overlap = line.right - run.left
-    is_within = run.right < line.right + _SPACE * run.size
+    is_within = run.right < line.right + SPACE * run.size
     if is_within and run.text.strip() in line.text[_letters_under(line, run)]:
         return ""
     covered = len(run.text) * overlap / max(run.right - run.left, 1)

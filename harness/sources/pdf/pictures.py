@@ -38,8 +38,7 @@ class Pictures:
             draft.place = f"page {number}"
             picture.save(file := io.BytesIO(), "PNG", compress_level=1)
             draft.add_part("picture", "", file.getvalue())
-        for _ in range(self._unread):
-            draft.pass_over("picture")
+        draft.pass_over("picture", self._unread)
 
 
 def _as_shown(page: pypdfium2.PdfPage, box: Box, scale: float) -> Image.Image | None:
