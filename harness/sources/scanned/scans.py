@@ -29,6 +29,7 @@ _TILTS = [quarters / 4 for quarters in range(-20, 21)]  # degrees
 _SHORTEST_RULE = 80  # pixels
 _DPI = 300
 _MOST_PIXELS = 30_000_000
+_LOGO_WORDS = 8  # at most
 _PARTED_AMOUNT = re.compile(r"^(\D{0,4}\d+[.,]) (\d\d)$")  # a cell such as "62. 80"
 _ENDS_IN_AMOUNT = re.compile(r"^[^a-z\n].*\d[.,]\d\d$(?!\n[a-z])", re.MULTILINE)
 
@@ -140,6 +141,8 @@ def _read_upright(picture: Image.Image, language: str) -> Reading:
         whole = _tesseract(picture, language, _ONE_BLOCK)
         if whole.worth > blocks.worth:
             return whole
+        if len(whole.words) <= len(blocks.words) <= _LOGO_WORDS:  # Nothing was passed over.
+            return blocks
     return Reading(blocks.lines + _passed_over(picture, blocks, language))
 
 
