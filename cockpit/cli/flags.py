@@ -141,7 +141,7 @@ RESEARCH = [
         "What a source must satisfy to be read. Offline, the likely ones come first. Repeatable.",
         multiple=True,
     ),
-    _switch("--strict/--no-strict", "Let any failed source block a research run."),
+    _switch("--strict/--no-strict", "Block a research run if a source fails, even in part."),
     _switch("--skim/--no-skim", "Send a model only the best passages of a long source."),
     _switch(
         "--batch/--no-batch",

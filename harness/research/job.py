@@ -21,7 +21,7 @@ from harness.gate.inspection import Inspection
 from harness.journal import attempts, queue, steps
 from harness.journal.attempts import Attempt
 from harness.journal.database import Db
-from harness.journal.research import evidence, followups, literature, rankings
+from harness.journal.research import corrections, evidence, followups, literature, rankings
 from harness.journal.research.evidence import Reading
 from harness.journal.writer import Journal
 from harness.models.caller import Caller, ModelPool
@@ -139,7 +139,7 @@ class ResearchJob:
             early
             or self._finder.early_ending
             or await journal.read(flow.ending, strict)
-            or _ending(await journal.read(steps.counts), strict)
+            or await journal.read(_ending, strict)
         )
         if sources.problem and ending.status == Status.CANDIDATE_READY:
             # The table is true of the texts as they were read, and a log may never stand still.
@@ -266,11 +266,22 @@ def _with_findings(db: Db, reading: Reading) -> Reading:
     return replace(reading, answer=reading.answer_with(evidence.findings(db, [reading])))
 
 
-def _ending(counts: dict[StepState, int], strict: bool) -> Ending:
+def _ending(db: Db, strict: bool) -> Ending:
+    counts = steps.counts(db)
     failed = counts[StepState.FAILED]
     if not counts[StepState.DONE]:
         why = f"{failed:,} failed" if failed else "all were skipped"
         return Ending(Status.BLOCKED, f"no source was read: {why}")
     if failed and strict:
         return Ending(Status.BLOCKED, f"{count(failed, 'source')} failed, and --strict is set")
+    if strict and (in_part := _failed_in_part(db)):
+        sources = count(in_part, "source")
+        return Ending(Status.BLOCKED, f"{sources} failed in part, and --strict is set")
     return Ending(Status.CANDIDATE_READY)
+
+
+def _failed_in_part(db: Db) -> int:
+    """Count the sources that are done, though a question, a piece or a later attempt failed."""
+    excluded = corrections.exclusions(db)
+    done = (step for step in steps.in_plan_order(db) if step.state == StepState.DONE)
+    return sum(bool(step.reason) and step.id not in excluded for step in done)

@@ -61,6 +61,15 @@ def test_a_short_answer_is_one_of_the_choices_and_rests_on_a_quote(research, ser
     assert cells(run) == [[cell]]
 
 
+def test_a_question_that_is_not_read_blocks_a_strict_run(research, server):
+    server.respond = lambda seen: answers(Q1=[])
+    ended = research(ask=["Who mended it?"], strict=True).finish()
+    assert (ended.status, ended.reason) == (
+        "blocked",
+        "1 source failed in part, and --strict is set",
+    )
+
+
 def test_a_question_that_the_model_passes_over_is_not_read_rather_than_silent(research, server):
     server.respond = lambda seen: answers(Q1=[])
     run = research(ask=["Who mended it?"])
