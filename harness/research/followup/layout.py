@@ -26,7 +26,7 @@ FIGURES_NOTE = "From the table, worked out by the host"
 def warnings(followup: Followup) -> Iterator[str]:
     """What the reader must know before the answer."""
     if followup.corrected:
-        yield f"Corrected since this answer: {some(followup.corrected)}. Ask again for a new one."
+        yield f"Corrected or excluded since this answer: {some(followup.corrected)}. Ask again."
     if followup.stale:
         yield f"Changed or gone since it was read, and quoted here: {some(followup.stale)}."
     if retracted := [*dict.fromkeys(p.source for p in followup.passages if p.retracted)]:

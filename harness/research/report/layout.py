@@ -40,7 +40,7 @@ from harness.research.report.data import Report
 from harness.research.table.cells import Cell, CellState, Mark, Row
 from harness.research.table.findings import overruled
 
-VERSION = 6  # Raise it on any change of wording: `verify` compares the whole text.
+VERSION = 7  # Raise it on any change of wording: `verify` compares the whole text.
 QUOTES = 30  # shown in full under the answer to one plain question
 FEWEST_QUOTES = 8  # even if they are unsure
 LONGEST_TITLE = 80  # characters of the columns' names

@@ -121,7 +121,7 @@ def test_the_host_counts_the_corrected_table_and_drops_what_a_claim_invents(ende
     assert ended.followups()[0].corrected == ()
     ended.set("S02", "Q2", ["1 month"])
     ended.include("S03")
-    assert "Corrected since this answer: S02 Q2, S03" in ended.folder.report.read_text()
+    assert "Corrected or excluded since this answer: S02 Q2, S03" in ended.folder.report.read_text()
     assert ended.verify() == []
 
 
