@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from itertools import groupby
 from operator import attrgetter, itemgetter
 from typing import Any, Literal, Self
@@ -36,7 +37,7 @@ class Doubt(StrEnum):
     PICTURE_ONLY = "picture_only"  # A model saw a scanned page, and OCR's text does not show it.
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finding:
     """A quote that bears on a question: characters `start` to `end` of a stored `document`.
 
@@ -72,7 +73,7 @@ class Finding:
         """Its source and locator: "Obi 2021 (retracted), page 3"."""
         return f"{flagged(self.source, self.retracted)}, {self.locator}"
 
-    @property
+    @cached_property
     def key(self) -> str:
         """A name for it that no ranking, redo or resume changes."""
         # Ids and hashes need no escapes, and the encoder would take most of the time.

@@ -71,6 +71,8 @@ FORM = 0.25  # what a passage gains by having the form of an answer, in its own 
 NEIGHBOUR = 0.2  # how far a sentence's score is raised towards that of a better one beside it
 GUIDED = 1.0  # what a hit gains by covering a topic of guidance, in its own scores
 
+_FEW_MATCHES = 20_000
+
 
 @dataclass(frozen=True, slots=True)
 class Hit:
@@ -160,6 +162,7 @@ class _Search:
         self.guided = {topic: Coverage(topic, survey) for topic in guided}
         self.needed = COVERED + (COVERED_IF_RICH - COVERED) * survey.richness
 
+        self._scores: dict[int, list[_Candidate]] = {}
         self.best: list[float] = []
         self.matching: set[int] = set()  # the sources that have any hit
         self.covering: set[int] = set()  # those with a passage that covers the question
@@ -211,7 +214,15 @@ class _Search:
             covered = max(covered, SUFFICIENT)
         return covered >= self.needed and covered + strength - self.examples.doubt(match) >= SURE
 
-    def _scored(self, source: int) -> Iterator[_Candidate]:
+    def _scored(self, source: int) -> Iterable[_Candidate]:
+        """The source's matches with their scores, which are kept if the corpus has few."""
+        if self.survey.noted > _FEW_MATCHES:
+            return self._scoring(source)
+        if source not in self._scores:
+            self._scores[source] = list(self._scoring(source))
+        return self._scores[source]
+
+    def _scoring(self, source: int) -> Iterator[_Candidate]:
         text = ""
         for match in self.survey.matches(source, self.wanted):
             score = self.scorer.score(match)

@@ -4,7 +4,7 @@ import math
 import zlib
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache, reduce
 from itertools import chain, compress, islice, pairwise
 from operator import or_
@@ -28,6 +28,7 @@ from harness.research.offline.terms import (
 _PASSAGES = 5000  # in a stretch, so that the terms of a huge source are never all in memory
 _LONGEST_KEPT = 200_000  # characters
 _BYTES_A_TERM = 100  # at worst, as in Chinese, where each is a string of its own
+_MOST_SEEN, _BYTES_IN_A_SET = 100_000, 50  # terms that a matcher remembers, and the size of each
 
 Key = str | tuple[str, str] | Related  # a term, two side by side, or any form of one
 Mask = int  # a set of keys, one bit each
@@ -102,7 +103,7 @@ class Survey:
         self.vocabulary: set[str] = set()
         self.fingerprints: list[int] = []  # break ties between sources, whatever their order
         self._pairs = frozenset(key for key in self.bits if isinstance(key, tuple))
-        self._term_mask = _term_masks(tuple(self.bits))
+        self._matcher = _matchers.get(tuple(self.bits)) or _Matcher(tuple(self.bits))
         self._patterns: defaultdict[Mask, int] = defaultdict(int)
         self._firsts = [0]
         # Flat columns, since a source of 50 MB can hold a million matches.
@@ -129,6 +130,11 @@ class Survey:
         mask = iter(self._masks[3 * first : 3 * last])
         noted = map(Match, place, place, place, mask, mask, mask)
         return compress(noted, map(wanted.__and__, self._reasons[first:last]))
+
+    @property
+    def noted(self) -> int:
+        """How many passages were noted, in all the sources."""
+        return len(self._reasons)
 
     def mask(self, keys: Iterable[Key]) -> Mask:
         return sum(map(self.bits.__getitem__, set(keys)))
@@ -166,11 +172,12 @@ class Survey:
         """Count the document's passages, and give each with its keys and its length in terms."""
         for stretch in stretches(document):
             self._count(stretch)
-            matching = set(filter(self._term_mask, stretch.vocabulary))
+            masks = self._matcher.masks(stretch.vocabulary)
+            matching = set(masks)
             for passage, found in zip(stretch.passages, stretch.terms, strict=True):
                 own = 0
                 if held := matching.intersection(found):
-                    own = reduce(or_, map(self._term_mask, held))
+                    own = reduce(or_, map(masks.__getitem__, held))
                     own = self._share(own | self.mask(self._pairs.intersection(pairwise(found))))
                     self._patterns[own] += 1
                 yield passage, own, len(found)
@@ -192,21 +199,38 @@ def fingerprint(document: Document) -> int:
     return zlib.crc32(document.text.encode(errors="replace"))
 
 
-@lru_cache(maxsize=16)
-def _term_masks(keys: tuple[Key, ...]) -> Callable[[str], Mask]:
-    """Return a function that gives the keys which a term matches, and remembers its answers."""
-    bits = {key: 1 << i for i, key in enumerate(keys)}
-    related = [(trigrams(key.term), bit) for key, bit in bits.items() if isinstance(key, Related)]
-    any_trigram = frozenset[str]().union(*(wanted for wanted, _ in related))
+class _Matcher:
+    """Tells which of some keys each term matches. It looks at a term once, in any survey."""
 
-    @lru_cache(maxsize=1 << 15)
-    def term_mask(term: str) -> Mask:
-        mask = bits.get(term, 0)
-        if related and not any_trigram.isdisjoint(own := trigrams(term)) and has_relatives(term):
-            mask += sum(bit for wanted, bit in related if are_related(wanted, own))
-        return mask
+    def __init__(self, keys: tuple[Key, ...]) -> None:
+        self._keys = keys
+        bits = {key: 1 << i for i, key in enumerate(keys)}
+        self._masks = {key: bit for key, bit in bits.items() if isinstance(key, str)}
+        self._related = [
+            (trigrams(key.term), bit) for key, bit in bits.items() if isinstance(key, Related)
+        ]
+        self._any_trigram = frozenset[str]().union(*(wanted for wanted, _ in self._related))
+        self._seen: set[str] = set()
 
-    return term_mask
+    def masks(self, vocabulary: frozenset[str]) -> dict[str, Mask]:
+        """The terms that match any key, each with the keys that it matches."""
+        if self._related and (new := vocabulary - self._seen):
+            self._look_at(new)
+        return {term: self._masks[term] for term in vocabulary.intersection(self._masks)}
+
+    def _look_at(self, new: frozenset[str]) -> None:
+        for term in new:
+            if self._any_trigram.isdisjoint(own := trigrams(term)) or not has_relatives(term):
+                continue
+            if mask := sum(bit for wanted, bit in self._related if are_related(wanted, own)):
+                self._masks[term] = self._masks.get(term, 0) | mask
+        if len(self._seen) > _MOST_SEEN:
+            self._seen = set()
+        self._seen |= new
+        _matchers.keep(self._keys, self, _BYTES_IN_A_SET * len(new))
+
+
+_matchers: Memo[tuple[Key, ...], _Matcher] = Memo(30_000_000)
 
 
 def _is_statement(heading: str) -> bool:
