@@ -190,6 +190,8 @@ def _entries(folder: str) -> Iterator[os.DirEntry[str]]:
 
 
 def _differing(one: Tree, other: Tree) -> set[str]:
+    if one == other:  # the usual case, which is far quicker to tell
+        return set()
     return {name for name, _ in one.items() ^ other.items()}
 
 
