@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 FONTS = {
     "Mono": "/BaseFont /Courier /Encoding /WinAnsiEncoding",
+    "Slanted": "/BaseFont /Times-Italic",
     "Symbol": "/BaseFont /Symbol",
     "Private": "/BaseFont /Symbol /ToUnicode 4 0 R",  # the first of the `extra` objects
     "Tex": "/BaseFont /Times-Roman /Encoding << /Differences [12 /fi /fl /ffi 16 /f_i /f_f] >>",

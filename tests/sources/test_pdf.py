@@ -420,6 +420,11 @@ def test_a_justified_line_is_not_taken_for_cells():
     assert read(page) == [" ".join(lines)]
 
 
+def test_words_stay_apart_where_a_letter_overhangs_the_space():
+    page = text(60, 700, "Terms of", 10, "Slanted") + text(97.6, 700, "sale", 10.3, "Slanted")
+    assert read(page) == ["Terms of sale"]
+
+
 def test_a_letter_beyond_sixteen_bits_is_kept():
     codes = stream("2 beginbfchar <61> <D840DC0B> <62> <0062> endbfchar")
     assert read(text(60, 700, "bab", font="Private"), extra=[codes]) == ["b\U0002000bb"]

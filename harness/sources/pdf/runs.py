@@ -70,7 +70,7 @@ def _is_space_between(before: Piece, after: Piece, page: TextPage) -> bool:
     if not before.text[-1:].isspace():
         return False
     ends = before.text.rstrip(" ")[-1:] + after.text[:1]
-    is_between_words = ends.isalnum() and _are_alike(before, after)
+    is_between_words = ends.isalnum() and abs(after.y - before.y) < 0.5
     return is_between_words or _gap(before, after) > SPACE or page.is_spaced(before)
 
 

@@ -124,7 +124,7 @@ def _grey(picture: Image.Image) -> Image.Image:
 def recognise(picture: Image.Image, language: str) -> Reading:
     """Read a grey picture whichever way up it is."""
     reading = _read_upright(picture, language)
-    if reading.confidence < _PLAUSIBLE:
+    if reading.words and reading.confidence < _PLAUSIBLE:  # Turned print reads as a jumble.
         for angle in (180, 90, 270):
             turned = picture.rotate(angle, expand=True)
             trial = _tesseract(turned, language, _ONE_BLOCK)
