@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from harness.core.documents import Work
@@ -68,6 +68,9 @@ class _Record:
         return keys if self.is_title_short else [*keys, ("title", title)]
 
 
+_record = lru_cache(maxsize=1)(_Record)  # A work is looked up, and then added.
+
+
 class Match(NamedTuple):
     """The step that has a work already, and what shows it to be the same."""
 
@@ -83,12 +86,12 @@ class KnownWorks:
         self._steps: defaultdict[tuple[object, ...], list[str]] = defaultdict(list)
 
     def add(self, step: str, work: Work) -> None:
-        record = self._records[step] = _Record(work)
+        record = self._records[step] = _record(work)
         for key in (*record.keys, ("author", record.author, record.is_preprint)):
             self._steps[key].append(step)
 
     def match(self, work: Work) -> Match | None:
-        new = _Record(work)
+        new = _record(work)
         for step, known in self._sharing(*new.keys):
             if same := _sameness(new, known):
                 return Match(step, same)
@@ -96,7 +99,7 @@ class KnownWorks:
 
     def lookalike(self, work: Work) -> tuple[str, Likeness] | None:
         """A step whose work may be this one, where none is sure to be, and what the two share."""
-        new = _Record(work)
+        new = _record(work)
         for step, known in self._sharing(*new.keys):
             return step, "title" if new.title and new.title == known.title else "DOI"
         # A paper is often retitled between its preprint and its publication.

@@ -62,8 +62,9 @@ def in_order(works: Mapping[str, Work], names: Mapping[str, str]) -> dict[str, R
     for reference in listed:
         label = folded(reference.label)
         seen[label] += 1
-        letter = _letters(seen[label]) if label and sharing[label] > 1 else ""
-        references[reference.step] = replace(reference, letter=letter)
+        if label and sharing[label] > 1:
+            reference = replace(reference, letter=_letters(seen[label]))
+        references[reference.step] = reference
     return references
 
 
@@ -104,6 +105,8 @@ def family_name(author: str) -> str:
 def folded(text: str) -> str:
     """The text without case, accents or opening quotation marks, to sort and compare it by."""
     parts = unicodedata.normalize("NFKD", text.casefold().lstrip("“"))
+    if parts.isascii():
+        return parts
     return "".join(part for part in parts if not unicodedata.combining(part))
 
 

@@ -57,13 +57,15 @@ def read_from_urls(db: Db) -> list[str]:
 
 def _places_read(db: Db, only: Collection[str] = ()) -> Iterator[tuple[str, Sequence[str], str]]:
     """Each row that counts, or of those `only` some, with where it may have been read from."""
-    hashes, listed = evidence.source_hashes(db), literature.works_by_step(db)
+    hashes, excluded = evidence.source_hashes(db), corrections.exclusions(db)
+    if only:
+        chosen = [step for id in only if (step := steps.get(db, id))]
+        listed = {id: work for id in only if (work := literature.work(db, id))}
+    else:
+        chosen, listed = steps.in_plan_order(db), literature.works_by_step(db)
     readings = (reading for step in only or [""] for reading in evidence.readings(db, step))
     abstracts = {reading.step: reading.abstract_only for reading in readings} if listed else {}
-    if only:
-        hashes = {step: hashes[step] for step in only if step in hashes}
-    excluded = corrections.exclusions(db)
-    for step in steps.in_plan_order(db):
+    for step in chosen:
         if step.id not in hashes or step.id in excluded or abstracts.get(step.id):
             continue
         work = listed.get(step.id)
