@@ -425,6 +425,17 @@ def test_words_stay_apart_where_a_letter_overhangs_the_space():
     assert read(page) == ["Terms of sale"]
 
 
+def test_vertical_writing_is_read_down_each_column_from_the_right():
+    letters = "あいうえおかきく"
+    codes = " ".join(f"<{0x61 + n:x}> <{ord(c):x}>" for n, c in enumerate(letters))
+    page = "".join(
+        text(300 - 14 * (n // 4), 700 - 7 * (n % 4), code, font="Private")
+        for n, code in enumerate("abcdefgh")
+    )
+    read_as = read(page, extra=[stream(f"8 beginbfchar {codes} endbfchar")])
+    assert "".join(read_as).replace(" ", "") == letters
+
+
 def test_a_letter_beyond_sixteen_bits_is_kept():
     codes = stream("2 beginbfchar <61> <D840DC0B> <62> <0062> endbfchar")
     assert read(text(60, 700, "bab", font="Private"), extra=[codes]) == ["b\U0002000bb"]

@@ -164,6 +164,10 @@ def test_text_that_a_shape_leaves_to_be_seen_is_kept(page):
     assert read(page) == ["We pay Ann Oakes 950 a month."]
 
 
+def test_a_bar_holds_on_a_sideways_page():
+    assert read(f"0 1 -1 0 760 0 cm {LINE}{BAR}") == [BARRED]
+
+
 def test_a_sticky_note_hides_nothing():
     note = f"/Subtype /Text {AREA} /Contents (Ask Ann)"
     assert read(Page(LINE, (note,))) == ["We pay Ann Oakes 950 a month.", "Comment: Ask Ann"]

@@ -27,6 +27,8 @@ _SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
 _WORD = re.compile(r"[^\s\ufffe\x02]*[\ufffe\x02]|\S+")  # These codes are hyphens that end a line.
 _WIDEST_GAP = 0.5  # between the words of a piece, in units of their height
 _SAMPLED = 15  # letters, to tell which way a page's text runs
+_NEXT_WIDE = re.compile(r"[\u3000-\u9fff]\s*[\u3000-\u9fff]")
+_DOWNWARDS = 3  # quarters of a turn
 _TURNS = [UNTURNED, *(UNTURNED.rotate(90 * quarters) for quarters in (1, 2, 3))]
 
 
@@ -81,8 +83,10 @@ class TextPage:
         self._spelled, self.unread_words = spelled_out(self.text, known_words)
         self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
         self._x, self._y = c_double(), c_double()
-        inked = (n for n in range(0, count, count // _SAMPLED + 1) if not self.text[n].isspace())
-        self._quarters = mode([round(self._slant(n) / 90) % 4 for n in inked] or [0])
+        sample = [n for n in range(0, count, count // _SAMPLED + 1) if not self.text[n].isspace()]
+        self._is_vertical = sum(map(self._is_stacked, sample)) > len(sample) / 2
+        slants = [round(self._slant(n) / 90) % 4 for n in sample]
+        self._quarters = _DOWNWARDS if self._is_vertical else mode(slants or [0])
         self.turn = _TURNS[self._quarters]
 
     def pieces(self) -> list[Piece]:
@@ -151,7 +155,8 @@ class TextPage:
         page, matrix = self._raw, self._matrix
         raw.FPDFText_GetCharOrigin(page, first, self._x, self._y)
         y = self.turn.b * self._x.value + self.turn.d * self._y.value
-        is_level = abs((self._slant(first) - 90 * self._quarters + 180) % 360 - 180) < 5
+        tilt = (self._slant(first) - 90 * self._quarters + 180) % 360 - 180
+        is_level = abs(tilt) < 5 or self._is_vertical
         size = max(abs(raw.FPDFText_GetFontSize(page, first)) * hypot(matrix.c, matrix.d), 1)
         owner = raw.FPDFText_GetTextObject(page, first)
         is_inked = raw.FPDFTextObj_GetTextRenderMode(owner) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
@@ -175,6 +180,15 @@ class TextPage:
         raw.FPDFText_GetLooseCharBox(self._raw, number, box)
         cell = Box(box.left, box.bottom, box.right, box.top)
         return Box(*self.turn.on_rect(*cell)) if self._quarters else cell
+
+    def _is_stacked(self, number: int) -> bool:
+        """Whether a letter stands right above the next, as in vertical Chinese or Japanese."""
+        following = _NEXT_WIDE.match(self.text, number)
+        if not following:
+            return False
+        this, below = self.cell_and_ink(number)[0], self.cell_and_ink(following.end() - 1)[0]
+        width = this.right - this.left
+        return abs(this.left - below.left) < width / 4 and 0 < this.top - below.top < 1.25 * width
 
     def _slant(self, number: int) -> float:
         """The direction of a letter's baseline, in degrees."""
