@@ -420,13 +420,17 @@ def test_a_justified_line_is_not_taken_for_cells():
     assert read(page) == [" ".join(lines)]
 
 
+def test_a_raised_figure_whose_top_is_level_with_the_line_stays_raised():
+    assert read(text(60, 700, "Pay 500") + text(102, 702.4, "1", 7)) == ["Pay 500¹"]
+
+
 def test_words_stay_apart_where_a_letter_overhangs_the_space():
     page = text(60, 700, "Terms of", 10, "Slanted") + text(97.6, 700, "sale", 10.3, "Slanted")
     assert read(page) == ["Terms of sale"]
 
 
 def test_vertical_writing_is_read_down_each_column_from_the_right():
-    letters = "あいうえおかきく"
+    letters = "あいうえおかき。"
     codes = " ".join(f"<{0x61 + n:x}> <{ord(c):x}>" for n, c in enumerate(letters))
     page = "".join(
         text(300 - 14 * (n // 4), 700 - 7 * (n % 4), code, font="Private")
@@ -434,6 +438,45 @@ def test_vertical_writing_is_read_down_each_column_from_the_right():
     )
     read_as = read(page, extra=[stream(f"8 beginbfchar {codes} endbfchar")])
     assert "".join(read_as).replace(" ", "") == letters
+
+
+def test_a_line_that_is_justified_around_its_spaces_is_not_taken_for_cells():
+    lines = ["Pay all of it", "get one go in", "and not at 10"]
+    page = "".join(
+        f"BT /Mono 10 Tf 60 {700 - 12 * n} Td [({line.replace(' ', ')-700( )-700(')})] TJ ET "
+        for n, line in enumerate(lines)
+    )
+    assert read(page) == [" ".join(lines)]
+
+
+@pytest.mark.parametrize(
+    ("spacing", "wanted"), [(6, "Pay 4 12.50"), (0.5, "Pay 412.50")], ids=["wide", "narrow"]
+)
+def test_two_letters_that_are_spread_apart_are_two_words(spacing, wanted):
+    spread = f"(Pay ) Tj {spacing} Tc (41) Tj 0 Tc [{100 * spacing}(2.50)] TJ"
+    assert read(f"BT /Mono 10 Tf 60 700 Td {spread} ET") == [wanted]
+
+
+def test_an_accent_that_is_drawn_by_itself_joins_its_letter():
+    assert read(text(60, 700, "cafe au lait") + text(78, 700, "´")) == ["café au lait"]
+
+
+@pytest.mark.parametrize(
+    ("printed", "wanted"), [("R E C I T A L S", "RECITALS"), ("Y N N Y", "Y N N Y")]
+)
+def test_only_a_long_row_of_spaced_capitals_is_one_word(printed, wanted):
+    assert read(text(60, 700, printed, font="Tex")) == [wanted]
+
+
+def test_a_line_is_cut_where_it_leaves_the_page():
+    seen = "pay" + " now" * 24
+    assert read(text(-36, 700, f"Never {seen}    or later")) == [seen]
+
+
+def test_a_page_whose_text_runs_two_ways_is_counted():
+    note = text(100, -500, "This note runs up the side of the page, past the table.")
+    document = read_pdf(drawn(grid(PRICES, [60, 160, 260]) + f"0 1 -1 0 0 0 cm {note}"))
+    assert document.gaps == "1 page read without its layout"
 
 
 def test_a_letter_beyond_sixteen_bits_is_kept():

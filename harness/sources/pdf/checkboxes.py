@@ -47,7 +47,7 @@ def with_checkboxes(runs: Sequence[TextRun], drawing: Drawing) -> tuple[list[Tex
 
 def count_checkboxes(letters: Letters) -> int:
     """How many a page draws. Its plain reading has none of them."""
-    runs, _ = with_checkboxes(letters.runs, letters.level)
+    runs, _ = with_checkboxes(letters.runs, letters.turned)
     return sum(run.text in (f" {checkbox(True)} ", f" {checkbox(False)} ") for run in runs)
 
 

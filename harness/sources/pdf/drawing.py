@@ -14,7 +14,7 @@ from pypdfium2 import raw
 from harness.sources.pdf.lines import TextRun
 from harness.sources.pdf.tables import Box
 
-_THICKEST_RULE, _GREATEST_SHIFT, _LONGEST_DASH = 3, 7, 24  # points
+_THICKEST_RULE, _LONGEST_DASH = 3, 24  # points
 CHECKBOX = (6, 20)  # the least and the greatest side, in points
 _ALIKE = 56  # Shades of grey, from 0 to 255, that differ by less may not be told apart.
 UNTURNED = pypdfium2.PdfMatrix()
@@ -46,7 +46,7 @@ class _Paint(NamedTuple):
 class Drawing:
     """`rules` run across, and `borders` down.
 
-    `shifts` are where text leaves its baseline, or begins or ceases to be invisible or white.
+    `fadings` are where text begins or ceases to be invisible or white.
     `frames` have the size and shape of a checkbox, and `marks` are the other small shapes.
     """
 
@@ -56,7 +56,7 @@ class Drawing:
         self.picture_handles: list[Any] = []
         self.rules: list[Box] = []
         self.borders: list[Box] = []
-        self.shifts: list[tuple[float, float]] = []
+        self.fadings: list[tuple[float, float]] = []
         self.frames: list[Box] = []
         self.marks: list[Box] = []
         self.segments = 0  # of all paths; letters drawn as outlines have many
@@ -157,7 +157,7 @@ class Drawing:
     def _collect(self, objects: Iterator[Any], matrix: pypdfium2.PdfMatrix) -> None:
         # The raw interface, because a page can hold an object for each letter.
         red, green, blue, alpha = c_uint(), c_uint(), c_uint(), c_uint()
-        own, baseline, look = raw.FS_MATRIX(), 0.0, (0, False)
+        own, look = raw.FS_MATRIX(), (0, False)
         for item in objects:
             kind = raw.FPDFPageObj_GetType(item)
             has_fill = raw.FPDFPageObj_GetFillColor(item, red, green, blue, alpha)
@@ -165,12 +165,11 @@ class Drawing:
             is_pale = grey > 250 and min(red.value, green.value, blue.value) > 250
             is_white = bool(has_fill) and (is_pale or not alpha)
             if kind == raw.FPDF_PAGEOBJ_TEXT:
-                raw.FPDFPageObj_GetMatrix(item, own)
                 mode = raw.FPDFTextObj_GetTextRenderMode(item)
-                y = matrix.b * own.e + matrix.d * own.f
-                if 0.5 < abs(y - baseline) < _GREATEST_SHIFT or (mode, is_white) != look:
-                    self.shifts.append(matrix.on_point(own.e, own.f))
-                baseline, look = y, (mode, is_white)
+                if (mode, is_white) != look:
+                    raw.FPDFPageObj_GetMatrix(item, own)
+                    self.fadings.append(matrix.on_point(own.e, own.f))
+                look = mode, is_white
                 self._texts.append((item, matrix, grey))
                 if is_white and mode == raw.FPDF_TEXTRENDERMODE_FILL:
                     self._white_text[addressof(item.contents)] = _bounds(item, matrix)

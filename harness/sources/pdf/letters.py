@@ -27,28 +27,30 @@ _ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 class Letters:
     """`stored` is the page's text in the file's order, shown or not, but for what is covered.
 
-    `drawing` and `annotations` are what is around it. `level` is the drawing turned as the text is.
+    `drawing` and `annotations` are what is around it. `turned` is the drawing, turned with it.
+    Without `known_words`, no second reader is asked.
     """
 
     def __init__(self, page: pypdfium2.PdfPage, known_words: KnownWords = Counter) -> None:
         paint_redactions(page)
         self._text = text = TextPage(page, known_words)
         self.drawing = Drawing(page)
-        self.level = self.drawing if text.turn is UNTURNED else Drawing(page, text.turn)
+        self.turned = self.drawing if text.turn is UNTURNED else Drawing(page, text.turn)
         self.annotations = Annotations(page, self.drawing, text.turn)
         self.has_stale_ocr = False  # Words were painted out of a scan after OCR had read it.
-        self.pieces = self._uncovered_pieces(known_words)
+        self.pieces = self._read(known_words)
         self.stored = _joined(self.pieces)
         self.is_garbled, self.unread_words = is_garbled(text.text), text.unread_words
+        self.runs_two_ways = text.runs_two_ways
         runs = self._runs(self.pieces)
         self._minuses = {
-            rule: letter for rule in self.level.dashes(runs) if (letter := self._signed_by(rule))
+            rule: letter for rule in self.turned.dashes(runs) if (letter := self._signed_by(rule))
         }
         self._cuts = self._find_cuts(runs)
         self._seen, self.runs = self.pieces, runs
-        if self._cuts or self._minuses or self.level.borders:
+        if self._cuts or self._minuses or self.turned.borders:
             self._seen = self._parted()
-            self.runs = self._runs(self._seen, self.level.borders)
+            self.runs = self._runs(self._seen, self.turned.borders)
 
     def shown(self, invisible_too: bool = False) -> str:
         """`stored` without what is struck, unseen or a line's number."""
@@ -63,22 +65,28 @@ class Letters:
         words = _joined([p for p in self._seen if not p.is_level and self._is_shown(p)]).split()
         return "".join(word if len(word) == 1 else f" {word} " for word in words).strip()
 
-    def _uncovered_pieces(self, known_words: KnownWords) -> list[Piece]:
-        covered = self._find_covered()
-        pieces = []
+    def _read(self, known_words: KnownWords) -> list[Piece]:
+        """The page's pieces without what is covered or white on white, and in logical order."""
+        covered, pieces = self._find_covered(), []
         for piece in self._text.pieces():
-            is_mixed = (
-                covered
-                or SYMBOL.search(piece.text)
-                or RIGHT_TO_LEFT.search(piece.text)
-                or any(_holds(piece, x, y) for x, y in self.level.shifts)
-            )
-            pieces += self._text.letters(piece) if is_mixed else [piece]
+            pieces += self._text.letters(piece) if covered or self._is_mixed(piece) else [piece]
         if white := self.drawing.white_on_white():
             pieces = [_emptied(piece) if piece.owner in white else piece for piece in pieces]
         if RIGHT_TO_LEFT.search(self._text.text):
             pieces = list(_with_ligatures_in_order(pieces, known_words()))
         return _without_covered(pieces, covered) if covered else pieces
+
+    def _is_mixed(self, piece: Piece) -> bool:
+        """Whether some of a piece's letters may have to be treated unlike the others."""
+        if not piece.text.isascii() and (
+            SYMBOL.search(piece.text) or RIGHT_TO_LEFT.search(piece.text)
+        ):
+            return True
+        page = self.turned.box
+        if piece.left < page.left or piece.right > page.right:
+            return True
+        near = (x for x, y in self.turned.fadings if abs(y - piece.y) < piece.size / 2)
+        return any(_is_within(piece, x) for x in near)
 
     def _find_covered(self) -> dict[int, str]:
         """What is seen in place of each covered letter, by its number."""
@@ -106,8 +114,8 @@ class Letters:
             cuts = [cut for cut in self._cuts if cut.crosses(place)]
             is_mixed = (
                 cuts
-                or any(piece.first <= number <= piece.last for number in signs)
-                or any(_holds(piece, x, piece.y) for x in across(self.level.borders, piece.y))
+                or any(piece.first <= number < piece.end for number in signs)
+                or any(_is_within(piece, x) for x in across(self.turned.borders, piece.y))
             )
             for part in self._text.letters(piece) if is_mixed else [piece]:
                 if any(cut.left <= part.x <= cut.right for cut in cuts):
@@ -120,7 +128,7 @@ class Letters:
     def _find_cuts(self, runs: Sequence[TextRun]) -> list[Box]:
         strikes = [
             rule
-            for rule in self.level.strikes(runs)
+            for rule in self.turned.strikes(runs)
             if rule not in self._minuses and not self._is_dash(rule)
         ]
         numbers = [Box(n.left, n.y, n.right, n.y + n.size / 2) for n in line_numbers(runs)]
@@ -155,10 +163,7 @@ class Letters:
         return [letter for piece in near for letter in self._text.letters(piece)]
 
     def _is_shown(self, piece: Piece) -> bool:
-        box = self.level.box
-        return piece.is_inked and (
-            box.holds(piece.left, piece.y) or box.holds(piece.right, piece.y)
-        )
+        return piece.is_inked and self.turned.box.holds(piece.x, piece.y)
 
 
 def _without_covered(letters: Sequence[Piece], covered: dict[int, str]) -> list[Piece]:
@@ -216,5 +221,5 @@ def _joined(pieces: Sequence[Piece]) -> str:
     return with_hyphens("".join(piece.text for piece in pieces))
 
 
-def _holds(piece: Piece, x: float, y: float) -> bool:
-    return piece.left + 1 < x < piece.right - 1 and abs(y - piece.y) < 0.55 * piece.size
+def _is_within(piece: Piece, x: float) -> bool:
+    return piece.left + 1 < x < piece.right - 1

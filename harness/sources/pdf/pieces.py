@@ -1,33 +1,29 @@
-"""The text of a PDF page as pieces with places, from PDFium.
-
-Each question to PDFium takes a call, so words are taken whole wherever their ends agree.
-"""
+"""The text of a PDF page as pieces with places, from PDFium."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
 from ctypes import addressof, c_double, create_string_buffer
-from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from math import atan2, degrees, hypot
-from statistics import mode
 from typing import Any, NamedTuple
 
 import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 from harness.sources.layout.looks import Look
+from harness.sources.pdf.cells import Cells
 from harness.sources.pdf.drawing import UNTURNED
 from harness.sources.pdf.spelling import UNKNOWN, KnownWords, spelled_out
 from harness.sources.pdf.tables import Box
 
 SYMBOL = re.compile("[\uf020-\uf0ff]")  # a symbol font's characters in the private use area
+_SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
 # PDFium gives the code of a letter whose meaning it does not know. Its own lines end in "\r\n".
 _CODE = re.compile("[\x00-\x09\x0b\x0c\x0e-\x1f\x7f-\x9f]|\r(?!\n)|(?<!\r)\n")
-_SYMBOL_FONT = re.compile(r"symbol|wingdings(?:\W?2)?")
-_WORD = re.compile(r"[^\s\ufffe\x02]*[\ufffe\x02]|\S+")  # These codes are hyphens that end a line.
-_WIDEST_GAP = 0.5  # between the words of a piece, in units of their height
-_SAMPLED = 15  # letters, to tell which way a page's text runs
-_NEXT_WIDE = re.compile(r"[\u3000-\u9fff]\s*[\u3000-\u9fff]")
+_TWO_WIDE = re.compile(r"[\u3000-\u9fff]\s*[\u3000-\u9fff]")
+_WIDE_STOP = re.compile("[。、，]")
+_SAMPLED = 30  # letters, to tell which way a page's text runs
+_MOST_TILT = 5  # degrees
 _DOWNWARDS = 3  # quarters of a turn
 _TURNS = [UNTURNED, *(UNTURNED.rotate(90 * quarters) for quarters in (1, 2, 3))]
 
@@ -35,7 +31,8 @@ _TURNS = [UNTURNED, *(UNTURNED.rotate(90 * quarters) for quarters in (1, 2, 3))]
 class Piece(NamedTuple):
     """Letters side by side on the baseline `y`, with the white space that follows them.
 
-    `first` and `last` are their numbers among the page's letters. `owner` draws the first.
+    They have the numbers from `first` to `end` on their page, and `owner` draws the first.
+    One that `is_letter` is never read again, since it may have been changed or hidden.
     """
 
     text: str
@@ -47,7 +44,7 @@ class Piece(NamedTuple):
     is_level: bool
     owner: int
     first: int
-    last: int
+    end: int
     is_letter: bool = False
 
     @property
@@ -55,65 +52,72 @@ class Piece(NamedTuple):
         return (self.left + self.right) / 2
 
 
-@dataclass(slots=True)
-class _Stretch:
-    """Words in a row. A word whose ends differ in height or order is alone, and not whole."""
-
-    first: int
-    last: int
-    left: float
-    right: float
-    is_whole: bool
-
-
 class TextPage:
     """`text` is in the file's order. Places are turned by `turn`, so that most text is level.
 
-    `known_words` gives a second reading of the page.
+    A page that `runs_two_ways` has much text at a right angle to that.
     """
 
     def __init__(self, page: pypdfium2.PdfPage, known_words: KnownWords) -> None:
         self._page = page.get_textpage()
         self._raw = self._page.raw
-        self.text: str = self._page.get_text_range()
-        count = self._page.count_chars()
-        if len(self.text) != count:  # A letter's number must be its index.
-            self.text = "".join(chr(raw.FPDFText_GetUnicode(self._raw, n)) for n in range(count))
-        self.text = _CODE.sub(self._marked, self.text)
-        self._spelled, self.unread_words = spelled_out(self.text, known_words)
-        self._box, self._matrix = raw.FS_RECTF(), raw.FS_MATRIX()
-        self._x, self._y = c_double(), c_double()
-        sample = [n for n in range(0, count, count // _SAMPLED + 1) if not self.text[n].isspace()]
-        self._is_vertical = sum(map(self._is_stacked, sample)) > len(sample) / 2
-        slants = [round(self._slant(n) / 90) % 4 for n in sample]
-        self._quarters = _DOWNWARDS if self._is_vertical else mode(slants or [0])
+        text, count = self._page.get_text_range(), self._page.count_chars()
+        if len(text) != count:  # A letter's number must be its index.
+            text = "".join(chr(raw.FPDFText_GetUnicode(self._raw, n)) for n in range(count))
+        self.text: str = _CODE.sub(self._marked, text)
+        self._cells = Cells(self._raw, self.text)
+        spelled, self.unread_words = spelled_out(self.text, known_words)
+        for number, letters in spelled.items():
+            self._cells.letters[number] = letters
+
+        standing = self._cells.standing(0, count)
+        sample = standing[:: len(standing) // _SAMPLED + 1]
+        self._is_vertical = self._is_written_downwards(sample)
+        ways = Counter(way for way, _ in map(self._way_and_size, sample) if way is not None)
+        usual = max(ways, key=ways.__getitem__, default=0)
+        self._quarters = _DOWNWARDS if self._is_vertical else usual
+        self.runs_two_ways = not self._is_vertical and ways[self._quarters] < 0.8 * ways.total()
         self.turn = _TURNS[self._quarters]
+        self._cells.turn(self._quarters)
+        self._x, self._y = c_double(), c_double()
 
     def pieces(self) -> list[Piece]:
         """All the text, in pieces of many words where it can be."""
-        if self._quarters:
-            return list(self._letters(0, len(self.text) - 1))
-        pieces: list[Piece] = []
-        for words in self._stretches():
-            if words.is_whole:
-                pieces.append(self._piece(words.first, words.last, words.left, words.right))
-            else:
-                pieces += self._letters(words.first, words.last)
-        return pieces
+        stretches = [*self._cells.stretches(), (len(self.text), 0)]
+        return [self._piece(first, last, end) for (first, last), (end, _) in pairwise(stretches)]
 
     def letters(self, piece: Piece) -> list[Piece]:
         """A piece letter by letter. Those that share one shape, as in a ligature, stay together."""
-        if piece.is_letter:  # It may have been changed or hidden since it was read.
+        if piece.is_letter:
             return [piece]
-        return list(self._letters(piece.first, piece.last))
+        numbers = self._cells.standing(piece.first, piece.end)
+        firsts = [next(shape) for _, shape in groupby(numbers, self._cells.__getitem__)]
+        letters = []
+        for first, end in pairwise([*firsts, piece.end]):
+            letter = self._piece(first, first, end)
+            text = letter.text
+            if SYMBOL.match(text):
+                text = Look(font=self._symbol_font(first)).show(text)
+            letters.append(letter._replace(text=text, is_letter=True))
+        return letters
 
     def owner(self, number: int) -> int:
         """The address of the text object that draws a letter."""
         return _address(raw.FPDFText_GetTextObject(self._raw, number))
 
+    def last_owner(self, piece: Piece) -> int:
+        return self.owner(self._cells.standing(piece.first, piece.end)[-1])
+
     def is_spaced(self, piece: Piece) -> bool:
-        """Whether the file itself has a space after a piece."""
-        return piece.text[-1:].isspace() and not raw.FPDFText_IsGenerated(self._raw, piece.last + 1)
+        """Whether the file's own space follows a piece. PDFium adds others."""
+        space = piece.end - 1
+        return self.text[space].isspace() and not raw.FPDFText_IsGenerated(self._raw, space)
+
+    def is_space_midway(self, before: Piece, after: Piece) -> bool:
+        """Whether a space stands in the middle of a gap, as LibreOffice justifies a line."""
+        space, margin = before.end - 1, after.size / 8
+        is_midway = before.right + margin < self._cells.left[space] < after.left - margin
+        return self.text[space] == " " and bool(is_midway)
 
     def cell_and_ink(self, number: int) -> tuple[Box, Box]:
         """A letter's share of its line and the box around its strokes, neither of them turned."""
@@ -123,77 +127,38 @@ class TextPage:
     def _marked(self, code: re.Match[str]) -> str:
         return UNKNOWN if raw.FPDFText_HasUnicodeMapError(self._raw, code.start()) else code[0]
 
-    def _stretches(self) -> list[_Stretch]:
-        """The words, joined where they stand level with each other and a space apart."""
-        page, box, place = self._raw, self._box, raw.FPDFText_GetLooseCharBox
-        stretches: list[_Stretch] = []
-        stretch, top, space = _Stretch(0, 0, 0, 0, False), 0.0, 0.0
-        for word in _WORD.finditer(self.text):
-            first, last = word.start(), word.end() - 1
-            place(page, first, box)
-            left, first_top = box.left, box.top
-            place(page, last, box)
-            right = box.right
-            is_whole = box.top == first_top and right > left
-            if is_whole and first_top == top and space / 5 < left - stretch.right < space:
-                stretch.last, stretch.right = last, right
-            else:
-                stretches.append(stretch := _Stretch(first, last, left, right, is_whole))
-                top, space = first_top, _WIDEST_GAP * (first_top - box.bottom) if is_whole else 0
-        return stretches
-
-    def _letters(self, first: int, last: int) -> Iterator[Piece]:
-        numbers = (n for n in range(first, last + 1) if not self.text[n].isspace())
-        for cell, group in groupby(numbers, self._cell):
-            shape = list(group)
-            piece = self._piece(shape[0], shape[-1], cell.left, cell.right)._replace(is_letter=True)
-            if SYMBOL.match(piece.text):
-                piece = piece._replace(text=Look(font=self._symbol_font(shape[0])).show(piece.text))
-            yield piece
-
-    def _piece(self, first: int, last: int, left: float, right: float) -> Piece:
-        page, matrix = self._raw, self._matrix
-        raw.FPDFText_GetCharOrigin(page, first, self._x, self._y)
+    def _piece(self, first: int, last: int, end: int) -> Piece:
+        text = "".join(self._cells.letters[first:end])
+        if not text.isascii():  # PDFium gives the letters beyond 16 bits in two halves.
+            text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+        left, right = float(self._cells.left[first]), float(self._cells.right[last])
+        raw.FPDFText_GetCharOrigin(self._raw, first, self._x, self._y)
         y = self.turn.b * self._x.value + self.turn.d * self._y.value
-        tilt = (self._slant(first) - 90 * self._quarters + 180) % 360 - 180
-        is_level = abs(tilt) < 5 or self._is_vertical
-        size = max(abs(raw.FPDFText_GetFontSize(page, first)) * hypot(matrix.c, matrix.d), 1)
-        owner = raw.FPDFText_GetTextObject(page, first)
+        way, size = self._way_and_size(first)
+        is_level = way == self._quarters or self._is_vertical
+        owner = raw.FPDFText_GetTextObject(self._raw, first)
         is_inked = raw.FPDFTextObj_GetTextRenderMode(owner) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        text = self._spelled_text(first, last)
-        return Piece(text, left, right, y, size, is_inked, is_level, _address(owner), first, last)
+        return Piece(text, left, right, y, size, is_inked, is_level, _address(owner), first, end)
 
-    def _spelled_text(self, first: int, last: int) -> str:
-        """These letters and the white space after them. PDFium gives some in two halves."""
-        end = last + 1
-        while self.text[end : end + 1].isspace():
-            end += 1
-        text = self.text[first:end]
-        if text.isascii():
-            return text
-        if UNKNOWN in text:
-            text = "".join(self._spelled.get(n, self.text[n]) for n in range(first, end))
-        return text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
+    def _way_and_size(self, number: int) -> tuple[int | None, float]:
+        """By how many quarters a letter is turned, or None if it is aslant, and its font's size."""
+        matrix = raw.FS_MATRIX()
+        raw.FPDFText_GetMatrix(self._raw, number, matrix)
+        size = raw.FPDFText_GetFontSize(self._raw, number)  # A negative one turns the letter over.
+        angle = degrees(atan2(matrix.b, matrix.a)) + 180 * (size < 0)
+        quarters = round(angle / 90)
+        way = quarters % 4 if abs(angle - 90 * quarters) < _MOST_TILT else None
+        return way, max(abs(size) * hypot(matrix.c, matrix.d), 1)
 
-    def _cell(self, number: int) -> Box:
-        box = self._box
-        raw.FPDFText_GetLooseCharBox(self._raw, number, box)
-        cell = Box(box.left, box.bottom, box.right, box.top)
-        return Box(*self.turn.on_rect(*cell)) if self._quarters else cell
-
-    def _is_stacked(self, number: int) -> bool:
-        """Whether a letter stands right above the next, as in vertical Chinese or Japanese."""
-        following = _NEXT_WIDE.match(self.text, number)
-        if not following:
-            return False
-        this, below = self.cell_and_ink(number)[0], self.cell_and_ink(following.end() - 1)[0]
-        width = this.right - this.left
-        return abs(this.left - below.left) < width / 4 and 0 < this.top - below.top < 1.25 * width
-
-    def _slant(self, number: int) -> float:
-        """The direction of a letter's baseline, in degrees."""
-        raw.FPDFText_GetMatrix(self._raw, number, self._matrix)
-        return degrees(atan2(self._matrix.b, self._matrix.a))
+    def _is_written_downwards(self, sample: list[int]) -> bool:
+        """Whether the page has Chinese or Japanese sentences with each letter above the next."""
+        stacked = 0
+        for number in sample if _WIDE_STOP.search(self.text) else ():
+            if pair := _TWO_WIDE.match(self.text, number):
+                this, below = self._cells[number], self._cells[pair.end() - 1]
+                width, drop = this.right - this.left, this.top - below.top
+                stacked += abs(this.left - below.left) < width / 4 and 0 < drop < 1.25 * width
+        return stacked > len(sample) / 2
 
     def _symbol_font(self, number: int) -> str:
         name = create_string_buffer(256)

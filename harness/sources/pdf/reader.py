@@ -100,11 +100,11 @@ def _page(letters: Letters) -> Page:
 def _checked_page(letters: Letters) -> Page:
     """The page as it is laid out, or the plain reading if that would lose or change a word."""
     annotations = letters.annotations
-    runs, ticks = with_checkboxes(letters.runs, letters.level)
+    runs, ticks = with_checkboxes(letters.runs, letters.turned)
     fields, unlabelled = annotations.filled_in(runs)
     lines = printed_lines([*runs, *fields])
     running = running_lines(lines)
-    text, notes = lay_out(lines, letters.level.rules, letters.stored)
+    text, notes = lay_out(lines, letters.turned.rules, letters.stored)
     notes.append(letters.slanted())
 
     ours, added = "\n".join([text, *notes]), " ".join(field.text for field in fields)
@@ -117,7 +117,7 @@ def _checked_page(letters: Letters) -> Page:
 
 
 def _count_gaps(draft: Draft, page: Page, letters: Letters) -> None:
-    if page.has_lost_layout:
+    if page.has_lost_layout or (letters.runs_two_ways and not page.is_scan):
         draft.lose_layout("page")
     if page.has_lost_layout or RIGHT_TO_LEFT.search(page.text):
         draft.pass_over("checkbox mark", count_checkboxes(letters))

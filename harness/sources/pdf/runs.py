@@ -4,27 +4,27 @@ A run stays within one cell of a table, and keeps a justified line whole.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import attrgetter
 
 from harness.sources.pdf.lines import GUTTER, SPACE, TextRun
 from harness.sources.pdf.pieces import Piece, TextPage, with_hyphens
 from harness.sources.pdf.tables import Box
 
-_SPACED_CAPITALS = re.compile(r"[A-Z](?: [A-Z]){3,}\b")  # "T E R M S"
-_OVERHANG, _USUAL_SPACE, _WIDEST_SPACE = 0.3, 0.4, 1.5  # in units of the font's size
+_SPACED_HEADING = re.compile(r"[A-Z](?: [A-Z]){6,}:?")  # "R E C I T A L S", but not "Y N N Y"
+_OVERHANG, _USUAL_SPACE, _WIDEST_SPACE = 0.3, 0.4, 1.45  # in units of the font's size
 
 
 def runs_of(pieces: Sequence[Piece], page: TextPage, borders: Sequence[Box] = ()) -> list[TextRun]:
     """The runs that level pieces make. An empty piece makes an empty run, to hold its place."""
-    in_columns = _set_in_columns(pieces)
+    lines = (list(line) for _, line in groupby(pieces, attrgetter("y")))
+    widened = {first for line in lines for first in _after_widened_spaces(line, page)}
     runs = [_run(piece) for piece in pieces[:1]]
     for before, after in pairwise(pieces):
-        gap, run = _gap(before, after), _run(after)
-        is_near = -_OVERHANG < gap <= _USUAL_SPACE
-        if _USUAL_SPACE < gap < _WIDEST_SPACE and after.owner not in in_columns:  # justified?
-            is_near = page.is_spaced(before) and page.owner(before.last) == after.owner
+        run = _run(after)
+        is_near = -_OVERHANG < _gap(before, after) <= _USUAL_SPACE or after.first in widened
         if is_near and _is_space_between(before, after, page):
             runs[-1].text += " "
         if is_near and _are_alike(before, after) and not _is_parted(before, after, borders):
@@ -42,8 +42,8 @@ def across(borders: Sequence[Box], y: float) -> list[float]:
 
 def _run(piece: Piece) -> TextRun:
     text = with_hyphens(piece.text.replace("\r\n", " ")).replace("\n", "").rstrip()
-    if spaced := _SPACED_CAPITALS.match(text):
-        text = spaced[0].replace(" ", "") + text[spaced.end() :]
+    if _SPACED_HEADING.fullmatch(text):
+        text = text.replace(" ", "")
     return TextRun(text, piece.left, piece.right, piece.y, piece.size)
 
 
@@ -51,18 +51,23 @@ def _gap(before: Piece, after: Piece) -> float:
     return (after.left - before.right) / after.size
 
 
-def _set_in_columns(pieces: Sequence[Piece]) -> set[int]:
-    """The text objects with a typewriter's letters and a wide gap, as in a fixed-width report."""
-    return {
-        after.owner
-        for before, after in pairwise(pieces)
-        if before.owner == after.owner and _gap(before, after) > _WIDEST_SPACE
-        if _is_typed(before) and _is_typed(after)
-    }
+def _after_widened_spaces(line: Sequence[Piece], page: TextPage) -> Iterator[int]:
+    """The first numbers of the pieces that a wide space comes before, and not a cell's edge.
 
-
-def _is_typed(piece: Piece) -> bool:
-    return 0.54 < (piece.right - piece.left) / (piece.last - piece.first + 1) / piece.size < 0.62
+    Such a gap lies within one text object. Spaces also pad the columns of a typed table, so in a
+    line with a very wide gap, only the gap that most words have counts.
+    """
+    gaps = [_gap(*pair) for pair in pairwise(line)]
+    for gap, (before, after) in zip(gaps, pairwise(line), strict=True):
+        if gap <= _USUAL_SPACE or page.last_owner(before) != after.owner:
+            continue
+        if page.is_space_midway(before, after):
+            yield after.first
+        elif gap < _WIDEST_SPACE and page.is_spaced(before):
+            words = "".join(piece.text for piece in line).split()
+            is_usual = sum(abs(other - gap) < 0.15 for other in gaps) >= len(words) / 2
+            if is_usual or max(gaps) < _WIDEST_SPACE:
+                yield after.first
 
 
 def _is_space_between(before: Piece, after: Piece, page: TextPage) -> bool:
@@ -71,7 +76,9 @@ def _is_space_between(before: Piece, after: Piece, page: TextPage) -> bool:
         return False
     ends = before.text.rstrip(" ")[-1:] + after.text[:1]
     is_between_words = ends.isalnum() and abs(after.y - before.y) < 0.5
-    return is_between_words or _gap(before, after) > SPACE or page.is_spaced(before)
+    if is_between_words or _gap(before, after) > SPACE:
+        return True
+    return page.is_spaced(before)
 
 
 def _are_alike(before: Piece, after: Piece) -> bool:

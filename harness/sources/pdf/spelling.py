@@ -13,7 +13,7 @@ UNKNOWN = "\ufffd"  # a letter that its font gives no meaning
 _WORD = re.compile(rf"[\w{UNKNOWN}]+")
 _SHORTEST_WORD = 3
 _UNMAPPED = re.compile(f"[\ue000-\uf8ff{UNKNOWN}]")
-_NOT_LATIN = bytes(code for code in range(128) if not chr(code).isalpha())
+_NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 
 KnownWords = Callable[[], Counter[str]]  # gives pdf-inspector's words for one page
 
@@ -71,7 +71,7 @@ def is_garbled(text: str) -> bool:
     """Whether a font lacks the map from its shapes to letters, or has a wrong one."""
     if len(_UNMAPPED.findall(text)) > max(3, len(text) / 4):
         return True
-    latin = text.encode("ascii", "ignore").translate(None, _NOT_LATIN).lower()
+    latin = text.encode("ascii", "ignore").translate(None, _NOT_LETTERS).lower()
     if len(latin) < max(40, len(text) / 2):
         return False
     return sum(map(latin.count, b"aeiouy")) < 0.22 * len(latin)  # Languages have about 0.4.
