@@ -184,6 +184,19 @@ def test_arabic_ligatures_keep_their_letters_in_order():
     assert arabic("abc ae") == ["سلام سلم"]
 
 
+def test_a_phrase_keeps_its_own_direction_within_a_line_that_runs_the_other_way():
+    page = text(60, 700, "The buyer") + text(120, 700, "dd ca", font="Private")
+    codes = stream("4 beginbfchar <61> <05D0> <63> <05D1> <64> <05D2> <20> <0020> endbfchar")
+    assert read(page + text(155, 700, "has paid"), extra=[codes]) == ["The buyer אב גג has paid"]
+
+
+def test_columns_on_a_right_to_left_page_are_counted_as_read_without_their_layout():
+    rows = [text(x, y, "ab", font="Private") for x in (60, 200) for y in (700, 686)]
+    codes = stream("2 beginbfchar <61> <05D0> <62> <05D1> endbfchar")
+    assert read_pdf(drawn("".join(rows[:2]), extra=[codes])).gaps == ""
+    assert read_pdf(drawn("".join(rows), extra=[codes])).gaps == "1 page read without its layout"
+
+
 def test_struck_and_barred_text_is_left_out_of_a_right_to_left_page():
     assert arabic("abc dd", rule(60, 703, 10)) == ["سلام"]
     assert set(arabic("abc dd", "0 g 59 696 12 13 re f")[0].split()) == {"سلام", "[blacked", "out]"}

@@ -7,7 +7,8 @@ itself beside its letter.
 import re
 import unicodedata
 from collections import deque
-from itertools import repeat
+from ctypes import CFUNCTYPE, addressof, c_int, c_void_p, cast
+from itertools import count, repeat
 from statistics import median_low
 
 import numpy as np
@@ -22,21 +23,23 @@ _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c
 _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING, strict=True))
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _MAY_BE_MARK = re.compile("[\u0300-\u036f\u0900-\u0eff]")  # Latin, Indic, Thai and Lao
-_SPACES = np.array([code for code in range(0x3001) if chr(code).isspace()])
-_LINE_END_HYPHENS = np.array([0x02, 0xFFFE])
+# It is called for every letter, and takes half the time with plain addresses.
+_GET_CELL = cast(raw.FPDFText_GetLooseCharBox, CFUNCTYPE(c_int, c_void_p, c_int, c_void_p))
 
 
 class Cells:
     """`text` has a character for each of the page's letters, and `letters` what each is read as."""
 
     def __init__(self, page: raw.FPDF_TEXTPAGE, text: str) -> None:
-        boxes = (raw.FS_RECTF * len(text))()
-        deque(map(raw.FPDFText_GetLooseCharBox, repeat(page), range(len(text)), boxes), maxlen=0)
-        sides = np.frombuffer(boxes, np.float32).reshape(-1, 4).astype(float)
-        self.left, self.top, self.right, self.bottom = sides.T
+        boxes = np.zeros((len(text), 4), np.float32)
+        addresses = count(boxes.ctypes.data, 4 * boxes.itemsize)
+        pages = repeat(addressof(page.contents))
+        deque(map(_GET_CELL, pages, range(len(text)), addresses), maxlen=0)
+        self.left, self.top, self.right, self.bottom = boxes.astype(float).T
         self.text, self.letters = text, list(text)
         self._codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
-        self._stands = ~np.isin(self._codes, _SPACES)  # Whether a letter has a place of its own.
+        self._is_space = np.strings.isspace(self._codes.view("U1"))
+        self._stands = ~self._is_space  # Whether a letter has a place of its own.
 
     def __getitem__(self, number: int) -> Box:
         return Box(
@@ -69,11 +72,11 @@ class Cells:
         gaps = (self.left[following] - self.right[this]) / height
         gaps[self.left[following] == self.left[this]] = 0  # the letters of a ligature
         moves = np.maximum(abs(np.diff(self.top[numbers])), abs(np.diff(self.bottom[numbers])))
-        is_spaced = np.isin(self._codes[following - 1], _SPACES)
+        is_spaced = self._is_space[following - 1]
         self._put_in_spaces(following - 1, gaps, ~is_spaced)
         is_break = (moves > _SAME_HEIGHT * height) | (gaps > _WIDEST_SPACE) | (gaps < -_OVERLAP)
         is_break |= is_spaced & (gaps < _NARROWEST_SPACE)  # The space may be PDFium's invention.
-        is_break |= np.isin(self._codes[this], _LINE_END_HYPHENS)
+        is_break |= (self._codes[this] == 0xFFFE) | (self._codes[this] == 0x02)  # ends of lines
         firsts, lasts = [numbers[0], *following[is_break]], [*this[is_break], numbers[-1]]
         return list(zip(map(int, firsts), map(int, lasts), strict=True))
 

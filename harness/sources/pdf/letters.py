@@ -1,8 +1,7 @@
 """What a reader sees of a PDF page's text: not what is covered, struck or unseen."""
 
-import re
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
 
@@ -14,14 +13,13 @@ from harness.sources.pdf.drawing import UNTURNED, Drawing
 from harness.sources.pdf.lines import GUTTER, TextRun
 from harness.sources.pdf.margins import line_numbers
 from harness.sources.pdf.pieces import SYMBOL, Piece, TextPage, with_hyphens
+from harness.sources.pdf.right_to_left import RIGHT_TO_LEFT, in_logical_order
 from harness.sources.pdf.runs import across, runs_of
 from harness.sources.pdf.spelling import KnownWords, is_garbled
 from harness.sources.pdf.tables import Box
 
-RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 _MINUS = "-"
 _DASHES = set("-‐‑–—−")
-_ALEF_LAM = re.compile("[\u0622\u0623\u0625\u0627]\u0644")
 
 
 class Letters:
@@ -73,7 +71,7 @@ class Letters:
         if white := self.drawing.white_on_white():
             pieces = [_emptied(piece) if piece.owner in white else piece for piece in pieces]
         if RIGHT_TO_LEFT.search(self._text.text):
-            pieces = list(_with_ligatures_in_order(pieces, known_words()))
+            pieces = list(in_logical_order(pieces, known_words()))
         return _without_covered(pieces, covered) if covered else pieces
 
     def _is_mixed(self, piece: Piece) -> bool:
@@ -174,7 +172,7 @@ def _without_covered(letters: Sequence[Piece], covered: dict[int, str]) -> list[
         if seen is None:
             kept.append(letter)
             continue
-        mark = _emptied(letter)._replace(text=seen + _emptied(letter).text)
+        mark = letter._replace(text=seen + letter.space)
         bar = kept[-1] if seen and kept and kept[-1].text.rstrip(" ") == BLACKED_OUT else None
         if bar and max(letter.left - bar.right, bar.left - letter.right) < letter.size:
             left, right = min(bar.left, letter.left), max(bar.right, letter.right)
@@ -182,24 +180,6 @@ def _without_covered(letters: Sequence[Piece], covered: dict[int, str]) -> list[
         else:
             kept.append(mark)
     return kept
-
-
-def _with_ligatures_in_order(shapes: Sequence[Piece], known: Container[str]) -> Iterator[Piece]:
-    """Undo PDFium's reversal of the letters that share one shape in a right-to-left word.
-
-    It depends on the font, so the `known` words decide. No shape has an alef before a lam.
-    """
-    word: list[Piece] = []
-    for shape in shapes:
-        word.append(shape)
-        if shape.text[-1:].isspace() or shape is shapes[-1]:
-            is_known = "".join(part.text.rstrip()[::-1] for part in word) in known
-            for part in word:
-                letters = part.text.rstrip()
-                if RIGHT_TO_LEFT.match(letters) and (is_known or _ALEF_LAM.fullmatch(letters)):
-                    part = part._replace(text=letters[::-1] + _emptied(part).text)
-                yield part
-            word = []
 
 
 def _with_line_ends(pieces: Sequence[Piece]) -> Iterator[Piece]:
@@ -214,7 +194,7 @@ def _with_line_ends(pieces: Sequence[Piece]) -> Iterator[Piece]:
 
 def _emptied(piece: Piece) -> Piece:
     """A piece that only holds its place, and the white space after it."""
-    return piece._replace(text=piece.text[len(piece.text.rstrip()) :])
+    return piece._replace(text=piece.space)
 
 
 def _joined(pieces: Sequence[Piece]) -> str:

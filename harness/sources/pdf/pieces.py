@@ -31,7 +31,8 @@ _TURNS = [UNTURNED, *(UNTURNED.rotate(90 * quarters) for quarters in (1, 2, 3))]
 class Piece(NamedTuple):
     """Letters side by side on the baseline `y`, with the white space that follows them.
 
-    They have the numbers from `first` to `end` on their page, and `owner` draws the first.
+    `first` and `last` are their numbers on the page, and the next piece begins at `end`.
+    `owner` draws the first.
     One that `is_letter` is never read again, since it may have been changed or hidden.
     """
 
@@ -44,12 +45,17 @@ class Piece(NamedTuple):
     is_level: bool
     owner: int
     first: int
+    last: int
     end: int
     is_letter: bool = False
 
     @property
     def x(self) -> float:
         return (self.left + self.right) / 2
+
+    @property
+    def space(self) -> str:
+        return self.text[len(self.text.rstrip()) :]
 
 
 class TextPage:
@@ -105,9 +111,6 @@ class TextPage:
         """The address of the text object that draws a letter."""
         return _address(raw.FPDFText_GetTextObject(self._raw, number))
 
-    def last_owner(self, piece: Piece) -> int:
-        return self.owner(self._cells.standing(piece.first, piece.end)[-1])
-
     def is_spaced(self, piece: Piece) -> bool:
         """Whether the file's own space follows a piece. PDFium adds others."""
         space = piece.end - 1
@@ -138,7 +141,9 @@ class TextPage:
         is_level = way == self._quarters or self._is_vertical
         owner = raw.FPDFText_GetTextObject(self._raw, first)
         is_inked = raw.FPDFTextObj_GetTextRenderMode(owner) != raw.FPDF_TEXTRENDERMODE_INVISIBLE
-        return Piece(text, left, right, y, size, is_inked, is_level, _address(owner), first, end)
+        return Piece(
+            text, left, right, y, size, is_inked, is_level, _address(owner), first, last, end
+        )
 
     def _way_and_size(self, number: int) -> tuple[int | None, float]:
         """By how many quarters a letter is turned, or None if it is aslant, and its font's size."""

@@ -16,10 +16,11 @@ from harness.sources.pdf.annotations import Annotations
 from harness.sources.pdf.checkboxes import count_checkboxes, with_checkboxes
 from harness.sources.pdf.drawing import SCAN_SHARE
 from harness.sources.pdf.layout import lay_out, printed_lines
-from harness.sources.pdf.letters import RIGHT_TO_LEFT, Letters
+from harness.sources.pdf.letters import Letters
 from harness.sources.pdf.lines import overprinted
 from harness.sources.pdf.margins import running_lines
 from harness.sources.pdf.pictures import Pictures
+from harness.sources.pdf.right_to_left import RIGHT_TO_LEFT
 from harness.sources.pdf.spelling import Spellings
 
 _LOCKS = (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
@@ -117,9 +118,11 @@ def _checked_page(letters: Letters) -> Page:
 
 
 def _count_gaps(draft: Draft, page: Page, letters: Letters) -> None:
-    if page.has_lost_layout or (letters.runs_two_ways and not page.is_scan):
+    is_plain = page.has_lost_layout or RIGHT_TO_LEFT.search(page.text)
+    has_lost_columns = is_plain and sum(len(line) > 1 for line in printed_lines(letters.runs)) > 1
+    if page.has_lost_layout or has_lost_columns or (letters.runs_two_ways and not page.is_scan):
         draft.lose_layout("page")
-    if page.has_lost_layout or RIGHT_TO_LEFT.search(page.text):
+    if is_plain:
         draft.pass_over("checkbox mark", count_checkboxes(letters))
     if not page.is_scan:
         draft.pass_over("word", letters.unread_words)

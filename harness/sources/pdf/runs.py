@@ -59,7 +59,7 @@ def _after_widened_spaces(line: Sequence[Piece], page: TextPage) -> Iterator[int
     """
     gaps = [_gap(*pair) for pair in pairwise(line)]
     for gap, (before, after) in zip(gaps, pairwise(line), strict=True):
-        if gap <= _USUAL_SPACE or page.last_owner(before) != after.owner:
+        if gap <= _USUAL_SPACE or page.owner(before.last) != after.owner:
             continue
         if page.is_space_midway(before, after):
             yield after.first
