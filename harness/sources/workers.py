@@ -88,6 +88,8 @@ class _Worker:
                 stderr=subprocess.DEVNULL,
                 pass_fds=[child_end.fileno()],
                 cwd="/",
+                # Or numpy reserves memory for a thread on each core, which counts to the limit.
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
                 start_new_session=True,
             )
 

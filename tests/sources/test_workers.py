@@ -68,3 +68,7 @@ def test_a_stuck_worker_ends_with_its_parent(fifo):
     with subprocess.Popen(argv) as parent, fifo.open() as held:
         parent.kill()
         assert held.read() == ""
+
+
+def test_numpy_is_told_to_start_no_threads_in_a_worker(workers):
+    assert workers.submit(os.getenv, "OPENBLAS_NUM_THREADS").result() == "1"
