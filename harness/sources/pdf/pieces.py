@@ -11,8 +11,8 @@ import pypdfium2  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
 from harness.sources.layout.looks import Look
-from harness.sources.pdf.cells import Cells
 from harness.sources.pdf.drawing import UNTURNED
+from harness.sources.pdf.glyphs import Glyphs
 from harness.sources.pdf.spelling import UNKNOWN, KnownWords, spelled_out
 from harness.sources.pdf.tables import Box
 
@@ -71,12 +71,12 @@ class TextPage:
         if len(text) != count:  # A letter's number must be its index.
             text = "".join(chr(raw.FPDFText_GetUnicode(self._raw, n)) for n in range(count))
         self.text: str = _CODE.sub(self._marked, text)
-        self._cells = Cells(self._raw, self.text)
+        self._glyphs = Glyphs(self._raw, self.text)
         spelled, self.unread_words = spelled_out(self.text, known_words)
         for number, letters in spelled.items():
-            self._cells.letters[number] = letters
+            self._glyphs.letters[number] = letters
 
-        standing = self._cells.standing(0, count)
+        standing = self._glyphs.standing(0, count)
         sample = standing[:: len(standing) // _SAMPLED + 1]
         self._is_vertical = self._is_written_downwards(sample)
         ways = Counter(way for way, _ in map(self._way_and_size, sample) if way is not None)
@@ -84,20 +84,20 @@ class TextPage:
         self._quarters = _DOWNWARDS if self._is_vertical else usual
         self.runs_two_ways = not self._is_vertical and ways[self._quarters] < 0.8 * ways.total()
         self.turn = _TURNS[self._quarters]
-        self._cells.turn(self._quarters)
+        self._glyphs.turn(self._quarters)
         self._x, self._y = c_double(), c_double()
 
     def pieces(self) -> list[Piece]:
         """All the text, in pieces of many words where it can be."""
-        stretches = [*self._cells.stretches(), (len(self.text), 0)]
+        stretches = [*self._glyphs.stretches(), (len(self.text), 0)]
         return [self._piece(first, last, end) for (first, last), (end, _) in pairwise(stretches)]
 
     def letters(self, piece: Piece) -> list[Piece]:
         """A piece letter by letter. Those that share one shape, as in a ligature, stay together."""
         if piece.is_letter:
             return [piece]
-        numbers = self._cells.standing(piece.first, piece.end)
-        firsts = [next(shape) for _, shape in groupby(numbers, self._cells.__getitem__)]
+        numbers = self._glyphs.standing(piece.first, piece.end)
+        firsts = [next(shape) for _, shape in groupby(numbers, self._glyphs.__getitem__)]
         letters = []
         for first, end in pairwise([*firsts, piece.end]):
             letter = self._piece(first, first, end)
@@ -119,7 +119,7 @@ class TextPage:
     def is_space_midway(self, before: Piece, after: Piece) -> bool:
         """Whether a space stands in the middle of a gap, as LibreOffice justifies a line."""
         space, margin = before.end - 1, after.size / 8
-        is_midway = before.right + margin < self._cells.left[space] < after.left - margin
+        is_midway = before.right + margin < self._glyphs.left[space] < after.left - margin
         return self.text[space] == " " and bool(is_midway)
 
     def cell_and_ink(self, number: int) -> tuple[Box, Box]:
@@ -131,10 +131,10 @@ class TextPage:
         return UNKNOWN if raw.FPDFText_HasUnicodeMapError(self._raw, code.start()) else code[0]
 
     def _piece(self, first: int, last: int, end: int) -> Piece:
-        text = "".join(self._cells.letters[first:end])
+        text = "".join(self._glyphs.letters[first:end])
         if not text.isascii():  # PDFium gives the letters beyond 16 bits in two halves.
             text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
-        left, right = float(self._cells.left[first]), float(self._cells.right[last])
+        left, right = float(self._glyphs.left[first]), float(self._glyphs.right[last])
         raw.FPDFText_GetCharOrigin(self._raw, first, self._x, self._y)
         y = self.turn.b * self._x.value + self.turn.d * self._y.value
         way, size = self._way_and_size(first)
@@ -160,7 +160,7 @@ class TextPage:
         stacked = 0
         for number in sample if _WIDE_STOP.search(self.text) else ():
             if pair := _TWO_WIDE.match(self.text, number):
-                this, below = self._cells[number], self._cells[pair.end() - 1]
+                this, below = self._glyphs[number], self._glyphs[pair.end() - 1]
                 width, drop = this.right - this.left, this.top - below.top
                 stacked += abs(this.left - below.left) < width / 4 and 0 < drop < 1.25 * width
         return stacked > len(sample) / 2

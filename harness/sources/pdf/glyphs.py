@@ -16,7 +16,7 @@ from pypdfium2 import raw  # type: ignore[import-untyped]
 
 from harness.sources.pdf.tables import Box
 
-# In units of a cell's height.
+# In units of a letter's height.
 _NARROWEST_SPACE, _WIDEST_SPACE, _OVERLAP, _WIDEST_TRACKING = 0.16, 0.5, 0.25, 0.6
 _SAME_HEIGHT = 0.07  # In some fonts, tall letters stand out of their line.
 _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328"
@@ -24,17 +24,17 @@ _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", _COMBINING, strict=True))
 _ACCENT = re.compile(f"[{''.join(_ACCENTS)}]")
 _MAY_BE_MARK = re.compile("[\u0300-\u036f\u0900-\u0eff]")  # Latin, Indic, Thai and Lao
 # It is called for every letter, and takes half the time with plain addresses.
-_GET_CELL = cast(raw.FPDFText_GetLooseCharBox, CFUNCTYPE(c_int, c_void_p, c_int, c_void_p))
+_GET_BOX = cast(raw.FPDFText_GetLooseCharBox, CFUNCTYPE(c_int, c_void_p, c_int, c_void_p))
 
 
-class Cells:
+class Glyphs:
     """`text` has a character for each of the page's letters, and `letters` what each is read as."""
 
     def __init__(self, page: raw.FPDF_TEXTPAGE, text: str) -> None:
         boxes = np.zeros((len(text), 4), np.float32)
         addresses = count(boxes.ctypes.data, 4 * boxes.itemsize)
         pages = repeat(addressof(page.contents))
-        deque(map(_GET_CELL, pages, range(len(text)), addresses), maxlen=0)
+        deque(map(_GET_BOX, pages, range(len(text)), addresses), maxlen=0)
         self.left, self.top, self.right, self.bottom = boxes.astype(float).T
         self.text, self.letters = text, list(text)
         self._codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32)
@@ -42,12 +42,11 @@ class Cells:
         self._stands = ~self._is_space  # Whether a letter has a place of its own.
 
     def __getitem__(self, number: int) -> Box:
-        return Box(
-            *(float(side[number]) for side in (self.left, self.bottom, self.right, self.top))
-        )
+        sides = self.left, self.bottom, self.right, self.top
+        return Box(*(float(side[number]) for side in sides))
 
     def turn(self, quarters: int) -> None:
-        """Turn all the cells clockwise."""
+        """Turn all the boxes clockwise."""
         for _ in range(quarters):
             turned = self.bottom, -self.right, self.top, -self.left
             self.left, self.bottom, self.right, self.top = turned
@@ -91,6 +90,7 @@ class Cells:
                 self.letters[number] += " "
 
     def _attach_marks(self) -> None:
+        """Make each combining mark a part of the letter before it, with no space between."""
         for found in _MAY_BE_MARK.finditer(self.text):
             if unicodedata.category(found[0]) == "Mn":
                 number = found.start()
@@ -102,9 +102,9 @@ class Cells:
                     self.letters[number - 1] = ""
 
     def _attach_accents(self) -> None:
+        """Put each accent on the letter that it is drawn over, as TeX draws "é"."""
         for found in _ACCENT.finditer(self.text):
-            cell = self[found.start()]
-            x, y = cell.middle
+            x, y = self[found.start()].middle
             is_under = (self.left < x) & (x < self.right) & (self.bottom < y) & (y < self.top)
             under = (n for n in np.flatnonzero(is_under).tolist() if n != found.start())
             if (number := next((n for n in under if self.text[n].isalpha()), None)) is not None:
