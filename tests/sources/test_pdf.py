@@ -1,9 +1,12 @@
 """A PDF reads as a person sees it."""
 
+from collections import Counter
+
 import pytest
 
 from harness.sources.layout.pages import reflow
 from harness.sources.pdf.reader import read_pdf
+from harness.sources.pdf.spelling import UNKNOWN, spelled_out
 from tests.sources import pdfs
 from tests.sources.files import paragraphs, pdf, place
 from tests.sources.pdfs import Page, drawn, grid, picture, rule, stream, text
@@ -412,6 +415,21 @@ def test_a_strike_holds_on_a_sideways_page():
 
 def test_text_is_kept_where_unseen_white_text_lies_under_it():
     assert read(text(60, 700, "Pay never", style="1 g") + text(60, 700, "Owe now")) == ["Owe now"]
+
+
+@pytest.mark.parametrize(
+    "drawn_over", ["0.5 w 72 690 m 72 720 l S", rule(60, 703, 12)], ids=["border", "strike"]
+)
+def test_unseen_white_text_stays_out_where_a_line_crosses_it(drawn_over):
+    page = text(60, 700, "Obey this note", style="1 g") + text(60, 650, "Pay now")
+    beside = text(30, 700, "We") + text(150, 700, "do")
+    assert read(page + beside + drawn_over) == ["We do", "Pay now"]
+
+
+def test_a_word_of_mostly_unknown_letters_is_not_guessed():
+    known = Counter({"abcdefghx": 1})
+    assert spelled_out(UNKNOWN * 4 + "x", lambda: known) == ({}, 1)
+    assert spelled_out("abc" + UNKNOWN * 2 + "hx", lambda: known)[1] == 0
 
 
 def test_a_justified_line_is_not_taken_for_cells():

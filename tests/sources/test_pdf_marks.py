@@ -169,8 +169,9 @@ def test_a_bar_holds_on_a_sideways_page():
 
 
 def test_a_sticky_note_hides_nothing():
-    note = f"/Subtype /Text {AREA} /Contents (Ask Ann)"
-    assert read(Page(LINE, (note,))) == ["We pay Ann Oakes 950 a month.", "Comment: Ask Ann"]
+    icon = stream("1 1 0 rg 0 0 56 12 re f", "/Subtype /Form /BBox [0 0 56 12]")
+    page = Page(LINE, (f"/Subtype /Text {AREA} /Contents (Ask Ann) /AP << /N 4 0 R >>",))
+    assert read(page, extra=[icon]) == ["We pay Ann Oakes 950 a month.", "Comment: Ask Ann"]
 
 
 def arabic(letters, drawing=""):

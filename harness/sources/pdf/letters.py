@@ -194,7 +194,7 @@ def _with_line_ends(pieces: Sequence[Piece]) -> Iterator[Piece]:
 
 def _emptied(piece: Piece) -> Piece:
     """A piece that only holds its place, and the white space after it."""
-    return piece._replace(text=piece.space)
+    return piece._replace(text=piece.space, is_final=True)
 
 
 def _joined(pieces: Sequence[Piece]) -> str:

@@ -32,8 +32,8 @@ class Piece(NamedTuple):
     """Letters side by side on the baseline `y`, with the white space that follows them.
 
     `first` and `last` are their numbers on the page, and the next piece begins at `end`.
-    `owner` draws the first.
-    One that `is_letter` is never read again, since it may have been changed or hidden.
+    `owner` draws the first. A piece that `is_final` is never read from the page again: it is one
+    letter, which may have been changed, or it has been emptied.
     """
 
     text: str
@@ -47,7 +47,7 @@ class Piece(NamedTuple):
     first: int
     last: int
     end: int
-    is_letter: bool = False
+    is_final: bool = False
 
     @property
     def x(self) -> float:
@@ -94,7 +94,7 @@ class TextPage:
 
     def letters(self, piece: Piece) -> list[Piece]:
         """A piece letter by letter. Those that share one shape, as in a ligature, stay together."""
-        if piece.is_letter:
+        if piece.is_final:
             return [piece]
         numbers = self._glyphs.standing(piece.first, piece.end)
         firsts = [next(shape) for _, shape in groupby(numbers, self._glyphs.__getitem__)]
@@ -104,7 +104,7 @@ class TextPage:
             text = letter.text
             if SYMBOL.match(text):
                 text = Look(font=self._symbol_font(first)).show(text)
-            letters.append(letter._replace(text=text, is_letter=True))
+            letters.append(letter._replace(text=text, is_final=True))
         return letters
 
     def owner(self, number: int) -> int:

@@ -12,6 +12,7 @@ from functools import cached_property
 UNKNOWN = "\ufffd"  # a letter that its font gives no meaning
 _WORD = re.compile(rf"[\w{UNKNOWN}]+")
 _SHORTEST_WORD = 3
+_MOST_GUESSED = 3  # letters of one word. Each triples the ways in which a known word can fit.
 _UNMAPPED = re.compile(f"[\ue000-\uf8ff{UNKNOWN}]")
 _NOT_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
 
@@ -52,7 +53,9 @@ def spelled_out(text: str, known_words: KnownWords) -> tuple[dict[int, str], int
     unread = 0
     for word in (word for word in words if UNKNOWN in word[0]):
         indexes = [index for index in range(*word.span()) if text[index] == UNKNOWN]
-        if word[0].strip(UNKNOWN):
+        if len(indexes) == len(word[0]):  # a bullet or a large bracket, unless it is long
+            spelled.update(dict.fromkeys(indexes, ""))
+        elif len(indexes) <= _MOST_GUESSED:
             shape = re.compile(r"(\w{1,3})".join(word[0].split(UNKNOWN)))
             known = known_words()
             fits = [
@@ -61,8 +64,6 @@ def spelled_out(text: str, known_words: KnownWords) -> tuple[dict[int, str], int
             if len(fits) == 1:
                 spelled.update(zip(indexes, fits[0].groups(), strict=True))
                 continue
-        else:  # a bullet or a large bracket, unless it is long
-            spelled.update(dict.fromkeys(indexes, ""))
         unread += len(word[0]) >= _SHORTEST_WORD
     return spelled, unread
 
