@@ -96,7 +96,7 @@ def outdated(db: Db, root: Path, inspection: Inspection, quoted: Sequence[Findin
     if not quoted:
         return set()
     read = files_read(db, {passage.step for passage in quoted})
-    stale = {step for step, _ in _compare(db, root, inspection, read).stale}
+    stale = {step for step, _ in _compare(files.seen(db), root, inspection, read).stale}
     return {
         passage
         for passage in quoted
@@ -105,10 +105,13 @@ def outdated(db: Db, root: Path, inspection: Inspection, quoted: Sequence[Findin
 
 
 def _compare(
-    db: Db, root: Path, inspection: Inspection, read: Iterable[tuple[str, Sequence[str], str]]
+    known: Mapping[str, Seen],
+    root: Path,
+    inspection: Inspection,
+    read: Iterable[tuple[str, Sequence[str], str]],
 ) -> Comparison:
     """Compare these rows with their files. Only a file that was touched is opened."""
-    known, result = files.seen(db), Comparison()
+    result = Comparison()
 
     def hash_now(file: str) -> str | None:
         if (now := look_at(file, root)) is None:
@@ -135,7 +138,7 @@ def compare(db: Db, root: Path, inspection: Inspection) -> Comparison:
     Where many are gone at once, their flags stay as they were: a folder is probably out of reach.
     """
     known, read = files.seen(db), list(files_read(db))
-    result = _compare(db, root, inspection, read)
+    result = _compare(known, root, inspection, read)
     names = {(step, hash): places[0] for step, places, hash in read}
     for file in _own_files(db).values():  # A skipped source is unread, and may be renamed too.
         if file not in known and file not in result.seen and (now := look_at(file, root)):

@@ -71,7 +71,7 @@ FORM = 0.25  # what a passage gains by having the form of an answer, in its own 
 NEIGHBOUR = 0.2  # how far a sentence's score is raised towards that of a better one beside it
 GUIDED = 1.0  # what a hit gains by covering a topic of guidance, in its own scores
 
-_FEW_MATCHES = 20_000
+_FEW_MATCHES = 20_000  # up to this many are scored once and kept
 
 
 @dataclass(frozen=True, slots=True)
@@ -173,7 +173,6 @@ class _Search:
         known = {fingerprint(example.document) for example in examples}
         others = [source for source in self.matching if survey.fingerprints[source] not in known]
         self.top = max((self.best[source] for source in others), default=0)
-        self._leading: dict[int, list[_Candidate]] = {}  # of the sources that feedback is from
         self.feedback = self._feedback(others)
         self.examples = _ExampleComparison(examples, survey, self.scorer, self.wanted)
 
@@ -249,8 +248,6 @@ class _Search:
         return max([part.share(match) for part in self.parts], default=0)
 
     def _candidates(self, source: int) -> list[_Candidate]:
-        if source in self._leading:
-            return self._leading[source]
         candidates = _drawn_to_neighbours(self._scored(source))
         return heapq.nlargest(CANDIDATES, candidates, key=attrgetter("score"))
 
@@ -262,8 +259,7 @@ class _Search:
         best_sources = heapq.nlargest(
             FEEDBACK_SOURCES, near_best, key=lambda s: (self.best[s], self.survey.fingerprints[s])
         )
-        self._leading = {source: self._candidates(source) for source in best_sources}
-        return _feedback_terms([self._terms(*each) for each in self._leading.items()])
+        return _feedback_terms([self._terms(s, self._candidates(s)) for s in best_sources])
 
     def _reordered(self, source: int) -> list[_Candidate]:
         """The candidates after feedback, which orders a source's passages but never the sources.

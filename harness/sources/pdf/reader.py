@@ -118,14 +118,21 @@ def _checked_page(letters: Letters) -> Page:
 
 
 def _count_gaps(draft: Draft, page: Page, letters: Letters) -> None:
-    is_plain = page.has_lost_layout or RIGHT_TO_LEFT.search(page.text)
-    has_lost_columns = is_plain and sum(len(line) > 1 for line in printed_lines(letters.runs)) > 1
-    if page.has_lost_layout or has_lost_columns or (letters.runs_two_ways and not page.is_scan):
+    is_right_to_left = RIGHT_TO_LEFT.search(page.text)  # Such a page is always read plainly.
+    if (
+        page.has_lost_layout
+        or (is_right_to_left and _has_columns(letters))
+        or (letters.runs_two_ways and not page.is_scan)
+    ):
         draft.lose_layout("page")
-    if is_plain:
+    if page.has_lost_layout or is_right_to_left:
         draft.pass_over("checkbox mark", count_checkboxes(letters))
     if not page.is_scan:
         draft.pass_over("word", letters.unread_words)
+
+
+def _has_columns(letters: Letters) -> bool:
+    return sum(len(line) > 1 for line in printed_lines(letters.runs)) > 1
 
 
 def _plain_page(text: str, annotations: Annotations) -> Page:
